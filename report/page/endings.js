@@ -1,0 +1,82 @@
+// Where each thread was when its process died, or is while it still runs. This covers every rank,
+// since the one that failed is seldom the one that is picked.
+
+const ENDINGS_SHOWN = 4;
+
+/** @param {ProcessRow} process */
+function hasOpenSpans(process) {
+  return process.open_spans.length > 0 || process.threads.some((thread) => thread.open_spans.length > 0);
+}
+
+/**
+ * Helpers such as DataLoader workers always leave by _exit: that is no death.
+ * @param {ProcessRow} process
+ */
+function hasDied(process) {
+  if (process.running || process.ending === null) return false;
+  return process.main || hasOpenSpans(process) || process.ending.startsWith("killed");
+}
+
+/** @param {ProcessRow} process */
+function processState(process) {
+  if (process.running) return "still running";
+  return process.ending || (hasOpenSpans(process) ? "exited with spans still open" : "finished");
+}
+
+/** @param {ThreadRow} thread */
+function threadLabel(thread) {
+  return element("span", { class: "thread" },
+    `Thread ${thread.tid} `, thread.name && element("span", { class: "muted" }, nameText(thread.name)));
+}
+
+/**
+ * @param {Node} label
+ * @param {string[]} spans Outermost first.
+ */
+function openSpanStack(label, spans) {
+  return element("div", { class: "stack" }, label,
+    element("ol", { "aria-label": "Open spans, outermost first" },
+      ...spans.map((name) => element("li", {}, nameText(name)))));
+}
+
+/** @param {ProcessRow} process */
+function endingCallout(process) {
+  const busy = process.threads.filter((thread) => thread.open_spans.length > 0);
+  const stacks = busy.map((thread) => openSpanStack(threadLabel(thread), thread.open_spans));
+  if (busy.length === 0 && hasOpenSpans(process)) {
+    stacks.push(openSpanStack(element("span", { class: "thread" }, "Open spans"), process.open_spans));
+  }
+  const others = process.threads.length - busy.length;
+  const was = process.running ? "is" : "was";
+  const were = others === 1 ? was : process.running ? "are" : "were";
+  const rest = stacks.length === 0
+    ? `No thread ${was} inside an operator or range.`
+    : others > 0 && `${counted(others, "other thread")} ${were} outside any operator or range.`;
+  const rank = summary.ranks.length > 1 ? `Rank ${process.rank}, ` : "";
+  const who = `${process.main ? "Process" : "Helper process"} ${process.pid}`;
+  return element("section", { class: `card callout ${hasDied(process) ? "alarm" : "info"}` },
+    element("header", {},
+      element("h2", {}, `${rank}${rank ? who.toLowerCase() : who}: ${processState(process)}`),
+      element("p", { class: "caption" }, nameText(process.command), " on ", nameText(process.host))),
+    ...stacks,
+    rest && element("p", { class: "caption" }, rest));
+}
+
+runSection("endings", () => {
+  const notable = summary.processes
+    .filter((process) => process.running || hasDied(process) || hasOpenSpans(process))
+    .sort((a, b) => Number(hasDied(b)) - Number(hasDied(a)) || Number(b.main) - Number(a.main));
+  if (notable.length === 0) return null;
+  const column = (/** @type {ProcessRow[]} */ processes) => {
+    const made = element("div", { class: "column" });
+    for (const process of processes) made.append(endingCallout(process));
+    return made;
+  };
+  const shown = column(notable.slice(0, ENDINGS_SHOWN));
+  const rest = notable.slice(ENDINGS_SHOWN);
+  if (rest.length > 0) {
+    const title = counted(rest.length, "more process", "more processes");
+    shown.append(foldingCard(title, "that died or had work under way", { open: false }, () => column(rest)));
+  }
+  return shown;
+});

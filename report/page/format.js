@@ -1,0 +1,87 @@
+// Figures as the reader sees them. An unknown figure stays unknown through arithmetic, and is a dash.
+
+const UNKNOWN = "–";
+const WHOLE_NUMBER = new Intl.NumberFormat("en-US");
+
+/** @typedef {[unit: string, size: number][]} Units Smallest first. */
+
+/** @type {Units} */
+const TIME_UNITS = [["ns", 1e-3], ["µs", 1], ["ms", 1e3], ["s", 1e6], ["min", 6e7], ["h", 3.6e9]];
+/** @type {Units} */
+const SIZE_UNITS = [["B", 1], ["kB", 1e3], ["MB", 1e6], ["GB", 1e9], ["TB", 1e12]];
+
+/**
+ * Three digits, in the first unit that needs no more.
+ * @param {Figure} value
+ * @param {Units} units
+ */
+function formatInUnits(value, units) {
+  if (value === null) return UNKNOWN;
+  if (value === 0) return "0";
+  const [unit, size] = units.find(([, each]) => value / each < 999.5) || units[units.length - 1];
+  const scaled = value / size;
+  const whole = unit === units[0][0] || scaled >= 99.95;
+  return `${scaled.toFixed(whole ? 0 : scaled >= 9.995 ? 1 : 2)} ${unit}`;
+}
+
+/** @param {Figure} microseconds */
+function formatTime(microseconds) {
+  return formatInUnits(microseconds, TIME_UNITS);
+}
+
+/** @param {Figure} bytes */
+function formatBytes(bytes) {
+  return formatInUnits(bytes, SIZE_UNITS);
+}
+
+/** @param {Figure} count */
+function formatCount(count) {
+  return count === null ? UNKNOWN : WHOLE_NUMBER.format(count);
+}
+
+/**
+ * Never rounds a part to none or to all.
+ * @param {Figure} fraction
+ */
+function formatPercent(fraction) {
+  if (fraction === null) return UNKNOWN;
+  if (fraction > 0 && fraction < 0.001) return "<0.1%";
+  if (fraction > 0.999 && fraction < 1) return ">99.9%";
+  return `${(100 * fraction).toFixed(1)}%`;
+}
+
+/**
+ * @param {Figure} count
+ * @param {string} one
+ * @param {string} many
+ */
+function counted(count, one, many = one + "s") {
+  return `${formatCount(count)} ${count === 1 ? one : many}`;
+}
+
+/**
+ * @param {Figure} part
+ * @param {Figure} whole
+ * @returns {Figure}
+ */
+function ratio(part, whole) {
+  return part === null || !whole ? null : part / whole;
+}
+
+/**
+ * @param {Figure[]} figures
+ * @returns {Figure}
+ */
+function sum(figures) {
+  return figures.reduce((total, each) => (total === null || each === null ? null : total + each), 0);
+}
+
+/**
+ * A sort order that puts unknowns last either way.
+ * @param {Figure} a
+ * @param {Figure} b
+ */
+function compareFigures(a, b, descending = true) {
+  if (a === null || b === null) return Number(a === null) - Number(b === null);
+  return descending ? b - a : a - b;
+}

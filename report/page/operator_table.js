@@ -1,0 +1,136 @@
+// Every operator and range of one rank. Sorting and filtering work on the data, and only a page of
+// rows is put in the document, so the table stays quick however many names there are.
+
+const TABLE_PAGE_ROWS = 100;
+
+/**
+ * @typedef {object} OpColumn
+ * @property {string} label
+ * @property {string} hint
+ * @property {(op: OpRow) => Child[]} cell
+ * @property {(a: OpRow, b: OpRow, descending: boolean) => number} compare
+ */
+
+/**
+ * @param {string} label
+ * @param {string} hint
+ * @param {(op: OpRow) => Figure} figure
+ * @param {(figure: Figure) => string} format
+ * @returns {OpColumn}
+ */
+function figureColumn(label, hint, figure, format) {
+  return {
+    label,
+    hint,
+    cell: (op) => [format(figure(op))],
+    compare: (a, b, descending) => compareFigures(figure(a), figure(b), descending),
+  };
+}
+
+const NAME_ORDER = new Intl.Collator("en", { numeric: true });
+
+/** @type {OpColumn} */
+const NAME_COLUMN = {
+  label: "Name",
+  hint: "An operator, or a range marked by record_function",
+  cell: (op) => [nameText(op.name), op.kind === "range" && element("span", { class: "tag" }, "range")],
+  compare: (a, b, descending) => NAME_ORDER.compare(a.name, b.name) * (descending ? -1 : 1),
+};
+const SELF_COLUMN = figureColumn("Self", "Time outside any nested span", (op) => op.self_us, formatTime);
+const OP_COLUMNS = [
+  NAME_COLUMN,
+  figureColumn("Count", "Number of calls", (op) => op.count, formatCount),
+  SELF_COLUMN,
+  figureColumn("Total", "Time from start to end, counting recursion once", (op) => op.total_us, formatTime),
+  figureColumn("Mean", "Total time per call", (op) => ratio(op.total_us, op.count), formatTime),
+];
+
+// Outlasts a change of rank, so that ranks can be compared row for row.
+const opTableState = { open: false, filter: "", kind: "", sortBy: SELF_COLUMN, descending: true };
+
+/** @param {OpRow} op */
+function opTableRow(op) {
+  return element("tr", {}, ...OP_COLUMNS.map((column) => element("td", {}, ...column.cell(op))));
+}
+
+/** @param {() => void} onChange */
+function opTableFilters(onChange) {
+  const text = element("input",
+    { type: "search", placeholder: "Filter by name", "aria-label": "Filter by name", spellcheck: "false" });
+  const kind = element("select", { "aria-label": "Kind" },
+    element("option", { value: "" }, "All kinds"),
+    element("option", { value: "operator" }, "Operators"),
+    element("option", { value: "range" }, "Ranges"));
+  text.value = opTableState.filter;
+  kind.value = opTableState.kind;
+  const controls = element("div", { class: "controls" }, text, kind);
+  controls.addEventListener("input", () => {
+    opTableState.filter = text.value;
+    opTableState.kind = kind.value;
+    onChange();
+  });
+  return controls;
+}
+
+/**
+ * @param {OpColumn} column
+ * @param {() => void} onChange
+ */
+function opTableHeader(column, onChange) {
+  const sorter = element("button", { type: "button", title: column.hint }, column.label);
+  sorter.addEventListener("click", () => {
+    const again = opTableState.sortBy === column;
+    opTableState.descending = again ? !opTableState.descending : column !== NAME_COLUMN;
+    opTableState.sortBy = column;
+    onChange();
+  });
+  return element("th", { scope: "col" }, sorter);
+}
+
+/** @param {OpRow[]} ops Sorted in place. */
+function opTable(ops) {
+  const headers = OP_COLUMNS.map((column) => opTableHeader(column, sort));
+  const body = element("tbody");
+  const status = element("span", { class: "caption", role: "status" });
+  const more = button("Show more", addPage);
+  let matches = ops;
+
+  function addPage() {
+    const first = body.childElementCount;
+    body.append(...matches.slice(first, first + TABLE_PAGE_ROWS).map(opTableRow));
+    more.hidden = body.childElementCount === matches.length;
+    status.textContent = matches.length === 0
+      ? "Nothing matches."
+      : `Showing ${formatCount(body.childElementCount)} of ${formatCount(matches.length)}`;
+  }
+
+  function filter() {
+    const text = opTableState.filter.trim().toLowerCase();
+    const kind = opTableState.kind;
+    matches = ops.filter((op) => (!kind || op.kind === kind) && op.name.toLowerCase().includes(text));
+    body.replaceChildren();
+    addPage();
+  }
+
+  function sort() {
+    const { sortBy, descending } = opTableState;
+    ops.sort((a, b) => sortBy.compare(a, b, descending));
+    for (const header of headers) header.removeAttribute("aria-sort");
+    headers[OP_COLUMNS.indexOf(sortBy)].setAttribute("aria-sort", descending ? "descending" : "ascending");
+    filter();
+  }
+
+  sort();
+  return element("div", {},
+    opTableFilters(filter),
+    scroller("Operators and ranges",
+      element("table", {}, element("thead", {}, element("tr", {}, ...headers)), body)),
+    element("footer", { class: "controls" }, status, more));
+}
+
+rankSection("operator-table", (rank) => {
+  const ops = rowsOfRank(summary.ops, rank);
+  if (ops.length === 0) return null;
+  return foldingCard("All operators and ranges", counted(ops.length, "name"), opTableState,
+    () => opTable(ops));
+});

@@ -1,0 +1,127 @@
+// The ways to the full trace: opened here, downloaded, or linked. An embedded trace may be tens of
+// megabytes, so it is left alone until a button is pressed.
+
+// A multiple of 4, so that each piece is whole base64.
+const BASE64_PIECE = 1 << 20;
+// Nothing tells a page when the browser has taken hold of a download.
+const DOWNLOAD_GRACE_MS = 60000;
+
+/**
+ * The gzipped trace, or null if this file holds less than all of it.
+ * @param {TraceFile} trace
+ */
+async function embeddedTrace(trace) {
+  // The buttons are on screen before the browser has read as far as the trace.
+  if (document.readyState === "loading") {
+    await new Promise((resolve) => document.addEventListener("DOMContentLoaded", resolve, { once: true }));
+  }
+  const text = embeddedText("trace-base64").trim();
+  const padding = text.endsWith("==") ? 2 : text.endsWith("=") ? 1 : 0;
+  const size = (text.length / 4) * 3 - padding;
+  if (size !== trace.bytes) return null;
+  const bytes = new Uint8Array(size);
+  let filled = 0;
+  for (let start = 0; start < text.length; start += BASE64_PIECE) {
+    const piece = atob(text.slice(start, start + BASE64_PIECE));
+    for (let i = 0; i < piece.length; i++) bytes[filled++] = piece.charCodeAt(i);
+  }
+  return bytes.buffer;
+}
+
+/** @param {TraceFile} trace */
+function traceFileName(trace) {
+  return trace.file.slice(trace.file.lastIndexOf("/") + 1);
+}
+
+/** @param {TraceFile} trace */
+function embeddedTraceCard(trace) {
+  const fileName = traceFileName(trace);
+  const status = element("p", { class: "status", role: "status" });
+  const viewer = element("div", { class: "viewer" });
+  const opener = button("Open in Perfetto", open, "primary");
+  const closer = button("Close Perfetto", close);
+  closer.hidden = true;
+  let removeFrame = () => {};
+
+  /**
+   * @param {string} message
+   * @param {string} look
+   */
+  function say(message, look = "") {
+    status.textContent = message;
+    status.className = `status ${look}`;
+  }
+
+  async function read() {
+    const buffer = await embeddedTrace(trace).catch(() => null);
+    if (!buffer) say(`The trace in this page is cut short or damaged. Use ${trace.file} instead.`, "warning");
+    return buffer;
+  }
+
+  /** @param {boolean} shown */
+  function showViewer(shown) {
+    const focused = document.activeElement === opener || document.activeElement === closer;
+    viewer.classList.toggle("shown", shown);
+    opener.hidden = shown;
+    closer.hidden = !shown;
+    if (focused) (shown ? closer : opener).focus({ preventScroll: true });
+  }
+
+  async function open() {
+    say("Loading Perfetto…");
+    const buffer = await read();
+    if (!buffer) return;
+    removeFrame();
+    removeFrame = openPerfetto(viewer, { buffer, title: summary.run || summary.title, fileName }, {
+      onAnswer() {
+        say("If Perfetto asks whether to open the trace, answer Yes.");
+        showViewer(true);
+        closer.scrollIntoView();
+      },
+      onSilence() {
+        say("Perfetto has not answered. This browser may be offline, or ui.perfetto.dev may be blocked. " +
+          "Try again, or download the trace and open it elsewhere.", "warning");
+      },
+    });
+  }
+
+  function close() {
+    removeFrame();
+    say("");
+    showViewer(false);
+  }
+
+  async function download() {
+    const buffer = await read();
+    if (!buffer) return;
+    const href = URL.createObjectURL(new Blob([buffer], { type: "application/gzip" }));
+    element("a", { href, download: fileName }).click();
+    setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_GRACE_MS);
+  }
+
+  const downloader = button(`Download trace (${formatBytes(trace.bytes)})`, download);
+  return element("div", {},
+    card("Trace", "Every span on a timeline. Perfetto loads from ui.perfetto.dev; the trace stays here.",
+      element("div", { class: "controls" }, opener, closer, downloader), status),
+    viewer);
+}
+
+/** @param {TraceFile} trace */
+function linkedTraceCard(trace) {
+  const href = trace.file.split("/").map(encodeURIComponent).join("/");
+  return card("Trace",
+    `At ${formatBytes(trace.bytes)}, the trace is over the limit for embedding (TORCHPROF_MAX_EMBED_MB).`,
+    element("p", {}, element("a", { href, download: traceFileName(trace) }, nameText(trace.file))),
+    element("p", { class: "status" },
+      "The link works while this page is in the run's folder. Open the file at ",
+      element("a", { href: PERFETTO_ORIGIN, target: "_blank", rel: "noopener" }, "ui.perfetto.dev"), "."));
+}
+
+runSection("trace", () => {
+  const trace = summary.trace;
+  if (trace) return trace.embedded ? embeddedTraceCard(trace) : linkedTraceCard(trace);
+  return card("Trace", "No trace was written for this run.",
+    element("p", {}, summary.notices.length > 0 && "See the notices above. ",
+      "To try again from the recording, run ", element("code", {}, "torchprof report"),
+      " on the run's folder."));
+});
