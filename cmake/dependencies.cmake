@@ -1,0 +1,47 @@
+# Each library comes from the system if it is there, else from a pinned release.
+include(FetchContent)
+
+function(torchprof_fetch name repository tag)
+  FetchContent_Declare(${name} GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag} ${ARGN})
+  FetchContent_MakeAvailable(${name})
+  set(${name}_SOURCE_DIR "${${name}_SOURCE_DIR}" PARENT_SCOPE)
+  set(${name}_BINARY_DIR "${${name}_BINARY_DIR}" PARENT_SCOPE)
+endfunction()
+
+find_package(Threads REQUIRED)
+
+find_package(fmt 9 QUIET)
+if(NOT fmt_FOUND)
+  set(FMT_INSTALL OFF)
+  torchprof_fetch(fmt fmtlib/fmt 9.1.0)
+endif()
+
+find_package(CLI11 2.1 QUIET)
+if(NOT CLI11_FOUND)
+  torchprof_fetch(cli11 CLIUtils/CLI11 v2.1.2)
+endif()
+
+# Found by its header: distributions disagree on what its package file defines.
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/writer.h)
+if(NOT RAPIDJSON_INCLUDE_DIR)
+  torchprof_fetch(rapidjson Tencent/rapidjson v1.1.0 SOURCE_SUBDIR include)
+  set(RAPIDJSON_INCLUDE_DIR "${rapidjson_SOURCE_DIR}/include")
+endif()
+
+# Static, because the renderer must run wherever the library does.
+set(ZLIB_USE_STATIC_LIBS ON)
+find_package(ZLIB QUIET)
+if(NOT ZLIB_FOUND)
+  set(SKIP_INSTALL_ALL ON)
+  torchprof_fetch(zlib madler/zlib v1.3.1)
+  target_include_directories(zlibstatic SYSTEM INTERFACE "${zlib_SOURCE_DIR}" "${zlib_BINARY_DIR}")
+  add_library(ZLIB::ZLIB ALIAS zlibstatic)
+endif()
+
+if(TORCHPROF_TESTS)
+  find_package(GTest QUIET)
+  if(NOT GTest_FOUND)
+    set(INSTALL_GTEST OFF)
+    torchprof_fetch(googletest google/googletest v1.14.0)
+  endif()
+endif()

@@ -1,0 +1,12 @@
+# Links files into TARGET as the array SYMBOL, which ends at SYMBOL_end and is followed by a zero byte.
+function(torchprof_embed target symbol)
+  set(text ".section .rodata\n.globl ${symbol}, ${symbol}_end\n.hidden ${symbol}, ${symbol}_end\n${symbol}:\n")
+  foreach(file IN LISTS ARGN)
+    string(APPEND text ".incbin \"${file}\"\n")
+  endforeach()
+  string(APPEND text "${symbol}_end:\n.byte 0\n.section .note.GNU-stack,\"\",%progbits\n")
+  set(source "${CMAKE_CURRENT_BINARY_DIR}/${symbol}.s")
+  file(CONFIGURE OUTPUT "${source}" CONTENT "${text}" @ONLY)
+  set_source_files_properties("${source}" PROPERTIES OBJECT_DEPENDS "${ARGN}")
+  target_sources(${target} PRIVATE "${source}")
+endfunction()

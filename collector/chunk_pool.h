@@ -1,0 +1,47 @@
+// Hands out the chunks of a recording. This is the slow path: it takes a lock and may grow the file. Once
+// the file cannot grow, the oldest finished event chunk that is not pinned is reused.
+#pragma once
+
+#include <deque>
+#include <mutex>
+
+#include "collector/format.h"
+#include "collector/mapped_file.h"
+
+namespace torchprof {
+
+class ChunkPool {
+ public:
+  // Returns 0 or an errno.
+  int create(const std::string& path, size_t max_bytes);
+
+  // Null if there is no room. The chunk's payload may hold old bytes.
+  ChunkHeader* acquire(ChunkKind kind, uint32_t writer = 0, uint32_t position = 0);
+  // The writer has finished with this event chunk.
+  void retire(ChunkHeader& chunk, uint32_t event_count);
+  // Keeps the newest anchor close to the newest event, whenever the process may die.
+  void refresh_anchor();
+
+  [[nodiscard]] FileHeader& header() const { return *reinterpret_cast<FileHeader*>(file_.data()); }
+  [[nodiscard]] size_t capacity() const { return file_.max_size() / kChunkBytes - 1; }
+  MappedFile& file() { return file_; }
+
+ private:
+  struct Retired {
+    ChunkHeader* chunk;
+    uint32_t event_count;
+  };
+
+  ChunkHeader* grow();
+  ChunkHeader* evict();
+  Ticks store_anchor();
+
+  MappedFile file_;
+  std::mutex mutex_;
+  std::deque<Retired> retired_;  // oldest first
+  uint64_t serial_ = 0;
+};
+
+inline std::byte* payload_of(ChunkHeader& chunk) { return reinterpret_cast<std::byte*>(&chunk + 1); }
+
+}  // namespace torchprof

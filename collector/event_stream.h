@@ -1,0 +1,48 @@
+// A chain of event chunks that one thread at a time appends to. Appending takes no lock, allocates nothing
+// and makes no system call, except to get the next chunk. With no room left, the event is counted as lost.
+#pragma once
+
+#include <cstring>
+
+#include "collector/chunk_pool.h"
+
+namespace torchprof {
+
+class EventStream {
+ public:
+  EventStream(ChunkPool& pool, uint32_t writer) : pool_(pool), writer_(writer) {}
+
+  template <typename Record>
+  void append(const Record& record) {
+    if (sizeof record > room_ && !next_chunk()) [[unlikely]] {
+      return;
+    }
+    put(record);
+    ++event_count_;
+  }
+
+  // Short spans from now on are this thread's.
+  void switch_to(ThreadId thread);
+
+ private:
+  template <typename Record>
+  void put(const Record& record) {
+    std::memcpy(payload_of(*chunk_) + kChunkPayload - room_, &record, sizeof record);
+    room_ -= sizeof record;
+    publish(chunk_->used, static_cast<uint32_t>(kChunkPayload - room_));
+  }
+  bool next_chunk();
+
+  ChunkHeader* chunk_ = nullptr;
+  size_t room_ = 0;
+  uint32_t event_count_ = 0;
+  ChunkPool& pool_;
+  uint32_t writer_;
+  uint32_t position_ = 0;
+  uint32_t losses_before_retry_ = 0;
+  ThreadId thread_{};
+};
+
+void count_lost(ChunkPool& pool, uint64_t events = 1);
+
+}  // namespace torchprof

@@ -1,0 +1,158 @@
+// The recording: one file per process image, written through a shared mapping so that it survives any death.
+// A header is followed by chunks of one size. docs/recording-format.md gives the rules for changing this.
+//
+// A record becomes visible when its chunk's `used` is stored with release order, so a reader sees whole
+// records even if the process is killed mid-write.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "collector/clock.h"
+
+namespace torchprof {
+
+constexpr uint64_t kMagic = 0x0a43455250524f54;  // "TORPREC\n"
+constexpr uint32_t kFormatVersion = 1;
+constexpr size_t kChunkBytes = 64 << 10;
+constexpr std::string_view kRecordingSuffix = ".tprec";
+
+// The structs below are plain, so that a reader can copy them. These are for the fields that others watch.
+template <typename T>
+void publish(T& field, T value) {
+  std::atomic_ref<T>(field).store(value, std::memory_order_release);
+}
+template <typename T>
+T observe(const T& field) {
+  return std::atomic_ref<T>(const_cast<T&>(field)).load(std::memory_order_acquire);
+}
+
+enum class RankSource : uint32_t { kNone = 0, kEnvironment = 1, kProcessGroup = 2 };
+
+// Fills the space of one chunk, at the start of the file.
+struct FileHeader {
+  uint64_t magic;  // stored last
+  uint32_t version;
+  ClockKind clock;
+  std::array<char, 64> host;
+  std::array<char, 40> boot_id;
+  uint64_t birth;
+  int32_t pid;
+  std::array<int32_t, 15> ancestors;  // nearest first, then zeros
+  Anchor first_anchor;
+  std::array<Anchor, 2> later_anchors;  // written in turn, so that one is always whole
+  uint32_t latest_anchor;
+  uint32_t chunk_count;
+  RankSource rank_source;
+  int32_t rank;
+  int32_t world_size;   // 0 if unknown
+  int32_t wait_status;  // valid with `reaped`
+  Ticks sealed;         // when the exit handler ran, or 0
+  Ticks reaped;         // when the launcher saw the process end, or 0
+  uint64_t lost_events;
+  uint64_t evicted_events;
+  int32_t disk_error;  // the errno that stopped the file growing before its cap, or 0
+  uint32_t reserved;
+};
+static_assert(sizeof(FileHeader) == 328);
+
+enum class ChunkKind : uint32_t { kUnused = 0, kJournal = 1, kOpenSpans = 2, kEvents = 3 };
+
+struct ChunkHeader {
+  uint64_t serial;  // unique in the file; 0 while the chunk changes hands
+  ChunkKind kind;
+  uint32_t used;  // bytes of whole records after this header
+  // A gap in one writer's positions means that chunks were evicted there.
+  uint32_t writer;
+  uint32_t position;
+  Ticks opened;
+  Ticks closed;          // 0 while it is being written
+  uint32_t event_count;  // valid once closed
+  std::array<uint32_t, 5> reserved;
+};
+static_assert(sizeof(ChunkHeader) == 64);
+constexpr size_t kChunkPayload = kChunkBytes - sizeof(ChunkHeader);
+
+// The offset of the name's record in the file, in 8-byte words.
+enum class NameId : uint32_t { kNone = 0 };
+// Counts from 1 in each recording. The kernel's thread ids are reused; these are not.
+enum class ThreadId : uint32_t { kNone = 0 };
+enum class SpanKind : uint8_t { kOperator = 0, kRange = 1 };
+
+enum class Tag : uint8_t {
+  // In event chunks.
+  kShortSpan = 1,
+  kSpan = 2,
+  kThreadSwitch = 3,
+  // In the journal.
+  kName = 16,
+  kThread = 17,
+  kNotice = 18,
+  kSetting = 19,
+  kCommand = 20,
+};
+
+// Starts every record but ShortSpan, so a reader can skip the tags that it does not know.
+struct RecordHead {
+  Tag tag;
+  uint8_t flags;
+  uint16_t words;  // the whole record's length, in 8-byte words
+  uint32_t value;
+};
+
+constexpr size_t padded(size_t bytes) { return (bytes + 7) & ~size_t{7}; }
+
+template <typename Record>
+constexpr RecordHead head_of(Tag tag, uint32_t value = 0, uint8_t flags = 0) {
+  static_assert(sizeof(Record) % 8 == 0);
+  return {tag, flags, sizeof(Record) / 8, value};
+}
+
+// The usual span: on the chunk's current thread, brief, and unknown to autograd.
+struct ShortSpan {
+  uint64_t tag_and_begin;  // the tag, below 56 bits of ticks since the first anchor
+  uint32_t length;
+  NameId name;
+};
+
+// What is known of a span when it begins. Open-span chunks are arrays of these, where begin == 0 is free.
+struct SpanStart {
+  Ticks begin;
+  NameId name;
+  ThreadId thread;
+  int64_t sequence_number;  // autograd's, or -1
+  uint32_t forward_thread;  // in a backward span, autograd's number for the thread that ran the forward
+  uint32_t reserved;
+};
+static_assert(sizeof(SpanStart) == 32);
+
+constexpr uint8_t kEndedElsewhere = 1;  // flag: it ended on another thread
+struct FullSpan {
+  RecordHead head;
+  SpanStart start;
+  Ticks end;
+};
+
+// head.value is the thread, as in a kThreadSwitch record, which is a bare head.
+struct ThreadRecord {
+  RecordHead head;
+  int32_t tid;
+  uint32_t autograd_thread;
+  uint64_t pthread;
+  std::array<char, 16> name;
+};
+
+// Names, notices, settings and the command are a head with the text's length as its value, then the text.
+// A name's flags hold its SpanKind in the low bits.
+constexpr uint8_t kSpanKindMask = 3;
+constexpr uint8_t kTextTruncated = 128;
+constexpr size_t kLongestText = 60000;
+
+inline std::string_view text_of(const RecordHead& head) {
+  return {reinterpret_cast<const char*>(&head + 1), head.value};
+}
+
+}  // namespace torchprof

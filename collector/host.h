@@ -1,0 +1,39 @@
+// What the operating system says about this host and its processes. Nothing here keeps a descriptor open.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace torchprof {
+
+// Empty if the file cannot be read.
+std::string read_small_file(const std::string& path);
+// Returns 0 or an errno.
+int write_small_file(const std::string& path, const std::string& text);
+std::vector<std::string> names_in_folder(const std::string& folder);
+// As `mkdir -p`. Returns 0 or an errno.
+int make_folders(const std::string& path);
+std::string absolute_path(const std::string& path);
+// Going past this would get the process a SIGXFSZ.
+uint64_t file_size_limit();
+std::string error_text(int error);
+std::string signal_name(int signal);
+
+// Safe in a file name.
+std::string host_name();
+std::string boot_id();
+std::vector<std::string> command_line();
+
+struct ProcessStatus {
+  pid_t parent = 0;
+  uint64_t birth = 0;  // tells apart processes that got the same pid; survives exec
+};
+ProcessStatus process_status(pid_t pid);
+
+// Keeps only letters, digits, '.' and '-'.
+std::string file_name_part(std::string text);
+
+}  // namespace torchprof

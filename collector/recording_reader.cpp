@@ -1,0 +1,224 @@
+#include "collector/recording_reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <span>
+
+#include "collector/mapped_file.h"
+#include "collector/open_file.h"
+#include "collector/text.h"
+
+namespace torchprof {
+namespace {
+
+using Bytes = std::span<const std::byte>;
+
+// A record may be longer than the struct, if a later release added to it.
+template <typename Record>
+std::optional<Record> decode(Bytes bytes) {
+  if (bytes.size() < sizeof(Record)) return std::nullopt;
+  Record record;
+  std::memcpy(&record, bytes.data(), sizeof record);
+  return record;
+}
+
+class Reader {
+ public:
+  explicit Reader(const RecordingInfo& info) : file_(info.path, O_RDONLY), result_{.info = info} {}
+
+  // The order makes a live picture consistent: a span leaves its slot only after it is among the events, and
+  // its name and thread are in the journal before it begins.
+  Recording read() && {
+    each_chunk(ChunkKind::kOpenSpans, &Reader::read_open_spans);
+    each_chunk(ChunkKind::kEvents, &Reader::read_events);
+    each_chunk(ChunkKind::kJournal, &Reader::read_journal);
+    add_open_spans();
+    keep_sound_spans();
+    find_evictions();
+    if (damaged_) {
+      result_.notices.push_back(
+          fmt::format("{} is cut short or damaged; this report shows the part that is whole.",
+                      result_.info.path.filename().string()));
+    }
+    return std::move(result_);
+  }
+
+  std::vector<std::string> settings() && {
+    each_chunk(ChunkKind::kJournal, &Reader::read_journal);
+    return std::move(result_.settings);
+  }
+
+ private:
+  struct Chunk {
+    ChunkHeader header;
+    size_t offset;  // of the payload, in the file
+    Bytes payload;
+  };
+
+  void each_chunk(ChunkKind kind, void (Reader::*visit)(const Chunk&)) {
+    FileHeader file_header = result_.info.header;
+    file_.read_at(0, &file_header, sizeof file_header);
+    std::vector<std::byte> payload(kChunkPayload);
+    for (size_t index = 1; index <= file_header.chunk_count; ++index) {
+      const size_t offset = index * kChunkBytes;
+      ChunkHeader header{};
+      if (file_.read_at(offset, &header, sizeof header) < sizeof header) {
+        damaged_ = true;
+        return;
+      }
+      if (header.serial == 0 || header.kind != kind) continue;
+      const size_t wanted = std::min<size_t>(header.used, kChunkPayload);
+      const size_t got = file_.read_at(offset + sizeof header, payload.data(), wanted);
+      damaged_ |= got < header.used;
+      uint64_t serial = header.serial;
+      if (result_.info.alive) file_.read_at(offset, &serial, sizeof serial);
+      if (serial == header.serial)
+        (this->*visit)({header, offset + sizeof header, Bytes(payload).first(got)});
+    }
+  }
+
+  template <typename Visit>
+  void each_record(const Chunk& chunk, Visit visit) {
+    for (Bytes rest = chunk.payload; !rest.empty();) {
+      const auto head = decode<RecordHead>(rest);
+      const size_t size = !head                          ? 0
+                          : head->tag == Tag::kShortSpan ? sizeof(ShortSpan)
+                                                         : head->words * size_t{8};
+      if (size == 0 || size > rest.size()) {
+        damaged_ = true;
+        return;
+      }
+      visit(*head, rest.first(size));
+      rest = rest.subspan(size);
+    }
+  }
+
+  void read_open_spans(const Chunk& chunk) {
+    for (Bytes rest = chunk.payload; const auto slot = decode<SpanStart>(rest);
+         rest = rest.subspan(sizeof *slot)) {
+      if (slot->begin != Ticks{}) open_.emplace(std::pair(slot->begin, slot->thread), *slot);
+    }
+  }
+
+  void read_events(const Chunk& chunk) {
+    streams_[chunk.header.writer][chunk.header.position] = {chunk.header.opened, chunk.header.closed};
+    const Ticks origin = result_.info.header.first_anchor.ticks;
+    ThreadId thread{};
+    each_record(chunk, [&](const RecordHead& head, Bytes bytes) {
+      if (head.tag == Tag::kShortSpan) {
+        const ShortSpan span = *decode<ShortSpan>(bytes);
+        const Ticks begin = origin + static_cast<int64_t>(span.tag_and_begin >> 8);
+        result_.spans.push_back({{begin, span.name, thread, -1, 0, 0}, begin + span.length});
+      } else if (head.tag == Tag::kThreadSwitch) {
+        thread = ThreadId{head.value};
+      } else if (const auto span = head.tag == Tag::kSpan ? decode<FullSpan>(bytes) : std::nullopt) {
+        // Another core's counter may be a few ticks behind.
+        const Ticks end = std::max(span->end, span->start.begin);
+        result_.spans.push_back({span->start, end, (head.flags & kEndedElsewhere) != 0});
+      }
+    });
+  }
+
+  void read_journal(const Chunk& chunk) {
+    each_record(chunk, [&](const RecordHead& head, Bytes bytes) {
+      const auto text = [&] {
+        const size_t length = std::min<size_t>(head.value, bytes.size() - sizeof head);
+        return std::string(reinterpret_cast<const char*>(bytes.data()) + sizeof head, length) +
+               ((head.flags & kTextTruncated) != 0 ? "… (truncated)" : "");
+      };
+      if (head.tag == Tag::kName) {
+        const size_t offset = chunk.offset + static_cast<size_t>(bytes.data() - chunk.payload.data());
+        result_.names[NameId(offset / 8)] = {text(), static_cast<SpanKind>(head.flags & kSpanKindMask)};
+      } else if (head.tag == Tag::kNotice) {
+        result_.notices.push_back(text());
+      } else if (head.tag == Tag::kSetting) {
+        result_.settings.push_back(text());
+      } else if (head.tag == Tag::kCommand) {
+        result_.command = text();
+      } else if (const auto thread = head.tag == Tag::kThread ? decode<ThreadRecord>(bytes) : std::nullopt) {
+        result_.threads[ThreadId{head.value}] = *thread;
+      }
+    });
+  }
+
+  // A span that was ending as we read, or as the process died, is in both places.
+  void add_open_spans() {
+    for (const RecordedSpan& span : result_.spans) open_.erase({span.start.begin, span.start.thread});
+    for (const auto& [key, start] : open_) result_.spans.push_back({start, kNever});
+  }
+
+  void keep_sound_spans() {
+    const RecordingInfo& info = result_.info;
+    const bool sealed = info.header.sealed != Ticks{};
+    result_.end = sealed ? info.header.sealed : std::max(info.last_anchor.ticks, info.header.reaped);
+    std::erase_if(result_.spans, [&](const RecordedSpan& span) {
+      if (info.alive && span.start.begin > result_.end) return true;
+      const bool sound = result_.names.contains(span.start.name) &&
+                         result_.threads.contains(span.start.thread) &&
+                         span.start.begin >= info.header.first_anchor.ticks;
+      damaged_ |= !sound;
+      return !sound;
+    });
+    for (RecordedSpan& span : result_.spans) {
+      if (info.alive && span.end > result_.end) span.end = kNever;
+      result_.end = std::max(result_.end, span.end == kNever ? span.start.begin : span.end);
+    }
+  }
+
+  void find_evictions() {
+    for (const auto& [writer, chunks] : streams_) {
+      uint32_t expected = 0;
+      Ticks whole_until = result_.info.header.first_anchor.ticks;
+      for (const auto& [position, times] : chunks) {
+        if (position != expected) result_.evicted.push_back({whole_until, times.begin});
+        expected = position + 1;
+        whole_until = std::max(times.begin, times.end);
+      }
+    }
+  }
+
+  OpenFile file_;
+  Recording result_;
+  std::map<std::pair<Ticks, ThreadId>, SpanStart> open_;
+  std::map<uint32_t, std::map<uint32_t, TickInterval>> streams_;
+  bool damaged_ = false;
+};
+
+}  // namespace
+
+bool RecordingInfo::descends_from(const RecordingInfo& other) const {
+  return header.host == other.header.host && other.header.pid != 0 &&
+         std::ranges::count(header.ancestors, other.header.pid) != 0;
+}
+
+std::optional<RecordingInfo> inspect_recording(const std::filesystem::path& path) {
+  const OpenFile file(path, O_RDONLY);
+  RecordingInfo info{.path = path, .alive = has_live_writer(file.descriptor())};
+  const size_t got = file.read_at(0, &info.header, sizeof info.header);
+  const FileHeader& header = info.header;
+  const auto refuse = [&](const std::string& reason) {
+    return std::runtime_error(path.string() + ": " + reason);
+  };
+  if (header.magic == 0) return std::nullopt;
+  if (got >= sizeof header.magic && header.magic != kMagic) throw refuse("this is not a torchprof recording");
+  if (got < sizeof header) throw refuse("the recording is cut short inside its header");
+  if (header.version != kFormatVersion) {
+    throw refuse(
+        fmt::format("the recording has format {}, and this torchprof reads format {}; upgrade torchprof",
+                    header.version, kFormatVersion));
+  }
+  const Nanos started = header.first_anchor.unix_time;
+  if (header.latest_anchor > 1 || started.count() < 0 || started.count() > INT64_MAX / 2) {
+    throw refuse("the recording's header is damaged");
+  }
+  info.last_anchor = info.alive ? take_anchor(header.clock) : header.later_anchors[header.latest_anchor];
+  return info;
+}
+
+Recording read_recording(const RecordingInfo& info) { return Reader(info).read(); }
+
+std::vector<std::string> read_settings(const RecordingInfo& info) { return Reader(info).settings(); }
+
+}  // namespace torchprof

@@ -1,0 +1,59 @@
+// Reads a recording, whether its process finished, died or is still writing. What comes back is a consistent
+// picture of one instant. A damaged or cut file gives what is whole in it and a notice, or a clear error.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "collector/format.h"
+
+namespace torchprof {
+
+// What can be known without reading the chunks.
+struct RecordingInfo {
+  std::filesystem::path path;
+  FileHeader header{};
+  bool alive = false;  // its process still has it mapped
+  Anchor last_anchor;  // for a live one, the instant of the picture
+
+  [[nodiscard]] bool running() const { return alive && header.sealed == Ticks{}; }
+  [[nodiscard]] bool descends_from(const RecordingInfo& other) const;
+};
+
+struct RecordedName {
+  std::string text;
+  SpanKind kind{};
+};
+
+struct RecordedSpan {
+  SpanStart start{};
+  Ticks end{};  // kNever if it had not ended
+  bool ended_elsewhere = false;
+};
+
+struct TickInterval {
+  Ticks begin{};
+  Ticks end{};
+};
+
+struct Recording {
+  RecordingInfo info;
+  std::string command;
+  std::vector<std::string> settings;
+  std::vector<std::string> notices;
+  std::unordered_map<NameId, RecordedName> names;
+  std::unordered_map<ThreadId, ThreadRecord> threads;
+  std::vector<RecordedSpan> spans;    // each has a name and a thread above
+  std::vector<TickInterval> evicted;  // some thread's events that ended in these are gone
+  Ticks end{};                        // the last instant that the process is known to have reached
+};
+
+// Nothing if the process never finished creating the file. These throw std::runtime_error, naming the file.
+std::optional<RecordingInfo> inspect_recording(const std::filesystem::path& path);
+Recording read_recording(const RecordingInfo& info);
+std::vector<std::string> read_settings(const RecordingInfo& info);
+
+}  // namespace torchprof

@@ -1,0 +1,49 @@
+// The recording of this process image. Once created it is never destroyed or unmapped, because callbacks
+// outlive every exit handler.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "collector/journal.h"
+#include "collector/name_table.h"
+#include "collector/thread_buffer.h"
+
+namespace torchprof {
+
+class RecordingWriter {
+ public:
+  // `origin` is an anchor from before any event. Returns 0 or an errno.
+  int create(const std::string& folder, uint64_t max_bytes, ClockKind clock, const Anchor& origin);
+
+  // A buffer for the calling thread, or null if there is no room.
+  ThreadBuffer* enter_thread(uint32_t autograd_thread);
+  void leave_thread(ThreadBuffer& buffer);
+
+  // A block of free slots for open spans; empty if there is no room.
+  std::span<SpanStart> take_slots();
+  bool has_open_operator_except_on(ThreadId thread);
+
+  void set_rank(RankSource source, int rank, int world_size);
+  // Marks an orderly exit. Events may still follow.
+  void seal();
+
+  [[nodiscard]] FileHeader& header() const { return pool_.header(); }
+  ChunkPool& pool() { return pool_; }
+  Journal& journal() { return journal_; }
+  NameTable& names() { return names_; }
+
+ private:
+  ChunkPool pool_;
+  Journal journal_{pool_};
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<ThreadBuffer>> buffers_;
+  std::vector<ThreadBuffer*> idle_buffers_;
+  std::vector<std::span<SpanStart>> slot_blocks_;
+  ChunkHeader* slot_chunk_ = nullptr;
+  uint32_t thread_count_ = 0;
+  NameTable names_{journal_, pool_};
+};
+
+}  // namespace torchprof

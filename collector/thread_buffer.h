@@ -1,0 +1,93 @@
+// One thread's share of the recording. An open span sits in a slot of the mapped file, where it shows what
+// the thread was inside if the process dies. When it ends, it is appended whole to the thread's event stream
+// and its slot is freed, in that order. Spans may end in any order, and on any thread.
+#pragma once
+
+#include "collector/event_stream.h"
+
+namespace torchprof {
+
+class RecordingWriter;
+class ThreadBuffer;
+
+// The private half of an open span. Its owner keeps it for ever and reuses it, but it can be lent to code
+// that insists on deleting what it is given: deleting one does nothing.
+struct OpenSpan {
+  virtual ~OpenSpan() = default;
+  static void operator delete(void* /*unused*/) {}  // NOLINT(misc-new-delete-overloads)
+
+  ThreadBuffer* owner = nullptr;
+  SpanStart* slot = nullptr;
+  OpenSpan* next_free = nullptr;
+};
+
+class ThreadBuffer {
+ public:
+  ThreadBuffer(RecordingWriter& recording, uint32_t writer);
+
+  // A buffer outlives its thread, and serves the next one to start.
+  void adopt(ThreadId thread);
+
+  // Null if the span is lost.
+  OpenSpan* begin(NameId name, int64_t sequence_number = -1, uint32_t forward_thread = 0) {
+    if ((free_ == nullptr && !refill()) || name == NameId::kNone) [[unlikely]] {
+      return lose_span();
+    }
+    OpenSpan* span = free_;
+    free_ = span->next_free;
+    SpanStart& slot = *span->slot;
+    slot.name = name;
+    slot.thread = thread_;
+    slot.sequence_number = sequence_number;
+    slot.forward_thread = forward_thread;
+    publish(slot.begin, now());
+    return span;
+  }
+
+  // Call on the buffer of the thread that ends the span.
+  void end(OpenSpan& span, Ticks end) {
+    append(*span.slot, end);
+    release(span);
+  }
+
+  [[nodiscard]] Ticks now() const { return read_ticks(clock_); }
+  [[nodiscard]] RecordingWriter& recording() const { return recording_; }
+  [[nodiscard]] ThreadId thread() const { return thread_; }
+
+ private:
+  void append(const SpanStart& start, Ticks end) {
+    const auto offset = static_cast<uint64_t>(start.begin - origin_);
+    const auto length = static_cast<uint64_t>(end - start.begin);
+    const bool here = start.thread == thread_;
+    if (here && start.sequence_number < 0 && (offset >> 56 | length >> 32) == 0) {
+      const uint64_t tag_and_begin = offset << 8 | static_cast<uint8_t>(Tag::kShortSpan);
+      events_.append(ShortSpan{tag_and_begin, static_cast<uint32_t>(length), start.name});
+    } else {
+      events_.append(FullSpan{head_of<FullSpan>(Tag::kSpan, 0, here ? 0 : kEndedElsewhere), start, end});
+    }
+  }
+
+  void release(OpenSpan& span) {
+    publish(span.slot->begin, Ticks{});
+    if (span.owner == this) [[likely]] {
+      span.next_free = free_;
+      free_ = &span;
+    } else {
+      span.owner->give_back(span);
+    }
+  }
+
+  void give_back(OpenSpan& span);
+  bool refill();
+  OpenSpan* lose_span();
+
+  OpenSpan* free_ = nullptr;
+  ThreadId thread_{};
+  ClockKind clock_;
+  Ticks origin_;
+  EventStream events_;
+  RecordingWriter& recording_;
+  std::atomic<OpenSpan*> given_back_ = nullptr;  // by other threads
+};
+
+}  // namespace torchprof

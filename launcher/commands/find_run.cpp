@@ -1,0 +1,22 @@
+#include "launcher/commands/find_run.h"
+
+#include "launcher/messages.h"
+#include "report/read/run_folder.h"
+
+namespace torchprof {
+
+namespace fs = std::filesystem;
+
+fs::path find_run(const std::string& path) {
+  const Settings settings = with_environment(default_settings());
+  const fs::path named = !path.empty() ? fs::path(path) : fs::path(settings.dir) / settings.run;
+  for (const fs::path& candidate : {named, named / "latest"}) {
+    if (is_run_folder(candidate)) return fs::canonical(candidate);
+  }
+  if (path.empty())
+    throw std::runtime_error("there is no run in " + named.string() + "; name a run's folder");
+  throw std::runtime_error(
+      path + (fs::exists(named) ? " is not a run: it has no recording folder" : " does not exist"));
+}
+
+}  // namespace torchprof

@@ -1,0 +1,12 @@
+// Which run a command means.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace torchprof {
+
+// `path` is a run's folder, the folder that holds runs, or empty for the latest run. Throws if it is no run.
+std::filesystem::path find_run(const std::string& path);
+
+}  // namespace torchprof

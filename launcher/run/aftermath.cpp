@@ -1,0 +1,114 @@
+#include "launcher/run/aftermath.h"
+
+#include <elf.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "collector/environment.h"
+#include "collector/host.h"
+#include "collector/open_file.h"
+#include "launcher/messages.h"
+#include "report/read/run_folder.h"
+
+namespace torchprof {
+namespace {
+
+constexpr std::chrono::minutes kPatience(10);
+
+void note_ending(const RunFolder& run, const Ending& ending) {
+  const auto last =
+      std::find_if(run.recordings.rbegin(), run.recordings.rend(), [&](const RecordingInfo& info) {
+        return info.header.pid == ending.pid && info.header.ancestors[0] == getpid() &&
+               field_text(info.header.host) == host_name();
+      });
+  if (last == run.recordings.rend()) return;
+  const int file = open(last->path.c_str(), O_WRONLY | O_CLOEXEC);
+  const Ticks now = read_ticks(last->header.clock);
+  if (pwrite(file, &ending.wait_status, sizeof ending.wait_status, offsetof(FileHeader, wait_status)) > 0) {
+    std::ignore = pwrite(file, &now, sizeof now, offsetof(FileHeader, reaped));
+  }
+  close(file);
+}
+
+std::string program_path(const std::string& name) {
+  if (name.find('/') != std::string::npos) return name;
+  for (const std::string_view folder : split(variable("PATH"), ':')) {
+    std::string path = std::string(folder) + "/" + name;
+    if (access(path.c_str(), X_OK) == 0) return path;
+  }
+  return name;
+}
+
+bool is_statically_linked(const std::string& path) {
+  if (access(path.c_str(), R_OK) != 0) return false;
+  const OpenFile file(path, O_RDONLY);
+  Elf64_Ehdr header{};
+  file.read_at(0, &header, sizeof header);
+  if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) return false;
+  for (size_t i = 0; i < header.e_phnum; ++i) {
+    Elf64_Phdr segment{};
+    file.read_at(header.e_phoff + i * header.e_phentsize, &segment, sizeof segment);
+    if (segment.p_type == PT_INTERP) return false;
+  }
+  return true;
+}
+
+std::string why_nothing_was_recorded(const std::vector<std::string>& command, const Ending& ending) {
+  const std::string path = program_path(command.front());
+  const std::string_view name = base_name(path);
+  struct stat file {};
+  if (name == "docker" || name == "podman" || name == "kubectl" || name == "ssh" || name == "sbatch") {
+    return std::string(name) + " runs the job elsewhere, so put torchprof-run in the command that it runs";
+  }
+  if (stat(path.c_str(), &file) == 0 && (file.st_mode & (S_ISUID | S_ISGID)) != 0) {
+    return path + " is setuid or setgid, and so ignores LD_PRELOAD";
+  }
+  if (is_statically_linked(path)) return path + " is statically linked, and so ignores LD_PRELOAD";
+  if (ending.wait_status != 0) return "the program failed before it ran a PyTorch operator";
+  return "the program ran no PyTorch operator, or ran them with LD_PRELOAD cleared or LibTorch linked "
+         "statically";
+}
+
+// In a process of its own, so that no fault of the report can change our exit status.
+void render_run(const std::string& renderer, const std::string& folder) {
+  const std::string advice = "; `torchprof report " + folder + "` makes it.";
+  set_variable("LD_PRELOAD", "");
+  const pid_t child = fork();
+  if (child == 0) {
+    execl(renderer.c_str(), "torchprof", "report", folder.c_str(), nullptr);
+    _exit(127);
+  }
+  sigset_t awaited;
+  sigemptyset(&awaited);
+  for (const int signal : {SIGINT, SIGTERM}) sigaddset(&awaited, signal);
+  // Those already pending were meant for the program.
+  for (const timespec at_once{}; sigtimedwait(&awaited, nullptr, &at_once) > 0;) {
+  }
+  sigaddset(&awaited, SIGCHLD);
+  const Nanos deadline = system_time(CLOCK_MONOTONIC) + kPatience;
+  int status = -1;
+  while (child > 0 && waitpid(child, &status, WNOHANG) == 0) {
+    const timespec second{1, 0};
+    const int signal = sigtimedwait(&awaited, nullptr, &second);
+    if (signal == SIGINT || signal == SIGTERM || system_time(CLOCK_MONOTONIC) > deadline)
+      kill(child, SIGKILL);
+  }
+  if (!WIFEXITED(status) || WEXITSTATUS(status) == 127) complain("the report could not be made" + advice);
+}
+
+}  // namespace
+
+void finish_run(const Run& run, const Ending& ending, const Installation& installation,
+                const std::vector<std::string>& command) {
+  const RunFolder folder = list_run(run.folder);
+  if (!folder.recordings.empty() || !folder.unreadable.empty()) {
+    note_ending(folder, ending);
+    render_run(installation.renderer, run.folder);
+  } else if (!is_run_folder(run.folder)) {  // else the library got that far, and has said what stopped it
+    complain("nothing was recorded: " + why_nothing_was_recorded(command, ending) + ".");
+  }
+}
+
+}  // namespace torchprof

@@ -1,0 +1,13 @@
+// What the launcher does once the program has ended: note how, and have the report made.
+#pragma once
+
+#include "collector/run.h"
+#include "launcher/run/installation.h"
+#include "launcher/run/supervisor.h"
+
+namespace torchprof {
+
+void finish_run(const Run& run, const Ending& ending, const Installation& installation,
+                const std::vector<std::string>& command);
+
+}  // namespace torchprof

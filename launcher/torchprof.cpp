@@ -1,0 +1,55 @@
+// torchprof: reports on runs.
+#include <CLI/CLI.hpp>
+#include <csignal>
+
+#include "launcher/commands/report.h"
+#include "launcher/messages.h"
+
+namespace {
+
+using namespace torchprof;
+
+// The library starts us with every signal blocked. A closed pipe or a size limit is an error to report.
+void reset_signals() {
+  sigset_t none;
+  sigemptyset(&none);
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+void add_report(CLI::App& app, ReportOptions& options) {
+  CLI::App* command = app.add_subcommand("report", "Write the trace, summary.json and report.html");
+  command->add_option("PATH", options.paths,
+                      "A run's folder, of a finished, dead or running job (default: the latest)");
+  command->add_option("-o,--output", options.output, "Where to write (default: the run's folder)")
+      ->type_name("DIR");
+  command->add_option("--leaving", options.leaving)->group("");
+  command->callback([&options] { report(options); });
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Reports on PyTorch jobs that were profiled with torchprof-run or libtorchprof.so.",
+               "torchprof");
+  app.set_version_flag("--version", "torchprof " TORCHPROF_VERSION);
+  app.require_subcommand(1);
+  ReportOptions report_options;
+  add_report(app, report_options);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    const std::vector<std::string> extra = app.remaining();
+    throw UsageError(
+        (extra.empty() ? error.what() : "there is no command or option '" + extra.front() + "'") +
+        std::string("; see torchprof --help"));
+  }
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  reset_signals();
+  return status_of([&] { return run(argc, argv); });
+}

@@ -1,0 +1,52 @@
+// torchprof-run: runs a program with the library preloaded, and makes the report however the program ends.
+#include <sys/stat.h>
+
+#include "collector/environment.h"
+#include "collector/host.h"
+#include "collector/run.h"
+#include "launcher/messages.h"
+#include "launcher/run/aftermath.h"
+#include "launcher/run/arguments.h"
+#include "launcher/run/installation.h"
+#include "launcher/run/supervisor.h"
+
+namespace {
+
+using namespace torchprof;
+
+int launch(int argc, char** argv) {
+  const Arguments arguments = parse_arguments({argv + 1, argv + argc});
+  if (!arguments.answer.empty()) return fputs(arguments.answer.c_str(), stdout) < 0 ? 1 : 0;
+  for (const auto& [name, value] : arguments.settings)
+    set_variable(std::string(kSettingPrefix) + name, value);
+  const Settings settings = with_environment(default_settings());
+  if (!settings.enable) become(arguments.command);
+
+  Run run = start_run(settings, arguments.command);
+  run.top_is_launcher = true;
+  const Installation installation = find_installation();
+  // Checked here so that it costs one line, rather than one for each of the job's processes.
+  std::string problem = installation.problem;
+  if (const int error = problem.empty() ? can_create(recording_folder(run.folder)) : 0) {
+    problem = "cannot record in " + run.folder + ": " + error_text(error);
+  }
+  if (!problem.empty()) {
+    complain(problem + ". The program runs unprofiled.");
+    set_variable("TORCHPROF_ENABLE", "0");
+    become(arguments.command);
+  }
+  set_variable("LD_PRELOAD", with_library(variable("LD_PRELOAD"), installation.library));
+  set_variable(kRunVariable, describe_run(run, settings));
+
+  const Ending ending = supervise(arguments.command);
+  if (ending.started) {
+    status_of([&] { return finish_run(run, ending, installation, arguments.command), 0; });
+  }
+  end_as(ending);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return status_of([&] { return launch(argc, argv); });
+}

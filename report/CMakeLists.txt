@@ -1,0 +1,12 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(report STATIC ${sources})
+target_include_directories(report SYSTEM PUBLIC "${RAPIDJSON_INCLUDE_DIR}")
+target_link_libraries(report PUBLIC recording_reader ZLIB::ZLIB)
+
+set(page "${CMAKE_CURRENT_SOURCE_DIR}/page")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${page}/scripts.txt")
+file(STRINGS "${page}/scripts.txt" scripts)
+list(TRANSFORM scripts PREPEND "${page}/")
+torchprof_embed(report torchprof_page_html "${page}/report.html")
+torchprof_embed(report torchprof_page_css "${page}/report.css")
+torchprof_embed(report torchprof_page_script ${scripts})

@@ -1,0 +1,36 @@
+// Stretches of time, and sets of them.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "collector/clock.h"
+
+namespace torchprof {
+
+struct Interval {
+  Nanos start{};
+  Nanos end{};
+
+  [[nodiscard]] Nanos length() const { return end - start; }
+  friend bool operator==(const Interval&, const Interval&) = default;
+};
+
+// The hull of nothing.
+constexpr Interval kNoTime{Nanos::max(), Nanos::min()};
+
+inline Interval hull(const Interval& a, const Interval& b) {
+  return {std::min(a.start, b.start), std::max(a.end, b.end)};
+}
+
+// In order, none empty, and none touching another.
+using IntervalSet = std::vector<Interval>;
+
+IntervalSet unite(std::vector<Interval> intervals);
+IntervalSet subtract(const IntervalSet& from, const IntervalSet& taken);
+IntervalSet intersect(const IntervalSet& a, const IntervalSet& b);
+Nanos total_length(const IntervalSet& set);
+// How much of `interval` the set covers.
+Nanos length_within(const IntervalSet& set, const Interval& interval);
+
+}  // namespace torchprof

@@ -1,0 +1,108 @@
+// The one model that readers fill, analyses read and writers print: everything known about one rank. Ranks
+// are loaded one at a time, so a run of any width needs the memory of its largest rank.
+//
+// Times are nanoseconds since the Unix epoch. All text is valid UTF-8.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "collector/format.h"
+#include "report/intervals.h"
+
+namespace torchprof {
+
+enum class NameIndex : uint32_t {};
+
+struct Name {
+  std::string text;
+  SpanKind kind{};
+};
+
+class Names {
+ public:
+  NameIndex intern(std::string_view text, SpanKind kind);
+  const Name& operator[](NameIndex index) const { return names_[static_cast<size_t>(index)]; }
+  [[nodiscard]] size_t size() const { return names_.size(); }
+
+ private:
+  std::deque<Name> names_;
+  std::unordered_map<std::string, NameIndex> indices_;  // by the kind's byte, then the text as it was given
+  std::string key_;
+};
+
+// A value for each name.
+template <typename T>
+class PerName {
+ public:
+  explicit PerName(const Names& names) : values_(names.size()) {}
+  T& operator[](NameIndex index) { return values_[static_cast<size_t>(index)]; }
+  const T& operator[](NameIndex index) const { return values_[static_cast<size_t>(index)]; }
+
+ private:
+  std::vector<T> values_;
+};
+
+constexpr uint32_t kNoParent = UINT32_MAX;
+
+struct Span : Interval {
+  NameIndex name{};
+  uint32_t parent = kNoParent;   // its position in the track
+  int64_t sequence_number = -1;  // autograd's
+  uint32_t autograd_thread = 0;  // of the forward pass
+  bool backward : 1 = false;
+  bool unfinished : 1 = false;  // `end` is only the last instant known
+  bool overlaps : 1 = false;    // it does not nest among its thread's other spans
+};
+
+// Spans that nest, in order of their start, with parents before their children.
+struct Track {
+  int64_t tid = 0;
+  std::string name;
+  // 0 for the thread's own track. Spans that would not nest there lie side by side in further lanes.
+  uint32_t lane = 0;
+  std::vector<Span> spans;
+};
+
+struct SpanPlace {
+  uint32_t track = 0;
+  uint32_t span = 0;
+};
+
+struct BackwardLink {
+  SpanPlace forward;
+  SpanPlace backward;
+};
+
+struct ProcessFacts {
+  std::string host;
+  int64_t pid = 0;
+  std::string command;
+  bool finished = false;  // it reached an orderly exit
+  bool running = false;
+  std::optional<std::string> ending;  // how it ended, if that is worth saying
+};
+
+struct Process : ProcessFacts {
+  std::vector<Track> tracks;
+  std::vector<BackwardLink> links;
+
+  [[nodiscard]] const Span& span(SpanPlace place) const { return tracks[place.track].spans[place.span]; }
+};
+
+struct Profile {
+  int rank = 0;
+  std::optional<int> world_size;  // for a distributed job; 0 if unknown
+  std::string trace_name;         // the file name for its trace
+  Names names;
+  std::vector<Process> processes;  // the rank's main process first, then its helpers
+  std::vector<Interval> windows;   // when it was recorded in full
+  std::vector<std::string> notices;
+  uint64_t lost_events = 0;
+};
+
+}  // namespace torchprof

@@ -1,0 +1,13 @@
+// Arranges a thread's spans into tracks that nest. No time is ever changed: spans that overlap without
+// nesting, as asyncio's and gloo's ranges do, move to lanes of their own, with no parent and no children.
+#pragma once
+
+#include "report/profile.h"
+
+namespace torchprof {
+
+// Takes one track per thread, with spans in any order. Where two spans have the same times, the one that
+// comes later is the parent, as when spans are listed as they end.
+void nest_spans(Process& process, const Names& names);
+
+}  // namespace torchprof

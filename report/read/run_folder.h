@@ -1,0 +1,21 @@
+// The recordings in a run's folder, and those of this host that are still in a spool.
+#pragma once
+
+#include <filesystem>
+
+#include "collector/recording_reader.h"
+
+namespace torchprof {
+
+struct RunFolder {
+  std::filesystem::path path;
+  std::vector<RecordingInfo> recordings;  // oldest first
+  std::vector<std::string> unreadable;    // why each of the others could not be read
+};
+
+bool is_run_folder(const std::filesystem::path& path);
+RunFolder list_run(const std::filesystem::path& path);
+// Copies spooled recordings into the run's folder, and removes the originals of those that have ended.
+void collect_spool(const RunFolder& run);
+
+}  // namespace torchprof

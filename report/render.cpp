@@ -1,0 +1,103 @@
+#include "report/render.h"
+
+#include <fmt/format.h>
+
+#include "collector/text.h"
+#include "report/write/page.h"
+#include "report/write/summary_json.h"
+#include "report/write/trace.h"
+
+namespace torchprof {
+namespace {
+
+namespace fs = std::filesystem;
+constexpr const char* kMergedTrace = "merged.json.gz";
+
+// A trace for each rank, and one of them all where there are several. After a failure it writes no more.
+class Traces {
+ public:
+  Traces(const Source& source, fs::path folder, Summary& summary)
+      : source_(source), folder_(std::move(folder)), summary_(summary) {}
+
+  void add(const Profile& profile, Progress& progress) {
+    attempt([&] {
+      const bool several = source_.ranks.size() > 1;
+      progress.begin(fmt::format("writing the trace of rank {}", profile.rank),
+                     summary_.ranks.back().spans * (several ? 2 : 1));
+      fs::create_directories(folder_ / "traces");
+      TraceWriter own(folder_ / "traces" / profile.trace_name, folder_, source_.started, &profile);
+      own.add(profile, progress);
+      own.publish();
+      written_.insert(profile.trace_name);
+      if (several && !merged_) merged_.emplace(folder_ / kMergedTrace, folder_, source_.started, nullptr);
+      if (merged_) merged_->add(profile, progress);
+    });
+  }
+
+  void finish(uint64_t max_embed_bytes) {
+    attempt([&] {
+      if (merged_) merged_->publish();
+      const std::string path = merged_ ? kMergedTrace : "traces/" + *written_.begin();
+      const uint64_t bytes = fs::file_size(folder_ / path);
+      summary_.trace = {valid_utf8(path), bytes, bytes <= max_embed_bytes};
+      remove_outdated();
+    });
+  }
+
+ private:
+  template <typename Work>
+  void attempt(Work work) {
+    if (failed_) return;
+    try {
+      work();
+    } catch (const std::system_error& error) {
+      failed_ = true;
+      merged_.reset();
+      summary_.add_notice("The trace could not be written: " + error.code().message() + ".");
+    }
+  }
+
+  // An earlier rendering of a running job may have taken another process for a rank's main one.
+  void remove_outdated() const {
+    constexpr std::string_view kSuffix = ".pt.trace.json.gz";
+    for (const std::string& name : names_in_folder(folder_ / "traces")) {
+      if (written_.contains(name) || !name.ends_with(kSuffix)) continue;
+      const std::string recording =
+          name.substr(0, name.size() - kSuffix.size()) + std::string(kRecordingSuffix);
+      if (fs::exists(folder_ / "recording" / recording)) fs::remove(folder_ / "traces" / name);
+    }
+  }
+
+  const Source& source_;
+  fs::path folder_;
+  Summary& summary_;
+  std::optional<TraceWriter> merged_;
+  std::set<std::string> written_;
+  bool failed_ = false;
+};
+
+}  // namespace
+
+Summary render(const Source& source, const Settings& settings, const fs::path& folder) {
+  Summary summary{.title = valid_utf8(settings.tab), .run = source.name, .started = source.started};
+  for (const std::string& notice : source.notices) summary.add_notice(notice);
+  Progress progress(!settings.quiet);
+  Traces traces(source, folder, summary);
+  for (const auto& load : source.ranks) {
+    progress.begin("reading");
+    const Profile profile = load();
+    summary.add_rank(profile);
+    traces.add(profile, progress);
+  }
+  traces.finish(settings.max_embed_bytes);
+
+  progress.begin("writing the report");
+  const std::string json = summary_json(summary);
+  const DraftFile summary_file(folder / "summary.json");
+  summary_file.append(json);
+  summary_file.publish();
+  write_page(folder, summary, json);
+  return summary;
+}
+
+}  // namespace torchprof

@@ -1,0 +1,19 @@
+// What there is to report on, before any rank has been loaded.
+#pragma once
+
+#include <functional>
+
+#include "collector/settings.h"
+#include "report/profile.h"
+
+namespace torchprof {
+
+struct Source {
+  std::string name;
+  Nanos started{};                    // no later than any event
+  std::vector<std::string> settings;  // NAME=value, as the job had them
+  std::vector<std::string> notices;
+  std::vector<std::function<Profile()>> ranks;  // in order
+};
+
+}  // namespace torchprof

@@ -1,0 +1,102 @@
+// How values are spelt in the JSON that we write.
+#pragma once
+
+#include <rapidjson/stringbuffer.h>
+#include <rapidjson/writer.h>
+
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "collector/clock.h"
+
+namespace torchprof {
+
+inline void append_integer(std::string& text, int64_t value) {
+  std::array<char, 24> digits;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
+}
+
+// Microseconds with three decimals: exact, as a double would not be.
+inline void append_micros(std::string& text, Nanos time) {
+  if (time.count() < 0) text += '-';
+  const auto [whole, rest] = std::div(std::abs(time.count()), int64_t{1000});
+  append_integer(text, whole);
+  const std::array<char, 4> decimals = {'.', static_cast<char>('0' + rest / 100),
+                                        static_cast<char>('0' + rest / 10 % 10),
+                                        static_cast<char>('0' + rest % 10)};
+  text.append(decimals.data(), decimals.size());
+}
+
+// Writes C++ values by their type. An empty optional is null, and a time is in microseconds.
+class Json {
+ public:
+  void value(std::string_view text) {
+    writer_.String(text.empty() ? "" : text.data(), static_cast<unsigned>(text.size()));
+  }
+  void value(const char* text) { value(std::string_view(text)); }
+  void value(std::nullopt_t /*unused*/) { writer_.Null(); }
+  void value(Nanos time) {
+    std::string text;
+    append_micros(text, time);
+    writer_.RawValue(text.data(), text.size(), rapidjson::kNumberType);
+  }
+  template <typename Number>
+  requires std::is_arithmetic_v<Number>
+  void value(Number number) {
+    if constexpr (std::is_same_v<Number, bool>) {
+      writer_.Bool(number);
+    } else if constexpr (std::is_integral_v<Number>) {
+      writer_.Int64(static_cast<int64_t>(number));
+    } else {
+      std::isfinite(number) ? writer_.Double(number) : writer_.Null();
+    }
+  }
+  template <typename T>
+  void value(const std::optional<T>& maybe) {
+    maybe ? value(*maybe) : value(std::nullopt);
+  }
+  template <typename T>
+  void value(const std::vector<T>& list) {
+    writer_.StartArray();
+    for (const T& item : list) value(item);
+    writer_.EndArray();
+  }
+
+  void key(std::string_view name) { value(name); }
+  template <typename T>
+  void field(std::string_view name, const T& content) {
+    key(name);
+    value(content);
+  }
+  template <typename Body>
+  void object(Body body) {
+    writer_.StartObject();
+    body();
+    writer_.EndObject();
+  }
+  template <typename Body>
+  void array(std::string_view name, Body body) {
+    key(name);
+    writer_.StartArray();
+    body();
+    writer_.EndArray();
+  }
+
+  [[nodiscard]] std::string text() const { return {buffer_.GetString(), buffer_.GetSize()}; }
+
+ private:
+  rapidjson::StringBuffer buffer_;
+  rapidjson::Writer<rapidjson::StringBuffer> writer_{buffer_};
+};
+
+inline std::string json_string(std::string_view text) {
+  Json json;
+  json.value(text);
+  return json.text();
+}
+
+}  // namespace torchprof

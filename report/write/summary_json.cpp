@@ -1,0 +1,117 @@
+#include "report/write/summary_json.h"
+
+#include <fmt/chrono.h>
+
+#include "report/write/json.h"
+
+namespace torchprof {
+namespace {
+
+// One table for all ranks, in which every row starts with its rank.
+template <typename Row>
+void table(Json& json, std::string_view name, const Summary& summary, std::vector<Row> RankSummary::*rows,
+           void (*write_row)(Json&, const RankSummary&, const Row&)) {
+  json.array(name, [&] {
+    for (const RankSummary& rank : summary.ranks) {
+      for (const Row& row : rank.*rows) {
+        json.object([&] {
+          json.field("rank", rank.rank);
+          write_row(json, rank, row);
+        });
+      }
+    }
+  });
+}
+
+void write_rank(Json& json, const RankSummary& rank) {
+  json.field("rank", rank.rank);
+  json.field("host", rank.processes.front().process.host);
+  json.field("pid", rank.processes.front().process.pid);
+  json.field("recorded_us", rank.recorded);
+  json.field("operator_us", rank.in_operators);
+  json.field("outside_us",
+             rank.in_operators ? std::optional(rank.recorded - *rank.in_operators) : std::nullopt);
+  json.field("spans", rank.spans);
+}
+
+void write_window(Json& json, const RankSummary& /*rank*/, const Interval& window) {
+  json.field("first_step", std::nullopt);
+  json.field("last_step", std::nullopt);
+  json.field("dur_us", window.length());
+}
+
+void write_thread(Json& json, const ThreadTotals& thread) {
+  json.field("tid", thread.tid);
+  json.field("name", thread.name);
+  json.field("spans", thread.spans);
+  json.field("operator_us", thread.in_operators);
+  json.field("outside_us", thread.outside_operators);
+  json.field("open_spans", thread.open_spans);
+}
+
+void write_process(Json& json, const RankSummary& rank, const ProcessSummary& row) {
+  json.field("host", row.process.host);
+  json.field("pid", row.process.pid);
+  json.field("command", row.process.command);
+  json.field("main", &row == rank.processes.data());
+  json.field("finished", row.process.finished);
+  json.field("running", row.process.running);
+  json.field("ending", row.process.ending);
+  json.array("open_spans", [&] {
+    for (const ThreadTotals& thread : row.threads) {
+      for (const std::string& name : thread.open_spans) json.value(name);
+    }
+  });
+  json.array("threads", [&] {
+    for (const ThreadTotals& thread : row.threads) json.object([&] { write_thread(json, thread); });
+  });
+}
+
+void write_operator(Json& json, const RankSummary& /*rank*/, const OperatorTotals& row) {
+  json.field("name", row.name.text);
+  json.field("kind", row.name.kind == SpanKind::kRange ? "range" : "operator");
+  json.field("count", row.count);
+  json.field("total_us", row.total);
+  json.field("self_us", row.self);
+  json.field("device_us", std::nullopt);
+  json.field("flops", std::nullopt);
+}
+
+void write_trace_file(Json& json, const std::optional<TraceFile>& trace) {
+  json.key("trace");
+  if (!trace) return json.value(std::nullopt);
+  json.object([&] {
+    json.field("file", trace->path);
+    json.field("bytes", trace->bytes);
+    json.field("embedded", trace->embedded);
+  });
+}
+
+}  // namespace
+
+std::string summary_json(const Summary& summary) {
+  Json json;
+  json.object([&] {
+    json.field("schema", 1);
+    json.field("title", summary.title);
+    json.field("run", summary.run);
+    json.field("command", summary.ranks.front().processes.front().process.command);
+    const time_t started = std::chrono::floor<std::chrono::seconds>(summary.started).count();
+    json.field("started", fmt::format("{:%FT%TZ}", fmt::gmtime(started)));
+    json.array("ranks", [&] {
+      for (const RankSummary& rank : summary.ranks) json.object([&] { write_rank(json, rank); });
+    });
+    table(json, "windows", summary, &RankSummary::windows, write_window);
+    table(json, "processes", summary, &RankSummary::processes, write_process);
+    table(json, "ops", summary, &RankSummary::operators, write_operator);
+    for (const char* no_rows : {"steps", "kernels", "lines", "modules", "devices", "memory", "findings"}) {
+      json.array(no_rows, [] {});
+    }
+    json.field("notices", summary.notices);
+    json.field("lost_events", summary.lost_events);
+    write_trace_file(json, summary.trace);
+  });
+  return json.text() + "\n";
+}
+
+}  // namespace torchprof

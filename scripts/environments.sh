@@ -1,0 +1,58 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: installs what they need, once. Virtual environments are large, so they
+# live in a cache outside the checkout.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/torchprof
+tools=$cache/tools
+mapfile -t torch_versions <"$root/scripts/torch-versions.txt"
+newest_torch=${torch_versions[-1]}
+
+need_packages() {
+  local missing=() package sudo=()
+  if ! command -v apt-get >/dev/null; then
+    echo "No apt-get here; assuming that the equivalents of these are installed: $*" >&2
+    return
+  fi
+  for package in "$@"; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || sudo=(sudo)
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
+}
+
+need_compiler() {
+  need_packages g++ cmake ninja-build python3-venv libfmt-dev rapidjson-dev zlib1g-dev libcli11-dev libgtest-dev
+}
+
+# uv rather than pip: it shares NVIDIA's libraries between environments, which saves tens of gigabytes.
+uv() {
+  if [[ ! -x $tools/bin/uv ]]; then
+    python3 -m venv "$tools"
+    "$tools/bin/pip" install -q uv
+  fi
+  UV_SYSTEM_CERTS=1 "$tools/bin/uv" -q "$@"
+}
+
+need_tools() {
+  uv pip install -p "$tools" -r "$root/tests/requirements.txt"
+}
+
+# need_torch VERSION [PACKAGE...] makes $cache/torch-VERSION.
+need_torch() {
+  local version=$1 numpy=numpy
+  shift
+  [[ $version != 2.[12].* ]] || numpy='numpy<2'
+  [[ -x $cache/torch-$version/bin/python ]] || uv venv -p python3 "$cache/torch-$version"
+  uv pip install -p "$cache/torch-$version" "torch==$version" "$numpy" setuptools "$@"
+}
+
+# build PRESET builds into build/PRESET, with the C++ programs that need LibTorch.
+build() {
+  local preset=$1 torch_root
+  torch_root=$(echo "$cache/torch-$newest_torch"/lib/python*/site-packages/torch)
+  (cd "$root" && cmake --preset "$preset" --log-level=WARNING -DTORCHPROF_LIBTORCH="$torch_root" >/dev/null &&
+    cmake --build --preset "$preset" "${@:2}")
+}

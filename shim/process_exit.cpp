@@ -1,0 +1,59 @@
+#include "shim/process_exit.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "collector/errno_guard.h"
+#include "shim/process_recording.h"
+#include "shim/renderer.h"
+#include "shim/standard_error.h"
+#include "shim/startup.h"
+
+namespace torchprof {
+namespace {
+
+constexpr std::chrono::seconds kPatience(120);
+
+// libc would do this only after our wait, during which the process may be killed.
+void flush_standard_output() {
+  if (ftrylockfile(stdout) != 0) return;
+  fflush_unlocked(stdout);
+  funlockfile(stdout);
+}
+
+// Such a thread would have been stopped by the exit. Given the time to return from its operator into a
+// finalised interpreter, it aborts the process.
+bool other_thread_is_computing(RecordingWriter* recording) {
+  const ThreadId self = this_thread_buffer != nullptr ? this_thread_buffer->thread() : ThreadId::kNone;
+  return recording != nullptr && recording->has_open_operator_except_on(self);
+}
+
+}  // namespace
+
+void leave_run() {
+  static pid_t left = 0;
+  if (std::exchange(left, getpid()) == getpid()) return;
+  const ErrnoGuard guard;
+  const Run& run = startup().run;
+  RecordingWriter* recording = existing_recording();
+  if (recording != nullptr) {
+    recording->seal();
+  } else if (run.top != getpid() || access(recording_folder(run.folder).c_str(), F_OK) != 0) {
+    return;
+  }
+  if (run.top_is_launcher && (kill(run.top, 0) == 0 || errno == EPERM)) return;
+
+  flush_standard_output();
+  const std::string advice = "; `torchprof report " + run.folder + "` makes it.";
+  Renderer* renderer = Renderer::start({"report", "--leaving", std::to_string(getpid()), run.folder});
+  if (renderer != nullptr && other_thread_is_computing(recording)) return renderer->wait_for_start();
+  if (renderer != nullptr && !renderer->wait(kPatience)) {
+    say("the report is taking long, so the program exits without it" + advice);
+  } else if (renderer == nullptr || renderer->crashed()) {
+    say("the report could not be made" + advice);
+  }
+}
+
+}  // namespace torchprof

@@ -1,0 +1,10 @@
+// An orderly exit: seal the recording and, unless a launcher will, have the report made. Nothing here calls
+// torch or Python, which may be gone, and nothing here can change the exit status.
+#pragma once
+
+namespace torchprof {
+
+// Acts once in a process, however often it is called.
+void leave_run();
+
+}  // namespace torchprof

@@ -1,0 +1,131 @@
+#include "shim/process_recording.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include "collector/environment.h"
+#include "collector/errno_guard.h"
+#include "collector/host.h"
+#include "collector/spool.h"
+#include "shim/rank.h"
+#include "shim/standard_error.h"
+#include "shim/startup.h"
+
+namespace torchprof {
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadBuffer* this_thread_buffer = nullptr;
+
+namespace {
+
+uint64_t (*current_autograd_thread)();
+ClockKind clock_kind;
+Anchor origin;
+pthread_key_t thread_exit_key;
+bool has_thread_exit_key;
+
+pthread_once_t opened = PTHREAD_ONCE_INIT;
+std::atomic<RecordingWriter*> recording;
+bool gave_up;  // inherited by forked children, which would only say the same again
+
+std::string quoted_command() {
+  std::string line;
+  for (const std::string& word : command_line()) {
+    const bool plain =
+        !word.empty() && word.find_first_of(" \t\n'\"\\$`&|;<>()*?[]#~!{}") == std::string::npos;
+    line += line.empty() ? "" : " ";
+    line += plain ? "" : "'";
+    for (const char c : word) line += c == '\'' ? std::string("'\\''") : std::string(1, c);
+    line += plain ? "" : "'";
+  }
+  return line;
+}
+
+void describe_process(RecordingWriter& writer) {
+  writer.journal().append_text(Tag::kCommand, quoted_command());
+  for (const std::string& given : startup().settings.given)
+    writer.journal().append_text(Tag::kSetting, given);
+  for (const std::string& line : startup().refused_settings) {
+    writer.journal().append_text(Tag::kNotice, line + ". It was ignored.");
+  }
+  take_rank_from_environment(writer);
+}
+
+// Returns what went wrong, or nothing.
+std::string create_recording() {
+  const Run& run = startup().run;
+  if (const int error = make_folders(recording_folder(run.folder)))
+    return run.folder + ": " + error_text(error);
+  std::string problem =
+      run.folder + ": it is not on a local disk, so set TORCHPROF_SPOOL to a folder that is";
+  for (const std::string& folder : spool_candidates(run)) {
+    std::unique_ptr<RecordingWriter> writer(new (std::nothrow) RecordingWriter);
+    int error = writer == nullptr ? ENOMEM : prepare_spool(run, folder);
+    if (error == 0) error = writer->create(folder, startup().settings.max_bytes, clock_kind, origin);
+    if (error == 0) {
+      describe_process(*writer);
+      mark_latest(run.folder);
+      recording = writer.release();
+      return {};
+    }
+    const bool unmappable = error == ENODEV || error == EINVAL || error == EOPNOTSUPP;
+    problem = folder + ": " + (unmappable ? "its file system has no shared mappings" : error_text(error));
+    if (!unmappable) break;
+  }
+  return problem;
+}
+
+void on_thread_exit(void* /*unused*/) {
+  if (ThreadBuffer* buffer = std::exchange(this_thread_buffer, nullptr))
+    buffer->recording().leave_thread(*buffer);
+}
+
+// The parent's objects are leaked: another thread may have held their locks at the fork.
+void on_fork_in_child() {
+  const ErrnoGuard guard;
+  if (RecordingWriter* parents = recording.exchange(nullptr)) parents->pool().file().unmap();
+  this_thread_buffer = nullptr;
+  opened = PTHREAD_ONCE_INIT;
+}
+
+}  // namespace
+
+void prepare_recording(uint64_t (*autograd_thread)()) {
+  current_autograd_thread = autograd_thread;
+  clock_kind = choose_clock();
+  origin = take_anchor(clock_kind);
+  has_thread_exit_key = pthread_key_create(&thread_exit_key, on_thread_exit) == 0;
+  pthread_atfork(nullptr, nullptr, on_fork_in_child);
+}
+
+RecordingWriter* open_recording() {
+  pthread_once(&opened, [] {
+    const ErrnoGuard guard;
+    if (gave_up) return;
+    const std::string problem = create_recording();
+    gave_up = !problem.empty();
+    if (gave_up) say("cannot record in " + problem + ". The program runs unprofiled.");
+  });
+  return recording;
+}
+
+RecordingWriter* existing_recording() { return recording.load(std::memory_order_relaxed); }
+
+ThreadBuffer* open_thread_buffer() {
+  RecordingWriter* writer = open_recording();
+  if (writer == nullptr) return nullptr;
+  const ErrnoGuard guard;
+  this_thread_buffer = writer->enter_thread(static_cast<uint32_t>(current_autograd_thread()));
+  if (this_thread_buffer == nullptr) {
+    count_lost(writer->pool());
+  } else if (has_thread_exit_key) {
+    pthread_setspecific(thread_exit_key, this_thread_buffer);
+  }
+  return this_thread_buffer;
+}
+
+void note(std::string_view notice) {
+  const ErrnoGuard guard;
+  if (RecordingWriter* writer = open_recording()) writer->journal().append_text(Tag::kNotice, notice);
+}
+
+}  // namespace torchprof

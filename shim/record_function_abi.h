@@ -1,0 +1,36 @@
+// The parts of PyTorch's observer interface that are the same in every supported version, declared without
+// its headers. scripts/layout_probe.cpp asserts that they match. No standard-library type crosses this
+// boundary: pip wheels use either of two std::string ABIs.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace torchprof {
+
+constexpr int kScopeCount = 10;
+constexpr uint8_t kUserScope = 7;
+
+struct RecordFunction;  // opaque
+
+// PyTorch owns this through a unique_ptr, and all it does with one is call its virtual destructor. So any
+// class whose first virtual function is its destructor will serve.
+struct ObserverContext;
+
+// Returned as a unique_ptr is: the user-provided destructor puts it in the caller's memory.
+struct OwnedContext {
+  ObserverContext* context;
+  ~OwnedContext() {}  // NOLINT(modernize-use-equals-default)
+};
+
+struct RecordFunctionCallback {
+  OwnedContext (*start)(const RecordFunction&) = nullptr;
+  void (*end)(const RecordFunction&, ObserverContext*) = nullptr;
+  double probability = 1.0;
+  std::array<bool, kScopeCount> scopes = {};
+  bool needs_inputs = false;
+  bool needs_outputs = false;
+  bool needs_ids = false;
+};
+
+}  // namespace torchprof

@@ -1,0 +1,41 @@
+#include "shim/startup.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "collector/errno_guard.h"
+#include "collector/host.h"
+#include "shim/process_exit.h"
+
+namespace torchprof {
+namespace {
+
+Startup* state;
+
+void start() {
+  const ErrnoGuard guard;
+  state = new Startup{.settings = default_settings()};
+  state->refused_settings = apply_environment(environ, state->settings);
+  if (!state->settings.enable) return;
+  state->run = join_run(state->settings);
+  fstat(STDERR_FILENO, &state->standard_error);
+  Dl_info self{};
+  if (dladdr(&state, &self) != 0) state->library_path = absolute_path(self.dli_fname);
+  // Its children may record, and then leave by _exit.
+  if (state->run.top == getpid()) std::atexit(leave_run);
+}
+
+[[gnu::constructor]] void on_load() { startup(); }
+
+}  // namespace
+
+const Startup& startup() {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, start);
+  return *state;
+}
+
+}  // namespace torchprof

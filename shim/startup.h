@@ -1,0 +1,26 @@
+// What the library works out once, as the process starts. In a process that never loads torch this is all
+// that happens.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <string>
+#include <vector>
+
+#include "collector/run.h"
+#include "collector/settings.h"
+
+namespace torchprof {
+
+struct Startup {
+  Settings settings;
+  std::vector<std::string> refused_settings;
+  Run run;
+  std::string library_path;
+  struct stat standard_error {};
+};
+
+// Safe before our constructor has run, since another library's constructor may run operators first.
+const Startup& startup();
+
+}  // namespace torchprof

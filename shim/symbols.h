@@ -1,0 +1,19 @@
+// Finds functions in libraries that the program has already loaded. It never loads one: that could change
+// which copy the program gets.
+#pragma once
+
+#include <string_view>
+
+namespace torchprof {
+
+// The first loaded library whose file name starts with `prefix`, or null.
+void* loaded_library(std::string_view prefix);
+// Null if `library` is null or lacks the symbol. Leaves no dlerror() behind.
+void* symbol_in(void* library, const char* name);
+// The definition that ours hides, looked for in `likely_library` first and then everywhere.
+void* hidden_definition(const char* name, std::string_view likely_library = "libtorch_cpu");
+
+}  // namespace torchprof
+
+// Declares our definition of another library's symbol. These are the only symbols that we export.
+#define TORCHPROF_INTERPOSE(symbol) asm(symbol) __attribute__((visibility("default")))

@@ -1,0 +1,13 @@
+import harness
+import pytest
+
+
+@pytest.fixture(scope="session")
+def profile(tmp_path_factory):
+    """Runs one of tests/workloads under torchprof-run, in a new folder."""
+
+    def run(workload, *arguments, options=(), env=None):
+        command = harness.PYTHON, harness.WORKLOADS / workload, *arguments
+        return harness.launch(tmp_path_factory.mktemp("run"), *command, options=options, env=env)
+
+    return run
