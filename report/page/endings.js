@@ -57,7 +57,7 @@ function endingCallout(process) {
   return element("section", { class: `card callout ${hasDied(process) ? "alarm" : "info"}` },
     element("header", {},
       element("h2", {}, `${rank}${rank ? who.toLowerCase() : who}: ${processState(process)}`),
-      element("p", { class: "caption" }, nameText(process.command), " on ", nameText(process.host))),
+      element("p", { class: "caption" }, nameText(process.host), " · ", nameText(process.command))),
     ...stacks,
     rest && element("p", { class: "caption" }, rest));
 }
