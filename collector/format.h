@@ -93,6 +93,7 @@ enum class Tag : uint8_t {
   kNotice = 18,
   kSetting = 19,
   kCommand = 20,
+  kRunCommand = 21,
 };
 
 // Starts every record but ShortSpan, so a reader can skip the tags that it does not know.
@@ -145,7 +146,7 @@ struct ThreadRecord {
   std::array<char, 16> name;
 };
 
-// Names, notices, settings and the command are a head with the text's length as its value, then the text.
+// Names, notices, settings and commands are a head with the text's length as its value, then the text.
 // A name's flags hold its SpanKind in the low bits.
 constexpr uint8_t kSpanKindMask = 3;
 constexpr uint8_t kTextTruncated = 128;

@@ -13,6 +13,14 @@
 #include "collector/text.h"
 
 namespace torchprof {
+namespace {
+
+// /proc/self is right even where /proc belongs to another pid namespace.
+std::string read_process_file(pid_t pid, const char* name) {
+  return read_small_file("/proc/" + (pid == getpid() ? "self" : std::to_string(pid)) + "/" + name);
+}
+
+}  // namespace
 
 std::string read_small_file(const std::string& path) {
   std::string text;
@@ -88,8 +96,8 @@ std::string host_name() {
 
 std::string boot_id() { return std::string(trim(read_small_file("/proc/sys/kernel/random/boot_id"))); }
 
-std::vector<std::string> command_line() {
-  std::string text = read_small_file("/proc/self/cmdline");
+std::vector<std::string> command_line(pid_t pid) {
+  std::string text = read_process_file(pid, "cmdline");
   while (text.ends_with('\0')) text.pop_back();
   if (text.empty()) return {program_invocation_name};
   const auto words = split(text, '\0');
@@ -97,9 +105,7 @@ std::vector<std::string> command_line() {
 }
 
 ProcessStatus process_status(pid_t pid) {
-  // /proc/self is right even where /proc belongs to another pid namespace.
-  const std::string text =
-      read_small_file("/proc/" + (pid == getpid() ? "self" : std::to_string(pid)) + "/stat");
+  const std::string text = read_process_file(pid, "stat");
   // The program's name may hold spaces, so count the fields from the bracket that closes it.
   const auto fields = split(std::string_view(text).substr(text.rfind(')') + 1), ' ');
   if (fields.size() <= 20) return {};

@@ -25,7 +25,7 @@ std::string signal_name(int signal);
 // Safe in a file name.
 std::string host_name();
 std::string boot_id();
-std::vector<std::string> command_line();
+std::vector<std::string> command_line(pid_t pid);
 
 struct ProcessStatus {
   pid_t parent = 0;

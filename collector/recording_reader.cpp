@@ -45,9 +45,9 @@ class Reader {
     return std::move(result_);
   }
 
-  std::vector<std::string> settings() && {
+  Recording journal() && {
     each_chunk(ChunkKind::kJournal, &Reader::read_journal);
-    return std::move(result_.settings);
+    return std::move(result_);
   }
 
  private:
@@ -137,6 +137,8 @@ class Reader {
         result_.settings.push_back(text());
       } else if (head.tag == Tag::kCommand) {
         result_.command = text();
+      } else if (head.tag == Tag::kRunCommand) {
+        result_.run_command = text();
       } else if (const auto thread = head.tag == Tag::kThread ? decode<ThreadRecord>(bytes) : std::nullopt) {
         result_.threads[ThreadId{head.value}] = *thread;
       }
@@ -219,6 +221,6 @@ std::optional<RecordingInfo> inspect_recording(const std::filesystem::path& path
 
 Recording read_recording(const RecordingInfo& info) { return Reader(info).read(); }
 
-std::vector<std::string> read_settings(const RecordingInfo& info) { return Reader(info).settings(); }
+Recording read_journal(const RecordingInfo& info) { return Reader(info).journal(); }
 
 }  // namespace torchprof

@@ -42,6 +42,7 @@ struct TickInterval {
 struct Recording {
   RecordingInfo info;
   std::string command;
+  std::string run_command;  // of the run's top process
   std::vector<std::string> settings;
   std::vector<std::string> notices;
   std::unordered_map<NameId, RecordedName> names;
@@ -54,6 +55,7 @@ struct Recording {
 // Nothing if the process never finished creating the file. These throw std::runtime_error, naming the file.
 std::optional<RecordingInfo> inspect_recording(const std::filesystem::path& path);
 Recording read_recording(const RecordingInfo& info);
-std::vector<std::string> read_settings(const RecordingInfo& info);
+// Quick, and without spans.
+Recording read_journal(const RecordingInfo& info);
 
 }  // namespace torchprof

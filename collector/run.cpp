@@ -106,7 +106,7 @@ Run start_run(const Settings& settings, const std::vector<std::string>& command)
 }
 
 Run join_run(const Settings& settings) {
-  const std::vector<std::string> command = command_line();
+  const std::vector<std::string> command = command_line(getpid());
   const Role role = role_of(command);
   const std::optional<Run> inherited = inherited_run(settings);
   // An interactive shell may sit under a long-lived process, such as tmux or sshd, that named a run.

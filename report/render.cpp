@@ -79,7 +79,10 @@ class Traces {
 }  // namespace
 
 Summary render(const Source& source, const Settings& settings, const fs::path& folder) {
-  Summary summary{.title = valid_utf8(settings.tab), .run = source.name, .started = source.started};
+  Summary summary{.title = valid_utf8(settings.tab),
+                  .run = source.name,
+                  .command = source.command,
+                  .started = source.started};
   for (const std::string& notice : source.notices) summary.add_notice(notice);
   Progress progress(!settings.quiet);
   Traces traces(source, folder, summary);

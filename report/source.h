@@ -10,6 +10,7 @@ namespace torchprof {
 
 struct Source {
   std::string name;
+  std::string command;
   Nanos started{};                    // no later than any event
   std::vector<std::string> settings;  // NAME=value, as the job had them
   std::vector<std::string> notices;

@@ -27,9 +27,9 @@ pthread_once_t opened = PTHREAD_ONCE_INIT;
 std::atomic<RecordingWriter*> recording;
 bool gave_up;  // inherited by forked children, which would only say the same again
 
-std::string quoted_command() {
+std::string quoted_command(pid_t pid) {
   std::string line;
-  for (const std::string& word : command_line()) {
+  for (const std::string& word : command_line(pid)) {
     const bool plain =
         !word.empty() && word.find_first_of(" \t\n'\"\\$`&|;<>()*?[]#~!{}") == std::string::npos;
     line += line.empty() ? "" : " ";
@@ -40,8 +40,20 @@ std::string quoted_command() {
   return line;
 }
 
+// The process that runs what the user typed.
+pid_t top_of_command(const FileHeader& header) {
+  const Run& run = startup().run;
+  pid_t below = header.pid;
+  for (const pid_t ancestor : header.ancestors) {
+    if (ancestor == run.top) return run.top_is_launcher ? below : ancestor;
+    below = ancestor;
+  }
+  return header.pid;
+}
+
 void describe_process(RecordingWriter& writer) {
-  writer.journal().append_text(Tag::kCommand, quoted_command());
+  writer.journal().append_text(Tag::kCommand, quoted_command(getpid()));
+  writer.journal().append_text(Tag::kRunCommand, quoted_command(top_of_command(writer.header())));
   for (const std::string& given : startup().settings.given)
     writer.journal().append_text(Tag::kSetting, given);
   for (const std::string& line : startup().refused_settings) {

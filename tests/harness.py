@@ -24,7 +24,8 @@ PYTHON = os.environ.get("PYTHON_UNDER_TEST") or str(CACHE / f"torch-{NEWEST_TORC
 
 
 def environment(**changes):
-    foreign = ("TORCHPROF_", "_TORCHPROF_", "SLURM_", "LD_PRELOAD", "RANK")
+    # Without its bytecode cache, torch takes several times as long to import.
+    foreign = ("TORCHPROF_", "_TORCHPROF_", "SLURM_", "LD_PRELOAD", "RANK", "PYTHONDONTWRITEBYTECODE")
     clean = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
     return clean | {"GLOO_SOCKET_IFNAME": "lo"} | {name: str(value) for name, value in changes.items()}
 

@@ -30,6 +30,7 @@ struct TraceFile {
 struct Summary {
   std::string title;
   std::string run;
+  std::string command;
   Nanos started{};
   std::vector<RankSummary> ranks;
   std::vector<std::string> notices;

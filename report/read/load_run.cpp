@@ -146,7 +146,9 @@ Source open_run(const RunFolder& run) {
   for (const RecordingInfo& info : run.recordings) {
     source.started = std::min(source.started, clocks->line(info).unix_time(info.header.first_anchor.ticks));
   }
-  source.settings = read_settings(run.recordings.front());
+  const Recording first = read_journal(run.recordings.front());
+  source.settings = first.settings;
+  source.command = valid_utf8(first.run_command);
   for (const auto& [rank, members] : group_by_rank(run.recordings)) {
     source.ranks.emplace_back(
         [rank = rank, members = members, clocks] { return load_rank(rank, members, *clocks); });

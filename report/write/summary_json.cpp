@@ -95,7 +95,7 @@ std::string summary_json(const Summary& summary) {
     json.field("schema", 1);
     json.field("title", summary.title);
     json.field("run", summary.run);
-    json.field("command", summary.ranks.front().processes.front().process.command);
+    json.field("command", summary.command);
     const time_t started = std::chrono::floor<std::chrono::seconds>(summary.started).count();
     json.field("started", fmt::format("{:%FT%TZ}", fmt::gmtime(started)));
     json.array("ranks", [&] {

@@ -1,0 +1,50 @@
+// The least that a RecordFunction profiler can cost, as a library to preload: at each edge of a span it reads
+// the cycle counter and stores that and a pointer in a small ring. Nothing ever reads the ring.
+#include "collector/machine.h"
+#include "shim/record_function_abi.h"
+#include "shim/symbols.h"
+
+#define STEP_CALLBACKS_UNLESS_EMPTY "_ZN2at27getStepCallbacksUnlessEmptyENS_11RecordScopeE"
+
+namespace torchprof {
+namespace {
+
+struct Edge {
+  uint64_t ticks;
+  const char* name;
+};
+
+[[gnu::tls_model("initial-exec")]] thread_local volatile Edge* ring;
+[[gnu::tls_model("initial-exec")]] thread_local uint16_t next_edge;
+const char* (*name_of)(const RecordFunction*);
+
+void store_edge(const char* name) {
+  if (ring == nullptr) ring = new Edge[1 << 16];
+  volatile Edge& edge = ring[next_edge++];
+  edge.ticks = read_cycle_counter();
+  edge.name = name;
+}
+
+void* attach() {
+  name_of = reinterpret_cast<decltype(name_of)>(hidden_definition("_ZNK2at14RecordFunction4nameEv"));
+  RecordFunctionCallback callback;
+  callback.start = [](const RecordFunction& function) {
+    store_edge(name_of(&function));
+    return OwnedContext{nullptr};
+  };
+  callback.end = [](const RecordFunction&, ObserverContext*) { store_edge(nullptr); };
+  callback.scopes.fill(true);
+  void* add = hidden_definition("_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE");
+  reinterpret_cast<uint64_t (*)(RecordFunctionCallback)>(add)(callback);
+  return hidden_definition(STEP_CALLBACKS_UNLESS_EMPTY);
+}
+
+}  // namespace
+
+void* step_callbacks(void* result, uint8_t scope) TORCHPROF_INTERPOSE(STEP_CALLBACKS_UNLESS_EMPTY);
+void* step_callbacks(void* result, uint8_t scope) {
+  static const auto real = reinterpret_cast<decltype(&step_callbacks)>(attach());
+  return real(result, scope);
+}
+
+}  // namespace torchprof

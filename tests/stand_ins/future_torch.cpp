@@ -1,0 +1,60 @@
+// A PyTorch whose RecordFunction has a layout that nobody has seen, as a future release's may.
+// run_operators() runs one "future::op" inside one range, "future range", three times.
+#include <cstring>
+#include <vector>
+
+#include "shim/record_function_abi.h"
+
+namespace torchprof {
+struct RecordFunction {
+  std::array<char, 400> unknown;
+  const char* name;
+};
+}  // namespace torchprof
+
+using torchprof::RecordFunction;
+using torchprof::RecordFunctionCallback;
+
+uint64_t add(RecordFunctionCallback callback) asm("_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE");
+const char* name_of(const RecordFunction* function) asm("_ZNK2at14RecordFunction4nameEv");
+uint64_t thread() asm("_ZN2at14RecordFunction15currentThreadIdEv");
+void construct(RecordFunction* function, uint8_t scope) asm("_ZN2at14RecordFunctionC1ENS_11RecordScopeE");
+void destroy(RecordFunction* function) asm("_ZN2at14RecordFunctionD1Ev");
+void* step_callbacks(void* result, uint8_t scope) asm("_ZN2at16getStepCallbacksENS_11RecordScopeE");
+
+namespace {
+
+std::vector<RecordFunctionCallback> callbacks;
+
+template <typename Body>
+void observed(const char* name, uint8_t scope, Body body) {
+  RecordFunction function{};
+  construct(&function, scope);
+  function.name = name;
+  for (const RecordFunctionCallback& callback : callbacks) {
+    if (!callback.scopes[scope]) continue;
+    const torchprof::OwnedContext owned = callback.start(function);
+    body();
+    callback.end(function, owned.context);
+  }
+}
+
+}  // namespace
+
+uint64_t add(RecordFunctionCallback callback) {
+  callbacks.push_back(callback);
+  return callbacks.size();
+}
+const char* name_of(const RecordFunction* function) { return function->name; }
+uint64_t thread() { return 1; }
+void construct(RecordFunction* function, uint8_t scope) {
+  function->unknown.fill(0x33);
+  step_callbacks(function, scope);
+}
+void destroy(RecordFunction* /*function*/) {}
+void* step_callbacks(void* result, uint8_t /*scope*/) { return result; }
+
+extern "C" void run_operators() {
+  for (int i = 0; i < 3; ++i)
+    observed("future range", torchprof::kUserScope, [] { observed("future::op", 0, [] {}); });
+}

@@ -1,0 +1,48 @@
+// Preloaded, this makes everything under $ODD_FOLDER behave like a file system that cannot be mounted here.
+// $ODD_KIND is "nfs", or "unmappable" for one that refuses shared mappings. With "old-kernel", madvise has
+// no MADV_POPULATE_WRITE anywhere, as before Linux 5.14.
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <string>
+
+namespace {
+
+bool is(std::string_view kind) { return kind == std::getenv("ODD_KIND"); }
+
+bool inside(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::canonical(path, ignored).string().starts_with(std::getenv("ODD_FOLDER"));
+}
+
+template <typename Function>
+Function* real(Function* /*ours*/, const char* name) {
+  return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+}
+
+}  // namespace
+
+int statfs(const char* path, struct statfs* result) noexcept {
+  const int status = real(statfs, "statfs")(path, result);
+  if (status == 0 && is("nfs") && inside(path)) result->f_type = 0x6969;
+  return status;
+}
+
+void* mmap(void* address, size_t length, int protection, int flags, int file, off_t offset) noexcept {
+  if ((flags & MAP_SHARED) != 0 && !is("old-kernel") && inside("/proc/self/fd/" + std::to_string(file))) {
+    if (is("nfs")) std::abort();  // it would have worked, which is the danger
+    errno = ENODEV;
+    return MAP_FAILED;
+  }
+  return real(mmap, "mmap")(address, length, protection, flags, file, offset);
+}
+
+int madvise(void* address, size_t length, int advice) noexcept {
+  if (advice != 23 || !is("old-kernel")) return real(madvise, "madvise")(address, length, advice);
+  errno = EINVAL;
+  return -1;
+}
