@@ -105,10 +105,8 @@ def test_the_exit_does_not_wait_while_a_daemon_thread_computes(tmp_path):
         time.sleep(0.5)
     """
     # This renderer begins only once the program has gone.
-    install_with_renderer(
-        tmp_path,
-        f'while [ -e /proc/$3 ] && ! grep -q ") Z" /proc/$3/stat; do sleep 0.1; done\nexec {BUILD}/bin/torchprof "$@"',
-    )
+    wait = 'while grep -qs ") [^Z]" /proc/$3/stat; do sleep 0.1; done'
+    install_with_renderer(tmp_path, f'{wait}; exec {BUILD}/bin/torchprof "$@"')
     run = preload(tmp_path, PYTHON, script(tmp_path, source), library=tmp_path / "lib/libtorchprof.so")
     assert (run.status, run.summary["processes"][0]["open_spans"][0]) == (0, "aten::sum")
     assert "taking long" not in run.stderr
