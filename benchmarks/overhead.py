@@ -18,6 +18,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parent / "build/release"
 STEPS_PER_TURN = 4
+NEVER = "wait=1000000000,active=1"
 
 
 @dataclass
@@ -34,8 +35,12 @@ def torchprof(**settings: str) -> Side:
 SIDES = {
     "unprofiled": Side(),
     "floor": Side({"LD_PRELOAD": str(BUILD / "benchmarks/libfloor.so")}),
-    "torchprof": torchprof(),
+    "torchprof": torchprof(SCHEDULE="all"),
     "torch.profiler": Side(arguments=("--torch-profiler",)),
+    "flight recorder": torchprof(SCHEDULE="last=20"),
+    "no window, range marker": torchprof(SCHEDULE=NEVER),
+    "no window, py: marker": torchprof(SCHEDULE=NEVER, STEP="py:torch.nn.TransformerEncoder.forward"),
+    "no window, operator marker": torchprof(SCHEDULE=NEVER, STEP="aten::square"),
 }
 
 
@@ -96,7 +101,11 @@ def main() -> None:
     for name, values in list(slowdowns.items())[1:]:
         spread = f"{min(values):.1%} to {max(values):.1%}"
         print(f"{name:34}{added[name]:11.1%}{spread:>20}{added[name] / added['torch.profiler']:19.2f}")
-    targets = {"at most 0.6 of what torch.profiler adds": added["torchprof"] <= 0.6 * added["torch.profiler"]}
+    targets = {
+        "at most 0.6 of what torch.profiler adds": added["torchprof"] <= 0.6 * added["torch.profiler"],
+        "at most 2% outside a window, with a range marker": added["no window, range marker"] <= 0.02,
+        "at most 2% outside a window, with a py: marker": added["no window, py: marker"] <= 0.02,
+    }
     for target, met in targets.items():
         print("met:" if met else "MISSED:", target)
     sys.exit(0 if all(targets.values()) else 1)

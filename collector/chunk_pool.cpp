@@ -1,18 +1,22 @@
 #include "collector/chunk_pool.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace torchprof {
 
 int ChunkPool::create(const std::string& path, size_t max_bytes) {
   // With less than a chunk of each kind there would be nothing to show.
-  constexpr size_t kFirstBytes = 4 * kChunkBytes;
-  return file_.create(path, kFirstBytes, max_bytes);
+  constexpr size_t kFirstBytes = 5 * kChunkBytes;
+  const int error = file_.create(path, kFirstBytes, max_bytes);
+  if (error == 0) retain_as(header().retention);
+  return error;
 }
 
 ChunkHeader* ChunkPool::acquire(ChunkKind kind, uint32_t writer, uint32_t position) {
   const std::lock_guard lock(mutex_);
-  ChunkHeader* chunk = grow();
+  ChunkHeader* chunk = reuse_expired();
+  if (chunk == nullptr) chunk = grow();
   if (chunk == nullptr) chunk = evict();
   if (chunk == nullptr) return nullptr;
   publish(chunk->serial, uint64_t{0});
@@ -27,8 +31,13 @@ void ChunkPool::retire(ChunkHeader& chunk, uint32_t event_count) {
   const std::lock_guard lock(mutex_);
   chunk.event_count = event_count;
   publish(chunk.closed, read_ticks(header().clock));
+  if (chunk.kind == ChunkKind::kTimeline) {
+    retired_timeline_.push_back(&chunk);
+  } else {
+    retired_.push_back({&chunk, {chunk.opened, chunk.closed}, event_count});
+    retired_events_ += event_count;
+  }
   MappedFile::page_out(&chunk, kChunkBytes);
-  retired_.push_back({&chunk, event_count});
 }
 
 void ChunkPool::refresh_anchor() {
@@ -49,12 +58,48 @@ ChunkHeader* ChunkPool::grow() {
   return reinterpret_cast<ChunkHeader*>(file_.data() + offset);
 }
 
+ChunkHeader* ChunkPool::reuse_expired() {
+  const Ticks expired_before = observe(retention_.load()->expired_before);
+  const uint64_t most_chunks = observe(retention_.load()->most_chunks);
+  if (expired_before == Ticks{} && most_chunks == 0) return nullptr;
+  const auto victim = oldest_unpinned();
+  const bool too_many = most_chunks != 0 && retired_.size() > most_chunks;
+  return victim != retired_.end() && (victim->time.end < expired_before || too_many) ? take(victim) : nullptr;
+}
+
 ChunkHeader* ChunkPool::evict() {
+  // Step times give way only once they fill half of the file, and the first of them never.
+  if (retired_timeline_.size() > std::max(header().chunk_count / 2, 1U)) {
+    ChunkHeader* chunk = retired_timeline_[1];
+    retired_timeline_.erase(retired_timeline_.begin() + 1);
+    publish(header().evicted_timeline_chunks, header().evicted_timeline_chunks + 1);
+    return chunk;
+  }
   if (retired_.empty()) return nullptr;
-  // The first quarter is pinned, so that the start of the run stays.
-  const auto victim = retired_.begin() + static_cast<ptrdiff_t>(retired_.size() / 4);
-  ChunkHeader* chunk = victim->chunk;
+  auto victim = oldest_unpinned();
+  if (victim == retired_.end()) victim = retired_.begin() + static_cast<ptrdiff_t>(retired_.size() / 2);
   publish(header().evicted_events, header().evicted_events + victim->event_count);
+  return take(victim);
+}
+
+std::deque<ChunkPool::Retired>::iterator ChunkPool::oldest_unpinned() {
+  const Retention& retention = *retention_;
+  // The first window may be the whole run, so only its start is pinned.
+  size_t first_window_share = (retired_.size() + 3) / 4;
+  return std::ranges::find_if(retired_, [&](const Retired& chunk) {
+    const auto overlaps = [&](const TickInterval& pinned) {
+      return chunk.time.begin <= observe(pinned.end) && chunk.time.end >= observe(pinned.begin);
+    };
+    if (first_window_share > 0 && overlaps(retention.first_window)) {
+      --first_window_share;
+      return false;
+    }
+    return !overlaps(retention.manual_window) && std::ranges::none_of(retention.slowest_steps, overlaps);
+  });
+}
+
+ChunkHeader* ChunkPool::take(const std::deque<Retired>::iterator& victim) {
+  ChunkHeader* chunk = victim->chunk;
   retired_.erase(victim);
   return chunk;
 }

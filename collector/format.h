@@ -32,6 +32,30 @@ T observe(const T& field) {
 
 enum class RankSource : uint32_t { kNone = 0, kEnvironment = 1, kProcessGroup = 2 };
 
+// The offset of the name's record in the file, in 8-byte words.
+enum class NameId : uint32_t { kNone = 0 };
+
+// What marks the steps, from the worst evidence to the best.
+enum class StepSource : uint32_t { kNone, kRepeatedRange, kFetch, kProfilerStep, kOptimizer, kNamed };
+
+// Why everything is being recorded. A provisional window is there in case the steps are not what they seem.
+enum class WindowReason : uint32_t { kNone, kProvisional, kScheduled, kManual };
+
+struct TickInterval {
+  Ticks begin;
+  Ticks end;
+};
+
+// Which event chunks to keep. It is in the header so that helper processes can keep the same times.
+struct Retention {
+  TickInterval first_window;
+  TickInterval manual_window;
+  std::array<TickInterval, 5> slowest_steps;
+  // For the flight recorder: the rest may go, even with room to spare, if older or beyond this number.
+  Ticks expired_before;
+  uint64_t most_chunks;
+};
+
 // Fills the space of one chunk, at the start of the file.
 struct FileHeader {
   uint64_t magic;  // stored last
@@ -54,12 +78,31 @@ struct FileHeader {
   Ticks reaped;         // when the launcher saw the process end, or 0
   uint64_t lost_events;
   uint64_t evicted_events;
-  int32_t disk_error;  // the errno that stopped the file growing before its cap, or 0
-  uint32_t reserved;
-};
-static_assert(sizeof(FileHeader) == 328);
+  int32_t disk_error;         // the errno that stopped the file growing before its cap, or 0
+  uint32_t untracked_ranges;  // 1 if steps' totals leave some names out
 
-enum class ChunkKind : uint32_t { kUnused = 0, kJournal = 1, kOpenSpans = 2, kEvents = 3 };
+  // Where the process is now.
+  StepSource step_source;
+  NameId step_marker;
+  uint32_t step_numbering;
+  WindowReason window;
+  Ticks window_begin;
+  Ticks last_window_end;
+  int64_t steps_begun;
+  Ticks step_begin;      // of the open step, or 0
+  uint64_t collectives;  // entered so far
+  uint64_t evicted_timeline_chunks;
+
+  // Between a leader and its helpers.
+  uint64_t window_changes;
+  uint32_t leads;     // 1 once it has seen a marker
+  int32_t following;  // the leader's pid, or 0
+  Nanos schedule_origin;
+  Retention retention;
+};
+static_assert(sizeof(FileHeader) == 544);
+
+enum class ChunkKind : uint32_t { kUnused = 0, kJournal = 1, kOpenSpans = 2, kEvents = 3, kTimeline = 4 };
 
 struct ChunkHeader {
   uint64_t serial;  // unique in the file; 0 while the chunk changes hands
@@ -76,8 +119,6 @@ struct ChunkHeader {
 static_assert(sizeof(ChunkHeader) == 64);
 constexpr size_t kChunkPayload = kChunkBytes - sizeof(ChunkHeader);
 
-// The offset of the name's record in the file, in 8-byte words.
-enum class NameId : uint32_t { kNone = 0 };
 // Counts from 1 in each recording. The kernel's thread ids are reused; these are not.
 enum class ThreadId : uint32_t { kNone = 0 };
 enum class SpanKind : uint8_t { kOperator = 0, kRange = 1 };
@@ -94,6 +135,9 @@ enum class Tag : uint8_t {
   kSetting = 19,
   kCommand = 20,
   kRunCommand = 21,
+  // In the timeline.
+  kStep = 32,
+  kWindow = 33,
 };
 
 // Starts every record but ShortSpan, so a reader can skip the tags that it does not know.
@@ -146,8 +190,31 @@ struct ThreadRecord {
   std::array<char, 16> name;
 };
 
+// head.value is the numbering. With kHasTotals, RangeTotals follow.
+constexpr uint8_t kHasTotals = 1;
+struct StepRecord {
+  RecordHead head;
+  int64_t index;
+  Ticks begin;  // 0 if unknown
+  Ticks end;
+  ThreadId thread;
+  uint32_t reserved;
+};
+
+struct RangeTotal {
+  NameId name;
+  uint32_t calls;  // that began in the step
+  int64_t ticks;   // within the step
+};
+
+// A window that has closed. head.flags is its WindowReason.
+struct WindowRecord {
+  RecordHead head;
+  TickInterval time;
+};
+
 // Names, notices, settings and commands are a head with the text's length as its value, then the text.
-// A name's flags hold its SpanKind in the low bits.
+// A name's flags hold its SpanKind in the low bits, and then its Role.
 constexpr uint8_t kSpanKindMask = 3;
 constexpr uint8_t kTextTruncated = 128;
 constexpr size_t kLongestText = 60000;

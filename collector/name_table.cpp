@@ -3,7 +3,8 @@
 namespace torchprof {
 
 NameId NameTable::add(std::string_view text, SpanKind kind, uint64_t hash) {
-  const RecordHead* added = journal_.append_text(Tag::kName, text, static_cast<uint8_t>(kind));
+  const uint8_t flags = static_cast<uint8_t>(kind) | markers_.role_of(text, kind).bits();
+  const RecordHead* added = journal_.append_text(Tag::kName, text, flags);
   if (added == nullptr) return NameId::kNone;
   const auto id = static_cast<uint32_t>(added - &record(NameId::kNone));
   // With no free entry, overwrite the last: the names met first are the ones that come back.

@@ -7,13 +7,15 @@
 #include <atomic>
 
 #include "collector/journal.h"
+#include "collector/markers.h"
 #include "collector/text.h"
 
 namespace torchprof {
 
 class NameTable {
  public:
-  NameTable(Journal& journal, ChunkPool& pool) : journal_(journal), pool_(pool) {}
+  NameTable(Journal& journal, ChunkPool& pool, Markers markers)
+      : journal_(journal), pool_(pool), markers_(std::move(markers)) {}
 
   // NameId::kNone if the journal is full.
   NameId intern(std::string_view text, SpanKind kind) {
@@ -35,6 +37,8 @@ class NameTable {
     return static_cast<SpanKind>(record(id).flags & kSpanKindMask);
   }
 
+  [[nodiscard]] Role role(NameId id) const { return Role(record(id).flags); }
+
  private:
   static constexpr size_t kEntries = 1 << 14;
   static constexpr size_t kProbes = 8;
@@ -46,6 +50,7 @@ class NameTable {
 
   Journal& journal_;
   ChunkPool& pool_;
+  Markers markers_;
   std::array<std::atomic<uint64_t>, kEntries> entries_ = {};  // the hash's high half, above the id
 };
 

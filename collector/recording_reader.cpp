@@ -30,23 +30,20 @@ class Reader {
 
   // The order makes a live picture consistent: a span leaves its slot only after it is among the events, and
   // its name and thread are in the journal before it begins.
-  Recording read() && {
+  Recording read(bool with_events) && {
     each_chunk(ChunkKind::kOpenSpans, &Reader::read_open_spans);
-    each_chunk(ChunkKind::kEvents, &Reader::read_events);
+    if (with_events) each_chunk(ChunkKind::kEvents, &Reader::read_events);
+    each_chunk(ChunkKind::kTimeline, &Reader::read_timeline);
     each_chunk(ChunkKind::kJournal, &Reader::read_journal);
     add_open_spans();
     keep_sound_spans();
+    finish_timeline();
     find_evictions();
     if (damaged_) {
       result_.notices.push_back(
           fmt::format("{} is cut short or damaged; this report shows the part that is whole.",
                       result_.info.path.filename().string()));
     }
-    return std::move(result_);
-  }
-
-  Recording journal() && {
-    each_chunk(ChunkKind::kJournal, &Reader::read_journal);
     return std::move(result_);
   }
 
@@ -121,6 +118,23 @@ class Reader {
     });
   }
 
+  void read_timeline(const Chunk& chunk) {
+    each_record(chunk, [&](const RecordHead& head, Bytes bytes) {
+      if (const auto window = head.tag == Tag::kWindow ? decode<WindowRecord>(bytes) : std::nullopt) {
+        result_.windows.push_back({window->time, static_cast<WindowReason>(head.flags)});
+      }
+      const auto record = head.tag == Tag::kStep ? decode<StepRecord>(bytes) : std::nullopt;
+      if (!record || head.value != result_.info.header.step_numbering) return;
+      RecordedStep& step = result_.steps.emplace_back(RecordedStep{*record});
+      if ((head.flags & kHasTotals) == 0) return;
+      step.totals.emplace();
+      for (bytes = bytes.subspan(sizeof *record); const auto total = decode<RangeTotal>(bytes);
+           bytes = bytes.subspan(sizeof *total)) {
+        step.totals->push_back(*total);
+      }
+    });
+  }
+
   void read_journal(const Chunk& chunk) {
     each_record(chunk, [&](const RecordHead& head, Bytes bytes) {
       const auto text = [&] {
@@ -167,6 +181,33 @@ class Reader {
       if (info.alive && span.end > result_.end) span.end = kNever;
       result_.end = std::max(result_.end, span.end == kNever ? span.start.begin : span.end);
     }
+  }
+
+  void finish_timeline() {
+    const FileHeader& header = result_.info.header;
+    std::vector<RecordedStep>& steps = result_.steps;
+    std::erase_if(steps, [&](const RecordedStep& step) {
+      return step.record.end < step.record.begin || (result_.info.alive && step.record.end > result_.end);
+    });
+    // Of the records of one step, the one that ends last is right.
+    std::ranges::sort(steps, [](const RecordedStep& a, const RecordedStep& b) {
+      return std::tie(a.record.index, b.record.end) < std::tie(b.record.index, a.record.end);
+    });
+    steps.erase(
+        std::ranges::unique(steps, {}, [](const RecordedStep& step) { return step.record.index; }).begin(),
+        steps.end());
+    for (RecordedStep& step : steps) {
+      result_.end = std::max(result_.end, step.record.end);
+      if (step.totals)
+        std::erase_if(*step.totals,
+                      [&](const RangeTotal& total) { return !result_.names.contains(total.name); });
+    }
+    const bool closed_since = std::ranges::any_of(result_.windows, [&](const RecordedWindow& window) {
+      return window.time.begin == header.window_begin && window.reason == header.window;
+    });
+    if (header.window != WindowReason::kNone && !closed_since)
+      result_.windows.push_back({{header.window_begin, kNever}, header.window});
+    for (RecordedWindow& window : result_.windows) window.time.end = std::min(window.time.end, result_.end);
   }
 
   void find_evictions() {
@@ -219,8 +260,8 @@ std::optional<RecordingInfo> inspect_recording(const std::filesystem::path& path
   return info;
 }
 
-Recording read_recording(const RecordingInfo& info) { return Reader(info).read(); }
+Recording read_recording(const RecordingInfo& info) { return Reader(info).read(true); }
 
-Recording read_journal(const RecordingInfo& info) { return Reader(info).journal(); }
+Recording read_outline(const RecordingInfo& info) { return Reader(info).read(false); }
 
 }  // namespace torchprof

@@ -34,9 +34,14 @@ struct RecordedSpan {
   bool ended_elsewhere = false;
 };
 
-struct TickInterval {
-  Ticks begin{};
-  Ticks end{};
+struct RecordedStep {
+  StepRecord record{};
+  std::optional<std::vector<RangeTotal>> totals;
+};
+
+struct RecordedWindow {
+  TickInterval time{};
+  WindowReason reason{};
 };
 
 struct Recording {
@@ -47,7 +52,9 @@ struct Recording {
   std::vector<std::string> notices;
   std::unordered_map<NameId, RecordedName> names;
   std::unordered_map<ThreadId, ThreadRecord> threads;
-  std::vector<RecordedSpan> spans;    // each has a name and a thread above
+  std::vector<RecordedSpan> spans;  // each has a name and a thread above
+  std::vector<RecordedStep> steps;  // of the last numbering, by index
+  std::vector<RecordedWindow> windows;
   std::vector<TickInterval> evicted;  // some thread's events that ended in these are gone
   Ticks end{};                        // the last instant that the process is known to have reached
 };
@@ -55,7 +62,7 @@ struct Recording {
 // Nothing if the process never finished creating the file. These throw std::runtime_error, naming the file.
 std::optional<RecordingInfo> inspect_recording(const std::filesystem::path& path);
 Recording read_recording(const RecordingInfo& info);
-// Quick, and without spans.
-Recording read_journal(const RecordingInfo& info);
+// Quick: of the spans, it has only those that are open.
+Recording read_outline(const RecordingInfo& info);
 
 }  // namespace torchprof

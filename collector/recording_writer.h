@@ -14,6 +14,8 @@ namespace torchprof {
 
 class RecordingWriter {
  public:
+  explicit RecordingWriter(Markers markers = {}) : names_(journal_, pool_, std::move(markers)) {}
+
   // `origin` is an anchor from before any event. Returns 0 or an errno.
   int create(const std::string& folder, uint64_t max_bytes, ClockKind clock, const Anchor& origin);
 
@@ -32,18 +34,21 @@ class RecordingWriter {
   [[nodiscard]] FileHeader& header() const { return pool_.header(); }
   ChunkPool& pool() { return pool_; }
   Journal& journal() { return journal_; }
+  Journal& timeline() { return timeline_; }
+  std::string folder() { return std::string(folder_of(pool_.file().path())); }
   NameTable& names() { return names_; }
 
  private:
   ChunkPool pool_;
-  Journal journal_{pool_};
+  Journal journal_{pool_, ChunkKind::kJournal};
+  Journal timeline_{pool_, ChunkKind::kTimeline};
   std::mutex mutex_;
   std::vector<std::unique_ptr<ThreadBuffer>> buffers_;
   std::vector<ThreadBuffer*> idle_buffers_;
   std::vector<std::span<SpanStart>> slot_blocks_;
   ChunkHeader* slot_chunk_ = nullptr;
   uint32_t thread_count_ = 0;
-  NameTable names_{journal_, pool_};
+  NameTable names_;
 };
 
 }  // namespace torchprof

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "collector/markers.h"
 #include "collector/text.h"
 
 namespace torchprof {
@@ -37,6 +38,19 @@ bool run_name(std::string_view value, Settings& settings) {
   return true;
 }
 
+template <auto kField, auto kParse>
+bool parsed(std::string_view value, Settings& settings) {
+  auto result = kParse(value);
+  if (result) settings.*kField = std::move(*result);
+  return result.has_value();
+}
+
+bool step_marker(std::string_view value, Settings& settings) {
+  if (!is_valid_marker(value)) return false;
+  settings.step = lower_case(value) == "auto" ? "" : value;
+  return true;
+}
+
 constexpr auto kTable = std::to_array<Setting>({
     {"ENABLE", "", "on", "off: do nothing at all", kBooleans, boolean<&Settings::enable>},
     {"DIR", "FOLDER", "torchprof-out", "where runs go", "a folder", any_text<&Settings::dir>},
@@ -44,6 +58,15 @@ constexpr auto kTable = std::to_array<Setting>({
      "a folder name of up to 200 bytes, without '/' and other than 'latest'", run_name},
     {"SPOOL", "FOLDER", "", "where the mapped files live; by default DIR, if that is on a local disk",
      "a folder on a local disk", any_text<&Settings::spool>},
+    {"SCHEDULE", "WHEN", "auto", "when to record in full",
+     "auto, all, manual, wait=1,warmup=2,active=4[,repeat=1,skip_first=0] (active at least 1), "
+     "delay=30s,duration=5s[,every=10m] (times need a unit: ms, s, m, h or d), inside=NAME, last=20 or "
+     "last=30s",
+     parsed<&Settings::schedule, parse_schedule>},
+    {"STEP", "MARKER", "auto", "what marks a step: a range, an operator, or a py: function",
+     "auto, the name of a range or operator (* allowed), or py:package.module.Class.method", step_marker},
+    {"RANKS", "LIST", "all", "ranks that record in full; the others keep step times",
+     "all, or a list such as 0,8-15", parsed<&Settings::ranks, RankSet::parse>},
     {"MAX_MB", "MB", "1024", "cap on one process's recording", "a number from 1 to 32768",
      megabytes<&Settings::max_bytes, 1>},
     {"MAX_EMBED_MB", "MB", "50", "a larger gzipped trace is linked from the report, not embedded",
@@ -123,6 +146,12 @@ std::string apply_setting(std::string_view assignment, Settings& settings) {
   }
   settings.given.push_back(std::string(name).append("=").append(value));
   return {};
+}
+
+Settings settings_from(const std::vector<std::string>& assignments) {
+  Settings settings = default_settings();
+  for (const std::string& assignment : assignments) apply_setting(assignment, settings);
+  return settings;
 }
 
 std::vector<std::string> apply_environment(const char* const* environment, Settings& settings) {

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "collector/schedule.h"
+
 namespace torchprof {
 
 constexpr std::string_view kSettingPrefix = "TORCHPROF_";
@@ -17,6 +19,9 @@ struct Settings {
   std::string dir;
   std::string run;
   std::string spool;
+  Schedule schedule;
+  std::string step;  // empty for auto
+  RankSet ranks;
   uint64_t max_bytes = 0;
   uint64_t max_embed_bytes = 0;
   std::string tab;
@@ -44,6 +49,8 @@ bool parse_boolean(std::string_view value, bool& result);
 Settings default_settings();
 // Applies one NAME=value, without the prefix. Returns a line that says what is wrong, or nothing.
 std::string apply_setting(std::string_view assignment, Settings& settings);
+// From the `given` of other settings.
+Settings settings_from(const std::vector<std::string>& assignments);
 // Applies every TORCHPROF_ variable. Returns a line for each that was refused.
 std::vector<std::string> apply_environment(const char* const* environment, Settings& settings);
 

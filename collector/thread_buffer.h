@@ -4,6 +4,7 @@
 #pragma once
 
 #include "collector/event_stream.h"
+#include "collector/range_totals.h"
 
 namespace torchprof {
 
@@ -19,6 +20,11 @@ struct OpenSpan {
   ThreadBuffer* owner = nullptr;
   SpanStart* slot = nullptr;
   OpenSpan* next_free = nullptr;
+  // For whoever began it, if it is a range or a marker.
+  uint32_t depth = 0;
+  uint16_t totals_slot = RangeTotals::kNoSlot;
+  bool marks = false;
+  uint64_t optimizer = 0;
 };
 
 class ThreadBuffer {
@@ -45,14 +51,18 @@ class ThreadBuffer {
   }
 
   // Call on the buffer of the thread that ends the span.
-  void end(OpenSpan& span, Ticks end) {
-    append(*span.slot, end);
+  void end(OpenSpan& span, Ticks end, bool keep = true) {
+    if (keep) append(*span.slot, end);
     release(span);
   }
 
   [[nodiscard]] Ticks now() const { return read_ticks(clock_); }
   [[nodiscard]] RecordingWriter& recording() const { return recording_; }
   [[nodiscard]] ThreadId thread() const { return thread_; }
+
+  // The ranges that this thread began and that are still open, in all and by name.
+  std::atomic<uint32_t>& open_ranges() { return open_ranges_; }
+  RangeTotals::Depths& range_depths() { return range_depths_; }
 
  private:
   void append(const SpanStart& start, Ticks end) {
@@ -88,6 +98,8 @@ class ThreadBuffer {
   EventStream events_;
   RecordingWriter& recording_;
   std::atomic<OpenSpan*> given_back_ = nullptr;  // by other threads
+  std::atomic<uint32_t> open_ranges_ = 0;
+  RangeTotals::Depths range_depths_{};
 };
 
 }  // namespace torchprof

@@ -1,8 +1,10 @@
-// torchprof: reports on runs.
+// torchprof: reports on runs, and steers running ones.
 #include <CLI/CLI.hpp>
 #include <csignal>
 
 #include "launcher/commands/report.h"
+#include "launcher/commands/status.h"
+#include "launcher/commands/steer.h"
 #include "launcher/messages.h"
 
 namespace {
@@ -25,7 +27,25 @@ void add_report(CLI::App& app, ReportOptions& options) {
   command->add_option("-o,--output", options.output, "Where to write (default: the run's folder)")
       ->type_name("DIR");
   command->add_option("--leaving", options.leaving)->group("");
+  command->add_flag("--background", options.background)->group("");
   command->callback([&options] { report(options); });
+}
+
+CLI::App* add_command_on_run(CLI::App& app, const std::string& name, const std::string& purpose,
+                             std::string& path) {
+  CLI::App* command = app.add_subcommand(name, purpose);
+  command->add_option("PATH", path, "The run's folder (default: the latest)");
+  return command;
+}
+
+void add_steering(CLI::App& app, bool record, SteeringOptions& options) {
+  const std::string purpose =
+      record ? "Have a running job record in full" : "Have a running job end its window";
+  CLI::App* command = add_command_on_run(app, record ? "start" : "stop", purpose, options.path);
+  CLI::Option* steps =
+      command->add_option("--steps", options.steps, "For the next N whole steps")->type_name("N");
+  command->add_option("--seconds", options.seconds, "For this long")->type_name("S")->excludes(steps);
+  command->callback([record, &options] { steer(record, options); });
 }
 
 int run(int argc, char** argv) {
@@ -35,6 +55,13 @@ int run(int argc, char** argv) {
   app.require_subcommand(1);
   ReportOptions report_options;
   add_report(app, report_options);
+  SteeringOptions steering_options;
+  add_steering(app, true, steering_options);
+  add_steering(app, false, steering_options);
+  std::string path;
+  add_command_on_run(app, "status", "Show where each rank and thread of a job is", path)->callback([&path] {
+    status(path);
+  });
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -40,6 +40,15 @@ Nanos total_length(const IntervalSet& set) {
   return total;
 }
 
+bool covers(const IntervalSet& set, const Interval& interval) {
+  const auto part = std::ranges::lower_bound(set, interval.end, {}, &Interval::end);
+  return part != set.end() && part->start <= interval.start;
+}
+
+bool touches(const IntervalSet& set, const Interval& interval) {
+  return covers(set, interval) || length_within(set, interval) > Nanos();
+}
+
 Nanos length_within(const IntervalSet& set, const Interval& interval) {
   Nanos total{};
   auto part = std::ranges::upper_bound(set, interval.start, {}, &Interval::end);

@@ -30,6 +30,12 @@ IntervalSet unite(std::vector<Interval> intervals);
 IntervalSet subtract(const IntervalSet& from, const IntervalSet& taken);
 IntervalSet intersect(const IntervalSet& a, const IntervalSet& b);
 Nanos total_length(const IntervalSet& set);
+bool covers(const IntervalSet& set, const Interval& interval);
+// Whether they share some time, or the set holds an interval of no length.
+bool touches(const IntervalSet& set, const Interval& interval);
+inline bool begins_in(const IntervalSet& set, const Interval& interval) {
+  return covers(set, {interval.start, interval.start + Nanos(1)});
+}
 // How much of `interval` the set covers.
 Nanos length_within(const IntervalSet& set, const Interval& interval);
 

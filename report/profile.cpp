@@ -14,4 +14,13 @@ NameIndex Names::intern(std::string_view text, SpanKind kind) {
   return indices_.try_emplace(given, entry->second).first->second;
 }
 
+std::vector<const Span*> outermost_operators(const Track& track, const Names& names) {
+  std::vector<const Span*> operators;
+  for (const Span& span : track.spans) {
+    const bool inner = !operators.empty() && span.end <= operators.back()->end;
+    if (!inner && names[span.name].kind == SpanKind::kOperator) operators.push_back(&span);
+  }
+  return operators;
+}
+
 }  // namespace torchprof

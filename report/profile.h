@@ -57,6 +57,7 @@ struct Span : Interval {
   bool backward : 1 = false;
   bool unfinished : 1 = false;  // `end` is only the last instant known
   bool overlaps : 1 = false;    // it does not nest among its thread's other spans
+  bool cut : 1 = false;         // part of it lies outside the windows
 };
 
 // Spans that nest, in order of their start, with parents before their children.
@@ -67,6 +68,9 @@ struct Track {
   uint32_t lane = 0;
   std::vector<Span> spans;
 };
+
+// In order. They may be inside ranges.
+std::vector<const Span*> outermost_operators(const Track& track, const Names& names);
 
 struct SpanPlace {
   uint32_t track = 0;
@@ -88,10 +92,30 @@ struct ProcessFacts {
 };
 
 struct Process : ProcessFacts {
+  IntervalSet windows;  // when it was recorded in full; totals cover only these
   std::vector<Track> tracks;
   std::vector<BackwardLink> links;
 
   [[nodiscard]] const Span& span(SpanPlace place) const { return tracks[place.track].spans[place.span]; }
+};
+
+struct StepRange {
+  NameIndex name{};
+  uint32_t calls = 0;
+  Nanos total{};
+};
+
+struct Step : Interval {
+  int64_t index = 0;
+  int64_t tid = 0;
+  bool start_known = true;  // if not, it has no length
+  std::optional<std::vector<StepRange>> ranges;
+};
+
+struct Loop {
+  StepSource source = StepSource::kNone;  // kNone with steps: they were inferred from the operators
+  std::string marker;
+  std::vector<Step> steps;  // by index
 };
 
 struct Profile {
@@ -100,9 +124,15 @@ struct Profile {
   std::string trace_name;         // the file name for its trace
   Names names;
   std::vector<Process> processes;  // the rank's main process first, then its helpers
-  std::vector<Interval> windows;   // when it was recorded in full
+  Interval life;                   // of the main process, from its first operator
+  Loop loop;                       // of the main process
   std::vector<std::string> notices;
   uint64_t lost_events = 0;
+
+  [[nodiscard]] const Process& main() const { return processes.front(); }
+  [[nodiscard]] bool recorded(const Step& step) const {
+    return step.start_known && covers(main().windows, step);
+  }
 };
 
 }  // namespace torchprof

@@ -82,6 +82,7 @@ Summary render(const Source& source, const Settings& settings, const fs::path& f
   Summary summary{.title = valid_utf8(settings.tab),
                   .run = source.name,
                   .command = source.command,
+                  .schedule = valid_utf8(source.settings.schedule.text),
                   .started = source.started};
   for (const std::string& notice : source.notices) summary.add_notice(notice);
   Progress progress(!settings.quiet);
@@ -95,11 +96,10 @@ Summary render(const Source& source, const Settings& settings, const fs::path& f
   traces.finish(settings.max_embed_bytes);
 
   progress.begin("writing the report");
-  const std::string json = summary_json(summary);
   const DraftFile summary_file(folder / "summary.json");
-  summary_file.append(json);
+  summary_file.append(summary_json(summary));
   summary_file.publish();
-  write_page(folder, summary, json);
+  write_page(folder, summary);
   return summary;
 }
 

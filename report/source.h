@@ -11,8 +11,8 @@ namespace torchprof {
 struct Source {
   std::string name;
   std::string command;
-  Nanos started{};                    // no later than any event
-  std::vector<std::string> settings;  // NAME=value, as the job had them
+  Nanos started{};                         // no later than any event
+  Settings settings = default_settings();  // as the job had them
   std::vector<std::string> notices;
   std::vector<std::function<Profile()>> ranks;  // in order
 };

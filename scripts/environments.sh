@@ -42,17 +42,18 @@ need_tools() {
 
 # need_torch VERSION [PACKAGE...] makes $cache/torch-VERSION.
 need_torch() {
-  local version=$1 numpy=numpy
+  local version=$1 companions=(numpy setuptools)
   shift
-  [[ $version != 2.[12].* ]] || numpy='numpy<2'
+  [[ $version != 2.[12].* ]] || companions=('numpy<2' 'setuptools<70')
   [[ -x $cache/torch-$version/bin/python ]] || uv venv -p python3 "$cache/torch-$version"
-  uv pip install -p "$cache/torch-$version" "torch==$version" "$numpy" setuptools "$@"
+  uv pip install -p "$cache/torch-$version" "torch==$version" "${companions[@]}" "$@"
 }
+
+newest_package() { echo "$cache/torch-$newest_torch"/lib/python*/site-packages/"$1"; }
 
 # build PRESET builds into build/PRESET, with the C++ programs that need LibTorch.
 build() {
-  local preset=$1 torch_root
-  torch_root=$(echo "$cache/torch-$newest_torch"/lib/python*/site-packages/torch)
-  (cd "$root" && cmake --preset "$preset" --log-level=WARNING -DTORCHPROF_LIBTORCH="$torch_root" >/dev/null &&
+  local preset=$1
+  (cd "$root" && cmake --preset "$preset" --log-level=WARNING -DTORCHPROF_LIBTORCH="$(newest_package torch)" >/dev/null &&
     cmake --build --preset "$preset" "${@:2}")
 }

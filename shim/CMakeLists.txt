@@ -1,6 +1,5 @@
-add_library(preloaded SHARED
-  attach.cpp libtorch.cpp observer.cpp process_exit.cpp process_recording.cpp rank.cpp renderer.cpp
-  standard_error.cpp startup.cpp symbols.cpp torch_layout.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(preloaded SHARED ${sources})
 set_target_properties(preloaded PROPERTIES OUTPUT_NAME torchprof LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 target_compile_options(preloaded PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fvisibility=hidden>")
 target_link_libraries(preloaded PRIVATE collector self_contained ${CMAKE_DL_LIBS})
@@ -8,5 +7,6 @@ target_link_libraries(preloaded PRIVATE collector self_contained ${CMAKE_DL_LIBS
 target_link_options(preloaded PRIVATE
   "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" -Wl,-z,nodelete,-z,now,-z,defs)
 
+torchprof_embed(preloaded torchprof_trampoline "${CMAKE_CURRENT_SOURCE_DIR}/trampoline.py")
 add_dependencies(preloaded torchprof)
 torchprof_embed(preloaded torchprof_program "${PROJECT_BINARY_DIR}/bin/torchprof")

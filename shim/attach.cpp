@@ -6,9 +6,12 @@
 #include <cstdlib>
 
 #include "collector/errno_guard.h"
+#include "shim/background_report.h"
+#include "shim/marks.h"
 #include "shim/observer.h"
 #include "shim/process_exit.h"
 #include "shim/process_recording.h"
+#include "shim/python.h"
 #include "shim/standard_error.h"
 #include "shim/startup.h"
 #include "shim/symbols.h"
@@ -36,11 +39,43 @@ void attach_once() {
   if (!attaching->has_value())
     return say("this PyTorch is not supported (2.1 or later is). Nothing is recorded.");
   const LibTorch& torch = **attaching;
-  prepare_recording(torch.autograd_thread);
+  prepare_recording(torch.autograd_thread, {watch_operators, start_background_report});
+  prepare_markers(torch);
+  observe_torch(torch);
   // Handlers run newest first, so this one comes before most of LibTorch's destructors.
   std::atexit(leave_run);
-  observe_torch(torch);
   profiling = true;
+}
+
+// The conductor counts events and active time, so it hears from a busy thread now and then even without news.
+constexpr int32_t kCallsPerPoll = 4096;
+
+[[gnu::noinline]] void* poll_and_call(const std::atomic<StepCallbacks*>& real, void* result, uint8_t scope) {
+  Conductor* conductor = attach() && open_recording() != nullptr ? this_conductor.load() : nullptr;
+  if (conductor == nullptr) return real.load()(result, scope);
+  Pulse& pulse = this_thread_pulse;
+  const bool news = conductor->changes() != pulse.changes_seen || conductor->deadline_passed();
+  const bool watching = watch_grad_mode();
+  pulse.calls_until_poll = watching ? 0 : kCallsPerPoll;
+  if (watching && !news) return real.load()(result, scope);
+  pulse.changes_seen = conductor->changes();
+  conductor->poll();
+  // After a switch, this call takes a lock of PyTorch's. Ours keeps a fork from copying it while held.
+  conductor->mutex().lock();
+  real.load()(result, scope);
+  conductor->mutex().unlock();
+  return result;
+}
+
+[[gnu::always_inline]] inline void* call(const std::atomic<StepCallbacks*>& real, void* result,
+                                         uint8_t scope) {
+  const Conductor* conductor = this_conductor.load(std::memory_order_acquire);
+  Pulse& pulse = this_thread_pulse;
+  if (conductor == nullptr || --pulse.calls_until_poll < 0 || conductor->changes() != pulse.changes_seen ||
+      conductor->deadline_passed()) [[unlikely]] {
+    return poll_and_call(real, result, scope);
+  }
+  return real.load(std::memory_order_relaxed)(result, scope);
 }
 
 }  // namespace
@@ -54,6 +89,7 @@ bool attach() {
   real_step_callbacks_unless_empty =
       reinterpret_cast<StepCallbacks*>(hidden_definition(STEP_CALLBACKS_UNLESS_EMPTY));
   startup();
+  find_python();
   const std::optional<LibTorch> torch = find_libtorch();
   attaching = &torch;
   static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -65,16 +101,12 @@ bool attach() {
 
 // These never filter what they return: the program's own observers depend on it.
 void* step_callbacks(void* result, uint8_t scope) TORCHPROF_INTERPOSE(STEP_CALLBACKS);
-void* step_callbacks(void* result, uint8_t scope) {
-  if (!attached.load(std::memory_order_acquire)) attach();
-  return real_step_callbacks.load(std::memory_order_relaxed)(result, scope);
-}
+void* step_callbacks(void* result, uint8_t scope) { return call(real_step_callbacks, result, scope); }
 
 void* step_callbacks_unless_empty(void* result, uint8_t scope)
     TORCHPROF_INTERPOSE(STEP_CALLBACKS_UNLESS_EMPTY);
 void* step_callbacks_unless_empty(void* result, uint8_t scope) {
-  if (!attached.load(std::memory_order_acquire)) attach();
-  return real_step_callbacks_unless_empty.load(std::memory_order_relaxed)(result, scope);
+  return call(real_step_callbacks_unless_empty, result, scope);
 }
 
 }  // namespace torchprof

@@ -1,6 +1,8 @@
 #include "shim/observer.h"
 
+#include "shim/marks.h"
 #include "shim/process_recording.h"
+#include "shim/python_marker.h"
 #include "shim/torch_layout.h"
 
 namespace torchprof {
@@ -8,31 +10,70 @@ namespace {
 
 LibTorch torch;
 const TorchLayout* layout;
+uint64_t operator_callbacks;
+[[gnu::tls_model("initial-exec")]] thread_local int32_t operator_depth;
 
-// The context is how an end finds its span, in whatever order and on whatever thread it comes.
+// A thread has a buffer only once there is a conductor.
+Conductor& conductor() { return *this_conductor.load(std::memory_order_relaxed); }
+
 template <SpanKind kKind>
-OwnedContext begin_span(const RecordFunction& function) {
+OpenSpan* begin_span(std::string_view text, const RecordFunction* function) {
   ThreadBuffer* buffer = thread_buffer();
-  if (buffer == nullptr) return {nullptr};
-  const NameId name = buffer->recording().names().intern(torch.name(&function), kKind);
+  if (buffer == nullptr) return nullptr;
+  NameTable& names = buffer->recording().names();
+  const NameId name = names.intern(text, kKind);
+  const bool plain = kKind == SpanKind::kOperator && (name == NameId::kNone || names.role(name).bits() == 0);
+  if (plain && !conductor().recording()) return nullptr;
   int64_t sequence_number = -1;
   uint32_t forward_thread = 0;
-  if (layout != nullptr) {
-    sequence_number = field_at<int64_t>(&function, layout->sequence_number);
-    forward_thread = field_at<uint32_t>(&function, layout->forward_thread);
+  if (layout != nullptr && function != nullptr) {
+    sequence_number = field_at<int64_t>(function, layout->sequence_number);
+    forward_thread = field_at<uint32_t>(function, layout->forward_thread);
   }
-  return {reinterpret_cast<ObserverContext*>(buffer->begin(name, sequence_number, forward_thread))};
+  OpenSpan* span = buffer->begin(name, sequence_number, forward_thread);
+  if (span == nullptr) return nullptr;
+  span->marks = false;
+  if (!plain) begin_marks(*span, kKind, conductor());
+  return span;
 }
 
-void end_span(const RecordFunction& /*function*/, ObserverContext* context) {
-  auto* span = reinterpret_cast<OpenSpan*>(context);
+template <SpanKind kKind>
+void end_span(OpenSpan* span) {
   if (span == nullptr) return;
   ThreadBuffer* buffer = this_thread_buffer;
   if (span->owner != buffer) [[unlikely]] {
     // A span that was open at a fork belongs to the parent.
     if (&span->owner->recording() != existing_recording() || (buffer = thread_buffer()) == nullptr) return;
   }
-  buffer->end(*span, buffer->now());
+  const Ticks end = buffer->now();
+  if (kKind == SpanKind::kOperator && !span->marks) return buffer->end(*span, end);
+  // Asked first as well, since a window that this span's end opens does not want it, and one that it closes
+  // does.
+  const bool was_wanted = conductor().wants(span->slot->begin);
+  end_marks(*span, kKind, end, conductor());
+  buffer->end(*span, end, was_wanted || (!span->marks && conductor().wants(span->slot->begin)));
+}
+
+// The context is how an end finds its span, in whatever order and on whatever thread it comes.
+template <SpanKind kKind>
+RecordFunctionCallback callbacks_for() {
+  RecordFunctionCallback callbacks;
+  callbacks.start = [](const RecordFunction& function) {
+    // Only an outermost span is sure to hold no lock that a Python thread may be waiting for.
+    if (python_markers_are_missing() && operator_depth <= 0) [[unlikely]] {
+      look_for_python_markers();
+    }
+    if (kKind == SpanKind::kOperator) ++operator_depth;
+    return OwnedContext{
+        reinterpret_cast<ObserverContext*>(begin_span<kKind>(torch.name(&function), &function))};
+  };
+  callbacks.end = [](const RecordFunction& /*function*/, ObserverContext* context) {
+    if (kKind == SpanKind::kOperator) --operator_depth;
+    end_span<kKind>(reinterpret_cast<OpenSpan*>(context));
+  };
+  callbacks.scopes.fill(kKind == SpanKind::kOperator);
+  callbacks.scopes[kUserScope] = kKind == SpanKind::kRange;
+  return callbacks;
 }
 
 }  // namespace
@@ -40,18 +81,20 @@ void end_span(const RecordFunction& /*function*/, ObserverContext* context) {
 void observe_torch(const LibTorch& found) {
   torch = found;
   layout = match_layout(torch);
+  torch.add_callback(callbacks_for<SpanKind::kRange>());
+  operator_callbacks = torch.add_callback(callbacks_for<SpanKind::kOperator>());
   if (layout == nullptr) {
     note(
         "This build of PyTorch has a layout that torchprof does not know, so only names and times were "
         "recorded.");
   }
-  RecordFunctionCallback ranges{begin_span<SpanKind::kRange>, end_span};
-  ranges.scopes[kUserScope] = true;
-  torch.add_callback(ranges);
-  RecordFunctionCallback operators{begin_span<SpanKind::kOperator>, end_span};
-  operators.scopes.fill(true);
-  operators.scopes[kUserScope] = false;
-  torch.add_callback(operators);
+  prepare_python_markers();
 }
+
+void watch_operators(bool on) { (on ? torch.reenable_callback : torch.disable_callback)(operator_callbacks); }
+
+OpenSpan* begin_range(std::string_view name) { return begin_span<SpanKind::kRange>(name, nullptr); }
+
+void end_range(OpenSpan* span) { end_span<SpanKind::kRange>(span); }
 
 }  // namespace torchprof

@@ -1,11 +1,17 @@
-// The RecordFunction callbacks: the hot path. Ranges and operators have a pair each, so that a span's kind is
-// known even on a PyTorch whose layout is not.
+// The RecordFunction callbacks: the hot path. Ranges and operators have a pair each. The ranges' is always
+// on, since steps and their totals are kept for the whole run; the operators' is off outside windows.
 #pragma once
 
+#include "collector/thread_buffer.h"
 #include "shim/libtorch.h"
 
 namespace torchprof {
 
 void observe_torch(const LibTorch& torch);
+void watch_operators(bool on);
+
+// A range of our own. Either takes null for one that was not recorded.
+OpenSpan* begin_range(std::string_view name);
+void end_range(OpenSpan* span);
 
 }  // namespace torchprof

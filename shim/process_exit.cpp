@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "collector/errno_guard.h"
+#include "shim/background_report.h"
 #include "shim/process_recording.h"
 #include "shim/renderer.h"
 #include "shim/standard_error.h"
@@ -39,7 +40,9 @@ void leave_run() {
   const Run& run = startup().run;
   RecordingWriter* recording = existing_recording();
   if (recording != nullptr) {
+    if (Conductor* conductor = this_conductor) conductor->finish();
     recording->seal();
+    cancel_background_report();
   } else if (run.top != getpid() || access(recording_folder(run.folder).c_str(), F_OK) != 0) {
     return;
   }
@@ -47,7 +50,8 @@ void leave_run() {
 
   flush_standard_output();
   const std::string advice = "; `torchprof report " + run.folder + "` makes it.";
-  Renderer* renderer = Renderer::start({"report", "--leaving", std::to_string(getpid()), run.folder});
+  Renderer* renderer = Renderer::start({"report", "--leaving", std::to_string(getpid()), run.folder},
+                                       standard_error_is_intact());
   if (renderer != nullptr && other_thread_is_computing(recording)) return renderer->wait_for_start();
   if (renderer != nullptr && !renderer->wait(kPatience)) {
     say("the report is taking long, so the program exits without it" + advice);

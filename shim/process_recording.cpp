@@ -14,10 +14,13 @@
 namespace torchprof {
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local ThreadBuffer* this_thread_buffer = nullptr;
+constinit std::atomic<Conductor*> this_conductor = nullptr;
 
 namespace {
 
 uint64_t (*current_autograd_thread)();
+Stagehands stagehands;
+[[gnu::tls_model("initial-exec")]] thread_local Conductor* locked_for_fork;
 ClockKind clock_kind;
 Anchor origin;
 pthread_key_t thread_exit_key;
@@ -64,19 +67,22 @@ void describe_process(RecordingWriter& writer) {
 
 // Returns what went wrong, or nothing.
 std::string create_recording() {
+  const Settings& settings = startup().settings;
   const Run& run = startup().run;
   if (const int error = make_folders(recording_folder(run.folder)))
     return run.folder + ": " + error_text(error);
   std::string problem =
       run.folder + ": it is not on a local disk, so set TORCHPROF_SPOOL to a folder that is";
   for (const std::string& folder : spool_candidates(run)) {
-    std::unique_ptr<RecordingWriter> writer(new (std::nothrow) RecordingWriter);
+    std::unique_ptr<RecordingWriter> writer(new (std::nothrow)
+                                                RecordingWriter({settings.step, settings.schedule.inside}));
     int error = writer == nullptr ? ENOMEM : prepare_spool(run, folder);
-    if (error == 0) error = writer->create(folder, startup().settings.max_bytes, clock_kind, origin);
+    if (error == 0) error = writer->create(folder, settings.max_bytes, clock_kind, origin);
     if (error == 0) {
       describe_process(*writer);
       mark_latest(run.folder);
       recording = writer.release();
+      this_conductor = new Conductor(*recording, settings, stagehands);
       return {};
     }
     const bool unmappable = error == ENODEV || error == EINVAL || error == EOPNOTSUPP;
@@ -91,22 +97,35 @@ void on_thread_exit(void* /*unused*/) {
     buffer->recording().leave_thread(*buffer);
 }
 
+// Switching callbacks takes a lock of PyTorch's, which the child would find held for ever.
+void before_fork() {
+  Conductor* conductor = this_conductor;
+  if (conductor != nullptr) conductor->mutex().lock();
+  locked_for_fork = conductor;
+}
+
+void on_fork_in_parent() {
+  if (Conductor* conductor = std::exchange(locked_for_fork, nullptr)) conductor->mutex().unlock();
+}
+
 // The parent's objects are leaked: another thread may have held their locks at the fork.
 void on_fork_in_child() {
   const ErrnoGuard guard;
   if (RecordingWriter* parents = recording.exchange(nullptr)) parents->pool().file().unmap();
+  this_conductor = nullptr;
   this_thread_buffer = nullptr;
   opened = PTHREAD_ONCE_INIT;
 }
 
 }  // namespace
 
-void prepare_recording(uint64_t (*autograd_thread)()) {
+void prepare_recording(uint64_t (*autograd_thread)(), Stagehands given) {
+  stagehands = given;
   current_autograd_thread = autograd_thread;
   clock_kind = choose_clock();
   origin = take_anchor(clock_kind);
   has_thread_exit_key = pthread_key_create(&thread_exit_key, on_thread_exit) == 0;
-  pthread_atfork(nullptr, nullptr, on_fork_in_child);
+  pthread_atfork(before_fork, on_fork_in_parent, on_fork_in_child);
 }
 
 RecordingWriter* open_recording() {
@@ -115,7 +134,9 @@ RecordingWriter* open_recording() {
     if (gave_up) return;
     const std::string problem = create_recording();
     gave_up = !problem.empty();
-    if (gave_up) say("cannot record in " + problem + ". The program runs unprofiled.");
+    if (!gave_up) return;
+    say("cannot record in " + problem + ". The program runs unprofiled.");
+    stagehands.watch_operators(false);
   });
   return recording;
 }

@@ -1,18 +1,22 @@
-// This process's recording and each thread's buffer in it. Both are made at the first span, so a process
-// that runs no operator leaves no file. The child of a fork abandons its parent's and starts afresh.
+// This process's recording, its conductor, and each thread's buffer. They are made at the first operator, so
+// a process that runs no operator leaves no file. The child of a fork abandons its parent's and starts
+// afresh.
 #pragma once
 
 #include <string_view>
 
-#include "collector/recording_writer.h"
+#include "collector/conductor.h"
 
 namespace torchprof {
 
 // Plain and initial-exec, so that reading it is one instruction.
 [[gnu::tls_model("initial-exec")]] extern constinit thread_local ThreadBuffer* this_thread_buffer;
 
+// Null until the recording is open.
+extern constinit std::atomic<Conductor*> this_conductor;
+
 // Call once, before any of the rest.
-void prepare_recording(uint64_t (*autograd_thread)());
+void prepare_recording(uint64_t (*autograd_thread)(), Stagehands stagehands);
 
 // Null if recording is impossible, which has then been said.
 RecordingWriter* open_recording();

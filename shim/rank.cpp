@@ -27,7 +27,10 @@ void take_rank_from_environment(RecordingWriter& recording) {
 void construct_backend(void* backend, int rank, int size) TORCHPROF_INTERPOSE(BACKEND_CONSTRUCTOR);
 void construct_backend(void* backend, int rank, int size) {
   RecordingWriter* recording = attach() ? open_recording() : nullptr;
-  if (recording != nullptr && rank >= 0) recording->set_rank(RankSource::kProcessGroup, rank, size);
+  if (recording != nullptr && rank >= 0) {
+    recording->set_rank(RankSource::kProcessGroup, rank, size);
+    this_conductor.load()->poll();
+  }
   reinterpret_cast<decltype(&construct_backend)>(hidden_definition(BACKEND_CONSTRUCTOR))(backend, rank, size);
 }
 

@@ -11,7 +11,6 @@
 #include <csignal>
 
 #include "collector/text.h"
-#include "shim/standard_error.h"
 #include "shim/startup.h"
 
 // A copy of `torchprof`, for a library that was deployed alone. Its pages are read only if it is needed.
@@ -44,11 +43,11 @@ void drop_descriptors(bool keep_standard_error) {
 
 }  // namespace
 
-Renderer* Renderer::start(const std::vector<std::string>& arguments) {
+Renderer* Renderer::start(const std::vector<std::string>& arguments, bool may_speak) {
   auto* self = new (std::nothrow) Renderer;
   if (self == nullptr) return nullptr;
   self->installed_program_ = installed_program();
-  self->may_speak_ = standard_error_is_intact();
+  self->may_speak_ = may_speak;
   self->parent_ = getpid();
   self->words_ = {"torchprof"};
   self->words_.insert(self->words_.end(), arguments.begin(), arguments.end());
@@ -89,6 +88,7 @@ int Renderer::go_between(void* self) {
   renderer.renderer_ = child;
   int status = 0;
   raw_syscall(SYS_wait4, child, &status);
+  raw_syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &renderer.ended_);
   renderer.status_ = status;
   return 0;
 }
@@ -120,6 +120,11 @@ bool Renderer::wait(Nanos patience) {
 
 void Renderer::wait_for_start() {
   for (int waited = 0; waited < 5000 && renderer_ == 0 && !wait({}); ++waited) usleep(100);
+}
+
+void Renderer::stop() {
+  wait_for_start();
+  if (!wait({}) && renderer_ != 0 && status_ == -1) kill(renderer_, SIGKILL);
 }
 
 bool Renderer::crashed() const {

@@ -17,12 +17,15 @@ namespace torchprof {
 class Renderer {
  public:
   // Null if it could not be started. The go-between uses the object, so delete it only once it has ended.
-  static Renderer* start(const std::vector<std::string>& arguments);
+  static Renderer* start(const std::vector<std::string>& arguments, bool may_speak);
 
   // Returns whether it has ended.
   bool wait(Nanos patience);
   // After this the renderer carries on even if we exit.
   void wait_for_start();
+  void stop();
+  // When it ended, by CLOCK_MONOTONIC.
+  [[nodiscard]] Nanos ended() const { return std::chrono::seconds(ended_.tv_sec) + Nanos(ended_.tv_nsec); }
   // Ended without having been able to say why.
   [[nodiscard]] bool crashed() const;
 
@@ -39,6 +42,7 @@ class Renderer {
   pid_t go_between_ = 0;  // 0 once reaped
   std::atomic<pid_t> renderer_ = 0;
   std::atomic<int> status_ = -1;
+  timespec ended_{};
   alignas(16) std::array<std::array<std::byte, 16 << 10>, 2> stacks_{};
 };
 

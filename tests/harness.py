@@ -87,6 +87,10 @@ def nest(events):
     return pairs
 
 
+def is_step(event):
+    return event["name"].startswith("ProfilerStep#")
+
+
 def end(event):
     return event["ts"] + event["dur"]
 
@@ -123,6 +127,16 @@ class Run:
 
     def counts(self, rank=0):
         return Counter({row["name"]: row["count"] for row in self.summary["ops"] if row["rank"] == rank})
+
+    def loop(self, rank=0):
+        [row] = [row for row in self.summary["ranks"] if row["rank"] == rank]
+        return row["loop"]
+
+    def steps(self, rank=0):
+        return [row for row in self.summary["steps"] if row["rank"] == rank]
+
+    def recorded_steps(self, rank=0):
+        return [row["index"] for row in self.steps(rank) if row["recorded"]]
 
     def op(self, name, rank=0):
         [row] = [row for row in self.summary["ops"] if (row["name"], row["rank"]) == (name, rank)]

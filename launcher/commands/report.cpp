@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 
 #include "collector/host.h"
 #include "collector/open_file.h"
@@ -34,24 +35,27 @@ std::string state_of(const RunFolder& run) {
   return hexadecimal(hash);
 }
 
-Settings settings_for(const Source& source) {
-  Settings settings = default_settings();
-  for (const std::string& assignment : source.settings) apply_setting(assignment, settings);
-  return with_environment(settings);
+// Renderers of one folder take turns. Returns false for a background one that need not wait for its own.
+bool wait_for_turn(const OpenFile& turn, const fs::path& run, bool background) {
+  const OpenFile queue(recording_folder(run), O_RDONLY | O_DIRECTORY);
+  if (background && flock(queue.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return false;
+  flock(turn.descriptor(), LOCK_EX);
+  return true;
 }
 
-void report_on_run(const fs::path& path, const fs::path& folder, std::optional<int> leaving) {
-  // Renderers of one folder take turns, and each looks at the run only when its turn has come.
+void report_on_run(const fs::path& path, const fs::path& folder, const ReportOptions& options) {
   const OpenFile turn(folder, O_RDONLY | O_DIRECTORY);
-  flock(turn.descriptor(), LOCK_EX);
+  if (!wait_for_turn(turn, path, options.background)) return;
+  const std::optional<int> leaving = options.leaving;
   const RunFolder run = list_run(path);
   const std::string stamp = recording_folder(path) + "/.rendered";
   if (leaving && (run.recordings.empty() || others_will_report(run, *leaving) ||
                   read_small_file(stamp) == state_of(run))) {
     return;
   }
+  if (options.background && std::ranges::none_of(run.recordings, &RecordingInfo::running)) return;
   const Source source = open_run(run);
-  const Settings settings = settings_for(source);
+  const Settings settings = with_environment(source.settings);
   const Summary summary = render(source, settings, folder);
   if (!settings.quiet) fputs(closing_lines(summary, folder).c_str(), stderr);
   if (folder != path) return;
@@ -65,9 +69,10 @@ void report(const ReportOptions& options) {
   if (options.paths.size() > 1) throw UsageError("give one run at a time");
   const fs::path run = find_run(options.paths.empty() ? "" : options.paths.front());
   const fs::path folder = options.output.empty() ? run : fs::weakly_canonical(fs::absolute(options.output));
+  if (options.background) setpriority(PRIO_PROCESS, 0, 19);
   try {
     fs::create_directories(folder);
-    report_on_run(run, folder, options.leaving);
+    report_on_run(run, folder, options);
   } catch (const std::system_error& error) {
     throw std::runtime_error(
         fmt::format("cannot write the report in {}: {}. The recording is kept; `torchprof report -o "

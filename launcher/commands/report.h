@@ -12,6 +12,8 @@ struct ReportOptions {
   std::string output;
   // The pid of a process of the run that is exiting. It reports only if it is the last, and has news.
   std::optional<int> leaving;
+  // Asked for by a job that goes on: silent, at low priority, and skipped if another is already waiting.
+  bool background = false;
 };
 
 void report(const ReportOptions& options);

@@ -15,9 +15,9 @@ namespace fs = std::filesystem;
 Installation find_installation() {
   std::error_code error;
   fs::path self = fs::canonical("/proc/self/exe", error);
-  if (error)
-    self = fs::canonical(reinterpret_cast<const char*>(getauxval(AT_EXECFN)),
-                         error);  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  const auto* started_as = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  if (error) self = fs::canonical(started_as, error);
   Installation found{self.parent_path().parent_path() / "lib/libtorchprof.so",
                      self.parent_path() / "torchprof"};
   if (access(found.library.c_str(), R_OK) != 0) {

@@ -4,8 +4,9 @@
 
 namespace torchprof {
 
-std::vector<OperatorTotals> total_operators(const Profile& profile) {
+std::vector<OperatorTotals> total_operators(const Profile& profile, const IntervalSet& steps) {
   PerName<OperatorTotals> totals(profile.names);
+  PerName<uint64_t> begun_earlier(profile.names);
   PerName<uint32_t> depth(profile.names);
   for (const Process& process : profile.processes) {
     for (const Track& track : process.tracks) {
@@ -18,19 +19,29 @@ std::vector<OperatorTotals> total_operators(const Profile& profile) {
         const Span& span = track.spans[i];
         leave_until(span.parent);
         innermost = i;
-        const Nanos length = length_within(profile.windows, span);
+        const Nanos length = span.cut ? length_within(process.windows, span) : span.length();
+        const Nanos in_steps = length_within(steps, span);
         OperatorTotals& row = totals[span.name];
-        ++row.count;
-        row.self += length;
         if (depth[span.name]++ == 0) row.total += length;
-        if (span.parent != kNoParent) totals[track.spans[span.parent].name].self -= length;
+        if (!span.cut || begins_in(process.windows, span)) {
+          ++row.count;
+        } else if (length > Nanos()) {
+          ++begun_earlier[span.name];
+        }
+        row.count_in_steps += begins_in(steps, span) ? 1 : 0;
+        row.self += length;
+        row.self_in_steps += in_steps;
+        if (span.parent == kNoParent) continue;
+        totals[track.spans[span.parent].name].self -= length;
+        totals[track.spans[span.parent].name].self_in_steps -= in_steps;
       }
       leave_until(kNoParent);
     }
   }
   std::vector<OperatorTotals> rows;
   for (uint32_t i = 0; i < profile.names.size(); ++i) {
-    if (totals[NameIndex{i}].count == 0) continue;
+    uint64_t& count = totals[NameIndex{i}].count;
+    if (count == 0 && (count = begun_earlier[NameIndex{i}]) == 0) continue;
     rows.push_back(totals[NameIndex{i}]);
     rows.back().name = profile.names[NameIndex{i}];
   }

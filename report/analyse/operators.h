@@ -10,9 +10,13 @@ struct OperatorTotals {
   uint64_t count = 0;
   Nanos total{};  // a call inside another call of the same name adds nothing
   Nanos self{};   // less the time in the spans directly inside
+  // Within the steps that were given.
+  uint64_t count_in_steps = 0;
+  Nanos self_in_steps{};
 };
 
-// Largest self time first.
-std::vector<OperatorTotals> total_operators(const Profile& profile);
+// Largest self time first. A span is counted if it begins in a window. One that began earlier adds its time
+// within the window, and is counted only if its name would otherwise have no calls.
+std::vector<OperatorTotals> total_operators(const Profile& profile, const IntervalSet& steps = {});
 
 }  // namespace torchprof

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/analyse/operators.h"
+#include "report/analyse/steps.h"
 #include "report/analyse/threads.h"
 
 namespace torchprof {
@@ -13,7 +14,9 @@ struct ProcessSummary {
 
 struct RankSummary {
   int rank = 0;
-  std::vector<Interval> windows;
+  std::vector<WindowRow> windows;
+  std::vector<StepRow> steps;
+  std::optional<LoopFigures> loop;
   Nanos recorded{};
   std::optional<Nanos> in_operators;  // on the main thread of the main process
   uint64_t spans = 0;
@@ -31,6 +34,7 @@ struct Summary {
   std::string title;
   std::string run;
   std::string command;
+  std::string schedule;
   Nanos started{};
   std::vector<RankSummary> ranks;
   std::vector<std::string> notices;

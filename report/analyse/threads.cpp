@@ -6,25 +6,21 @@
 namespace torchprof {
 namespace {
 
-ThreadTotals total_thread(const Profile& profile, std::span<const Track> lanes) {
+ThreadTotals total_thread(const Profile& profile, const IntervalSet& windows, std::span<const Track> lanes) {
   ThreadTotals totals{lanes.front().tid, lanes.front().name};
   Interval extent = kNoTime;
   std::vector<Interval> operators;
   std::vector<const Span*> open;
   for (const Track& track : lanes) {
     totals.spans += track.spans.size();
-    Nanos covered_until = Nanos::min();
     for (const Span& span : track.spans) {
       extent = hull(extent, span);
       if (span.unfinished) open.push_back(&span);
-      if (profile.names[span.name].kind == SpanKind::kRange || span.end <= covered_until) continue;
-      operators.push_back(span);
-      covered_until = span.end;
     }
+    for (const Span* span : outermost_operators(track, profile.names)) operators.push_back(*span);
   }
-  for (const Interval& busy : unite(std::move(operators)))
-    totals.in_operators += length_within(profile.windows, busy);
-  totals.outside_operators = length_within(profile.windows, extent) - totals.in_operators;
+  totals.in_operators = total_length(intersect(unite(std::move(operators)), windows));
+  totals.outside_operators = length_within(windows, extent) - totals.in_operators;
   std::ranges::stable_sort(open, {}, &Span::start);
   for (const Span* span : open) totals.open_spans.push_back(profile.names[span->name].text);
   return totals;
@@ -37,7 +33,7 @@ std::vector<ThreadTotals> total_threads(const Profile& profile, const Process& p
   for (auto first = process.tracks.begin(); first != process.tracks.end();) {
     const auto next =
         std::find_if(first + 1, process.tracks.end(), [](const Track& track) { return track.lane == 0; });
-    threads.push_back(total_thread(profile, {first, next}));
+    threads.push_back(total_thread(profile, process.windows, {first, next}));
     first = next;
   }
   std::ranges::stable_sort(threads, std::greater(), [&](const ThreadTotals& thread) {

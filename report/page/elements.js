@@ -117,3 +117,17 @@ function bar(fraction, look = "") {
   made.hidden = !fraction;
   return made;
 }
+
+/**
+ * One line of a list of bars.
+ * @param {Node} label
+ * @param {Child} drawn
+ * @param {Figure} time
+ * @param {Figure} share
+ */
+function barRow(label, drawn, time, share) {
+  return element("li", {}, label,
+    element("span", { class: "track" }, drawn),
+    element("span", { class: "figure" }, formatTime(time)),
+    element("span", { class: "figure muted" }, formatPercent(share)));
+}

@@ -131,6 +131,7 @@ function opTable(ops) {
 rankSection("operator-table", (rank) => {
   const ops = rowsOfRank(summary.ops, rank);
   if (ops.length === 0) return null;
-  return foldingCard("All operators and ranges", counted(ops.length, "name"), opTableState,
+  return foldingCard("All operators and ranges", 
+    `${counted(ops.length, "name")}, over the ${formatTime(rank.recorded_us)} that were recorded`, opTableState,
     () => opTable(ops));
 });

@@ -10,7 +10,10 @@ interface Summary {
   command: string | null;
   /** ISO 8601, in UTC. */
   started: string | null;
+  schedule: string | null;
   ranks: RankRow[];
+  /** In the page, a long run has only enough of them to chart. */
+  steps: StepRow[];
   processes: ProcessRow[];
   ops: OpRow[];
   notices: string[];
@@ -29,6 +32,38 @@ interface RankRow {
   outside_us: Figure;
   /** Over all of the rank's processes. */
   spans: Figure;
+  loop: Loop | null;
+}
+
+/** Warm-up steps are in none of its times. */
+interface Loop {
+  explanation: string;
+  steps: number;
+  warmup_steps: number;
+  recorded_steps: number;
+  /** How many recorded steps the per-step figures are means of. */
+  typical_steps: number;
+  startup_us: Figure;
+  between_steps_us: Figure;
+  median_us: Figure;
+  p90_us: Figure;
+  p99_us: Figure;
+  max_us: Figure;
+  slowest_step: number | null;
+  /** Per step. */
+  operator_us: Figure;
+  outside_us: Figure;
+}
+
+interface StepRow {
+  rank: number;
+  index: number;
+  dur_us: Figure;
+  /** Since the step before. */
+  gap_us: Figure;
+  recorded: boolean;
+  warmup: boolean;
+  ranges: { name: string; count: number; total_us: Figure }[] | null;
 }
 
 /** Summed over every thread and process of the rank, so self times may exceed `recorded_us`. */
@@ -39,6 +74,9 @@ interface OpRow {
   count: number;
   total_us: Figure;
   self_us: Figure;
+  /** Means per typical step. */
+  step_count: Figure;
+  step_self_us: Figure;
 }
 
 interface ProcessRow {

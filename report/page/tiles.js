@@ -13,15 +13,33 @@ function tile(label, value, detail, look = "") {
     element("dd", { class: "caption" }, detail));
 }
 
-rankSection("tiles", (rank) => {
+/** @param {RankRow} rank */
+function wholeRunTiles(rank) {
   const operators = rowsOfRank(summary.ops, rank).filter((op) => op.kind === "operator");
-  const processes = rowsOfRank(summary.processes, rank);
-  const threads = sum(processes.map((process) => process.threads.length));
-  return element("dl", { class: "tiles" },
+  return [
     tile("Recorded", formatTime(rank.recorded_us), counted(rank.spans, "span")),
     tile("In operators", formatPercent(ratio(rank.operator_us, rank.recorded_us)), "of the main thread"),
     tile("Operator calls", formatCount(sum(operators.map((op) => op.count))),
       `to ${counted(operators.length, "operator")}`),
+  ];
+}
+
+/** @param {Loop} loop */
+function stepTiles(loop) {
+  return [
+    tile("Median step", formatTime(loop.median_us), `of ${counted(loop.steps - loop.warmup_steps, "step")}`),
+    tile("Slowest step", formatTime(loop.max_us), `step ${formatCount(loop.slowest_step)}`),
+    tile("In operators", formatPercent(ratio(loop.operator_us, sum([loop.operator_us, loop.outside_us]))),
+      "of a step"),
+    tile("Start-up", formatTime(loop.startup_us), "before step 0"),
+  ];
+}
+
+rankSection("tiles", (rank) => {
+  const processes = rowsOfRank(summary.processes, rank);
+  const threads = sum(processes.map((process) => process.threads.length));
+  return element("dl", { class: "tiles" },
+    ...(rank.loop ? stepTiles(rank.loop) : wholeRunTiles(rank)),
     tile("Threads", formatCount(threads), `in ${counted(processes.length, "process", "processes")}`),
     summary.lost_events !== 0 &&
       tile("Lost events", formatCount(summary.lost_events), "in the whole run", "warning"));

@@ -3,22 +3,23 @@
 
 const TOP_OPERATORS = 10;
 
-/** @param {RankRow} rank */
-function mainThreadSplit(rank) {
+/** @param {{operator_us: Figure, outside_us: Figure}} times */
+function mainThreadSplit(times) {
+  const whole = sum([times.operator_us, times.outside_us]);
   const parts = [
-    { label: "Inside operators", time: rank.operator_us, look: "inside" },
-    { label: "Outside any operator", time: rank.outside_us, look: "outside" },
+    { label: "Inside operators", time: times.operator_us, look: "inside" },
+    { label: "Outside any operator", time: times.outside_us, look: "outside" },
   ];
   return element("div", { class: "split" },
     element("div", { class: "track" },
-      ...parts.map((part) => bar(ratio(part.time, rank.recorded_us), part.look))),
+      ...parts.map((part) => bar(ratio(part.time, whole), part.look))),
     element("ul", { class: "legend" }, ...parts.map((part) =>
       element("li", {}, element("span", { class: `swatch ${part.look}` }), `${part.label} `,
         element("strong", {}, formatTime(part.time)), " ",
-        element("span", { class: "muted" }, formatPercent(ratio(part.time, rank.recorded_us)))))));
+        element("span", { class: "muted" }, formatPercent(ratio(part.time, whole)))))));
 }
 
-/** @param {OpRow[]} operators Largest self time first. */
+/** @param {{name: string, self_us: Figure}[]} operators Largest self time first. */
 function operatorBars(operators) {
   if (operators.length === 0) return element("p", { class: "empty" }, "No operator was recorded.");
   const total = sum(operators.map((op) => op.self_us));
@@ -29,10 +30,7 @@ function operatorBars(operators) {
    * @param {Figure} time
    * @param {Child} drawn
    */
-  const row = (label, time, drawn) => element("li", {}, label,
-    element("span", { class: "track" }, drawn),
-    element("span", { class: "figure" }, formatTime(time)),
-    element("span", { class: "figure muted" }, formatPercent(ratio(time, total))));
+  const row = (label, time, drawn) => barRow(label, drawn, time, ratio(time, total));
   return element("ol", { class: "bars" },
     ...operators.slice(0, TOP_OPERATORS).map((op) =>
       row(nameText(op.name), op.self_us, bar(ratio(op.self_us, operators[0].self_us)))),
@@ -41,12 +39,18 @@ function operatorBars(operators) {
 }
 
 rankSection("top-operators", (rank) => {
+  // Per step where that is known, so that start-up stays out of it.
+  const loop = rank.loop && rank.loop.typical_steps > 0 ? rank.loop : null;
   const operators = rowsOfRank(summary.ops, rank)
-    .filter((op) => op.kind === "operator")
+    .filter((op) => op.kind === "operator" && !(loop && !op.step_self_us))
+    .map((op) => ({ name: op.name, self_us: loop ? op.step_self_us : op.self_us }))
     .sort((a, b) => compareFigures(a.self_us, b.self_us));
+  const basis = loop ? ` The mean of ${counted(loop.typical_steps, "recorded step")}.` : "";
   return element("div", { class: "column" },
-    card("Main thread", "Time outside any operator goes to the program's own code, I/O and waiting.",
-      mainThreadSplit(rank)),
-    card("Top operators", "Self time, summed over all threads, and its share of all operators' self time.",
+    card(loop ? "Main thread, per step" : "Main thread",
+      "Time outside any operator goes to the program's own code, I/O and waiting.",
+      mainThreadSplit(loop || rank)),
+    card(loop ? "Top operators, per step" : "Top operators",
+      `Self time, summed over all threads, and its share of all operators' self time.${basis}`,
       operatorBars(operators)));
 });

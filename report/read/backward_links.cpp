@@ -28,6 +28,7 @@ bool only_wraps_a_node(const std::vector<Span>& spans, uint32_t index) {
 }  // namespace
 
 void link_backward_spans(Process& process) {
+  process.links.clear();
   std::vector<Numbered> numbered;
   for (uint32_t track = 0; track < process.tracks.size(); ++track) {
     const std::vector<Span>& spans = process.tracks[track].spans;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <queue>
+#include <set>
 #include <utility>
 
 namespace torchprof {
@@ -78,6 +79,26 @@ void nest_spans(Process& process, const Names& names) {
     std::ranges::move(lanes, std::back_inserter(tracks));
   }
   process.tracks = std::move(tracks);
+}
+
+bool trim_to_windows(Process& process) {
+  bool trimmed = false;
+  for (Track& track : process.tracks) {
+    const size_t dropped = std::erase_if(
+        track.spans, [&](const Span& span) { return !span.unfinished && !touches(process.windows, span); });
+    for (Span& span : track.spans) span.cut = !covers(process.windows, span);
+    if (dropped != 0 && track.lane == 0) set_parents(track.spans);
+    trimmed |= dropped != 0;
+  }
+  // A thread's own track stays if one of its lanes does.
+  std::set<int64_t> busy;
+  for (const Track& track : process.tracks) {
+    if (!track.spans.empty()) busy.insert(track.tid);
+  }
+  std::erase_if(process.tracks, [&](const Track& track) {
+    return track.spans.empty() && (track.lane != 0 || !busy.contains(track.tid));
+  });
+  return trimmed;
 }
 
 }  // namespace torchprof

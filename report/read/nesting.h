@@ -10,4 +10,8 @@ namespace torchprof {
 // comes later is the parent, as when spans are listed as they end.
 void nest_spans(Process& process, const Names& names);
 
+// Drops the spans that lie outside the process's windows, except those that never ended, and marks those that
+// an edge cuts. Returns whether any went, which makes places and links stale.
+bool trim_to_windows(Process& process);
+
 }  // namespace torchprof

@@ -39,7 +39,11 @@ std::map<int, std::vector<ProcessImages>> group_by_rank(const std::vector<Record
   for (const ProcessImages& process : processes) ranks[rank_of(process, processes)].push_back(process);
   for (auto& [rank, members] : ranks) {
     const auto main = std::ranges::max_element(
-        members, {}, [](const ProcessImages& process) { return best_informed(process).rank_source; });
+        members, {}, [](const ProcessImages& process) {  // Any process may have a range that repeats.
+          const StepSource steps = process.back().header.step_source;
+          return std::pair(best_informed(process).rank_source,
+                           steps == StepSource::kRepeatedRange ? StepSource::kNone : steps);
+        });
     std::rotate(members.begin(), main, main + 1);
   }
   return ranks;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "collector/control.h"
 #include "collector/host.h"
 #include "collector/spool.h"
 #include "report/write/draft_file.h"
@@ -53,7 +54,9 @@ void collect_spool(const RunFolder& run) {
     copy.publish();
     if (!info.running()) fs::remove(info.path);
   }
-  if (!spool.empty()) rmdir(spool.c_str());
+  if (spool.empty() || std::ranges::any_of(run.recordings, &RecordingInfo::running)) return;
+  unlink(control_path(spool).c_str());
+  rmdir(spool.c_str());
 }
 
 }  // namespace torchprof

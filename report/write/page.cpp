@@ -3,6 +3,7 @@
 #include <map>
 
 #include "report/write/draft_file.h"
+#include "report/write/summary_json.h"
 
 // From cmake/embed.cmake. Each ends in a zero byte.
 extern "C" const char torchprof_page_html[], torchprof_page_css[], torchprof_page_script[];
@@ -39,14 +40,17 @@ void append_base64(const DraftFile& page, const std::filesystem::path& path) {
 
 }  // namespace
 
-void write_page(const std::filesystem::path& folder, const Summary& summary, std::string_view summary_json) {
+void write_page(const std::filesystem::path& folder, Summary summary) {
+  // A chart has no use for more points than this, and a week's steps would make the page slow.
+  constexpr size_t kMostSteps = 2000;
+  for (RankSummary& rank : summary.ranks) rank.steps = thin_steps(rank.steps, kMostSteps);
   // Inside a script element, only '<' can end the data or start a comment.
   const std::map<std::string_view, std::string> parts = {
       {"title",
        replace_characters(summary.title, {{'&', "&amp;"}, {'<', "&lt;"}, {'>', "&gt;"}, {'"', "&quot;"}})},
       {"style", torchprof_page_css},
       {"script", torchprof_page_script},
-      {"summary", replace_characters(summary_json, {{'<', "\\u003c"}})},
+      {"summary", replace_characters(summary_json(summary), {{'<', "\\u003c"}})},
   };
   const DraftFile page(folder / "report.html");
   std::string_view rest = torchprof_page_html;

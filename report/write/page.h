@@ -7,6 +7,6 @@
 
 namespace torchprof {
 
-void write_page(const std::filesystem::path& folder, const Summary& summary, std::string_view summary_json);
+void write_page(const std::filesystem::path& folder, Summary summary);
 
 }  // namespace torchprof

@@ -23,6 +23,25 @@ void table(Json& json, std::string_view name, const Summary& summary, std::vecto
   });
 }
 
+void write_loop(Json& json, const LoopFigures& loop) {
+  json.field("source", loop.source);
+  json.field("marker", loop.marker);
+  json.field("explanation", loop.explanation);
+  json.field("steps", loop.steps);
+  json.field("warmup_steps", loop.warmup_steps);
+  json.field("recorded_steps", loop.recorded_steps);
+  json.field("typical_steps", loop.typical_steps);
+  json.field("startup_us", loop.startup);
+  json.field("between_steps_us", loop.between_steps);
+  json.field("median_us", loop.median);
+  json.field("p90_us", loop.p90);
+  json.field("p99_us", loop.p99);
+  json.field("max_us", loop.longest);
+  json.field("slowest_step", loop.slowest_step);
+  json.field("operator_us", loop.per_step(loop.in_operators));
+  json.field("outside_us", loop.per_step(loop.outside_operators));
+}
+
 void write_rank(Json& json, const RankSummary& rank) {
   json.field("rank", rank.rank);
   json.field("host", rank.processes.front().process.host);
@@ -32,12 +51,32 @@ void write_rank(Json& json, const RankSummary& rank) {
   json.field("outside_us",
              rank.in_operators ? std::optional(rank.recorded - *rank.in_operators) : std::nullopt);
   json.field("spans", rank.spans);
+  json.key("loop");
+  rank.loop ? json.object([&] { write_loop(json, *rank.loop); }) : json.value(std::nullopt);
 }
 
-void write_window(Json& json, const RankSummary& /*rank*/, const Interval& window) {
-  json.field("first_step", std::nullopt);
-  json.field("last_step", std::nullopt);
-  json.field("dur_us", window.length());
+void write_window(Json& json, const RankSummary& /*rank*/, const WindowRow& window) {
+  json.field("first_step", window.first_step);
+  json.field("last_step", window.last_step);
+  json.field("dur_us", window.length);
+}
+
+void write_step(Json& json, const RankSummary& rank, const StepRow& step) {
+  json.field("index", step.index);
+  json.field("dur_us", step.length);
+  json.field("recorded", step.recorded);
+  json.field("warmup", step.warmup);
+  json.field("gap_us", step.gap_before);
+  if (!step.ranges) return json.field("ranges", std::nullopt);
+  json.array("ranges", [&] {
+    for (const StepRange& range : *step.ranges) {
+      json.object([&] {
+        json.field("name", rank.loop->range_names.at(range.name));
+        json.field("count", range.calls);
+        json.field("total_us", range.total);
+      });
+    }
+  });
 }
 
 void write_thread(Json& json, const ThreadTotals& thread) {
@@ -67,12 +106,17 @@ void write_process(Json& json, const RankSummary& rank, const ProcessSummary& ro
   });
 }
 
-void write_operator(Json& json, const RankSummary& /*rank*/, const OperatorTotals& row) {
+void write_operator(Json& json, const RankSummary& rank, const OperatorTotals& row) {
   json.field("name", row.name.text);
   json.field("kind", row.name.kind == SpanKind::kRange ? "range" : "operator");
   json.field("count", row.count);
   json.field("total_us", row.total);
   json.field("self_us", row.self);
+  const bool typical = rank.loop && rank.loop->typical_steps > 0;
+  json.field("step_count", typical ? std::optional(static_cast<double>(row.count_in_steps) /
+                                                   static_cast<double>(rank.loop->typical_steps))
+                                   : std::nullopt);
+  json.field("step_self_us", typical ? rank.loop->per_step(row.self_in_steps) : std::nullopt);
   json.field("device_us", std::nullopt);
   json.field("flops", std::nullopt);
 }
@@ -96,6 +140,7 @@ std::string summary_json(const Summary& summary) {
     json.field("title", summary.title);
     json.field("run", summary.run);
     json.field("command", summary.command);
+    json.field("schedule", summary.schedule);
     const time_t started = std::chrono::floor<std::chrono::seconds>(summary.started).count();
     json.field("started", fmt::format("{:%FT%TZ}", fmt::gmtime(started)));
     json.array("ranks", [&] {
@@ -103,8 +148,9 @@ std::string summary_json(const Summary& summary) {
     });
     table(json, "windows", summary, &RankSummary::windows, write_window);
     table(json, "processes", summary, &RankSummary::processes, write_process);
+    table(json, "steps", summary, &RankSummary::steps, write_step);
     table(json, "ops", summary, &RankSummary::operators, write_operator);
-    for (const char* no_rows : {"steps", "kernels", "lines", "modules", "devices", "memory", "findings"}) {
+    for (const char* no_rows : {"kernels", "lines", "modules", "devices", "memory", "findings"}) {
       json.array(no_rows, [] {});
     }
     json.field("notices", summary.notices);

@@ -9,19 +9,42 @@ namespace {
 
 constexpr size_t kMostLines = 5;  // of each sort
 
+// Per step where there are typical steps, so that start-up stays out of it.
 std::string top_operators(const RankSummary& rank) {
-  std::string lines;
-  size_t shown = 0;
+  const int64_t steps = rank.loop ? rank.loop->typical_steps : 0;
+  const auto self = [steps](const OperatorTotals* row) {
+    return steps > 0 ? row->self_in_steps / steps : row->self;
+  };
+  std::vector<const OperatorTotals*> rows;
   for (const OperatorTotals& row : rank.operators) {
-    if (row.name.kind != SpanKind::kOperator || ++shown > kMostLines) continue;
-    lines += fmt::format("  {:>9}  {:>8}x  {}\n", readable_time(row.self), row.count,
-                         readable_name(row.name.text));
+    if (row.name.kind == SpanKind::kOperator && self(&row) > Nanos()) rows.push_back(&row);
   }
-  if (rank.in_operators) {
-    lines += fmt::format("  {:>9}  {:>9}  (main thread, outside any operator)\n",
-                         readable_time(rank.recorded - *rank.in_operators), "");
+  if (rows.empty()) return {};
+  std::ranges::stable_sort(rows, std::greater(), self);
+  rows.resize(std::min(rows.size(), kMostLines));
+  std::string lines =
+      fmt::format("torchprof: top operators by self time{}:\n", steps > 0 ? ", per step" : "");
+  for (const OperatorTotals* row : rows) {
+    const std::string calls =
+        steps > 0
+            ? fmt::format("{:.4g}", static_cast<double>(row->count_in_steps) / static_cast<double>(steps))
+            : std::to_string(row->count);
+    lines +=
+        fmt::format("  {:>9}  {:>8}x  {}\n", readable_time(self(row)), calls, readable_name(row->name.text));
   }
-  return lines;
+  if (!rank.in_operators) return lines;
+  const Nanos outside = steps > 0 ? rank.loop->outside_operators / steps : rank.recorded - *rank.in_operators;
+  return lines +
+         fmt::format("  {:>9}  {:>9}  (main thread, outside any operator)\n", readable_time(outside), "");
+}
+
+std::string headline(const RankSummary& rank) {
+  if (!rank.loop || !rank.loop->median)
+    return fmt::format("{} spans in {}", rank.spans, readable_time(rank.recorded));
+  const LoopFigures& loop = *rank.loop;
+  return fmt::format("{} steps ({} recorded), median {}, slowest {}, marked by {}", loop.steps,
+                     loop.recorded_steps, readable_time(*loop.median), readable_time(*loop.longest),
+                     readable_name(loop.marker));
 }
 
 void add_endings(const RankSummary& rank, std::vector<std::string>& lines) {
@@ -54,13 +77,12 @@ std::string at_most_a_few(const std::vector<std::string>& lines) {
 std::string closing_lines(const Summary& summary, const std::filesystem::path& folder) {
   const RankSummary& first = summary.ranks.front();
   const std::string which =
-      summary.ranks.size() > 1 ? fmt::format(" on rank {} of {}", first.rank, summary.ranks.size()) : "";
+      summary.ranks.size() > 1 ? fmt::format("{} ranks; rank {} has ", summary.ranks.size(), first.rank) : "";
   std::vector<std::string> endings;
   for (const RankSummary& rank : summary.ranks) add_endings(rank, endings);
-  return fmt::format(
-      "torchprof: {} spans in {}{}. Top operators by self time:\n{}{}{}torchprof: report: {}\n", first.spans,
-      readable_time(first.recorded), which, top_operators(first), at_most_a_few(endings),
-      at_most_a_few(summary.notices), printable((folder / "report.html").string()));
+  return fmt::format("torchprof: {}{}\n{}{}{}torchprof: report: {}\n", which, headline(first),
+                     top_operators(first), at_most_a_few(endings), at_most_a_few(summary.notices),
+                     printable((folder / "report.html").string()));
 }
 
 std::string readable_time(Nanos time) {

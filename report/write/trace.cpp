@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
+#include "collector/markers.h"
 #include "collector/text.h"
 #include "report/write/json.h"
 
@@ -14,6 +17,29 @@ constexpr std::chrono::seconds kBasePeriod(7'889'238);
 constexpr int64_t kFirstMadeUpId = 5'000'000;
 
 std::string place_of(int64_t pid, int64_t tid) { return fmt::format(R"("pid":{},"tid":{},"ts":)", pid, tid); }
+
+// Two sets would confuse the tools that look for these names.
+bool has_profiler_steps(const Profile& profile) {
+  PerName<char> is_step(profile.names);
+  for (uint32_t i = 0; i < profile.names.size(); ++i) {
+    is_step[NameIndex{i}] = landmark_of(profile.names[NameIndex{i}].text) == Landmark::kProfilerStep ? 1 : 0;
+  }
+  return std::ranges::any_of(profile.main().tracks, [&](const Track& track) {
+    return std::ranges::any_of(track.spans, [&](const Span& span) { return is_step[span.name] != 0; });
+  });
+}
+
+bool nests_in(const Track& track, const Interval& step) {
+  for (const Nanos edge : {step.start, step.end}) {
+    const auto after = std::ranges::lower_bound(track.spans, edge, {}, &Span::start);
+    auto around = static_cast<uint32_t>(after - track.spans.begin() - 1);
+    for (; around != kNoParent; around = track.spans[around].parent) {
+      const Span& span = track.spans[around];
+      if (span.end > edge && (span.start > step.start || span.end < step.end)) return false;
+    }
+  }
+  return true;
+}
 
 }  // namespace
 
@@ -53,6 +79,8 @@ void TraceWriter::add_process(const Profile& profile, const Process& process, Pr
   add_metadata("process_labels", place_of(pid, 0), "labels", "\"CPU\"");
   add_metadata("process_sort_index", place_of(pid, 0), "sort_index", std::to_string(pids_.size()));
 
+  // First, so that a step is the parent of a range with the same times.
+  if (!helper) add_steps(profile, pid);
   PerName<std::string> openings(profile.names);
   std::vector<std::string> places;
   for (const Track& track : process.tracks) {
@@ -81,6 +109,28 @@ void TraceWriter::add_process(const Profile& profile, const Process& process, Pr
   }
 }
 
+void TraceWriter::add_steps(const Profile& profile, int64_t pid) {
+  if (has_profiler_steps(profile)) return;
+  std::map<int64_t, const Track*> own_tracks;
+  for (const Track& track : profile.main().tracks) own_tracks.emplace(track.tid, &track);
+  // Steps go on their thread's track if they all nest there, and on one of their own if not.
+  const bool nest = std::ranges::all_of(profile.loop.steps, [&](const Step& step) {
+    return !profile.recorded(step) || !own_tracks.contains(step.tid) || nests_in(*own_tracks[step.tid], step);
+  });
+  std::set<int64_t> named;
+  for (const Step& step : profile.loop.steps) {
+    if (!profile.recorded(step)) continue;
+    const std::string place = place_of(pid, nest ? step.tid : 2 * kFirstMadeUpId + step.tid);
+    if (!nest && named.insert(step.tid).second) {
+      add_metadata("thread_name", place, "name", fmt::format(R"("steps of thread {}")", step.tid));
+      add_metadata("thread_sort_index", place, "sort_index", "-1");
+    }
+    add_span({step},
+             fmt::format(R"({{"ph":"X","cat":"user_annotation","name":"ProfilerStep#{}",)", step.index),
+             place);
+  }
+}
+
 void TraceWriter::add_span(const Span& span, const std::string& opening, const std::string& place) {
   begin_event();
   text_ += opening;
@@ -96,6 +146,7 @@ void TraceWriter::add_span(const Span& span, const std::string& opening, const s
     text_ += R"(,"Fwd thread id":)";
     append_integer(text_, span.backward ? span.autograd_thread : 0);
   }
+  if (span.cut) text_ += R"(,"cut":true)";
   if (span.unfinished) text_ += R"(,"unfinished":true)";
   text_ += "}}";
 }

@@ -22,6 +22,7 @@ class TraceWriter {
 
  private:
   void add_process(const Profile& profile, const Process& process, Progress& progress);
+  void add_steps(const Profile& profile, int64_t pid);
   void add_span(const Span& span, const std::string& opening, const std::string& place);
   void add_flow(std::string_view kind, int64_t id, Nanos from, const std::string& from_place, Nanos to,
                 const std::string& to_place);

@@ -27,6 +27,7 @@ def test_the_library_needs_only_glibc_and_exports_only_what_it_interposes():
         "at::getStepCallbacks",
         "at::getStepCallbacksUnlessEmpty",
         "c10d::Backend::Backend",
+        *(f"torch::optim::{name}::step" for name in ("Adagrad", "Adam", "AdamW", "LBFGS", "RMSprop", "SGD")),
     }
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 
 import pytest
-from harness import BUILD, PYTHON, ROOT, WORKLOADS, end, launch, load_trace, nest, script
+from harness import BUILD, PYTHON, ROOT, WORKLOADS, end, is_step, launch, load_trace, nest, script
 
 every_torch = pytest.mark.every_torch
 
@@ -11,7 +11,8 @@ every_torch = pytest.mark.every_torch
 def inside(events, outermost):
     """Returns (name, category, depth) for the span called `outermost` and all in it, in order."""
     depths, tree = {}, []
-    for event, parent in nest([e for e in events if e.get("cat") in ("cpu_op", "user_annotation")]):
+    spans = [e for e in events if e.get("cat") in ("cpu_op", "user_annotation") and not is_step(e)]
+    for event, parent in nest(spans):
         if event["name"] == outermost or id(parent) in depths:
             depths[id(event)] = depths.get(id(parent), -1) + 1
             tree.append((event["name"], event["cat"], depths[id(event)]))
@@ -19,7 +20,7 @@ def inside(events, outermost):
 
 
 def links(events):
-    names = {(e["tid"], e["ts"]): e["name"] for e in events if e["ph"] == "X"}
+    names = {(e["tid"], e["ts"]): e["name"] for e in events if e.get("cat") == "cpu_op"}
     ends = {(e["id"], e["ph"]): names[e["tid"], e["ts"]] for e in events if e.get("cat") == "fwdbwd"}
     return Counter((name, ends[link, "f"]) for (link, phase), name in ends.items() if phase == "s")
 
@@ -29,6 +30,8 @@ def test_names_counts_nesting_and_links_equal_torch_profilers(profile, tmp_path)
     ours = profile("train_loop.py", options=["--max-mb", "64"])
     plain = profile("train_loop.py", tmp_path / "plain.json", env={"TORCHPROF_ENABLE": 0})
     shared = profile("train_loop.py", tmp_path / "shared.json")
+    if isinstance(load_trace(tmp_path / "plain.json"), list):
+        pytest.skip("this PyTorch was built without Kineto, so there is no trace to compare with")
     theirs = load_trace(tmp_path / "plain.json")["traceEvents"]
     assert ours.stdout == plain.stdout == shared.stdout != ""
     assert ours.counts()["aten::addmm"] == 12

@@ -22,6 +22,11 @@ void construct(RecordFunction* function, uint8_t scope) asm("_ZN2at14RecordFunct
 void destroy(RecordFunction* function) asm("_ZN2at14RecordFunctionD1Ev");
 void* step_callbacks(void* result, uint8_t scope) asm("_ZN2at16getStepCallbacksENS_11RecordScopeE");
 
+void disable(uint64_t handle) asm("_ZN2at15disableCallbackEm");
+void reenable(uint64_t handle) asm("_ZN2at16reenableCallbackEm");
+uint64_t peek() asm("_ZN2at15sequence_number4peekEv");
+bool grad_enabled() asm("_ZN3c108GradMode10is_enabledEv");
+
 namespace {
 
 std::vector<RecordFunctionCallback> callbacks;
@@ -47,6 +52,10 @@ uint64_t add(RecordFunctionCallback callback) {
 }
 const char* name_of(const RecordFunction* function) { return function->name; }
 uint64_t thread() { return 1; }
+void disable(uint64_t /*handle*/) {}
+void reenable(uint64_t /*handle*/) {}
+uint64_t peek() { return 0; }
+bool grad_enabled() { return true; }
 void construct(RecordFunction* function, uint8_t scope) {
   function->unknown.fill(0x33);
   step_callbacks(function, scope);

@@ -25,7 +25,7 @@ inline Profile made_up_profile(const std::vector<MadeUpSpan>& spans) {
     extent = hull(extent, track.spans.back());
   }
   nest_spans(process, profile.names);
-  profile.windows = {extent};
+  process.windows = {extent};
   return profile;
 }
 

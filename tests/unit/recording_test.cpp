@@ -88,6 +88,7 @@ TEST(Recording, HoldsMoreNamesThanItsCacheAndTruncatesAHugeOne) {
 
 TEST(Recording, AtItsCapKeepsTheStartAndTheEndAndAccountsForTheRest) {
   ScratchRecording scratch(1 << 20);
+  scratch->header().retention.first_window = {Ticks{}, kNever};
   ThreadBuffer& buffer = *scratch->enter_thread(1);
   scratch.add_span(buffer, "first");
   for (int i = 0; i < 200000; ++i) scratch.add_span(buffer, "middle");

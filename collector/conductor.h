@@ -1,0 +1,108 @@
+// Runs the schedule in one process: it follows the steps, opens and closes windows, keeps both in the
+// recording, and says what must be kept when space runs out. It has no thread. The program's threads call it
+// at markers, and look for news before each operator.
+#pragma once
+
+#include <mutex>
+
+#include "collector/recording_writer.h"
+#include "collector/retention_policy.h"
+#include "collector/settings.h"
+#include "collector/window_plan.h"
+
+namespace torchprof {
+
+// What the conductor has done for it. These are called with its lock held.
+struct Stagehands {
+  void (*watch_operators)(bool on);
+  // Returns false if it cannot yet, and is then asked again later.
+  bool (*make_report)();
+};
+
+class Conductor final : private StepSink {
+ public:
+  Conductor(RecordingWriter& recording, const Settings& settings, Stagehands stagehands);
+
+  // The hot path. `changes()` moves whenever there is news, or operator callbacks have been switched.
+  [[nodiscard]] bool recording() const { return window_open_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool wants(Ticks span_begin) const {
+    return recording() || span_begin <= last_window_end_.load(std::memory_order_relaxed);
+  }
+  [[nodiscard]] uint64_t changes() const {
+    return switches_.load(std::memory_order_relaxed) + observe(control_.changes) + observe(*leader_changes_);
+  }
+  [[nodiscard]] bool deadline_passed() const {
+    const Ticks deadline = deadline_.load(std::memory_order_relaxed);
+    return deadline != kNever && read_ticks(clock_) >= deadline;
+  }
+  // Whether begin() and end() must hear of this span.
+  [[nodiscard]] bool cares_about(Role role, SpanKind kind, uint32_t depth) const {
+    const Landmark landmark = role.landmark();
+    if (role.marks_step() || role.marks_inside()) return true;
+    if (landmark != Landmark::kNone) return landmark < Landmark::kCollective && !step_is_named_;
+    return kind == SpanKind::kRange && depth < depth_of_interest_.load(std::memory_order_relaxed);
+  }
+
+  void begin(const Mark& mark, SpanKind kind);
+  void end(const Mark& mark);
+  void poll();
+  // At exit. From then on nothing is switched, since LibTorch may be gone.
+  void finish();
+  // Operator callbacks stay on while a py: function is being looked for.
+  void set_searching(bool searching);
+
+  [[nodiscard]] StepSource step_source() const { return observe(header_.step_source); }
+  RangeTotals& range_totals() { return range_totals_; }
+  // Held while operator callbacks are switched.
+  std::mutex& mutex() { return mutex_; }
+
+ private:
+  void step_ended(const OpenStep& step, Ticks end, bool whole) override;
+  void step_begins(Ticks begin) override;
+
+  void update(Ticks now);
+  [[nodiscard]] bool is_helper() const;
+  [[nodiscard]] bool follows_leader() const;
+  [[nodiscard]] int rank() const;
+  void change_window(WindowReason reason, Ticks when);
+  void publish_position();
+  void switch_operators();
+  void report_if_due(Nanos now);
+
+  RecordingWriter& recording_;
+  FileHeader& header_;
+  const Settings& settings_;
+  const Stagehands stagehands_;
+  const ClockKind clock_;
+  const bool step_is_named_;
+  const ControlPage& control_;
+  const FileHeader* const leader_;
+  const uint64_t* const leader_changes_;
+
+  std::atomic<bool> window_open_ = false;
+  std::atomic<Ticks> last_window_end_{};
+  std::atomic<Ticks> deadline_ = kNever;
+  std::atomic<uint64_t> switches_ = 1;
+  std::atomic<uint32_t> depth_of_interest_ = 0;
+  RangeTotals range_totals_;
+
+  std::mutex mutex_;
+  StepFinder steps_;
+  WindowPlan plan_;
+  RetentionPolicy retention_;
+  std::vector<RangeTotal> totals_;
+  uint64_t orders_seen_ = 0;
+  int inside_ = 0;
+  bool has_been_inside_ = false;
+  // A named marker may be an operator until it has been seen as a range.
+  bool step_may_be_operator_;
+  bool inside_may_be_operator_;
+  bool operator_marker_seen_ = false;
+  bool searching_ = false;
+  std::optional<bool> operators_watched_;
+  bool finished_ = false;
+  bool report_wanted_ = false;
+  Nanos next_timed_report_;
+};
+
+}  // namespace torchprof

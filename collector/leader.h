@@ -1,0 +1,14 @@
+// A helper process, such as a DataLoader worker, has no steps of its own. It records when its leader does:
+// the nearest ancestor that is recording and is not itself following another. It watches that one's header.
+#pragma once
+
+#include <string>
+
+#include "collector/format.h"
+
+namespace torchprof {
+
+// Null if no ancestor has a recording in this folder.
+const FileHeader* find_leader(const std::string& recording_folder, const FileHeader& own);
+
+}  // namespace torchprof

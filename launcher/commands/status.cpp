@@ -1,0 +1,106 @@
+#include "launcher/commands/status.h"
+
+#include <fmt/format.h>
+
+#include "collector/host.h"
+#include "collector/text.h"
+#include "launcher/commands/find_run.h"
+#include "report/read/process_record.h"
+#include "report/read/run_folder.h"
+#include "report/write/terminal.h"
+
+namespace torchprof {
+namespace {
+
+constexpr size_t kStepsForRate = 20;
+
+std::string state_of(const RecordingInfo& info) {
+  if (info.running())
+    return info.header.window == WindowReason::kNone ? "running, outside a window" : "running, recording";
+  if (info.header.sealed != Ticks{}) return "finished";
+  return field_text(info.header.host) == host_name() ? "dead" : "on another host, as last seen";
+}
+
+std::string progress_of(const Recording& recording, const ClockLine& clock) {
+  const FileHeader& header = recording.info.header;
+  if (header.steps_begun == 0) return "no step yet";
+  const std::vector<RecordedStep>& steps = recording.steps;
+  const int64_t last_ended = steps.empty() ? header.steps_begun - 1 : steps.back().record.index;
+  std::string text = fmt::format("after step {}", last_ended);
+  if (header.step_begin != Ticks{} && header.sealed == Ticks{}) {
+    text = fmt::format("in step {} for {}", header.steps_begun - 1,
+                       readable_time(clock.length(recording.end - header.step_begin)));
+  }
+  if (steps.size() < 2) return text;
+  const StepRecord& earlier = steps[steps.size() - 1 - std::min(kStepsForRate, steps.size() - 1)].record;
+  const std::chrono::duration<double> time = clock.length(steps.back().record.end - earlier.end);
+  const double rate = static_cast<double>(last_ended - earlier.index) / time.count();
+  return text + (rate >= 100 ? fmt::format(", {:.0f} steps/s", rate) : fmt::format(", {:.3g} steps/s", rate));
+}
+
+void print_threads(const Recording& recording, const ClockLine& clock, std::string_view indent) {
+  // The reader gives open spans in the order that they began.
+  std::map<ThreadId, std::vector<std::string>> stacks;
+  for (const RecordedSpan& span : recording.spans) {
+    const Nanos age = clock.length(recording.end - span.start.begin);
+    stacks[span.start.thread].push_back(fmt::format(
+        "{} ({})", readable_name(recording.names.at(span.start.name).text, 100), readable_time(age)));
+  }
+  for (const auto& [id, stack] : stacks) {
+    const ThreadRecord& thread = recording.threads.at(id);
+    fmt::print("{}thread {} ({}): {}\n", indent, thread.tid, printable(field_text(thread.name)),
+               fmt::join(stack, " > "));
+  }
+  if (!stacks.empty() || !recording.info.running()) return;
+  fmt::print("{}no thread is inside {}\n", indent,
+             recording.info.header.window == WindowReason::kNone ? "a range" : "a range or an operator");
+}
+
+void print_laggards(const std::map<int, uint64_t>& collectives, int world_size) {
+  using Entry = std::pair<const int, uint64_t>;
+  const auto& [leader, most] = *std::ranges::max_element(collectives, {}, &Entry::second);
+  for (const auto& [rank, count] : collectives) {
+    if (count == most) continue;
+    fmt::print("rank {} is missing from a collective: it has entered {}, and rank {} has entered {}\n", rank,
+               count, leader, most);
+  }
+  std::vector<int> absent;
+  for (int rank = 0; rank < world_size && absent.size() < 32; ++rank) {
+    if (!collectives.contains(rank)) absent.push_back(rank);
+  }
+  if (!absent.empty())
+    fmt::print("of {} ranks, there is no recording here from rank {}\n", world_size, fmt::join(absent, ", "));
+}
+
+}  // namespace
+
+void status(const std::string& path) {
+  const RunFolder run = list_run(find_run(path));
+  if (run.recordings.empty()) throw std::runtime_error(run.path.string() + " holds no recording");
+  const Clocks clocks(run.recordings);
+  fmt::print("{}\n", printable(run.path.filename().string()));
+  std::map<int, uint64_t> collectives;
+  int world_size = 0;
+  for (const auto& [rank, members] : group_by_rank(run.recordings)) {
+    for (const ProcessImages& images : members) {
+      const RecordingInfo& info = images.back();
+      const bool main = &images == members.data();
+      if (!main && !info.running()) continue;
+      const Recording recording = read_outline(info);
+      const ClockLine clock = clocks.line(info);
+      if (main) {
+        collectives[rank] = info.header.collectives;
+        world_size = std::max(world_size, info.header.world_size);
+        fmt::print("rank {}, pid {} on {}: {}; {}; {} collectives entered\n", rank, info.header.pid,
+                   printable(field_text(info.header.host)), state_of(info), progress_of(recording, clock),
+                   info.header.collectives);
+      } else {
+        fmt::print("  helper, pid {}: {}\n", info.header.pid, state_of(info));
+      }
+      print_threads(recording, clock, main ? "  " : "    ");
+    }
+  }
+  print_laggards(collectives, world_size);
+}
+
+}  // namespace torchprof

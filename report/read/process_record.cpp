@@ -1,0 +1,166 @@
+#include "report/read/process_record.h"
+
+#include <fmt/format.h>
+#include <sys/wait.h>
+
+#include "collector/host.h"
+#include "collector/range_totals.h"
+#include "collector/text.h"
+#include "report/read/nesting.h"
+
+namespace torchprof {
+namespace {
+
+std::optional<std::string> ending_of(const RecordingInfo& info) {
+  const FileHeader& header = info.header;
+  if (header.reaped != Ticks{} && WIFSIGNALED(header.wait_status)) {
+    return "killed by " + signal_name(WTERMSIG(header.wait_status));
+  }
+  if (header.sealed != Ticks{} || info.alive) return std::nullopt;
+  if (header.reaped == Ticks{}) return "ended without an orderly exit";
+  return fmt::format("exited with status {}, skipping exit handlers", WEXITSTATUS(header.wait_status));
+}
+
+void add_spans(const Recording& recording, const ClockLine& clock, Process& process, Names& names) {
+  std::unordered_map<NameId, NameIndex> name_indices;
+  for (const auto& [id, name] : recording.names) name_indices[id] = names.intern(name.text, name.kind);
+  std::unordered_map<int64_t, size_t> tracks_by_tid;
+  for (size_t i = 0; i < process.tracks.size(); ++i) tracks_by_tid[process.tracks[i].tid] = i;
+  for (const RecordedSpan& recorded : recording.spans) {
+    const SpanStart& start = recorded.start;
+    const ThreadRecord& thread = recording.threads.at(start.thread);
+    const auto [track, added] = tracks_by_tid.try_emplace(thread.tid, process.tracks.size());
+    if (added) process.tracks.push_back({thread.tid, valid_utf8(field_text(thread.name))});
+    Span span{{clock.unix_time(start.begin), clock.unix_time(std::min(recorded.end, recording.end))}};
+    span.name = name_indices.at(start.name);
+    span.sequence_number = start.sequence_number;
+    span.backward = start.forward_thread != 0;
+    span.autograd_thread = span.backward ? start.forward_thread : thread.autograd_thread;
+    span.unfinished = recorded.end == kNever;
+    span.overlaps = recorded.ended_elsewhere;
+    process.tracks[track->second].spans.push_back(span);
+  }
+}
+
+void add_notices(const Recording& recording, Profile& profile) {
+  const FileHeader& header = recording.info.header;
+  for (const std::string& notice : recording.notices) profile.notices.push_back(valid_utf8(notice));
+  if (header.disk_error != 0) {
+    profile.notices.push_back(fmt::format("The recording of process {} stopped growing: {}.", header.pid,
+                                          error_text(header.disk_error)));
+  }
+  if (header.evicted_events != 0) {
+    profile.notices.push_back(
+        fmt::format("The recording of process {} filled up, and {} events from the middle of the run were "
+                    "evicted. Totals "
+                    "cover what was kept. TORCHPROF_MAX_MB sets its size.",
+                    header.pid, header.evicted_events));
+  }
+  if (header.evicted_timeline_chunks != 0) {
+    profile.notices.push_back(fmt::format(
+        "The recording of process {} had no room for all its step times, and keeps the first and the latest.",
+        header.pid));
+  }
+  if (header.untracked_ranges != 0 && !recording.steps.empty()) {
+    profile.notices.push_back(
+        fmt::format("Steps' totals per range cover only the first {} range names.", RangeTotals::kNames));
+  }
+  if (header.lost_events != 0) {
+    profile.notices.push_back(
+        fmt::format("Process {} lost {} events for lack of room, so totals are too low.", header.pid,
+                    header.lost_events));
+  }
+  profile.lost_events += header.lost_events + header.evicted_events;
+}
+
+Loop loop_of(const Recording& recording, const ClockLine& clock, Names& names) {
+  const FileHeader& header = recording.info.header;
+  Loop loop{.source = header.step_source};
+  if (const auto marker = recording.names.find(header.step_marker); marker != recording.names.end()) {
+    loop.marker = valid_utf8(marker->second.text);
+  }
+  for (const auto& [record, totals] : recording.steps) {
+    Step& step = loop.steps.emplace_back();
+    step.index = record.index;
+    step.start_known = record.begin != Ticks{};
+    step.end = clock.unix_time(record.end);
+    step.start = step.start_known ? clock.unix_time(record.begin) : step.end;
+    if (const auto thread = recording.threads.find(record.thread); thread != recording.threads.end())
+      step.tid = thread->second.tid;
+    if (!totals) continue;
+    step.ranges.emplace();
+    for (const RangeTotal& total : *totals) {
+      const NameIndex name = names.intern(recording.names.at(total.name).text, SpanKind::kRange);
+      step.ranges->push_back({name, total.calls, clock.length(total.ticks)});
+    }
+  }
+  return loop;
+}
+
+void add_timeline(const Recording& recording, const ClockLine& clock, ProcessRecord& record, Names& names) {
+  const FileHeader& header = recording.info.header;
+  const auto in_time = [&](const TickInterval& ticks) {
+    return Interval{clock.unix_time(ticks.begin), clock.unix_time(ticks.end)};
+  };
+  for (const auto& [ticks, reason] : recording.windows) {
+    record.recorded.push_back(in_time(ticks));
+    if (reason == WindowReason::kScheduled) record.scheduled.push_back(in_time(ticks));
+    if (reason == WindowReason::kManual) record.manual.push_back(in_time(ticks));
+  }
+  for (const TickInterval& ticks : recording.evicted) record.evicted.push_back(in_time(ticks));
+  record.life = hull(record.life, in_time({header.first_anchor.ticks, recording.end}));
+  record.following = header.following != 0;
+  // An exec starts the steps again, so the best-marked program's stand for the process.
+  if (header.step_source == StepSource::kNone || header.step_source < record.loop.source) return;
+  record.loop = loop_of(recording, clock, names);
+  record.open_step = header.step_begin == Ticks{}
+                         ? std::nullopt
+                         : std::optional(in_time({header.step_begin, recording.end}));
+}
+
+}  // namespace
+
+Clocks::Clocks(const std::vector<RecordingInfo>& recordings) {
+  for (const RecordingInfo& info : recordings) {
+    auto& [first, last] =
+        anchors_.try_emplace(key(info), info.header.first_anchor, info.last_anchor).first->second;
+    if (info.header.first_anchor.ticks < first.ticks) first = info.header.first_anchor;
+    if (info.last_anchor.ticks > last.ticks) last = info.last_anchor;
+  }
+}
+
+ClockLine Clocks::line(const RecordingInfo& info) const {
+  const auto& [first, last] = anchors_.at(key(info));
+  return {first, last};
+}
+
+Clocks::Key Clocks::key(const RecordingInfo& info) {
+  return {field_text(info.header.host), field_text(info.header.boot_id), info.header.clock};
+}
+
+ProcessRecord read_process(const ProcessImages& images, const Clocks& clocks, Profile& profile) {
+  const RecordingInfo& last = images.back();
+  ProcessRecord record{.process = {{.host = file_name_part(field_text(last.header.host)),
+                                    .pid = last.header.pid,
+                                    .finished = last.header.sealed != Ticks{},
+                                    .running = last.running(),
+                                    .ending = ending_of(last)}}};
+  Process& process = record.process;
+  for (const RecordingInfo& image : images) {
+    const Recording recording = read_recording(image);
+    const ClockLine clock = clocks.line(image);
+    add_spans(recording, clock, process, profile.names);
+    add_timeline(recording, clock, record, profile.names);
+    add_notices(recording, profile);
+    record.settings = settings_from(recording.settings);
+    if (process.command.empty()) process.command = valid_utf8(recording.command);
+    if (image.header.rank_source != RankSource::kNone && !profile.world_size)
+      profile.world_size = image.header.world_size;
+  }
+  for (IntervalSet* set : {&record.recorded, &record.scheduled, &record.manual, &record.evicted})
+    *set = unite(*set);
+  nest_spans(process, profile.names);
+  return record;
+}
+
+}  // namespace torchprof

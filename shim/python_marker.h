@@ -1,0 +1,20 @@
+// py:package.module.Class.method: makes a range of each call of a Python function, with no edit to it.
+//
+// The function may be imported or defined at any time, so it is looked for before each outermost operator
+// until it is there. The hook goes on the function object itself, so references taken earlier are covered:
+// its vectorcall pointer, or on Python 3.11, which ignores that, its code (see trampoline.py).
+#pragma once
+
+#include <atomic>
+
+namespace torchprof {
+
+extern constinit std::atomic<int> missing_python_markers;
+inline bool python_markers_are_missing() {
+  return missing_python_markers.load(std::memory_order_relaxed) != 0;
+}
+
+void prepare_python_markers();
+void look_for_python_markers();
+
+}  // namespace torchprof
