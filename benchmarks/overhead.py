@@ -34,6 +34,7 @@ def torchprof(**settings: str) -> Side:
 
 SIDES = {
     "unprofiled": Side(),
+    "unprofiled again": Side(),
     "floor": Side({"LD_PRELOAD": str(BUILD / "benchmarks/libfloor.so")}),
     "torchprof": torchprof(SCHEDULE="all"),
     "torch.profiler": Side(arguments=("--torch-profiler",)),
@@ -82,8 +83,8 @@ def measure(python: str, turns: int) -> tuple[str, dict[str, list[float]]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("python", help="a Python with PyTorch")
-    parser.add_argument("--repeats", type=int, default=7)
-    parser.add_argument("--turns", type=int, default=40)
+    parser.add_argument("--repeats", type=int, default=21)
+    parser.add_argument("--turns", type=int, default=12)
     options = parser.parse_args()
     random.seed(0)
     slowdowns: dict[str, list[float]] = {name: [] for name in SIDES}

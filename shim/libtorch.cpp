@@ -16,8 +16,7 @@ bool find(Function*& function, const char* name) {
 std::optional<LibTorch> find_libtorch() {
   LibTorch torch;
   const bool complete = find(torch.add_callback, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE") &&
-                        find(torch.disable_callback, "_ZN2at15disableCallbackEm") &&
-                        find(torch.reenable_callback, "_ZN2at16reenableCallbackEm") &&
+                        find(torch.remove_callback, "_ZN2at14removeCallbackEm") &&
                         find(torch.next_sequence_number, "_ZN2at15sequence_number4peekEv") &&
                         find(torch.grad_enabled, "_ZN3c108GradMode10is_enabledEv") &&
                         find(torch.name, "_ZNK2at14RecordFunction4nameEv") &&

@@ -9,8 +9,7 @@ namespace torchprof {
 
 struct LibTorch {
   uint64_t (*add_callback)(RecordFunctionCallback) = nullptr;
-  void (*disable_callback)(uint64_t) = nullptr;
-  void (*reenable_callback)(uint64_t) = nullptr;
+  void (*remove_callback)(uint64_t) = nullptr;
   uint64_t (*next_sequence_number)() = nullptr;
   bool (*grad_enabled)() = nullptr;
   const char* (*name)(const RecordFunction*) = nullptr;

@@ -10,7 +10,7 @@ namespace {
 
 LibTorch torch;
 const TorchLayout* layout;
-uint64_t operator_callbacks;
+uint64_t operator_callbacks;  // their handle, or 0 while they are off
 [[gnu::tls_model("initial-exec")]] thread_local int32_t operator_depth;
 
 // A thread has a buffer only once there is a conductor.
@@ -82,7 +82,6 @@ void observe_torch(const LibTorch& found) {
   torch = found;
   layout = match_layout(torch);
   torch.add_callback(callbacks_for<SpanKind::kRange>());
-  operator_callbacks = torch.add_callback(callbacks_for<SpanKind::kOperator>());
   if (layout == nullptr) {
     note(
         "This build of PyTorch has a layout that torchprof does not know, so only names and times were "
@@ -91,7 +90,12 @@ void observe_torch(const LibTorch& found) {
   prepare_python_markers();
 }
 
-void watch_operators(bool on) { (on ? torch.reenable_callback : torch.disable_callback)(operator_callbacks); }
+// Removed rather than disabled: autograd goes through every registered callback at each node that it runs.
+void watch_operators(bool on) {
+  if (on && operator_callbacks == 0)
+    operator_callbacks = torch.add_callback(callbacks_for<SpanKind::kOperator>());
+  if (!on && operator_callbacks != 0) torch.remove_callback(std::exchange(operator_callbacks, 0));
+}
 
 OpenSpan* begin_range(std::string_view name) { return begin_span<SpanKind::kRange>(name, nullptr); }
 

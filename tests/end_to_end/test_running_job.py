@@ -154,7 +154,7 @@ def test_status_names_the_rank_that_skipped_a_collective(tmp_path):
     source = """
         import torch.distributed as dist
         def train(rank):
-            dist.init_process_group("gloo", init_method=f"file://{os.getcwd()}/store", rank=rank, world_size=2)
+            dist.init_process_group("gloo", f"file://{os.getcwd()}/store", rank=rank, world_size=2)
             for step in range(6):
                 with record_function("step"):
                     while rank == 1 and step == 5 and not os.path.exists("go on"):

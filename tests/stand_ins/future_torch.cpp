@@ -22,8 +22,7 @@ void construct(RecordFunction* function, uint8_t scope) asm("_ZN2at14RecordFunct
 void destroy(RecordFunction* function) asm("_ZN2at14RecordFunctionD1Ev");
 void* step_callbacks(void* result, uint8_t scope) asm("_ZN2at16getStepCallbacksENS_11RecordScopeE");
 
-void disable(uint64_t handle) asm("_ZN2at15disableCallbackEm");
-void reenable(uint64_t handle) asm("_ZN2at16reenableCallbackEm");
+void remove_callback(uint64_t handle) asm("_ZN2at14removeCallbackEm");
 uint64_t peek() asm("_ZN2at15sequence_number4peekEv");
 bool grad_enabled() asm("_ZN3c108GradMode10is_enabledEv");
 
@@ -52,8 +51,7 @@ uint64_t add(RecordFunctionCallback callback) {
 }
 const char* name_of(const RecordFunction* function) { return function->name; }
 uint64_t thread() { return 1; }
-void disable(uint64_t /*handle*/) {}
-void reenable(uint64_t /*handle*/) {}
+void remove_callback(uint64_t handle) { callbacks[handle - 1].scopes = {}; }
 uint64_t peek() { return 0; }
 bool grad_enabled() { return true; }
 void construct(RecordFunction* function, uint8_t scope) {

@@ -49,25 +49,43 @@ def edited_report(run, folder, **changes):
     return folder
 
 
-def test_tiles_and_bars_show_the_summary(tab, training):
-    page = tab.open(training.folder)
-    (rank,) = training.summary["ranks"]
-    operators = [op for op in training.summary["ops"] if op["kind"] == "operator"]
-    top = sorted(operators, key=lambda op: -op["self_us"])[:10]
+@pytest.mark.parametrize("has_steps", [True, False])
+def test_tiles_and_bars_show_the_summary(tab, training, threads, has_steps):
+    run = training if has_steps else threads
+    page = tab.open(run.folder)
+    (rank,) = run.summary["ranks"]
+    figures, time_of = (rank["loop"], "step_self_us") if has_steps else (rank, "self_us")
+    operators = [op for op in run.summary["ops"] if op["kind"] == "operator"]
+    top = sorted(operators, key=lambda op: -op[time_of])[:10]
 
     expect(page).to_have_title("Torch Profile")
-    expect(page.locator("#heading")).to_contain_text("train_loop.py")
-    recorded, _, calls, _ = page.locator(".tile .value").all_inner_texts()
-    assert microseconds(recorded) == pytest.approx(rank["recorded_us"], rel=0.01)
-    assert calls == f"{sum(op['count'] for op in operators):,}"
+    expect(page.locator("#heading")).to_contain_text("train_loop.py" if has_steps else "threads.py")
+    first_tile = microseconds(page.locator(".tile .value").first.inner_text())
+    assert first_tile == pytest.approx(figures["median_us" if has_steps else "recorded_us"], rel=0.01)
     outside = page.locator(".legend li", has_text="Outside any operator").locator("strong")
-    assert microseconds(outside.inner_text()) == pytest.approx(rank["outside_us"], rel=0.01)
+    assert microseconds(outside.inner_text()) == pytest.approx(figures["outside_us"], rel=0.01)
 
-    assert page.locator(".bars .name").all_inner_texts() == [op["name"] for op in top]
-    widths = [bar.bounding_box()["width"] for bar in page.locator(".bars .bar").all()]
-    assert widths == pytest.approx([widths[0] * op["self_us"] / top[0]["self_us"] for op in top], abs=2)
+    bars = page.locator("#top-operators .bars")
+    assert bars.locator(".name").all_inner_texts() == [op["name"] for op in top]
+    widths = [bar.bounding_box()["width"] for bar in bars.locator(".bar").all()]
+    assert widths == pytest.approx([widths[0] * op[time_of] / top[0][time_of] for op in top], abs=2)
     expect(page.locator("#endings")).to_be_hidden()
     expect(page.locator("#rank-picker")).to_be_hidden()
+
+
+def test_the_step_chart_marks_what_was_recorded_and_opens_on_the_slowest(tab, profile):
+    run = profile("long_run.py", options=["--schedule", "wait=100,active=3"])
+    page = tab.open(run.folder)
+    expect(page.locator(".step")).to_have_count(500)
+    expect(page.locator(".step.recorded")).to_have_count(3)
+    expect(page.locator("#steps")).to_contain_text("one call of step, the outermost range that repeats")
+    expect(page.locator(".step-detail strong")).to_contain_text("Step 437:")
+    heights = page.locator(".step").evaluate_all("bars => bars.map(bar => bar.offsetHeight)")
+    assert heights.index(max(heights)) == 437
+    page.locator(".chart").press("ArrowRight")
+    expect(page.locator(".step-detail strong")).to_contain_text("Step 438:")
+    page.locator(".chart").click(position={"x": page.locator(".chosen").evaluate("bar => bar.offsetLeft"), "y": 50})
+    expect(page.locator(".step-detail strong")).to_contain_text("Step 437:")
 
 
 @pytest.mark.parametrize("index, label", [(1, "Count"), (2, "Self"), (3, "Total"), (4, "Mean")])
