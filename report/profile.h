@@ -5,47 +5,15 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
-#include "collector/format.h"
+#include "report/gpu.h"
 #include "report/intervals.h"
+#include "report/names.h"
 
 namespace torchprof {
-
-enum class NameIndex : uint32_t {};
-
-struct Name {
-  std::string text;
-  SpanKind kind{};
-};
-
-class Names {
- public:
-  NameIndex intern(std::string_view text, SpanKind kind);
-  const Name& operator[](NameIndex index) const { return names_[static_cast<size_t>(index)]; }
-  [[nodiscard]] size_t size() const { return names_.size(); }
-
- private:
-  std::deque<Name> names_;
-  std::unordered_map<std::string, NameIndex> indices_;  // by the kind's byte, then the text as it was given
-  std::string key_;
-};
-
-// A value for each name.
-template <typename T>
-class PerName {
- public:
-  explicit PerName(const Names& names) : values_(names.size()) {}
-  T& operator[](NameIndex index) { return values_[static_cast<size_t>(index)]; }
-  const T& operator[](NameIndex index) const { return values_[static_cast<size_t>(index)]; }
-
- private:
-  std::vector<T> values_;
-};
 
 constexpr uint32_t kNoParent = UINT32_MAX;
 
@@ -95,6 +63,7 @@ struct Process : ProcessFacts {
   IntervalSet windows;  // when it was recorded in full; totals cover only these
   std::vector<Track> tracks;
   std::vector<BackwardLink> links;
+  GpuActivity gpu;
 
   [[nodiscard]] const Span& span(SpanPlace place) const { return tracks[place.track].spans[place.span]; }
 };
