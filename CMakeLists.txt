@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.24)
 project(torchprof VERSION 0.1.0 LANGUAGES C CXX ASM)
 
 option(TORCHPROF_TESTS "Build the tests and benchmarks" OFF)
+option(TORCHPROF_CUDA "Record GPU activity; needs CUPTI's headers, but no GPU" ON)
 set(TORCHPROF_LIBTORCH "" CACHE PATH "LibTorch, or a wheel's torch folder: builds the C++ example")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -14,6 +15,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
+if(TORCHPROF_CUDA)
+  include(cmake/cuda_headers.cmake)
+endif()
 
 include_directories("${PROJECT_SOURCE_DIR}")
 add_compile_definitions(TORCHPROF_VERSION="${PROJECT_VERSION}")

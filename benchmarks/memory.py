@@ -11,6 +11,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from turns import check
+
 ROOT = Path(__file__).resolve().parent.parent
 LAUNCHER = ROOT / "build/release/bin/torchprof-run"
 WORKLOAD = ROOT / "tests/workloads/long_run.py"
@@ -48,9 +50,7 @@ def main() -> None:
         "no higher at 50 million than at 5": long <= short + NOISE_MB,
         "the report covers the start and the second half": windows[0][0] == 0 and windows[-1][0] > 25_000,
     }
-    for target, met in targets.items():
-        print("met:" if met else "MISSED:", target)
-    sys.exit(0 if all(targets.values()) else 1)
+    check(targets)
 
 
 if __name__ == "__main__":

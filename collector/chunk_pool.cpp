@@ -27,10 +27,10 @@ ChunkHeader* ChunkPool::acquire(ChunkKind kind, uint32_t writer, uint32_t positi
   return chunk;
 }
 
-void ChunkPool::retire(ChunkHeader& chunk, uint32_t event_count) {
+void ChunkPool::retire(ChunkHeader& chunk, uint32_t event_count, Ticks closed) {
   const std::lock_guard lock(mutex_);
   chunk.event_count = event_count;
-  publish(chunk.closed, read_ticks(header().clock));
+  publish(chunk.closed, closed);
   if (chunk.kind == ChunkKind::kTimeline) {
     retired_timeline_.push_back(&chunk);
   } else {

@@ -19,7 +19,7 @@ class ChunkPool {
   // Null if there is no room. The chunk's payload may hold old bytes.
   ChunkHeader* acquire(ChunkKind kind, uint32_t writer = 0, uint32_t position = 0);
   // The writer has finished with this chunk of events, or of the timeline.
-  void retire(ChunkHeader& chunk, uint32_t event_count);
+  void retire(ChunkHeader& chunk, uint32_t event_count, Ticks closed);
   // Keeps the newest anchor close to the newest event, whenever the process may die.
   void refresh_anchor();
 

@@ -9,6 +9,7 @@ namespace {
 // A long job has a report by then, whatever its schedule.
 constexpr std::chrono::seconds kFirstReport(60);
 constexpr uint64_t kNoChanges = 0;
+constexpr size_t kRecentWindows = 256;
 
 bool may_be_operator(const std::string& marker) {
   return !marker.empty() && !marker.starts_with(kPythonMarkerPrefix);
@@ -69,10 +70,17 @@ void Conductor::finish() {
   publish(header_.window_changes, header_.window_changes + 1);
 }
 
-void Conductor::set_searching(bool searching) {
+void Conductor::need_operators(int change) {
   const std::lock_guard lock(mutex_);
-  searching_ = searching;
+  operator_needs_ += change;
   switch_operators();
+}
+
+std::vector<TickInterval> Conductor::recent_windows() {
+  const std::lock_guard lock(mutex_);
+  std::vector<TickInterval> windows(closed_windows_.begin(), closed_windows_.end());
+  if (recording()) windows.push_back({header_.window_begin, kNever});
+  return windows;
 }
 
 void Conductor::step_begins(Ticks begin) {
@@ -101,14 +109,20 @@ void Conductor::update(Ticks now) {
       orders_seen_ = orders;
     }
   }
-  WindowReason reason =
-      plan_.decide({time, position, recording_.pool().retired_events(), inside_ > 0, has_been_inside_});
+  const Situation situation{time,        position,         recording_.pool().retired_events(),
+                            inside_ > 0, has_been_inside_, step_is_named_};
+  WindowReason reason = plan_.decide(situation);
   const bool following = follows_leader();
   if (following) {
     reason = observe(leader_->window);
     last_window_end_ = std::max(last_window_end_.load(), observe(leader_->last_window_end));
   }
-  if (!settings_.ranks.contains(rank())) reason = WindowReason::kNone;
+  if (settings_.ranks.contains(rank())) {
+    gpu_phase_ = next_gpu_phase(gpu_phase_, settings_.schedule, situation, reason, header_.schedule_origin);
+  } else {
+    reason = WindowReason::kNone;
+    gpu_phase_ = GpuPhase::kNotYet;
+  }
   publish(header_.following, following ? leader_->pid : 0);
   recording_.pool().retain_as(following ? leader_->retention : header_.retention);
   // A window that ran out while the program was idle ended on time.
@@ -147,6 +161,11 @@ void Conductor::change_window(WindowReason reason, Ticks when) {
     const auto flags = static_cast<uint8_t>(closing);
     recording_.timeline().append(
         WindowRecord{head_of<WindowRecord>(Tag::kWindow, 0, flags), {header_.window_begin, when}});
+    closed_windows_.push_back({header_.window_begin, when});
+    if (closed_windows_.size() > kRecentWindows) {
+      closed_windows_[1].begin = closed_windows_[0].begin;
+      closed_windows_.pop_front();
+    }
     publish(header_.last_window_end, when);
     last_window_end_ = std::max(last_window_end_.load(), when);
     report_wanted_ |= reason < closing && closing != WindowReason::kProvisional;
@@ -176,7 +195,7 @@ void Conductor::publish_position() {
 
 void Conductor::switch_operators() {
   const bool looking =
-      (step_may_be_operator_ || inside_may_be_operator_ || searching_) && header_.following == 0;
+      (step_may_be_operator_ || inside_may_be_operator_ || operator_needs_ > 0) && header_.following == 0;
   const bool wanted = recording() || looking || operator_marker_seen_;
   if (finished_ || operators_watched_ == wanted) return;
   operators_watched_ = wanted;

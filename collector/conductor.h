@@ -3,8 +3,10 @@
 // at markers, and look for news before each operator.
 #pragma once
 
+#include <deque>
 #include <mutex>
 
+#include "collector/gpu_policy.h"
 #include "collector/recording_writer.h"
 #include "collector/retention_policy.h"
 #include "collector/settings.h"
@@ -48,9 +50,13 @@ class Conductor final : private StepSink {
   void poll();
   // At exit. From then on nothing is switched, since LibTorch may be gone.
   void finish();
-  // Operator callbacks stay on while a py: function is being looked for.
-  void set_searching(bool searching);
+  // Keeps operator callbacks on outside windows, until called again with -1: to look for a py: function, or
+  // to see which operators a CUDA graph captures.
+  void need_operators(int change);
 
+  [[nodiscard]] GpuPhase gpu_phase() const { return gpu_phase_.load(std::memory_order_relaxed); }
+  // The latest windows, oldest first, for events that arrive late. One that is open ends at kNever.
+  std::vector<TickInterval> recent_windows();
   [[nodiscard]] StepSource step_source() const { return observe(header_.step_source); }
   RangeTotals& range_totals() { return range_totals_; }
   // Held while operator callbacks are switched.
@@ -84,6 +90,7 @@ class Conductor final : private StepSink {
   std::atomic<Ticks> deadline_ = kNever;
   std::atomic<uint64_t> switches_ = 1;
   std::atomic<uint32_t> depth_of_interest_ = 0;
+  std::atomic<GpuPhase> gpu_phase_ = GpuPhase::kNotYet;
   RangeTotals range_totals_;
 
   std::mutex mutex_;
@@ -98,7 +105,8 @@ class Conductor final : private StepSink {
   bool step_may_be_operator_;
   bool inside_may_be_operator_;
   bool operator_marker_seen_ = false;
-  bool searching_ = false;
+  int operator_needs_ = 0;
+  std::deque<TickInterval> closed_windows_;
   std::optional<bool> operators_watched_;
   bool finished_ = false;
   bool report_wanted_ = false;

@@ -21,16 +21,30 @@ class EventStream {
     ++event_count_;
   }
 
+  // A record of `record.head.words`, of which `tail` is the end.
+  template <typename Record>
+  void append(const Record& record, std::string_view tail) {
+    const size_t bytes = record.head.words * size_t{8};
+    if (bytes > room_ && !next_chunk()) return;
+    std::memset(cursor(), 0, bytes);
+    std::memcpy(cursor() + sizeof record, tail.data(), tail.size());
+    put(record, bytes);
+  }
+
+  // For events that are stored late: chunks are then dated by their events, not by the clock.
+  void set_time(Ticks time) { time_ = std::max(time_, time); }
+
   // Short spans from now on are this thread's.
   void switch_to(ThreadId thread);
 
  private:
   template <typename Record>
-  void put(const Record& record) {
-    std::memcpy(payload_of(*chunk_) + kChunkPayload - room_, &record, sizeof record);
-    room_ -= sizeof record;
+  void put(const Record& record, size_t bytes = sizeof(Record)) {
+    std::memcpy(cursor(), &record, sizeof record);
+    room_ -= bytes;
     publish(chunk_->used, static_cast<uint32_t>(kChunkPayload - room_));
   }
+  [[nodiscard]] std::byte* cursor() const { return payload_of(*chunk_) + kChunkPayload - room_; }
   bool next_chunk();
 
   ChunkHeader* chunk_ = nullptr;
@@ -41,6 +55,7 @@ class EventStream {
   uint32_t position_ = 0;
   uint32_t losses_before_retry_ = 0;
   ThreadId thread_{};
+  Ticks time_{};
 };
 
 void count_lost(ChunkPool& pool, uint64_t events = 1);

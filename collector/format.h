@@ -41,6 +41,9 @@ enum class StepSource : uint32_t { kNone, kRepeatedRange, kFetch, kProfilerStep,
 // Why everything is being recorded. A provisional window is there in case the steps are not what they seem.
 enum class WindowReason : uint32_t { kNone, kProvisional, kScheduled, kManual };
 
+// Why a process that could have used a GPU has no GPU data, if it never got as far as CUPTI.
+enum class GpuAbsence : uint32_t { kNone, kNoDriver };
+
 struct TickInterval {
   Ticks begin;
   Ticks end;
@@ -99,8 +102,15 @@ struct FileHeader {
   int32_t following;  // the leader's pid, or 0
   Nanos schedule_origin;
   Retention retention;
+
+  GpuAbsence gpu_absence;
+  uint32_t cupti_version;  // 0 unless CUPTI was started
+  Ticks gpu_from;          // when capture was switched on, or 0
+  Ticks gpu_until;         // everything launched before this has been stored, unless it is still queued
+  uint64_t gpu_dropped;    // by CUPTI, or in buffers that could not be read
+  uint64_t gpu_invalid;    // records without usable times
 };
-static_assert(sizeof(FileHeader) == 544);
+static_assert(sizeof(FileHeader) == 584);
 
 enum class ChunkKind : uint32_t { kUnused = 0, kJournal = 1, kOpenSpans = 2, kEvents = 3, kTimeline = 4 };
 
@@ -128,6 +138,9 @@ enum class Tag : uint8_t {
   kShortSpan = 1,
   kSpan = 2,
   kThreadSwitch = 3,
+  kCudaCall = 4,
+  kDeviceEvent = 5,
+  kCollective = 6,
   // In the journal.
   kName = 16,
   kThread = 17,
@@ -135,6 +148,8 @@ enum class Tag : uint8_t {
   kSetting = 19,
   kCommand = 20,
   kRunCommand = 21,
+  kDevice = 22,
+  kGraphNode = 23,
   // In the timeline.
   kStep = 32,
   kWindow = 33,
@@ -188,6 +203,60 @@ struct ThreadRecord {
   uint32_t autograd_thread;
   uint64_t pthread;
   std::array<char, 16> name;
+};
+
+// In this and DeviceEventRecord, head.flags is a kind and head.value is a NameId. Kernels' names are mangled.
+enum class CallKind : uint8_t { kRuntime, kDriver, kOverhead };
+struct CudaCallRecord {
+  RecordHead head;
+  TickInterval time;
+  uint32_t tid;
+  uint32_t correlation;
+  uint32_t callback_id;
+  uint32_t reserved;
+};
+
+enum class DeviceEventKind : uint8_t { kKernel, kCopy, kMemset, kSync };
+constexpr uint32_t kNoId = UINT32_MAX;  // a sync has no device, and perhaps no stream
+struct DeviceEventRecord {
+  RecordHead head;
+  TickInterval time;
+  uint32_t device;
+  uint32_t context;
+  uint32_t stream;
+  uint32_t correlation;
+  uint64_t graph_node;
+  uint64_t bytes;  // for a kernel, its shared memory
+  uint32_t graph;
+  uint32_t registers_per_thread;
+  std::array<uint32_t, 3> grid;
+  std::array<uint32_t, 3> block;
+};
+
+// A node of a CUDA graph: made while the operator in head.value ran, or else a copy of `original`.
+struct GraphNodeRecord {
+  RecordHead head;
+  uint64_t node;
+  uint64_t original;
+};
+
+// head.value is the device's ordinal.
+struct DeviceRecord {
+  RecordHead head;
+  uint64_t memory_bytes;
+  std::array<char, 96> name;
+  // Compute capability, major and minor; multiprocessors; warp size; threads per block and per
+  // multiprocessor; blocks per multiprocessor; registers per block and per multiprocessor; shared memory per
+  // block, per block with opt-in, and per multiprocessor.
+  std::array<int32_t, 12> attributes;
+};
+
+// The metadata of the span that began then. head.value bytes follow: keys and values, each ended by a zero.
+struct CollectiveRecord {
+  RecordHead head;
+  Ticks begin;
+  ThreadId thread;
+  uint32_t reserved;
 };
 
 // head.value is the numbering. With kHasTotals, RangeTotals follow.

@@ -19,12 +19,14 @@ const RecordHead* Journal::append(RecordHead head, std::span<const std::byte> bo
   head.words = static_cast<uint16_t>(bytes / 8);
   const std::lock_guard lock(mutex_);
   if (chunk_ == nullptr || used_ + bytes > kChunkPayload) {
-    // A program that makes up names for ever must not crowd out its own events.
-    if (head.tag == Tag::kName && chunk_count_ > pool_.capacity() / 4) return nullptr;
+    // A program that makes up names or graphs for ever must not crowd out its own events.
+    if ((head.tag == Tag::kName || head.tag == Tag::kGraphNode) && chunk_count_ > pool_.capacity() / 4)
+      return nullptr;
     ChunkHeader* next = pool_.acquire(kind_, 0, chunk_count_);
     if (next == nullptr) return nullptr;
     if (chunk_ != nullptr)
-      kind_ == ChunkKind::kTimeline ? pool_.retire(*chunk_, 0) : MappedFile::page_out(chunk_, kChunkBytes);
+      kind_ == ChunkKind::kTimeline ? pool_.retire(*chunk_, 0, next->opened)
+                                    : MappedFile::page_out(chunk_, kChunkBytes);
     chunk_ = next;
     used_ = 0;
     ++chunk_count_;

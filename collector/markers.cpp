@@ -31,7 +31,8 @@ bool matches_marker(std::string_view marker, std::string_view name) {
 }  // namespace
 
 Role Markers::role_of(std::string_view name, SpanKind kind) const {
-  return {kind == SpanKind::kRange ? landmark_of(name) : Landmark::kNone, matches_marker(step, name),
+  const Landmark of_operator = name == "record_param_comms" ? Landmark::kCollectiveCall : Landmark::kNone;
+  return {kind == SpanKind::kRange ? landmark_of(name) : of_operator, matches_marker(step, name),
           matches_marker(inside, name)};
 }
 

@@ -11,8 +11,16 @@ namespace torchprof {
 
 constexpr std::string_view kPythonMarkerPrefix = "py:";
 
-// What PyTorch's own ranges say.
-enum class Landmark : uint8_t { kNone, kOptimizer, kFetch, kProfilerStep, kCollective, kRoutine };
+// What PyTorch's own ranges say; the last is an operator.
+enum class Landmark : uint8_t {
+  kNone,
+  kOptimizer,
+  kFetch,
+  kProfilerStep,
+  kCollective,
+  kRoutine,
+  kCollectiveCall
+};
 
 // Bits 2 to 6 of a name's flags.
 class Role {

@@ -24,6 +24,15 @@ std::optional<Record> decode(Bytes bytes) {
   return record;
 }
 
+template <typename Record>
+std::optional<Record> decode_if(Tag tag, Bytes bytes) {
+  return static_cast<Tag>(bytes.front()) == tag ? decode<Record>(bytes) : std::nullopt;
+}
+
+std::string text_in(Bytes bytes, size_t length) {
+  return {reinterpret_cast<const char*>(bytes.data()), std::min(length, bytes.size())};
+}
+
 class Reader {
  public:
   explicit Reader(const RecordingInfo& info) : file_(info.path, O_RDONLY), result_{.info = info} {}
@@ -110,20 +119,22 @@ class Reader {
         result_.spans.push_back({{begin, span.name, thread, -1, 0, 0}, begin + span.length});
       } else if (head.tag == Tag::kThreadSwitch) {
         thread = ThreadId{head.value};
-      } else if (const auto span = head.tag == Tag::kSpan ? decode<FullSpan>(bytes) : std::nullopt) {
+      } else if (const auto span = decode_if<FullSpan>(Tag::kSpan, bytes)) {
         // Another core's counter may be a few ticks behind.
         const Ticks end = std::max(span->end, span->start.begin);
         result_.spans.push_back({span->start, end, (head.flags & kEndedElsewhere) != 0});
+      } else {
+        read_gpu_record(head, bytes);
       }
     });
   }
 
   void read_timeline(const Chunk& chunk) {
     each_record(chunk, [&](const RecordHead& head, Bytes bytes) {
-      if (const auto window = head.tag == Tag::kWindow ? decode<WindowRecord>(bytes) : std::nullopt) {
+      if (const auto window = decode_if<WindowRecord>(Tag::kWindow, bytes)) {
         result_.windows.push_back({window->time, static_cast<WindowReason>(head.flags)});
       }
-      const auto record = head.tag == Tag::kStep ? decode<StepRecord>(bytes) : std::nullopt;
+      const auto record = decode_if<StepRecord>(Tag::kStep, bytes);
       if (!record || head.value != result_.info.header.step_numbering) return;
       RecordedStep& step = result_.steps.emplace_back(RecordedStep{*record});
       if ((head.flags & kHasTotals) == 0) return;
@@ -138,8 +149,7 @@ class Reader {
   void read_journal(const Chunk& chunk) {
     each_record(chunk, [&](const RecordHead& head, Bytes bytes) {
       const auto text = [&] {
-        const size_t length = std::min<size_t>(head.value, bytes.size() - sizeof head);
-        return std::string(reinterpret_cast<const char*>(bytes.data()) + sizeof head, length) +
+        return text_in(bytes.subspan(sizeof head), head.value) +
                ((head.flags & kTextTruncated) != 0 ? "… (truncated)" : "");
       };
       if (head.tag == Tag::kName) {
@@ -153,10 +163,28 @@ class Reader {
         result_.command = text();
       } else if (head.tag == Tag::kRunCommand) {
         result_.run_command = text();
-      } else if (const auto thread = head.tag == Tag::kThread ? decode<ThreadRecord>(bytes) : std::nullopt) {
+      } else if (const auto thread = decode_if<ThreadRecord>(Tag::kThread, bytes)) {
         result_.threads[ThreadId{head.value}] = *thread;
+      } else {
+        read_gpu_record(head, bytes);
       }
     });
+  }
+
+  void read_gpu_record(const RecordHead& head, Bytes bytes) {
+    RecordedGpu& gpu = result_.gpu;
+    if (const auto call = decode_if<CudaCallRecord>(Tag::kCudaCall, bytes)) {
+      gpu.calls.push_back(*call);
+    } else if (const auto event = decode_if<DeviceEventRecord>(Tag::kDeviceEvent, bytes)) {
+      gpu.events.push_back(*event);
+    } else if (const auto device = decode_if<DeviceRecord>(Tag::kDevice, bytes)) {
+      gpu.devices.push_back(*device);
+    } else if (const auto node = decode_if<GraphNodeRecord>(Tag::kGraphNode, bytes)) {
+      GraphNodeRecord& known = gpu.graph_nodes.try_emplace(node->node, *node).first->second;
+      if (node->original != 0) known = *node;
+    } else if (const auto collective = decode_if<CollectiveRecord>(Tag::kCollective, bytes)) {
+      gpu.collectives.emplace_back(*collective, text_in(bytes.subspan(sizeof *collective), head.value));
+    }
   }
 
   // A span that was ending as we read, or as the process died, is in both places.
@@ -177,6 +205,10 @@ class Reader {
       damaged_ |= !sound;
       return !sound;
     });
+    const auto unsound = [&](const auto& record) {
+      return !result_.names.contains(NameId{record.head.value}) || record.time.end < record.time.begin;
+    };
+    damaged_ |= std::erase_if(result_.gpu.calls, unsound) + std::erase_if(result_.gpu.events, unsound) != 0;
     for (RecordedSpan& span : result_.spans) {
       if (info.alive && span.end > result_.end) span.end = kNever;
       result_.end = std::max(result_.end, span.end == kNever ? span.start.begin : span.end);

@@ -44,6 +44,14 @@ struct RecordedWindow {
   WindowReason reason{};
 };
 
+struct RecordedGpu {
+  std::vector<CudaCallRecord> calls;  // each has a name in the recording, as each event has
+  std::vector<DeviceEventRecord> events;
+  std::vector<std::pair<CollectiveRecord, std::string>> collectives;
+  std::vector<DeviceRecord> devices;
+  std::unordered_map<uint64_t, GraphNodeRecord> graph_nodes;
+};
+
 struct Recording {
   RecordingInfo info;
   std::string command;
@@ -55,6 +63,7 @@ struct Recording {
   std::vector<RecordedSpan> spans;  // each has a name and a thread above
   std::vector<RecordedStep> steps;  // of the last numbering, by index
   std::vector<RecordedWindow> windows;
+  RecordedGpu gpu;
   std::vector<TickInterval> evicted;  // some thread's events that ended in these are gone
   Ticks end{};                        // the last instant that the process is known to have reached
 };

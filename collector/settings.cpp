@@ -65,6 +65,8 @@ constexpr auto kTable = std::to_array<Setting>({
      parsed<&Settings::schedule, parse_schedule>},
     {"STEP", "MARKER", "auto", "what marks a step: a range, an operator, or a py: function",
      "auto, the name of a range or operator (* allowed), or py:package.module.Class.method", step_marker},
+    {"CUDA", "", "on", "GPU activity and NVTX ranges, where there are any", kBooleans,
+     boolean<&Settings::cuda>},
     {"RANKS", "LIST", "all", "ranks that record in full; the others keep step times",
      "all, or a list such as 0,8-15", parsed<&Settings::ranks, RankSet::parse>},
     {"MAX_MB", "MB", "1024", "cap on one process's recording", "a number from 1 to 32768",

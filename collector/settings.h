@@ -21,6 +21,7 @@ struct Settings {
   std::string spool;
   Schedule schedule;
   std::string step;  // empty for auto
+  bool cuda = false;
   RankSet ranks;
   uint64_t max_bytes = 0;
   uint64_t max_embed_bytes = 0;

@@ -56,6 +56,7 @@ class ThreadBuffer {
     release(span);
   }
 
+  EventStream& events() { return events_; }
   [[nodiscard]] Ticks now() const { return read_ticks(clock_); }
   [[nodiscard]] RecordingWriter& recording() const { return recording_; }
   [[nodiscard]] ThreadId thread() const { return thread_; }

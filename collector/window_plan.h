@@ -14,6 +14,7 @@ struct Situation {
   uint64_t events = 0;  // recorded so far
   bool inside = false;  // the range of inside= is open
   bool has_been_inside = false;
+  bool step_is_named = false;
 };
 
 class WindowPlan {

@@ -14,8 +14,6 @@ namespace torchprof {
 // Named values, for a trace's `args`. Each value is JSON text.
 using Arguments = std::vector<std::pair<std::string, std::string>>;
 
-enum class CallKind : uint8_t { kRuntime, kDriver, kOverhead };
-
 // A call into CUDA, or a stall that CUPTI reports as overhead.
 struct CudaCall : Interval {
   NameIndex name{};
@@ -24,8 +22,6 @@ struct CudaCall : Interval {
   uint64_t correlation = 0;  // shared with the device events that it caused; 0 for none. It may wrap
   uint32_t callback_id = 0;
 };
-
-enum class DeviceEventKind : uint8_t { kKernel, kCopy, kMemset, kSync };
 
 struct KernelShape {
   std::array<uint32_t, 3> grid{};
@@ -46,7 +42,8 @@ struct DeviceEvent : Interval {
   KernelShape shape;
   uint32_t graph = 0;  // 0 unless it was replayed from a CUDA graph
   uint64_t graph_node = 0;
-  std::optional<NameIndex> captured_operator;  // the innermost one that was running when its node was captured
+  std::optional<NameIndex>
+      captured_operator;  // the innermost one that was running when its node was captured
 };
 
 // The metadata of the record_param_comms operator that starts then, on that thread.

@@ -54,6 +54,9 @@ newest_package() { echo "$cache/torch-$newest_torch"/lib/python*/site-packages/"
 # build PRESET builds into build/PRESET, with the C++ programs that need LibTorch.
 build() {
   local preset=$1
-  (cd "$root" && cmake --preset "$preset" --log-level=WARNING -DTORCHPROF_LIBTORCH="$(newest_package torch)" >/dev/null &&
+  # With this, the CUDA packages that PyTorch depends on hold all the headers that we need.
+  need_torch "$newest_torch" 'nvidia-cuda-crt==13.2.*'
+  (cd "$root" && cmake --preset "$preset" --log-level=WARNING -DTORCHPROF_LIBTORCH="$(newest_package torch)" \
+    -DTORCHPROF_CUDA_INCLUDE="$(newest_package nvidia)/cu13/include" >/dev/null &&
     cmake --build --preset "$preset" "${@:2}")
 }

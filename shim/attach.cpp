@@ -7,6 +7,8 @@
 
 #include "collector/errno_guard.h"
 #include "shim/background_report.h"
+#include "shim/collectives.h"
+#include "shim/gpu.h"
 #include "shim/marks.h"
 #include "shim/observer.h"
 #include "shim/process_exit.h"
@@ -60,6 +62,8 @@ constexpr int32_t kCallsPerPoll = 4096;
   if (watching && !news) return real.load()(result, scope);
   pulse.changes_seen = conductor->changes();
   conductor->poll();
+  look_for_cuda();
+  follow_gpu_phase();
   // After a switch, this call takes a lock of PyTorch's. Ours keeps a fork from copying it while held.
   conductor->mutex().lock();
   real.load()(result, scope);
@@ -90,6 +94,7 @@ bool attach() {
       reinterpret_cast<StepCallbacks*>(hidden_definition(STEP_CALLBACKS_UNLESS_EMPTY));
   startup();
   find_python();
+  find_collective_functions();
   const std::optional<LibTorch> torch = find_libtorch();
   attaching = &torch;
   static pthread_once_t once = PTHREAD_ONCE_INIT;

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "shim/gpu.h"
 #include "shim/renderer.h"
 #include "shim/startup.h"
 
@@ -27,7 +28,7 @@ bool start_background_report() {
     next_allowed = began + std::max<Nanos>(kShortestPause, kPausePerRendering * (renderer->ended() - began));
     delete std::exchange(renderer, nullptr);
   }
-  if (now < next_allowed) return false;
+  if (now < next_allowed || gpu_data_is_on_its_way()) return false;
   began = now;
   renderer = Renderer::start({"report", "--background", startup().run.folder}, false);
   return true;

@@ -3,7 +3,7 @@
 
 namespace torchprof {
 
-// False if the last one is still being made, or was begun only just now.
+// False if the last one is still being made, or was begun only just now, or the GPU's data has yet to arrive.
 bool start_background_report();
 // The final report is about to replace it.
 void cancel_background_report();

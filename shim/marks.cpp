@@ -1,5 +1,6 @@
 #include "shim/marks.h"
 
+#include "shim/gpu.h"
 #include "shim/process_recording.h"
 #include "shim/python.h"
 
@@ -55,6 +56,7 @@ void begin_marks(OpenSpan& span, SpanKind kind, Conductor& conductor) {
       mark.ran_without_grad = since_fetch.ran_without_grad;
     }
     conductor.begin(mark, kind);
+    follow_gpu_phase();
   }
   // After the conductor, so that a range that begins a step is in that step. ProfilerStep's names never
   // recur.
@@ -85,6 +87,7 @@ void end_marks(const OpenSpan& span, SpanKind kind, Ticks end, Conductor& conduc
     this_thread_pulse.calls_until_poll = 0;
   }
   conductor.end(mark);
+  follow_gpu_phase();
 }
 
 void optimizer_stepped(const void* optimizer, std::string_view name) {
@@ -98,6 +101,7 @@ void optimizer_stepped(const void* optimizer, std::string_view name) {
                               .begin = now,
                               .end = now,
                               .optimizer = reinterpret_cast<uint64_t>(optimizer)});
+  follow_gpu_phase();
 }
 
 bool watch_grad_mode() {

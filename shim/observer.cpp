@@ -1,5 +1,6 @@
 #include "shim/observer.h"
 
+#include "shim/collectives.h"
 #include "shim/marks.h"
 #include "shim/process_recording.h"
 #include "shim/python_marker.h"
@@ -11,7 +12,9 @@ namespace {
 LibTorch torch;
 const TorchLayout* layout;
 uint64_t operator_callbacks;  // their handle, or 0 while they are off
-[[gnu::tls_model("initial-exec")]] thread_local int32_t operator_depth;
+[[gnu::tls_model("initial-exec")]] thread_local uint32_t operator_depth;
+// The open operators, by depth modulo its size.
+[[gnu::tls_model("initial-exec")]] thread_local std::array<NameId, 32> operator_names;
 
 // A thread has a buffer only once there is a conductor.
 Conductor& conductor() { return *this_conductor.load(std::memory_order_relaxed); }
@@ -22,6 +25,7 @@ OpenSpan* begin_span(std::string_view text, const RecordFunction* function) {
   if (buffer == nullptr) return nullptr;
   NameTable& names = buffer->recording().names();
   const NameId name = names.intern(text, kKind);
+  if (kKind == SpanKind::kOperator) operator_names[operator_depth % operator_names.size()] = name;
   const bool plain = kKind == SpanKind::kOperator && (name == NameId::kNone || names.role(name).bits() == 0);
   if (plain && !conductor().recording()) return nullptr;
   int64_t sequence_number = -1;
@@ -33,7 +37,9 @@ OpenSpan* begin_span(std::string_view text, const RecordFunction* function) {
   OpenSpan* span = buffer->begin(name, sequence_number, forward_thread);
   if (span == nullptr) return nullptr;
   span->marks = false;
-  if (!plain) begin_marks(*span, kKind, conductor());
+  if (plain) return span;
+  begin_marks(*span, kKind, conductor());
+  if (names.role(name).landmark() == Landmark::kCollectiveCall) describe_collective(*span, *function);
   return span;
 }
 
@@ -60,7 +66,7 @@ RecordFunctionCallback callbacks_for() {
   RecordFunctionCallback callbacks;
   callbacks.start = [](const RecordFunction& function) {
     // Only an outermost span is sure to hold no lock that a Python thread may be waiting for.
-    if (python_markers_are_missing() && operator_depth <= 0) [[unlikely]] {
+    if (python_markers_are_missing() && operator_depth == 0) [[unlikely]] {
       look_for_python_markers();
     }
     if (kKind == SpanKind::kOperator) ++operator_depth;
@@ -68,7 +74,7 @@ RecordFunctionCallback callbacks_for() {
         reinterpret_cast<ObserverContext*>(begin_span<kKind>(torch.name(&function), &function))};
   };
   callbacks.end = [](const RecordFunction& /*function*/, ObserverContext* context) {
-    if (kKind == SpanKind::kOperator) --operator_depth;
+    if (kKind == SpanKind::kOperator && operator_depth > 0) --operator_depth;
     end_span<kKind>(reinterpret_cast<OpenSpan*>(context));
   };
   callbacks.scopes.fill(kKind == SpanKind::kOperator);
@@ -95,6 +101,10 @@ void watch_operators(bool on) {
   if (on && operator_callbacks == 0)
     operator_callbacks = torch.add_callback(callbacks_for<SpanKind::kOperator>());
   if (!on && operator_callbacks != 0) torch.remove_callback(std::exchange(operator_callbacks, 0));
+}
+
+NameId innermost_operator() {
+  return operator_depth == 0 ? NameId::kNone : operator_names[operator_depth % operator_names.size()];
 }
 
 OpenSpan* begin_range(std::string_view name) { return begin_span<SpanKind::kRange>(name, nullptr); }

@@ -10,6 +10,9 @@ namespace torchprof {
 void observe_torch(const LibTorch& torch);
 void watch_operators(bool on);
 
+// On this thread, while operators are watched.
+NameId innermost_operator();
+
 // A range of our own. Either takes null for one that was not recorded.
 OpenSpan* begin_range(std::string_view name);
 void end_range(OpenSpan* span);

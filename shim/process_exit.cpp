@@ -7,6 +7,7 @@
 
 #include "collector/errno_guard.h"
 #include "shim/background_report.h"
+#include "shim/gpu.h"
 #include "shim/process_recording.h"
 #include "shim/renderer.h"
 #include "shim/standard_error.h"
@@ -40,6 +41,7 @@ void leave_run() {
   const Run& run = startup().run;
   RecordingWriter* recording = existing_recording();
   if (recording != nullptr) {
+    finish_gpu();
     if (Conductor* conductor = this_conductor) conductor->finish();
     recording->seal();
     cancel_background_report();

@@ -1,7 +1,5 @@
 #include "shim/python.h"
 
-#include <dlfcn.h>
-
 #include <atomic>
 
 #include "collector/text.h"
@@ -16,7 +14,7 @@ std::atomic<const Python*> found;
 
 void find_python() {
   // The interpreter is the program itself, or a library that the program embeds.
-  void* library = dlopen(nullptr, RTLD_LAZY);
+  void* library = main_program();
   if (symbol_in(library, "Py_IsInitialized") == nullptr) library = loaded_library("libpython3");
   Python functions;
 #define TORCHPROF_FIND(name, ...)                                                         \

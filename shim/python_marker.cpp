@@ -141,8 +141,7 @@ void look_for(size_t which) {
     }
     catch_running_call(code, marker);
   }
-  if (--missing_python_markers == 0 && open_recording() != nullptr)
-    this_conductor.load()->set_searching(false);
+  if (--missing_python_markers == 0 && open_recording() != nullptr) this_conductor.load()->need_operators(-1);
 }
 
 }  // namespace
@@ -158,7 +157,7 @@ void prepare_python_markers() {
     markers()[which] = {names[which], true};
     ++missing_python_markers;
   }
-  if (python_markers_are_missing() && open_recording() != nullptr) this_conductor.load()->set_searching(true);
+  if (python_markers_are_missing() && open_recording() != nullptr) this_conductor.load()->need_operators(1);
 }
 
 void look_for_python_markers() {

@@ -8,6 +8,7 @@
 
 #include "collector/errno_guard.h"
 #include "collector/host.h"
+#include "shim/gpu.h"
 #include "shim/process_exit.h"
 
 namespace torchprof {
@@ -24,6 +25,7 @@ void start() {
   fstat(STDERR_FILENO, &state->standard_error);
   Dl_info self{};
   if (dladdr(&state, &self) != 0) state->library_path = absolute_path(self.dli_fname);
+  if (state->settings.cuda) offer_to_cuda(state->library_path);
   // Its children may record, and then leave by _exit.
   if (state->run.top == getpid()) std::atexit(leave_run);
 }

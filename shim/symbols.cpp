@@ -53,6 +53,12 @@ void* symbol_in(void* library, const char* name) {
   return address;
 }
 
+void* main_program() { return dlopen(nullptr, RTLD_LAZY); }
+
+bool is_preloaded() {
+  return is_ours(symbol_in(main_program(), "_ZN2at16getStepCallbacksENS_11RecordScopeE"));
+}
+
 void* hidden_definition(const char* name, std::string_view likely_library) {
   if (void* address = symbol_in(loaded_library(likely_library), name)) return address;
   // Last loaded first, so that another preloaded copy of us is the last resort.

@@ -13,6 +13,17 @@ void* symbol_in(void* library, const char* name);
 // The definition that ours hides, looked for in `likely_library` first and then everywhere.
 void* hidden_definition(const char* name, std::string_view likely_library = "libtorch_cpu");
 
+// The program and its global libraries, for symbol_in().
+void* main_program();
+// False if only CUDA or NVTX loaded us, in a child that inherited their variables but not LD_PRELOAD.
+bool is_preloaded();
+
+template <typename Function>
+bool bind(Function*& function, void* library, const char* name) {
+  function = reinterpret_cast<Function*>(symbol_in(library, name));
+  return function != nullptr;
+}
+
 }  // namespace torchprof
 
 // Declares our definition of another library's symbol. These are the only symbols that we export.

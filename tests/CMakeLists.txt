@@ -12,3 +12,7 @@ foreach(source IN LISTS stand_ins)
   add_library(${name} SHARED "${source}")
   target_link_libraries(${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
+
+if(TORCHPROF_CUDA)
+  add_subdirectory(stand_ins/cuda)
+endif()

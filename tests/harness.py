@@ -128,6 +128,14 @@ class Run:
     def counts(self, rank=0):
         return Counter({row["name"]: row["count"] for row in self.summary["ops"] if row["rank"] == rank})
 
+    @property
+    def notices(self):
+        """Without the one that every run of a CUDA build gets on a machine with no GPU."""
+        return [notice for notice in self.summary["notices"] if "has no NVIDIA driver" not in notice]
+
+    def kernels(self, rank=0):
+        return {row["name"]: row["count"] for row in self.summary["kernels"] if row["rank"] == rank}
+
     def loop(self, rank=0):
         [row] = [row for row in self.summary["ranks"] if row["rank"] == rank]
         return row["loop"]

@@ -8,6 +8,7 @@
 #include "report/read/backward_links.h"
 #include "report/read/complete_steps.h"
 #include "report/read/nesting.h"
+#include "report/read/recorded_gpu.h"
 #include "report/read/windows.h"
 
 namespace torchprof {
@@ -28,6 +29,7 @@ Profile load_rank(int rank, const std::vector<ProcessImages>& members, const Clo
     } else {
       process.windows = choose_helpers_windows(record, profile);
     }
+    trim_gpu_activity(record, profile);
     if (trim_to_windows(process)) link_backward_spans(process);
     profile.processes.push_back(std::move(process));
   }

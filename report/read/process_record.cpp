@@ -7,6 +7,7 @@
 #include "collector/range_totals.h"
 #include "collector/text.h"
 #include "report/read/nesting.h"
+#include "report/read/recorded_gpu.h"
 
 namespace torchprof {
 namespace {
@@ -152,12 +153,14 @@ ProcessRecord read_process(const ProcessImages& images, const Clocks& clocks, Pr
     add_spans(recording, clock, process, profile.names);
     add_timeline(recording, clock, record, profile.names);
     add_notices(recording, profile);
+    add_gpu_activity(recording, clock, record, profile);
     record.settings = settings_from(recording.settings);
     if (process.command.empty()) process.command = valid_utf8(recording.command);
     if (image.header.rank_source != RankSource::kNone && !profile.world_size)
       profile.world_size = image.header.world_size;
   }
-  for (IntervalSet* set : {&record.recorded, &record.scheduled, &record.manual, &record.evicted})
+  for (IntervalSet* set :
+       {&record.recorded, &record.scheduled, &record.manual, &record.evicted, &record.gpu_captured})
     *set = unite(*set);
   nest_spans(process, profile.names);
   return record;

@@ -34,6 +34,7 @@ struct ProcessRecord {
   IntervalSet scheduled;
   IntervalSet manual;
   IntervalSet evicted;
+  IntervalSet gpu_captured;
 };
 
 // Adds the process's names, notices and losses to the profile.

@@ -20,6 +20,7 @@ IntervalSet active_time(const ProcessRecord& record) {
   for (const Track& track : record.process.tracks) {
     for (const Span& span : track.spans) active = hull(active, span);
   }
+  for (const CudaCall& call : record.process.gpu.calls) active = hull(active, call);
   for (const Step& step : record.loop.steps) active = hull(active, step);
   return unite({active});
 }

@@ -70,7 +70,7 @@ def test_a_bad_recording_is_named_and_the_rest_still_reported(tmp_path):
     (run.folder / "recording/other.tprec").write_text("not a recording at all")
     assert torchprof("report", run.folder).returncode == 0
     assert run.counts()["aten::addmm"] == 2
-    assert "other.tprec: this is not a torchprof recording" in run.summary["notices"][0]
+    assert "other.tprec: this is not a torchprof recording" in run.notices[0]
 
 
 @pytest.mark.parametrize(

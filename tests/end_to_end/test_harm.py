@@ -27,6 +27,12 @@ def test_the_library_needs_only_glibc_and_exports_only_what_it_interposes():
         "at::getStepCallbacks",
         "at::getStepCallbacksUnlessEmpty",
         "c10d::Backend::Backend",
+        "InitializeInjection",
+        "InitializeInjectionNvtx2",
+        "cuptiSubscribe",
+        "cuptiSetThreadIdType",
+        "cuptiActivityRegisterCallbacks",
+        "cuptiActivityRegisterTimestampCallback",
         *(f"torch::optim::{name}::step" for name in ("Adagrad", "Adam", "AdamW", "LBFGS", "RMSprop", "SGD")),
     }
 
@@ -128,7 +134,7 @@ def test_a_disk_that_fills_mid_run_never_costs_the_job(tmp_path, kernel):
     job = f"ODD_KIND={kernel} ODD_FOLDER=/nowhere LD_PRELOAD={preloads} {TRAINER} 1000"
     done = with_own_disk(tmp_path, "size=1m", f"{job} && cp -rL disk/latest kept")
     assert (done.returncode, done.stdout) == (0, execute(TRAINER, "1000").stdout)
-    notices = Run(tmp_path / "kept", stderr=done.stderr).summary["notices"]
+    notices = Run(tmp_path / "kept", stderr=done.stderr).notices
     assert any("stopped growing: No space left on device" in notice for notice in notices)
     assert any("trace could not be written: No space left on device" in notice for notice in notices)
 
@@ -136,7 +142,7 @@ def test_a_disk_that_fills_mid_run_never_costs_the_job(tmp_path, kernel):
 def test_a_file_size_limit_never_costs_the_job(tmp_path):
     run = preload(tmp_path, "prlimit", "--fsize=500000", TRAINER, "1000")
     assert run.status == 0
-    assert any("stopped growing: File too large" in notice for notice in run.summary["notices"])
+    assert any("stopped growing: File too large" in notice for notice in run.notices)
 
 
 @pytest.mark.parametrize("kind", ["nfs", "unmappable"])
@@ -169,7 +175,7 @@ def test_the_bare_library_falls_back_from_a_bad_setting(tmp_path):
     run = preload(tmp_path, TRAINER, "1", env={"TORCHPROF_MAX_MB": "lots"})
     assert run.status == 0
     assert "TORCHPROF_MAX_MB cannot be 'lots'" in run.stderr
-    assert "TORCHPROF_MAX_MB cannot be 'lots'" in run.summary["notices"][0]
+    assert "TORCHPROF_MAX_MB cannot be 'lots'" in run.notices[0]
 
 
 def test_switched_off_it_does_nothing(tmp_path):

@@ -35,7 +35,7 @@ def test_names_counts_nesting_and_links_equal_torch_profilers(profile, tmp_path)
     theirs = load_trace(tmp_path / "plain.json")["traceEvents"]
     assert ours.stdout == plain.stdout == shared.stdout != ""
     assert ours.counts()["aten::addmm"] == 12
-    assert ours.summary["notices"] == []
+    assert ours.notices == []
     assert links(ours.exact_events)["aten::addmm", "AddmmBackward0"] == 12
 
     # The program's own profiler sees the same with us as without.
@@ -141,7 +141,7 @@ def test_an_unknown_layout_gets_names_times_and_a_notice(tmp_path):
         "future::op": ("operator", 3),
     }
     assert all("Sequence number" not in span["args"] for span in run.spans())
-    assert "only names and times" in run.summary["notices"][0]
+    assert "only names and times" in run.notices[0]
 
 
 def test_distilgpt2_generates_the_same_text(tmp_path):

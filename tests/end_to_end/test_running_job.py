@@ -145,7 +145,7 @@ def test_a_report_of_a_busy_job_is_one_instant(tmp_path):
             assert {
                 parent["name"] for span, parent in nest(run.exact_events) if span["name"] == "aten::neg_"
             } == {"step"}
-            assert run.summary["notices"] == []
+            assert run.notices == []
         (tmp_path / "enough").touch()
 
 

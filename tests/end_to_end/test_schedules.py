@@ -149,7 +149,7 @@ def test_the_flight_recorder_catches_the_stall_in_fixed_space(profile):
     assert {437, *range(1480, 1500)} <= set(recorded)
     assert len(recorded) <= 25
     assert run.counts()["aten::neg_"] == 1000 * len(recorded)
-    assert (run.summary["lost_events"], run.summary["notices"]) == (0, [])
+    assert (run.summary["lost_events"], run.notices) == (0, [])
     # All of it would take 24 MB.
     assert next(run.folder.glob("recording/*.tprec")).stat().st_size < 3 << 20
 
@@ -172,7 +172,7 @@ def test_at_its_cap_a_recording_keeps_the_start_the_slowest_and_the_end(profile)
     assert (run.status, len(run.steps())) == (0, 1000)
     assert next(run.folder.glob("recording/*.tprec")).stat().st_size == 2 << 20
     assert {0, 437, 999} <= set(run.recorded_steps())
-    assert "evicted" in run.summary["notices"][0]
+    assert "evicted" in run.notices[0]
     assert run.summary["lost_events"] > 800_000
     ops = sorted(span["ts"] for span in run.spans("aten::neg_"))
     for index in run.recorded_steps():
@@ -200,6 +200,6 @@ def test_auto_covers_the_start_and_the_steady_state(tmp_path):
 )
 def test_a_report_without_its_window_says_why(tmp_path, schedule, reason, shown):
     run = launch(tmp_path, TRAINER, "5", options=["--schedule", schedule])
-    assert reason in run.summary["notices"][0]
+    assert reason in run.notices[0]
     assert reason in run.stderr
     assert (len(run.steps()), run.counts()["aten::addmm"] > 0) == (5, shown)

@@ -234,12 +234,12 @@ def test_a_marked_function_of_the_main_script_still_compiles_and_scripts(tmp_pat
 @pytest.mark.parametrize("marker", ["froward", "py:train_loop.nothing"])
 def test_a_marker_that_never_comes_is_named_with_others_that_did(profile, marker):
     run = profile("train_loop.py", options=["--step", marker, "--schedule", "active=2"])
-    assert f"The marker '{marker}' never came" in run.summary["notices"][0]
-    assert "'forward' (6x)" in run.summary["notices"][0]
+    assert f"The marker '{marker}' never came" in run.notices[0]
+    assert "'forward' (6x)" in run.notices[0]
     assert run.counts()["aten::addmm"] == 12
 
 
 def test_a_helpers_ranges_are_not_steps(tmp_path):
     run = launch(tmp_path, PYTHON, WORKLOADS / "slow_loader.py")
     assert Counter(step["recorded"] for step in run.steps()) == {True: 12}
-    assert run.summary["notices"] == []
+    assert run.notices == []

@@ -84,7 +84,9 @@ def test_the_step_chart_marks_what_was_recorded_and_opens_on_the_slowest(tab, pr
     assert heights.index(max(heights)) == 437
     page.locator(".chart").press("ArrowRight")
     expect(page.locator(".step-detail strong")).to_contain_text("Step 438:")
-    page.locator(".chart").click(position={"x": page.locator(".chosen").evaluate("bar => bar.offsetLeft"), "y": 50})
+    page.locator(".chart").click(
+        position={"x": page.locator(".chosen").evaluate("bar => bar.offsetLeft"), "y": 50}
+    )
     expect(page.locator(".step-detail strong")).to_contain_text("Step 437:")
 
 
@@ -216,7 +218,7 @@ def test_the_rank_picker_changes_the_figures_and_keeps_the_filter(tab, two_ranks
         page.get_by_label("Rank", exact=True).select_option(index=rank["rank"])
         assert table_counts(page) == {"DistributedDataParallel.forward": "10"}
         outside = page.locator(".legend strong").last.inner_text()
-        assert microseconds(outside) == pytest.approx(rank["outside_us"], rel=0.01)
+        assert microseconds(outside) == pytest.approx(rank["loop"]["outside_us"], rel=0.01)
 
 
 def test_a_killed_process_is_shown_first_with_where_it_was(tab, killed):

@@ -1,0 +1,106 @@
+"""Times several sides against each other, by the wall clock.
+
+Separate runs differ by more than the effects, so every side stays alive and they take turns of a few steps. One
+process also differs from the next by a percent or two, with the layout of its memory, so this is repeated with
+fresh processes.
+"""
+
+import argparse
+import os
+import random
+import statistics
+import subprocess
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+BUILD = HERE.parent / "build/release"
+STEPS_PER_TURN = 4
+NEVER = "wait=1000000000,active=1"
+
+
+@dataclass
+class Side:
+    environment: dict[str, str] = field(default_factory=dict)
+    setup: str = "none"  # one of worker.py's
+
+
+def torchprof(setup: str = "none", **settings: str) -> Side:
+    variables = {f"TORCHPROF_{name}": value for name, value in settings.items()}
+    return Side({"LD_PRELOAD": str(BUILD / "lib/libtorchprof.so"), **variables}, setup)
+
+
+class Worker:
+    def __init__(self, python: str, workload: str, side: Side, folder: str) -> None:
+        self.process = subprocess.Popen(
+            [python, str(HERE / "worker.py"), workload, side.setup],
+            env={**os.environ, "TORCHPROF_DIR": folder, "KINETO_LOG_LEVEL": "6", **side.environment},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+
+    def answer(self) -> str:
+        assert self.process.stdout
+        return str(self.process.stdout.readline()).strip()
+
+    def mean_step(self) -> float:
+        """In seconds. The first step of a turn only warms the caches."""
+        print(STEPS_PER_TURN + 1, file=self.process.stdin, flush=True)
+        return statistics.mean(map(int, self.answer().split()[1:])) / 1e9
+
+
+def take_turns(python: str, workload: str, sides: dict[str, Side], turns: int) -> dict[str, list[float]]:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        workers = {name: Worker(python, workload, side, folder) for name, side in sides.items()}
+        for worker in workers.values():
+            assert worker.answer() == "ready"
+            os.sched_setaffinity(worker.process.pid, {max(os.sched_getaffinity(0))})
+        times: dict[str, list[float]] = {name: [] for name in workers}
+        for _ in range(turns):
+            for name in random.sample(list(workers), len(workers)):
+                times[name].append(workers[name].mean_step())
+        for worker in workers.values():
+            worker.process.communicate()
+    return times
+
+
+def parse_options(purpose: str | None, repeats: int) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=purpose)
+    parser.add_argument("python", help="a Python with PyTorch")
+    parser.add_argument("--repeats", type=int, default=repeats)
+    parser.add_argument("--turns", type=int, default=15)
+    return parser.parse_args()
+
+
+def compare(workload: str, sides: dict[str, Side], options: argparse.Namespace) -> dict[str, float]:
+    """Prints and returns the share of a step that each side adds. One side must be "torch.profiler"."""
+    random.seed(0)
+    # Two unprofiled sides halve the error that they bring, and their difference shows how large it is.
+    plain = {"unprofiled": Side(), "unprofiled again": Side()}
+    slowdowns: dict[str, list[float]] = {name: [] for name in plain | sides}
+    for _ in range(options.repeats):
+        times = take_turns(options.python, workload, plain | sides, options.turns)
+        base = [statistics.mean(pair) for pair in zip(*(times[name] for name in plain), strict=True)]
+        for name, own in times.items():
+            slowdowns[name].append(statistics.median(a / b for a, b in zip(own, base, strict=True)) - 1)
+    added = {name: statistics.median(values) for name, values in slowdowns.items()}
+    step = statistics.median(base)
+    print(f"{workload}: an unprofiled step takes {step * 1e3:.2f} ms")
+    print(f"{'':34}{'time added':>11}{'ms':>7}{'range of repeats':>20}{'of torch.profiler':>19}")
+    for name, values in list(slowdowns.items())[1:]:
+        spread = f"{min(values):.1%} to {max(values):.1%}"
+        share = added[name] / added["torch.profiler"]
+        print(
+            f"{name:34}{added[name]:11.1%}{added[name] * step * 1e3:7.2f}{spread:>20}{share:19.2f}",
+            flush=True,
+        )
+    return added
+
+
+def check(targets: dict[str, bool]) -> None:
+    """Exits with status 1 if any is missed."""
+    for target, met in targets.items():
+        print("met:" if met else "MISSED:", target)
+    raise SystemExit(0 if all(targets.values()) else 1)

@@ -1,0 +1,112 @@
+"""One side of turns.py. Usage: worker.py WORKLOAD SETUP
+
+For each number that it reads, it runs that many steps and prints their times.
+"""
+
+import ctypes
+import os
+import runpy
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import torch
+
+TINY_TRANSFORMER = Path(__file__).resolve().parent.parent / "tests/workloads/tiny_transformer.py"
+CUPTI_CALL_KINDS = 4, 5  # driver and runtime
+
+Step = Callable[[], object]
+
+
+def transformer(device: str) -> Step:
+    workload = runpy.run_path(str(TINY_TRANSFORMER))
+    workload["model"].to(device)
+    workload["batch"].data = workload["batch"].to(device)
+    return partial(workload["train"], 1)
+
+
+def launches() -> Step:
+    """1,000 launches, so milliseconds per step are microseconds per launch."""
+    x = torch.ones(1, device="cuda")
+
+    def step() -> None:
+        with torch.profiler.record_function("step"):
+            for _ in range(1000):
+                x.neg_()
+
+    return step
+
+
+def matrices() -> Step:
+    """Large kernels that keep the GPU busy."""
+    layers = [torch.nn.Linear(4096, 4096, device="cuda", dtype=torch.bfloat16) for _ in range(8)]
+    model = torch.nn.Sequential(*layers)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.0)
+    batch = torch.randn(8192, 4096, device="cuda", dtype=torch.bfloat16)
+
+    def step() -> None:
+        optimizer.zero_grad()
+        model(batch).mean().backward()
+        optimizer.step()
+
+    return step
+
+
+WORKLOADS: dict[str, Callable[[], Step]] = {
+    "transformer": partial(transformer, "cpu"),
+    "gpu-transformer": partial(transformer, "cuda"),
+    "gpu-launches": launches,
+    "gpu-matrices": matrices,
+}
+
+
+def set_up(setup: str, step: Step, on_gpu: bool) -> object:
+    """Returns what must be kept alive."""
+    if setup in ("profiling", "profiled"):
+        kinds = torch.profiler.ProfilerActivity
+        profiler = torch.profiler.profile(activities=[kinds.CPU, kinds.CUDA] if on_gpu else [kinds.CPU])
+        profiler.start()
+        step()
+        if setup == "profiled":
+            profiler.stop()
+        return profiler
+    if setup == "let-window-pass":
+        for _ in range(50):
+            time.sleep(0.1)
+            step()
+    if setup in ("kernels-only", "all-calls"):
+        # Behind torchprof's back. Enabling a kind again undoes its choice of calls.
+        maps = Path("/proc/self/maps").read_text().split()
+        cupti = ctypes.CDLL(next(word for word in maps if "/libcupti" in word))
+        for kind in CUPTI_CALL_KINDS:
+            assert cupti.cuptiActivityDisable(kind) == 0
+            assert setup == "kernels-only" or cupti.cuptiActivityEnable(kind) == 0
+    return None
+
+
+def main() -> None:
+    workload, setup = sys.argv[1:]
+    step = WORKLOADS[workload]()
+    on_gpu = workload.startswith("gpu")
+    for _ in range(20):
+        step()
+    _kept = set_up(setup, step, on_gpu)
+    if on_gpu:
+        torch.cuda.synchronize()
+    print("ready", flush=True)
+    for line in sys.stdin:
+        times = []
+        for _ in range(int(line)):
+            start = time.perf_counter_ns()
+            step()
+            if on_gpu:
+                torch.cuda.synchronize()
+            times.append(time.perf_counter_ns() - start)
+        print(*times, flush=True)
+    os._exit(0)  # what profilers do at the end is not measured here
+
+
+if __name__ == "__main__":
+    main()

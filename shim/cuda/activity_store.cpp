@@ -1,0 +1,83 @@
+#include "shim/cuda/activity_store.h"
+
+#include "shim/cuda/driver.h"
+
+namespace torchprof {
+namespace {
+
+// No thread's buffer has this number.
+constexpr uint32_t kGpuWriter = 0;
+// Work that starts this soon after a window may have been launched in it, by a call that has yet to arrive.
+constexpr std::chrono::milliseconds kDoubt(500);
+constexpr size_t kMostWindows = 256;
+
+const TickInterval* window_at(const std::vector<TickInterval>& windows, Ticks time, int64_t slack = 0) {
+  const auto after = std::ranges::upper_bound(windows, time, {}, &TickInterval::begin);
+  if (after == windows.begin()) return nullptr;
+  const TickInterval& window = *(after - 1);
+  return time + -slack <= window.end ? &window : nullptr;
+}
+
+}  // namespace
+
+ActivityStore::ActivityStore(RecordingWriter& recording, Conductor& conductor)
+    : recording_(recording), conductor_(conductor), events_(recording.pool(), kGpuWriter) {}
+
+void ActivityStore::store(ActivityBatch& batch, const CuptiClock& clock) {
+  const std::vector<TickInterval> windows = conductor_.recent_windows();
+  FileHeader& header = recording_.header();
+  const Anchor now = take_anchor(header.clock);
+  const int64_t doubt = ClockLine(header.first_anchor, now).tick_count(kDoubt);
+  const auto convert = [&](TickInterval& time) { time = {clock.ticks(time.begin), clock.ticks(time.end)}; };
+
+  std::erase_if(batch.calls, [&](const CudaCallRecord& call) {
+    const TickInterval* window = window_at(windows, clock.ticks(call.time.begin));
+    if (window == nullptr || call.correlation == 0) return window == nullptr;
+    auto& [lowest, highest] =
+        correlations_.try_emplace(window->begin, call.correlation, call.correlation).first->second;
+    lowest = std::min(lowest, call.correlation);
+    highest = std::max(highest, call.correlation);
+    return false;
+  });
+  while (correlations_.size() > kMostWindows) correlations_.erase(correlations_.begin());
+  std::erase_if(batch.events, [&](const DeviceEventRecord& event) {
+    return !was_launched_in_window(event.correlation) &&
+           window_at(windows, clock.ticks(event.time.begin), doubt) == nullptr;
+  });
+
+  // In the order of their launches, so that a chunk holds one stretch of the program, as other chunks do.
+  std::ranges::sort(batch.calls, {}, &CudaCallRecord::correlation);
+  std::ranges::sort(batch.events, {}, &DeviceEventRecord::correlation);
+  auto event = batch.events.begin();
+  const auto store_events_up_to = [&](uint32_t correlation) {
+    for (; event != batch.events.end() && event->correlation <= correlation; ++event) {
+      convert(event->time);
+      events_.append(*event);
+      if (event->device == kNoId || !described_devices_.insert(event->device).second) continue;
+      recording_.journal().append(describe_device(event->device));
+    }
+  };
+  for (CudaCallRecord& call : batch.calls) {
+    convert(call.time);
+    if (call.correlation != 0) events_.set_time(call.time.begin);
+    events_.append(call);
+    store_events_up_to(call.correlation);
+  }
+  store_events_up_to(UINT32_MAX);
+
+  // Losses between windows cost the report nothing.
+  const bool in_window = window_at(windows, now.ticks, doubt) != nullptr;
+  const auto invalid = std::ranges::count_if(
+      batch.invalid, [&](uint32_t id) { return in_window || was_launched_in_window(id); });
+  publish(header.gpu_invalid, header.gpu_invalid + static_cast<uint64_t>(invalid));
+  if (in_window) publish(header.gpu_dropped, header.gpu_dropped + batch.unreadable);
+}
+
+bool ActivityStore::was_launched_in_window(uint32_t correlation) const {
+  // The latest window that began at or below it decides, so the usual case ends at once.
+  const auto window = std::find_if(correlations_.rbegin(), correlations_.rend(),
+                                   [&](const auto& each) { return each.second.first <= correlation; });
+  return window != correlations_.rend() && correlation <= window->second.second;
+}
+
+}  // namespace torchprof

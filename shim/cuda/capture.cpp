@@ -1,0 +1,278 @@
+#include "shim/cuda/capture.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "collector/errno_guard.h"
+#include "shim/observer.h"
+#include "shim/process_exit.h"
+#include "shim/process_recording.h"
+
+namespace torchprof {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Nanos kFlushPeriod = 250ms;
+// For kernels that are still running at exit. A hung one must not hang the exit.
+constexpr Nanos kExitPatience = 1s;
+// For a window's work to be done and handed over.
+constexpr Nanos kSettleTime = 1s;
+constexpr Nanos kLongestLag = 5s;
+
+// Never KERNEL, which serialises kernels, nor GRAPH_TRACE, which hides a graph's.
+constexpr std::array kKinds = {
+    CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+    CUPTI_ACTIVITY_KIND_MEMCPY2,           CUPTI_ACTIVITY_KIND_MEMSET,
+    CUPTI_ACTIVITY_KIND_RUNTIME,           CUPTI_ACTIVITY_KIND_DRIVER,
+    CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,   CUPTI_ACTIVITY_KIND_OVERHEAD,
+};
+
+std::atomic<Capture*> capture;
+
+std::string refusal(const Cupti& cupti, CUptiResult result) {
+  std::string reason = "CUPTI refused";
+  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+    reason = "another profiler or debugger has CUPTI";
+  if (result == CUPTI_ERROR_NOT_INITIALIZED) reason = "the NVIDIA driver is too old for this PyTorch's CUPTI";
+  return "There is no GPU data: " + reason + ", with " + cupti.describe(result) + ".";
+}
+
+void leave_out_noise(const std::vector<CudaCalls::Function>& functions,
+                     CUptiResult (*enable_api)(CUpti_CallbackId, uint8_t)) {
+  for (CUpti_CallbackId id = 0; enable_api != nullptr && id < functions.size(); ++id) {
+    if (!functions[id].name.empty() && !functions[id].wanted) enable_api(id, 0);
+  }
+}
+
+Nanos age_of(Ticks time, const FileHeader& header) {
+  const Anchor now = take_anchor(header.clock);
+  return ClockLine(header.first_anchor, now).length(now.ticks - time);
+}
+
+}  // namespace
+
+Capture::Capture(const Cupti& cupti)
+    : cupti_(cupti),
+      recording_(*existing_recording()),
+      conductor_(*this_conductor),
+      functions_(cupti_),
+      buffers_(recording_.header().clock),
+      clock_(cupti_, recording_.header().clock),
+      store_(recording_, conductor_) {}
+
+Capture* Capture::start(const Cupti& cupti) {
+  auto* made = new Capture(cupti);
+  if (const std::string problem = made->subscribe(); !problem.empty()) {
+    note(problem);
+    return nullptr;
+  }
+  capture = made;
+  pthread_atfork(nullptr, nullptr, [] { capture = nullptr; });
+  // Handlers run newest first, and this one must come before CUPTI's own.
+  std::atexit(leave_run);
+  made->follow_phase();
+  return made;
+}
+
+Capture* Capture::current() { return capture.load(std::memory_order_acquire); }
+
+std::string Capture::subscribe() {
+  uint32_t version = 0;
+  cupti_.get_version(&version);
+  publish(recording_.header().cupti_version, version);
+  CUpti_SubscriberHandle subscriber = nullptr;
+  if (const CUptiResult result = cupti_.subscribe(&subscriber, on_callback, this))
+    return refusal(cupti_, result);
+  subscriber_ = subscriber;
+  for (const CUpti_CallbackId id :
+       {CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+        CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED}) {
+    cupti_.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
+  }
+  for (CUpti_CallbackId id = 0; id < functions_.driver().size(); ++id) {
+    const std::string& name = functions_.driver()[id].name;
+    if (name.starts_with("cuStreamBeginCapture") || name.starts_with("cuStreamEndCapture")) {
+      cupti_.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    }
+  }
+  return {};
+}
+
+void Capture::follow_phase() {
+  if (state_ != State::kSubscribed || conductor_.gpu_phase() != GpuPhase::kCapturing || graph_captures_ > 0)
+    return;
+  const ErrnoGuard guard;
+  const std::lock_guard lock(mutex_);
+  if (state_ == State::kSubscribed) enable();
+}
+
+void Capture::enable() {
+  state_ = State::kEnded;
+  CUptiResult result = cupti_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
+  // These callbacks take no argument of ours.
+  static ActivityBuffers* buffers;
+  buffers = &buffers_;
+  const auto lend = [](uint8_t** buffer, size_t* size, size_t* most_records) {
+    const std::span<uint8_t> lent = buffers->lend();
+    std::tie(*buffer, *size, *most_records) = std::tuple(lent.data(), lent.size(), 0);
+  };
+  const auto take_back = [](CUcontext, uint32_t, uint8_t* buffer, size_t, size_t valid) {
+    buffers->take_back(buffer, valid);
+  };
+  if (result == CUPTI_SUCCESS) result = cupti_.register_callbacks(lend, take_back);
+  clock_.read();
+  if (result == CUPTI_SUCCESS) result = cupti_.enable(kKinds.front());
+  if (result != CUPTI_SUCCESS) return note(refusal(cupti_, result));
+  for (const CUpti_ActivityKind kind : std::span(kKinds).subspan(1)) cupti_.enable(kind);
+  leave_out_noise(functions_.runtime(), cupti_.enable_runtime_api);
+  leave_out_noise(functions_.driver(), cupti_.enable_driver_api);
+  if (cupti_.enable_all_sync_records != nullptr) cupti_.enable_all_sync_records(0);
+  state_ = State::kEnabled;
+  publish(recording_.header().gpu_from, read_ticks(recording_.header().clock));
+
+  // The program's signals must never be handled on our thread.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  pthread_t thread{};
+  if (pthread_create(
+          &thread, nullptr, [](void* self) -> void* { static_cast<Capture*>(self)->run(); }, this) == 0) {
+    pthread_setname_np(thread, "torchprof");
+    pthread_detach(thread);
+  }
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+void Capture::disable() {
+  if (can_disable_cupti(recording_.header().cupti_version)) {
+    for (const CUpti_ActivityKind kind : kKinds) cupti_.disable(kind);
+    disabled_ = read_ticks(recording_.header().clock);
+  }
+  state_ = State::kDisabled;
+}
+
+void Capture::flush(bool forced) {
+  FileHeader& header = recording_.header();
+  const Ticks asked = read_ticks(header.clock);
+  cupti_.flush_all(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+  const Ticks complete_until = std::min({asked, buffers_.oldest_loan(), disabled_});
+  ActivityBatch batch;
+  for (const std::span<uint8_t> buffer : buffers_.take_full(batch.unreadable)) {
+    decode_activity(cupti_, functions_, recording_.names(), buffer, batch);
+    std::free(buffer.data());
+  }
+  size_t dropped = 0;
+  if (cupti_.get_dropped_records(nullptr, 0, &dropped) == CUPTI_SUCCESS) batch.unreadable += dropped;
+  clock_.read();
+  store_.store(batch, clock_);
+  publish(header.gpu_until, std::max(header.gpu_until, forced ? std::min(asked, disabled_) : complete_until));
+}
+
+void Capture::run() {
+  while (true) {
+    buffers_.wait(kFlushPeriod);
+    {
+      const std::lock_guard lock(mutex_);
+      if (state_ == State::kEnded) break;
+      if (graph_captures_ > 0) continue;
+      flush(false);
+      if (state_ == State::kEnabled && conductor_.gpu_phase() != GpuPhase::kCapturing &&
+          !is_behind(observe(recording_.header().last_window_end)))
+        disable();
+    }
+    // A report may have been waiting for these records.
+    conductor_.poll();
+  }
+  while (true) pause();
+}
+
+bool Capture::is_behind(Ticks time) const {
+  const FileHeader& header = recording_.header();
+  if (state_ != State::kEnabled || time == Ticks{}) return false;
+  const Nanos age = age_of(time, header);
+  return age < kLongestLag &&
+         age - age_of(std::max(observe(header.gpu_until), header.gpu_from), header) < kSettleTime;
+}
+
+void Capture::end() {
+  if (state_ == State::kEnabled || state_ == State::kDisabled) {
+    const Nanos deadline = system_time(CLOCK_MONOTONIC) + kExitPatience;
+    for (flush(false); buffers_.oldest_loan() != kNever && system_time(CLOCK_MONOTONIC) < deadline;
+         flush(false))
+      usleep(5000);
+    flush(true);
+  }
+}
+
+void Capture::finish() {
+  // Our thread may be stuck in a flush, behind a hung GPU.
+  if (!mutex_.try_lock_for(2 * kExitPatience)) return;
+  end();
+  state_ = State::kEnded;
+  mutex_.unlock();
+}
+
+void Capture::give_up_subscription() {
+  if (CUpti_SubscriberHandle subscriber = subscriber_.exchange(nullptr)) cupti_.unsubscribe(subscriber);
+}
+
+void Capture::give_up_records() {
+  const std::lock_guard lock(mutex_);
+  if (state_ == State::kEnded) return;
+  if (state_ != State::kDisabled) {
+    note(
+        "The program started a GPU profiler of its own. CUPTI serves one at a time, so there is no GPU data "
+        "from then on.");
+  }
+  if (state_ == State::kEnabled) disable();
+  end();
+  if (state_ != State::kSubscribed) cupti_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT);
+  state_ = State::kEnded;
+}
+
+void Capture::on_callback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  if (self != current()) return;
+  const ErrnoGuard guard;
+  auto& capture = *static_cast<Capture*>(self);
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+    return capture.on_resource(id, *static_cast<const CUpti_ResourceData*>(data));
+  if (domain != CUPTI_CB_DOMAIN_DRIVER_API || id >= capture.functions_.driver().size()) return;
+  capture.on_graph_capture(capture.functions_.driver()[id].name.starts_with("cuStreamBegin"),
+                           *static_cast<const CUpti_CallbackData*>(data));
+}
+
+// No operator runs when a graph is replayed, so each node is tied to the one that was running when it was
+// made.
+void Capture::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
+  if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
+    // By now the CUDA runtime has registered its own teardown.
+    std::atexit(leave_run);
+    return;
+  }
+  const auto& graph = *static_cast<const CUpti_GraphData*>(resource.resourceDescriptor);
+  const bool cloned = id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED;
+  const NameId name = cloned ? NameId::kNone : innermost_operator();
+  GraphNodeRecord record{head_of<GraphNodeRecord>(Tag::kGraphNode, static_cast<uint32_t>(name))};
+  if (state_ > State::kEnabled || (!cloned && name == NameId::kNone)) return;
+  if (cupti_.get_graph_node_id(graph.node, &record.node) != CUPTI_SUCCESS) return;
+  if (cloned && cupti_.get_graph_node_id(graph.originalNode, &record.original) != CUPTI_SUCCESS) return;
+  recording_.journal().append(record);
+}
+
+void Capture::on_graph_capture(bool begins, const CUpti_CallbackData& call) {
+  // A capture that fails to end is over all the same; one that fails to begin never was.
+  const bool leaving = call.callbackSite == CUPTI_API_EXIT;
+  const bool failed = leaving && *static_cast<const CUresult*>(call.functionReturnValue) != CUDA_SUCCESS;
+  int change = 0;
+  if (begins && !leaving) change = 1;
+  if (leaving && (begins ? failed : graph_captures_ > 0)) change = -1;
+  if (change == 0) return;
+  graph_captures_ += change;
+  conductor_.need_operators(change);
+}
+
+}  // namespace torchprof

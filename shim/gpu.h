@@ -1,0 +1,20 @@
+// What the rest of the library asks of GPU capture. It is in cuda/, or in no_cuda/ for a build without it.
+#pragma once
+
+#include <string>
+
+namespace torchprof {
+
+// At start-up: sets the variables by which CUDA and NVTX call this library when the program starts them. It
+// makes no CUDA call, so a process that never uses CUDA pays nothing.
+void offer_to_cuda(const std::string& library_path);
+// Now and then, once torch is attached: starts capture if CUDA began first, or without calling us.
+void look_for_cuda();
+// After anything that may have moved the conductor on. Not with its lock held.
+void follow_gpu_phase();
+// Whether the last window's GPU records may still be in CUPTI's hands.
+bool gpu_data_is_on_its_way();
+// At exit: stores what is left.
+void finish_gpu();
+
+}  // namespace torchprof

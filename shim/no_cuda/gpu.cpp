@@ -1,0 +1,21 @@
+// A build with TORCHPROF_CUDA=OFF captures nothing, and says so if the program has loaded CUDA's driver.
+#include "shim/gpu.h"
+
+#include "shim/process_recording.h"
+#include "shim/startup.h"
+#include "shim/symbols.h"
+
+namespace torchprof {
+
+void offer_to_cuda(const std::string& /*library_path*/) {}
+void look_for_cuda() {}
+void follow_gpu_phase() {}
+bool gpu_data_is_on_its_way() { return false; }
+
+void finish_gpu() {
+  if (startup().settings.cuda && loaded_library("libcuda.so") != nullptr) {
+    note("There is no GPU data: this torchprof was built without CUDA.");
+  }
+}
+
+}  // namespace torchprof
