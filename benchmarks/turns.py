@@ -1,8 +1,8 @@
 """Times several sides against each other, by the wall clock.
 
-Separate runs differ by more than the effects, so every side stays alive and they take turns of a few steps. One
-process also differs from the next by a percent or two, with the layout of its memory, so this is repeated with
-fresh processes.
+Separate runs differ by more than the effects, so every side stays alive and they take turns of a few steps.
+One process also differs from the next by a percent or two, with the layout of its memory, so this is repeated
+with fresh processes.
 """
 
 import argparse

@@ -211,7 +211,8 @@ def test_the_programs_own_profiler_gets_cupti(tmp_path):
         gpu.run("ours", 10)
         linked = ctypes.CDLL(None)  # as LibTorch's calls are bound
         print(linked.cuptiSubscribe(ctypes.byref(ctypes.c_void_p()), ctypes.c_void_p(8), None))
-        print(linked.cuptiActivityRegisterTimestampCallback(None), linked.cuptiActivityRegisterCallbacks(None, None))
+        print(linked.cuptiActivityRegisterTimestampCallback(None), end=" ")
+        print(linked.cuptiActivityRegisterCallbacks(None, None))
         print(gpu.cupti.stand_in_is_tracing())
         gpu.run("theirs", 10)
     """
@@ -246,7 +247,8 @@ def test_a_real_trace_replayed_gives_the_same_device_figures(tmp_path, name):
             base = time.time_ns()
             time.sleep(max(row[3] + row[4] for row in rows) / 1e9 + 0.01)
             for kind, name, correlation, start, length, *rest in rows:
-                gpu.cupti.stand_in_event(kind.encode(), name.encode(), correlation, base + start, base + start + length, *rest)
+                times = base + start, base + start + length
+                gpu.cupti.stand_in_event(kind.encode(), name.encode(), correlation, *times, *rest)
     """
     replayed = on_gpu(tmp_path, source, schedule="all")
     assert torchprof("report", path, "-o", tmp_path / "direct").returncode == 0
@@ -298,11 +300,12 @@ def test_a_collectives_metadata_is_read_from_real_pytorch(tmp_path):
         #include <torch/csrc/distributed/c10d/ParamCommsUtils.hpp>
         int main() {
           const std::vector<int64_t> none;
-          RECORD_PARAM_COMMS(1, std::make_tuple(std::string("0"), std::string("a description that is long")), 1,
-                             "allreduce", 1000, 2000, at::kHalf, none, none, 0, 1, 2);
+          const std::tuple<std::string, std::string> group("0", "a description that is long");
+          RECORD_PARAM_COMMS(1, group, 1, "allreduce", 1000, 2000, at::kHalf, none, none, 0, 1, 2);
         }
     """)
-    flags = f"-std=c++20 -w -DNDEBUG -D_GLIBCXX_USE_CXX11_ABI={abi} -I{folder}/include -L{folder}/lib -Wl,-rpath,{folder}/lib"
+    flags = f"-std=c++20 -w -DNDEBUG -D_GLIBCXX_USE_CXX11_ABI={abi} -I{folder}/include"
+    flags += f" -L{folder}/lib -Wl,-rpath,{folder}/lib"
     built = execute(
         "g++",
         "collective.cpp",

@@ -111,13 +111,15 @@ def test_the_driver_starts_capture_once_in_the_preloaded_copy(tmp_path):
             return [open(path).read() for path in glob.glob("/proc/self/task/*/comm")].count("torchprof\\n")
         before = threads()
         torch.cuda.is_available()
-        print(before, threads(), sum("libtorchprof" in line and " r-xp " in line for line in open("/proc/self/maps")))
+        copies = sum("libtorchprof" in line and " r-xp " in line for line in open("/proc/self/maps"))
+        print(before, threads(), copies)
     """
     assert run_source(tmp_path, source).stdout == "0 1 1\n"
 
 
 def test_cuda_may_start_before_torch_is_imported(tmp_path):
-    source = "import ctypes; ctypes.CDLL('libcuda.so.1').cuInit(0); import torch; torch.ones(8, device='cuda').sin()"
+    source = "import ctypes; ctypes.CDLL('libcuda.so.1').cuInit(0)\n"
+    source += "import torch; torch.ones(8, device='cuda').sin()"
     assert count_kernels(launch(tmp_path, PYTHON, "-c", source), "sin_kernel") == 1
 
 
