@@ -11,4 +11,20 @@ std::vector<const Span*> outermost_operators(const Track& track, const Names& na
   return operators;
 }
 
+uint32_t innermost_at(const Track& track, Nanos time) {
+  const auto after = std::ranges::upper_bound(track.spans, time, {}, &Span::start);
+  auto around = static_cast<uint32_t>(after - track.spans.begin() - 1);
+  while (around != kNoParent && track.spans[around].end <= time) around = track.spans[around].parent;
+  return around;
+}
+
+std::vector<const Step*> steps_in_time_order(const Loop& loop) {
+  std::vector<const Step*> steps;
+  for (const Step& step : loop.steps) {
+    if (step.start_known) steps.push_back(&step);
+  }
+  std::ranges::stable_sort(steps, {}, &Step::start);
+  return steps;
+}
+
 }  // namespace torchprof

@@ -40,6 +40,9 @@ struct Track {
 // In order. They may be inside ranges.
 std::vector<const Span*> outermost_operators(const Track& track, const Names& names);
 
+// The position of the innermost span that has started by `time` and not yet ended, or kNoParent.
+uint32_t innermost_at(const Track& track, Nanos time);
+
 struct SpanPlace {
   uint32_t track = 0;
   uint32_t span = 0;
@@ -86,6 +89,9 @@ struct Loop {
   std::string marker;
   std::vector<Step> steps;  // by index
 };
+
+// Those whose start is known.
+std::vector<const Step*> steps_in_time_order(const Loop& loop);
 
 struct Profile {
   int rank = 0;

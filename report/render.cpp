@@ -19,18 +19,19 @@ class Traces {
   Traces(const Source& source, fs::path folder, Summary& summary)
       : source_(source), folder_(std::move(folder)), summary_(summary) {}
 
-  void add(const Profile& profile, Progress& progress) {
+  void add(const Profile& profile, const Attribution& attribution, Progress& progress) {
     attempt([&] {
       const bool several = source_.ranks.size() > 1;
-      progress.begin(fmt::format("writing the trace of rank {}", profile.rank),
-                     summary_.ranks.back().spans * (several ? 2 : 1));
+      uint64_t events = summary_.ranks.back().spans;
+      for (const Process& process : profile.processes) events += process.gpu.calls.size() + process.gpu.events.size();
+      progress.begin(fmt::format("writing the trace of rank {}", profile.rank), events * (several ? 2 : 1));
       fs::create_directories(folder_ / "traces");
       TraceWriter own(folder_ / "traces" / profile.trace_name, folder_, source_.started, &profile);
-      own.add(profile, progress);
+      own.add(profile, attribution, progress);
       own.publish();
       written_.insert(profile.trace_name);
       if (several && !merged_) merged_.emplace(folder_ / kMergedTrace, folder_, source_.started, nullptr);
-      if (merged_) merged_->add(profile, progress);
+      if (merged_) merged_->add(profile, attribution, progress);
     });
   }
 
@@ -90,8 +91,9 @@ Summary render(const Source& source, const Settings& settings, const fs::path& f
   for (const auto& load : source.ranks) {
     progress.begin("reading");
     const Profile profile = load();
-    summary.add_rank(profile);
-    traces.add(profile, progress);
+    const Attribution attribution = attribute(profile);
+    summary.add_rank(profile, attribution);
+    traces.add(profile, attribution, progress);
   }
   traces.finish(settings.max_embed_bytes);
 

@@ -5,6 +5,13 @@
 
 namespace torchprof {
 
+// Sums of the durations of kernels, copies and memsets.
+struct DeviceTime {
+  Nanos own{};  // each is in at most one row's
+  Nanos own_in_steps{};
+  Nanos inclusive{};  // with those launched by the spans inside
+};
+
 struct OperatorTotals {
   Name name;
   uint64_t count = 0;
@@ -13,6 +20,7 @@ struct OperatorTotals {
   // Within the steps that were given.
   uint64_t count_in_steps = 0;
   Nanos self_in_steps{};
+  DeviceTime device;
 };
 
 // Largest self time first. A span is counted if it begins in a window. One that began earlier adds its time

@@ -2,13 +2,31 @@
 
 #include <algorithm>
 
+#include "report/analyse/operator_device_time.h"
+
 namespace torchprof {
+namespace {
+
+void add_gpu_figures(const Profile& profile, const Attribution& attribution, RankSummary& rank) {
+  rank.has_gpu_data = !gpu_windows(profile).empty();
+  if (!rank.has_gpu_data) return;
+  const GpuSteps steps(profile, rank.loop ? rank.loop->typical : IntervalSet());
+  rank.typical_gpu_steps = steps.typical_count();
+  const std::map<int32_t, DeviceWork> devices = work_by_device(profile, attribution);
+  for (const auto& [device, work] : devices) rank.devices.push_back(describe_device(profile, work, steps));
+  WorkTables tables = total_work(profile.names, devices, steps);
+  rank.kernels = std::move(tables.kernels);
+  rank.transfers = std::move(tables.transfers);
+  add_device_time(profile.names, attribution, steps, rank.operators);
+}
+
+}  // namespace
 
 void Summary::add_notice(const std::string& notice) {
   if (std::ranges::find(notices, notice) == notices.end()) notices.push_back(notice);
 }
 
-void Summary::add_rank(const Profile& profile) {
+void Summary::add_rank(const Profile& profile, const Attribution& attribution) {
   RankSummary rank{.rank = profile.rank,
                    .windows = list_windows(profile),
                    .steps = list_steps(profile),
@@ -22,6 +40,7 @@ void Summary::add_rank(const Profile& profile) {
     rank.in_operators = rank.processes.front().threads.front().in_operators;
   }
   rank.operators = total_operators(profile, rank.loop ? rank.loop->typical : IntervalSet());
+  add_gpu_figures(profile, attribution, rank);
   ranks.push_back(std::move(rank));
   for (const std::string& notice : profile.notices) add_notice(notice);
   lost_events += profile.lost_events;

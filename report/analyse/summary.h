@@ -1,6 +1,8 @@
 // The results of every analysis. They are small, so all ranks' stay in memory after their profiles have gone.
 #pragma once
 
+#include "report/analyse/devices.h"
+#include "report/analyse/kernels.h"
 #include "report/analyse/operators.h"
 #include "report/analyse/steps.h"
 #include "report/analyse/threads.h"
@@ -22,6 +24,18 @@ struct RankSummary {
   uint64_t spans = 0;
   std::vector<ProcessSummary> processes;
   std::vector<OperatorTotals> operators;
+  bool has_gpu_data = false;
+  int64_t typical_gpu_steps = 0;  // the typical steps of which GPU figures are known
+  std::vector<DeviceFigures> devices;
+  std::vector<WorkTotals> kernels;
+  std::vector<WorkTotals> transfers;
+
+  [[nodiscard]] std::optional<Nanos> per_gpu_step(Nanos total) const {
+    return typical_gpu_steps > 0 ? std::optional(total / typical_gpu_steps) : std::nullopt;
+  }
+  [[nodiscard]] std::optional<double> per_gpu_step(double total) const {
+    return typical_gpu_steps > 0 ? std::optional(total / static_cast<double>(typical_gpu_steps)) : std::nullopt;
+  }
 };
 
 struct TraceFile {
@@ -42,7 +56,7 @@ struct Summary {
   std::optional<TraceFile> trace;
 
   void add_notice(const std::string& notice);
-  void add_rank(const Profile& profile);
+  void add_rank(const Profile& profile, const Attribution& attribution);
 };
 
 }  // namespace torchprof

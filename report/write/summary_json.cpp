@@ -2,7 +2,7 @@
 
 #include <fmt/chrono.h>
 
-#include "report/write/json.h"
+#include "report/write/gpu_json.h"
 
 namespace torchprof {
 namespace {
@@ -51,6 +51,7 @@ void write_rank(Json& json, const RankSummary& rank) {
   json.field("outside_us",
              rank.in_operators ? std::optional(rank.recorded - *rank.in_operators) : std::nullopt);
   json.field("spans", rank.spans);
+  json.field("typical_gpu_steps", rank.has_gpu_data ? std::optional(rank.typical_gpu_steps) : std::nullopt);
   json.key("loop");
   rank.loop ? json.object([&] { write_loop(json, *rank.loop); }) : json.value(std::nullopt);
 }
@@ -117,7 +118,9 @@ void write_operator(Json& json, const RankSummary& rank, const OperatorTotals& r
                                                    static_cast<double>(rank.loop->typical_steps))
                                    : std::nullopt);
   json.field("step_self_us", typical ? rank.loop->per_step(row.self_in_steps) : std::nullopt);
-  json.field("device_us", std::nullopt);
+  json.field("device_us", rank.has_gpu_data ? std::optional(row.device.own) : std::nullopt);
+  json.field("inclusive_device_us", rank.has_gpu_data ? std::optional(row.device.inclusive) : std::nullopt);
+  json.field("step_device_us", rank.per_gpu_step(row.device.own_in_steps));
   json.field("flops", std::nullopt);
 }
 
@@ -150,7 +153,10 @@ std::string summary_json(const Summary& summary) {
     table(json, "processes", summary, &RankSummary::processes, write_process);
     table(json, "steps", summary, &RankSummary::steps, write_step);
     table(json, "ops", summary, &RankSummary::operators, write_operator);
-    for (const char* no_rows : {"kernels", "lines", "modules", "devices", "memory", "findings"}) {
+    table(json, "kernels", summary, &RankSummary::kernels, write_kernel);
+    table(json, "transfers", summary, &RankSummary::transfers, write_transfer);
+    table(json, "devices", summary, &RankSummary::devices, write_device);
+    for (const char* no_rows : {"lines", "modules", "memory", "findings"}) {
       json.array(no_rows, [] {});
     }
     json.field("notices", summary.notices);

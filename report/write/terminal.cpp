@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "collector/text.h"
+#include "report/analyse/kernel_names.h"
 
 namespace torchprof {
 namespace {
@@ -36,6 +37,40 @@ std::string top_operators(const RankSummary& rank) {
   const Nanos outside = steps > 0 ? rank.loop->outside_operators / steps : rank.recorded - *rank.in_operators;
   return lines +
          fmt::format("  {:>9}  {:>9}  (main thread, outside any operator)\n", readable_time(outside), "");
+}
+
+std::string device_line(const DeviceFigures& device) {
+  const Breakdown& times = device.step_times ? *device.step_times : device.times;
+  const std::vector<IdleRow>& idle = device.step_times ? device.step_idle : device.idle;
+  const auto share = [&](Nanos part) {
+    return 100.0 * static_cast<double>(part.count()) / static_cast<double>(std::max(times.span(), Nanos(1)).count());
+  };
+  std::string line = fmt::format("GPU {} busy {:.0f}% of {}{}", device.device, share(times.busy),
+                                 readable_time(times.span()), device.step_times ? " per step" : "");
+  if (times.communication > Nanos())
+    line += fmt::format(", exposed communication {:.0f}%", share(times.exposed_communication));
+  if (idle.empty()) return line;
+  return line + fmt::format("; top reason for idling: {} ({})", wording_of(idle.front().reason).label,
+                            readable_time(idle.front().time));
+}
+
+std::string top_kernels(const RankSummary& rank) {
+  const auto time = [&](const WorkTotals* row) { return rank.per_gpu_step(row->total_in_steps).value_or(row->total); };
+  std::vector<const WorkTotals*> rows;
+  for (const WorkTotals& row : rank.kernels) {
+    if (time(&row) > Nanos()) rows.push_back(&row);
+  }
+  if (rows.empty()) return {};
+  std::ranges::stable_sort(rows, std::greater(), time);
+  rows.resize(std::min(rows.size(), kMostLines));
+  std::string lines = fmt::format("torchprof: top kernels{}:\n", rank.typical_gpu_steps > 0 ? ", per step" : "");
+  for (const WorkTotals* row : rows) {
+    const std::optional<double> per_step = rank.per_gpu_step(static_cast<double>(row->count_in_steps));
+    lines += fmt::format("  {:>9}  {:>8}x  {}\n", readable_time(time(row)),
+                         per_step ? fmt::format("{:.4g}", *per_step) : std::to_string(row->count),
+                         readable_name(short_kernel_name(row->name)));
+  }
+  return lines;
 }
 
 std::string headline(const RankSummary& rank) {
@@ -80,8 +115,10 @@ std::string closing_lines(const Summary& summary, const std::filesystem::path& f
       summary.ranks.size() > 1 ? fmt::format("{} ranks; rank {} has ", summary.ranks.size(), first.rank) : "";
   std::vector<std::string> endings;
   for (const RankSummary& rank : summary.ranks) add_endings(rank, endings);
-  return fmt::format("torchprof: {}{}\n{}{}{}torchprof: report: {}\n", which, headline(first),
-                     top_operators(first), at_most_a_few(endings), at_most_a_few(summary.notices),
+  std::vector<std::string> devices;
+  std::ranges::transform(first.devices, std::back_inserter(devices), device_line);
+  return fmt::format("torchprof: {}{}\n{}{}{}{}{}torchprof: report: {}\n", which, headline(first),
+                     top_operators(first), at_most_a_few(devices), top_kernels(first), at_most_a_few(endings), at_most_a_few(summary.notices),
                      printable((folder / "report.html").string()));
 }
 

@@ -2,21 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <map>
-
 #include "collector/markers.h"
-#include "collector/text.h"
+#include "report/kineto_names.h"
 #include "report/write/json.h"
 
 namespace torchprof {
 namespace {
-
-// Kineto's three months: ranks share a base, and a double still resolves nanoseconds from it.
-constexpr std::chrono::seconds kBasePeriod(7'889'238);
-// Above any id that Linux gives out.
-constexpr int64_t kFirstMadeUpId = 5'000'000;
-
-std::string place_of(int64_t pid, int64_t tid) { return fmt::format(R"("pid":{},"tid":{},"ts":)", pid, tid); }
 
 // Two sets would confuse the tools that look for these names.
 bool has_profiler_steps(const Profile& profile) {
@@ -41,76 +32,109 @@ bool nests_in(const Track& track, const Interval& step) {
   return true;
 }
 
+// Readers index the list by device, so it has no holes.
+std::string device_list(const Profile& profile) {
+  std::vector<DeviceProperties> devices;
+  for (const Process& process : profile.processes) {
+    for (const DeviceProperties& device : process.gpu.devices) {
+      while (std::ssize(devices) <= device.id) devices.push_back({.id = static_cast<int32_t>(devices.size())});
+      if (device.id >= 0) devices[device.id] = device;
+    }
+  }
+  std::vector<std::string> objects;
+  for (const DeviceProperties& device : devices) {
+    Json json;
+    json.object([&] {
+      json.field("id", device.id);
+      json.field("name", device.name);
+      json.field("totalGlobalMem", device.memory_bytes);
+      for (const auto& [key, member] : kDeviceFields) json.field(key, device.*member);
+    });
+    objects.push_back(json.text());
+  }
+  return fmt::format("{}", fmt::join(objects, ",\n"));
+}
+
+std::string metadata_of(const Profile* only_rank) {
+  if (only_rank == nullptr) return "\"deviceProperties\": [],\n\"mergedRanks\": true,\n";
+  std::string text = fmt::format("\"deviceProperties\": [{}],\n", device_list(*only_rank));
+  if (!only_rank->world_size) return text;
+  // Holistic Trace Analysis finds the rank with a pattern that needs the space.
+  text += fmt::format("\"distributedInfo\": {{\"rank\": {}", only_rank->rank);
+  return text +
+         (*only_rank->world_size > 0 ? fmt::format(", \"world_size\": {}}},\n", *only_rank->world_size) : "},\n");
+}
+
+void add_span_arguments(TraceEvents& events, const Span& span) {
+  if (span.sequence_number >= 0) {
+    events.argument("Sequence number", span.sequence_number);
+    events.argument("Fwd thread id", span.backward ? span.autograd_thread : 0);
+  }
+  if (span.cut) events.argument("cut", "true");
+  if (span.unfinished) events.argument("unfinished", "true");
+}
+
 }  // namespace
 
 TraceWriter::TraceWriter(const std::filesystem::path& path, const std::filesystem::path& workshop,
                          Nanos run_start, const Profile* only_rank)
-    : path_(path), file_(path, workshop), base_(run_start - run_start % kBasePeriod), start_(run_start) {
-  text_ = "{\n\"schemaVersion\": 1,\n\"deviceProperties\": [],\n";
-  if (only_rank != nullptr && only_rank->world_size) {
-    // Holistic Trace Analysis finds the rank with a pattern that needs the space.
-    text_ += fmt::format("\"distributedInfo\": {{\"rank\": {}", only_rank->rank);
-    text_ += *only_rank->world_size > 0 ? fmt::format(", \"world_size\": {}}},\n", *only_rank->world_size)
-                                        : "},\n";
-  }
-  text_ += fmt::format("\"displayTimeUnit\": \"ms\",\n\"baseTimeNanoseconds\": {},\n\"traceEvents\": [",
-                       base_.count());
+    : events_(path, workshop, run_start, metadata_of(only_rank)), merged_(only_rank == nullptr) {}
+
+void TraceWriter::add(const Profile& profile, const Attribution& attribution, Progress& progress) {
+  const bool make_steps = !has_profiler_steps(profile);
+  // The hosts first, so that it is a device that gives way where both want one pid.
+  std::vector<HostTracks> hosts;
+  hosts.reserve(profile.processes.size());
+  for (const Process& process : profile.processes)
+    hosts.push_back(add_process(profile, process, make_steps, progress));
+  for (size_t i = 0; i < hosts.size(); ++i)
+    add_gpu_tracks(events_, profile.names, attribution[i], hosts[i], make_steps, progress);
 }
 
-void TraceWriter::add(const Profile& profile, Progress& progress) {
-  for (const Process& process : profile.processes) add_process(profile, process, progress);
-}
-
-void TraceWriter::publish() {
-  text_ += fmt::format("\n],\n\"traceName\": {}\n}}\n", json_string(valid_utf8(path_.filename().string())));
-  file_.write(std::move(text_));
-  file_.publish();
-}
-
-void TraceWriter::add_process(const Profile& profile, const Process& process, Progress& progress) {
-  const int64_t pid = claim_pid(process.pid);
+HostTracks TraceWriter::add_process(const Profile& profile, const Process& process, bool make_steps,
+                                    Progress& progress) {
   const bool helper = &process != profile.processes.data();
-  const std::string role = profile.world_size
+  const std::string role = profile.world_size || merged_
                                ? fmt::format("rank {}{}", profile.rank, helper ? " helper" : "")
                            : helper ? "helper"
                                     : "main";
-  const std::string title = fmt::format("{} ({} pid {})", role, process.host, process.pid);
-  add_metadata("process_name", place_of(pid, 0), "name", json_string(title));
-  add_metadata("process_labels", place_of(pid, 0), "labels", "\"CPU\"");
-  add_metadata("process_sort_index", place_of(pid, 0), "sort_index", std::to_string(pids_.size()));
+  HostTracks host{.title = fmt::format("{} ({} pid {})", role, process.host, process.pid)};
+  host.pid = events_.add_process(process.pid, host.title, "CPU");
 
   // First, so that a step is the parent of a range with the same times.
-  if (!helper) add_steps(profile, pid);
+  if (!helper && make_steps) add_steps(profile, host.pid);
+  for (const Collective& collective : process.gpu.collectives)
+    host.collectives[{collective.tid, collective.start}] = &collective.arguments;
   PerName<std::string> openings(profile.names);
   std::vector<std::string> places;
   for (const Track& track : process.tracks) {
     const auto position = static_cast<int64_t>(places.size());
-    const std::string& place =
-        places.emplace_back(place_of(pid, track.lane == 0 ? track.tid : kFirstMadeUpId + position));
     const std::string lane = track.lane == 0 ? "" : fmt::format(", overlapping ranges {}", track.lane);
-    add_metadata("thread_name", place, "name",
-                 json_string(fmt::format("thread {} ({}){}", track.tid, track.name, lane)));
-    add_metadata("thread_sort_index", place, "sort_index", std::to_string(position));
+    const std::string& place = places.emplace_back(
+        events_.add_track(host.pid, track.lane == 0 ? track.tid : kFirstMadeUpId + position,
+                          fmt::format("thread {} ({}){}", track.tid, track.name, lane), position));
+    int64_t id = host.first_ids.emplace_back(events_.take_ids(std::ssize(track.spans)));
     for (const Span& span : track.spans) {
+      const Name& name = profile.names[span.name];
       std::string& opening = openings[span.name];
-      if (opening.empty()) {
-        const Name& name = profile.names[span.name];
-        opening =
-            fmt::format(R"({{"ph":"X","cat":"{}","name":{},)",
-                        name.kind == SpanKind::kRange ? "user_annotation" : "cpu_op", json_string(name.text));
-      }
-      add_span(span, opening, place);
+      if (opening.empty())
+        opening = opening_of(name.kind == SpanKind::kRange ? "user_annotation" : "cpu_op", name.text);
+      events_.begin(opening, place, span);
+      events_.argument("External id", id++);
+      add_span_arguments(events_, span);
+      if (const Arguments* values = host.collective(track.tid, span, name)) events_.arguments(*values);
+      events_.end();
       progress.advance();
     }
   }
   for (const auto& [forward, backward] : process.links) {
-    add_flow("fwdbwd", next_id_++, process.span(forward).start, places[forward.track],
-             process.span(backward).start, places[backward.track]);
+    events_.add_flow("fwdbwd", process.span(forward).start, places[forward.track], process.span(backward).start,
+                     places[backward.track]);
   }
+  return host;
 }
 
 void TraceWriter::add_steps(const Profile& profile, int64_t pid) {
-  if (has_profiler_steps(profile)) return;
   std::map<int64_t, const Track*> own_tracks;
   for (const Track& track : profile.main().tracks) own_tracks.emplace(track.tid, &track);
   // Steps go on their thread's track if they all nest there, and on one of their own if not.
@@ -120,70 +144,14 @@ void TraceWriter::add_steps(const Profile& profile, int64_t pid) {
   std::set<int64_t> named;
   for (const Step& step : profile.loop.steps) {
     if (!profile.recorded(step)) continue;
-    const std::string place = place_of(pid, nest ? step.tid : 2 * kFirstMadeUpId + step.tid);
-    if (!nest && named.insert(step.tid).second) {
-      add_metadata("thread_name", place, "name", fmt::format(R"("steps of thread {}")", step.tid));
-      add_metadata("thread_sort_index", place, "sort_index", "-1");
-    }
-    add_span({step},
-             fmt::format(R"({{"ph":"X","cat":"user_annotation","name":"ProfilerStep#{}",)", step.index),
-             place);
+    const int64_t tid = nest ? step.tid : 2 * kFirstMadeUpId + step.tid;
+    if (!nest && named.insert(step.tid).second)
+      events_.add_track(pid, tid, fmt::format("steps of thread {}", step.tid), -1);
+    events_.begin(opening_of("user_annotation", fmt::format("ProfilerStep#{}", step.index)), place_of(pid, tid),
+                  step);
+    events_.argument("External id", events_.take_ids(1));
+    events_.end();
   }
-}
-
-void TraceWriter::add_span(const Span& span, const std::string& opening, const std::string& place) {
-  begin_event();
-  text_ += opening;
-  text_ += place;
-  append_micros(text_, span.start - base_);
-  text_ += R"(,"dur":)";
-  append_micros(text_, span.length());
-  text_ += R"(,"args":{"External id":)";
-  append_integer(text_, next_id_++);
-  if (span.sequence_number >= 0) {
-    text_ += R"(,"Sequence number":)";
-    append_integer(text_, span.sequence_number);
-    text_ += R"(,"Fwd thread id":)";
-    append_integer(text_, span.backward ? span.autograd_thread : 0);
-  }
-  if (span.cut) text_ += R"(,"cut":true)";
-  if (span.unfinished) text_ += R"(,"unfinished":true)";
-  text_ += "}}";
-}
-
-void TraceWriter::add_flow(std::string_view kind, int64_t id, Nanos from, const std::string& from_place,
-                           Nanos to, const std::string& to_place) {
-  const auto add_end = [&](std::string_view phase, const std::string& place, Nanos time) {
-    begin_event();
-    fmt::format_to(std::back_inserter(text_), R"({{{},"id":{},"cat":"{}","name":"{}",{})", phase, id, kind,
-                   kind, place);
-    append_micros(text_, time - base_);
-    text_ += '}';
-  };
-  add_end(R"("ph":"s")", from_place, from);
-  add_end(R"("ph":"f","bp":"e")", to_place, to);
-}
-
-void TraceWriter::add_metadata(std::string_view what, const std::string& place, std::string_view key,
-                               const std::string& value) {
-  begin_event();
-  text_ += fmt::format(R"({{"ph":"M","name":"{}",{})", what, place);
-  append_micros(text_, start_ - base_);
-  text_ += fmt::format(R"(,"args":{{"{}":{}}}}})", key, value);
-}
-
-void TraceWriter::begin_event() {
-  if (text_.size() >= GzipFile::kBlockBytes) {
-    file_.write(std::exchange(text_, {}));
-    text_.reserve(GzipFile::kBlockBytes + 4096);
-  }
-  text_ += std::exchange(first_event_, false) ? "\n" : ",\n";
-}
-
-// Processes of different hosts or containers may have the same pid.
-int64_t TraceWriter::claim_pid(int64_t wanted) {
-  while (!pids_.insert(wanted).second) wanted += kFirstMadeUpId;
-  return wanted;
 }
 
 }  // namespace torchprof

@@ -1,0 +1,35 @@
+// Kineto's spellings that both the trace's writer and its reader need.
+#pragma once
+
+#include <string_view>
+
+#include "report/gpu.h"
+
+namespace torchprof {
+
+// By the values of CallKind and DeviceEventKind.
+constexpr auto kCallCategories = std::to_array<std::string_view>({"cuda_runtime", "cuda_driver", "overhead"});
+constexpr auto kEventCategories =
+    std::to_array<std::string_view>({"kernel", "gpu_memcpy", "gpu_memset", "cuda_sync"});
+
+struct DeviceField {
+  std::string_view key;
+  int32_t DeviceProperties::*member;
+};
+
+constexpr auto kDeviceFields = std::to_array<DeviceField>({
+    {"computeMajor", &DeviceProperties::compute_major},
+    {"computeMinor", &DeviceProperties::compute_minor},
+    {"maxThreadsPerBlock", &DeviceProperties::threads_per_block},
+    {"maxThreadsPerMultiprocessor", &DeviceProperties::threads_per_multiprocessor},
+    {"maxBlocksPerMultiprocessor", &DeviceProperties::blocks_per_multiprocessor},
+    {"regsPerBlock", &DeviceProperties::registers_per_block},
+    {"regsPerMultiprocessor", &DeviceProperties::registers_per_multiprocessor},
+    {"warpSize", &DeviceProperties::warp_size},
+    {"sharedMemPerBlock", &DeviceProperties::shared_bytes_per_block},
+    {"sharedMemPerBlockOptin", &DeviceProperties::shared_bytes_per_block_opt_in},
+    {"sharedMemPerMultiprocessor", &DeviceProperties::shared_bytes_per_multiprocessor},
+    {"numSms", &DeviceProperties::multiprocessors},
+});
+
+}  // namespace torchprof

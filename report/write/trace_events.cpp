@@ -1,0 +1,115 @@
+#include "report/write/trace_events.h"
+
+#include <fmt/format.h>
+
+#include "collector/text.h"
+#include "report/write/json.h"
+
+namespace torchprof {
+namespace {
+
+// Kineto's three months: ranks share a base, and a double still resolves nanoseconds from it.
+constexpr std::chrono::seconds kBasePeriod(7'889'238);
+
+}  // namespace
+
+std::string place_of(int64_t pid, int64_t tid) { return fmt::format(R"("pid":{},"tid":{},"ts":)", pid, tid); }
+
+std::string opening_of(std::string_view category, std::string_view name) {
+  return fmt::format(R"({{"ph":"X","cat":"{}","name":{},)", category, json_string(name));
+}
+
+TraceEvents::TraceEvents(const std::filesystem::path& path, const std::filesystem::path& workshop,
+                         Nanos run_start, const std::string& metadata)
+    : path_(path), file_(path, workshop), base_(run_start - run_start % kBasePeriod), start_(run_start) {
+  text_ = fmt::format(
+      "{{\n\"schemaVersion\": 1,\n{}\"displayTimeUnit\": \"ms\",\n\"baseTimeNanoseconds\": {},\n\"traceEvents\": [",
+      metadata, base_.count());
+}
+
+void TraceEvents::begin(const std::string& opening, const std::string& place, const Interval& time) {
+  begin_line();
+  text_ += opening;
+  text_ += place;
+  append_micros(text_, time.start - base_);
+  text_ += R"(,"dur":)";
+  append_micros(text_, time.length());
+  text_ += R"(,"args":{)";
+}
+
+void TraceEvents::argument(std::string_view key, std::string_view json) {
+  begin_argument(key);
+  text_ += json;
+}
+
+void TraceEvents::argument(std::string_view key, int64_t value) {
+  begin_argument(key);
+  append_integer(text_, value);
+}
+
+void TraceEvents::arguments(const Arguments& values) {
+  for (const auto& [key, json] : values) {
+    const std::string quoted = json_string(key);
+    argument(std::string_view(quoted).substr(1, quoted.size() - 2), json);
+  }
+}
+
+void TraceEvents::add_flow(std::string_view kind, Nanos from, const std::string& from_place, Nanos to,
+                           const std::string& to_place) {
+  const int64_t id = take_ids(1);
+  const auto add_end = [&](std::string_view phase, const std::string& place, Nanos time) {
+    begin_line();
+    fmt::format_to(std::back_inserter(text_), R"({{{},"id":{},"cat":"{}","name":"{}",{})", phase, id, kind,
+                   kind, place);
+    append_micros(text_, time - base_);
+    text_ += '}';
+  };
+  add_end(R"("ph":"s")", from_place, from);
+  add_end(R"("ph":"f","bp":"e")", to_place, to);
+}
+
+int64_t TraceEvents::add_process(int64_t wanted, std::string_view name, std::string_view label) {
+  while (!pids_.insert(wanted).second) wanted += kFirstMadeUpId;
+  const std::string place = place_of(wanted, 0);
+  add_metadata("process_name", place, "name", json_string(name));
+  add_metadata("process_labels", place, "labels", json_string(label));
+  add_metadata("process_sort_index", place, "sort_index", std::to_string(pids_.size()));
+  return wanted;
+}
+
+std::string TraceEvents::add_track(int64_t pid, int64_t tid, std::string_view name, int64_t position) {
+  std::string place = place_of(pid, tid);
+  add_metadata("thread_name", place, "name", json_string(name));
+  add_metadata("thread_sort_index", place, "sort_index", std::to_string(position));
+  return place;
+}
+
+void TraceEvents::publish() {
+  text_ += fmt::format("\n],\n\"traceName\": {}\n}}\n", json_string(valid_utf8(path_.filename().string())));
+  file_.write(std::move(text_));
+  file_.publish();
+}
+
+void TraceEvents::add_metadata(std::string_view what, const std::string& place, std::string_view key,
+                               const std::string& value) {
+  begin_line();
+  text_ += fmt::format(R"({{"ph":"M","name":"{}",{})", what, place);
+  append_micros(text_, start_ - base_);
+  text_ += fmt::format(R"(,"args":{{"{}":{}}}}})", key, value);
+}
+
+void TraceEvents::begin_line() {
+  if (text_.size() >= GzipFile::kBlockBytes) {
+    file_.write(std::exchange(text_, {}));
+    text_.reserve(GzipFile::kBlockBytes + 4096);
+  }
+  text_ += std::exchange(first_event_, false) ? "\n" : ",\n";
+}
+
+void TraceEvents::begin_argument(std::string_view key) {
+  text_ += text_.back() == '{' ? "\"" : ",\"";
+  text_ += key;
+  text_ += "\":";
+}
+
+}  // namespace torchprof

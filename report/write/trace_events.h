@@ -1,0 +1,61 @@
+// The events of a Chrome trace, one a line, on their way into a gzipped file.
+#pragma once
+
+#include <set>
+
+#include "report/gpu.h"
+#include "report/write/gzip_file.h"
+
+namespace torchprof {
+
+// Above any id that Linux gives out.
+constexpr int64_t kFirstMadeUpId = 5'000'000;
+
+// The part of an event that says which track it is on.
+std::string place_of(int64_t pid, int64_t tid);
+// The part of a complete event that comes before that.
+std::string opening_of(std::string_view category, std::string_view name);
+
+class TraceEvents {
+ public:
+  // `metadata` is members of the top-level object, each followed by a comma.
+  TraceEvents(const std::filesystem::path& path, const std::filesystem::path& workshop, Nanos run_start,
+              const std::string& metadata);
+
+  // A complete event: begin, then any arguments, then end.
+  void begin(const std::string& opening, const std::string& place, const Interval& time);
+  void argument(std::string_view key, std::string_view json);
+  void argument(std::string_view key, int64_t value);
+  void arguments(const Arguments& values);
+  void end() { text_ += "}}"; }
+
+  void add_flow(std::string_view kind, Nanos from, const std::string& from_place, Nanos to,
+                const std::string& to_place);
+  // Returns the pid to use, which is another if `wanted` is taken: processes of different hosts or containers
+  // may have the same one, and so may devices.
+  int64_t add_process(int64_t wanted, std::string_view name, std::string_view label);
+  std::string add_track(int64_t pid, int64_t tid, std::string_view name, int64_t position);  // its place
+  // Returns the first of `count` ids that nothing else in the file has.
+  int64_t take_ids(int64_t count) { return std::exchange(next_id_, next_id_ + count); }
+  // The same for correlation ids, which are numbered apart so that a file's first process keeps its own.
+  int64_t take_correlations(int64_t count) { return std::exchange(next_correlation_, next_correlation_ + count); }
+  void publish();
+
+ private:
+  void add_metadata(std::string_view what, const std::string& place, std::string_view key,
+                    const std::string& value);
+  void begin_line();
+  void begin_argument(std::string_view key);
+
+  std::filesystem::path path_;
+  GzipFile file_;
+  std::string text_;
+  Nanos base_;
+  Nanos start_;
+  bool first_event_ = true;
+  int64_t next_id_ = 1;
+  int64_t next_correlation_ = 0;
+  std::set<int64_t> pids_;
+};
+
+}  // namespace torchprof
