@@ -36,6 +36,7 @@ Conductor::Conductor(RecordingWriter& recording, const Settings& settings, Stage
       next_timed_report_(system_time(CLOCK_MONOTONIC) + kFirstReport) {
   header_.schedule_origin = leader_ != nullptr ? leader_->schedule_origin : header_.first_anchor.monotonic;
   poll();
+  if (header_.following != 0) remove_spent_helpers(recording.folder(), header_);
 }
 
 void Conductor::begin(const Mark& mark, SpanKind kind) {

@@ -58,6 +58,10 @@ class Conductor final : private StepSink {
   // The latest windows, oldest first, for events that arrive late. One that is open ends at kNever.
   std::vector<TickInterval> recent_windows();
   [[nodiscard]] StepSource step_source() const { return observe(header_.step_source); }
+  // They will have to be inferred at rendering, as things stand.
+  [[nodiscard]] bool lacks_steps() const {
+    return depth_of_interest_.load(std::memory_order_relaxed) == UINT32_MAX;
+  }
   RangeTotals& range_totals() { return range_totals_; }
   // Held while operator callbacks are switched.
   std::mutex& mutex() { return mutex_; }

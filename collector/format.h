@@ -35,8 +35,16 @@ enum class RankSource : uint32_t { kNone = 0, kEnvironment = 1, kProcessGroup = 
 // The offset of the name's record in the file, in 8-byte words.
 enum class NameId : uint32_t { kNone = 0 };
 
-// What marks the steps, from the worst evidence to the best.
-enum class StepSource : uint32_t { kNone, kRepeatedRange, kFetch, kProfilerStep, kOptimizer, kNamed };
+// What marks the steps, from the worst evidence to the best. Module calls are chosen only at rendering.
+enum class StepSource : uint32_t {
+  kNone,
+  kModuleCall,
+  kRepeatedRange,
+  kFetch,
+  kProfilerStep,
+  kOptimizer,
+  kNamed
+};
 
 // Why everything is being recorded. A provisional window is there in case the steps are not what they seem.
 enum class WindowReason : uint32_t { kNone, kProvisional, kScheduled, kManual };
@@ -141,6 +149,7 @@ enum class Tag : uint8_t {
   kCudaCall = 4,
   kDeviceEvent = 5,
   kCollective = 6,
+  kModuleCall = 7,
   // In the journal.
   kName = 16,
   kThread = 17,
@@ -255,6 +264,17 @@ struct DeviceRecord {
 struct CollectiveRecord {
   RecordHead head;
   Ticks begin;
+  ThreadId thread;
+  uint32_t reserved;
+};
+
+// The thread's operators from now on are in a call of this outermost nn.Module, whose type head.value names;
+// or, with a module of 0, in none. With kCameRound, the call before was not seen to end.
+constexpr uint8_t kCameRound = 1;
+struct ModuleCallRecord {
+  RecordHead head;
+  Ticks time;
+  uint64_t module;
   ThreadId thread;
   uint32_t reserved;
 };

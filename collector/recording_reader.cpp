@@ -123,6 +123,8 @@ class Reader {
         // Another core's counter may be a few ticks behind.
         const Ticks end = std::max(span->end, span->start.begin);
         result_.spans.push_back({span->start, end, (head.flags & kEndedElsewhere) != 0});
+      } else if (const auto call = decode_if<ModuleCallRecord>(Tag::kModuleCall, bytes)) {
+        result_.module_calls.push_back(*call);
       } else {
         read_gpu_record(head, bytes);
       }

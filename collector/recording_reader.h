@@ -63,6 +63,7 @@ struct Recording {
   std::vector<RecordedSpan> spans;  // each has a name and a thread above
   std::vector<RecordedStep> steps;  // of the last numbering, by index
   std::vector<RecordedWindow> windows;
+  std::vector<ModuleCallRecord> module_calls;
   RecordedGpu gpu;
   std::vector<TickInterval> evicted;  // some thread's events that ended in these are gone
   Ticks end{};                        // the last instant that the process is known to have reached

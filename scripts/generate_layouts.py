@@ -15,11 +15,15 @@ def output_of(*command: str) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def row_of(assembly: str) -> str:
+    return ", ".join(f".{name} = {value}" for name, value in re.findall(r"#FIELD (\w+) (-?\d+)", assembly))
+
+
 def row_for(torch_folder: str, abi: str) -> str:
     flags = f"-std=c++20 -S -o - -w -fno-access-control -DNDEBUG -D_GLIBCXX_USE_CXX11_ABI={abi}".split()
     probe = ROOT / "scripts/layout_probe.cpp"
     assembly = output_of("g++", *flags, f"-I{ROOT}", f"-I{torch_folder}/include", str(probe))
-    return ", ".join(f".{name} = {value}" for name, value in re.findall(r"#FIELD (\w+) (-?\d+)", assembly))
+    return row_of(assembly)
 
 
 def measure(python: str) -> list[tuple[str, str]]:

@@ -2,6 +2,7 @@
 
 #include "shim/collectives.h"
 #include "shim/marks.h"
+#include "shim/module_calls.h"
 #include "shim/process_recording.h"
 #include "shim/python_marker.h"
 #include "shim/torch_layout.h"
@@ -28,6 +29,7 @@ OpenSpan* begin_span(std::string_view text, const RecordFunction* function) {
   if (kKind == SpanKind::kOperator) operator_names[operator_depth % operator_names.size()] = name;
   const bool plain = kKind == SpanKind::kOperator && (name == NameId::kNone || names.role(name).bits() == 0);
   if (plain && !conductor().recording()) return nullptr;
+  if (plain && operator_depth == 1 && conductor().lacks_steps()) note_module_call(*buffer);
   int64_t sequence_number = -1;
   uint32_t forward_thread = 0;
   if (layout != nullptr && function != nullptr) {

@@ -27,6 +27,8 @@ void find_python() {
   const auto version = split(functions.Py_GetVersion(), '.');
   functions.minor_version =
       version.size() > 1 && version[0] == "3" ? parse_number<int>(version[1]).value_or(0) : 0;
+  functions.has_usual_objects = symbol_in(library, "_Py_ForgetReference") == nullptr &&
+                                symbol_in(library, "_Py_DecRefShared") == nullptr;
   if (functions.minor_version >= 10) found = new Python(functions);
 }
 

@@ -68,6 +68,7 @@ struct Python {
 #undef TORCHPROF_MEMBER
   void (*set_vectorcall)(PyObject*, Vectorcall*) = nullptr;  // from 3.12
   int minor_version = 0;
+  bool has_usual_objects = false;  // not so without the GIL, or with references traced
 };
 
 // Takes the loader's lock, so call it holding none.

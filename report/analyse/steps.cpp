@@ -18,6 +18,8 @@ struct Explanation {
 
 constexpr auto kExplanations = std::to_array<Explanation>({
     {StepSource::kNone, "pattern", "The program has no marker, so a step is one round of {}."},
+    {StepSource::kModuleCall, "module",
+     "The program has no marker, so a step is one call of its outermost module, {}."},
     {StepSource::kRepeatedRange, "range", "A step is one call of {}, the outermost range that repeats."},
     {StepSource::kFetch, "dataloader", "A step begins with each fetch of a batch, {}."},
     {StepSource::kProfilerStep, "profiler", "Steps are the program's own ProfilerStep ranges."},

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "collector/markers.h"
+#include "report/read/module_steps.h"
 #include "report/read/repetition.h"
 
 namespace torchprof {
@@ -95,44 +96,46 @@ void close_last_fetch(ProcessRecord& record) {
   steps.push_back(last);
 }
 
+// Adds the rounds of the pattern in one window. `ends_program` if nothing ran after it.
+void add_rounds(Operators operators, int64_t tid, bool ends_program, Loop& loop) {
+  std::vector<uint32_t> names;
+  for (const Span* span : operators) names.push_back(static_cast<uint32_t>(span->name));
+  const std::optional<Repetition> run = find_repetition(names);
+  if (!run) return;
+  if (loop.steps.empty())
+    loop.marker =
+        fmt::format("a repeating pattern of {} operator{}", run->period, run->period == 1 ? "" : "s");
+  // A loop that ran to its end stopped between two steps, though its first may be unlike the rest.
+  const bool ran_out = run->end < names.size() || ends_program;
+  const size_t spare = (run->end - run->begin) % run->period;
+  std::vector<size_t> edges;
+  if (ran_out && spare * 2 >= run->period) edges.push_back(run->begin);
+  for (size_t edge = run->begin + (ran_out ? spare : 0); edge <= run->end; edge += run->period)
+    edges.push_back(edge);
+  for (size_t i = 0; i + 1 < edges.size(); ++i) {
+    const Nanos end =
+        i + 2 < edges.size() ? operators[edges[i + 1]]->start : operators[edges[i + 1] - 1]->end;
+    loop.steps.push_back({{operators[edges[i]]->start, end}, std::ssize(loop.steps), tid});
+  }
+}
+
 void infer_steps(ProcessRecord& record, Profile& profile, const IntervalSet& intact) {
   const auto busiest = std::ranges::max_element(record.process.tracks, {},
                                                 [](const Track& track) { return track.spans.size(); });
   if (busiest == record.process.tracks.end()) return;
-  const std::vector<const Span*> all = outermost_operators(*busiest, profile.names);
-  std::vector<Step>& steps = record.loop.steps;
-  const ScheduleKind kind = record.settings.schedule.kind;
-  const bool from_start = kind != ScheduleKind::kClock && kind != ScheduleKind::kManual &&
-                          (kind != ScheduleKind::kLast || record.evicted.empty());
-  bool numbered_from_start = true;
-  for (const Interval& window : intact) {
-    const Operators operators = starting_in(all, window);
-    std::vector<uint32_t> names;
-    for (const Span* span : operators) names.push_back(static_cast<uint32_t>(span->name));
-    const std::optional<Repetition> loop = find_repetition(names);
-    if (!loop) continue;
-    numbered_from_start &= from_start && &window == intact.data();
-    if (steps.empty())
-      record.loop.marker =
-          fmt::format("a repeating pattern of {} operator{}", loop->period, loop->period == 1 ? "" : "s");
-    // A loop that ran to its end stopped between two steps, though its first may be unlike the rest.
-    const bool ran_out =
-        loop->end < names.size() || (record.process.finished && window.end >= record.life.end);
-    const size_t spare = (loop->end - loop->begin) % loop->period;
-    std::vector<size_t> edges;
-    if (ran_out && spare * 2 >= loop->period) edges.push_back(loop->begin);
-    for (size_t edge = loop->begin + (ran_out ? spare : 0); edge <= loop->end; edge += loop->period)
-      edges.push_back(edge);
-    for (size_t i = 0; i + 1 < edges.size(); ++i) {
-      const Nanos end =
-          i + 2 < edges.size() ? operators[edges[i + 1]]->start : operators[edges[i + 1] - 1]->end;
-      steps.push_back({{operators[edges[i]]->start, end}, std::ssize(steps), busiest->tid});
-    }
+  const std::vector<const Span*> operators = outermost_operators(*busiest, profile.names);
+  record.loop = steps_from_modules(record.module_calls, busiest->tid, operators, intact);
+  for (size_t i = 0; i < intact.size() && record.loop.source == StepSource::kNone; ++i) {
+    add_rounds(starting_in(operators, intact[i]), busiest->tid,
+               record.process.finished && intact[i].end >= record.life.end, record.loop);
   }
-  if (!numbered_from_start) {
+  const ScheduleKind kind = record.settings.schedule.kind;
+  const bool saw_all = kind != ScheduleKind::kClock && kind != ScheduleKind::kManual &&
+                       record.evicted.empty() && intact.size() == 1 && intact[0].end >= record.life.end;
+  if (!record.loop.steps.empty() && !saw_all) {
     profile.notices.emplace_back(
-        "The steps were inferred from operators, so only recorded ones are known, and they are numbered in "
-        "turn. TORCHPROF_STEP gives every step.");
+        "The steps were inferred, so only recorded ones are known, and they are numbered in turn. "
+        "TORCHPROF_STEP gives every step.");
   }
 }
 

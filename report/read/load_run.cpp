@@ -14,10 +14,16 @@
 namespace torchprof {
 namespace {
 
+// Such a helper's recording has nothing to show, and may be removed at any moment.
+bool is_spent(const RecordingInfo& info) {
+  return !info.alive && info.header.following != 0 && info.header.window_begin == Ticks{};
+}
+
 Profile load_rank(int rank, const std::vector<ProcessImages>& members, const Clocks& clocks) {
   Profile profile{.rank = rank};
   profile.trace_name = members.front().front().path.stem().string() + ".pt.trace.json.gz";
   for (const ProcessImages& images : members) {
+    if (!profile.processes.empty() && is_spent(images.back())) continue;
     ProcessRecord record = read_process(images, clocks, profile);
     Process& process = record.process;
     link_backward_spans(process);

@@ -109,6 +109,14 @@ void add_timeline(const Recording& recording, const ClockLine& clock, ProcessRec
     if (reason == WindowReason::kManual) record.manual.push_back(in_time(ticks));
   }
   for (const TickInterval& ticks : recording.evicted) record.evicted.push_back(in_time(ticks));
+  for (const ModuleCallRecord& call : recording.module_calls) {
+    const auto thread = recording.threads.find(call.thread);
+    const auto type = recording.names.find(NameId{call.head.value});
+    if (thread == recording.threads.end()) continue;
+    record.module_calls.push_back({thread->second.tid, clock.unix_time(call.time), call.module,
+                                   type == recording.names.end() ? "" : valid_utf8(type->second.text),
+                                   (call.head.flags & kCameRound) != 0});
+  }
   record.life = hull(record.life, in_time({header.first_anchor.ticks, recording.end}));
   record.following = header.following != 0;
   // An exec starts the steps again, so the best-marked program's stand for the process.

@@ -22,12 +22,22 @@ class Clocks {
   std::map<Key, std::pair<Anchor, Anchor>> anchors_;
 };
 
+// See ModuleCallRecord.
+struct ModuleCall {
+  int64_t tid = 0;
+  Nanos time{};
+  uint64_t module = 0;
+  std::string type;
+  bool came_round = false;
+};
+
 struct ProcessRecord {
   Process process;  // nested, and with no windows yet
   Settings settings;
   Loop loop;
   Interval life = kNoTime;
   std::optional<Interval> open_step;  // up to the end of its life
+  std::vector<ModuleCall> module_calls;
   bool following = false;
   // When everything was recorded: for any reason, and for two of them. Then, when some of that is gone.
   IntervalSet recorded;

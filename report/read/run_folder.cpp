@@ -30,7 +30,8 @@ RunFolder list_run(const fs::path& path) {
     try {
       if (const auto info = inspect_recording(file)) run.recordings.push_back(*info);
     } catch (const std::runtime_error& error) {
-      run.unreadable.emplace_back(error.what());
+      // A spent helper's may have been removed meanwhile.
+      if (fs::exists(file)) run.unreadable.emplace_back(error.what());
     }
   }
   // Forked children share their parent's first anchor, so the time in the file's name decides.

@@ -101,6 +101,20 @@ def test_workers_record_during_their_parents_window(tmp_path, context):
     assert max(path.stat().st_size for path in run.folder.glob("recording/*.tprec")) <= 5 << 16
 
 
+def test_workers_that_never_saw_a_window_do_not_pile_up(tmp_path):
+    source = """
+        for epoch in range(20):
+            with record_function("epoch"):
+                if os.fork() == 0:
+                    torch.ones(1).sin()
+                    os._exit(0)
+                os.wait()
+    """
+    run = launch(tmp_path, PYTHON, script(tmp_path, source), options=["--step=epoch", "--schedule=wait=5,active=1"])
+    assert (run.counts()["aten::sin"], len(run.summary["processes"]), run.notices) == (1, 2, [])
+    assert len(list(run.folder.glob("recording/*.tprec"))) == 3
+
+
 def test_ranks_outside_the_list_keep_only_step_times(profile):
     run = profile("ddp_slow_rank.py", options=["--ranks", "1", "--schedule", "wait=4,active=3"])
     assert (len(run.steps(0)), run.recorded_steps(0), run.counts(0)) == (10, [], {})

@@ -142,6 +142,24 @@ def test_the_outermost_range_that_repeats_is_a_step(tmp_path):
     assert run.counts()["aten::sin"] == 160
 
 
+@pytest.mark.every_torch
+@pytest.mark.parametrize("between", ["pass", "x.cos()"])
+def test_with_no_marker_a_call_of_the_outermost_module_is_a_step(tmp_path, between):
+    source = f"""
+        class Layer(torch.nn.Module):
+            def forward(self, x):
+                return x.sin()
+        model = torch.nn.Sequential(*(Layer() for _ in range(8)))
+        x = torch.ones(4)
+        for _ in range(10):
+            model(x)
+            {between}
+    """
+    run = run_source(tmp_path, source, "--schedule", "wait=3,active=2")
+    assert (run.loop()["source"], run.loop()["marker"], len(run.steps())) == ("module", "Sequential", 10)
+    assert (run.recorded_steps(), per_step(run, "aten::sin"), per_step(run, "aten::cos")) == ([3, 4], [8, 8], [0, 0])
+
+
 def test_with_no_marker_the_operators_pattern_is_a_step(tmp_path):
     source = """
         x = torch.ones(4).tan()

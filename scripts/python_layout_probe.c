@@ -1,0 +1,38 @@
+// Compiled to assembly against one CPython's headers by generate_python_layouts.py, and never run. Each FIELD
+// leaves a line with a number that the compiler worked out, in the order of shim/python_frames.cpp.
+#define Py_BUILD_CORE
+#include <Python.h>
+#include <stddef.h>
+
+#if PY_MINOR_VERSION == 10
+#include <frameobject.h>
+#elif PY_MINOR_VERSION < 14
+#include <internal/pycore_frame.h>
+#else
+#include <internal/pycore_interpframe_structs.h>
+#endif
+
+#define FIELD(name, value) __asm__ volatile("#FIELD " #name " %c0" : : "i"(value))
+#define FRAME(type, caller_field, code_field, position_field, locals_field) \
+  FIELD(caller, offsetof(type, caller_field));                              \
+  FIELD(code, offsetof(type, code_field));                                  \
+  FIELD(position, offsetof(type, position_field));                          \
+  FIELD(locals, offsetof(type, locals_field))
+
+_Static_assert(offsetof(PyObject, ob_type) == 8 && offsetof(PyTypeObject, tp_name) == 24, "");
+_Static_assert(offsetof(PyTypeObject, tp_vectorcall_offset) == 56, "");
+
+void probe(void) {
+  FIELD(minor_version, PY_MINOR_VERSION);
+#if PY_MINOR_VERSION == 10
+  FIELD(frame, offsetof(PyThreadState, frame));
+  FRAME(PyFrameObject, f_back, f_code, f_lasti, f_localsplus);
+#elif PY_MINOR_VERSION < 13
+  FIELD(frame, offsetof(PyThreadState, cframe));
+  FIELD(then, offsetof(_PyCFrame, current_frame));
+  FRAME(_PyInterpreterFrame, previous, f_code, prev_instr, localsplus);
+#else
+  FIELD(frame, offsetof(PyThreadState, current_frame));
+  FRAME(_PyInterpreterFrame, previous, f_executable, instr_ptr, localsplus);
+#endif
+}
