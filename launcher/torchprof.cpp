@@ -23,8 +23,11 @@ void reset_signals() {
 void add_report(CLI::App& app, ReportOptions& options) {
   CLI::App* command = app.add_subcommand("report", "Write the trace, summary.json and report.html");
   command->add_option("PATH", options.paths,
-                      "A run's folder, of a finished, dead or running job (default: the latest)");
-  command->add_option("-o,--output", options.output, "Where to write (default: the run's folder)")
+                      "A run's folder, of a finished, dead or running job (default: the latest); or "
+                      "torch.profiler's traces, as files or folders");
+  command
+      ->add_option("-o,--output", options.output,
+                   "Where to write (default: the run's folder; for traces, a new one in TORCHPROF_DIR)")
       ->type_name("DIR");
   command->add_option("--leaving", options.leaving)->group("");
   command->add_flag("--background", options.background)->group("");

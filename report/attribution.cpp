@@ -88,8 +88,8 @@ void ProcessAttribution::place_events(const Loop& loop) {
   const std::vector<const Step*> steps = steps_in_time_order(loop);
   events_.reserve(process_.gpu.events.size());
   for (const DeviceEvent& event : process_.gpu.events) {
-    PlacedEvent& placed = events_.emplace_back(
-        PlacedEvent{.event = &event, .launch = find_launch(by_correlation, event), .owner = event.captured_operator});
+    PlacedEvent& placed = events_.emplace_back(PlacedEvent{
+        .event = &event, .launch = find_launch(by_correlation, event), .owner = event.captured_operator});
     if (placed.launch == nullptr) continue;
     if (!placed.owner && placed.launch->owner) placed.owner = process_.span(*placed.launch->owner).name;
     const auto after = std::ranges::upper_bound(steps, placed.launched(), {}, &Step::start);

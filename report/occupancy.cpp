@@ -22,7 +22,8 @@ int64_t resident_blocks(const KernelShape& shape, int64_t threads, const DeviceP
   if (shape.registers_per_thread > 0) {
     const int64_t partitions = device.compute_major == 6 && device.compute_minor == 0 ? 2 : 4;
     const int64_t per_warp = round_up(shape.registers_per_thread * kWarp, 256);
-    blocks = std::min(blocks, device.registers_per_multiprocessor / partitions / per_warp * partitions / warps);
+    blocks =
+        std::min(blocks, device.registers_per_multiprocessor / partitions / per_warp * partitions / warps);
   }
   // Since Ampere the driver keeps 1 KiB of each block's for itself.
   const int64_t shared = device.compute_major >= 8 ? round_up(int64_t{shape.shared_bytes} + 1024, 128)

@@ -23,7 +23,8 @@ class Traces {
     attempt([&] {
       const bool several = source_.ranks.size() > 1;
       uint64_t events = summary_.ranks.back().spans;
-      for (const Process& process : profile.processes) events += process.gpu.calls.size() + process.gpu.events.size();
+      for (const Process& process : profile.processes)
+        events += process.gpu.calls.size() + process.gpu.events.size();
       progress.begin(fmt::format("writing the trace of rank {}", profile.rank), events * (several ? 2 : 1));
       fs::create_directories(folder_ / "traces");
       TraceWriter own(folder_ / "traces" / profile.trace_name, folder_, source_.started, &profile);

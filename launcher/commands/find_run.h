@@ -2,11 +2,15 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 namespace torchprof {
 
 // `path` is a run's folder, the folder that holds runs, or empty for the latest run. Throws if it is no run.
 std::filesystem::path find_run(const std::string& path);
+
+// The run that `path` is or holds, if any.
+std::optional<std::filesystem::path> run_at(const std::filesystem::path& path);
 
 }  // namespace torchprof

@@ -1,6 +1,6 @@
 #include "launcher/commands/report.h"
 
-#include <fmt/format.h>
+#include <fmt/chrono.h>
 #include <sys/file.h>
 #include <sys/resource.h>
 
@@ -10,6 +10,7 @@
 #include "launcher/commands/find_run.h"
 #include "launcher/messages.h"
 #include "report/read/load_run.h"
+#include "report/read/load_traces.h"
 #include "report/render.h"
 #include "report/write/terminal.h"
 
@@ -63,9 +64,59 @@ void report_on_run(const fs::path& path, const fs::path& folder, const ReportOpt
   write_small_file(stamp, state_of(run));
 }
 
+// summary.json beside a trace is taken for another by viewers, and a file in traces/ could be replaced.
+void check_apart(const fs::path& folder, const std::vector<TracePath>& files) {
+  if (is_run_folder(folder))
+    throw UsageError(folder.string() +
+                     " is a run's folder, whose report would be replaced; choose another with -o");
+  for (const TracePath& file : files) {
+    for (const fs::path& home :
+         {fs::absolute(file.path).parent_path(), fs::canonical(file.path).parent_path()}) {
+      std::error_code missing;
+      if (fs::equivalent(home, folder, missing) || fs::equivalent(home, folder / "traces", missing)) {
+        throw UsageError(
+            fmt::format("the report would be written beside {}, and taken for a trace; give -o a folder "
+                        "of its own, such as {}",
+                        file.path.string(), (folder / "report").string()));
+      }
+    }
+  }
+}
+
+fs::path make_new_folder(const Settings& settings, const std::string& source_name) {
+  const fs::path parent = fs::absolute(settings.dir);
+  const std::string name = fmt::format("{:%Y%m%d-%H%M%S}-{}", fmt::localtime(time(nullptr)),
+                                       source_name.substr(0, source_name.find('.')));
+  fs::create_directories(parent);
+  fs::path folder = parent / name;
+  for (int count = 2; !fs::create_directory(folder); ++count)
+    folder = parent / fmt::format("{}-{}", name, count);
+  return folder;
+}
+
+void report_on_traces(const ReportOptions& options) {
+  const Settings settings = with_environment(default_settings());
+  const std::vector<TracePath> files = list_traces(options.paths);
+  fs::path folder = options.output.empty() ? "" : fs::weakly_canonical(fs::absolute(options.output));
+  if (!folder.empty()) check_apart(folder, files);
+  const Source source = open_traces(files);
+  try {
+    if (folder.empty()) folder = make_new_folder(settings, source.name);
+    fs::create_directories(folder);
+    const Summary summary = render(source, settings, folder);
+    if (!settings.quiet) fputs(closing_lines(summary, folder).c_str(), stderr);
+  } catch (const std::system_error& error) {
+    throw std::runtime_error(fmt::format("cannot write the report in {}: {}. `-o DIR` writes elsewhere.",
+                                         folder.empty() ? settings.dir : folder.string(),
+                                         error.code().message()));
+  }
+}
+
 }  // namespace
 
 void report(const ReportOptions& options) {
+  const auto is_run = [](const std::string& path) { return path.empty() || run_at(path).has_value(); };
+  if (!options.paths.empty() && std::ranges::none_of(options.paths, is_run)) return report_on_traces(options);
   if (options.paths.size() > 1) throw UsageError("give one run at a time");
   const fs::path run = find_run(options.paths.empty() ? "" : options.paths.front());
   const fs::path folder = options.output.empty() ? run : fs::weakly_canonical(fs::absolute(options.output));

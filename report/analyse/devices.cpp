@@ -55,7 +55,8 @@ Extents find_extents(const DeviceWork& work, const IntervalSet& windows) {
     const auto [entry, first] = hulls.try_emplace(window, each);
     entry->second = hull(entry->second, each);
     const PlacedCall* launch = each.placed->launch;
-    if (first && !windows.empty() && (launch == nullptr || each.start - launch->call->end > kMostDelayWhenIdle))
+    if (first && !windows.empty() &&
+        (launch == nullptr || each.start - launch->call->end > kMostDelayWhenIdle))
       unseen.push_back({windows[window].start, each.start});
   }
   std::vector<Interval> span;
@@ -99,8 +100,9 @@ void add_steps(const Names& names, const DeviceWork& work, const GpuSteps& steps
 }  // namespace
 
 DeviceFigures describe_device(const Profile& profile, const DeviceWork& work, const GpuSteps& steps) {
-  DeviceFigures figures{
-      .device = work.front().placed->event->device, .events = work.size(), .launches = describe_launches(work)};
+  DeviceFigures figures{.device = work.front().placed->event->device,
+                        .events = work.size(),
+                        .launches = describe_launches(work)};
   const DeviceProperties* properties = find_device(work.front().source->process().gpu, figures.device);
   if (properties != nullptr && !properties->name.empty()) figures.name = properties->name;
   Tally tally;

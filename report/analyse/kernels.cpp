@@ -16,7 +16,8 @@ std::optional<double> MeanOccupancy::mean() const {
   return weight_ > 0 ? std::optional(sum_ / weight_) : std::nullopt;
 }
 
-WorkTables total_work(const Names& names, const std::map<int32_t, DeviceWork>& devices, const GpuSteps& steps) {
+WorkTables total_work(const Names& names, const std::map<int32_t, DeviceWork>& devices,
+                      const GpuSteps& steps) {
   struct Entry {
     WorkTotals row;
     bool kernel = false;
@@ -43,7 +44,8 @@ WorkTables total_work(const Names& names, const std::map<int32_t, DeviceWork>& d
   WorkTables tables;
   for (auto& [name, entry] : entries) {
     entry.row.name = names[name].text;
-    const auto most = std::ranges::max_element(entry.owners, {}, [](const auto& owner) { return owner.second; });
+    const auto most =
+        std::ranges::max_element(entry.owners, {}, [](const auto& owner) { return owner.second; });
     if (most != entry.owners.end()) entry.row.main_operator = names[most->first].text;
     (entry.kernel ? tables.kernels : tables.transfers).push_back(std::move(entry.row));
   }

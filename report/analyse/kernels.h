@@ -34,6 +34,7 @@ struct WorkTables {
   std::vector<WorkTotals> transfers;
 };
 
-WorkTables total_work(const Names& names, const std::map<int32_t, DeviceWork>& devices, const GpuSteps& steps);
+WorkTables total_work(const Names& names, const std::map<int32_t, DeviceWork>& devices,
+                      const GpuSteps& steps);
 
 }  // namespace torchprof

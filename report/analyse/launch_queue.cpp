@@ -12,8 +12,8 @@ std::optional<LaunchFigures> describe_launches(const DeviceWork& work) {
     if (each.placed->launch != nullptr) firsts.push_back(each.placed);
   }
   if (firsts.empty()) return std::nullopt;
-  std::ranges::stable_sort(firsts, {},
-                           [](const PlacedEvent* placed) { return std::pair(placed->launched(), placed->launch); });
+  std::ranges::stable_sort(
+      firsts, {}, [](const PlacedEvent* placed) { return std::pair(placed->launched(), placed->launch); });
   firsts.erase(std::ranges::unique(firsts, {}, &PlacedEvent::launch).begin(), firsts.end());
 
   std::vector<Nanos> delays;

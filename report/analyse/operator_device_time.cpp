@@ -23,7 +23,8 @@ void add_device_time(const Names& names, const Attribution& attribution, const G
         if (steps.is_typical(placed.step)) entries[*owner].time.own_in_steps += length;
       }
       if (placed.launch == nullptr) continue;
-      for (const SpanPlace place : source.enclosing(*placed.launch)) include_in(source.process().span(place).name);
+      for (const SpanPlace place : source.enclosing(*placed.launch))
+        include_in(source.process().span(place).name);
     }
   }
   std::map<std::pair<SpanKind, std::string>, size_t> positions;

@@ -34,7 +34,8 @@ struct RankSummary {
     return typical_gpu_steps > 0 ? std::optional(total / typical_gpu_steps) : std::nullopt;
   }
   [[nodiscard]] std::optional<double> per_gpu_step(double total) const {
-    return typical_gpu_steps > 0 ? std::optional(total / static_cast<double>(typical_gpu_steps)) : std::nullopt;
+    return typical_gpu_steps > 0 ? std::optional(total / static_cast<double>(typical_gpu_steps))
+                                 : std::nullopt;
   }
 };
 

@@ -45,6 +45,12 @@ const OP_COLUMNS = [
   figureColumn("Mean", "Total time per call", (op) => ratio(op.total_us, op.count), formatTime),
 ];
 
+const DEVICE_COLUMNS = [
+  figureColumn("Device", "Device time of the work that it launched itself", (op) => op.device_us, formatTime),
+  figureColumn("Device total", "With the work of the spans inside it", (op) => op.inclusive_device_us, formatTime),
+];
+if (summary.devices.length > 0) OP_COLUMNS.push(...DEVICE_COLUMNS);
+
 // Outlasts a change of rank, so that ranks can be compared row for row.
 const opTableState = { open: false, filter: "", kind: "", sortBy: SELF_COLUMN, descending: true };
 

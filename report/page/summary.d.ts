@@ -16,6 +16,9 @@ interface Summary {
   steps: StepRow[];
   processes: ProcessRow[];
   ops: OpRow[];
+  devices: DeviceRow[];
+  kernels: KernelRow[];
+  transfers: TransferRow[];
   notices: string[];
   lost_events: Figure;
   trace: TraceFile | null;
@@ -23,7 +26,7 @@ interface Summary {
 
 interface RankRow {
   rank: number;
-  host: string;
+  host: string | null;
   pid: number;
   /** The length of the rank's recorded windows. */
   recorded_us: Figure;
@@ -32,6 +35,8 @@ interface RankRow {
   outside_us: Figure;
   /** Over all of the rank's processes. */
   spans: Figure;
+  /** How many steps the per-step GPU figures are means of. */
+  typical_gpu_steps: Figure;
   loop: Loop | null;
 }
 
@@ -77,10 +82,70 @@ interface OpRow {
   /** Means per typical step. */
   step_count: Figure;
   step_self_us: Figure;
+  step_device_us: Figure;
+  device_us: Figure;
+  inclusive_device_us: Figure;
+}
+
+interface Breakdown {
+  span_us: Figure;
+  busy_us: Figure;
+  idle_us: Figure;
+  compute_us: Figure;
+  comm_us: Figure;
+  exposed_comm_us: Figure;
+  exposed_copy_us: Figure;
+}
+
+interface IdleReason {
+  label: string;
+  total_us: Figure;
+  host: { name: string; total_us: Figure }[];
+}
+
+interface DeviceStep extends Breakdown {
+  index: number;
+}
+
+interface DeviceRow extends Breakdown {
+  rank: number;
+  device: number;
+  name: string | null;
+  /** A fraction. */
+  occupancy: Figure;
+  idle_reasons: IdleReason[];
+  launches: {
+    median_delay_us: Figure;
+    p90_delay_us: Figure;
+    median_queue_depth: Figure;
+    max_queue_depth: Figure;
+  } | null;
+  per_step: (Breakdown & { idle_reasons: IdleReason[] }) | null;
+  steps: DeviceStep[];
+}
+
+interface WorkRow {
+  rank: number;
+  name: string;
+  count: number;
+  total_us: Figure;
+  step_count: Figure;
+  step_total_us: Figure;
+  operator: string | null;
+}
+
+interface KernelRow extends WorkRow {
+  short_name: string;
+  occupancy: Figure;
+}
+
+interface TransferRow extends WorkRow {
+  bytes: Figure;
+  gb_per_s: Figure;
 }
 
 interface ProcessRow {
-  host: string;
+  host: string | null;
   pid: number;
   rank: number;
   command: string | null;

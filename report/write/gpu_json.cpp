@@ -97,7 +97,8 @@ void write_transfer(Json& json, const RankSummary& rank, const WorkTotals& trans
   json.field("kind", transfer.kind == WorkClass::kCopy ? "copy" : "memset");
   json.field("bytes", transfer.bytes != 0 ? std::optional(transfer.bytes) : std::nullopt);
   const auto nanos = static_cast<double>(transfer.time_of_bytes.count());
-  json.field("gb_per_s", nanos > 0 ? std::optional(static_cast<double>(transfer.bytes) / nanos) : std::nullopt);
+  json.field("gb_per_s",
+             nanos > 0 ? std::optional(static_cast<double>(transfer.bytes) / nanos) : std::nullopt);
 }
 
 }  // namespace torchprof

@@ -49,8 +49,9 @@ class GpuTracks {
           overhead ? 4 * kFirstMadeUpId + static_cast<int64_t>(overhead_lanes.place_apart(call)) : call.tid;
       Thread& thread = threads[tid];
       if (thread.place.empty()) {
-        thread.place = events_.add_track(host_.pid, tid, overhead ? "CUPTI overhead" : fmt::format("thread {}", tid),
-                                         std::ssize(source_.process().tracks) + std::ssize(threads));
+        thread.place =
+            events_.add_track(host_.pid, tid, overhead ? "CUPTI overhead" : fmt::format("thread {}", tid),
+                              std::ssize(source_.process().tracks) + std::ssize(threads));
       }
       const Interval time = thread.fit(call);
       call_starts_.push_back(time.start);
@@ -95,9 +96,11 @@ class GpuTracks {
     return text;
   }
 
-  // Viewers join on it across the whole file, so one that came round again, or is another process's too, moves.
+  // Viewers join on it across the whole file, so one that came round again, or is another process's too,
+  // moves.
   void add_correlation(uint64_t id, uint32_t reuse) {
-    events_.argument("correlation", id == 0 ? 0 : first_correlation_ + reuse * round_size_ + static_cast<int64_t>(id));
+    events_.argument("correlation",
+                     id == 0 ? 0 : first_correlation_ + reuse * round_size_ + static_cast<int64_t>(id));
   }
 
   void add_stream(int64_t pid, int64_t stream, const StreamEvents& all, bool make_steps) {
@@ -109,7 +112,9 @@ class GpuTracks {
         const std::string name = stream < 0 ? "device" : fmt::format("stream {}", stream);
         const auto lane = static_cast<int64_t>(row);
         text = events_.add_track(pid, stream + lane * kLaneStride,
-                                 name + (row % 2 == 1 ? ", syncs" : row > 0 ? ", overlapping" : ""),
+                                 name + (row % 2 == 1 ? ", syncs"
+                                         : row > 0    ? ", overlapping"
+                                                      : ""),
                                  stream % kLaneStride * 100 + lane);
       }
       return text;
@@ -189,14 +194,15 @@ class GpuTracks {
     if (placed.step != nullptr) events_.argument("step", placed.step->index);
     events_.end();
     if (launch != nullptr) {
-      events_.add_flow("ac2g", call_starts_[launch - source_.calls().data()], place_of(host_.pid, launch->call->tid),
-                       event.start, place);
+      events_.add_flow("ac2g", call_starts_[launch - source_.calls().data()],
+                       place_of(host_.pid, launch->call->tid), event.start, place);
     }
     progress_.advance();
   }
 
   void add_details(const DeviceEvent& event) {
-    if (event.kind == DeviceEventKind::kSync) events_.argument("cuda_sync_kind", json_string(names_[event.name].text));
+    if (event.kind == DeviceEventKind::kSync)
+      events_.argument("cuda_sync_kind", json_string(names_[event.name].text));
     if (event.kind == DeviceEventKind::kKernel && event.shape.block[0] != 0) add_shape(event);
     if (event.bytes != 0) events_.argument("bytes", static_cast<int64_t>(event.bytes));
     if (event.bytes != 0 && event.length() > Nanos()) {
@@ -222,7 +228,8 @@ class GpuTracks {
     if (!occupancy) return;
     events_.argument("blocks per SM", fmt::format("{:.6f}", occupancy->blocks_per_multiprocessor));
     events_.argument("warps per SM", fmt::format("{:.6f}", occupancy->warps_per_multiprocessor));
-    if (occupancy->estimated) events_.argument("est. achieved occupancy %", std::lround(100 * *occupancy->estimated));
+    if (occupancy->estimated)
+      events_.argument("est. achieved occupancy %", std::lround(100 * *occupancy->estimated));
   }
 
   TraceEvents& events_;

@@ -14,7 +14,7 @@ namespace torchprof {
 struct HostTracks {
   std::string title;
   int64_t pid = 0;
-  std::vector<int64_t> first_ids;                                      // of each track's spans
+  std::vector<int64_t> first_ids;                                     // of each track's spans
   std::map<std::pair<int64_t, Nanos>, const Arguments*> collectives;  // by thread and start
 
   [[nodiscard]] int64_t external_id(SpanPlace place) const { return first_ids[place.track] + place.span; }

@@ -1,5 +1,5 @@
-// Keeps a trace's tracks strictly nested, which viewers need and a GPU's events are not: kernels of one stream
-// can overlap, and CUPTI's clock is only fitted to the operators'.
+// Keeps a trace's tracks strictly nested, which viewers need and a GPU's events are not: kernels of one
+// stream can overlap, and CUPTI's clock is only fitted to the operators'.
 #pragma once
 
 #include "report/profile.h"

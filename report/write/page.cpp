@@ -43,7 +43,14 @@ void append_base64(const DraftFile& page, const std::filesystem::path& path) {
 void write_page(const std::filesystem::path& folder, Summary summary) {
   // A chart has no use for more points than this, and a week's steps would make the page slow.
   constexpr size_t kMostSteps = 2000;
-  for (RankSummary& rank : summary.ranks) rank.steps = thin_steps(rank.steps, kMostSteps);
+  for (RankSummary& rank : summary.ranks) {
+    rank.steps = thin_steps(rank.steps, kMostSteps);
+    for (DeviceFigures& device : rank.devices) {
+      std::erase_if(device.steps, [&](const StepBreakdown& step) {
+        return !std::ranges::binary_search(rank.steps, step.index, {}, &StepRow::index);
+      });
+    }
+  }
   // Inside a script element, only '<' can end the data or start a comment.
   const std::map<std::string_view, std::string> parts = {
       {"title",

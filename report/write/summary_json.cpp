@@ -23,6 +23,10 @@ void table(Json& json, std::string_view name, const Summary& summary, std::vecto
   });
 }
 
+std::optional<std::string_view> if_known(const std::string& text) {
+  return text.empty() ? std::nullopt : std::optional<std::string_view>(text);
+}
+
 void write_loop(Json& json, const LoopFigures& loop) {
   json.field("source", loop.source);
   json.field("marker", loop.marker);
@@ -44,7 +48,7 @@ void write_loop(Json& json, const LoopFigures& loop) {
 
 void write_rank(Json& json, const RankSummary& rank) {
   json.field("rank", rank.rank);
-  json.field("host", rank.processes.front().process.host);
+  json.field("host", if_known(rank.processes.front().process.host));
   json.field("pid", rank.processes.front().process.pid);
   json.field("recorded_us", rank.recorded);
   json.field("operator_us", rank.in_operators);
@@ -82,7 +86,7 @@ void write_step(Json& json, const RankSummary& rank, const StepRow& step) {
 
 void write_thread(Json& json, const ThreadTotals& thread) {
   json.field("tid", thread.tid);
-  json.field("name", thread.name);
+  json.field("name", if_known(thread.name));
   json.field("spans", thread.spans);
   json.field("operator_us", thread.in_operators);
   json.field("outside_us", thread.outside_operators);
@@ -90,9 +94,9 @@ void write_thread(Json& json, const ThreadTotals& thread) {
 }
 
 void write_process(Json& json, const RankSummary& rank, const ProcessSummary& row) {
-  json.field("host", row.process.host);
+  json.field("host", if_known(row.process.host));
   json.field("pid", row.process.pid);
-  json.field("command", row.process.command);
+  json.field("command", if_known(row.process.command));
   json.field("main", &row == rank.processes.data());
   json.field("finished", row.process.finished);
   json.field("running", row.process.running);
@@ -142,8 +146,8 @@ std::string summary_json(const Summary& summary) {
     json.field("schema", 1);
     json.field("title", summary.title);
     json.field("run", summary.run);
-    json.field("command", summary.command);
-    json.field("schedule", summary.schedule);
+    json.field("command", if_known(summary.command));
+    json.field("schedule", if_known(summary.schedule));
     const time_t started = std::chrono::floor<std::chrono::seconds>(summary.started).count();
     json.field("started", fmt::format("{:%FT%TZ}", fmt::gmtime(started)));
     json.array("ranks", [&] {

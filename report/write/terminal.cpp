@@ -43,7 +43,8 @@ std::string device_line(const DeviceFigures& device) {
   const Breakdown& times = device.step_times ? *device.step_times : device.times;
   const std::vector<IdleRow>& idle = device.step_times ? device.step_idle : device.idle;
   const auto share = [&](Nanos part) {
-    return 100.0 * static_cast<double>(part.count()) / static_cast<double>(std::max(times.span(), Nanos(1)).count());
+    return 100.0 * static_cast<double>(part.count()) /
+           static_cast<double>(std::max(times.span(), Nanos(1)).count());
   };
   std::string line = fmt::format("GPU {} busy {:.0f}% of {}{}", device.device, share(times.busy),
                                  readable_time(times.span()), device.step_times ? " per step" : "");
@@ -55,7 +56,9 @@ std::string device_line(const DeviceFigures& device) {
 }
 
 std::string top_kernels(const RankSummary& rank) {
-  const auto time = [&](const WorkTotals* row) { return rank.per_gpu_step(row->total_in_steps).value_or(row->total); };
+  const auto time = [&](const WorkTotals* row) {
+    return rank.per_gpu_step(row->total_in_steps).value_or(row->total);
+  };
   std::vector<const WorkTotals*> rows;
   for (const WorkTotals& row : rank.kernels) {
     if (time(&row) > Nanos()) rows.push_back(&row);
@@ -63,7 +66,8 @@ std::string top_kernels(const RankSummary& rank) {
   if (rows.empty()) return {};
   std::ranges::stable_sort(rows, std::greater(), time);
   rows.resize(std::min(rows.size(), kMostLines));
-  std::string lines = fmt::format("torchprof: top kernels{}:\n", rank.typical_gpu_steps > 0 ? ", per step" : "");
+  std::string lines =
+      fmt::format("torchprof: top kernels{}:\n", rank.typical_gpu_steps > 0 ? ", per step" : "");
   for (const WorkTotals* row : rows) {
     const std::optional<double> per_step = rank.per_gpu_step(static_cast<double>(row->count_in_steps));
     lines += fmt::format("  {:>9}  {:>8}x  {}\n", readable_time(time(row)),
@@ -118,8 +122,8 @@ std::string closing_lines(const Summary& summary, const std::filesystem::path& f
   std::vector<std::string> devices;
   std::ranges::transform(first.devices, std::back_inserter(devices), device_line);
   return fmt::format("torchprof: {}{}\n{}{}{}{}{}torchprof: report: {}\n", which, headline(first),
-                     top_operators(first), at_most_a_few(devices), top_kernels(first), at_most_a_few(endings), at_most_a_few(summary.notices),
-                     printable((folder / "report.html").string()));
+                     top_operators(first), at_most_a_few(devices), top_kernels(first), at_most_a_few(endings),
+                     at_most_a_few(summary.notices), printable((folder / "report.html").string()));
 }
 
 std::string readable_time(Nanos time) {

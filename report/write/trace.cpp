@@ -37,7 +37,8 @@ std::string device_list(const Profile& profile) {
   std::vector<DeviceProperties> devices;
   for (const Process& process : profile.processes) {
     for (const DeviceProperties& device : process.gpu.devices) {
-      while (std::ssize(devices) <= device.id) devices.push_back({.id = static_cast<int32_t>(devices.size())});
+      while (std::ssize(devices) <= device.id)
+        devices.push_back({.id = static_cast<int32_t>(devices.size())});
       if (device.id >= 0) devices[device.id] = device;
     }
   }
@@ -61,8 +62,8 @@ std::string metadata_of(const Profile* only_rank) {
   if (!only_rank->world_size) return text;
   // Holistic Trace Analysis finds the rank with a pattern that needs the space.
   text += fmt::format("\"distributedInfo\": {{\"rank\": {}", only_rank->rank);
-  return text +
-         (*only_rank->world_size > 0 ? fmt::format(", \"world_size\": {}}},\n", *only_rank->world_size) : "},\n");
+  return text + (*only_rank->world_size > 0 ? fmt::format(", \"world_size\": {}}},\n", *only_rank->world_size)
+                                            : "},\n");
 }
 
 void add_span_arguments(TraceEvents& events, const Span& span) {
@@ -100,6 +101,8 @@ HostTracks TraceWriter::add_process(const Profile& profile, const Process& proce
                                     : "main";
   HostTracks host{.title = fmt::format("{} ({} pid {})", role, process.host, process.pid)};
   host.pid = events_.add_process(process.pid, host.title, "CPU");
+  events_.add_windows("recordedWindows", host.pid, process.windows);
+  events_.add_windows("gpuWindows", host.pid, process.gpu.windows);
 
   // First, so that a step is the parent of a range with the same times.
   if (!helper && make_steps) add_steps(profile, host.pid);
@@ -128,8 +131,8 @@ HostTracks TraceWriter::add_process(const Profile& profile, const Process& proce
     }
   }
   for (const auto& [forward, backward] : process.links) {
-    events_.add_flow("fwdbwd", process.span(forward).start, places[forward.track], process.span(backward).start,
-                     places[backward.track]);
+    events_.add_flow("fwdbwd", process.span(forward).start, places[forward.track],
+                     process.span(backward).start, places[backward.track]);
   }
   return host;
 }
@@ -147,8 +150,8 @@ void TraceWriter::add_steps(const Profile& profile, int64_t pid) {
     const int64_t tid = nest ? step.tid : 2 * kFirstMadeUpId + step.tid;
     if (!nest && named.insert(step.tid).second)
       events_.add_track(pid, tid, fmt::format("steps of thread {}", step.tid), -1);
-    events_.begin(opening_of("user_annotation", fmt::format("ProfilerStep#{}", step.index)), place_of(pid, tid),
-                  step);
+    events_.begin(opening_of("user_annotation", fmt::format("ProfilerStep#{}", step.index)),
+                  place_of(pid, tid), step);
     events_.argument("External id", events_.take_ids(1));
     events_.end();
   }

@@ -23,7 +23,8 @@ TraceEvents::TraceEvents(const std::filesystem::path& path, const std::filesyste
                          Nanos run_start, const std::string& metadata)
     : path_(path), file_(path, workshop), base_(run_start - run_start % kBasePeriod), start_(run_start) {
   text_ = fmt::format(
-      "{{\n\"schemaVersion\": 1,\n{}\"displayTimeUnit\": \"ms\",\n\"baseTimeNanoseconds\": {},\n\"traceEvents\": [",
+      "{{\n\"schemaVersion\": 1,\n{}\"displayTimeUnit\": \"ms\",\n\"baseTimeNanoseconds\": "
+      "{},\n\"traceEvents\": [",
       metadata, base_.count());
 }
 
@@ -84,8 +85,21 @@ std::string TraceEvents::add_track(int64_t pid, int64_t tid, std::string_view na
   return place;
 }
 
+void TraceEvents::add_windows(const std::string& key, int64_t pid, const IntervalSet& windows) {
+  for (const Interval& window : windows) {
+    std::string& list = windows_[key];
+    list += fmt::format(R"({}{{"pid":{},"ts":)", list.empty() ? "" : ",", pid);
+    append_micros(list, window.start - base_);
+    list += R"(,"dur":)";
+    append_micros(list, window.length());
+    list += '}';
+  }
+}
+
 void TraceEvents::publish() {
-  text_ += fmt::format("\n],\n\"traceName\": {}\n}}\n", json_string(valid_utf8(path_.filename().string())));
+  text_ += "\n],\n";
+  for (const auto& [key, list] : windows_) text_ += fmt::format("\"{}\": [{}],\n", key, list);
+  text_ += fmt::format("\"traceName\": {}\n}}\n", json_string(valid_utf8(path_.filename().string())));
   file_.write(std::move(text_));
   file_.publish();
 }

@@ -1,6 +1,7 @@
 // The events of a Chrome trace, one a line, on their way into a gzipped file.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "report/gpu.h"
@@ -38,7 +39,11 @@ class TraceEvents {
   // Returns the first of `count` ids that nothing else in the file has.
   int64_t take_ids(int64_t count) { return std::exchange(next_id_, next_id_ + count); }
   // The same for correlation ids, which are numbered apart so that a file's first process keeps its own.
-  int64_t take_correlations(int64_t count) { return std::exchange(next_correlation_, next_correlation_ + count); }
+  int64_t take_correlations(int64_t count) {
+    return std::exchange(next_correlation_, next_correlation_ + count);
+  }
+  // Listed after the events under `key`, for reading the trace back. No viewer looks there.
+  void add_windows(const std::string& key, int64_t pid, const IntervalSet& windows);
   void publish();
 
  private:
@@ -56,6 +61,7 @@ class TraceEvents {
   int64_t next_id_ = 1;
   int64_t next_correlation_ = 0;
   std::set<int64_t> pids_;
+  std::map<std::string, std::string> windows_;
 };
 
 }  // namespace torchprof

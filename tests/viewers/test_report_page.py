@@ -84,7 +84,9 @@ def test_the_step_chart_marks_what_was_recorded_and_opens_on_the_slowest(tab, pr
     assert heights.index(max(heights)) == 437
     page.locator(".chart").press("ArrowRight")
     expect(page.locator(".step-detail strong")).to_contain_text("Step 438:")
-    page.locator(".chart").click(position={"x": page.locator(".chosen").evaluate("bar => bar.offsetLeft"), "y": 50})
+    page.locator(".chart").click(
+        position={"x": page.locator(".chosen").evaluate("bar => bar.offsetLeft"), "y": 50}
+    )
     expect(page.locator(".step-detail strong")).to_contain_text("Step 437:")
 
 

@@ -1,0 +1,59 @@
+// What one rank's device time went to: operators, kernels, copies and memsets.
+
+const KERNEL_TABLE_ROWS = 500;
+const kernelTableState = { open: false };
+
+/** @param {RankRow} rank */
+function deviceOperatorBars(rank) {
+  const rows = rowsOfRank(summary.ops, rank)
+    .map((op) => ({ label: () => nameText(op.name), time: rank.typical_gpu_steps ? op.step_device_us : op.device_us }))
+    .filter((row) => row.time);
+  return rows.length > 0 && card(gpuTitle("Top operators by device time", rank),
+    "Each kernel, copy and memset counts once, for the innermost operator that launched it.",
+    topBars(rows, "other operator"));
+}
+
+/**
+ * @param {KernelRow[]} kernels
+ * @param {RankRow} rank
+ */
+function kernelBars(kernels, rank) {
+  const rows = kernels
+    .map((kernel) => ({
+      label: () => kernelName(kernel),
+      time: rank.typical_gpu_steps ? kernel.step_total_us : kernel.total_us,
+    }))
+    .filter((row) => row.time);
+  return rows.length > 0 &&
+    card(gpuTitle("Top kernels", rank), "Point at a name to see it in full.", topBars(rows, "other kernel"));
+}
+
+/** @param {KernelRow[]} kernels Longest first. */
+function kernelTable(kernels) {
+  return plainTable("Kernels", ["Kernel", "Mostly from", "Count", "Total", "Mean", "Occupancy"],
+    kernels.slice(0, KERNEL_TABLE_ROWS).map((kernel) => [
+      kernelName(kernel), nameText(kernel.operator, 32), formatCount(kernel.count), formatTime(kernel.total_us),
+      formatTime(ratio(kernel.total_us, kernel.count)), formatPercent(kernel.occupancy)]));
+}
+
+/** @param {TransferRow[]} transfers */
+function transferTable(transfers) {
+  return plainTable("Copies and memsets", ["Kind", "Count", "Size", "Time", "Bandwidth"],
+    transfers.map((row) => [
+      nameText(row.name), formatCount(row.count), formatBytes(row.bytes), formatTime(row.total_us),
+      row.gb_per_s === null ? UNKNOWN : `${formatBytes(row.gb_per_s * 1e9)}/s`]));
+}
+
+rankSection("device-time", (rank) => {
+  const kernels = rowsOfRank(summary.kernels, rank);
+  const transfers = rowsOfRank(summary.transfers, rank);
+  if (kernels.length + transfers.length === 0) return null;
+  const shown = kernels.length > KERNEL_TABLE_ROWS ? `; the longest ${KERNEL_TABLE_ROWS} are listed` : "";
+  return element("div", { class: "column" },
+    deviceOperatorBars(rank),
+    kernelBars(kernels, rank),
+    kernels.length > 0 && foldingCard("All kernels",
+      `${counted(kernels.length, "name")}, over all that was recorded${shown}`, kernelTableState,
+      () => kernelTable(kernels)),
+    transfers.length > 0 && card("Copies and memsets", "Over all that was recorded.", transferTable(transfers)));
+});

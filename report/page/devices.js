@@ -1,0 +1,85 @@
+// Each GPU of one rank: its headline figures, where its time went in each step, and why it was idle.
+
+const DEVICE_STEPS_SHOWN = 120;
+const HOST_NAMES_SHOWN = 3;
+
+/** @param {DeviceRow} device */
+function deviceTiles(device) {
+  const times = deviceTimes(device);
+  const launches = device.launches;
+  const basis = device.per_step ? "per step" : "in all";
+  return element("dl", { class: "tiles" },
+    tile(`GPU ${device.device} busy`, formatPercent(ratio(times.busy_us, times.span_us)),
+      `${formatTime(times.busy_us)} ${basis}`),
+    !!times.comm_us && tile("Exposed comm.", formatPercent(ratio(times.exposed_comm_us, times.span_us)),
+      `${formatTime(times.exposed_comm_us)} of ${formatTime(times.comm_us)}`),
+    tile("Launch delay", formatTime(launches && launches.median_delay_us),
+      `median; p90 ${formatTime(launches && launches.p90_delay_us)}`),
+    tile("Queue depth", formatCount(launches && launches.median_queue_depth),
+      `median; at most ${formatCount(launches && launches.max_queue_depth)}`),
+    tile("Occupancy", formatPercent(device.occupancy), "estimated mean"));
+}
+
+/** @param {DeviceStep[]} all */
+function deviceStepChart(all) {
+  const every = Math.ceil(all.length / DEVICE_STEPS_SHOWN);
+  const steps = all.filter((_, position) => position % every === 0);
+  const spans = steps.map((step) => step.span_us || 0).sort((a, b) => a - b);
+  // A warm-up step would flatten the rest.
+  const top = roundUp(Math.min(spans[spans.length - 1], 3 * spans[(spans.length - 1) >> 1]) || 1);
+  const columns = steps.map((step) => {
+    const lines = DEVICE_PARTS.map((part) => `${part.label}: ${formatTime(part.time(step))}`);
+    const title = [`Step ${step.index}: ${formatTime(step.span_us)}`, ...lines].join("\n");
+    const column = element("span", { class: (step.span_us || 0) > top ? "pile clipped" : "pile", title });
+    column.style.height = `${100 * Math.min(1, (step.span_us || 0) / top)}%`;
+    for (const part of DEVICE_PARTS) {
+      const piece = column.appendChild(element("span", { class: part.look }));
+      piece.style.height = `${100 * (ratio(part.time(step), step.span_us) || 0)}%`;
+    }
+    return column;
+  });
+  return element("div", {},
+    element("div", { class: "chart piles", role: "img", "aria-label": "The device's time in each recorded step" },
+      chartRule(1, formatTime(top)), chartRule(0.5, formatTime(top / 2)), ...columns),
+    element("div", { class: "axis caption" },
+      element("span", {}, `step ${formatCount(steps[0].index)}`),
+      every > 1 && element("span", {}, "a sample of the recorded steps"),
+      element("span", {}, `step ${formatCount(steps[steps.length - 1].index)}`)));
+}
+
+/** @param {Breakdown & {idle_reasons: IdleReason[]}} times */
+function idleReasons(times) {
+  return element("ol", { class: "bars" }, ...times.idle_reasons.map((reason) => {
+    const share = ratio(reason.total_us, times.idle_us);
+    const host = reason.host.slice(0, HOST_NAMES_SHOWN).map((part) =>
+      element("div", { class: "caption" }, nameText(part.name, 44), ` ${formatTime(part.total_us)}`));
+    return barRow(element("div", {}, reason.label, ...host), bar(share), reason.total_us, share);
+  }));
+}
+
+/**
+ * @param {DeviceRow} device
+ * @param {RankRow} rank
+ */
+function deviceCards(device, rank) {
+  const times = deviceTimes(device);
+  const basis = device.per_step
+    ? `The mean of ${counted(rank.typical_gpu_steps, "recorded step")}, each with the work that it launched.`
+    : "From the first work to the last of each window.";
+  const parts = DEVICE_PARTS.map((part) => ({ ...part, time: part.time(times) })).filter((part) => part.time);
+  return [
+    deviceTiles(device),
+    card(gpuTitle(`GPU ${device.device}`, rank),
+      `${device.name ? device.name + ". " : ""}${basis} Exposed time is not hidden behind compute.`,
+      splitBar(parts), device.steps.length > 1 && deviceStepChart(device.steps)),
+    times.idle_reasons.length > 0 && card(gpuTitle(`Why GPU ${device.device} was idle`, rank),
+      "By the launch that ended each wait. Under a reason are the calls, operators or ranges that the host was in.",
+      idleReasons(times)),
+  ];
+}
+
+rankSection("devices", (rank) => {
+  const devices = rowsOfRank(summary.devices, rank);
+  if (devices.length === 0) return null;
+  return element("div", { class: "column" }, ...devices.flatMap((device) => deviceCards(device, rank)));
+});

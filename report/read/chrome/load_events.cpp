@@ -1,0 +1,211 @@
+#include "report/read/chrome/load_events.h"
+
+#include <fmt/format.h>
+
+#include <unordered_map>
+
+#include "collector/text.h"
+#include "report/read/chrome/categories.h"
+#include "report/read/nesting.h"
+#include "report/write/json.h"
+
+namespace torchprof {
+namespace {
+
+constexpr auto kCollectiveKeys = std::to_array<std::string_view>(
+    {"Collective name", "dtype", "In msg nelems", "Out msg nelems", "In split size", "Out split size",
+     "Group size", "Global rank start", "Global rank stride", "Process Group Name",
+     "Process Group Description", "Process Group Ranks", "Rank", "Src Rank", "Dst Rank", "Seq", "Comms Id"});
+
+Arguments collective_arguments(const Fields& args) {
+  Arguments values;
+  for (const auto& [key, text, type] : args.all()) {
+    if (std::ranges::count(kCollectiveKeys, key) == 0) continue;
+    if (type != Fields::Type::kLiteral) {
+      values.emplace_back(key,
+                          json_string(valid_utf8(type == Fields::Type::kList ? "[" + text + "]" : text)));
+    } else if (!text.empty()) {
+      values.emplace_back(key, text);
+    }
+  }
+  return values;
+}
+
+template <typename Number>
+Number number(const Fields& args, std::string_view key) {
+  return static_cast<Number>(std::max<int64_t>(args.integer(key).value_or(0), 0));
+}
+
+std::array<uint32_t, 3> dimensions(std::string_view list) {
+  std::array<uint32_t, 3> sizes{};
+  const std::vector<std::string_view> parts = split(list, ',');
+  for (size_t i = 0; i < 3 && parts.size() == 3; ++i) sizes[i] = parse_number<uint32_t>(parts[i]).value_or(0);
+  return sizes;
+}
+
+void drop_driver_calls_beneath_runtime_calls(std::vector<CudaCall>& calls) {
+  std::ranges::sort(calls, {},
+                    [](const CudaCall& call) { return std::tie(call.correlation, call.start, call.kind); });
+  size_t kept = 0;
+  for (const CudaCall& call : calls) {
+    const CudaCall* above = kept > 0 ? &calls[kept - 1] : nullptr;
+    const bool beneath = above != nullptr && call.kind == CallKind::kDriver &&
+                         above->kind == CallKind::kRuntime && call.correlation != 0 &&
+                         call.correlation == above->correlation && call.start <= above->end;
+    if (!beneath) calls[kept++] = call;
+  }
+  calls.resize(kept);
+}
+
+class Loader {
+ public:
+  Loader(Profile& profile, const TracePart& first) : profile_(profile), part_(&first) {
+    process_of(first.main_pid);
+  }
+
+  void load(const TracePart& part) {
+    part_ = &part;
+    stream_trace(part.path, {std::bind_front(&Loader::add, this), [](std::string_view, const Fields&) {}});
+  }
+
+  void finish() {
+    for (const auto& [thread, position] : tracks_) {
+      Track& track = profile_.processes[thread.first].tracks[position];
+      track.name = thread_names_[thread];
+      // Of two spans with the same times, nest_spans takes the later for the parent.
+      std::ranges::reverse(track.spans);
+      std::ranges::stable_sort(track.spans, std::greater(), &Span::parent);
+      for (Span& span : track.spans) span.parent = kNoParent;
+    }
+    for (Process& process : profile_.processes) {
+      nest_spans(process, profile_.names);
+      drop_driver_calls_beneath_runtime_calls(process.gpu.calls);
+    }
+    hand_out_device_events();
+    if (untimed_ == 0) return;
+    profile_.notices.push_back(fmt::format(
+        "Rank {}: left out {} events whose times are missing or impossible.", profile_.rank, untimed_));
+    profile_.lost_events += untimed_;
+  }
+
+ private:
+  using Thread = std::pair<size_t, int64_t>;  // a process's position, and a tid
+
+  void add(const Fields& event, const Fields& args) {
+    const std::optional<Category> category = category_of(event, args);
+    if (!category && event.text("ph") != "M") return;
+    const int64_t pid = id_of(event, "pid");
+    if (!part_->pids.empty() && !part_->pids.contains(pid)) return;
+    if (!category) return add_thread_name(pid, event, args);
+    std::optional<Interval> time = interval_of(event);
+    if (!time || (part_->drop_zero && time->start == Nanos())) {
+      ++untimed_;
+      return;
+    }
+    time = {time->start + part_->base, time->end + part_->base};
+    std::visit([&](auto kind) { add_event(kind, pid, *time, event, args); }, *category);
+  }
+
+  // "thread 42 (python)". torchprof's own traces also have tracks for what does not nest on a thread's.
+  void add_thread_name(int64_t pid, const Fields& event, const Fields& args) {
+    if (event.text("name") != "thread_name") return;
+    const std::string_view title = args.text("name");
+    const size_t open = title.find('(');
+    if (title.starts_with("steps of thread ") ||
+        title.find("), overlapping ranges ") != std::string_view::npos) {
+      const auto tid = parse_number<int64_t>(split(title, ' ')[title.starts_with("steps") ? 3 : 1]);
+      if (tid) true_tids_[{pid, id_of(event, "tid")}] = *tid;
+    } else if (title.starts_with("thread ") && open != std::string_view::npos && title.ends_with(')')) {
+      thread_names_[{process_of(pid), id_of(event, "tid")}] =
+          valid_utf8(title.substr(open + 1, title.size() - open - 2));
+    }
+  }
+
+  void add_event(SpanKind kind, int64_t pid, const Interval& time, const Fields& event, const Fields& args) {
+    int64_t tid = id_of(event, "tid");
+    if (const auto found = true_tids_.find({pid, tid}); found != true_tids_.end()) tid = found->second;
+    const size_t position = process_of(pid);
+    Process& process = profile_.processes[position];
+    const auto [track, added] = tracks_.try_emplace({position, tid}, process.tracks.size());
+    if (added) process.tracks.push_back({.tid = tid});
+    // Ids are given out as spans begin, which tells parent from child where their times are the same. Until
+    // finish(), `parent` holds that id.
+    Span span{time, profile_.names.intern(event.text("name"), kind), number<uint32_t>(args, "External id"),
+              args.integer("Sequence number").value_or(-1), number<uint32_t>(args, "Fwd thread id")};
+    span.backward = span.autograd_thread != 0;
+    process.tracks[track->second].spans.push_back(span);
+    if (event.text("name") != "record_param_comms") return;
+    if (Arguments values = collective_arguments(args); !values.empty())
+      process.gpu.collectives.push_back({tid, time.start, std::move(values)});
+  }
+
+  void add_event(CallKind kind, int64_t pid, const Interval& time, const Fields& event, const Fields& args) {
+    profile_.processes[pid < 0 ? 0 : process_of(pid)].gpu.calls.push_back(
+        {time, name_of(event.text("name")), kind, id_of(event, "tid"), number<uint64_t>(args, "correlation"),
+         number<uint32_t>(args, "cbid")});
+  }
+
+  void add_event(DeviceEventKind kind, int64_t pid, const Interval& time, const Fields& event,
+                 const Fields& args) {
+    DeviceEvent made{time, name_of(event.text("name")), kind};
+    made.device =
+        static_cast<int32_t>(args.integer("device").value_or(args.integer("inDevice").value_or(pid)));
+    made.context = args.integer("context").value_or(args.integer("inContext").value_or(0));
+    made.stream = args.integer("stream").value_or(event.integer("tid").value_or(0));
+    if (made.stream < 0 || made.stream >= UINT32_MAX) made.stream = kind == DeviceEventKind::kSync ? -1 : 0;
+    made.correlation = number<uint64_t>(args, "correlation");
+    made.bytes = number<uint64_t>(args, "bytes");
+    made.shape = {dimensions(args.text("grid")), dimensions(args.text("block")),
+                  number<uint32_t>(args, "registers per thread"), number<uint32_t>(args, "shared memory")};
+    made.graph = number<uint32_t>(args, "graph id");
+    made.graph_node = parse_number<uint64_t>(args.text("graph node id")).value_or(0);
+    if (const std::string_view name = args.text("captured operator"); !name.empty())
+      made.captured_operator = name_of(name);
+    profile_.processes.front().gpu.events.push_back(made);
+  }
+
+  // A device event says nothing of its process but through its launch.
+  void hand_out_device_events() {
+    std::unordered_map<uint64_t, Process*> helpers;
+    for (Process& process : std::span(profile_.processes).subspan(1)) {
+      for (const CudaCall& call : process.gpu.calls) helpers[call.correlation] = &process;
+    }
+    GpuActivity& main = profile_.processes.front().gpu;
+    std::erase_if(main.events, [&](const DeviceEvent& event) {
+      const auto helper = helpers.find(event.correlation);
+      if (helper == helpers.end() ||
+          std::ranges::binary_search(main.calls, event.correlation, {}, &CudaCall::correlation))
+        return false;
+      helper->second->gpu.events.push_back(event);
+      return true;
+    });
+  }
+
+  NameIndex name_of(std::string_view text) { return profile_.names.intern(text, SpanKind::kOperator); }
+
+  size_t process_of(int64_t pid) {
+    if (pid == part_->main_pid && !profile_.processes.empty()) return 0;
+    const auto [entry, added] = positions_.try_emplace(pid, profile_.processes.size());
+    if (added)
+      profile_.processes.push_back({ProcessFacts{.host = part_->host, .pid = pid, .finished = true}});
+    return entry->second;
+  }
+
+  Profile& profile_;
+  const TracePart* part_;
+  std::map<int64_t, size_t> positions_;
+  std::map<Thread, size_t> tracks_;
+  std::map<Thread, std::string> thread_names_;
+  std::map<std::pair<int64_t, int64_t>, int64_t> true_tids_;
+  uint64_t untimed_ = 0;
+};
+
+}  // namespace
+
+void load_events(const std::vector<TracePart>& parts, Profile& profile) {
+  Loader loader(profile, parts.front());
+  for (const TracePart& part : parts) loader.load(part);
+  loader.finish();
+}
+
+}  // namespace torchprof
