@@ -10,7 +10,7 @@ constexpr std::chrono::microseconds kUsualGap(30);
 constexpr size_t kMostHostNames = 5;
 
 constexpr auto kWordings = std::to_array<IdleWording>({
-    {"profiler", "Host stalled by CUPTI"},
+    {"profiler", "Host stalled by CUPTI or the driver"},
     {"synchronising", "Host synchronising or copying"},
     {"allocating", "Host allocating or freeing"},
     {"loading_data", "Host loading data"},

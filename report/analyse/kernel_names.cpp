@@ -50,7 +50,10 @@ std::string short_kernel_name(std::string_view name) {
   // The function's name is the last word before its template arguments or parameters. A return type may have
   // template arguments too, but a space or a member follows those.
   size_t end = 0;
-  for (size_t at = 0, depth = 0; at < text.size() && (depth > 0 || text[at] != '('); ++at) {
+  for (size_t at = 0, depth = 0, parentheses = 0; at < text.size() && (depth > 0 || text[at] != '('); ++at) {
+    if (text[at] == '(') ++parentheses;
+    if (text[at] == ')' && parentheses > 0) --parentheses;
+    if (parentheses > 0) continue;  // where '>' may be a comparison
     if (text[at] == '<') ++depth;
     if (depth == 0 && is_word_character(text[at])) end = at + 1;
     if (text[at] == '>' && depth > 0) --depth;

@@ -6,7 +6,10 @@ const kernelTableState = { open: false };
 /** @param {RankRow} rank */
 function deviceOperatorBars(rank) {
   const rows = rowsOfRank(summary.ops, rank)
-    .map((op) => ({ label: () => nameText(op.name), time: rank.typical_gpu_steps ? op.step_device_us : op.device_us }))
+    .map((op) => ({
+      label: () => nameText(op.name),
+      time: rank.typical_gpu_steps ? op.step_device_us : op.device_us,
+    }))
     .filter((row) => row.time);
   return rows.length > 0 && card(gpuTitle("Top operators by device time", rank),
     "Each kernel, copy and memset counts once, for the innermost operator that launched it.",
@@ -32,8 +35,8 @@ function kernelBars(kernels, rank) {
 function kernelTable(kernels) {
   return plainTable("Kernels", ["Kernel", "Mostly from", "Count", "Total", "Mean", "Occupancy"],
     kernels.slice(0, KERNEL_TABLE_ROWS).map((kernel) => [
-      kernelName(kernel), nameText(kernel.operator, 32), formatCount(kernel.count), formatTime(kernel.total_us),
-      formatTime(ratio(kernel.total_us, kernel.count)), formatPercent(kernel.occupancy)]));
+      kernelName(kernel), nameText(kernel.operator, 32), formatCount(kernel.count),
+      formatTime(kernel.total_us), formatTime(ratio(kernel.total_us, kernel.count)), formatPercent(kernel.occupancy)]));
 }
 
 /** @param {TransferRow[]} transfers */
@@ -55,5 +58,6 @@ rankSection("device-time", (rank) => {
     kernels.length > 0 && foldingCard("All kernels",
       `${counted(kernels.length, "name")}, over all that was recorded${shown}`, kernelTableState,
       () => kernelTable(kernels)),
-    transfers.length > 0 && card("Copies and memsets", "Over all that was recorded.", transferTable(transfers)));
+    transfers.length > 0 &&
+      card("Copies and memsets", "Over all that was recorded.", transferTable(transfers)));
 });

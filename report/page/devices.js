@@ -39,7 +39,8 @@ function deviceStepChart(all) {
     return column;
   });
   return element("div", {},
-    element("div", { class: "chart piles", role: "img", "aria-label": "The device's time in each recorded step" },
+    element("div",
+      { class: "chart piles", role: "img", "aria-label": "The device's time in each recorded step" },
       chartRule(1, formatTime(top)), chartRule(0.5, formatTime(top / 2)), ...columns),
     element("div", { class: "axis caption" },
       element("span", {}, `step ${formatCount(steps[0].index)}`),
@@ -52,7 +53,7 @@ function idleReasons(times) {
   return element("ol", { class: "bars" }, ...times.idle_reasons.map((reason) => {
     const share = ratio(reason.total_us, times.idle_us);
     const host = reason.host.slice(0, HOST_NAMES_SHOWN).map((part) =>
-      element("div", { class: "caption" }, nameText(part.name, 44), ` ${formatTime(part.total_us)}`));
+      element("div", { class: "caption" }, nameText(part.name, 52), ` · ${formatTime(part.total_us)}`));
     return barRow(element("div", {}, reason.label, ...host), bar(share), reason.total_us, share);
   }));
 }
@@ -73,7 +74,7 @@ function deviceCards(device, rank) {
       `${device.name ? device.name + ". " : ""}${basis} Exposed time is not hidden behind compute.`,
       splitBar(parts), device.steps.length > 1 && deviceStepChart(device.steps)),
     times.idle_reasons.length > 0 && card(gpuTitle(`Why GPU ${device.device} was idle`, rank),
-      "By the launch that ended each wait. Under a reason are the calls, operators or ranges that the host was in.",
+      "By the launch that ended each wait. Under each reason is what the host was in.",
       idleReasons(times)),
   ];
 }

@@ -24,7 +24,7 @@ function gpuTitle(title, rank) {
 
 /** @param {KernelRow} kernel */
 function kernelName(kernel) {
-  const made = nameText(kernel.short_name, 70);
+  const made = nameText(kernel.short_name, 60);
   made.title = nameText(kernel.name).title;
   return made;
 }

@@ -47,7 +47,8 @@ const OP_COLUMNS = [
 
 const DEVICE_COLUMNS = [
   figureColumn("Device", "Device time of the work that it launched itself", (op) => op.device_us, formatTime),
-  figureColumn("Device total", "With the work of the spans inside it", (op) => op.inclusive_device_us, formatTime),
+  figureColumn("Device total", "With the work of the spans inside it",
+    (op) => op.inclusive_device_us, formatTime),
 ];
 if (summary.devices.length > 0) OP_COLUMNS.push(...DEVICE_COLUMNS);
 
@@ -137,7 +138,7 @@ function opTable(ops) {
 rankSection("operator-table", (rank) => {
   const ops = rowsOfRank(summary.ops, rank);
   if (ops.length === 0) return null;
-  return foldingCard("All operators and ranges", 
-    `${counted(ops.length, "name")}, over the ${formatTime(rank.recorded_us)} that were recorded`, opTableState,
-    () => opTable(ops));
+  return foldingCard("All operators and ranges",
+    `${counted(ops.length, "name")}, over the ${formatTime(rank.recorded_us)} that were recorded`,
+    opTableState, () => opTable(ops));
 });

@@ -47,7 +47,8 @@ function stepChart(steps, loop) {
   const slots = Math.max(steps[steps.length - 1].index - first + 1, 1);
   const top = roundUp(loop.max_us || 1);
   const bars = steps.map((step) => {
-    const looks = [step.recorded && "recorded", step.warmup && "warmup", (step.dur_us || 0) > top && "clipped"];
+    const looks =
+      [step.recorded && "recorded", step.warmup && "warmup", (step.dur_us || 0) > top && "clipped"];
     const made = element("span", { class: ["step", ...looks.filter(Boolean)].join(" ") });
     made.style.left = `${(100 * (step.index - first + 0.1)) / slots}%`;
     made.style.width = `${80 / slots}%`;
@@ -55,7 +56,8 @@ function stepChart(steps, loop) {
     return made;
   });
   const chart = element("div",
-    { class: "chart", tabindex: "0", role: "group", "aria-label": "Step times. The arrow keys choose a step." },
+    { class: "chart", tabindex: "0", role: "group",
+      "aria-label": "Step times. The arrow keys choose a step." },
     chartRule(1, formatTime(top)), chartRule(0.5, formatTime(top / 2)),
     chartRule((loop.median_us || 0) / top, "", "median"), ...bars);
   const detail = element("div", { class: "step-detail", role: "status" });
@@ -108,9 +110,12 @@ rankSection("steps", (rank) => {
   if (!rank.loop || steps.length === 0) return null;
   const { chart, detail } = stepChart(steps, rank.loop);
   const schedule = summary.schedule ? ` Schedule: ${summary.schedule}.` : "";
-  const thinned = steps.length < rank.loop.steps ? " The chart has the slowest and a middling step of each stretch." : "";
+  const thinned = steps.length < rank.loop.steps
+    ? " The chart has the slowest and a middling step of each stretch."
+    : "";
   const ends = [steps[0], steps[steps.length - 1]];
   return card("Steps", rank.loop.explanation + schedule + thinned, chart,
-    element("div", { class: "axis caption" }, ...ends.map((step) => element("span", {}, formatCount(step.index)))),
+    element("div", { class: "axis caption" },
+      ...ends.map((step) => element("span", {}, formatCount(step.index)))),
     stepLegend(rank.loop), detail);
 });

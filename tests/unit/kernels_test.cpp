@@ -30,15 +30,18 @@ TEST(Occupancy, IsUnknownWithoutAShape) { EXPECT_EQ(on_an_a100({}), std::nullopt
 
 TEST(ShortKernelName, IsTheFunctionsOwnName) {
   EXPECT_EQ(short_kernel_name("void cudnn::(anonymous namespace)::bn<float, 2>(float*)"), "bn");
-  EXPECT_EQ(short_kernel_name("std::enable_if<!(false), void>::type internal::gemv<int>(Params<int>)"), "gemv");
+  EXPECT_EQ(
+      short_kernel_name("std::enable_if<((8)>(0))&&c<int>::on, void>::type internal::gemv<int>(Params<int>)"),
+      "gemv");
   EXPECT_EQ(short_kernel_name("ampere_sgemm_128x64_nn"), "ampere_sgemm_128x64_nn");
 }
 
 TEST(ShortKernelName, KeepsTheFunctorOfAnElementwiseKernel) {
-  EXPECT_EQ(short_kernel_name("void at::native::vectorized_elementwise_kernel<4, at::native::BinaryFunctor<float, "
-                              "float, float, at::native::binary_internal::MulFunctor<float> >, "
-                              "std::array<char*, 3ul> >(int)"),
-            "vectorized_elementwise_kernel<MulFunctor>");
+  EXPECT_EQ(
+      short_kernel_name("void at::native::vectorized_elementwise_kernel<4, at::native::BinaryFunctor<float, "
+                        "float, float, at::native::binary_internal::MulFunctor<float> >, "
+                        "std::array<char*, 3ul> >(int)"),
+      "vectorized_elementwise_kernel<MulFunctor>");
 }
 
 }  // namespace

@@ -36,16 +36,19 @@ bool has_operators(const Profile& profile, const Interval& time) {
   });
 }
 
+// The profiler opens one more step after the last, and closes it as it stops. Steps that only replay a graph
+// have no operators either.
+bool is_stub(const Profile& profile, const Interval& step, const Interval& before) {
+  return !has_operators(profile, step) &&
+         (has_operators(profile, before) || step.length() * 10 < before.length());
+}
+
 Loop from_profiler_steps(const Profile& profile, const std::vector<Mark>& marks) {
   Loop loop{.source = StepSource::kProfilerStep};
   for (const Mark& mark : marks) {
-    // The profiler opens one more step after the last, and closes it as it stops.
     const bool last_of_window =
         &mark == &marks.back() || !covers(profile.main().windows, hull(mark, *(&mark + 1)));
-    if (last_of_window && !loop.steps.empty() && mark.length() * 10 < loop.steps.back().length() &&
-        !has_operators(profile, mark)) {
-      continue;
-    }
+    if (last_of_window && !loop.steps.empty() && is_stub(profile, mark, loop.steps.back())) continue;
     const std::string_view name = profile.names[mark.name].text;
     const int64_t number = parse_number<int32_t>(name.substr(name.find('#') + 1)).value_or(0);
     // A second profiler counts from 0 again.
