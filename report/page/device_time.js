@@ -36,7 +36,8 @@ function kernelTable(kernels) {
   return plainTable("Kernels", ["Kernel", "Mostly from", "Count", "Total", "Mean", "Occupancy"],
     kernels.slice(0, KERNEL_TABLE_ROWS).map((kernel) => [
       kernelName(kernel), nameText(kernel.operator, 32), formatCount(kernel.count),
-      formatTime(kernel.total_us), formatTime(ratio(kernel.total_us, kernel.count)), formatPercent(kernel.occupancy)]));
+      formatTime(kernel.total_us), formatTime(ratio(kernel.total_us, kernel.count)),
+      formatPercent(kernel.occupancy)]));
 }
 
 /** @param {TransferRow[]} transfers */

@@ -38,18 +38,13 @@ def test_holistic_trace_analysis_gives_the_same_breakdown(two_gpus):
     assert table[columns].to_numpy().tolist() == [[1100, 900, 450]] * 2
 
 
-def test_torch_tb_profiler_charges_kernels_to_the_same_operators(two_gpus, tmp_path):
+def test_torch_tb_profiler_gives_the_same_kernel_totals(two_gpus, tmp_path):
     loaded = RunLoader("run", str(two_gpus.folder / "traces"), io.Cache(str(tmp_path))).load()
     profiles = [profile for profile in loaded.get_profiles() if profile.worker != "All"]
     assert len(profiles) == 2
     for profile in profiles:
         assert "Kernel" in {view.display_name for view in profile.views}
-        rows = {row["name"]: row for row in profile.operation_table_by_name["data"]}
-        assert (
-            rows["aten::addmm"]["device_self_duration"]
-            == rows["aten::linear"]["device_total_duration"]
-            == 900
-        )
+        assert [row[2:4] for row in profile.kernel_table["data"]["rows"]] == [[3, 900], [3, 600]]
 
 
 def test_the_page_says_where_the_devices_time_went(tab, two_gpus):

@@ -39,7 +39,8 @@ Number number(const Fields& args, std::string_view key) {
 std::array<uint32_t, 3> dimensions(std::string_view list) {
   std::array<uint32_t, 3> sizes{};
   const std::vector<std::string_view> parts = split(list, ',');
-  for (size_t i = 0; i < 3 && parts.size() == 3; ++i) sizes[i] = parse_number<uint32_t>(parts[i]).value_or(0);
+  for (size_t i = 0; i < 3 && parts.size() == 3; ++i)
+    sizes[i] = parse_number<uint32_t>(parts[i].substr(0, parts[i].find('.'))).value_or(0);
   return sizes;
 }
 

@@ -12,6 +12,11 @@ namespace {
 constexpr int64_t kMostDevices = 4096;
 constexpr std::chrono::years kLongAfterTheEpoch(10);
 
+std::optional<int> count_at(const Fields& object, std::string_view key) {
+  const int64_t value = object.integer(key).value_or(-1);
+  return value >= 0 && value <= INT32_MAX ? std::optional(static_cast<int>(value)) : std::nullopt;
+}
+
 struct PidSurvey {
   Interval extent = kNoTime;  // without the events at 0
   Interval extent_at_zero = kNoTime;
@@ -60,8 +65,8 @@ class Survey {
       file_.host = valid_utf8(object.text("host_name"));
       merged_ = object.text("mergedRanks") == "true";
     } else if (key == "distributedInfo") {
-      if (const auto rank = parse_number<int>(object.text("rank")); rank >= 0) file_.rank = rank;
-      file_.world_size = parse_number<int>(object.text("world_size")).value_or(0);
+      file_.rank = count_at(object, "rank");
+      file_.world_size = count_at(object, "world_size").value_or(0);
     } else if (key == "deviceProperties") {
       add_device(object);
     } else if (key == "recordedWindows" || key == "gpuWindows") {
@@ -91,8 +96,7 @@ class Survey {
         .id = static_cast<int32_t>(id),
         .name = valid_utf8(object.text("name")),
         .memory_bytes = static_cast<uint64_t>(object.integer("totalGlobalMem").value_or(0))});
-    for (const auto& [key, member] : kDeviceFields)
-      device.*member = parse_number<int32_t>(object.text(key)).value_or(0);
+    for (const auto& [key, member] : kDeviceFields) device.*member = count_at(object, key).value_or(0);
   }
 
   TracePart part_of(const std::vector<int64_t>& ids) {
