@@ -14,7 +14,8 @@ std::optional<LaunchFigures> describe_launches(const DeviceWork& work) {
   if (firsts.empty()) return std::nullopt;
   std::ranges::stable_sort(
       firsts, {}, [](const PlacedEvent* placed) { return std::pair(placed->launched(), placed->launch); });
-  firsts.erase(std::ranges::unique(firsts, {}, &PlacedEvent::launch).begin(), firsts.end());
+  const auto same_launch = [](const PlacedEvent* a, const PlacedEvent* b) { return a->launch == b->launch; };
+  firsts.erase(std::unique(firsts.begin(), firsts.end(), same_launch), firsts.end());
 
   std::vector<Nanos> delays;
   std::vector<int64_t> depths;

@@ -53,7 +53,7 @@ int choose_rank(const Ranks& ranks, const TracePart& part) {
 }
 
 Ranks group_by_rank(std::vector<TracePart> parts, std::vector<std::string>& notices) {
-  std::ranges::stable_partition(parts, [](const TracePart& part) { return part.rank.has_value(); });
+  std::ranges::stable_sort(parts, {}, [](const TracePart& part) { return !part.rank; });
   Ranks ranks;
   std::vector<std::string> guesses;
   for (TracePart& part : parts) {
