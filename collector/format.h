@@ -112,7 +112,7 @@ struct FileHeader {
   Retention retention;
 
   GpuAbsence gpu_absence;
-  uint32_t cupti_version;  // 0 unless CUPTI was started
+  uint32_t cupti_version;  // 0 unless we have subscribed to CUPTI
   Ticks gpu_from;          // when capture was switched on, or 0
   Ticks gpu_until;         // everything launched before this has been stored, unless it is still queued
   uint64_t gpu_dropped;    // by CUPTI, or in buffers that could not be read

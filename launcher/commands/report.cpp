@@ -85,7 +85,7 @@ void check_apart(const fs::path& folder, const std::vector<TracePath>& files) {
 
 fs::path make_new_folder(const Settings& settings, const std::string& source_name) {
   const fs::path parent = fs::absolute(settings.dir);
-  const std::string name = fmt::format("{:%Y%m%d-%H%M%S}-{}", fmt::localtime(time(nullptr)),
+  const std::string name = fmt::format("{:%Y%m%d-%H%M%S}-{}", fmt::gmtime(time(nullptr)),
                                        source_name.substr(0, source_name.find('.')));
   fs::create_directories(parent);
   fs::path folder = parent / name;

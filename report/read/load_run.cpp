@@ -37,7 +37,9 @@ Profile load_rank(int rank, const std::vector<ProcessImages>& members, const Clo
     }
     trim_gpu_activity(record, profile);
     if (trim_to_windows(process)) link_backward_spans(process);
-    profile.processes.push_back(std::move(process));
+    const bool has_nothing =
+        process.tracks.empty() && process.gpu.events.empty() && images.back().header.reaped == Ticks{};
+    if (profile.processes.empty() || !has_nothing) profile.processes.push_back(std::move(process));
   }
   return profile;
 }

@@ -38,6 +38,7 @@ struct ProcessRecord {
   Interval life = kNoTime;
   std::optional<Interval> open_step;  // up to the end of its life
   std::vector<ModuleCall> module_calls;
+  bool subscribed = false;  // to CUPTI
   bool following = false;
   // When everything was recorded: for any reason, and for two of them. Then, when some of that is gone.
   IntervalSet recorded;

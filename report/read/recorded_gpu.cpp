@@ -171,6 +171,28 @@ void add_notices(const FileHeader& header, Profile& profile) {
   profile.lost_events += header.gpu_dropped + header.gpu_invalid;
 }
 
+// Says which parts of the windows lack GPU data.
+void add_gaps(const ProcessRecord& record, Profile& profile) {
+  const IntervalSet& windows = record.process.windows;
+  const GpuActivity& gpu = record.process.gpu;
+  if (!record.subscribed || windows.empty()) return;
+  const bool inferred = !profile.loop.steps.empty() && profile.loop.source <= StepSource::kModuleCall;
+  const bool late = gpu.windows.empty() || gpu.windows.front().start > windows.front().start;
+  if (inferred && late && record.settings.schedule.kind == ScheduleKind::kSteps) {
+    profile.notices.emplace_back(
+        "The GPU was not captured from the window's start, which was known only afterwards; TORCHPROF_STEP "
+        "names a marker.");
+  }
+  if (gpu.devices.empty() && record.process.finished) return;
+  const Nanos until = record.gpu_captured.empty() ? windows.front().start : record.gpu_captured.back().end;
+  const std::chrono::duration<double> missing =
+      length_within(windows, {until, std::max(until, windows.back().end)});
+  if (missing >= std::chrono::milliseconds(1)) {
+    profile.notices.push_back(fmt::format("The last {:.3f} s that process {} recorded have no GPU data.",
+                                          missing.count(), record.process.pid));
+  }
+}
+
 }  // namespace
 
 void add_gpu_activity(const Recording& recording, const ClockLine& clock, ProcessRecord& record,
@@ -179,6 +201,7 @@ void add_gpu_activity(const Recording& recording, const ClockLine& clock, Proces
   GpuActivity& gpu = record.process.gpu;
   GpuNames names(recording, profile.names);
   add_notices(header, profile);
+  record.subscribed |= header.cupti_version != 0;
   for (const auto& [collective, text] : recording.gpu.collectives) {
     const auto thread = recording.threads.find(collective.thread);
     if (thread != recording.threads.end())
@@ -228,15 +251,10 @@ void trim_gpu_activity(ProcessRecord& record, Profile& profile) {
   });
   std::erase_if(gpu.calls, [&](const CudaCall& call) { return !begins_in(gpu.windows, call); });
 
+  add_gaps(record, profile);
   if (gpu.devices.empty() && gpu.events.empty()) {
     gpu.windows.clear();  // CUDA was started, as by is_available(), and never used
     gpu.calls.clear();
-  } else if (!windows.empty() &&
-             windows.back().end > record.gpu_captured.back().end + std::chrono::milliseconds(1)) {
-    const Nanos missing = length_within(windows, {record.gpu_captured.back().end, windows.back().end});
-    profile.notices.push_back(fmt::format("The last {:.2f} s that process {} recorded have no GPU data.",
-                                          std::chrono::duration<double>(missing).count(),
-                                          record.process.pid));
   }
 }
 

@@ -82,11 +82,11 @@ Capture* Capture::current() { return capture.load(std::memory_order_acquire); }
 std::string Capture::subscribe() {
   uint32_t version = 0;
   cupti_.get_version(&version);
-  publish(recording_.header().cupti_version, version);
   CUpti_SubscriberHandle subscriber = nullptr;
   if (const CUptiResult result = cupti_.subscribe(&subscriber, on_callback, this))
     return refusal(cupti_, result);
   subscriber_ = subscriber;
+  publish(recording_.header().cupti_version, version);
   for (const CUpti_CallbackId id :
        {CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
         CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED}) {

@@ -196,6 +196,17 @@ def test_without_cupti_the_cpu_trace_stays_and_says_why(tmp_path, quirk, setting
     assert reason in notice
 
 
+def test_inferred_steps_that_came_before_capture_say_so(tmp_path):
+    source = """
+        gpu.start()
+        for _ in range(40):
+            gpu.run("kernel", 10)
+    """
+    run = on_gpu(tmp_path, source, schedule="wait=20,active=2")
+    assert (run.recorded_steps(), run.op("gpu::run")["device_us"]) == ([20, 21], None)
+    assert ["TORCHPROF_STEP names a marker" in notice for notice in run.summary["notices"]] == [True]
+
+
 def test_capture_starts_late_if_the_driver_never_calls(tmp_path):
     source = """
         del os.environ["CUDA_INJECTION64_PATH"]

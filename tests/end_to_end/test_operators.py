@@ -151,4 +151,8 @@ def test_distilgpt2_generates_the_same_text(tmp_path):
     assert (run.status, run.stdout) == (0, plain.stdout)
     # 20 tokens through 6 blocks, each with 4 projections.
     assert run.counts()["aten::addmm"] == 20 * 6 * 4
-    assert (run.loop()["marker"], len(run.steps()), run.op("aten::addmm")["step_count"]) == ("GPT2LMHeadModel", 20, 24)
+    assert (run.loop()["marker"], len(run.steps()), run.op("aten::addmm")["step_count"]) == (
+        "GPT2LMHeadModel",
+        20,
+        24,
+    )

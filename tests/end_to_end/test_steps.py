@@ -157,7 +157,11 @@ def test_with_no_marker_a_call_of_the_outermost_module_is_a_step(tmp_path, betwe
     """
     run = run_source(tmp_path, source, "--schedule", "wait=3,active=2")
     assert (run.loop()["source"], run.loop()["marker"], len(run.steps())) == ("module", "Sequential", 10)
-    assert (run.recorded_steps(), per_step(run, "aten::sin"), per_step(run, "aten::cos")) == ([3, 4], [8, 8], [0, 0])
+    assert (run.recorded_steps(), per_step(run, "aten::sin"), per_step(run, "aten::cos")) == (
+        [3, 4],
+        [8, 8],
+        [0, 0],
+    )
 
 
 def test_with_no_marker_the_operators_pattern_is_a_step(tmp_path):
