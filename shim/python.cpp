@@ -27,8 +27,9 @@ void find_python() {
   const auto version = split(functions.Py_GetVersion(), '.');
   functions.minor_version =
       version.size() > 1 && version[0] == "3" ? parse_number<int>(version[1]).value_or(0) : 0;
-  functions.has_usual_objects = symbol_in(library, "_Py_ForgetReference") == nullptr &&
-                                symbol_in(library, "_Py_DecRefShared") == nullptr;
+  // From 3.13, tracing references no longer enlarges objects.
+  const bool traced = functions.minor_version < 13 && symbol_in(library, "_Py_ForgetReference") != nullptr;
+  functions.has_usual_objects = !traced && symbol_in(library, "_Py_DecRefShared") == nullptr;
   if (functions.minor_version >= 10) found = new Python(functions);
 }
 

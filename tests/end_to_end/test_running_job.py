@@ -153,6 +153,8 @@ def test_a_report_of_a_busy_job_is_one_instant(tmp_path):
 def test_status_names_the_rank_that_skipped_a_collective(tmp_path):
     source = """
         import torch.distributed as dist
+        # Kept alive: PyTorch 2.4 can deadlock in destroy_process_group if gloo's thread frees a tensor.
+        x = torch.ones(1)
         def train(rank):
             dist.init_process_group("gloo", f"file://{os.getcwd()}/store", rank=rank, world_size=2)
             for step in range(6):
@@ -160,7 +162,7 @@ def test_status_names_the_rank_that_skipped_a_collective(tmp_path):
                     while rank == 1 and step == 5 and not os.path.exists("go on"):
                         with record_function("checkpoint"):
                             time.sleep(0.5)
-                    dist.all_reduce(torch.ones(1))
+                    dist.all_reduce(x)
             dist.destroy_process_group()
         if __name__ == "__main__":
             torch.multiprocessing.spawn(train, nprocs=2)

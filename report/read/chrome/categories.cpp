@@ -37,6 +37,10 @@ bool is_really_a_range(std::string_view category, std::string_view name, const F
 std::optional<Category> category_of(const Fields& event, const Fields& args) {
   if (event.text("ph") != "X") return std::nullopt;
   const std::string_view text = event.text("cat");
+  // A PyTorch that was built without Kineto writes no categories.
+  if (text.empty() && event.text("pid") == "CPU functions") {
+    return is_really_a_range("Operator", event.text("name"), args) ? SpanKind::kRange : SpanKind::kOperator;
+  }
   for (const auto& [spelling, category] : kCategories) {
     if (text != spelling) continue;
     const bool range =
