@@ -227,9 +227,10 @@ class Reader {
     std::ranges::sort(steps, [](const RecordedStep& a, const RecordedStep& b) {
       return std::tie(a.record.index, b.record.end) < std::tie(b.record.index, a.record.end);
     });
-    steps.erase(
-        std::ranges::unique(steps, {}, [](const RecordedStep& step) { return step.record.index; }).begin(),
-        steps.end());
+    const auto same = [](const RecordedStep& a, const RecordedStep& b) {
+      return a.record.index == b.record.index;
+    };
+    steps.erase(std::unique(steps.begin(), steps.end(), same), steps.end());
     for (RecordedStep& step : steps) {
       result_.end = std::max(result_.end, step.record.end);
       if (step.totals)

@@ -93,10 +93,11 @@ void sort_calls(std::vector<CudaCall>& calls) {
 
 // The GPU's clock is mapped onto the host's, so work may seem to start a little before its launch.
 const CudaCall* launch_of(const std::vector<CudaCall>& sorted, const DeviceEvent& event) {
-  const auto same = std::ranges::equal_range(sorted, event.correlation, {}, &CudaCall::correlation);
-  if (event.correlation == 0 || same.empty()) return nullptr;
-  const auto after = std::ranges::upper_bound(same, event.start, {}, &CudaCall::start);
-  return &*(after == same.begin() ? after : after - 1);
+  const auto first = std::ranges::lower_bound(sorted, event.correlation, {}, &CudaCall::correlation);
+  const auto last = std::ranges::upper_bound(sorted, event.correlation, {}, &CudaCall::correlation);
+  if (event.correlation == 0 || first == last) return nullptr;
+  const auto after = std::ranges::upper_bound(first, last, event.start, {}, &CudaCall::start);
+  return &*(after == first ? after : after - 1);
 }
 
 void add_calls(const Recording& recording, const ClockLine& clock, GpuNames& names,

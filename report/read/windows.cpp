@@ -146,7 +146,7 @@ IntervalSet choose_windows(const ProcessRecord& record, const Profile& profile,
     notices.emplace_back("Ranks outside TORCHPROF_RANKS have step times only.");
     return {};
   }
-  const IntervalSet intact = intact_time(record);
+  IntervalSet intact = intact_time(record);
   IntervalSet windows = intersect(joined(wanted_time(record, intact), record.manual), intact);
   if (!windows.empty()) return windows;
   notices.push_back(why_empty(record, profile.names) +
