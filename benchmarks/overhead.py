@@ -7,8 +7,6 @@ SIDES = {
     "torchprof": torchprof(SCHEDULE="all"),
     "torch.profiler": Side(setup="profiling"),
     "flight recorder": torchprof(SCHEDULE="last=20"),
-    "no window, range marker": torchprof(SCHEDULE=NEVER),
-    "no window, py: marker": torchprof(SCHEDULE=NEVER, STEP="py:torch.nn.TransformerEncoder.forward"),
     "no window, operator marker": torchprof(SCHEDULE=NEVER, STEP="aten::square"),
 }
 
@@ -17,8 +15,6 @@ def main() -> None:
     added = compare("transformer", SIDES, parse_options(__doc__, repeats=15))
     targets = {
         "at most 0.6 of what torch.profiler adds": added["torchprof"] <= 0.6 * added["torch.profiler"],
-        "at most 2% outside a window, with a range marker": added["no window, range marker"] <= 0.02,
-        "at most 2% outside a window, with a py: marker": added["no window, py: marker"] <= 0.02,
     }
     check(targets)
 

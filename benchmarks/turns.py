@@ -74,8 +74,15 @@ def parse_options(purpose: str | None, repeats: int) -> argparse.Namespace:
     return parser.parse_args()
 
 
+def interval_of_median(values: list[float]) -> tuple[float, float]:
+    """95% confidence, by the bootstrap."""
+    medians = [statistics.median(random.choices(values, k=len(values))) for _ in range(2000)]
+    cuts = statistics.quantiles(medians, n=40)
+    return cuts[0], cuts[-1]
+
+
 def compare(workload: str, sides: dict[str, Side], options: argparse.Namespace) -> dict[str, float]:
-    """Prints and returns the share of a step that each side adds. One side must be "torch.profiler"."""
+    """Prints and returns the share of a step that each side adds."""
     random.seed(0)
     # Two unprofiled sides halve the error that they bring, and their difference shows how large it is.
     plain = {"unprofiled": Side(), "unprofiled again": Side()}
@@ -88,14 +95,11 @@ def compare(workload: str, sides: dict[str, Side], options: argparse.Namespace) 
     added = {name: statistics.median(values) for name, values in slowdowns.items()}
     step = statistics.median(base)
     print(f"{workload}: an unprofiled step takes {step * 1e3:.2f} ms")
-    print(f"{'':34}{'time added':>11}{'ms':>7}{'range of repeats':>20}{'of torch.profiler':>19}")
+    print(f"{'':34}{'time added':>11}{'ms':>7}{'95% interval':>20}{'of torch.profiler':>19}")
     for name, values in list(slowdowns.items())[1:]:
-        spread = f"{min(values):.1%} to {max(values):.1%}"
-        share = added[name] / added["torch.profiler"]
-        print(
-            f"{name:34}{added[name]:11.1%}{added[name] * step * 1e3:7.2f}{spread:>20}{share:19.2f}",
-            flush=True,
-        )
+        spread = "{:.1%} to {:.1%}".format(*interval_of_median(values))
+        share = f"{added[name] / added['torch.profiler']:19.2f}" if "torch.profiler" in added else ""
+        print(f"{name:34}{added[name]:11.1%}{added[name] * step * 1e3:7.2f}{spread:>20}{share}", flush=True)
     return added
 
 

@@ -41,6 +41,8 @@ OBEDIENT = """
                 os.write(request, b"!")
                 os.read(answers, 1)
         print("done", flush=True)
+    os.close(request)
+    os.wait()  # a helper that is still leaving counts as running
 """
 
 
