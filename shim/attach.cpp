@@ -25,9 +25,9 @@ namespace torchprof {
 namespace {
 
 // The result comes back through a hidden pointer, hence the shape of this signature.
-using StepCallbacks = void*(void* result, uint8_t scope);
-std::atomic<StepCallbacks*> real_step_callbacks;
-std::atomic<StepCallbacks*> real_step_callbacks_unless_empty;
+using GetCallbacks = void*(void* result, uint8_t scope);
+std::atomic<GetCallbacks*> real_step_callbacks;
+std::atomic<GetCallbacks*> real_step_callbacks_unless_empty;
 
 std::atomic<bool> attached;
 bool profiling;
@@ -52,7 +52,7 @@ void attach_once() {
 // The conductor counts events and active time, so it hears from a busy thread now and then even without news.
 constexpr int32_t kCallsPerPoll = 4096;
 
-[[gnu::noinline]] void* poll_and_call(const std::atomic<StepCallbacks*>& real, void* result, uint8_t scope) {
+[[gnu::noinline]] void* poll_and_call(const std::atomic<GetCallbacks*>& real, void* result, uint8_t scope) {
   Conductor* conductor = attach() && open_recording() != nullptr ? this_conductor.load() : nullptr;
   if (conductor == nullptr) return real.load()(result, scope);
   Pulse& pulse = this_thread_pulse;
@@ -71,7 +71,7 @@ constexpr int32_t kCallsPerPoll = 4096;
   return result;
 }
 
-[[gnu::always_inline]] inline void* call(const std::atomic<StepCallbacks*>& real, void* result,
+[[gnu::always_inline]] inline void* call(const std::atomic<GetCallbacks*>& real, void* result,
                                          uint8_t scope) {
   const Conductor* conductor = this_conductor.load(std::memory_order_acquire);
   Pulse& pulse = this_thread_pulse;
@@ -89,9 +89,9 @@ bool attach() {
   if (attaching != nullptr) return false;
   const ErrnoGuard guard;
   // Look-ups come before the lock: a thread that waits for it may be in dlopen, holding the loader's.
-  real_step_callbacks = reinterpret_cast<StepCallbacks*>(hidden_definition(STEP_CALLBACKS));
+  real_step_callbacks = reinterpret_cast<GetCallbacks*>(hidden_definition(STEP_CALLBACKS));
   real_step_callbacks_unless_empty =
-      reinterpret_cast<StepCallbacks*>(hidden_definition(STEP_CALLBACKS_UNLESS_EMPTY));
+      reinterpret_cast<GetCallbacks*>(hidden_definition(STEP_CALLBACKS_UNLESS_EMPTY));
   startup();
   find_python();
   find_collective_functions();
@@ -106,7 +106,12 @@ bool attach() {
 
 // These never filter what they return: the program's own observers depend on it.
 void* step_callbacks(void* result, uint8_t scope) TORCHPROF_INTERPOSE(STEP_CALLBACKS);
-void* step_callbacks(void* result, uint8_t scope) { return call(real_step_callbacks, result, scope); }
+void* step_callbacks(void* result, uint8_t scope) {
+  if (scope != kUserScope) return call(real_step_callbacks, result, scope);
+  call(real_step_callbacks, result, scope);
+  join_range_callbacks(*static_cast<StepCallbacks*>(result));
+  return result;
+}
 
 void* step_callbacks_unless_empty(void* result, uint8_t scope)
     TORCHPROF_INTERPOSE(STEP_CALLBACKS_UNLESS_EMPTY);

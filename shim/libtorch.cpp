@@ -19,6 +19,7 @@ std::optional<LibTorch> find_libtorch() {
                         find(torch.remove_callback, "_ZN2at14removeCallbackEm") &&
                         find(torch.next_sequence_number, "_ZN2at15sequence_number4peekEv") &&
                         find(torch.grad_enabled, "_ZN3c108GradMode10is_enabledEv") &&
+                        find(torch.record_function_enabled, "_ZN2at23isRecordFunctionEnabledEv") &&
                         find(torch.name, "_ZNK2at14RecordFunction4nameEv") &&
                         find(torch.autograd_thread, "_ZN2at14RecordFunction15currentThreadIdEv") &&
                         find(torch.construct, "_ZN2at14RecordFunctionC1ENS_11RecordScopeE") &&

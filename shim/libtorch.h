@@ -12,6 +12,7 @@ struct LibTorch {
   void (*remove_callback)(uint64_t) = nullptr;
   uint64_t (*next_sequence_number)() = nullptr;
   bool (*grad_enabled)() = nullptr;
+  bool (*record_function_enabled)() = nullptr;
   const char* (*name)(const RecordFunction*) = nullptr;
   uint64_t (*autograd_thread)() = nullptr;
   void (*construct)(RecordFunction*, uint8_t scope) = nullptr;

@@ -12,6 +12,10 @@ namespace {
 
 LibTorch torch;
 const TorchLayout* layout;
+// A registered callback costs autograd time at every node, even if it is only for ranges. So ours is added to
+// each range's own list, in a build where those are seen to pass through us.
+enum class RangeLists : uint8_t { kUnseen, kSeen, kJoined };
+std::atomic<RangeLists> range_lists;
 uint64_t operator_callbacks;  // their handle, or 0 while they are off
 [[gnu::tls_model("initial-exec")]] thread_local uint32_t operator_depth;
 // The open operators, by depth modulo its size.
@@ -66,7 +70,7 @@ void end_span(OpenSpan* span) {
 template <SpanKind kKind>
 RecordFunctionCallback callbacks_for() {
   RecordFunctionCallback callbacks;
-  callbacks.start = [](const RecordFunction& function) {
+  callbacks.pair.start = [](const RecordFunction& function) {
     // Only an outermost span is sure to hold no lock that a Python thread may be waiting for.
     if (python_markers_are_missing() && operator_depth == 0) [[unlikely]] {
       look_for_python_markers();
@@ -75,7 +79,7 @@ RecordFunctionCallback callbacks_for() {
     return OwnedContext{
         reinterpret_cast<ObserverContext*>(begin_span<kKind>(torch.name(&function), &function))};
   };
-  callbacks.end = [](const RecordFunction& /*function*/, ObserverContext* context) {
+  callbacks.pair.end = [](const RecordFunction& /*function*/, ObserverContext* context) {
     if (kKind == SpanKind::kOperator && operator_depth > 0) --operator_depth;
     end_span<kKind>(reinterpret_cast<OpenSpan*>(context));
   };
@@ -89,7 +93,11 @@ RecordFunctionCallback callbacks_for() {
 void observe_torch(const LibTorch& found) {
   torch = found;
   layout = match_layout(torch);
-  torch.add_callback(callbacks_for<SpanKind::kRange>());
+  if (layout != nullptr && range_lists == RangeLists::kSeen) {
+    range_lists = RangeLists::kJoined;
+  } else {
+    torch.add_callback(callbacks_for<SpanKind::kRange>());
+  }
   if (layout == nullptr) {
     note(
         "This build of PyTorch has a layout that torchprof does not know, so only names and times were "
@@ -103,6 +111,18 @@ void watch_operators(bool on) {
   if (on && operator_callbacks == 0)
     operator_callbacks = torch.add_callback(callbacks_for<SpanKind::kOperator>());
   if (!on && operator_callbacks != 0) torch.remove_callback(std::exchange(operator_callbacks, 0));
+}
+
+void join_range_callbacks(StepCallbacks& chosen) {
+  if (RangeLists state = range_lists; state != RangeLists::kJoined) {
+    if (state == RangeLists::kUnseen) range_lists.compare_exchange_strong(state, RangeLists::kSeen);
+  } else if (torch.record_function_enabled()) {
+    if (chosen.size < chosen.capacity) {
+      chosen.pairs[chosen.size++] = callbacks_for<SpanKind::kRange>().pair;
+    } else if (RecordingWriter* recording = existing_recording()) {
+      count_lost(recording->pool());
+    }
+  }
 }
 
 NameId innermost_operator() {

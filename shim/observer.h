@@ -9,6 +9,8 @@ namespace torchprof {
 
 void observe_torch(const LibTorch& torch);
 void watch_operators(bool on);
+// Call with what PyTorch has chosen for a range.
+void join_range_callbacks(StepCallbacks& chosen);
 
 // On this thread, while operators are watched.
 NameId innermost_operator();

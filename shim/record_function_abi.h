@@ -23,9 +23,24 @@ struct OwnedContext {
   ~OwnedContext() {}  // NOLINT(modernize-use-equals-default)
 };
 
-struct RecordFunctionCallback {
+struct CallbackPair {
   OwnedContext (*start)(const RecordFunction&) = nullptr;
   void (*end)(const RecordFunction&, ObserverContext*) = nullptr;
+};
+
+// The callbacks that one RecordFunction will run.
+struct StepCallbacks {
+  CallbackPair* pairs;
+  uint32_t size;
+  uint32_t capacity;
+  std::array<CallbackPair, 4> first_pairs;
+  uint64_t thread_id;
+  uint8_t scope;
+  bool needs_inputs;
+};
+
+struct RecordFunctionCallback {
+  CallbackPair pair;
   double probability = 1.0;
   std::array<bool, kScopeCount> scopes = {};
   bool needs_inputs = false;

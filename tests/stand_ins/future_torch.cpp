@@ -25,6 +25,7 @@ void* step_callbacks(void* result, uint8_t scope) asm("_ZN2at16getStepCallbacksE
 void remove_callback(uint64_t handle) asm("_ZN2at14removeCallbackEm");
 uint64_t peek() asm("_ZN2at15sequence_number4peekEv");
 bool grad_enabled() asm("_ZN3c108GradMode10is_enabledEv");
+bool record_function_enabled() asm("_ZN2at23isRecordFunctionEnabledEv");
 
 namespace {
 
@@ -37,9 +38,9 @@ void observed(const char* name, uint8_t scope, Body body) {
   function.name = name;
   for (const RecordFunctionCallback& callback : callbacks) {
     if (!callback.scopes[scope]) continue;
-    const torchprof::OwnedContext owned = callback.start(function);
+    const torchprof::OwnedContext owned = callback.pair.start(function);
     body();
-    callback.end(function, owned.context);
+    callback.pair.end(function, owned.context);
   }
 }
 
@@ -54,6 +55,7 @@ uint64_t thread() { return 1; }
 void remove_callback(uint64_t handle) { callbacks[handle - 1].scopes = {}; }
 uint64_t peek() { return 0; }
 bool grad_enabled() { return true; }
+bool record_function_enabled() { return true; }
 void construct(RecordFunction* function, uint8_t scope) {
   function->unknown.fill(0x33);
   step_callbacks(function, scope);
