@@ -7,4 +7,4 @@ target_compile_options(collector PRIVATE -fno-exceptions -fvisibility=hidden)
 target_link_libraries(collector PUBLIC Threads::Threads)
 
 add_library(recording_reader STATIC recording_reader.cpp)
-target_link_libraries(recording_reader PUBLIC collector fmt::fmt-header-only)
+target_link_libraries(recording_reader PUBLIC collector static_fmt)
