@@ -94,8 +94,13 @@ void Conductor::step_ended(const OpenStep& step, Ticks end, bool whole) {
   totals_.clear();
   if (whole) range_totals_.take(end, totals_);
   const uint32_t numbering = steps_.position().numbering;
-  const StepRecord record{head_of<StepRecord>(Tag::kStep, numbering, whole ? kHasTotals : 0), step.index,
-                          step.begin, end, step.thread};
+  const StepRecord record{head_of<StepRecord>(Tag::kStep, numbering, whole ? kHasTotals : 0),
+                          step.index,
+                          step.begin,
+                          end,
+                          step.thread,
+                          0,
+                          Nanos(-1)};
   recording_.timeline().append(record, std::as_bytes(std::span(totals_)));
   if (recording() && step.begin != Ticks{}) retention_.step_recorded(numbering, {step.begin, end});
 }

@@ -35,6 +35,12 @@ enum class RankSource : uint32_t { kNone = 0, kEnvironment = 1, kProcessGroup = 
 // The offset of the name's record in the file, in 8-byte words.
 enum class NameId : uint32_t { kNone = 0 };
 
+// The offset of a FrameRecord or a ModuleRecord, likewise.
+enum class StackId : uint32_t { kNone = 0 };
+enum class ModuleId : uint32_t { kNone = 0 };
+// The hash of an InputsRecord's values.
+enum class InputsId : uint64_t { kNone = 0 };
+
 // What marks the steps, from the worst evidence to the best. Module calls are chosen only at rendering.
 enum class StepSource : uint32_t {
   kNone,
@@ -150,6 +156,9 @@ enum class Tag : uint8_t {
   kDeviceEvent = 5,
   kCollective = 6,
   kModuleCall = 7,
+  kShapedSpan = 8,
+  kInputs = 9,
+  // 10 to 15 and 28 to 31 are in memory_records.h.
   // In the journal.
   kName = 16,
   kThread = 17,
@@ -159,12 +168,16 @@ enum class Tag : uint8_t {
   kRunCommand = 21,
   kDevice = 22,
   kGraphNode = 23,
+  kFrame = 24,
+  kModule = 25,
+  kCompilation = 26,
+  kLibraryFolder = 27,
   // In the timeline.
   kStep = 32,
   kWindow = 33,
 };
 
-// Starts every record but ShortSpan, so a reader can skip the tags that it does not know.
+// Starts every record but ShortSpan and ShapedSpan, so a reader can skip the tags that it does not know.
 struct RecordHead {
   Tag tag;
   uint8_t flags;
@@ -187,6 +200,11 @@ struct ShortSpan {
   NameId name;
 };
 
+struct ShapedSpan {
+  ShortSpan span;
+  InputsId inputs;
+};
+
 // What is known of a span when it begins. Open-span chunks are arrays of these, where begin == 0 is free.
 struct SpanStart {
   Ticks begin;
@@ -194,15 +212,49 @@ struct SpanStart {
   ThreadId thread;
   int64_t sequence_number;  // autograd's, or -1
   uint32_t forward_thread;  // in a backward span, autograd's number for the thread that ran the forward
-  uint32_t reserved;
+  StackId stack;
+  InputsId inputs;
+  Nanos cpu_time;  // once a range has ended, what its thread used meanwhile; negative if unknown
 };
-static_assert(sizeof(SpanStart) == 32);
+static_assert(sizeof(SpanStart) == 48);
 
 constexpr uint8_t kEndedElsewhere = 1;  // flag: it ended on another thread
 struct FullSpan {
   RecordHead head;
   SpanStart start;
   Ticks end;
+};
+
+// The values follow, as collector/input_values.h says. It is in the chunk where a span with its id began.
+struct InputsRecord {
+  RecordHead head;
+  InputsId id;
+};
+
+// The innermost frame of a stack. head.value is its line, or with kNativeFrame nothing.
+constexpr uint8_t kNativeFrame = 1;
+struct FrameRecord {
+  RecordHead head;
+  StackId caller;
+  NameId file;  // for a native frame, its program or library
+  NameId function;
+  ModuleId module;   // that this frame calls
+  uint64_t address;  // for a native frame, where it returns to, as the file counts addresses
+};
+
+// head.value is the ModuleId of its parent.
+struct ModuleRecord {
+  RecordHead head;
+  NameId attribute;  // or, with no parent, the model's name
+  NameId type;
+};
+
+// head.value is the name of its range.
+struct CompilationRecord {
+  RecordHead head;
+  TickInterval time;
+  ThreadId thread;
+  StackId stack;
 };
 
 // head.value is the thread, as in a kThreadSwitch record, which is a bare head.
@@ -288,6 +340,7 @@ struct StepRecord {
   Ticks end;
   ThreadId thread;
   uint32_t reserved;
+  Nanos cpu_time;  // of that thread; negative if unknown
 };
 
 struct RangeTotal {

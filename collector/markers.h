@@ -10,6 +10,8 @@
 namespace torchprof {
 
 constexpr std::string_view kPythonMarkerPrefix = "py:";
+// Of the ranges that we put around compilations.
+constexpr std::string_view kCompilingPrefix = "torch.compile: ";
 
 // What PyTorch's own ranges say; the last is an operator.
 enum class Landmark : uint8_t {
@@ -48,6 +50,10 @@ struct Markers {
 };
 
 Landmark landmark_of(std::string_view range_name);
+// Whatever runs under a frame of this file is torch.compile tracing or tuning, and no work of the model's.
+inline bool is_compilers_file(std::string_view file) {
+  return file.ends_with("_dynamo/convert_frame.py") || file.ends_with("_inductor/compile_fx.py");
+}
 bool is_valid_marker(std::string_view marker);
 // '*' stands for any text; everything else for itself.
 bool matches_pattern(std::string_view pattern, std::string_view name);

@@ -116,7 +116,7 @@ class Reader {
       if (head.tag == Tag::kShortSpan) {
         const ShortSpan span = *decode<ShortSpan>(bytes);
         const Ticks begin = origin + static_cast<int64_t>(span.tag_and_begin >> 8);
-        result_.spans.push_back({{begin, span.name, thread, -1, 0, 0}, begin + span.length});
+        result_.spans.push_back({{begin, span.name, thread, -1}, begin + span.length});
       } else if (head.tag == Tag::kThreadSwitch) {
         thread = ThreadId{head.value};
       } else if (const auto span = decode_if<FullSpan>(Tag::kSpan, bytes)) {
@@ -186,6 +186,8 @@ class Reader {
       if (node->original != 0) known = *node;
     } else if (const auto collective = decode_if<CollectiveRecord>(Tag::kCollective, bytes)) {
       gpu.collectives.emplace_back(*collective, text_in(bytes.subspan(sizeof *collective), head.value));
+    } else {
+      result_.memory.add(head, bytes);
     }
   }
 

@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "collector/format.h"
+#include "collector/memory_records.h"
 
 namespace torchprof {
 
@@ -65,6 +65,7 @@ struct Recording {
   std::vector<RecordedWindow> windows;
   std::vector<ModuleCallRecord> module_calls;
   RecordedGpu gpu;
+  RecordedMemory memory;
   std::vector<TickInterval> evicted;  // some thread's events that ended in these are gone
   Ticks end{};                        // the last instant that the process is known to have reached
 };

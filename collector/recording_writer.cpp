@@ -59,7 +59,7 @@ void RecordingWriter::leave_thread(ThreadBuffer& buffer) {
 }
 
 std::span<SpanStart> RecordingWriter::take_slots() {
-  constexpr size_t kSlots = 22;  // whole cache lines, and a chunk divides into these exactly
+  constexpr size_t kSlots = 44;  // whole cache lines, and a chunk divides into these exactly
   constexpr uint32_t kBytes = kSlots * sizeof(SpanStart);
   static_assert(kChunkPayload % kBytes == 0 && kBytes % 64 == 0);
   const std::lock_guard lock(mutex_);

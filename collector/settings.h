@@ -21,6 +21,9 @@ struct Settings {
   std::string spool;
   Schedule schedule;
   std::string step;  // empty for auto
+  bool shapes = false;
+  bool stack = false;
+  bool memory = false;
   bool cuda = false;
   RankSet ranks;
   uint64_t max_bytes = 0;

@@ -8,5 +8,6 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${page}/scripts.
 file(STRINGS "${page}/scripts.txt" scripts)
 list(TRANSFORM scripts PREPEND "${page}/")
 torchprof_embed(report torchprof_page_html "${page}/report.html")
-torchprof_embed(report torchprof_page_css "${page}/report.css")
+file(GLOB section_styles CONFIGURE_DEPENDS "${page}/styles/*.css")
+torchprof_embed(report torchprof_page_css "${page}/report.css" ${section_styles})
 torchprof_embed(report torchprof_page_script ${scripts})

@@ -41,7 +41,7 @@ std::optional<SpanPlace> nearest_operator(const Process& process, const Names& n
 }  // namespace
 
 ProcessAttribution::ProcessAttribution(const Profile& profile, const Process& process)
-    : process_(process), names_(profile.names), callers_(process.tracks.size()) {
+    : process_(process), names_(profile.names), origins_(profile, process), callers_(process.tracks.size()) {
   for (const auto& [forward, backward] : process.links) {
     if (process.tracks[forward.track].tid != process.tracks[backward.track].tid && !callers_[backward.track])
       callers_[backward.track] = forward.track;

@@ -2,7 +2,7 @@
 // the analyses and the trace read this, so they cannot disagree. It points into the profile.
 #pragma once
 
-#include "report/profile.h"
+#include "report/origins.h"
 
 namespace torchprof {
 
@@ -31,6 +31,7 @@ class ProcessAttribution {
   ProcessAttribution(ProcessAttribution&&) = default;
 
   [[nodiscard]] const Process& process() const { return process_; }
+  [[nodiscard]] const Origin& origin(SpanPlace place) const { return origins_[place]; }
   // Both in order of their start.
   [[nodiscard]] const std::vector<PlacedCall>& calls() const { return calls_; }
   [[nodiscard]] const std::vector<PlacedEvent>& events() const { return events_; }
@@ -45,6 +46,7 @@ class ProcessAttribution {
 
   const Process& process_;
   const Names& names_;
+  Origins origins_;
   std::vector<std::optional<uint32_t>> callers_;
   std::vector<PlacedCall> calls_;
   std::vector<PlacedEvent> events_;

@@ -5,13 +5,17 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "report/gpu.h"
+#include "report/inputs.h"
 #include "report/intervals.h"
+#include "report/memory.h"
 #include "report/names.h"
+#include "report/stacks.h"
 
 namespace torchprof {
 
@@ -26,6 +30,8 @@ struct Span : Interval {
   bool unfinished : 1 = false;  // `end` is only the last instant known
   bool overlaps : 1 = false;    // it does not nest among its thread's other spans
   bool cut : 1 = false;         // part of it lies outside the windows
+  InputsIndex inputs{};
+  StackIndex stack{};  // only where the program itself made the call; Origins has one for every span
 };
 
 // Spans that nest, in order of their start, with parents before their children.
@@ -53,6 +59,12 @@ struct BackwardLink {
   SpanPlace backward;
 };
 
+struct Compilation : Interval {
+  int64_t tid = 0;
+  std::string function;  // "forward (model.py:41)"; empty if unknown
+  StackIndex stack{};
+};
+
 struct ProcessFacts {
   std::string host;
   int64_t pid = 0;
@@ -67,6 +79,10 @@ struct Process : ProcessFacts {
   std::vector<Track> tracks;
   std::vector<BackwardLink> links;
   GpuActivity gpu;
+  MemoryActivity memory;
+  std::vector<Compilation> compilations;  // of the whole run, in order
+  std::map<std::pair<int64_t, Nanos>, Nanos>
+      cpu_times;  // that ranges took on their threads, by tid and start
 
   [[nodiscard]] const Span& span(SpanPlace place) const { return tracks[place.track].spans[place.span]; }
 };
@@ -82,6 +98,7 @@ struct Step : Interval {
   int64_t tid = 0;
   bool start_known = true;  // if not, it has no length
   std::optional<std::vector<StepRange>> ranges;
+  std::optional<Nanos> cpu_time;  // of its thread
 };
 
 struct Loop {
@@ -98,6 +115,8 @@ struct Profile {
   std::optional<int> world_size;  // for a distributed job; 0 if unknown
   std::string trace_name;         // the file name for its trace
   Names names;
+  Catalogue<Inputs, InputsIndex> inputs;
+  Stacks stacks;
   std::vector<Process> processes;  // the rank's main process first, then its helpers
   Interval life;                   // of the main process, from its first operator
   Loop loop;                       // of the main process

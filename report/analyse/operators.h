@@ -21,6 +21,7 @@ struct OperatorTotals {
   uint64_t count_in_steps = 0;
   Nanos self_in_steps{};
   DeviceTime device;
+  std::optional<int64_t> flops;  // nothing if they are not counted, or are in another row
 };
 
 // Largest self time first. A span is counted if it begins in a window. One that began earlier adds its time

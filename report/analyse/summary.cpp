@@ -39,8 +39,12 @@ void Summary::add_rank(const Profile& profile, const Attribution& attribution) {
   if (!rank.processes.empty() && !rank.processes.front().threads.empty()) {
     rank.in_operators = rank.processes.front().threads.front().in_operators;
   }
-  rank.operators = total_operators(profile, rank.loop ? rank.loop->typical : IntervalSet());
+  const IntervalSet typical = rank.loop ? rank.loop->typical : IntervalSet();
+  rank.operators = total_operators(profile, typical);
   add_gpu_figures(profile, attribution, rank);
+  rank.code = describe_code(profile, attribution, typical);
+  rank.flops = count_flops(profile, attribution, typical, rank.operators);
+  rank.memory = describe_memory(profile, attribution);
   ranks.push_back(std::move(rank));
   for (const std::string& notice : profile.notices) add_notice(notice);
   lost_events += profile.lost_events;

@@ -1,8 +1,11 @@
 // The results of every analysis. They are small, so all ranks' stay in memory after their profiles have gone.
 #pragma once
 
+#include "report/analyse/code.h"
 #include "report/analyse/devices.h"
+#include "report/analyse/flops.h"
 #include "report/analyse/kernels.h"
+#include "report/analyse/memory.h"
 #include "report/analyse/operators.h"
 #include "report/analyse/steps.h"
 #include "report/analyse/threads.h"
@@ -29,6 +32,9 @@ struct RankSummary {
   std::vector<DeviceFigures> devices;
   std::vector<WorkTotals> kernels;
   std::vector<WorkTotals> transfers;
+  CodeFigures code;
+  FlopFigures flops;
+  MemoryFigures memory;
 
   [[nodiscard]] std::optional<Nanos> per_gpu_step(Nanos total) const {
     return typical_gpu_steps > 0 ? std::optional(total / typical_gpu_steps) : std::nullopt;

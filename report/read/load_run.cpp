@@ -9,6 +9,7 @@
 #include "report/read/complete_steps.h"
 #include "report/read/nesting.h"
 #include "report/read/recorded_gpu.h"
+#include "report/read/recorded_memory.h"
 #include "report/read/windows.h"
 
 namespace torchprof {
@@ -36,6 +37,7 @@ Profile load_rank(int rank, const std::vector<ProcessImages>& members, const Clo
       process.windows = choose_helpers_windows(record, profile);
     }
     trim_gpu_activity(record, profile);
+    trim_memory(record, profile);
     if (trim_to_windows(process)) link_backward_spans(process);
     const bool has_nothing =
         process.tracks.empty() && process.gpu.events.empty() && images.back().header.reaped == Ticks{};

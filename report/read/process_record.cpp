@@ -8,6 +8,7 @@
 #include "collector/text.h"
 #include "report/read/nesting.h"
 #include "report/read/recorded_gpu.h"
+#include "report/read/recorded_memory.h"
 
 namespace torchprof {
 namespace {
@@ -162,6 +163,8 @@ ProcessRecord read_process(const ProcessImages& images, const Clocks& clocks, Pr
     add_timeline(recording, clock, record, profile.names);
     add_notices(recording, profile);
     add_gpu_activity(recording, clock, record, profile);
+    const StackIndices stacks;
+    add_memory(recording, clock, stacks, record, profile);
     record.settings = settings_from(recording.settings);
     if (process.command.empty()) process.command = valid_utf8(recording.command);
     if (image.header.rank_source != RankSource::kNone && !profile.world_size)

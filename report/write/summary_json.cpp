@@ -2,30 +2,13 @@
 
 #include <fmt/chrono.h>
 
+#include "report/write/code_json.h"
+#include "report/write/flops_json.h"
 #include "report/write/gpu_json.h"
+#include "report/write/memory_json.h"
 
 namespace torchprof {
 namespace {
-
-// One table for all ranks, in which every row starts with its rank.
-template <typename Row>
-void table(Json& json, std::string_view name, const Summary& summary, std::vector<Row> RankSummary::*rows,
-           void (*write_row)(Json&, const RankSummary&, const Row&)) {
-  json.array(name, [&] {
-    for (const RankSummary& rank : summary.ranks) {
-      for (const Row& row : rank.*rows) {
-        json.object([&] {
-          json.field("rank", rank.rank);
-          write_row(json, rank, row);
-        });
-      }
-    }
-  });
-}
-
-std::optional<std::string_view> if_known(const std::string& text) {
-  return text.empty() ? std::nullopt : std::optional<std::string_view>(text);
-}
 
 void write_loop(Json& json, const LoopFigures& loop) {
   json.field("source", loop.source);
@@ -125,7 +108,7 @@ void write_operator(Json& json, const RankSummary& rank, const OperatorTotals& r
   json.field("device_us", rank.has_gpu_data ? std::optional(row.device.own) : std::nullopt);
   json.field("inclusive_device_us", rank.has_gpu_data ? std::optional(row.device.inclusive) : std::nullopt);
   json.field("step_device_us", rank.per_gpu_step(row.device.own_in_steps));
-  json.field("flops", std::nullopt);
+  json.field("flops", row.flops);
 }
 
 void write_trace_file(Json& json, const std::optional<TraceFile>& trace) {
@@ -160,9 +143,10 @@ std::string summary_json(const Summary& summary) {
     table(json, "kernels", summary, &RankSummary::kernels, write_kernel);
     table(json, "transfers", summary, &RankSummary::transfers, write_transfer);
     table(json, "devices", summary, &RankSummary::devices, write_device);
-    for (const char* no_rows : {"lines", "modules", "memory", "findings"}) {
-      json.array(no_rows, [] {});
-    }
+    write_code(json, summary);
+    write_flops(json, summary);
+    write_memory(json, summary);
+    json.array("findings", [] {});
     json.field("notices", summary.notices);
     json.field("lost_events", summary.lost_events);
     write_trace_file(json, summary.trace);

@@ -5,6 +5,7 @@
 #include "collector/markers.h"
 #include "report/kineto_names.h"
 #include "report/write/json.h"
+#include "report/write/memory_events.h"
 
 namespace torchprof {
 namespace {
@@ -134,6 +135,7 @@ HostTracks TraceWriter::add_process(const Profile& profile, const Process& proce
     events_.add_flow("fwdbwd", process.span(forward).start, places[forward.track],
                      process.span(backward).start, places[backward.track]);
   }
+  add_memory_events(events_, process, host.pid);
   return host;
 }
 

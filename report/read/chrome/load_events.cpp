@@ -6,6 +6,7 @@
 
 #include "collector/text.h"
 #include "report/read/chrome/categories.h"
+#include "report/read/chrome/memory_events.h"
 #include "report/read/nesting.h"
 #include "report/write/json.h"
 
@@ -83,6 +84,7 @@ class Loader {
       drop_driver_calls_beneath_runtime_calls(process.gpu.calls);
     }
     hand_out_device_events();
+    memory_.finish(profile_);
     if (untimed_ == 0) return;
     profile_.notices.push_back(fmt::format(
         "Rank {}: left out {} events whose times are missing or impossible.", profile_.rank, untimed_));
@@ -94,9 +96,12 @@ class Loader {
 
   void add(const Fields& event, const Fields& args) {
     const std::optional<Category> category = category_of(event, args);
-    if (!category && event.text("ph") != "M") return;
+    const bool of_memory = !category && MemoryImporter::wants(event);
+    if (!category && !of_memory && event.text("ph") != "M") return;
     const int64_t pid = id_of(event, "pid");
     if (!part_->pids.empty() && !part_->pids.contains(pid)) return;
+    if (const std::optional<Nanos> time = of_memory ? event.time("ts") : std::nullopt)
+      return memory_.add(process_of(pid), id_of(event, "tid"), *time + part_->base, event, args);
     if (!category) return add_thread_name(pid, event, args);
     std::optional<Interval> time = interval_of(event);
     if (!time || (part_->drop_zero && time->start == Nanos())) {
@@ -198,6 +203,7 @@ class Loader {
   std::map<Thread, size_t> tracks_;
   std::map<Thread, std::string> thread_names_;
   std::map<std::pair<int64_t, int64_t>, int64_t> true_tids_;
+  MemoryImporter memory_;
   uint64_t untimed_ = 0;
 };
 

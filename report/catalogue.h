@@ -1,0 +1,29 @@
+// Values that recur, each stored once and known by its index. Index 0 is the default value, and means none.
+#pragma once
+
+#include <map>
+#include <vector>
+
+namespace torchprof {
+
+template <typename Value, typename Index>
+class Catalogue {
+ public:
+  Catalogue() { intern({}); }
+  Catalogue(Catalogue&&) noexcept = default;
+  Catalogue& operator=(Catalogue&&) noexcept = default;
+
+  Index intern(Value value) {
+    const auto [entry, added] = indices_.try_emplace(std::move(value), static_cast<Index>(values_.size()));
+    if (added) values_.push_back(&entry->first);
+    return entry->second;
+  }
+  const Value& operator[](Index index) const { return *values_[static_cast<size_t>(index)]; }
+  [[nodiscard]] size_t size() const { return values_.size(); }
+
+ private:
+  std::map<Value, Index> indices_;
+  std::vector<const Value*> values_;
+};
+
+}  // namespace torchprof

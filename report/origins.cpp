@@ -1,0 +1,76 @@
+#include "report/origins.h"
+
+#include <queue>
+#include <unordered_map>
+
+namespace torchprof {
+namespace {
+
+constexpr std::string_view kEnginePrefix = "autograd::engine::evaluate_function";
+
+uint64_t key_of(SpanPlace place) { return uint64_t{place.track} << 32 | place.span; }
+
+// The engine's own span around a node also holds the sums of gradients that follow it.
+std::unordered_map<uint64_t, SpanPlace> forward_operators(const Names& names, const Process& process) {
+  std::unordered_map<uint64_t, SpanPlace> forwards;
+  for (const auto& [forward, backward] : process.links) {
+    forwards[key_of(backward)] = forward;
+    const SpanPlace parent{backward.track, process.span(backward).parent};
+    if (parent.span != kNoParent && names[process.span(parent).name].text.starts_with(kEnginePrefix))
+      forwards[key_of(parent)] = forward;
+  }
+  return forwards;
+}
+
+// So that a forward operator comes before its backward one, on whichever threads they are.
+template <typename Visit>
+void each_span_in_time_order(const Process& process, Visit visit) {
+  using Next = std::tuple<Nanos, uint32_t, uint32_t>;
+  std::priority_queue<Next, std::vector<Next>, std::greater<>> queue;
+  for (uint32_t track = 0; track < process.tracks.size(); ++track) {
+    if (!process.tracks[track].spans.empty()) queue.emplace(process.span({track, 0}).start, track, 0);
+  }
+  while (!queue.empty()) {
+    auto [start, track, position] = queue.top();
+    queue.pop();
+    const std::vector<Span>& spans = process.tracks[track].spans;
+    const Nanos until = queue.empty() ? Nanos::max() : std::get<Nanos>(queue.top());
+    for (; position < spans.size() && spans[position].start <= until; ++position)
+      visit(SpanPlace{track, position});
+    if (position < spans.size()) queue.emplace(spans[position].start, track, position);
+  }
+}
+
+}  // namespace
+
+Origins::Origins(const Profile& profile, const Process& process) {
+  const std::unordered_map<uint64_t, SpanPlace> forwards = forward_operators(profile.names, process);
+  std::vector<std::vector<bool>> in_operator;  // with no call from Python between
+  for (const Track& track : process.tracks) {
+    origins_.emplace_back(track.spans.size());
+    in_operator.emplace_back(track.spans.size());
+  }
+  each_span_in_time_order(process, [&](SpanPlace place) {
+    const Span& span = process.span(place);
+    const Name& name = profile.names[span.name];
+    const bool has_parent = span.parent != kNoParent;
+    Origin origin = has_parent ? origins_[place.track][span.parent] : Origin();
+    const bool of_engine = span.backward || name.text.starts_with(kEnginePrefix);
+    origin.backward |= of_engine;
+    if (const auto forward = of_engine ? forwards.find(key_of(place)) : forwards.end();
+        forward != forwards.end()) {
+      origin.stack = (*this)[forward->second].stack;
+      origin.module = (*this)[forward->second].module;
+    } else if (span.stack != StackIndex::kNone) {
+      origin.stack = span.stack;
+      const ModuleIndex module = profile.stacks.module(span.stack);
+      if (module != ModuleIndex::kNone || !origin.backward) origin.module = module;
+    }
+    const bool inner = has_parent && in_operator[place.track][span.parent] && span.stack == StackIndex::kNone;
+    origin.outermost = name.kind == SpanKind::kOperator && !inner;
+    in_operator[place.track][place.span] = name.kind == SpanKind::kOperator || inner;
+    origins_[place.track][place.span] = origin;
+  });
+}
+
+}  // namespace torchprof
