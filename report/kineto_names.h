@@ -12,6 +12,21 @@ constexpr auto kCallCategories = std::to_array<std::string_view>({"cuda_runtime"
 constexpr auto kEventCategories =
     std::to_array<std::string_view>({"kernel", "gpu_memcpy", "gpu_memset", "cuda_sync"});
 
+// Lists with an item for each of an operator's inputs.
+constexpr std::string_view kInputDims = "Input Dims";
+constexpr std::string_view kInputStrides = "Input Strides";
+constexpr std::string_view kInputTypes = "Input type";
+constexpr std::string_view kInputValues = "Concrete Inputs";
+
+// From here to the devices' fields, they are torchprof's additions.
+constexpr std::string_view kInputDevices = "Input Devices";
+constexpr std::string_view kInputListTypes = "Input List Types";
+constexpr std::string_view kStackId = "Stack id";
+constexpr std::string_view kCpuTime = "CPU time (us)";
+constexpr std::string_view kStackTable = "callStacks";
+constexpr std::string_view kFrameTable = "callFrames";
+constexpr std::string_view kModuleTable = "calledModules";
+
 struct DeviceField {
   std::string_view key;
   int32_t DeviceProperties::*member;

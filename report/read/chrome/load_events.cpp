@@ -6,6 +6,7 @@
 
 #include "collector/text.h"
 #include "report/read/chrome/categories.h"
+#include "report/read/chrome/input_arguments.h"
 #include "report/read/chrome/memory_events.h"
 #include "report/read/nesting.h"
 #include "report/write/json.h"
@@ -20,7 +21,7 @@ constexpr auto kCollectiveKeys = std::to_array<std::string_view>(
 
 Arguments collective_arguments(const Fields& args) {
   Arguments values;
-  for (const auto& [key, text, type] : args.all()) {
+  for (const auto& [key, text, type, ends] : args.all()) {
     if (std::ranges::count(kCollectiveKeys, key) == 0) continue;
     if (type != Fields::Type::kLiteral) {
       values.emplace_back(key,
@@ -61,7 +62,8 @@ void drop_driver_calls_beneath_runtime_calls(std::vector<CudaCall>& calls) {
 
 class Loader {
  public:
-  Loader(Profile& profile, const TracePart& first) : profile_(profile), part_(&first) {
+  Loader(Profile& profile, const TracePart& first)
+      : profile_(profile), part_(&first), inputs_(profile.inputs) {
     process_of(first.main_pid);
   }
 
@@ -139,6 +141,7 @@ class Loader {
     Span span{time, profile_.names.intern(event.text("name"), kind), number<uint32_t>(args, "External id"),
               args.integer("Sequence number").value_or(-1), number<uint32_t>(args, "Fwd thread id")};
     span.backward = span.autograd_thread != 0;
+    span.inputs = inputs_.read(args);
     process.tracks[track->second].spans.push_back(span);
     if (event.text("name") != "record_param_comms") return;
     if (Arguments values = collective_arguments(args); !values.empty())
@@ -203,6 +206,7 @@ class Loader {
   std::map<Thread, size_t> tracks_;
   std::map<Thread, std::string> thread_names_;
   std::map<std::pair<int64_t, int64_t>, int64_t> true_tids_;
+  InputImporter inputs_;
   MemoryImporter memory_;
   uint64_t untimed_ = 0;
 };

@@ -5,6 +5,7 @@
 #include <rapidjson/reader.h>
 
 #include <cmath>
+#include <utility>
 
 #include "collector/text.h"
 #include "report/read/chrome/mended_text.h"
@@ -15,6 +16,7 @@ namespace {
 constexpr int kMostDepth = 200;  // the parser recurses
 // The year 2096, in microseconds. Two such times still add up without overflow.
 constexpr int64_t kLatestMicros = 4'000'000'000'000'000;
+const Fields::Field kNoField;
 
 // A record is an object in the top-level list, or one that is under a top-level key or in that key's list.
 class Flattener : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Flattener> {
@@ -40,9 +42,21 @@ class Flattener : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Flatten
   bool StartArray() {
     if (depth_ == 0) section_ = "traceEvents";
     if (depth_ <= 1 && section_ == "traceEvents") has_event_list = true;
+    if (depth_ > filled_depth_) {
+      add_value("[", Fields::Type::kList);
+      list_is_new_ = true;
+    }
     return ++depth_ < kMostDepth;
   }
-  bool EndArray(unsigned /*count*/) { return --depth_ >= 0; }
+  bool EndArray(unsigned /*count*/) {
+    list_is_new_ = false;
+    if (--depth_ > filled_depth_ && wants_values()) {
+      Fields::Field& field = filled_->last();
+      field.text += ']';
+      if (!field.ends.empty()) field.ends.back() = field.text.size();
+    }
+    return true;
+  }
   bool StartObject() {
     ++depth_;
     if (depth_ == 1) {
@@ -82,11 +96,17 @@ class Flattener : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Flatten
     filled_depth_ = depth_;
   }
 
+  [[nodiscard]] bool wants_values() const {
+    return !filled_->all().empty() && (filled_ != &top_ || depth_ <= 1);
+  }
+
   bool add_value(std::string_view text, Fields::Type type) {
-    if (filled_->all().empty() || (filled_ == &top_ && depth_ > 1)) return true;
+    const bool first_of_inner_list = std::exchange(list_is_new_, false);
+    if (!wants_values()) return true;
     Fields::Field& field = filled_->last();
-    if (field.type == Fields::Type::kList) field.text += ',';
+    if (field.type == Fields::Type::kList && !first_of_inner_list) field.text += ',';
     field.text += text;
+    if (depth_ == filled_depth_ + 1) field.ends.push_back(field.text.size());
     field.type = depth_ == filled_depth_ ? type : Fields::Type::kList;
     return true;
   }
@@ -100,6 +120,7 @@ class Flattener : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Flatten
   int filled_depth_ = 1;
   int record_depth_ = 0;  // 0 outside one
   int depth_ = 0;
+  bool list_is_new_ = false;
 };
 
 TraceFaults parse(const std::filesystem::path& path, const TraceVisitor& visitor) {
@@ -132,14 +153,15 @@ void Fields::add(std::string_view key) {
   if (used_++ == fields_.size()) fields_.emplace_back();
   last().key = key;
   last().text.clear();
+  last().ends.clear();
   last().type = Type::kLiteral;
 }
 
-std::string_view Fields::text(std::string_view key) const {
-  for (const Field& field : all()) {
-    if (field.key == key) return field.text;
+const Fields::Field& Fields::field(std::string_view key) const {
+  for (const Field& each : all()) {
+    if (each.key == key) return each;
   }
-  return {};
+  return kNoField;
 }
 
 std::optional<int64_t> Fields::integer(std::string_view key) const {

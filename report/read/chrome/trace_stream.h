@@ -18,8 +18,15 @@ class Fields {
   enum class Type : uint8_t { kLiteral, kString, kList };
   struct Field {
     std::string key;
-    std::string text;  // for a list or an object, the values in it, with commas between
+    // For a list or an object, the values in it, with commas between. Lists inside it keep their brackets.
+    std::string text;
     Type type{};
+    std::vector<size_t> ends;  // of a list's items in `text`
+
+    [[nodiscard]] std::string_view item(size_t index) const {
+      const size_t start = index == 0 ? 0 : ends[index - 1] + 1;
+      return std::string_view(text).substr(start, ends[index] - start);
+    }
   };
 
   void clear() { used_ = 0; }
@@ -27,7 +34,8 @@ class Fields {
   Field& last() { return fields_[used_ - 1]; }
 
   [[nodiscard]] std::span<const Field> all() const { return {fields_.data(), used_}; }
-  [[nodiscard]] std::string_view text(std::string_view key) const;  // empty if there is none
+  [[nodiscard]] const Field& field(std::string_view key) const;  // an empty one if there is none
+  [[nodiscard]] std::string_view text(std::string_view key) const { return field(key).text; }
   [[nodiscard]] std::optional<int64_t> integer(std::string_view key) const;
   // From microseconds, exactly.
   [[nodiscard]] std::optional<Nanos> time(std::string_view key) const;
