@@ -22,6 +22,25 @@ std::unordered_map<uint64_t, SpanPlace> forward_operators(const Names& names, co
   return forwards;
 }
 
+// What a stack holds inside its innermost call of backward(), or anywhere if it has none. Further out is only
+// the code that started the pass, which says less than the forward operator does.
+struct InsideBackward {
+  bool users_frame = false;
+  bool module = false;
+};
+
+std::vector<InsideBackward> inside_backward(const Stacks& stacks) {
+  std::vector<InsideBackward> inside(stacks.size());
+  for (uint32_t i = 1; i < stacks.size(); ++i) {
+    const Call& call = stacks[StackIndex{i}];
+    const Frame& frame = stacks[call.frame];
+    if (frame.file.ends_with("torch/autograd/__init__.py")) continue;
+    const InsideBackward& caller = inside[static_cast<size_t>(call.caller)];
+    inside[i] = {caller.users_frame || frame.users, caller.module || call.module != ModuleIndex::kNone};
+  }
+  return inside;
+}
+
 // So that a forward operator comes before its backward one, on whichever threads they are.
 template <typename Visit>
 void each_span_in_time_order(const Process& process, Visit visit) {
@@ -45,6 +64,7 @@ void each_span_in_time_order(const Process& process, Visit visit) {
 
 Origins::Origins(const Profile& profile, const Process& process) {
   const std::unordered_map<uint64_t, SpanPlace> forwards = forward_operators(profile.names, process);
+  const std::vector<InsideBackward> inside = inside_backward(profile.stacks);
   std::vector<std::vector<bool>> in_operator;  // with no call from Python between
   for (const Track& track : process.tracks) {
     origins_.emplace_back(track.spans.size());
@@ -56,16 +76,16 @@ Origins::Origins(const Profile& profile, const Process& process) {
     const bool has_parent = span.parent != kNoParent;
     Origin origin = has_parent ? origins_[place.track][span.parent] : Origin();
     const bool of_engine = span.backward || name.text.starts_with(kEnginePrefix);
-    origin.backward |= of_engine;
     if (const auto forward = of_engine ? forwards.find(key_of(place)) : forwards.end();
         forward != forwards.end()) {
       origin.stack = (*this)[forward->second].stack;
       origin.module = (*this)[forward->second].module;
     } else if (span.stack != StackIndex::kNone) {
-      origin.stack = span.stack;
-      const ModuleIndex module = profile.stacks.module(span.stack);
-      if (module != ModuleIndex::kNone || !origin.backward) origin.module = module;
+      const InsideBackward& own = inside[static_cast<size_t>(span.stack)];
+      if (!origin.backward || own.users_frame || origin.stack == StackIndex::kNone) origin.stack = span.stack;
+      if (!origin.backward || own.module) origin.module = profile.stacks.module(span.stack);
     }
+    origin.backward |= of_engine;
     const bool inner = has_parent && in_operator[place.track][span.parent] && span.stack == StackIndex::kNone;
     origin.outermost = name.kind == SpanKind::kOperator && !inner;
     in_operator[place.track][place.span] = name.kind == SpanKind::kOperator || inner;

@@ -1,0 +1,184 @@
+// Operator time by stack, with callers above their callees. Widths are percentages and heights are rows, so
+// nothing is measured. Only one box is in the tab order, and the arrow keys move among them.
+
+const FLAME_ROW_PIXELS = 22;
+// Of the graph's width. Narrower boxes appear on zooming in.
+const NARROWEST_FLAME = 0.002;
+const NARROWEST_FLAME_LABEL = 0.02;
+
+/**
+ * @typedef {object} FlameNode
+ * @property {string} label
+ * @property {string} kind
+ * @property {number} time
+ * @property {number} start The time of all that is drawn to its left.
+ * @property {number} depth
+ * @property {FlameNode | null} parent
+ * @property {FlameNode[]} children
+ */
+
+/** @param {FlameRow} row */
+function flameLabel(row) {
+  if (row.kind !== "line") return row.name;
+  return `${row.file}${row.line ? `:${row.line}` : ""} ${row.name}`;
+}
+
+/**
+ * @param {FlameRow[]} rows
+ * @param {Measure} measure
+ * @returns {FlameNode[]} Depth first, from a root that stands for them all.
+ */
+function flameNodes(rows, measure) {
+  /** @type {FlameNode[]} */
+  const nodes = [{ label: "All", kind: "rest", time: 0, start: 0, depth: 0, parent: null, children: [] }];
+  const trail = [nodes[0]];
+  for (const row of rows) {
+    const time = timeIn(row, measure);
+    if (!time) continue;
+    const parent = trail[row.depth];
+    const before = parent.children[parent.children.length - 1];
+    const start = before ? before.start + before.time : parent.start;
+    const depth = row.depth + 1;
+    trail[depth] = { label: flameLabel(row), kind: row.kind, time, start, depth, parent, children: [] };
+    parent.children.push(trail[depth]);
+    nodes.push(trail[depth]);
+    if (row.depth === 0) parent.time += time;
+  }
+  return nodes;
+}
+
+/**
+ * The time under the nodes that match, none of it twice.
+ * @param {FlameNode[]} nodes
+ * @param {(node: FlameNode) => boolean} matches
+ */
+function matchedTime(nodes, matches) {
+  let time = 0;
+  let matchedDepth = Infinity;
+  for (const node of nodes) {
+    if (node.depth > matchedDepth) continue;
+    matchedDepth = matches(node) ? node.depth : Infinity;
+    if (matchedDepth === node.depth) time += node.time;
+  }
+  return time;
+}
+
+/** @param {FlameNode[]} nodes */
+function flameGraph(nodes) {
+  const [root] = nodes;
+  const graph = element("div", { class: "flames", role: "group", "aria-label": "Flame graph" });
+  const search = element("input",
+    { type: "search", placeholder: "Search", "aria-label": "Search the flame graph", spellcheck: "false" });
+  const found = element("span", { class: "caption", role: "status" });
+  const pointed = element("p", { class: "caption pointed" });
+  const reset = button("Zoom out", () => zoomTo(root, true));
+  /** @type {Map<FlameNode, HTMLElement>} */
+  const boxes = new Map();
+
+  /** @param {number} time */
+  const share = (time) => `${formatTime(time)}, ${formatPercent(time / root.time)}`;
+
+  /** @param {FlameNode} node */
+  function point(node) {
+    pointed.replaceChildren(nameText(node.label, 100), ` ${share(node.time)}`);
+  }
+
+  function highlight() {
+    const text = search.value.trim().toLowerCase();
+    /** @param {FlameNode} node */
+    const matches = (node) => node !== root && node.label.toLowerCase().includes(text);
+    for (const [node, box] of boxes) box.classList.toggle("unmatched", text !== "" && !matches(node));
+    const time = matchedTime(nodes, matches);
+    found.textContent = text === "" ? "" : time ? `Matches: ${share(time)}` : "Nothing matches.";
+  }
+
+  /**
+   * @param {FlameNode} node
+   * @param {string} key
+   * @returns {FlameNode | null | undefined} null if the key leads nowhere, undefined if it is no arrow.
+   */
+  function neighbour(node, key) {
+    const row = [...boxes.keys()].filter((each) => each.depth === node.depth);
+    const widest = node.children.filter((child) => boxes.has(child)).sort((a, b) => b.time - a.time)[0];
+    const place = row.indexOf(node);
+    return new Map([["ArrowUp", node.parent], ["ArrowDown", widest || null],
+      ["ArrowLeft", row[place - 1] || null], ["ArrowRight", row[place + 1] || null]]).get(key);
+  }
+
+  /**
+   * @param {FlameNode} node
+   * @param {number} left
+   * @param {number} width
+   */
+  function addBox(node, left, width) {
+    const label = nameText(node.label);
+    const description = `${label.title}: ${share(node.time)}`;
+    const box = element("button",
+      { type: "button", class: `flame flame-${node.kind}`, tabindex: "-1", title: description,
+        "aria-label": description },
+      width >= NARROWEST_FLAME_LABEL && element("bdi", {}, ...label.childNodes));
+    Object.assign(box.style,
+      { left: `${100 * left}%`, width: `${100 * width}%`, top: `${FLAME_ROW_PIXELS * node.depth}px` });
+    box.addEventListener("click", () => zoomTo(node, true));
+    box.addEventListener("pointerenter", () => point(node));
+    box.addEventListener("focus", () => {
+      for (const each of boxes.values()) each.tabIndex = each === box ? 0 : -1;
+      point(node);
+    });
+    box.addEventListener("keydown", (event) => {
+      if (event.key === "Escape") zoomTo(root, true);
+      const next = neighbour(node, event.key);
+      if (next !== undefined) event.preventDefault();
+      const nextBox = next && boxes.get(next);
+      if (nextBox) nextBox.focus();
+    });
+    boxes.set(node, box);
+    return box;
+  }
+
+  /**
+   * @param {FlameNode} zoomed
+   * @param {boolean} focus
+   */
+  function zoomTo(zoomed, focus) {
+    boxes.clear();
+    for (let node = zoomed.parent; node; node = node.parent) addBox(node, 0, 1).classList.add("above");
+    const first = addBox(zoomed, 0, 1);
+    let deepest = zoomed.depth;
+    for (const node of nodes.slice(nodes.indexOf(zoomed) + 1)) {
+      if (node.depth <= zoomed.depth) break;
+      if (node.time < NARROWEST_FLAME * zoomed.time) continue;
+      addBox(node, (node.start - zoomed.start) / zoomed.time, node.time / zoomed.time);
+      deepest = Math.max(deepest, node.depth);
+    }
+    graph.style.height = `${FLAME_ROW_PIXELS * (deepest + 1)}px`;
+    graph.replaceChildren(...boxes.values());
+    first.tabIndex = 0;
+    if (focus) first.focus();
+    reset.hidden = zoomed === root;
+    point(zoomed);
+    highlight();
+  }
+
+  search.addEventListener("input", highlight);
+  zoomTo(root, false);
+  /** @type {[string, string][]} */
+  const kinds =
+    [["line", "Your line"], ["module", "Module"], ["operator", "Operator"], ["backward", "Backward"]];
+  return element("div", {},
+    element("div", { class: "controls" }, search, found, reset),
+    element("div", { class: "flame-window" }, graph),
+    pointed,
+    swatchLegend(kinds.filter(([kind]) => nodes.some((node) => node.kind === kind))
+      .map(([kind, label]) => [`flame-${kind}`, label])));
+}
+
+const flameState = { measure: null };
+
+rankSection("flame-graph", (rank) => {
+  const rows = rowsOfRank(summary.flame_graph, rank);
+  return measuredCard("Flame graph",
+    "Operator time by stack, without PyTorch's own frames. " +
+      "Click to zoom, or use the arrows, Enter and Escape.",
+    rows, flameState, (measure) => flameGraph(flameNodes(rows, measure)));
+});

@@ -1,0 +1,192 @@
+// The user's lines, by the time of the operators that they called. Modules and the flame graph, which are
+// other cuts of the same time, are measured and drawn with what is defined first here.
+
+const LINE_PAGE_ROWS = 10;
+
+/** @typedef {{label: string, device: boolean, perStep: boolean}} Measure */
+
+/** @type {Measure[]} The first that a rank has is its default. */
+const MEASURES = [
+  { label: "Device time, per step", device: true, perStep: true },
+  { label: "Device time, all recorded", device: true, perStep: false },
+  { label: "Host time, per step", device: false, perStep: true },
+  { label: "Host time, all recorded", device: false, perStep: false },
+];
+
+/**
+ * @param {CodeTimes} row
+ * @param {Measure} measure
+ * @param {string} key As it is for all that was recorded.
+ * @returns {Figure}
+ */
+function figureIn(row, measure, key) {
+  return Reflect.get(row, measure.perStep ? `step_${key}` : key);
+}
+
+/**
+ * @param {CodeTimes} row
+ * @param {Measure} measure
+ * @param {"total" | "forward" | "backward" | "self"} part
+ */
+function timeIn(row, measure, part = "total") {
+  if (!measure.device) return figureIn(row, measure, `${part}_us`);
+  return figureIn(row, measure, part === "total" ? "device_us" : `${part}_device_us`);
+}
+
+/**
+ * A card whose body is drawn again for each measure that is picked.
+ * @param {string} title
+ * @param {string} caption
+ * @param {CodeTimes[]} rows
+ * @param {{measure: Measure | null}} state Kept by the caller, so that it outlasts a change of rank.
+ * @param {(measure: Measure) => Node} buildBody
+ */
+function measuredCard(title, caption, rows, state, buildBody) {
+  const measures = MEASURES.filter((measure) => rows.some((row) => timeIn(row, measure)));
+  if (measures.length === 0) return null;
+  const picker = element("select", { "aria-label": `Measure of ${title.toLowerCase()}` },
+    ...measures.map((measure) => element("option", {}, measure.label)));
+  picker.selectedIndex = Math.max(0, measures.findIndex((measure) => measure === state.measure));
+  const body = element("div", {}, buildBody(measures[picker.selectedIndex]));
+  picker.addEventListener("change", () => {
+    state.measure = measures[picker.selectedIndex];
+    body.replaceChildren(buildBody(state.measure));
+  });
+  const made = card(title, caption, body);
+  made.classList.add("measured");
+  made.children[0].append(picker);
+  return made;
+}
+
+/**
+ * @param {Figure} forward
+ * @param {Figure} backward
+ * @param {Figure} whole
+ */
+function passesBar(forward, backward, whole) {
+  return element("span", { class: "track" },
+    bar(ratio(forward, whole)), bar(ratio(backward, whole), "backward"));
+}
+
+/** @param {[look: string, label: string][]} entries */
+function swatchLegend(entries) {
+  return element("ul", { class: "legend" }, ...entries.map(([look, label]) =>
+    element("li", {}, element("span", { class: `swatch ${look}` }), label)));
+}
+
+/** @param {Figure} count A mean need not be whole. */
+function formatCalls(count) {
+  return formatCount(count === null || count >= 100 ? count && Math.round(count) : +count.toPrecision(3));
+}
+
+/** @param {LineRow} row */
+function lineLabel(row) {
+  const suffix = row.line === null ? "" : `:${row.line}`;
+  const place = nameText(row.file.slice(row.file.lastIndexOf("/") + 1) + suffix, 60);
+  place.title = nameText(row.file + suffix).title;
+  const text = row.source && row.line !== null && row.source.lines[row.line - row.source.first_line];
+  return element("span", { class: "line-label" },
+    element("span", {}, element("strong", {}, place),
+      row.function !== null && element("span", { class: "muted" },
+        row.at_definition ? " def " : " in ", nameText(row.function, 60))),
+    text ? element("code", {}, ...visibleText(text.trim())) : null);
+}
+
+/** @param {LineRow} row */
+function sourceExcerpt(row) {
+  const { source } = row;
+  return source && element("div", { class: "source" }, ...source.lines.map((text, index) =>
+    element("div", source.first_line + index === row.line ? { "aria-current": "true" } : {},
+      element("span", { class: "muted" }, String(source.first_line + index)),
+      element("code", {}, ...visibleText(text.replace(/\t/g, "    "))))));
+}
+
+/**
+ * @param {LineRow} row
+ * @param {Measure} measure
+ */
+function lineDetail(row, measure) {
+  const operators = row.operators
+    .filter((op) => figureIn(op, measure, "count") || timeIn(op, measure))
+    .sort((a, b) => compareFigures(timeIn(a, measure), timeIn(b, measure)));
+  const otherNames = row.operator_names - row.operators.length;
+  const otherModules = row.module_count - row.modules.length;
+  /** @type {(term: string, ...description: Child[]) => Node} */
+  const fact = (term, ...description) =>
+    element("div", {}, element("dt", {}, term), element("dd", {}, ...description));
+  return element("div", { class: "line-detail" },
+    sourceExcerpt(row),
+    element("dl", { class: "facts" },
+      fact("File", nameText(row.file, 200)),
+      fact("Forward", formatTime(timeIn(row, measure, "forward"))),
+      fact("Backward", formatTime(timeIn(row, measure, "backward"))),
+      row.modules.length > 0 && fact(row.module_count > 1 ? "Modules" : "Module",
+        ...row.modules.flatMap((path, index) => [index > 0 && ", ", nameText(path)]),
+        otherModules > 0 && ` and ${formatCount(otherModules)} more`)),
+    plainTable("Operators of the line", ["Operator", "Calls", "Time"], operators.map((op) => [
+      element("span", {}, nameText(op.name), op.backward && element("span", { class: "tag" }, "backward")),
+      formatCalls(figureIn(op, measure, "count")), formatTime(timeIn(op, measure))])),
+    otherNames > 0 && element("p", { class: "caption" }, `And ${counted(otherNames, "smaller operator")}.`));
+}
+
+/**
+ * @param {LineRow[]} all
+ * @param {UnlistedLines[]} unlisted
+ * @param {Measure} measure
+ */
+function lineList(all, unlisted, measure) {
+  /** @param {CodeTimes} row */
+  const time = (row) => timeIn(row, measure);
+  const rows = all.filter(time).sort((a, b) => compareFigures(time(a), time(b)));
+  const whole = sum([...rows, ...unlisted].map(time));
+  const list = element("div");
+  const rest = element("div");
+  const more = button("Show more", addPage);
+
+  /** @type {(label: Node, drawn: Node | null, figure: Figure) => Node[]} */
+  const cells = (label, drawn, figure) => [label, drawn || element("span", { class: "track" }),
+    element("span", { class: "figure" }, formatTime(figure)),
+    element("span", { class: "figure muted" }, formatPercent(ratio(figure, whole)))];
+
+  /** @type {(label: string, figure: Figure) => Node[]} */
+  const restRow = (label, figure) => (!figure ? [] : [element("div", { class: "line-row" },
+    ...cells(element("span", { class: "muted" }, label), null, figure))]);
+
+  /** @param {LineRow} row */
+  function entry(row) {
+    const drawn = passesBar(timeIn(row, measure, "forward"), timeIn(row, measure, "backward"), time(rows[0]));
+    const made = element("details", {},
+      element("summary", { class: "line-row" }, ...cells(lineLabel(row), drawn, time(row))));
+    made.addEventListener("toggle", () => made.append(lineDetail(row, measure)), { once: true });
+    return made;
+  }
+
+  function addPage() {
+    const first = list.childElementCount;
+    list.append(...rows.slice(first, first + Math.max(first, LINE_PAGE_ROWS)).map(entry));
+    const hidden = rows.slice(list.childElementCount);
+    const smaller = unlisted.filter((row) => row.reason === "smaller");
+    more.hidden = hidden.length === 0;
+    rest.replaceChildren(
+      ...restRow(counted(sum([hidden.length, ...smaller.map((row) => row.lines)]), "other line"),
+        sum([...hidden, ...smaller].map(time))),
+      ...restRow("With no line of yours", sum(unlisted.filter((row) => row.reason === "no_line").map(time))));
+  }
+
+  addPage();
+  const hasBackward = rows.some((row) => timeIn(row, measure, "backward"));
+  return element("div", {}, list, rest, element("footer", { class: "controls" },
+    hasBackward && swatchLegend([["", "Forward"], ["backward", "Backward"]]), more));
+}
+
+const linesState = { measure: null };
+
+rankSection("lines", (rank) => {
+  const rows = rowsOfRank(summary.lines, rank);
+  const unlisted = rowsOfRank(summary.unlisted_lines, rank);
+  const definitions = rows.some((row) => row.at_definition)
+    ? " This trace knows only the line on which each function begins." : "";
+  return measuredCard("Top lines",
+    `The operators that each of your lines called, with their backward passes.${definitions}`,
+    rows, linesState, (measure) => lineList(rows, unlisted, measure));
+});

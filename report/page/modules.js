@@ -1,0 +1,216 @@
+// The tree of nn.Modules. Consecutive numbered siblings of one type are folded into one row, and so are their
+// like-named descendants, until the reader asks for each of them.
+
+// A row starts open if it has this share of all modules' time, while the tree is still short.
+const OPEN_MODULE_SHARE = 0.15;
+const OPEN_MODULE_ROWS = 20;
+
+/** @typedef {{row: ModuleRow, name: string, children: ModuleNode[]}} ModuleNode */
+
+/**
+ * One row of the page.
+ * @typedef {object} ModuleGroup
+ * @property {string} label
+ * @property {ModuleNode[]} members
+ * @property {number} depth
+ * @property {boolean} open
+ * @property {ModuleGroup[] | null} children Made when first needed.
+ * @property {ModuleGroup[]} layers Those that it folds, if it is a run of siblings.
+ * @property {boolean} unfolded
+ */
+
+/** @param {ModuleRow[]} rows */
+function moduleRoots(rows) {
+  /** @type {ModuleNode[]} */
+  const roots = [];
+  /** @type {ModuleNode[]} */
+  const trail = [];
+  for (const row of rows) {
+    const parent = trail[row.depth - 1];
+    const prefix = parent && `${parent.row.path}.`;
+    const path = row.path || row.model;
+    const name = prefix && path.startsWith(prefix) ? path.slice(prefix.length) : path;
+    trail[row.depth] = { row, name, children: [] };
+    (parent ? parent.children : roots).push(trail[row.depth]);
+  }
+  return roots;
+}
+
+/**
+ * @param {string} label
+ * @param {ModuleNode[]} members
+ * @param {number} depth
+ * @param {ModuleGroup[]} layers
+ * @returns {ModuleGroup}
+ */
+function moduleGroup(label, members, depth, layers = []) {
+  return { label, members, depth, open: false, children: null, layers, unfolded: false };
+}
+
+/**
+ * An index in a container, or torch.profiler's "Linear_3".
+ * @param {ModuleNode} node
+ */
+function layerNumber({ name, row }) {
+  const digits = name.startsWith(`${row.type}_`) ? name.slice(row.type.length + 1) : name;
+  return /^\d+$/.test(digits) ? Number(digits) : NaN;
+}
+
+/** @param {ModuleGroup} parent */
+function moduleChildren(parent) {
+  if (parent.children) return parent.children;
+  /** @type {Map<string, ModuleNode[]>} */
+  const namesakes = new Map();
+  for (const child of parent.members.flatMap((member) => member.children)) {
+    const key = JSON.stringify([child.name, child.row.type]);
+    namesakes.set(key, [...(namesakes.get(key) || []), child]);
+  }
+  /** @type {ModuleGroup[][]} */
+  const runs = [];
+  /** @type {ModuleNode | null} */
+  let previous = null;
+  for (const members of namesakes.values()) {
+    const [node] = members;
+    const follows = previous && previous.row.type === node.row.type &&
+      layerNumber(previous) + 1 === layerNumber(node);
+    if (!follows) runs.push([]);
+    const indexed = /^\d+$/.test(node.name) && parent.depth > 0;
+    const label = indexed ? `${parent.label}.${node.name}` : node.name;
+    runs[runs.length - 1].push(moduleGroup(label, members, parent.depth + 1));
+    previous = node;
+  }
+  parent.children = runs.map((run) => (run.length === 1 ? run[0] : moduleGroup(
+    `${run[0].label}-${layerNumber(run[run.length - 1].members[0])}`,
+    run.flatMap((layer) => layer.members), parent.depth + 1, run)));
+  return parent.children;
+}
+
+/**
+ * @param {ModuleGroup} group
+ * @returns {ModuleGroup[]} It, and the rows that are shown below it.
+ */
+function shownModules(group) {
+  const below = !group.open ? [] : group.unfolded ? group.layers : moduleChildren(group);
+  return [group, ...below.flatMap(shownModules)];
+}
+
+/**
+ * @param {ModuleGroup} group
+ * @param {Measure} measure
+ * @param {"total" | "forward" | "backward" | "self"} part
+ */
+function moduleTime(group, measure, part = "total") {
+  return sum(group.members.map((member) => timeIn(member.row, measure, part)));
+}
+
+/**
+ * @param {ModuleGroup[]} roots
+ * @param {Measure} measure
+ */
+function openLargestModules(roots, measure) {
+  const least = OPEN_MODULE_SHARE * (sum(roots.map((root) => moduleTime(root, measure))) || 0);
+  const queue = [...roots];
+  for (const group of queue) {
+    if (queue.length >= OPEN_MODULE_ROWS || (moduleTime(group, measure) || 0) < least) continue;
+    group.open = true;
+    queue.push(...moduleChildren(group));
+  }
+}
+
+/**
+ * @param {ModuleGroup} group
+ * @param {() => void} onChange
+ */
+function moduleLabel(group, onChange) {
+  const { row } = group.members[0];
+  const name = nameText(group.label, 60);
+  if (group.members.length === 1) name.title = nameText(row.path || row.model).title;
+  const opens = group.members.some((member) => member.children.length > 0);
+  const opener = opens ? element("button", { type: "button", class: "opener" }, name) : null;
+  const times = `×${group.members.length}`;
+  const unfolder = group.layers.length > 0
+    ? element("button", { type: "button", class: "tag info", title: "List the layers one by one" }, times)
+    : null;
+  /** @type {(open: boolean, unfolded: boolean) => void} */
+  const set = (open, unfolded) => {
+    Object.assign(group, { open, unfolded });
+    if (opener) opener.setAttribute("aria-expanded", String(open));
+    if (unfolder) unfolder.setAttribute("aria-pressed", String(unfolded));
+  };
+  set(group.open, group.unfolded);
+  for (const control of [opener, unfolder]) {
+    if (!control) continue;
+    control.addEventListener("click", () => {
+      if (control === opener) set(!group.open, false);
+      else set(true, !group.unfolded);
+      onChange();
+    });
+  }
+  const unlisted = sum(group.members.map((member) => member.row.unlisted_children));
+  const made = element("td", {}, opener || element("span", { class: "leaf" }, name),
+    unfolder || (group.members.length > 1 && element("span", { class: "tag" }, times)),
+    row.type !== group.label && element("span", { class: "muted type" }, nameText(row.type, 40)),
+    unlisted ? element("span", { class: "tag" }, `${formatCount(unlisted)} smaller not listed`) : null);
+  made.style.paddingLeft = `${14 * Math.min(group.depth, 12)}px`;
+  return made;
+}
+
+/**
+ * @param {ModuleGroup[]} roots
+ * @param {Measure} measure
+ */
+function moduleTable(roots, measure) {
+  const whole = sum(roots.map((root) => moduleTime(root, measure)));
+  /** @type {[string, (group: ModuleGroup) => string][]} */
+  const columns = [["Total", (group) => formatTime(moduleTime(group, measure))]];
+  if (roots.some((root) => moduleTime(root, measure, "backward") !== 0)) {
+    columns.push(["Forward", (group) => formatTime(moduleTime(group, measure, "forward"))],
+      ["Backward", (group) => formatTime(moduleTime(group, measure, "backward"))]);
+  }
+  columns.push(["Self", (group) => formatTime(moduleTime(group, measure, "self"))]);
+  const body = element("tbody");
+  /** @type {Map<ModuleGroup, Element>} */
+  const drawn = new Map();
+
+  // Rows that stay are left in place, so that the one just pressed keeps the focus.
+  function draw() {
+    const shown = new Set(roots.flatMap(shownModules));
+    for (const [group, row] of drawn) {
+      if (shown.has(group)) continue;
+      row.remove();
+      drawn.delete(group);
+    }
+    /** @type {Element | null} */
+    let next = body.firstElementChild;
+    for (const group of shown) {
+      if (next && drawn.has(group)) {
+        next = next.nextElementSibling;
+        continue;
+      }
+      drawn.set(group, body.insertBefore(element("tr", {}, moduleLabel(group, draw),
+        element("td", { class: "share" },
+          passesBar(moduleTime(group, measure, "forward"), moduleTime(group, measure, "backward"), whole)),
+        ...columns.map(([, cell]) => element("td", {}, cell(group)))), next));
+    }
+  }
+
+  draw();
+  return scroller("Modules", element("table", {},
+    element("thead", {}, element("tr", {},
+      element("th", { scope: "col" }, "Module"), element("th", { scope: "col", class: "share" }, "Share"),
+      ...columns.map(([label]) => element("th", { scope: "col" }, label)))),
+    body));
+}
+
+const modulesState = { measure: null };
+
+rankSection("modules", (rank) => {
+  const rows = rowsOfRank(summary.modules, rank);
+  const roots = moduleRoots(rows).map((root) => moduleGroup(root.name, [root], 0));
+  return measuredCard("Modules",
+    "The operators of each module and of those that it holds. A row with × is the sum of that many.",
+    rows, modulesState, (measure) => {
+      if (!roots.some((root) => root.open)) openLargestModules(roots, measure);
+      return moduleTable(roots, measure);
+    });
+});

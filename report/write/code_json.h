@@ -1,13 +1,10 @@
-// summary.json's tables about code.
+// summary.json's tables about code: lines, modules and the flame graph.
 #pragma once
 
 #include "report/write/rank_table.h"
 
 namespace torchprof {
 
-inline void write_code(Json& json, const Summary&) {
-  json.array("lines", [] {});
-  json.array("modules", [] {});
-}
+void write_code(Json& json, const Summary& summary);
 
 }  // namespace torchprof

@@ -39,6 +39,35 @@ std::string top_operators(const RankSummary& rank) {
          fmt::format("  {:>9}  {:>9}  (main thread, outside any operator)\n", readable_time(outside), "");
 }
 
+// By device time where there is any, since a line's host time is then mostly that of launching.
+std::string top_lines(const RankSummary& rank) {
+  constexpr size_t kTopLines = 3;
+  const bool device = std::ranges::any_of(
+      rank.code.lines, [](const LineRow& row) { return row.cost.recorded.device() > Nanos(); });
+  const int64_t steps = device ? rank.typical_gpu_steps : rank.loop ? rank.loop->typical_steps : 0;
+  const auto time = [&](const LineRow* row) {
+    const Passes& passes = steps > 0 ? row->cost.in_steps : row->cost.recorded;
+    return (device ? passes.device() : passes.host()) / std::max<int64_t>(steps, 1);
+  };
+  std::vector<const LineRow*> rows;
+  for (const LineRow& row : rank.code.lines) {
+    if (time(&row) > Nanos()) rows.push_back(&row);
+  }
+  if (rows.empty()) return {};
+  std::ranges::stable_sort(rows, std::greater(), time);
+  rows.resize(std::min(rows.size(), kTopLines));
+  std::string lines = fmt::format("torchprof: top lines by {} time{}:\n", device ? "device" : "operator",
+                                  steps > 0 ? ", per step" : "");
+  for (const LineRow* row : rows) {
+    const Frame& frame = row->frame;
+    lines +=
+        fmt::format("  {:>9}  {}{} {} {}\n", readable_time(time(row)), readable_name(base_name(frame.file)),
+                    frame.line > 0 ? fmt::format(":{}", frame.line) : "", frame.at_definition ? "def" : "in",
+                    readable_name(frame.function));
+  }
+  return lines;
+}
+
 std::string device_line(const DeviceFigures& device) {
   const Breakdown& times = device.step_times ? *device.step_times : device.times;
   const std::vector<IdleRow>& idle = device.step_times ? device.step_idle : device.idle;
@@ -121,9 +150,10 @@ std::string closing_lines(const Summary& summary, const std::filesystem::path& f
   for (const RankSummary& rank : summary.ranks) add_endings(rank, endings);
   std::vector<std::string> devices;
   std::ranges::transform(first.devices, std::back_inserter(devices), device_line);
-  return fmt::format("torchprof: {}{}\n{}{}{}{}{}torchprof: report: {}\n", which, headline(first),
-                     top_operators(first), at_most_a_few(devices), top_kernels(first), at_most_a_few(endings),
-                     at_most_a_few(summary.notices), printable((folder / "report.html").string()));
+  return fmt::format("torchprof: {}{}\n{}{}{}{}{}{}torchprof: report: {}\n", which, headline(first),
+                     top_operators(first), top_lines(first), at_most_a_few(devices), top_kernels(first),
+                     at_most_a_few(endings), at_most_a_few(summary.notices),
+                     printable((folder / "report.html").string()));
 }
 
 std::string readable_time(Nanos time) {
