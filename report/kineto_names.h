@@ -23,9 +23,11 @@ constexpr std::string_view kInputDevices = "Input Devices";
 constexpr std::string_view kInputListTypes = "Input List Types";
 constexpr std::string_view kStackId = "Stack id";
 constexpr std::string_view kCpuTime = "CPU time (us)";
-constexpr std::string_view kStackTable = "callStacks";
+constexpr std::string_view kStepCpuTime = "Step CPU time (us)";
 constexpr std::string_view kFrameTable = "callFrames";
-constexpr std::string_view kModuleTable = "calledModules";
+constexpr std::string_view kModuleTable = "callModules";
+constexpr std::string_view kStackTable = "callStacks";
+static_assert(kFrameTable < kStackTable && kModuleTable < kStackTable, "tables are written in this order");
 
 struct DeviceField {
   std::string_view key;

@@ -36,6 +36,12 @@ def annotation(name, start, end, **more):
     return event("user_annotation", name, start, end, **more)
 
 
+def python_call(name, start, end, called_from=None, **more):
+    return event(
+        "python_function", name, start, end, **more, **({"CallFrom": called_from} if called_from else {})
+    )
+
+
 def call(correlation, start, end, name="cudaLaunchKernel", **more):
     return event("cuda_runtime", name, start, end, correlation=correlation, **more)
 

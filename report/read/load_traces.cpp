@@ -110,7 +110,7 @@ Profile load_rank(int rank, const std::vector<TracePart>& parts) {
   if (first.rank) profile.world_size = first.world_size;
   profile.trace_name = fmt::format("rank{}_{}.{}.pt.trace.json.gz", rank, first.main_pid,
                                    std::max(first.extent.start, Nanos()).count());
-  load_events(parts, profile);
+  const StepCpuTimes step_cpu_times = load_events(parts, profile);
   std::vector<Interval> windows;
   std::vector<Interval> gpu_windows;
   for (const TracePart& part : parts) {
@@ -128,6 +128,10 @@ Profile load_rank(int rank, const std::vector<TracePart>& parts) {
     link_backward_spans(process);
   }
   find_marked_steps(profile);
+  for (Step& step : profile.loop.steps) {
+    if (const auto found = step_cpu_times.find({step.tid, step.start}); found != step_cpu_times.end())
+      step.cpu_time = found->second;
+  }
   return profile;
 }
 

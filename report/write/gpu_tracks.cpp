@@ -24,8 +24,13 @@ struct DeviceRange : Interval {
 class GpuTracks {
  public:
   GpuTracks(TraceEvents& events, const Names& names, const ProcessAttribution& source, const HostTracks& host,
-            Progress& progress)
-      : events_(events), names_(names), source_(source), host_(host), progress_(progress) {
+            SpanArguments& arguments, Progress& progress)
+      : events_(events),
+        names_(names),
+        source_(source),
+        host_(host),
+        arguments_(arguments),
+        progress_(progress) {
     int64_t rounds = 1;
     for (const PlacedCall& placed : source.calls()) {
       rounds = std::max(rounds, int64_t{placed.reuse} + 1);
@@ -51,7 +56,7 @@ class GpuTracks {
       if (thread.place.empty()) {
         thread.place =
             events_.add_track(host_.pid, tid, overhead ? "CUPTI overhead" : fmt::format("thread {}", tid),
-                              std::ssize(source_.process().tracks) + std::ssize(threads));
+                              2 * std::ssize(source_.process().tracks) + std::ssize(threads));
       }
       const Interval time = thread.fit(call);
       call_starts_.push_back(time.start);
@@ -183,6 +188,7 @@ class GpuTracks {
       const SpanPlace owner = *launch->owner;
       const Span& span = source_.process().span(owner);
       events_.argument("External id", host_.external_id(owner));
+      arguments_.add_origin(source_.origin(owner));
       const Arguments* values = host_.collective(launch->call->tid, span, names_[span.name]);
       if (values != nullptr && event.kind == DeviceEventKind::kKernel) events_.arguments(*values);
     }
@@ -236,6 +242,7 @@ class GpuTracks {
   const Names& names_;
   const ProcessAttribution& source_;
   const HostTracks& host_;
+  SpanArguments& arguments_;
   Progress& progress_;
   std::map<std::pair<const char*, NameIndex>, std::string> openings_;
   std::vector<Nanos> call_starts_;  // as written
@@ -246,8 +253,8 @@ class GpuTracks {
 }  // namespace
 
 void add_gpu_tracks(TraceEvents& events, const Names& names, const ProcessAttribution& source,
-                    const HostTracks& host, bool make_steps, Progress& progress) {
-  GpuTracks tracks(events, names, source, host, progress);
+                    const HostTracks& host, SpanArguments& arguments, bool make_steps, Progress& progress) {
+  GpuTracks tracks(events, names, source, host, arguments, progress);
   tracks.add_calls();
   tracks.add_devices(make_steps);
 }

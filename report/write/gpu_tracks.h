@@ -6,7 +6,7 @@
 
 #include "report/attribution.h"
 #include "report/write/progress.h"
-#include "report/write/trace_events.h"
+#include "report/write/span_arguments.h"
 
 namespace torchprof {
 
@@ -27,6 +27,6 @@ struct HostTracks {
 
 // `make_steps` adds a range for each step.
 void add_gpu_tracks(TraceEvents& events, const Names& names, const ProcessAttribution& source,
-                    const HostTracks& host, bool make_steps, Progress& progress);
+                    const HostTracks& host, SpanArguments& arguments, bool make_steps, Progress& progress);
 
 }  // namespace torchprof

@@ -6,6 +6,7 @@
 #include "report/kineto_names.h"
 #include "report/write/json.h"
 #include "report/write/memory_events.h"
+#include "report/write/module_spans.h"
 
 namespace torchprof {
 namespace {
@@ -76,6 +77,17 @@ void add_span_arguments(TraceEvents& events, const Span& span) {
   if (span.unfinished) events.argument("unfinished", "true");
 }
 
+void add_cpu_time(TraceEvents& events, const Process& process, int64_t tid, const Span& range) {
+  if (const auto found = process.cpu_times.find({tid, range.start}); found != process.cpu_times.end())
+    events.argument(kCpuTime, found->second);
+}
+
+std::string title_of(const Module& module, bool backward) {
+  const std::string title =
+      module.path.empty() ? module.model + " (model)" : fmt::format("{} ({})", module.path, module.type);
+  return backward ? title + " backward" : title;
+}
+
 }  // namespace
 
 TraceWriter::TraceWriter(const std::filesystem::path& path, const std::filesystem::path& workshop,
@@ -87,14 +99,17 @@ void TraceWriter::add(const Profile& profile, const Attribution& attribution, Pr
   // The hosts first, so that it is a device that gives way where both want one pid.
   std::vector<HostTracks> hosts;
   hosts.reserve(profile.processes.size());
-  for (const Process& process : profile.processes)
-    hosts.push_back(add_process(profile, process, make_steps, progress));
+  SpanArguments arguments(events_, profile);
+  for (const ProcessAttribution& source : attribution)
+    hosts.push_back(add_process(profile, source, arguments, make_steps, progress));
   for (size_t i = 0; i < hosts.size(); ++i)
-    add_gpu_tracks(events_, profile.names, attribution[i], hosts[i], make_steps, progress);
+    add_gpu_tracks(events_, profile.names, attribution[i], hosts[i], arguments, make_steps, progress);
+  arguments.add_tables(hosts.front().pid);
 }
 
-HostTracks TraceWriter::add_process(const Profile& profile, const Process& process, bool make_steps,
-                                    Progress& progress) {
+HostTracks TraceWriter::add_process(const Profile& profile, const ProcessAttribution& source,
+                                    SpanArguments& arguments, bool make_steps, Progress& progress) {
+  const Process& process = source.process();
   const bool helper = &process != profile.processes.data();
   const std::string role = profile.world_size || merged_
                                ? fmt::format("rank {}{}", profile.rank, helper ? " helper" : "")
@@ -116,7 +131,7 @@ HostTracks TraceWriter::add_process(const Profile& profile, const Process& proce
     const std::string lane = track.lane == 0 ? "" : fmt::format(", overlapping ranges {}", track.lane);
     const std::string& place = places.emplace_back(
         events_.add_track(host.pid, track.lane == 0 ? track.tid : kFirstMadeUpId + position,
-                          fmt::format("thread {} ({}){}", track.tid, track.name, lane), position));
+                          fmt::format("thread {} ({}){}", track.tid, track.name, lane), 2 * position));
     int64_t id = host.first_ids.emplace_back(events_.take_ids(std::ssize(track.spans)));
     for (const Span& span : track.spans) {
       const Name& name = profile.names[span.name];
@@ -126,6 +141,13 @@ HostTracks TraceWriter::add_process(const Profile& profile, const Process& proce
       events_.begin(opening, place, span);
       events_.argument("External id", id++);
       add_span_arguments(events_, span);
+      arguments.add_inputs(span.inputs);
+      const bool is_range = name.kind == SpanKind::kRange;
+      const Origin& origin =
+          source.origin({static_cast<uint32_t>(position), static_cast<uint32_t>(&span - track.spans.data())});
+      if (origin.outermost || is_range) arguments.add_origin(origin);
+      arguments.add_stack(span.stack);
+      if (is_range) add_cpu_time(events_, process, track.tid, span);
       if (const Arguments* values = host.collective(track.tid, span, name)) events_.arguments(*values);
       events_.end();
       progress.advance();
@@ -135,8 +157,31 @@ HostTracks TraceWriter::add_process(const Profile& profile, const Process& proce
     events_.add_flow("fwdbwd", process.span(forward).start, places[forward.track],
                      process.span(backward).start, places[backward.track]);
   }
+  add_modules(profile, source, host.pid);
   add_memory_events(events_, process, host.pid);
   return host;
+}
+
+// Under a category that no tool takes for operators or ranges, and each thread's right below its own track.
+void TraceWriter::add_modules(const Profile& profile, const ProcessAttribution& source, int64_t pid) {
+  std::map<std::pair<ModuleIndex, bool>, std::pair<std::string, std::string>> texts;
+  for (uint32_t track = 0; track < source.process().tracks.size(); ++track) {
+    const std::vector<ModuleSpan> spans = module_spans(profile, source, track);
+    if (spans.empty()) continue;
+    const std::string place = events_.add_track(
+        pid, 3 * kFirstMadeUpId + track,
+        fmt::format("modules of thread {}", source.process().tracks[track].tid), 2 * int64_t{track} + 1);
+    for (const ModuleSpan& span : spans) {
+      auto& [opening, path] = texts[{span.module, span.backward}];
+      if (opening.empty()) {
+        opening = opening_of("nn_module", title_of(profile.stacks[span.module], span.backward));
+        path = json_string(full_path(profile.stacks[span.module]));
+      }
+      events_.begin(opening, place, span);
+      events_.argument("Module", path);
+      events_.end();
+    }
+  }
 }
 
 void TraceWriter::add_steps(const Profile& profile, int64_t pid) {
@@ -155,6 +200,7 @@ void TraceWriter::add_steps(const Profile& profile, int64_t pid) {
     events_.begin(opening_of("user_annotation", fmt::format("ProfilerStep#{}", step.index)),
                   place_of(pid, tid), step);
     events_.argument("External id", events_.take_ids(1));
+    if (step.cpu_time) events_.argument(kStepCpuTime, *step.cpu_time);
     events_.end();
   }
 }

@@ -18,7 +18,9 @@ class TraceWriter {
   void publish() { events_.publish(); }
 
  private:
-  HostTracks add_process(const Profile& profile, const Process& process, bool make_steps, Progress& progress);
+  HostTracks add_process(const Profile& profile, const ProcessAttribution& source, SpanArguments& arguments,
+                         bool make_steps, Progress& progress);
+  void add_modules(const Profile& profile, const ProcessAttribution& source, int64_t pid);
   void add_steps(const Profile& profile, int64_t pid);
 
   TraceEvents events_;

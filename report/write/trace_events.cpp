@@ -48,11 +48,21 @@ void TraceEvents::argument(std::string_view key, int64_t value) {
   append_integer(text_, value);
 }
 
+void TraceEvents::argument(std::string_view key, Nanos time) {
+  begin_argument(key);
+  append_micros(text_, time);
+}
+
 void TraceEvents::arguments(const Arguments& values) {
   for (const auto& [key, json] : values) {
     const std::string quoted = json_string(key);
     argument(std::string_view(quoted).substr(1, quoted.size() - 2), json);
   }
+}
+
+void TraceEvents::members(std::string_view json) {
+  if (text_.back() != '{') text_ += ',';
+  text_ += json;
 }
 
 void TraceEvents::add_flow(std::string_view kind, Nanos from, const std::string& from_place, Nanos to,
@@ -85,20 +95,25 @@ std::string TraceEvents::add_track(int64_t pid, int64_t tid, std::string_view na
   return place;
 }
 
-void TraceEvents::add_windows(const std::string& key, int64_t pid, const IntervalSet& windows) {
+void TraceEvents::add_row(std::string_view table, std::string_view json) {
+  std::string& rows = tables_[std::string(table)];
+  rows += rows.empty() ? "\n" : ",\n";
+  rows += json;
+}
+
+void TraceEvents::add_windows(std::string_view table, int64_t pid, const IntervalSet& windows) {
   for (const Interval& window : windows) {
-    std::string& list = windows_[key];
-    list += fmt::format(R"({}{{"pid":{},"ts":)", list.empty() ? "" : ",", pid);
-    append_micros(list, window.start - base_);
-    list += R"(,"dur":)";
-    append_micros(list, window.length());
-    list += '}';
+    std::string row = fmt::format(R"({{"pid":{},"ts":)", pid);
+    append_micros(row, window.start - base_);
+    row += R"(,"dur":)";
+    append_micros(row, window.length());
+    add_row(table, row + '}');
   }
 }
 
 void TraceEvents::publish() {
   text_ += "\n],\n";
-  for (const auto& [key, list] : windows_) text_ += fmt::format("\"{}\": [{}],\n", key, list);
+  for (const auto& [key, list] : tables_) text_ += fmt::format("\"{}\": [{}],\n", key, list);
   text_ += fmt::format("\"traceName\": {}\n}}\n", json_string(valid_utf8(path_.filename().string())));
   file_.write(std::move(text_));
   file_.publish();

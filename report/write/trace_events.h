@@ -27,7 +27,9 @@ class TraceEvents {
   void begin(const std::string& opening, const std::string& place, const Interval& time);
   void argument(std::string_view key, std::string_view json);
   void argument(std::string_view key, int64_t value);
+  void argument(std::string_view key, Nanos time);
   void arguments(const Arguments& values);
+  void members(std::string_view json);  // arguments that are already formatted
   void end() { text_ += "}}"; }
 
   void add_flow(std::string_view kind, Nanos from, const std::string& from_place, Nanos to,
@@ -42,8 +44,11 @@ class TraceEvents {
   int64_t take_correlations(int64_t count) {
     return std::exchange(next_correlation_, next_correlation_ + count);
   }
-  // Listed after the events under `key`, for reading the trace back. No viewer looks there.
-  void add_windows(const std::string& key, int64_t pid, const IntervalSet& windows);
+  // Tables follow the events, in the order of their names, for reading the trace back. No viewer looks there.
+  void add_row(std::string_view table, std::string_view json);
+  // Returns the number after which come `count` ids that no other row has.
+  int64_t take_row_ids(int64_t count) { return std::exchange(last_row_id_, last_row_id_ + count); }
+  void add_windows(std::string_view table, int64_t pid, const IntervalSet& windows);
   void publish();
 
  private:
@@ -60,8 +65,9 @@ class TraceEvents {
   bool first_event_ = true;
   int64_t next_id_ = 1;
   int64_t next_correlation_ = 0;
+  int64_t last_row_id_ = 0;
   std::set<int64_t> pids_;
-  std::map<std::string, std::string> windows_;
+  std::map<std::string, std::string> tables_;
 };
 
 }  // namespace torchprof

@@ -5,9 +5,11 @@
 #include <unordered_map>
 
 #include "collector/text.h"
+#include "report/kineto_names.h"
 #include "report/read/chrome/categories.h"
 #include "report/read/chrome/input_arguments.h"
 #include "report/read/chrome/memory_events.h"
+#include "report/read/chrome/python_calls.h"
 #include "report/read/nesting.h"
 #include "report/write/json.h"
 
@@ -63,16 +65,22 @@ void drop_driver_calls_beneath_runtime_calls(std::vector<CudaCall>& calls) {
 class Loader {
  public:
   Loader(Profile& profile, const TracePart& first)
-      : profile_(profile), part_(&first), inputs_(profile.inputs) {
+      : profile_(profile), part_(&first), inputs_(profile.inputs), python_(profile.stacks) {
     process_of(first.main_pid);
   }
 
   void load(const TracePart& part) {
     part_ = &part;
-    stream_trace(part.path, {std::bind_front(&Loader::add, this), [](std::string_view, const Fields&) {}});
+    StackTables tables(profile_.stacks);
+    const auto add_row = [&](std::string_view table, const Fields& row) {
+      if (part.pids.empty() || part.pids.contains(row.integer("pid").value_or(0))) tables.add_row(table, row);
+    };
+    stream_trace(part.path, {std::bind_front(&Loader::add, this), add_row});
+    for (const auto& [process, place, id] : std::exchange(stack_ids_, {}))
+      profile_.processes[process].tracks[place.track].spans[place.span].stack = tables.stack(id);
   }
 
-  void finish() {
+  StepCpuTimes finish() {
     for (const auto& [thread, position] : tracks_) {
       Track& track = profile_.processes[thread.first].tracks[position];
       track.name = thread_names_[thread];
@@ -85,25 +93,37 @@ class Loader {
       nest_spans(process, profile_.names);
       drop_driver_calls_beneath_runtime_calls(process.gpu.calls);
     }
+    python_.finish(profile_);
+    // Two ranges that start together would be given the same time.
+    for (const auto& [process, key] : without_cpu_time_) profile_.processes[process].cpu_times.erase(key);
     hand_out_device_events();
     memory_.finish(profile_);
-    if (untimed_ == 0) return;
-    profile_.notices.push_back(fmt::format(
-        "Rank {}: left out {} events whose times are missing or impossible.", profile_.rank, untimed_));
+    if (untimed_ != 0) {
+      profile_.notices.push_back(fmt::format(
+          "Rank {}: left out {} events whose times are missing or impossible.", profile_.rank, untimed_));
+    }
     profile_.lost_events += untimed_;
+    return std::move(step_cpu_times_);
   }
 
  private:
   using Thread = std::pair<size_t, int64_t>;  // a process's position, and a tid
+  struct StackReference {
+    uint32_t process = 0;
+    SpanPlace place;
+    uint32_t id = 0;
+  };
 
   void add(const Fields& event, const Fields& args) {
     const std::optional<Category> category = category_of(event, args);
     const bool of_memory = !category && MemoryImporter::wants(event);
-    if (!category && !of_memory && event.text("ph") != "M") return;
+    const bool of_python = !category && PythonCalls::wants(event);
+    if (!category && !of_memory && !of_python && event.text("ph") != "M") return;
     const int64_t pid = id_of(event, "pid");
     if (!part_->pids.empty() && !part_->pids.contains(pid)) return;
     if (const std::optional<Nanos> time = of_memory ? event.time("ts") : std::nullopt)
       return memory_.add(process_of(pid), id_of(event, "tid"), *time + part_->base, event, args);
+    if (of_python) return add_python_call(pid, event, args);
     if (!category) return add_thread_name(pid, event, args);
     std::optional<Interval> time = interval_of(event);
     if (!time || (part_->drop_zero && time->start == Nanos())) {
@@ -112,6 +132,23 @@ class Loader {
     }
     time = {time->start + part_->base, time->end + part_->base};
     std::visit([&](auto kind) { add_event(kind, pid, *time, event, args); }, *category);
+  }
+
+  // Threads that were idle when the profiler started may be listed under a pid of 0, which is no process.
+  void add_python_call(int64_t pid, const Fields& event, const Fields& args) {
+    const std::optional<Interval> time = interval_of(event);
+    if (!time || (pid == 0 && part_->main_pid != 0)) return;
+    python_.add(process_of(pid), id_of(event, "tid"), {time->start + part_->base, time->end + part_->base},
+                event, args);
+  }
+
+  void add_cpu_time(size_t process, std::pair<int64_t, Nanos> key, const Fields& args) {
+    if (const std::optional<Nanos> time = args.time(kStepCpuTime)) step_cpu_times_[key] = *time;
+    if (const std::optional<Nanos> time = args.time(kCpuTime)) {
+      profile_.processes[process].cpu_times[key] = *time;
+    } else {
+      without_cpu_time_.emplace_back(process, key);
+    }
   }
 
   // "thread 42 (python)". torchprof's own traces also have tracks for what does not nest on a thread's.
@@ -142,7 +179,15 @@ class Loader {
               args.integer("Sequence number").value_or(-1), number<uint32_t>(args, "Fwd thread id")};
     span.backward = span.autograd_thread != 0;
     span.inputs = inputs_.read(args);
-    process.tracks[track->second].spans.push_back(span);
+    span.stack = python_.listed_stack(args);
+    std::vector<Span>& spans = process.tracks[track->second].spans;
+    if (const auto id = number<uint32_t>(args, kStackId); id != 0) {
+      stack_ids_.push_back({static_cast<uint32_t>(position),
+                            {static_cast<uint32_t>(track->second), static_cast<uint32_t>(spans.size())},
+                            id});
+    }
+    spans.push_back(span);
+    if (kind == SpanKind::kRange) add_cpu_time(position, {tid, time.start}, args);
     if (event.text("name") != "record_param_comms") return;
     if (Arguments values = collective_arguments(args); !values.empty())
       process.gpu.collectives.push_back({tid, time.start, std::move(values)});
@@ -207,16 +252,20 @@ class Loader {
   std::map<Thread, std::string> thread_names_;
   std::map<std::pair<int64_t, int64_t>, int64_t> true_tids_;
   InputImporter inputs_;
+  PythonCalls python_;
+  std::vector<StackReference> stack_ids_;  // of the file being read, whose tables come last
+  std::vector<std::pair<size_t, std::pair<int64_t, Nanos>>> without_cpu_time_;
+  StepCpuTimes step_cpu_times_;
   MemoryImporter memory_;
   uint64_t untimed_ = 0;
 };
 
 }  // namespace
 
-void load_events(const std::vector<TracePart>& parts, Profile& profile) {
+StepCpuTimes load_events(const std::vector<TracePart>& parts, Profile& profile) {
   Loader loader(profile, parts.front());
   for (const TracePart& part : parts) loader.load(part);
-  loader.finish();
+  return loader.finish();
 }
 
 }  // namespace torchprof

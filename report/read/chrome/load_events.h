@@ -6,7 +6,10 @@
 
 namespace torchprof {
 
+// By tid and start. A step can start with a range, so they cannot share Process.cpu_times.
+using StepCpuTimes = std::map<std::pair<int64_t, Nanos>, Nanos>;
+
 // Makes the processes, with nested tracks. The main process of every part counts as one and the same.
-void load_events(const std::vector<TracePart>& parts, Profile& profile);
+StepCpuTimes load_events(const std::vector<TracePart>& parts, Profile& profile);
 
 }  // namespace torchprof
