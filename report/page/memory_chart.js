@@ -1,0 +1,72 @@
+// Tensor memory over time. Each slice shows the highest level in it, so no peak is lost.
+
+/**
+ * An area cut out of a box by the style sheet, which needs no measuring.
+ * @param {Figure[]} levels
+ * @param {number} top
+ * @param {string} look
+ */
+function memoryArea(levels, top, look) {
+  const corners = levels.flatMap((level, slice) => [slice, slice + 1].map((edge) =>
+    `${(100 * edge / levels.length).toFixed(2)}% ${(100 - 100 * (level || 0) / top).toFixed(2)}%`));
+  const made = element("div", { class: `memory-area ${look}` });
+  made.style.clipPath = `polygon(0 100%, ${corners.join(", ")}, 100% 100%)`;
+  return made;
+}
+
+/**
+ * @param {MemorySeries} series
+ * @param {number} origin The time that is shown as 0.
+ */
+function memoryChart(series, origin) {
+  const { allocated_bytes: allocated, reserved_bytes: reserved } = series;
+  const highest = Math.max(...allocated.map(Number));
+  const top = roundUp(Math.max(highest, ...(reserved || []).map(Number), 1));
+  /** @param {number} slice */
+  const timeOf = (slice) => formatTime(series.start_us - origin + (series.dur_us * slice) / allocated.length);
+  const cursor = element("div", { class: "memory-cursor" }, element("span"));
+  const chart = element("div",
+    { class: "chart", tabindex: "0", role: "group",
+      "aria-label": "Memory over time. The arrow keys choose a time." },
+    reserved && memoryArea(reserved, top, "reserved"), memoryArea(allocated, top, "allocated"),
+    chartRule(1, formatBytes(top)), chartRule(0.5, formatBytes(top / 2)), cursor);
+  const reading = element("ul", { class: "legend", role: "status" });
+  /**
+   * @param {string} look
+   * @param {string} label
+   * @param {string} value
+   */
+  const entry = (look, label, value) => element("li", {},
+    !!look && element("span", { class: `swatch ${look}` }), `${label} `, element("strong", {}, value));
+
+  const peak = allocated.indexOf(highest);
+  let chosen = 0;
+  /** @param {number} slice */
+  const choose = (slice) => {
+    chosen = Math.max(0, Math.min(allocated.length - 1, slice));
+    cursor.style.left = `${(100 * (chosen + 0.5)) / allocated.length}%`;
+    cursor.style.setProperty("--level", `${(100 * (allocated[chosen] || 0)) / top}%`);
+    reading.replaceChildren(entry("", "At", timeOf(chosen)),
+      entry("allocated", "In tensors", formatBytes(allocated[chosen])),
+      ...(reserved ? [entry("reserved", "Reserved", formatBytes(reserved[chosen]))] : []));
+  };
+  /** @param {PointerEvent} event */
+  const follow = (event) => {
+    const box = chart.getBoundingClientRect();
+    choose(Math.floor((allocated.length * (event.clientX - box.left)) / box.width));
+  };
+  chart.addEventListener("pointerdown", follow);
+  chart.addEventListener("pointermove", follow);
+  chart.addEventListener("mouseleave", () => choose(peak));
+  chart.addEventListener("keydown", (event) => {
+    const all = allocated.length;
+    const move = { ArrowLeft: -1, ArrowRight: 1, PageUp: -20, PageDown: 20, Home: -all, End: all }[event.key];
+    if (move === undefined) return;
+    event.preventDefault();
+    choose(chosen + move);
+  });
+  choose(peak);
+  const ends = [0, allocated.length].map((edge) => element("span", {}, timeOf(edge)));
+  return element("div", { class: "memory-chart" },
+    chart, element("div", { class: "axis caption" }, ...ends), reading);
+}

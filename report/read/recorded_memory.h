@@ -6,8 +6,9 @@
 
 namespace torchprof {
 
-inline void add_memory(const Recording&, const ClockLine&, const StackIndices&, ProcessRecord&, Profile&) {}
+void add_memory(const Recording& recording, const ClockLine& clock, const StackIndices& stacks,
+                ProcessRecord& record, Profile& profile);
 // Once the windows have been chosen.
-inline void trim_memory(ProcessRecord&, Profile&) {}
+void trim_memory(ProcessRecord& record, Profile& profile);
 
 }  // namespace torchprof

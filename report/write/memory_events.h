@@ -1,4 +1,4 @@
-// Writes a trace's memory events.
+// Writes a trace's memory events, as Kineto does.
 #pragma once
 
 #include "report/profile.h"
@@ -6,6 +6,6 @@
 
 namespace torchprof {
 
-inline void add_memory_events(TraceEvents&, const Process&, int64_t /*pid*/) {}
+void add_memory_events(TraceEvents& events, const Process& process, int64_t pid);
 
 }  // namespace torchprof

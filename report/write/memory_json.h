@@ -5,8 +5,6 @@
 
 namespace torchprof {
 
-inline void write_memory(Json& json, const Summary&) {
-  json.array("memory", [] {});
-}
+void write_memory(Json& json, const Summary& summary);
 
 }  // namespace torchprof

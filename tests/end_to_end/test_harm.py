@@ -26,6 +26,11 @@ def test_the_library_needs_only_glibc_and_exports_only_what_it_interposes():
     assert {name.split("(")[0] for name in exported} == {
         "at::getStepCallbacks",
         "at::getStepCallbacksUnlessEmpty",
+        "c10::ProfiledCPUMemoryReporter::New",
+        "c10::ProfiledCPUMemoryReporter::Delete",
+        "c10::ProfiledCPUMemoryReporter::OutOfMemory",
+        "c10::reportMemoryUsageToProfiler",
+        "c10::reportOutOfMemoryToProfiler",
         "c10d::Backend::Backend",
         "InitializeInjection",
         "InitializeInjectionNvtx2",

@@ -1,0 +1,61 @@
+// summary.json's tables about tensor memory.
+
+interface Summary {
+  memory: MemoryRow[];
+  helper_memory: MemoryPeakRow[];
+}
+
+interface MemorySource {
+  file: string | null;
+  line: number | null;
+  function: string | null;
+  module: string | null;
+  operator: string | null;
+  backward: boolean | null;
+}
+
+interface MemoryInstant extends MemorySource {
+  time_us: number;
+  allocated_bytes: number;
+  reserved_bytes: Figure;
+  recorded: boolean;
+  step: Figure;
+  ranges: string[] | null;
+  holders: (MemorySource & { bytes: number; blocks: number })[];
+  other_bytes: number;
+  unattributed_bytes: number;
+}
+
+interface MemorySeries {
+  start_us: number;
+  dur_us: number;
+  allocated_bytes: Figure[];
+  reserved_bytes: Figure[] | null;
+}
+
+interface MemoryTraffic {
+  allocations: number;
+  allocated_bytes: number;
+  freed_bytes: number;
+}
+
+interface MemoryPeakRow {
+  rank: number;
+  pid: number;
+  device: string;
+  peak_bytes: number;
+  peak_reserved_bytes: Figure;
+  whole_run: boolean;
+  peak: MemoryInstant;
+  out_of_memory_count: number;
+  out_of_memory: (MemoryInstant & { requested_bytes: number })[];
+}
+
+interface MemoryRow extends MemoryPeakRow {
+  series: MemorySeries | null;
+  highest_step: Figure;
+  step_series: MemorySeries | null;
+  steps: { index: number; end_bytes: number; peak_bytes: number }[];
+  ops: (MemoryTraffic & { name: string | null })[];
+  other_ops: MemoryTraffic;
+}
