@@ -11,6 +11,7 @@ namespace torchprof {
 struct MemorySource {
   std::string file;
   int line = 0;
+  bool at_definition = false;
   std::string function;
   std::optional<std::string> module;  // the model's name, then the path in it
   std::string operator_name;          // the outermost
@@ -22,7 +23,12 @@ struct MemoryHolder : MemorySource {
   int64_t blocks = 0;
 };
 
-// The holders and the two remainders add up to `allocated`.
+struct LargestHolders {
+  std::vector<MemoryHolder> rows;  // largest first
+  int64_t rest = 0;                // bytes in the smaller ones
+};
+
+// Each list of holders adds up, with `unattributed`, to `allocated`.
 struct MemoryInstant {
   Nanos time{};  // since the rank's first operator
   int64_t allocated = 0;
@@ -31,8 +37,8 @@ struct MemoryInstant {
   std::optional<int64_t> step;
   std::vector<std::string> ranges;  // outermost first
   MemorySource source;
-  std::vector<MemoryHolder> holders;  // largest first
-  int64_t in_smaller_holders = 0;
+  LargestHolders holders;
+  LargestHolders lines;  // the same, added up by line, or by operator where there is no line
   int64_t unattributed = 0;
 };
 

@@ -5,7 +5,7 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kMostHolders = 30;
+constexpr size_t kMostHolders = 24;
 constexpr size_t kMostRanges = 8;
 
 // The allocations from `since` on that no later event frees, oldest first.
@@ -74,8 +74,11 @@ MemoryHolders::Blame MemoryHolders::blame(const MemoryMoment& moment) const {
 
 MemorySource MemoryHolders::source_of(const Blame& blame) const {
   const Frame& frame = profile_.stacks[blame.frame];
-  MemorySource source{
-      .file = frame.file, .line = frame.line, .function = frame.function, .backward = blame.backward};
+  MemorySource source{.file = frame.file,
+                      .line = frame.line,
+                      .at_definition = frame.at_definition,
+                      .function = frame.function,
+                      .backward = blame.backward};
   if (blame.module != ModuleIndex::kNone) {
     const Module& module = profile_.stacks[blame.module];
     source.module = module.path.empty() ? module.model : module.model + "." + module.path;
@@ -129,6 +132,33 @@ std::map<MemoryHolders::Blame, MemoryHolders::Total> MemoryHolders::share_out(
   return shares;
 }
 
+// A line keeps its module and its operator if all its blocks agree on them.
+std::map<MemoryHolders::Blame, MemoryHolders::Total> MemoryHolders::by_line(
+    const std::map<Blame, Total>& shares) {
+  std::map<Blame, std::pair<Blame, Total>> lines;
+  for (const auto& [who, total] : shares) {
+    Blame key{.frame = who.frame, .backward = who.backward};
+    if (who.frame == FrameIndex::kNone) key.operator_name = who.operator_name;
+    if (who.frame == FrameIndex::kNone && !who.operator_name) key.module = who.module;
+    auto& [common, sum] = lines.try_emplace(key, who, Total()).first->second;
+    if (common.module != who.module) common.module = ModuleIndex::kNone;
+    if (common.operator_name != who.operator_name) common.operator_name.reset();
+    sum = {sum.bytes + total.bytes, sum.blocks + total.blocks};
+  }
+  std::map<Blame, Total> merged;
+  for (const auto& [key, line] : lines) merged.insert(line);
+  return merged;
+}
+
+LargestHolders MemoryHolders::largest(const std::map<Blame, Total>& shares) const {
+  LargestHolders holders;
+  for (const auto& [who, total] : shares) holders.rows.push_back({source_of(who), total.bytes, total.blocks});
+  std::ranges::stable_sort(holders.rows, std::greater(), &MemoryHolder::bytes);
+  for (; holders.rows.size() > kMostHolders; holders.rows.pop_back())
+    holders.rest += holders.rows.back().bytes;
+  return holders;
+}
+
 MemoryInstant MemoryHolders::describe(const MemoryCensus& census, std::span<const MemoryEvent> events) const {
   MemoryInstant instant{.time = census.time - profile_.life.start,
                         .allocated = census.allocated,
@@ -139,16 +169,10 @@ MemoryInstant MemoryHolders::describe(const MemoryCensus& census, std::span<cons
   for (const Step& step : profile_.loop.steps) {
     if (step.start <= census.time && census.time < step.end) instant.step = step.index;
   }
-  for (const auto& [who, total] : share_out(census, events)) {
-    if (who == Blame()) {
-      instant.unattributed = total.bytes;
-    } else {
-      instant.holders.push_back({source_of(who), total.bytes, total.blocks});
-    }
-  }
-  std::ranges::stable_sort(instant.holders, std::greater(), &MemoryHolder::bytes);
-  for (; instant.holders.size() > kMostHolders; instant.holders.pop_back())
-    instant.in_smaller_holders += instant.holders.back().bytes;
+  std::map<Blame, Total> shares = share_out(census, events);
+  if (const auto unknown = shares.extract(Blame())) instant.unattributed = unknown.mapped().bytes;
+  instant.holders = largest(shares);
+  instant.lines = largest(by_line(shares));
   return instant;
 }
 

@@ -39,6 +39,8 @@ class MemoryHolders {
   [[nodiscard]] std::vector<std::string> ranges_at(const MemoryMoment& moment) const;
   [[nodiscard]] std::map<Blame, Total> share_out(const MemoryCensus& census,
                                                  std::span<const MemoryEvent> events) const;
+  static std::map<Blame, Total> by_line(const std::map<Blame, Total>& shares);
+  [[nodiscard]] LargestHolders largest(const std::map<Blame, Total>& shares) const;
 
   const Profile& profile_;
   const ProcessAttribution& attribution_;

@@ -8,10 +8,16 @@ interface Summary {
 interface MemorySource {
   file: string | null;
   line: number | null;
+  at_definition: boolean;
   function: string | null;
   module: string | null;
   operator: string | null;
   backward: boolean | null;
+}
+
+interface MemoryHolder extends MemorySource {
+  bytes: number;
+  blocks: number;
 }
 
 interface MemoryInstant extends MemorySource {
@@ -21,8 +27,10 @@ interface MemoryInstant extends MemorySource {
   recorded: boolean;
   step: Figure;
   ranges: string[] | null;
-  holders: (MemorySource & { bytes: number; blocks: number })[];
-  other_bytes: number;
+  holders: MemoryHolder[];
+  other_holders_bytes: number;
+  lines: MemoryHolder[];
+  other_lines_bytes: number;
   unattributed_bytes: number;
 }
 

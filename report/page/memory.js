@@ -25,10 +25,16 @@ function memorySourceParts(source) {
   const parts = [];
   if (source.file !== null) {
     const place = nameText(source.file.replace(/.*\//, "") + (source.line ? `:${source.line}` : ""));
-    place.title = `${source.file}, in ${source.function}`;
+    place.title = `${source.file}, ${source.at_definition ? "the start of" : "in"} ${source.function}`;
     parts.push(place);
   }
-  if (source.module !== null) parts.push(nameText(source.module, 60));
+  if (source.module !== null) {
+    // The end of a long path says the most.
+    const characters = Array.from(source.module);
+    const path = nameText(characters.length > 48 ? "…" + characters.slice(-48).join("") : source.module);
+    path.title = source.module;
+    parts.push(path);
+  }
   if (source.operator !== null) parts.push(nameText(source.operator.replace(AUTOGRAD_ENGINE_PREFIX, ""), 60));
   return parts;
 }
@@ -56,66 +62,90 @@ function memoryWhereabouts(instant) {
     value.length > 0 && element("div", {}, element("dt", {}, label), element("dd", {}, ...value))));
 }
 
-/** @param {MemoryInstant} instant */
-function memoryHolders(instant) {
-  const { holders, allocated_bytes: whole } = instant;
-  const list = element("ol", { class: "bars memory-holders" });
+/**
+ * @param {MemoryHolder[]} holders
+ * @param {number} inOthers Bytes.
+ * @param {MemoryInstant} instant
+ * @param {boolean} wholeRun
+ */
+function memoryHolderRows(holders, inOthers, instant, wholeRun) {
   /**
    * @param {Node} label
    * @param {number} bytes
    * @param {string} look
    */
   const row = (label, bytes, look = "") => element("li", {}, label,
-    element("span", { class: "track" }, bar(ratio(bytes, whole), look)),
+    element("span", { class: "track" }, bar(ratio(bytes, instant.allocated_bytes), look)),
     element("span", { class: "figure" }, formatBytes(bytes)),
-    element("span", { class: "figure muted" }, formatPercent(ratio(bytes, whole))));
+    element("span", { class: "figure muted" }, formatPercent(ratio(bytes, instant.allocated_bytes))));
   /**
    * @param {string} label
    * @param {number} bytes
    */
   const remainder = (label, bytes) =>
     (bytes > 0 ? [row(element("span", { class: "muted" }, label), bytes, "outside")] : []);
-  /** @param {number} count */
-  const show = (count) => list.replaceChildren(
-    ...holders.slice(0, count).map((holder) => {
+  return [
+    ...holders.map((holder) => {
       const [first, ...rest] = memorySourceParts(holder);
       const blocks = element("span", {}, counted(holder.blocks, "block"));
       return row(element("div", {}, first, holder.backward && element("span", { class: "tag" }, "backward"),
         element("div", { class: "caption" }, ...separated([...rest, blocks], " · "))), holder.bytes);
     }),
-    ...remainder("Smaller holders",
-      holders.slice(count).reduce((total, holder) => total + holder.bytes, instant.other_bytes)),
-    ...remainder("Allocated where no line or operator is known", instant.unattributed_bytes));
-
-  let all = false;
-  const toggle = button("Show more", () => {
-    all = !all;
-    toggle.textContent = all ? "Show fewer" : "Show more";
-    show(all ? holders.length : MEMORY_HOLDERS_SHOWN);
-  });
-  show(MEMORY_HOLDERS_SHOWN);
-  return element("div", {}, memoryWhereabouts(instant), list,
-    holders.length > MEMORY_HOLDERS_SHOWN && element("footer", { class: "controls" }, toggle));
+    ...remainder("Smaller holders", inOthers),
+    ...remainder(wholeRun ? "Of unknown origin" : "Older than the trace, or of unknown origin",
+      instant.unattributed_bytes),
+  ];
 }
 
 /**
+ * @param {MemoryInstant} instant
+ * @param {boolean} wholeRun
+ */
+function memoryHolders(instant, wholeRun) {
+  const list = element("ol", { class: "bars memory-holders" });
+  const view = { split: false, all: false };
+  const draw = () => {
+    const holders = view.split ? instant.holders : instant.lines;
+    const count = view.all ? holders.length : MEMORY_HOLDERS_SHOWN;
+    const inOthers = holders.slice(count).reduce((total, holder) => total + holder.bytes,
+      view.split ? instant.other_holders_bytes : instant.other_lines_bytes);
+    list.replaceChildren(...memoryHolderRows(holders.slice(0, count), inOthers, instant, wholeRun));
+    split.textContent = view.split ? "Add up by line" : "Split by module and operator";
+    more.textContent = view.all ? "Show fewer" : "Show more";
+    more.hidden = holders.length <= MEMORY_HOLDERS_SHOWN;
+  };
+  /** @param {keyof view} choice */
+  const toggle = (choice) => button("", () => {
+    view[choice] = !view[choice];
+    draw();
+  });
+  const [split, more] = [toggle("split"), toggle("all")];
+  split.hidden = instant.holders.length === instant.lines.length && instant.other_holders_bytes === 0;
+  draw();
+  return element("div", {}, memoryWhereabouts(instant), list,
+    !(split.hidden && more.hidden) && element("footer", { class: "controls" }, split, more));
+}
+
+/**
+ * The latest comes first, and open: it is the one that may have ended the job.
  * @param {MemoryPeakRow} row
  * @param {string} owner
  */
 function outOfMemoryCards(row, owner) {
+  const count = row.out_of_memory_count;
   return row.out_of_memory.map((error, position, kept) => {
     const last = position === kept.length - 1;
-    const count = row.out_of_memory_count;
-    const number = count > 1 ? `, error ${formatCount(last ? count : position + 1)} of ${formatCount(count)}` : "";
-    const reserved = error.reserved_bytes === null ? "" : `, of ${formatBytes(error.reserved_bytes)} reserved`;
-    const title = `Out of memory on ${row.device}${owner}${number}`;
-    const caption = `A request for ${formatBytes(error.requested_bytes)} failed while tensors held ` +
-      `${formatBytes(error.allocated_bytes)}${reserved}.`;
-    if (!last) return memoryFold(title, caption, () => memoryHolders(error));
-    const made = card(title, caption, memoryHolders(error));
+    const number = `, error ${formatCount(last ? count : position + 1)} of ${formatCount(count)}`;
+    const title = `Out of memory on ${row.device}${owner}${count > 1 ? number : ""}`;
+    const request = formatBytes(error.requested_bytes);
+    const cache = error.reserved_bytes === null ? "" : `, of ${formatBytes(error.reserved_bytes)} reserved`;
+    const caption =
+      `A request for ${request} failed while tensors held ${formatBytes(error.allocated_bytes)}${cache}.`;
+    if (!last) return memoryFold(title, caption, () => memoryHolders(error, row.whole_run));
+    const made = card(title, caption, memoryHolders(error, row.whole_run));
     made.classList.add("memory-error");
     return made;
-  });
+  }).reverse();
 }
 
 /** @param {MemoryRow} row */
@@ -134,15 +164,17 @@ function memoryTiles(row) {
 
 /** @param {MemoryRow} row */
 function memoryOverTime(row) {
-  const { series, step_series: step } = row;
+  const series = row.series;
   if (!series) return null;
+  // A step that is nearly all of the time would be the same chart again.
+  const step = row.step_series && row.step_series.dur_us < 0.8 * series.dur_us ? row.step_series : null;
   const whole = row.whole_run ? "The whole run" : "The trace";
   return card(`Memory on ${row.device}`, "Bytes in live tensors, on all threads.",
     element("div", { class: "memory-charts" },
-      element("div", {}, !!step && element("h3", {}, whole), memoryChart(series, 0)),
+      element("div", {}, !!step && element("h3", {}, whole), memoryChart(series, 0, row.peak.time_us)),
       step && element("div", {},
         element("h3", {}, `Step ${formatCount(row.highest_step)}, the highest recorded`),
-        memoryChart(step, step.start_us))));
+        memoryChart(step, step.start_us, row.peak.time_us))));
 }
 
 /**
@@ -161,7 +193,7 @@ function memoryTable(label, headings, rows) {
 function memoryByOperator(row) {
   /** @param {MemoryTraffic} traffic */
   const figures = (traffic) =>
-    [formatCount(traffic.allocations), formatBytes(traffic.allocated_bytes), formatBytes(traffic.freed_bytes)];
+    [formatCount(traffic.allocations), ...[traffic.allocated_bytes, traffic.freed_bytes].map(formatBytes)];
   /** @param {string} text */
   const muted = (text) => element("span", { class: "muted" }, text);
   const rows = row.ops.map((op) =>
@@ -181,8 +213,8 @@ function memoryCards(row) {
     ...outOfMemoryCards(row, ""),
     memoryOverTime(row),
     row.peak_bytes > 0 && card(`Alive at the peak on ${row.device}`,
-      "By where it was allocated. The backward pass has the line of its forward operator, where that is known.",
-      memoryHolders(row.peak)),
+      "By where it was allocated. The backward pass has its forward operator's line, where that is known.",
+      memoryHolders(row.peak, row.whole_run)),
     row.ops.length > 0 &&
       memoryFold(`Memory by operator on ${row.device}`, "In the windows", () => memoryByOperator(row)),
     row.steps.length > 1 && memoryFold(`Memory by step on ${row.device}`, "Recorded steps", steps),
@@ -199,7 +231,13 @@ rankSection("memory", (rank) => {
   const devices = rowsOfRank(summary.memory, rank);
   const helpers = rowsOfRank(summary.helper_memory, rank);
   if (devices.length + helpers.length === 0) return null;
-  return element("div", { class: "column" }, ...devices.flatMap(memoryCards),
+  // Beside an accelerator's, the CPU's memory is seldom the question.
+  const cards = devices.flatMap((row, position) =>
+    (position > 0 && row.device === "cpu" && row.out_of_memory_count === 0
+      ? [memoryFold("CPU memory", `Peak ${formatBytes(row.peak_bytes)}`,
+        () => element("div", { class: "column" }, ...memoryCards(row)))]
+      : memoryCards(row)));
+  return element("div", { class: "column" }, ...cards,
     ...helpers.flatMap((row) => outOfMemoryCards(row, ` in process ${row.pid}`)),
     helpers.length > 0 && memoryFold("Memory of helper processes",
       "The largest. Their peaks need not have come together.", () => helpersMemory(helpers)));

@@ -17,8 +17,9 @@ function memoryArea(levels, top, look) {
 /**
  * @param {MemorySeries} series
  * @param {number} origin The time that is shown as 0.
+ * @param {number} peakTime Of equally high slices, the nearest to this is marked.
  */
-function memoryChart(series, origin) {
+function memoryChart(series, origin, peakTime) {
   const { allocated_bytes: allocated, reserved_bytes: reserved } = series;
   const highest = Math.max(...allocated.map(Number));
   const top = roundUp(Math.max(highest, ...(reserved || []).map(Number), 1));
@@ -39,7 +40,9 @@ function memoryChart(series, origin) {
   const entry = (look, label, value) => element("li", {},
     !!look && element("span", { class: `swatch ${look}` }), `${label} `, element("strong", {}, value));
 
-  const peak = allocated.indexOf(highest);
+  const wanted = (allocated.length * (peakTime - series.start_us)) / (series.dur_us || 1);
+  const [peak = 0] = [...allocated.keys()].filter((slice) => allocated[slice] === highest)
+    .sort((a, b) => Math.abs(a - wanted) - Math.abs(b - wanted));
   let chosen = 0;
   /** @param {number} slice */
   const choose = (slice) => {

@@ -13,10 +13,12 @@ void list(Json& json, std::string_view name, const std::vector<Row>& rows, Write
 void write_source(Json& json, const MemorySource& source) {
   json.field("file", if_known(source.file));
   json.field("line", source.line > 0 ? std::optional(source.line) : std::nullopt);
+  json.field("at_definition", source.at_definition);
   json.field("function", if_known(source.function));
   json.field("module", source.module);
   json.field("operator", if_known(source.operator_name));
-  json.field("backward", source.operator_name.empty() ? std::nullopt : std::optional(source.backward));
+  const bool known_pass = source.backward || !source.operator_name.empty();
+  json.field("backward", known_pass ? std::optional(source.backward) : std::nullopt);
 }
 
 void write_instant(Json& json, const MemoryInstant& instant) {
@@ -27,12 +29,15 @@ void write_instant(Json& json, const MemoryInstant& instant) {
   json.field("step", instant.step);
   json.field("ranges", instant.recorded ? std::optional(instant.ranges) : std::nullopt);
   write_source(json, instant.source);
-  list(json, "holders", instant.holders, [&](const MemoryHolder& holder) {
+  const auto write_holder = [&](const MemoryHolder& holder) {
     write_source(json, holder);
     json.field("bytes", holder.bytes);
     json.field("blocks", holder.blocks);
-  });
-  json.field("other_bytes", instant.in_smaller_holders);
+  };
+  list(json, "holders", instant.holders.rows, write_holder);
+  json.field("other_holders_bytes", instant.holders.rest);
+  list(json, "lines", instant.lines.rows, write_holder);
+  json.field("other_lines_bytes", instant.lines.rest);
   json.field("unattributed_bytes", instant.unattributed);
 }
 

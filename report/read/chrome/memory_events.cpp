@@ -10,7 +10,7 @@ constexpr std::string_view kFailure = "[OutOfMemory]";
 // More than any block or device has, and small enough for sums.
 constexpr int64_t kMostBytes = int64_t{1} << 48;
 
-// Traces from before PyTorch 1.10 have only sizes. The totals are then the least that they can have been.
+// Old traces have only sizes. The totals are then the least that they can have been.
 void work_out_totals(std::vector<MemoryEvent>& events) {
   int64_t total = 0;
   int64_t lowest = 0;
@@ -74,6 +74,9 @@ void MemoryImporter::finish(Profile& profile) {
     memory.failure_count = memory.failures.size();
     if (gathered.lacks_totals) {
       work_out_totals(memory.events);
+      profile.notices.emplace_back(
+          "The memory events have no totals, so memory figures leave out tensors that are older than the "
+          "trace and outlive it.");
     } else if (owner.second.is_cpu()) {
       add_mappings_to_totals(memory.events);
     }
