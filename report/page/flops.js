@@ -1,0 +1,169 @@
+// One rank's arithmetic: how much it did and how fast, by operator and shape, by range and by module.
+
+const FLOP_ROWS_AT_FIRST = 8;
+const FLOP_ROWS_ADDED = 50;
+const LEFT_OUT_NAMES_SHOWN = 5;
+
+/** @type {Units} */
+const FLOP_UNITS = ["", "k", "M", "G", "T", "P", "E"].map((prefix, i) => [`${prefix}FLOP`, 1000 ** i]);
+
+// Outlasts a change of rank.
+const flopPartsState = { open: false };
+
+/**
+ * @param {Figure} flops
+ * @param {number} leftOut How many calls the figure leaves out.
+ */
+function formatFlops(flops, leftOut = 0) {
+  return (flops !== null && leftOut > 0 ? "≥ " : "") + formatInUnits(flops, FLOP_UNITS);
+}
+
+/**
+ * @param {Figure} rate
+ * @param {Units} units
+ */
+function formatPerSecond(rate, units) {
+  return rate === null ? UNKNOWN : `${formatInUnits(rate, units)}/s`;
+}
+
+/**
+ * A table that starts with its first few rows.
+ * @template Row
+ * @param {string} label
+ * @param {Row[]} rows
+ * @param {[heading: string, hint: string, cell: (row: Row) => Child][]} columns
+ */
+function flopTable(label, rows, columns) {
+  const body = element("tbody");
+  const status = element("span", { class: "caption", role: "status" });
+  const more = button("Show more", () => addRows(FLOP_ROWS_ADDED));
+  /** @param {number} count */
+  function addRows(count) {
+    const first = body.childElementCount;
+    body.append(...rows.slice(first, first + count).map((row) =>
+      element("tr", {}, ...columns.map(([, , cell]) => element("td", {}, cell(row))))));
+    more.hidden = body.childElementCount === rows.length;
+    status.textContent = `Showing ${formatCount(body.childElementCount)} of ${formatCount(rows.length)}`;
+  }
+  addRows(FLOP_ROWS_AT_FIRST);
+  const headings = columns.map(([heading, title]) => element("th", { scope: "col", title }, heading));
+  return element("div", { class: "flop-table" },
+    scroller(label, element("table", {}, element("thead", {}, element("tr", {}, ...headings)), body)),
+    rows.length > FLOP_ROWS_AT_FIRST && element("footer", { class: "controls" }, status, more));
+}
+
+/** @param {ShapeRow} row */
+function shapeLabel(row) {
+  const tensors = [row.shapes.replace(/(\d), /g, "$1×"), row.dtypes, row.device].filter(Boolean).join(" · ");
+  return element("div", {}, nameText(row.name),
+    row.reason !== null && element("span", { class: "tag warning" }, row.reason),
+    element("div", { class: "muted" }, nameText(tensors, 140)));
+}
+
+/** @param {RankFlops} total */
+function leftOutNote(total) {
+  const named = total.left_out.slice(0, LEFT_OUT_NAMES_SHOWN).flatMap((row, i) =>
+    [i > 0 && ", ", nameText(row.name, 60), ` (${formatCount(row.count)}, ${row.reason})`]);
+  return element("p", { class: "left-out warning" },
+    element("strong", {}, `The totals leave out ${counted(total.left_out_calls, "call")}: `), ...named,
+    total.left_out.length > LEFT_OUT_NAMES_SHOWN ? " and others." : ".");
+}
+
+/**
+ * @param {RankFlops} total
+ * @param {RankRow} rank
+ */
+function flopTiles(total, rank) {
+  const time = sum([total.counted_us, total.uncounted_us]);
+  const backward = ratio(total.backward_flops, total.flops);
+  return element("dl", { class: "tiles" },
+    rank.loop && total.step_flops !== null &&
+      tile("Arithmetic per step", formatFlops(total.step_flops, total.left_out_calls_in_steps),
+        `the mean of ${counted(rank.loop.typical_steps, "step")}`),
+    tile("Arithmetic recorded", formatFlops(total.flops, total.left_out_calls),
+      backward === null ? "none of it backward" : `${formatPercent(backward)} backward`),
+    tile("Achieved", formatPerSecond(total.flops_per_s, FLOP_UNITS),
+      total.time === "device" ? "in the counted kernels" : "in the counted operators"),
+    tile("Not counted", formatPercent(ratio(total.uncounted_us, time)),
+      total.time === "device" ? "of the device's time" : "of the operators' time"));
+}
+
+/**
+ * @param {RankFlops} total
+ * @param {ShapeRow[]} shapes
+ */
+function shapeCards(total, shapes) {
+  const onDevice = total.time === "device";
+  const withFlops = shapes.filter((row) => row.flops !== null);
+  const others = shapes.filter((row) => row.flops === null);
+  /** @param {ShapeRow} row */
+  const timeOf = (row) => (onDevice ? row.device_us : row.host_us);
+  /** @type {[string, string, (row: ShapeRow) => Child][]} */
+  const columns = [
+    ["Operator and inputs", "The sizes, types and device of its tensors", shapeLabel],
+    ["Calls", "Number of calls", (row) => formatCount(row.count)],
+    [onDevice ? "Device" : "Time", "Of all the calls", (row) => formatTime(timeOf(row))],
+  ];
+  const unlisted = total.counted_shapes > withFlops.length
+    ? ` The costliest ${withFlops.length} of ${formatCount(total.counted_shapes)} shapes.`
+    : "";
+  return [
+    withFlops.length > 0 && card("FLOPs by operator and shape",
+      `Matrix products, convolutions and attention, over all that was recorded.${unlisted}`,
+      splitBar([
+        { label: "Counted", time: total.counted_us, look: "inside" },
+        { label: "Not counted", time: total.uncounted_us, look: "outside" },
+      ]),
+      total.left_out_calls > 0 && leftOutNote(total),
+      flopTable("FLOPs by operator and shape", withFlops, [...columns,
+        ["FLOPs", "A multiply-add is two", (row) => formatFlops(row.flops)],
+        ["Achieved", "On a GPU, in the time of its kernels",
+          (row) => formatPerSecond(row.flops_per_s, FLOP_UNITS)],
+        ["Moved", "Inputs read and outputs written", (row) => formatBytes(row.bytes)],
+        ["Bandwidth", "Bytes moved in the same time", (row) => formatPerSecond(row.bytes_per_s, SIZE_UNITS)],
+      ])),
+    others.length > 0 && card("Costliest shapes with no FLOP count",
+      `By ${onDevice ? "device" : "self"} time, over all that was recorded.`,
+      withFlops.length === 0 && total.left_out_calls > 0 && leftOutNote(total),
+      flopTable("Shapes with no FLOP count", others, [...columns,
+        ["Share", "Of all the operators' time",
+          (row) => formatPercent(ratio(timeOf(row), sum([total.counted_us, total.uncounted_us])))],
+      ])),
+  ];
+}
+
+/**
+ * @param {RankFlops} total
+ * @param {RankRow} rank
+ */
+function flopPartsCard(total, rank) {
+  const modules = rowsOfRank(summary.module_flops, rank).map((row) => ({ ...row,
+    label: () => element("span", {}, nameText(row.path ? `${row.model}.${row.path}` : row.model),
+      row.path !== "" && element("span", { class: "tag" }, ...visibleText(row.type))) }));
+  const ranges = rowsOfRank(summary.range_flops, rank)
+    .map((row) => ({ ...row, label: () => nameText(row.name) }));
+  /** @type {[string, (FlopTotal & {label: () => Node})[]][]} */
+  const kinds = [["Module", modules], ["Range", ranges]];
+  const shown = kinds.filter(([, rows]) => rows.length > 0);
+  if (shown.length === 0) return null;
+  return foldingCard(`FLOPs by ${shown.map(([kind]) => kind.toLowerCase()).join(" and ")}`,
+    "Each with those inside it", flopPartsState,
+    () => element("div", {}, ...shown.map(([kind, rows]) => flopTable(`FLOPs by ${kind}`, rows, [
+      [kind, "Largest first", (row) => row.label()],
+      ["Forward", "Over all that was recorded", (row) => formatFlops(row.forward_flops, row.left_out_calls)],
+      ["Backward", "Over all that was recorded",
+        (row) => formatFlops(row.backward_flops, row.left_out_calls)],
+      ["Per step", "Forward and backward", (row) => formatFlops(row.step_flops, row.left_out_calls_in_steps)],
+      ["Share", "Of the FLOPs that were counted", (row) => formatPercent(ratio(row.flops, total.flops))],
+    ]))));
+}
+
+rankSection("flops", (rank) => {
+  const [total] = rowsOfRank(summary.flops, rank);
+  const shapes = rowsOfRank(summary.shapes, rank);
+  if (shapes.length === 0) return null;
+  return element("div", { class: "column" },
+    total.flops !== null && flopTiles(total, rank),
+    ...shapeCards(total, shapes),
+    total.flops !== null && flopPartsCard(total, rank));
+});

@@ -1,12 +1,11 @@
-// summary.json's tables about flops.
+// summary.json's tables about FLOPs.
 #pragma once
 
 #include "report/write/rank_table.h"
 
 namespace torchprof {
 
-inline void write_flops(Json& json, const Summary&) {
-  json.array("shapes", [] {});
-}
+// Writes `flops`, `shapes`, `range_flops` and `module_flops`.
+void write_flops(Json& json, const Summary& summary);
 
 }  // namespace torchprof

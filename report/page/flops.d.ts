@@ -1,0 +1,46 @@
+// The parts of summary.json about FLOPs.
+
+interface Summary {
+  flops: RankFlops[];
+  shapes: ShapeRow[];
+  range_flops: (FlopTotal & { name: string })[];
+  module_flops: (FlopTotal & { model: string; path: string; type: string })[];
+}
+
+interface FlopTotal {
+  rank: number;
+  flops: Figure;
+  forward_flops: Figure;
+  backward_flops: Figure;
+  step_flops: Figure;
+  /** Matrix products, convolutions and attention calls that the figures above leave out. */
+  left_out_calls: number;
+  left_out_calls_in_steps: number;
+}
+
+interface RankFlops extends FlopTotal {
+  flops_per_s: Figure;
+  /** Whose time the rate and the two below are in. */
+  time: "host" | "device";
+  counted_us: Figure;
+  uncounted_us: Figure;
+  counted_shapes: number;
+  left_out: { name: string; reason: string; count: number }[];
+}
+
+interface ShapeRow {
+  rank: number;
+  name: string;
+  shapes: string;
+  dtypes: string | null;
+  device: string | null;
+  count: number;
+  host_us: Figure;
+  device_us: Figure;
+  flops: Figure;
+  flops_per_s: Figure;
+  bytes: Figure;
+  bytes_per_s: Figure;
+  /** Why an operator that does arithmetic was not counted. */
+  reason: string | null;
+}
