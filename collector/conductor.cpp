@@ -48,6 +48,7 @@ void Conductor::begin(const Mark& mark, SpanKind kind) {
     ++inside_;
   }
   operator_marker_seen_ |= kind == SpanKind::kOperator;
+  read_cpu_time(mark.thread, mark.begin);
   steps_.begin(mark);
   update(mark.begin);
 }
@@ -55,6 +56,7 @@ void Conductor::begin(const Mark& mark, SpanKind kind) {
 void Conductor::end(const Mark& mark) {
   const std::lock_guard lock(mutex_);
   if (mark.role.marks_inside()) --inside_;
+  read_cpu_time(mark.ended_elsewhere ? ThreadId::kNone : mark.thread, mark.end);
   steps_.end(mark);
   update(mark.end);
 }
@@ -84,7 +86,12 @@ std::vector<TickInterval> Conductor::recent_windows() {
   return windows;
 }
 
+void Conductor::read_cpu_time(ThreadId thread, Ticks now) {
+  at_mark_ = {thread, now, system_time(CLOCK_THREAD_CPUTIME_ID)};
+}
+
 void Conductor::step_begins(Ticks begin) {
+  at_step_begin_ = at_mark_;
   totals_.clear();
   range_totals_.take(begin, totals_);
 }
@@ -94,13 +101,14 @@ void Conductor::step_ended(const OpenStep& step, Ticks end, bool whole) {
   totals_.clear();
   if (whole) range_totals_.take(end, totals_);
   const uint32_t numbering = steps_.position().numbering;
-  const StepRecord record{head_of<StepRecord>(Tag::kStep, numbering, whole ? kHasTotals : 0),
-                          step.index,
-                          step.begin,
-                          end,
-                          step.thread,
-                          0,
-                          Nanos(-1)};
+  const bool timed = at_step_begin_.time == step.begin && at_mark_.time == end &&
+                     at_step_begin_.thread == step.thread && at_mark_.thread == step.thread;
+  const StepRecord record{.head = head_of<StepRecord>(Tag::kStep, numbering, whole ? kHasTotals : 0),
+                          .index = step.index,
+                          .begin = step.begin,
+                          .end = end,
+                          .thread = step.thread,
+                          .cpu_time = timed ? at_mark_.used - at_step_begin_.used : kUnknownCpuTime};
   recording_.timeline().append(record, std::as_bytes(std::span(totals_)));
   if (recording() && step.begin != Ticks{}) retention_.step_recorded(numbering, {step.begin, end});
 }

@@ -70,6 +70,7 @@ class Conductor final : private StepSink {
   void step_ended(const OpenStep& step, Ticks end, bool whole) override;
   void step_begins(Ticks begin) override;
 
+  void read_cpu_time(ThreadId thread, Ticks now);
   void update(Ticks now);
   [[nodiscard]] bool is_helper() const;
   [[nodiscard]] bool follows_leader() const;
@@ -102,6 +103,13 @@ class Conductor final : private StepSink {
   WindowPlan plan_;
   RetentionPolicy retention_;
   std::vector<RangeTotal> totals_;
+  struct CpuReading {
+    ThreadId thread{};
+    Ticks time{};
+    Nanos used{};
+  };
+  CpuReading at_mark_;
+  CpuReading at_step_begin_;
   uint64_t orders_seen_ = 0;
   int inside_ = 0;
   bool has_been_inside_ = false;

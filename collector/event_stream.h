@@ -31,6 +31,8 @@ class EventStream {
     put(record, bytes);
   }
 
+  [[nodiscard]] uint32_t chunks_used() const { return position_; }
+
   // For events that are stored late: chunks are then dated by their events, not by the clock.
   void set_time(Ticks time) { time_ = std::max(time_, time); }
 

@@ -19,9 +19,10 @@ const RecordHead* Journal::append(RecordHead head, std::span<const std::byte> bo
   head.words = static_cast<uint16_t>(bytes / 8);
   const std::lock_guard lock(mutex_);
   if (chunk_ == nullptr || used_ + bytes > kChunkPayload) {
-    // A program that makes up names or graphs for ever must not crowd out its own events.
-    if ((head.tag == Tag::kName || head.tag == Tag::kGraphNode) && chunk_count_ > pool_.capacity() / 4)
-      return nullptr;
+    // A program that makes up names, code or graphs for ever must not crowd out its own events.
+    const bool endless =
+        head.tag == Tag::kName || (head.tag >= Tag::kGraphNode && head.tag <= Tag::kCompilation);
+    if (endless && chunk_count_ > pool_.capacity() / 4) return nullptr;
     ChunkHeader* next = pool_.acquire(kind_, 0, chunk_count_);
     if (next == nullptr) return nullptr;
     if (chunk_ != nullptr)

@@ -1,4 +1,4 @@
-// Everything that depends on the processor: its cycle counter and its system-call convention.
+// Everything that depends on the processor: its cycle counter and its calling conventions.
 #pragma once
 
 #include <cstdint>
@@ -13,6 +13,11 @@ namespace torchprof {
 constexpr const char* kCycleCounterClockSource = "tsc";
 
 inline uint64_t read_cycle_counter() { return __builtin_ia32_rdtsc(); }
+
+// Where a function returns to, given the stack pointer that its caller had at the call.
+inline uintptr_t return_address_below(const char* stack_pointer) {
+  return reinterpret_cast<const uintptr_t*>(stack_pointer)[-1];
+}
 
 // Returns -errno on failure and leaves `errno` alone, for code that borrows another thread's TLS.
 template <typename A = long, typename B = long, typename C = long, typename D = long, typename E = long>

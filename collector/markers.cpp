@@ -12,6 +12,7 @@ constexpr auto kLandmarks = std::to_array<std::pair<std::string_view, Landmark>>
     {"ProfilerStep#*", Landmark::kProfilerStep},
     {"Optimizer.zero_grad#*", Landmark::kRoutine},
     {"enumerate(DataPipe)#*", Landmark::kRoutine},
+    {"torch.compile: *", Landmark::kRoutine},
     {"*(dynamo_timed)", Landmark::kRoutine},
     {"gloo:send*", Landmark::kRoutine},
     {"gloo:recv*", Landmark::kRoutine},

@@ -29,6 +29,11 @@ std::optional<Record> decode_if(Tag tag, Bytes bytes) {
   return static_cast<Tag>(bytes.front()) == tag ? decode<Record>(bytes) : std::nullopt;
 }
 
+size_t size_of(const RecordHead& head) {
+  if (head.tag == Tag::kShortSpan) return sizeof(ShortSpan);
+  return head.tag == Tag::kShapedSpan ? sizeof(ShapedSpan) : head.words * size_t{8};
+}
+
 std::string text_in(Bytes bytes, size_t length) {
   return {reinterpret_cast<const char*>(bytes.data()), std::min(length, bytes.size())};
 }
@@ -89,9 +94,7 @@ class Reader {
   void each_record(const Chunk& chunk, Visit visit) {
     for (Bytes rest = chunk.payload; !rest.empty();) {
       const auto head = decode<RecordHead>(rest);
-      const size_t size = !head                          ? 0
-                          : head->tag == Tag::kShortSpan ? sizeof(ShortSpan)
-                                                         : head->words * size_t{8};
+      const size_t size = head ? size_of(*head) : 0;
       if (size == 0 || size > rest.size()) {
         damaged_ = true;
         return;
@@ -113,10 +116,17 @@ class Reader {
     const Ticks origin = result_.info.header.first_anchor.ticks;
     ThreadId thread{};
     each_record(chunk, [&](const RecordHead& head, Bytes bytes) {
-      if (head.tag == Tag::kShortSpan) {
+      if (head.tag == Tag::kShortSpan || head.tag == Tag::kShapedSpan) {
         const ShortSpan span = *decode<ShortSpan>(bytes);
         const Ticks begin = origin + static_cast<int64_t>(span.tag_and_begin >> 8);
-        result_.spans.push_back({{begin, span.name, thread, -1}, begin + span.length});
+        const InputsId inputs = decode<InputsId>(bytes.subspan(sizeof span)).value_or(InputsId::kNone);
+        result_.spans.push_back(
+            {{begin, span.name, thread, -1, 0, {}, inputs, Nanos(-1)}, begin + span.length});
+      } else if (const auto inputs = decode_if<InputsRecord>(Tag::kInputs, bytes)) {
+        const auto [entry, added] = result_.inputs.try_emplace(inputs->id);
+        for (bytes = bytes.subspan(sizeof *inputs); added && !bytes.empty();
+             bytes = bytes.subspan(sizeof(int64_t)))
+          entry->second.push_back(*decode<int64_t>(bytes));
       } else if (head.tag == Tag::kThreadSwitch) {
         thread = ThreadId{head.value};
       } else if (const auto span = decode_if<FullSpan>(Tag::kSpan, bytes)) {
@@ -154,9 +164,18 @@ class Reader {
         return text_in(bytes.subspan(sizeof head), head.value) +
                ((head.flags & kTextTruncated) != 0 ? "… (truncated)" : "");
       };
+      const auto id = static_cast<uint32_t>(
+          (chunk.offset + static_cast<size_t>(bytes.data() - chunk.payload.data())) / 8);
       if (head.tag == Tag::kName) {
-        const size_t offset = chunk.offset + static_cast<size_t>(bytes.data() - chunk.payload.data());
-        result_.names[NameId(offset / 8)] = {text(), static_cast<SpanKind>(head.flags & kSpanKindMask)};
+        result_.names[NameId{id}] = {text(), static_cast<SpanKind>(head.flags & kSpanKindMask)};
+      } else if (const auto frame = decode_if<FrameRecord>(Tag::kFrame, bytes)) {
+        result_.frames[StackId{id}] = *frame;
+      } else if (const auto module = decode_if<ModuleRecord>(Tag::kModule, bytes)) {
+        result_.modules[ModuleId{id}] = *module;
+      } else if (const auto compilation = decode_if<CompilationRecord>(Tag::kCompilation, bytes)) {
+        result_.compilations.push_back(*compilation);
+      } else if (head.tag == Tag::kLibraryFolder) {
+        result_.library_folders.push_back(text());
       } else if (head.tag == Tag::kNotice) {
         result_.notices.push_back(text());
       } else if (head.tag == Tag::kSetting) {

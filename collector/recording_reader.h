@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -64,6 +65,11 @@ struct Recording {
   std::vector<RecordedStep> steps;  // of the last numbering, by index
   std::vector<RecordedWindow> windows;
   std::vector<ModuleCallRecord> module_calls;
+  std::unordered_map<InputsId, std::vector<int64_t>> inputs;
+  std::map<StackId, FrameRecord> frames;
+  std::map<ModuleId, ModuleRecord> modules;
+  std::vector<std::string> library_folders;  // PyTorch's, and Python's standard library's
+  std::vector<CompilationRecord> compilations;
   RecordedGpu gpu;
   RecordedMemory memory;
   std::vector<TickInterval> evicted;  // some thread's events that ended in these are gone

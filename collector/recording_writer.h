@@ -8,6 +8,7 @@
 
 #include "collector/journal.h"
 #include "collector/name_table.h"
+#include "collector/stack_table.h"
 #include "collector/thread_buffer.h"
 
 namespace torchprof {
@@ -37,6 +38,7 @@ class RecordingWriter {
   Journal& timeline() { return timeline_; }
   std::string folder() { return std::string(folder_of(pool_.file().path())); }
   NameTable& names() { return names_; }
+  StackTable& stacks() { return stacks_; }
 
  private:
   ChunkPool pool_;
@@ -49,6 +51,7 @@ class RecordingWriter {
   ChunkHeader* slot_chunk_ = nullptr;
   uint32_t thread_count_ = 0;
   NameTable names_;
+  StackTable stacks_{journal_, pool_};
 };
 
 }  // namespace torchprof

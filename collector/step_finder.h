@@ -21,6 +21,7 @@ struct Mark {
   // off, since the last fetch.
   bool built_graph = false;
   bool ran_without_grad = false;
+  bool ended_elsewhere = false;
   bool exhausted = false;  // at a fetch's end: there was no batch
 };
 

@@ -3,7 +3,7 @@
 // and its slot is freed, in that order. Spans may end in any order, and on any thread.
 #pragma once
 
-#include "collector/event_stream.h"
+#include "collector/input_values.h"
 #include "collector/range_totals.h"
 
 namespace torchprof {
@@ -27,6 +27,16 @@ struct OpenSpan {
   uint64_t optimizer = 0;
 };
 
+constexpr Nanos kUnknownCpuTime(-1);
+
+// See SpanStart.
+struct SpanDetails {
+  int64_t sequence_number = -1;
+  uint32_t forward_thread = 0;
+  StackId stack{};
+  InputsId inputs{};
+};
+
 class ThreadBuffer {
  public:
   ThreadBuffer(RecordingWriter& recording, uint32_t writer);
@@ -35,7 +45,7 @@ class ThreadBuffer {
   void adopt(ThreadId thread);
 
   // Null if the span is lost.
-  OpenSpan* begin(NameId name, int64_t sequence_number = -1, uint32_t forward_thread = 0) {
+  OpenSpan* begin(NameId name, const SpanDetails& details = {}) {
     if ((free_ == nullptr && !refill()) || name == NameId::kNone) [[unlikely]] {
       return lose_span();
     }
@@ -44,8 +54,11 @@ class ThreadBuffer {
     SpanStart& slot = *span->slot;
     slot.name = name;
     slot.thread = thread_;
-    slot.sequence_number = sequence_number;
-    slot.forward_thread = forward_thread;
+    slot.sequence_number = details.sequence_number;
+    slot.forward_thread = details.forward_thread;
+    slot.stack = details.stack;
+    slot.inputs = details.inputs;
+    slot.cpu_time = kUnknownCpuTime;
     publish(slot.begin, now());
     return span;
   }
@@ -57,6 +70,7 @@ class ThreadBuffer {
   }
 
   EventStream& events() { return events_; }
+  InputValues& inputs() { return inputs_; }
   [[nodiscard]] Ticks now() const { return read_ticks(clock_); }
   [[nodiscard]] RecordingWriter& recording() const { return recording_; }
   [[nodiscard]] ThreadId thread() const { return thread_; }
@@ -70,9 +84,13 @@ class ThreadBuffer {
     const auto offset = static_cast<uint64_t>(start.begin - origin_);
     const auto length = static_cast<uint64_t>(end - start.begin);
     const bool here = start.thread == thread_;
-    if (here && start.sequence_number < 0 && (offset >> 56 | length >> 32) == 0) {
-      const uint64_t tag_and_begin = offset << 8 | static_cast<uint8_t>(Tag::kShortSpan);
-      events_.append(ShortSpan{tag_and_begin, static_cast<uint32_t>(length), start.name});
+    const bool plain = start.sequence_number < 0 && start.stack == StackId::kNone && start.cpu_time < Nanos();
+    if (here && plain && (offset >> 56 | length >> 32) == 0) {
+      const bool shaped = start.inputs != InputsId::kNone;
+      const uint64_t tag_and_begin =
+          offset << 8 | static_cast<uint8_t>(shaped ? Tag::kShapedSpan : Tag::kShortSpan);
+      const ShortSpan span{tag_and_begin, static_cast<uint32_t>(length), start.name};
+      shaped ? events_.append(ShapedSpan{span, start.inputs}) : events_.append(span);
     } else {
       events_.append(FullSpan{head_of<FullSpan>(Tag::kSpan, 0, here ? 0 : kEndedElsewhere), start, end});
     }
@@ -101,6 +119,7 @@ class ThreadBuffer {
   std::atomic<OpenSpan*> given_back_ = nullptr;  // by other threads
   std::atomic<uint32_t> open_ranges_ = 0;
   RangeTotals::Depths range_depths_{};
+  InputValues inputs_;
 };
 
 }  // namespace torchprof

@@ -59,9 +59,12 @@ struct BackwardLink {
   SpanPlace backward;
 };
 
+// In place of the function, for a compilation that was under way when it was first seen.
+constexpr std::string_view kUnseenStart = "unseen start";
+
 struct Compilation : Interval {
   int64_t tid = 0;
-  std::string function;  // "forward (model.py:41)"; empty if unknown
+  std::string function;  // "forward (model.py:41) as 0/1"; empty if unknown
   StackIndex stack{};
 };
 

@@ -21,6 +21,9 @@
 
 _Static_assert(offsetof(PyObject, ob_type) == 8 && offsetof(PyTypeObject, tp_name) == 24, "");
 _Static_assert(offsetof(PyTypeObject, tp_vectorcall_offset) == 56, "");
+_Static_assert(offsetof(PyVarObject, ob_size) == 16 && offsetof(PyBytesObject, ob_sval) == 32, "");
+_Static_assert(offsetof(PyASCIIObject, length) == 16 && offsetof(PyASCIIObject, state) == 32, "");
+_Static_assert(offsetof(PyDictObject, ma_used) == 16, "");
 
 void probe(void) {
   FIELD(minor_version, PY_MINOR_VERSION);
@@ -35,4 +38,19 @@ void probe(void) {
   FIELD(frame, offsetof(PyThreadState, current_frame));
   FRAME(_PyInterpreterFrame, previous, f_executable, instr_ptr, localsplus);
 #endif
+#if PY_MINOR_VERSION >= 12
+  _Static_assert(FRAME_OWNED_BY_FRAME_OBJECT == 2 && FRAME_OWNED_BY_CSTACK > 2, "");
+  FIELD(owner, offsetof(_PyInterpreterFrame, owner));
+#endif
+  FIELD(file, offsetof(PyCodeObject, co_filename));
+  FIELD(first_line, offsetof(PyCodeObject, co_firstlineno));
+  FIELD(line_table, offsetof(PyCodeObject, co_linetable));
+#if PY_MINOR_VERSION == 10
+  FIELD(function, offsetof(PyCodeObject, co_name));
+#else
+  FIELD(function, offsetof(PyCodeObject, co_qualname));
+  FIELD(instructions, offsetof(PyCodeObject, co_code_adaptive));
+#endif
+  FIELD(argument_count, offsetof(PyCodeObject, co_argcount));
+  FIELD(characters, sizeof(PyASCIIObject));
 }

@@ -17,6 +17,14 @@ struct LibTorch {
   uint64_t (*autograd_thread)() = nullptr;
   void (*construct)(RecordFunction*, uint8_t scope) = nullptr;
   void (*destroy)(RecordFunction*) = nullptr;
+
+  // Only for inputs. All are null if one is missing.
+  bool (*is_tensor_list)(const Value*) = nullptr;
+  // Returns a shared_ptr: by value, in `space`, or by reference.
+  const void* const* (*tensor_type)(void* space) = nullptr;
+  void (*construct_tensor)(void* tensor, uint64_t keys, uint16_t dtype, uint32_t optional_device) = nullptr;
+  void (*destroy_tensor)(void* tensor) = nullptr;
+  const void* undefined_tensor = nullptr;
 };
 
 // Nothing if a function is missing, as before PyTorch 2.1.

@@ -80,6 +80,7 @@ void end_marks(const OpenSpan& span, SpanKind kind, Ticks end, Conductor& conduc
   if (outermost_optimizer == &span) outermost_optimizer = nullptr;
   Mark mark = mark_of(span, owner.recording().names().role(span.slot->name));
   mark.end = end;
+  mark.ended_elsewhere = &owner != this_thread_buffer;
   mark.optimizer = span.optimizer;
   if (mark.role.landmark() == Landmark::kFetch) {
     mark.exhausted = conductor.step_source() == StepSource::kFetch && is_handling_stop_iteration();

@@ -1,15 +1,10 @@
 #include "shim/module_calls.h"
 
 #include "collector/recording_writer.h"
-#include "shim/python_frames.h"
-#include "shim/python_lookup.h"
+#include "shim/python_modules.h"
 
 namespace torchprof {
 namespace {
-
-constexpr int kMostTries = 16;
-std::atomic<int> tries;
-std::atomic<const PyObject*> call_code;  // of Module.__call__
 
 // Where an operator is: in which outermost module, and by what path of calls inside it.
 struct Place {
@@ -18,17 +13,6 @@ struct Place {
 };
 [[gnu::tls_model("initial-exec")]] thread_local Place previous;
 [[gnu::tls_model("initial-exec")]] thread_local uint64_t first_path;  // in the current call
-
-const PyObject* find_call_code() {
-  // Importing torch may itself run operators, before there is a Module.
-  if (python() == nullptr || tries >= kMostTries) return nullptr;
-  ++tries;
-  const Interpreter interpreter;
-  if (!interpreter) return nullptr;
-  Reference code = find_python_object("torch.nn.Module._wrapped_call_impl").attribute("__code__");
-  if (code && prepare_python_frames()) call_code = code.leak();
-  return call_code;
-}
 
 Place find_place(const PyObject* code) {
   Place place{};
@@ -47,8 +31,8 @@ Place find_place(const PyObject* code) {
 }  // namespace
 
 void note_module_call(ThreadBuffer& buffer) {
-  const PyObject* code = call_code.load(std::memory_order_acquire);
-  if (code == nullptr && (code = find_call_code()) == nullptr) return;
+  const PyObject* code = module_call_code.load(std::memory_order_acquire);
+  if (code == nullptr) return;
   const Place place = find_place(code);
   const Place before = std::exchange(previous, place);
   // With no operator between two calls, all that shows is the first operator coming round again.

@@ -67,6 +67,18 @@ Reference Reference::attribute(const char* name) const {
   return Reference(object_ != nullptr ? python()->PyObject_GetAttrString(object_, name) : nullptr);
 }
 
+Reference Reference::own_attribute(const char* name) const {
+  const Reference key(python()->PyUnicode_FromString(name));
+  return Reference(object_ != nullptr && key ? python()->PyObject_GenericGetAttr(object_, key.get())
+                                             : nullptr);
+}
+
+std::optional<long> Reference::integer() const {
+  const long value = object_ != nullptr ? python()->PyLong_AsLong(object_) : -1;
+  if (value == -1) python()->PyErr_Clear();
+  return value == -1 ? std::nullopt : std::optional(value);
+}
+
 Reference Reference::item(const char* key) const {
   return Reference(object_ != nullptr ? python()->PyMapping_GetItemString(object_, key) : nullptr);
 }

@@ -48,6 +48,15 @@ struct PyMethodDef {
   X(PyObject_IsInstance, int(PyObject*, PyObject*))                              \
   X(PyObject_CallFunctionObjArgs, PyObject*(PyObject*, ...))                     \
   X(PyMapping_GetItemString, PyObject*(PyObject*, const char*))                  \
+  X(PyDict_Next, int(PyObject*, ssize_t*, PyObject**, PyObject**))               \
+  X(PyType_IsSubtype, int(const void*, const void*))                             \
+  X(PyWeakref_NewRef, PyObject*(PyObject*, PyObject*))                           \
+  X(PyObject_Call, PyObject*(PyObject*, PyObject*, PyObject*))                   \
+  X(PyObject_SetAttrString, int(PyObject*, const char*, PyObject*))              \
+  X(PyTuple_GetItem, PyObject*(PyObject*, ssize_t))                              \
+  X(PyCode_Addr2Line, int(const PyObject*, int))                                 \
+  X(PyUnicode_GetLength, ssize_t(const PyObject*))                               \
+  X(PyUnicode_ReadChar, uint32_t(const PyObject*, ssize_t))                      \
   X(PyDict_New, PyObject*())                                                     \
   X(PyUnicode_FromString, PyObject*(const char*))                                \
   X(PyUnicode_AsUTF8, const char*(PyObject*))                                    \
@@ -108,6 +117,9 @@ class Reference {
   static Reference borrowed(PyObject* object);
 
   [[nodiscard]] Reference attribute(const char* name) const;
+  // Never asks the object's __getattr__, which may run anything.
+  [[nodiscard]] Reference own_attribute(const char* name) const;
+  [[nodiscard]] std::optional<long> integer() const;
   [[nodiscard]] Reference item(const char* key) const;
   [[nodiscard]] std::string_view text() const;
   // For a frame, the one that called it.

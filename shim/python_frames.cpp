@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <array>
 
+#include "collector/word_hash.h"
 #include "shim/torch_layout.h"
 
 namespace torchprof {
 namespace {
 
-// Offsets in bytes: from a thread's state to its frame, in one step or two, and then within a frame.
+// Offsets in bytes: from a thread's state to its frame, in one step or two; within a frame; within its
+// code; and within a plain string.
 struct PythonLayout {
   int minor_version = 0;
   size_t frame = 0;
@@ -17,6 +19,14 @@ struct PythonLayout {
   size_t code = 0;
   size_t position = 0;
   size_t locals = 0;
+  std::optional<size_t> owner;
+  size_t file = 0;
+  size_t first_line = 0;
+  size_t line_table = 0;
+  size_t function = 0;
+  std::optional<size_t> instructions;  // where a position is an address; else it counts instructions
+  size_t argument_count = 0;
+  size_t characters = 0;
 };
 
 constexpr auto kLayouts = std::to_array<PythonLayout>({
@@ -31,17 +41,74 @@ const PyObject* reference_at(const void* holder, size_t offset) {
   return reinterpret_cast<const PyObject*>(tagged - (reinterpret_cast<uintptr_t>(tagged) & 3));
 }
 
+constexpr size_t kLength = 16;  // in strings and in bytes
+
+// A word from the end of an object's contents. If they are shorter, the rest is its header.
+uint64_t last_word(const void* object, size_t contents, size_t back = 8) {
+  return field_at<uint64_t>(object, contents + field_at<size_t>(object, kLength) - back);
+}
+
+// Python keeps a file name's undecodable bytes as surrogates.
+std::string utf8_of(const PyObject* string) {
+  std::string text;
+  for (ssize_t i = 0, length = python()->PyUnicode_GetLength(string); i < length; ++i) {
+    const uint32_t point = python()->PyUnicode_ReadChar(string, i);
+    const bool is_byte = point < 0x80 || (point >= 0xdc80 && point <= 0xdcff);
+    const int more = is_byte ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+    text += static_cast<char>(is_byte ? point : 0xff80U >> more | point >> 6 * more);
+    for (int left = more - 1; left >= 0; --left) text += static_cast<char>(0x80 | (point >> 6 * left & 63));
+  }
+  return text;
+}
+
 }  // namespace
 
-const PyObject* PythonFrame::first_argument() const { return reference_at(locals, 0); }
+const PyObject* PythonFrame::first_argument() const {
+  return field_at<int>(code, layout->argument_count) > 0 ? reference_at(locals, 0) : nullptr;
+}
+
+uint64_t PythonFrame::fingerprint() const {
+  constexpr size_t kBytesContents = 32;
+  constexpr size_t kStringState = 32;
+  constexpr uint8_t kCompact = 32;
+  const auto* file = field_at<const void*>(code, layout->file);
+  const auto* lines = field_at<const void*>(code, layout->line_table);
+  const bool compact = (field_at<uint8_t>(file, kStringState) & kCompact) != 0;
+  uint64_t hash = hash_word(uint64_t{position} << 32 | field_at<uint32_t>(code, layout->first_line), code);
+  hash = hash_word(hash + field_at<size_t>(lines, kLength), last_word(lines, kBytesContents));
+  if (compact)
+    hash = hash_word(hash_word(hash, last_word(file, layout->characters)),
+                     last_word(file, layout->characters, 16));
+  return hash_word(hash, field_at<const void*>(code, layout->function));
+}
+
+std::string PythonFrame::file() const { return utf8_of(field_at<const PyObject*>(code, layout->file)); }
+
+std::string PythonFrame::function() const {
+  return utf8_of(field_at<const PyObject*>(code, layout->function));
+}
+
+int PythonFrame::line() const {
+  const uint32_t offset =
+      layout->instructions
+          ? position - static_cast<uint32_t>(reinterpret_cast<uintptr_t>(code) + *layout->instructions)
+          : position * 2;
+  return python()->PyCode_Addr2Line(code, static_cast<int>(offset));
+}
 
 bool prepare_python_frames() {
   const auto* known = std::ranges::find(kLayouts, python()->minor_version, &PythonLayout::minor_version);
   if (known == kLayouts.end() || !python()->has_usual_objects) return false;
   layout = known;
-  const Reference code = Reference::borrowed(python()->PyEval_GetFrame()).attribute("f_code");
+  const Reference frame = Reference::borrowed(python()->PyEval_GetFrame());
+  const Reference code = frame.attribute("f_code");
   const std::optional<PythonFrame> innermost = FrameWalk().next();
-  return code && innermost && innermost->code == code.get();
+  return code && innermost && innermost->code == code.get() &&
+         field_at<const PyObject*>(code.get(), layout->file) == code.attribute("co_filename").get() &&
+         field_at<const PyObject*>(code.get(), layout->line_table) == code.attribute("co_linetable").get() &&
+         field_at<const PyObject*>(code.get(), layout->function) ==
+             code.attribute(layout->instructions ? "co_qualname" : "co_name").get() &&
+         innermost->line() == frame.attribute("f_lineno").integer();
 }
 
 FrameWalk::FrameWalk() {
@@ -52,17 +119,30 @@ FrameWalk::FrameWalk() {
   if (frame_ != nullptr && layout->then) frame_ = field_at<const void*>(frame_, *layout->then);
 }
 
+uint64_t FrameWalk::place() const {
+  return frame_ == nullptr ? 0 : hash_word(field_at<uint32_t>(frame_, layout->position), frame_);
+}
+
 std::optional<PythonFrame> FrameWalk::next() {
-  if (frame_ == nullptr) return std::nullopt;
-  const void* frame = std::exchange(frame_, field_at<const void*>(frame_, layout->caller));
-  return PythonFrame{reference_at(frame, layout->code), field_at<uint32_t>(frame, layout->position),
-                     static_cast<const char*>(frame) + layout->locals};
+  // Those with a later owner only mark where C called into Python.
+  constexpr uint8_t kLastOwnerWithCode = 2;
+  while (frame_ != nullptr) {
+    const void* frame = std::exchange(frame_, field_at<const void*>(frame_, layout->caller));
+    if (layout->owner && field_at<uint8_t>(frame, *layout->owner) > kLastOwnerWithCode) continue;
+    return PythonFrame{reference_at(frame, layout->code), field_at<uint32_t>(frame, layout->position),
+                       static_cast<const char*>(frame) + layout->locals};
+  }
+  return std::nullopt;
+}
+
+const void* type_of(const PyObject* object) {
+  constexpr size_t kType = 8;
+  return field_at<const void*>(object, kType);
 }
 
 const char* type_name(const PyObject* object) {
-  constexpr size_t kType = 8;
   constexpr size_t kName = 24;
-  return field_at<const char*>(field_at<const void*>(object, kType), kName);
+  return field_at<const char*>(type_of(object), kName);
 }
 
 }  // namespace torchprof

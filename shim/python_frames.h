@@ -3,6 +3,8 @@
 // CPython's headers, and one is used only if it agrees with what the interpreter itself says.
 #pragma once
 
+#include <string>
+
 #include "shim/python.h"
 
 namespace torchprof {
@@ -12,8 +14,13 @@ struct PythonFrame {
   uint32_t position;  // differs from one instruction to another
   const void* locals;
 
-  // Valid only if the function has one, and no inner function captures it.
+  // Null if the function has none. It is a cell if an inner function captures it.
   [[nodiscard]] const PyObject* first_argument() const;
+  // Stands for all three below. An address would not: new code is often put where old code was freed.
+  [[nodiscard]] uint64_t fingerprint() const;
+  [[nodiscard]] std::string file() const;
+  [[nodiscard]] std::string function() const;
+  [[nodiscard]] int line() const;  // negative for the interpreter's own frames
 };
 
 // Needs the GIL, and a running frame. Returns whether frames can be read in this process.
@@ -23,12 +30,15 @@ bool prepare_python_frames();
 class FrameWalk {
  public:
   FrameWalk();
+  // Stays the same for as long as the thread runs no Python code; 0 if it has no frame.
+  [[nodiscard]] uint64_t place() const;
   std::optional<PythonFrame> next();
 
  private:
   const void* frame_ = nullptr;
 };
 
+const void* type_of(const PyObject* object);
 const char* type_name(const PyObject* object);
 
 }  // namespace torchprof

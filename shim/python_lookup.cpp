@@ -15,8 +15,7 @@ bool has_type(const Reference& object, PyObject* type) {
 Reference member(const Reference& owner, const std::string& name) {
   if (!owner || python()->PyObject_IsInstance(owner.get(), python()->PyModule_Type) <= 0)
     return owner.attribute(name.c_str());
-  const Reference key(python()->PyUnicode_FromString(name.c_str()));
-  return Reference(key ? python()->PyObject_GenericGetAttr(owner.get(), key.get()) : nullptr);
+  return owner.own_attribute(name.c_str());
 }
 
 Reference module_named(const std::string& name) {
@@ -47,8 +46,8 @@ Reference find_python_object(std::string_view dotted_name) {
 std::string_view why_not_a_marker(const Reference& object) {
   if (!has_type(object, python()->PyFunction_Type)) return "it is not a function or method written in Python";
   constexpr long kSuspends = 0x20 | 0x80 | 0x200;  // CO_GENERATOR, CO_COROUTINE, CO_ASYNC_GENERATOR
-  const Reference flags = object.attribute("__code__").attribute("co_flags");
-  const bool suspends = !flags || (python()->PyLong_AsLong(flags.get()) & kSuspends) != 0;
+  const bool suspends =
+      (object.attribute("__code__").attribute("co_flags").integer().value_or(kSuspends) & kSuspends) != 0;
   return suspends ? "calling a generator or an async function does not run it" : "";
 }
 

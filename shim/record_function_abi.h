@@ -4,6 +4,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 
 namespace torchprof {
@@ -12,6 +13,28 @@ constexpr int kScopeCount = 10;
 constexpr uint8_t kUserScope = 7;
 
 struct RecordFunction;  // opaque
+
+// c10::IValue. The tags from kRealTag to a layout's boolean_tag are scalars.
+struct Value {
+  union {
+    int64_t word;
+    const void* object;
+  };
+  uint32_t tag;
+};
+constexpr uint32_t kTensorTag = 1;
+constexpr uint32_t kRealTag = 3;
+constexpr uint32_t kComplexTag = 4;
+constexpr uint32_t kIntegerTag = 5;
+
+// Of a tensor. A longer list has its sizes and then its strides behind a pointer, in place of the first size.
+struct SizesAndStrides {
+  size_t count;
+  std::array<int64_t, 5> sizes;
+  std::array<int64_t, 5> strides;
+};
+// Which of those a tensor's class works out for itself, so that the stored ones mean nothing.
+enum class SizePolicy : uint8_t { kStored, kOwnStrides, kOwnSizes };
 
 // PyTorch owns this through a unique_ptr, and all it does with one is call its virtual destructor. So any
 // class whose first virtual function is its destructor will serve.

@@ -1,11 +1,19 @@
-// The calling thread's stack, as an id in the recording.
+// The calling thread's stack, as an id in the recording: its Python frames, or in a C++ program its native
+// ones.
 #pragma once
 
 #include "collector/thread_buffer.h"
 
 namespace torchprof {
 
+void prepare_stacks();
+
 // Safe anywhere, even under an allocator's lock: it never takes the GIL. kNone if stacks are off or unknown.
-inline StackId current_stack(ThreadBuffer&) { return {}; }
+StackId current_stack(ThreadBuffer& buffer);
+// The same for a span that the program has just called for, where the GIL can be taken to look at a new
+// model.
+StackId stack_of_call(ThreadBuffer& buffer);
+// Changes when an operator calls back into Python, and is otherwise the same for all the spans inside it.
+uint64_t place_in_program();
 
 }  // namespace torchprof

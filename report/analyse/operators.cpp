@@ -3,6 +3,17 @@
 #include <algorithm>
 
 namespace torchprof {
+namespace {
+
+void add_cpu_time(const Process& process, const Track& track, const Span& range, OperatorTotals& row) {
+  const auto found = process.cpu_times.find({track.tid, range.start});
+  if (found == process.cpu_times.end()) return;
+  const Nanos on_cpu = std::min(found->second, range.length());
+  row.on_cpu = row.on_cpu.value_or(Nanos()) + on_cpu;
+  row.waiting = row.waiting.value_or(Nanos()) + range.length() - on_cpu;
+}
+
+}  // namespace
 
 std::vector<OperatorTotals> total_operators(const Profile& profile, const IntervalSet& steps) {
   PerName<OperatorTotals> totals(profile.names);
@@ -22,7 +33,11 @@ std::vector<OperatorTotals> total_operators(const Profile& profile, const Interv
         const Nanos length = span.cut ? length_within(process.windows, span) : span.length();
         const Nanos in_steps = length_within(steps, span);
         OperatorTotals& row = totals[span.name];
-        if (depth[span.name]++ == 0) row.total += length;
+        if (depth[span.name]++ == 0) {
+          row.total += length;
+          if (!span.cut && profile.names[span.name].kind == SpanKind::kRange)
+            add_cpu_time(process, track, span, row);
+        }
         if (!span.cut || begins_in(process.windows, span)) {
           ++row.count;
         } else if (length > Nanos()) {

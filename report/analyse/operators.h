@@ -20,6 +20,10 @@ struct OperatorTotals {
   // Within the steps that were given.
   uint64_t count_in_steps = 0;
   Nanos self_in_steps{};
+  // For a range, its thread's time in the calls that a window holds whole. These are nothing if there is
+  // none.
+  std::optional<Nanos> on_cpu;
+  std::optional<Nanos> waiting;
   DeviceTime device;
   std::optional<int64_t> flops;  // nothing if they are not counted, or are in another row
 };

@@ -50,6 +50,21 @@ void mark_warmup(std::vector<StepRow>& rows) {
   for (size_t i = 0; i < count; ++i) rows[i].warmup = true;
 }
 
+void add_cpu_time(const std::vector<StepRow>& rows, LoopFigures& loop) {
+  int64_t count = 0;
+  Nanos length{};
+  Nanos on_cpu{};
+  for (const StepRow& row : rows) {
+    if (row.warmup || !row.on_cpu || !row.length) continue;
+    ++count;
+    length += *row.length;
+    on_cpu += *row.on_cpu;
+  }
+  if (count == 0) return;
+  loop.on_cpu = on_cpu / count;
+  loop.waiting = (length - on_cpu) / count;
+}
+
 void add_typical_steps(const Profile& profile, const std::vector<StepRow>& rows, LoopFigures& loop) {
   const bool only_warmup =
       std::ranges::none_of(rows, [](const StepRow& row) { return row.recorded && !row.warmup; });
@@ -76,8 +91,10 @@ std::vector<StepRow> list_steps(const Profile& profile) {
   std::vector<StepRow> rows;
   const Step* previous = nullptr;
   for (const Step& step : profile.loop.steps) {
-    StepRow& row = rows.emplace_back(
-        StepRow{.index = step.index, .recorded = profile.recorded(step), .ranges = step.ranges});
+    StepRow& row = rows.emplace_back(StepRow{.index = step.index,
+                                             .on_cpu = step.cpu_time,
+                                             .recorded = profile.recorded(step),
+                                             .ranges = step.ranges});
     if (step.start_known) row.length = step.length();
     if (previous != nullptr && previous->index + 1 == step.index)
       row.gap_before = std::max(step.start - previous->end, Nanos());
@@ -129,6 +146,7 @@ std::optional<LoopFigures> describe_loop(const Profile& profile, const std::vect
     loop.p90 = percentile(lengths, 90);
     loop.p99 = percentile(lengths, 99);
   }
+  add_cpu_time(rows, loop);
   add_typical_steps(profile, rows, loop);
   return loop;
 }

@@ -11,6 +11,7 @@ struct StepRow {
   int64_t index = 0;
   std::optional<Nanos> length;
   std::optional<Nanos> gap_before;
+  std::optional<Nanos> on_cpu;
   bool recorded = false;
   bool warmup = false;
   std::optional<std::vector<StepRange>> ranges;  // longest first
@@ -37,6 +38,9 @@ struct LoopFigures {
   std::optional<Nanos> p99;
   std::optional<Nanos> longest;
   std::optional<int64_t> slowest_step;
+  // Means over those of them whose CPU time is known.
+  std::optional<Nanos> on_cpu;
+  std::optional<Nanos> waiting;
   // The steps that per-step figures are means of: the recorded ones, less warm-up ones if that leaves any.
   IntervalSet typical;
   int64_t typical_steps = 0;

@@ -45,6 +45,7 @@ void Summary::add_rank(const Profile& profile, const Attribution& attribution) {
   rank.code = describe_code(profile, attribution, typical);
   rank.flops = count_flops(profile, attribution, typical, rank.operators);
   rank.memory = describe_memory(profile, attribution);
+  rank.compiling = describe_compiling(profile, attribution);
   ranks.push_back(std::move(rank));
   for (const std::string& notice : profile.notices) add_notice(notice);
   lost_events += profile.lost_events;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/analyse/code.h"
+#include "report/analyse/compiling.h"
 #include "report/analyse/devices.h"
 #include "report/analyse/flops.h"
 #include "report/analyse/kernels.h"
@@ -35,6 +36,7 @@ struct RankSummary {
   CodeFigures code;
   FlopFigures flops;
   MemoryFigures memory;
+  CompileFigures compiling;
 
   [[nodiscard]] std::optional<Nanos> per_gpu_step(Nanos total) const {
     return typical_gpu_steps > 0 ? std::optional(total / typical_gpu_steps) : std::nullopt;

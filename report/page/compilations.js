@@ -1,0 +1,54 @@
+// What torch.compile cost, apart from what its regions then ran.
+
+const COMPILATIONS_SHOWN = 20;
+const REGIONS_SHOWN = 8;
+
+/** @param {CompilationRow} row */
+function compilationLabel(row) {
+  const notes = [row.id, row.step !== null && `step ${formatCount(row.step)}`, row.at_least && "at least"];
+  return element("span", {},
+    row.function === null ? element("span", { class: "muted" }, "(unnamed)") : nameText(row.function),
+    row.recompilation === true && element("span", { class: "tag warning" }, "recompiled"),
+    ...notes.map((note) => !!note && element("span", { class: "tag" }, note)));
+}
+
+/** @param {CompilationRow[]} rows In order, which is kept. */
+function compilationsCard(rows) {
+  const total = sum(rows.map((row) => row.dur_us));
+  const again = rows.filter((row) => row.recompilation);
+  const longest = [...rows].sort((a, b) => compareFigures(a.dur_us, b.dur_us)).slice(0, COMPILATIONS_SHOWN);
+  const repeats = again.length > 0
+    ? `, of which ${formatTime(sum(again.map((row) => row.dur_us)))} went to ` +
+      `${counted(again.length, "recompilation")}. TORCH_LOGS=recompiles makes PyTorch say why`
+    : "";
+  const clipped = longest.length < rows.length ? " These are the longest." : "";
+  return card("Compiling",
+    `${counted(rows.length, "compilation")} took ${formatTime(total)}${repeats}.${clipped}`,
+    element("ol", { class: "bars" }, ...rows.filter((row) => longest.includes(row)).map((row) =>
+      barRow(compilationLabel(row), bar(ratio(row.dur_us, longest[0].dur_us)), row.dur_us,
+        ratio(row.dur_us, total)))));
+}
+
+/** @param {RegionRow} region */
+function regionBlock(region) {
+  const onDevice = region.kernels.length > 0;
+  const whole = onDevice ? region.device_us : region.total_us;
+  const device = onDevice ? `, ${formatTime(region.device_us)} on the GPU` : "";
+  return element("div", { class: "region" },
+    element("p", {}, element("strong", {}, nameText(region.name)), " ", element("span", { class: "muted" },
+      `${counted(region.count, "call")}, ${formatTime(region.total_us)} on the host${device}`)),
+    element("ol", { class: "bars" }, ...(onDevice ? region.kernels : region.operators).slice(0, 5).map((part) =>
+      barRow(nameText(part.name), bar(ratio(part.total_us, whole)), part.total_us,
+        ratio(part.total_us, whole)))));
+}
+
+rankSection("compilations", (rank) => {
+  const compilations = rowsOfRank(summary.compilations, rank);
+  const regions = rowsOfRank(summary.compiled_regions, rank);
+  if (compilations.length + regions.length === 0) return null;
+  return element("div", { class: "column" },
+    compilations.length > 0 && compilationsCard(compilations),
+    regions.length > 0 && card("Compiled regions",
+      "The longest regions, each with its longest kernels, or without a GPU the operators that it calls.",
+      ...regions.slice(0, REGIONS_SHOWN).map(regionBlock)));
+});

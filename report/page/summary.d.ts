@@ -55,6 +55,9 @@ interface Loop {
   p99_us: Figure;
   max_us: Figure;
   slowest_step: number | null;
+  /** Means, of the thread that runs the steps. */
+  cpu_us: Figure;
+  waiting_us: Figure;
   /** Per step. */
   operator_us: Figure;
   outside_us: Figure;
@@ -73,6 +76,9 @@ interface StepRow {
 
 /** Summed over every thread and process of the rank, so self times may exceed `recorded_us`. */
 interface OpRow {
+  /** For a range, its time on the CPU and off it. */
+  cpu_us: Figure;
+  waiting_us: Figure;
   rank: number;
   name: string;
   kind: "operator" | "range";

@@ -57,6 +57,8 @@ std::vector<Track> take_overlapping(Track& track) {
   return lanes;
 }
 
+}  // namespace
+
 void set_parents(std::vector<Span>& spans) {
   uint32_t innermost = kNoParent;
   for (uint32_t i = 0; i < spans.size(); ++i) {
@@ -64,8 +66,6 @@ void set_parents(std::vector<Span>& spans) {
     spans[i].parent = std::exchange(innermost, i);
   }
 }
-
-}  // namespace
 
 void nest_spans(Process& process, const Names& names) {
   std::vector<Track> tracks;

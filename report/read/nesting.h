@@ -10,6 +10,9 @@ namespace torchprof {
 // comes later is the parent, as when spans are listed as they end.
 void nest_spans(Process& process, const Names& names);
 
+// For spans that are in order and nest, after some have been added or removed.
+void set_parents(std::vector<Span>& spans);
+
 // Drops the spans that lie outside the process's windows, except those that never ended, and marks those that
 // an edge cuts. Returns whether any went, which makes places and links stale.
 bool trim_to_windows(Process& process);

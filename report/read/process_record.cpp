@@ -4,10 +4,13 @@
 #include <sys/wait.h>
 
 #include "collector/host.h"
+#include "collector/markers.h"
 #include "collector/range_totals.h"
 #include "collector/text.h"
+#include "report/read/compilations.h"
 #include "report/read/nesting.h"
 #include "report/read/recorded_gpu.h"
+#include "report/read/recorded_inputs.h"
 #include "report/read/recorded_memory.h"
 
 namespace torchprof {
@@ -23,9 +26,14 @@ std::optional<std::string> ending_of(const RecordingInfo& info) {
   return fmt::format("exited with status {}, skipping exit handlers", WEXITSTATUS(header.wait_status));
 }
 
-void add_spans(const Recording& recording, const ClockLine& clock, Process& process, Names& names) {
+void add_spans(const Recording& recording, const ClockLine& clock, const StackIndices& stacks,
+               Process& process, Profile& profile) {
   std::unordered_map<NameId, NameIndex> name_indices;
-  for (const auto& [id, name] : recording.names) name_indices[id] = names.intern(name.text, name.kind);
+  for (const auto& [id, name] : recording.names)
+    name_indices[id] = profile.names.intern(name.text, name.kind);
+  std::unordered_map<InputsId, InputsIndex> input_indices;
+  for (const auto& [id, words] : recording.inputs)
+    input_indices[id] = profile.inputs.intern(decode_inputs(words));
   std::unordered_map<int64_t, size_t> tracks_by_tid;
   for (size_t i = 0; i < process.tracks.size(); ++i) tracks_by_tid[process.tracks[i].tid] = i;
   for (const RecordedSpan& recorded : recording.spans) {
@@ -40,7 +48,26 @@ void add_spans(const Recording& recording, const ClockLine& clock, Process& proc
     span.autograd_thread = span.backward ? start.forward_thread : thread.autograd_thread;
     span.unfinished = recorded.end == kNever;
     span.overlaps = recorded.ended_elsewhere;
+    span.inputs = input_indices[start.inputs];
+    span.stack = stacks[start.stack];
+    if (start.cpu_time >= Nanos() && !span.unfinished)
+      process.cpu_times[{thread.tid, span.start}] = std::min(start.cpu_time, span.length());
     process.tracks[track->second].spans.push_back(span);
+  }
+}
+
+void add_compilations(const Recording& recording, const ClockLine& clock, const StackIndices& stacks,
+                      Process& process) {
+  for (const CompilationRecord& record : recording.compilations) {
+    const auto thread = recording.threads.find(record.thread);
+    const auto name = recording.names.find(NameId{record.head.value});
+    if (thread == recording.threads.end() || name == recording.names.end() ||
+        !name->second.text.starts_with(kCompilingPrefix))
+      continue;
+    process.compilations.push_back({{clock.unix_time(record.time.begin), clock.unix_time(record.time.end)},
+                                    thread->second.tid,
+                                    valid_utf8(name->second.text.substr(kCompilingPrefix.size())),
+                                    stacks[record.stack]});
   }
 }
 
@@ -89,6 +116,7 @@ Loop loop_of(const Recording& recording, const ClockLine& clock, Names& names) {
     step.start = step.start_known ? clock.unix_time(record.begin) : step.end;
     if (const auto thread = recording.threads.find(record.thread); thread != recording.threads.end())
       step.tid = thread->second.tid;
+    if (record.cpu_time >= Nanos()) step.cpu_time = std::min(record.cpu_time, step.length());
     if (!totals) continue;
     step.ranges.emplace();
     for (const RangeTotal& total : *totals) {
@@ -159,11 +187,12 @@ ProcessRecord read_process(const ProcessImages& images, const Clocks& clocks, Pr
   for (const RecordingInfo& image : images) {
     const Recording recording = read_recording(image);
     const ClockLine clock = clocks.line(image);
-    add_spans(recording, clock, process, profile.names);
+    const StackIndices stacks(recording, profile);
+    add_spans(recording, clock, stacks, process, profile);
+    add_compilations(recording, clock, stacks, process);
     add_timeline(recording, clock, record, profile.names);
     add_notices(recording, profile);
     add_gpu_activity(recording, clock, record, profile);
-    const StackIndices stacks;
     add_memory(recording, clock, stacks, record, profile);
     record.settings = settings_from(recording.settings);
     if (process.command.empty()) process.command = valid_utf8(recording.command);
@@ -174,6 +203,7 @@ ProcessRecord read_process(const ProcessImages& images, const Clocks& clocks, Pr
        {&record.recorded, &record.scheduled, &record.manual, &record.evicted, &record.gpu_captured})
     *set = unite(*set);
   nest_spans(process, profile.names);
+  set_compilations_apart(process, profile);
   return record;
 }
 

@@ -8,8 +8,17 @@ namespace torchprof {
 
 class StackIndices {
  public:
+  // Adds the stacks, and any notice about them, to the profile.
+  StackIndices(const Recording& recording, Profile& profile);
+
   // kNone for one that the recording lacks.
-  StackIndex operator[](StackId) const { return {}; }
+  StackIndex operator[](StackId id) const {
+    const auto found = id == StackId::kNone ? indices_.end() : indices_.find(id);
+    return found == indices_.end() ? StackIndex::kNone : found->second;
+  }
+
+ private:
+  std::unordered_map<StackId, StackIndex> indices_;
 };
 
 }  // namespace torchprof

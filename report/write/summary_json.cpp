@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 
 #include "report/write/code_json.h"
+#include "report/write/compiling_json.h"
 #include "report/write/flops_json.h"
 #include "report/write/gpu_json.h"
 #include "report/write/memory_json.h"
@@ -25,6 +26,8 @@ void write_loop(Json& json, const LoopFigures& loop) {
   json.field("p99_us", loop.p99);
   json.field("max_us", loop.longest);
   json.field("slowest_step", loop.slowest_step);
+  json.field("cpu_us", loop.on_cpu);
+  json.field("waiting_us", loop.waiting);
   json.field("operator_us", loop.per_step(loop.in_operators));
   json.field("outside_us", loop.per_step(loop.outside_operators));
 }
@@ -55,6 +58,9 @@ void write_step(Json& json, const RankSummary& rank, const StepRow& step) {
   json.field("recorded", step.recorded);
   json.field("warmup", step.warmup);
   json.field("gap_us", step.gap_before);
+  json.field("cpu_us", step.on_cpu);
+  json.field("waiting_us",
+             step.on_cpu && step.length ? std::optional(*step.length - *step.on_cpu) : std::nullopt);
   if (!step.ranges) return json.field("ranges", std::nullopt);
   json.array("ranges", [&] {
     for (const StepRange& range : *step.ranges) {
@@ -100,6 +106,8 @@ void write_operator(Json& json, const RankSummary& rank, const OperatorTotals& r
   json.field("count", row.count);
   json.field("total_us", row.total);
   json.field("self_us", row.self);
+  json.field("cpu_us", row.on_cpu);
+  json.field("waiting_us", row.waiting);
   const bool typical = rank.loop && rank.loop->typical_steps > 0;
   json.field("step_count", typical ? std::optional(static_cast<double>(row.count_in_steps) /
                                                    static_cast<double>(rank.loop->typical_steps))
@@ -146,6 +154,7 @@ std::string summary_json(const Summary& summary) {
     write_code(json, summary);
     write_flops(json, summary);
     write_memory(json, summary);
+    write_compiling(json, summary);
     json.array("findings", [] {});
     json.field("notices", summary.notices);
     json.field("lost_events", summary.lost_events);

@@ -1,0 +1,30 @@
+// summary.json's tables about torch.compile.
+
+interface Summary {
+  compilations: CompilationRow[];
+  compiled_regions: RegionRow[];
+}
+
+interface CompilationRow {
+  rank: number;
+  function: string | null;
+  id: string | null;
+  recompilation: boolean | null;
+  dur_us: number;
+  /** Its start was not seen. */
+  at_least: boolean;
+  step: number | null;
+}
+
+interface NamedTotal {
+  name: string;
+  count: number;
+  total_us: number;
+}
+
+interface RegionRow extends NamedTotal {
+  rank: number;
+  device_us: Figure;
+  kernels: NamedTotal[];
+  operators: NamedTotal[];
+}

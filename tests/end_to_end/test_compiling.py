@@ -1,0 +1,55 @@
+"""Compiling is shown apart from running."""
+
+import pytest
+from harness import PYTHON, WORKLOADS, launch, nest, script
+
+pytestmark = pytest.mark.every_torch
+
+
+def line_of(text):
+    return (WORKLOADS / "recompile.py").read_text().splitlines().index(text) + 1
+
+
+def test_each_compilation_is_named_and_its_operators_are_no_work(profile):
+    run = profile("recompile.py")
+    assert (run.stdout, run.notices, run.counts()["aten::sin"]) == ("compiles 2\n", [], 10)
+    function = f"wave (recompile.py:{line_of('@torch.compile(backend=backend, dynamic=False)')})"
+    rows = run.summary["compilations"]
+    assert [(row["function"], row["recompilation"], row["step"], row["line"]) for row in rows] == [
+        (function, False, 0, line_of("        wave(x)")),
+        (function, True, 6, line_of("        wave(x)")),
+    ]
+    ranges = [(span, parent) for span, parent in nest(run.spans()) if "torch.compile: " in span["name"]]
+    assert [parent["name"] for _, parent in ranges] == ["call", "call"]
+    assert [row["dur_us"] for row in rows] == [pytest.approx(float(s["dur"]), rel=0.05) for s, _ in ranges]
+
+    regions = {row["name"]: row for row in run.summary["compiled_regions"]}
+    if rows[0]["id"] is None or len(regions) < 2:
+        return  # older versions do not number their regions
+    assert [row["id"] for row in rows] == ["0/0", "0/1"]
+    for name, calls in ("Torch-Compiled Region: 0/0", 6), ("Torch-Compiled Region: 0/1", 4):
+        assert regions[name]["count"] == calls
+        assert {op["name"]: op["count"] for op in regions[name]["operators"]} == {
+            "aten::sin": calls,
+            "aten::add": calls,
+        }
+
+
+def test_a_compilation_is_seen_with_no_operator_before_it_and_outside_windows(tmp_path):
+    source = """
+        inputs = [torch.ones(size) for size in (2, 2, 2, 2, 3)]
+        with record_function("step"):
+            pass
+        def wave(x):
+            return x.sin()
+        compiled = torch.compile(wave, backend="eager", dynamic=False)
+        compiled(inputs[0])
+        for x in inputs:
+            with record_function("step"):
+                compiled(x)
+    """
+    run = launch(tmp_path, PYTHON, script(tmp_path, source), options=["--step=step", "--schedule=active=3"])
+    first, second = run.summary["compilations"]
+    assert (first["step"], first["line"], first["at_least"]) == (None, 10, first["function"] is None)
+    assert (second["function"], second["step"], second["at_least"]) == ("wave (program.py:7)", 5, False)
+    assert run.counts()["aten::sin"] == 3
