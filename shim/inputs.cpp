@@ -1,5 +1,7 @@
 #include "shim/inputs.h"
 
+#include <span>
+
 #include "shim/torch_layout.h"
 
 namespace torchprof {
