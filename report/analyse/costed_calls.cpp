@@ -14,7 +14,13 @@ bool has_strides(const Input& input) {
 // it was done, as cudnn_convolution is for convolution.
 bool yields_to(const Track& track, const CostedCall& outer, bool is_product,
                std::span<const CostedCall> inner) {
-  if (inner.empty() || outer.cost.verdict == FlopVerdict::kSparse) return false;
+  if (inner.empty()) return false;
+  if (outer.cost.verdict == FlopVerdict::kSparse) {
+    // A wrapper such as vmap's has no strides either, but the products inside it are dense.
+    return is_product && std::ranges::none_of(inner, [](const CostedCall& call) {
+             return call.cost.verdict == FlopVerdict::kSparse;
+           });
+  }
   bool any_counted = false;
   CheckedCount flops;
   for (const CostedCall& call : inner) {
