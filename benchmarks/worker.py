@@ -64,9 +64,15 @@ WORKLOADS: dict[str, Callable[[], Step]] = {
 
 def set_up(setup: str, step: Step, on_gpu: bool) -> object:
     """Returns what must be kept alive."""
-    if setup in ("profiling", "profiled"):
+    if setup in ("profiling", "profiling-everything", "profiled"):
         kinds = torch.profiler.ProfilerActivity
-        profiler = torch.profiler.profile(activities=[kinds.CPU, kinds.CUDA] if on_gpu else [kinds.CPU])
+        everything = setup == "profiling-everything"
+        profiler = torch.profiler.profile(
+            activities=[kinds.CPU, kinds.CUDA] if on_gpu else [kinds.CPU],
+            record_shapes=everything,
+            with_stack=everything,
+            profile_memory=everything,
+        )
         profiler.start()
         step()
         if setup == "profiled":

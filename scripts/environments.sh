@@ -40,6 +40,14 @@ need_tools() {
   uv pip install -p "$tools" -r "$root/tests/requirements.txt"
 }
 
+# Before version 22, clang-tidy also searches the standard library's headers, and takes seven times as long.
+need_clang_tidy() {
+  if [[ ! -x $cache/clang-tidy/bin/clang-tidy ]]; then
+    command -v micromamba >/dev/null || { echo "clang-tidy 22 comes from conda-forge: install micromamba." >&2 && exit 2; }
+    micromamba create -q -y -p "$cache/clang-tidy" -c conda-forge 'clang-tools=22.1' >/dev/null
+  fi
+}
+
 # need_torch VERSION [PACKAGE...] makes $cache/torch-VERSION.
 need_torch() {
   local version=$1 companions=(numpy setuptools)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "collector/text.h"
 #include "collector/word_hash.h"
 #include "shim/torch_layout.h"
 
@@ -75,7 +76,10 @@ uint64_t PythonFrame::fingerprint() const {
   const auto* lines = field_at<const void*>(code, layout->line_table);
   const bool compact = (field_at<uint8_t>(file, kStringState) & kCompact) != 0;
   uint64_t hash = hash_word(uint64_t{position} << 32 | field_at<uint32_t>(code, layout->first_line), code);
-  hash = hash_word(hash + field_at<size_t>(lines, kLength), last_word(lines, kBytesContents));
+  const auto table_size = field_at<size_t>(lines, kLength);
+  hash = hash_text({static_cast<const char*>(lines) + kBytesContents, std::min<size_t>(table_size, 24)},
+                   hash + table_size);
+  hash = hash_word(hash, last_word(lines, kBytesContents));
   if (compact)
     hash = hash_word(hash_word(hash, last_word(file, layout->characters)),
                      last_word(file, layout->characters, 16));

@@ -16,7 +16,8 @@ struct PythonFrame {
 
   // Null if the function has none. It is a cell if an inner function captures it.
   [[nodiscard]] const PyObject* first_argument() const;
-  // Stands for all three below. An address would not: new code is often put where old code was freed.
+  // Stands for all three below. The code's address would not, since new code is often put where old code was
+  // freed. So this also samples its file's name and its line table.
   [[nodiscard]] uint64_t fingerprint() const;
   [[nodiscard]] std::string file() const;
   [[nodiscard]] std::string function() const;

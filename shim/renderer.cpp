@@ -11,6 +11,7 @@
 #include <csignal>
 
 #include "collector/text.h"
+#include "shim/blocked_signals.h"
 #include "shim/startup.h"
 
 // A copy of `torchprof`, for a library that was deployed alone. Its pages are read only if it is needed.
@@ -64,13 +65,8 @@ Renderer* Renderer::start(const std::vector<std::string>& arguments, bool may_sp
   self->arguments_.push_back(nullptr);
   self->environment_.push_back(nullptr);
 
-  // The program's signal handlers must never run over there. `torchprof` unblocks signals as it starts.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
+  const BlockedSignals blocked;  // `torchprof` unblocks them as it starts
   self->go_between_ = clone(go_between, self->stacks_[0].end(), CLONE_VM, self);
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (self->go_between_ > 0) return self;
   delete self;
   return nullptr;

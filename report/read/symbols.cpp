@@ -8,6 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "collector/markers.h"
 #include "collector/text.h"
 
@@ -67,9 +69,11 @@ bool is_librarys(std::string_view function) {
 Frame frame_of(const std::string& program, std::string_view function, std::string_view place) {
   const size_t colon = place.rfind(':');
   const int line = parse_number<int>(split(place.substr(colon + 1), ' ').front()).value_or(0);
-  Frame frame{.file = valid_utf8(line > 0 ? place.substr(0, colon) : program),
-              .function = valid_utf8(function),
-              .line = line};
+  Frame frame{
+      .file = valid_utf8(line > 0 ? std::filesystem::path(place.substr(0, colon)).lexically_normal().string()
+                                  : program),
+      .function = valid_utf8(function),
+      .line = line};
   frame.users = !is_librarys(function) && std::ranges::none_of(kLibraryFiles, [&](std::string_view pattern) {
     return matches_pattern(pattern, frame.file);
   });

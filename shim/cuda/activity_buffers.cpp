@@ -11,7 +11,6 @@ constexpr size_t kSmallest = 32 << 10;
 constexpr size_t kLargest = 1 << 20;  // CUPTI zeroes each on one of the program's threads
 constexpr size_t kMostQueued = 64 << 20;
 constexpr std::chrono::milliseconds kFillTime(500);
-constexpr size_t kLargestRecord = 256;
 
 // Lent when memory has run out. Nothing reads it.
 alignas(8) std::array<uint8_t, kSmallest> waste_basket;

@@ -17,6 +17,9 @@
 
 namespace torchprof {
 
+// In bytes, for telling how many records at least were in a buffer that was not read.
+constexpr size_t kLargestRecord = 256;
+
 class ActivityBuffers {
  public:
   explicit ActivityBuffers(ClockKind clock);

@@ -1,5 +1,7 @@
 #include "shim/cuda/activity_decoder.h"
 
+#include "shim/cuda/activity_buffers.h"
+
 namespace torchprof {
 namespace {
 
@@ -14,7 +16,6 @@ constexpr auto kSyncKinds = std::to_array<std::string_view>(
 constexpr auto kOverheadKinds = std::to_array<std::string_view>(
     {"Driver Compiler", "Buffer Flush", "Instrumentation", "Resource", "Runtime Triggered Module Loading",
      "Lazy Function Loading", "Command Buffer Full", "Activity Buffer Request", "UVM Activity Init"});
-constexpr size_t kLargestRecord = 256;
 
 template <size_t N>
 std::string word(const std::array<std::string_view, N>& words, size_t index,

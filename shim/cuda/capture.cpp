@@ -3,9 +3,8 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include <csignal>
-
 #include "collector/errno_guard.h"
+#include "shim/blocked_signals.h"
 #include "shim/observer.h"
 #include "shim/process_exit.h"
 #include "shim/process_recording.h"
@@ -133,18 +132,13 @@ void Capture::enable() {
   state_ = State::kEnabled;
   publish(recording_.header().gpu_from, read_ticks(recording_.header().clock));
 
-  // The program's signals must never be handled on our thread.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
+  const BlockedSignals blocked;
   pthread_t thread{};
   if (pthread_create(
           &thread, nullptr, [](void* self) -> void* { static_cast<Capture*>(self)->run(); }, this) == 0) {
     pthread_setname_np(thread, "torchprof");
     pthread_detach(thread);
   }
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 void Capture::disable() {

@@ -20,6 +20,7 @@ namespace {
 
 constexpr std::string_view kCudaVariable = "CUDA_INJECTION64_PATH";
 constexpr std::string_view kNvtxVariable = "NVTX_INJECTION64_PATH";
+constexpr const char* kAnotherTool = "There is no GPU data: CUDA_INJECTION64_PATH names another tool.";
 
 // Inherited by a forked child, which cannot use CUDA if its parent has started it.
 std::atomic<bool> tried;
@@ -33,8 +34,7 @@ bool is_free(std::string_view name) {
 
 void start_capture() {
   if (!attach() || open_recording() == nullptr || tried.exchange(true)) return;
-  if (another_tool_is_injected)
-    return note("There is no GPU data: CUDA_INJECTION64_PATH names another tool.");
+  if (another_tool_is_injected) return note(kAnotherTool);
   if (records_are_taken) return note("There is no GPU data: the program's own profiler has CUPTI.");
   const std::optional<Cupti> cupti = bind_cupti(loaded_library(kCuptiLibrary));
   if (!cupti)
@@ -88,7 +88,7 @@ void finish_gpu() {
   if (Capture* capture = Capture::current()) {
     capture->finish();
   } else if (!tried && startup().settings.cuda && driver_has_started()) {
-    note(another_tool_is_injected ? "There is no GPU data: CUDA_INJECTION64_PATH names another tool."
+    note(another_tool_is_injected ? kAnotherTool
                                   : "There is no GPU data: CUDA started without calling torchprof.");
   }
 }

@@ -104,7 +104,7 @@ def calls(tmp_path_factory):
 def test_lines_modules_and_waiting_are_what_python_says(calls):
     expected = json.loads(calls.stdout)
     lines = {f"{row['file']}:{row['line']}": row["count"] for row in calls.summary["lines"]}
-    assert len(expected) == 56
+    assert len(expected) == 11 + 2 * 20 + 4
     assert {place: lines.get(place) for place in expected} == expected
 
     modules = {(row["model"], row["path"], row["type"]) for row in calls.summary["modules"]}
@@ -123,13 +123,19 @@ def test_lines_modules_and_waiting_are_what_python_says(calls):
     assert asleep["waiting_us"] > 190_000 > 50_000 > asleep["cpu_us"]
     assert 150_000 > busy["cpu_us"] > 99_000
     assert busy["cpu_us"] + busy["waiting_us"] == pytest.approx(busy["total_us"])
-    assert [(step["cpu_us"] > 49_000, step["waiting_us"] > 45_000) for step in calls.steps()] == [(True,) * 2] * 2
+    assert [(step["cpu_us"] > 49_000, step["waiting_us"] > 45_000) for step in calls.steps()] == [
+        (True,) * 2
+    ] * 2
     assert calls.op("aten::sin")["cpu_us"] is None
 
 
 def test_shapes_and_stacks_can_be_switched_off(tmp_path):
     run = launch(tmp_path, TRAINER, "3", options=["--shapes=off", "--stack=off"])
-    assert (run.summary["lines"], run.op("aten::addmm")["flops"], run.op("aten::addmm")["count"]) == ([], None, 6)
+    assert (run.summary["lines"], run.op("aten::addmm")["flops"], run.op("aten::addmm")["count"]) == (
+        [],
+        None,
+        6,
+    )
     assert not any("Input Dims" in span["args"] for span in run.spans())
 
 
@@ -142,13 +148,20 @@ def test_a_cpp_program_gets_its_lines_or_without_debug_information_its_functions
     run = launch(tmp_path, TRAINER, "10")
     lines = {row["line"]: row for row in run.summary["lines"]}
     assert {row["file"].rsplit("/")[-1] for row in lines.values()} == {"trainer.cpp"}
-    assert lines[trainers_line("torch::mse_loss")]["count"] == 10 * 4  # two layers, their activation, the loss
+    assert lines[trainers_line("torch::mse_loss")]["count"] == 10 * 3  # sin, sum and the loss
+    forward = lines[trainers_line("torch::relu")]
+    assert (forward["function"], forward["backward_count"] > 0) == (
+        "Network::forward(at::Tensor const&)",
+        True,
+    )
     assert trainers_line("optimizer.step") in lines
 
     stripped = shutil.copy(TRAINER, tmp_path)
     assert execute("strip", "--strip-debug", stripped).returncode == 0
     run = launch(tmp_path, stripped, "10")
-    assert {(row["file"], row["function"]) for row in run.summary["lines"]} == {(stripped, "main")}
+    assert {(row["file"], row["function"]) for row in run.summary["lines"]} == {
+        (stripped, name) for name in ("main", "Network::Network()", "Network::forward(at::Tensor const&)")
+    }
 
     (tmp_path / "trainer").touch()
     assert "has changed since the run" in execute(BUILD / "bin/torchprof", "report", cwd=tmp_path).stderr
