@@ -16,6 +16,7 @@ interface MemorySource {
 }
 
 interface MemoryHolder extends MemorySource {
+  text: string | null;
   bytes: number;
   blocks: number;
 }

@@ -86,7 +86,8 @@ function memoryHolderRows(holders, inOthers, instant, wholeRun) {
     (bytes > 0 ? [row(element("span", { class: "muted" }, label), bytes, "outside")] : []);
   return [
     ...holders.map((holder) => {
-      const [first, ...rest] = memorySourceParts(holder);
+      const text = holder.text ? [nameText(holder.text, 60)] : [];
+      const [first, ...rest] = [...text, ...memorySourceParts(holder)];
       const blocks = element("span", {}, counted(holder.blocks, "block"));
       return row(element("div", {}, first, holder.backward && element("span", { class: "tag" }, "backward"),
         element("div", { class: "caption" }, ...separated([...rest, blocks], " · "))), holder.bytes);

@@ -1,5 +1,7 @@
 #include "report/write/memory_json.h"
 
+#include "report/read/source_text.h"
+
 namespace torchprof {
 namespace {
 
@@ -21,7 +23,16 @@ void write_source(Json& json, const MemorySource& source) {
   json.field("backward", known_pass ? std::optional(source.backward) : std::nullopt);
 }
 
-void write_instant(Json& json, const MemoryInstant& instant) {
+// `files` is null if they are not to be read.
+std::optional<std::string> text_of_line(SourceText* files, const MemorySource& source) {
+  const std::optional<Excerpt> excerpt =
+      files != nullptr ? files->around(source.file, source.line) : std::nullopt;
+  if (!excerpt) return std::nullopt;
+  const std::string& text = excerpt->lines.at(source.line - excerpt->first_line);
+  return text.substr(std::min(text.find_first_not_of(" \t"), text.size()));
+}
+
+void write_instant(SourceText* files, Json& json, const MemoryInstant& instant) {
   json.field("time_us", instant.time);
   json.field("allocated_bytes", instant.allocated);
   json.field("reserved_bytes", instant.reserved);
@@ -31,6 +42,7 @@ void write_instant(Json& json, const MemoryInstant& instant) {
   write_source(json, instant.source);
   const auto write_holder = [&](const MemoryHolder& holder) {
     write_source(json, holder);
+    json.field("text", text_of_line(files, holder));
     json.field("bytes", holder.bytes);
     json.field("blocks", holder.blocks);
   };
@@ -58,7 +70,8 @@ void write_traffic(Json& json, const OperatorMemory& row) {
   json.field("freed_bytes", row.freed);
 }
 
-void write_peak_and_failures(Json& json, const RankSummary& /*rank*/, const DeviceMemoryFigures& row) {
+void write_peak_and_failures(SourceText* files, Json& json, const RankSummary& /*rank*/,
+                             const DeviceMemoryFigures& row) {
   json.field("pid", row.pid);
   json.field("device", row.device);
   json.field("peak_bytes", row.peak.allocated);
@@ -66,16 +79,17 @@ void write_peak_and_failures(Json& json, const RankSummary& /*rank*/, const Devi
   json.field("recorded_peak_bytes", row.recorded_peak);
   json.field("whole_run", row.whole_run);
   json.key("peak");
-  json.object([&] { write_instant(json, row.peak); });
+  json.object([&] { write_instant(files, json, row.peak); });
   json.field("out_of_memory_count", row.failure_count);
   list(json, "out_of_memory", row.failures, [&](const MemoryFailure& failure) {
     json.field("requested_bytes", failure.requested);
-    write_instant(json, failure);
+    write_instant(files, json, failure);
   });
 }
 
-void write_everything(Json& json, const RankSummary& rank, const DeviceMemoryFigures& row) {
-  write_peak_and_failures(json, rank, row);
+void write_everything(SourceText* files, Json& json, const RankSummary& rank,
+                      const DeviceMemoryFigures& row) {
+  write_peak_and_failures(files, json, rank, row);
   write_series(json, "series", row.series);
   json.field("highest_step", row.highest_step);
   write_series(json, "step_series", row.step_series);
@@ -95,12 +109,15 @@ void write_everything(Json& json, const RankSummary& rank, const DeviceMemoryFig
 }  // namespace
 
 void write_memory(Json& json, const Summary& summary) {
+  // Only a run of ours has a schedule. An imported trace could name any of the reader's files.
+  SourceText source(summary.started);
+  SourceText* files = summary.schedule.empty() ? nullptr : &source;
   table(
       json, "memory", summary, [](const RankSummary& rank) -> auto& { return rank.memory.main; },
-      write_everything);
+      std::bind_front(write_everything, files));
   table(
       json, "helper_memory", summary, [](const RankSummary& rank) -> auto& { return rank.memory.helpers; },
-      write_peak_and_failures);
+      std::bind_front(write_peak_and_failures, files));
 }
 
 }  // namespace torchprof

@@ -51,6 +51,7 @@ def test_the_peak_counts_every_thread_and_names_its_holders(spike):
         line_of("memory_peak.py", "32 * MIB"): 32 * MIB,
         line_of("memory_peak.py", "8 * MIB"): 8 * MIB,
     }
+    assert row["peak"]["lines"][0]["text"].startswith('tensors["spike"] = torch.empty(')
     assert max(row["series"]["allocated_bytes"]) == 40 * MIB
     assert [tuple(op.values()) for op in row["ops"]] == [
         ("aten::empty", 3, 44 * MIB, 0),
