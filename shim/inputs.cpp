@@ -9,6 +9,8 @@ namespace {
 
 // Kineto shows no longer one.
 constexpr size_t kLongestList = 30;
+// For an integer, a real and a boolean, just before the plain boolean's.
+constexpr uint32_t kSymbolicTags = 3;
 
 TorchLayout layout;
 bool (*is_tensor_list)(const Value*);
@@ -31,7 +33,11 @@ void add_tensor(const void* tensor, InputValues& values) {
   for (size_t i = 0; strided && i < count; ++i) values.add(strides[i]);
 }
 
-bool is_scalar(const Value& value) { return value.tag >= kRealTag && value.tag <= layout.boolean_tag; }
+// Newer versions have a tag for unsigned integers before the symbolic ones. Kineto takes it for no scalar.
+bool is_scalar(const Value& value) {
+  return (value.tag >= kRealTag && value.tag <= kIntegerTag) ||
+         (value.tag >= layout.boolean_tag - kSymbolicTags && value.tag <= layout.boolean_tag);
+}
 
 void add_scalar(const Value& value, InputValues& values) {
   if (value.tag == kIntegerTag || value.tag == kRealTag) {

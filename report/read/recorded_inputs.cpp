@@ -12,8 +12,8 @@ namespace {
 
 // As c10::IValue prints one.
 std::string spell_real(double value) {
-  const bool whole = std::abs(value) < 1e10 && value == std::trunc(value);
-  return whole ? fmt::format("{:.0f}.", value) : fmt::format("{:.17g}", value);
+  const bool whole = value >= -0x1p63 && value < 0x1p63 && value == std::trunc(value);
+  return whole ? fmt::format("{}.", static_cast<int64_t>(value)) : fmt::format("{:.17g}", value);
 }
 
 class Decoder {

@@ -26,6 +26,9 @@ def test_every_operator_and_range_of_a_training_loop_is_read(training):
             # It rounds both ends of an event inward to whole microseconds.
             assert calls["dur"].sum() == pytest.approx(op["total_us"], abs=2 * op["count"])
     assert events["name"].str.startswith("Optimizer.step#").sum() == 6
+    assert [list(map(list, dims)) for dims in events[events["name"] == "aten::gelu"]["input_dims"]] == [
+        [[8, 32], []]
+    ] * 6
 
 
 def test_each_thread_keeps_its_own_operators(threads):

@@ -32,6 +32,19 @@ def test_a_training_loop_arrives_whole_with_forward_linked_to_backward(tab, trai
     flows = Counter(perfetto.query(FLOWS))
     assert flows["aten::addmm", "AddmmBackward0", True] == counts["aten::addmm"] >= 6
     assert flows.total() == flow_count(training)
+    layers = perfetto.query(
+        """select parent.name, child.name, count(*) from slice child
+           join slice parent on parent.id = child.parent_id
+           where child.category = 'nn_module' and child.name glob '1 *' group by 1, 2 order by 1"""
+    )
+    assert layers == [
+        ("Sequential (model)", "1 (GELU)", 6),
+        ("Sequential (model) backward", "1 (GELU) backward", 6),
+    ]
+    shapes = """select extract_arg(arg_set_id, 'args.Input Dims[0][1]'),
+                extract_arg(arg_set_id, 'args.Module')
+                from slice where name = 'aten::gelu'"""
+    assert perfetto.query(shapes) == [(32, "Sequential.1")] * 6
 
     tab.page.get_by_role("button", name="Close Perfetto").click()
     expect(tab.page.locator("iframe")).to_have_count(0)

@@ -24,6 +24,10 @@ def test_the_operator_view_agrees_with_the_summary(training, tmp_path):
         assert view[name]["calls"] == ops[name]["count"] >= 6
         assert view[name]["host_total_duration"] == pytest.approx(ops[name]["total_us"], abs=1)
         assert view[name]["host_self_duration"] == pytest.approx(ops[name]["self_us"], abs=1)
+    by_shape = profile.operation_table_by_name_input["data"]
+    assert [(row["input_shape"], row["calls"]) for row in by_shape if row["name"] == "aten::gelu"] == [
+        ("[[8, 32], []]", 6)
+    ]
 
 
 def test_operators_of_every_thread_are_counted(threads, tmp_path):
