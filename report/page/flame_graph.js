@@ -20,7 +20,7 @@ const NARROWEST_FLAME_LABEL = 0.02;
 /** @param {FlameRow} row */
 function flameLabel(row) {
   if (row.kind !== "line") return row.name;
-  return `${row.file}${row.line ? `:${row.line}` : ""} ${row.name}`;
+  return `${row.name} ${row.file}${row.line ? `:${row.line}` : ""}`;
 }
 
 /**

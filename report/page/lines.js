@@ -185,7 +185,7 @@ rankSection("lines", (rank) => {
   const rows = rowsOfRank(summary.lines, rank);
   const unlisted = rowsOfRank(summary.unlisted_lines, rank);
   const definitions = rows.some((row) => row.at_definition)
-    ? " This trace knows only the line on which each function begins." : "";
+    ? " For a line marked def, the trace knows only the function." : "";
   return measuredCard("Top lines",
     `The operators that each of your lines called, with their backward passes.${definitions}`,
     rows, linesState, (measure) => lineList(rows, unlisted, measure));

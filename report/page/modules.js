@@ -5,6 +5,9 @@
 const OPEN_MODULE_SHARE = 0.15;
 const OPEN_MODULE_ROWS = 20;
 
+/** @type {Units} */
+const COUNT_UNITS = ["", "k", "M", "G", "T", "P", "E"].map((prefix, power) => [prefix, 1000 ** power]);
+
 /** @typedef {{row: ModuleRow, name: string, children: ModuleNode[]}} ModuleNode */
 
 /**
@@ -56,12 +59,27 @@ function layerNumber({ name, row }) {
   return /^\d+$/.test(digits) ? Number(digits) : NaN;
 }
 
+/**
+ * torch.profiler numbers modules across the whole model, so a layer's parts match only by their order.
+ * @param {ModuleNode} node
+ */
+function comparableChildren(node) {
+  const seen = new Map();
+  return node.children.map((child) => {
+    const { type } = child.row;
+    if (child.name !== `${type}_${layerNumber(child)}`) return child;
+    seen.set(type, (seen.get(type) || 0) + 1);
+    return { ...child, name: `${type} #${seen.get(type)}` };
+  });
+}
+
 /** @param {ModuleGroup} parent */
 function moduleChildren(parent) {
   if (parent.children) return parent.children;
   /** @type {Map<string, ModuleNode[]>} */
   const namesakes = new Map();
-  for (const child of parent.members.flatMap((member) => member.children)) {
+  const { members: all } = parent;
+  for (const child of all.length > 1 ? all.flatMap(comparableChildren) : all[0].children) {
     const key = JSON.stringify([child.name, child.row.type]);
     namesakes.set(key, [...(namesakes.get(key) || []), child]);
   }
@@ -149,17 +167,39 @@ function moduleLabel(group, onChange) {
   const unlisted = sum(group.members.map((member) => member.row.unlisted_children));
   const made = element("td", {}, opener || element("span", { class: "leaf" }, name),
     unfolder || (group.members.length > 1 && element("span", { class: "tag" }, times)),
-    row.type !== group.label && element("span", { class: "muted type" }, nameText(row.type, 40)),
+    !group.label.startsWith(row.type) && element("span", { class: "muted type" }, nameText(row.type, 40)),
     unlisted ? element("span", { class: "tag" }, `${formatCount(unlisted)} smaller not listed`) : null);
   made.style.paddingLeft = `${14 * Math.min(group.depth, 12)}px`;
   return made;
 }
 
 /**
+ * @param {RankRow} rank
+ * @param {Measure} measure
+ * @returns {((group: ModuleGroup) => string) | null} null if no module's FLOPs were counted.
+ */
+function moduleFlopsCell(rank, measure) {
+  /** @param {{model: string, path: string, type: string}} row */
+  const key = (row) => JSON.stringify([row.model, row.path, row.type]);
+  const known = new Map(rowsOfRank(summary.module_flops, rank).map((row) => [key(row), row]));
+  if (known.size === 0) return null;
+  return (group) => {
+    const rows = group.members.map((member) => known.get(key(member.row)));
+    const figures = rows.map((row) => row && (measure.perStep ? row.step_flops : row.flops));
+    const flops = sum(figures.map((figure) => figure || 0));
+    if (!flops) return UNKNOWN;
+    const partial = figures.some((figure) => !figure) ||
+      rows.some((row) => row && (measure.perStep ? row.left_out_calls_in_steps : row.left_out_calls) > 0);
+    return (partial ? "≥ " : "") + formatInUnits(flops, COUNT_UNITS);
+  };
+}
+
+/**
  * @param {ModuleGroup[]} roots
+ * @param {RankRow} rank
  * @param {Measure} measure
  */
-function moduleTable(roots, measure) {
+function moduleTable(roots, rank, measure) {
   const whole = sum(roots.map((root) => moduleTime(root, measure)));
   /** @type {[string, (group: ModuleGroup) => string][]} */
   const columns = [["Total", (group) => formatTime(moduleTime(group, measure))]];
@@ -168,6 +208,8 @@ function moduleTable(roots, measure) {
       ["Backward", (group) => formatTime(moduleTime(group, measure, "backward"))]);
   }
   columns.push(["Self", (group) => formatTime(moduleTime(group, measure, "self"))]);
+  const flopsCell = moduleFlopsCell(rank, measure);
+  if (flopsCell) columns.push(["FLOPs", flopsCell]);
   const body = element("tbody");
   /** @type {Map<ModuleGroup, Element>} */
   const drawn = new Map();
@@ -211,6 +253,6 @@ rankSection("modules", (rank) => {
     "The operators of each module and of those that it holds. A row with × is the sum of that many.",
     rows, modulesState, (measure) => {
       if (!roots.some((root) => root.open)) openLargestModules(roots, measure);
-      return moduleTable(roots, measure);
+      return moduleTable(roots, rank, measure);
     });
 });
