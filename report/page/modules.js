@@ -127,11 +127,13 @@ function moduleTime(group, measure, part = "total") {
  */
 function openLargestModules(roots, measure) {
   const least = OPEN_MODULE_SHARE * (sum(roots.map((root) => moduleTime(root, measure))) || 0);
-  const queue = [...roots];
-  for (const group of queue) {
-    if (queue.length >= OPEN_MODULE_ROWS || (moduleTime(group, measure) || 0) < least) continue;
-    group.open = true;
-    queue.push(...moduleChildren(group));
+  const shown = [...roots];
+  while (shown.length < OPEN_MODULE_ROWS) {
+    const [largest] = shown.filter((group) => !group.open)
+      .sort((a, b) => compareFigures(moduleTime(a, measure), moduleTime(b, measure)));
+    if (!largest || (moduleTime(largest, measure) || 0) < least) return;
+    largest.open = true;
+    shown.push(...moduleChildren(largest));
   }
 }
 
