@@ -21,10 +21,12 @@ def test_the_page_gives_flops_by_shape_and_says_what_it_leaves_out(tab, tmp_path
     )
     rows = section.get_by_role("region", name="FLOPs by operator and shape").locator("tbody tr")
     expect(rows).to_have_count(8)
-    expect(rows.first).to_contain_text("aten::mm[100×200], [200×50] · float32110.0 µs2.00 MFLOP")
+    expect(rows.first).to_contain_text("aten::mm[100\u00d7200], [200\u00d750] · float32110.0 µs2.00 MFLOP")
     section.get_by_role("button", name="Show more").press("Enter")
     expect(rows).to_have_count(10)
-    expect(section.get_by_role("region", name="Shapes with no FLOP count")).to_contain_text("aten::relu[7×9]")
+    expect(section.get_by_role("region", name="Shapes with no FLOP count")).to_contain_text(
+        "aten::relu[7\u00d79]"
+    )
     section.get_by_text("FLOPs by range").click()
     expect(section.get_by_role("region", name="FLOPs by range")).to_contain_text("<b>range</b>≥ 11.0 MFLOP")
 
