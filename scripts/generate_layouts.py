@@ -20,8 +20,8 @@ def row_of(assembly: str) -> str:
 
 
 def row_for(torch_folder: str, abi: str) -> str:
-    flags = "-std=c++20 -S -o - -w -O2 -fno-strict-aliasing -fno-access-control -DNDEBUG".split()
-    flags.append(f"-D_GLIBCXX_USE_CXX11_ABI={abi}")
+    flags = f"-std=c++20 -S -o - -w -fno-access-control -DNDEBUG -D_GLIBCXX_USE_CXX11_ABI={abi}".split()
+    flags += ["-O2", "-fno-strict-aliasing"]
     probe = ROOT / "scripts/layout_probe.cpp"
     assembly = output_of("g++", *flags, f"-I{ROOT}", f"-I{torch_folder}/include", str(probe))
     return row_of(assembly)

@@ -53,4 +53,5 @@ void probe(void) {
 #endif
   FIELD(argument_count, offsetof(PyCodeObject, co_argcount));
   FIELD(characters, sizeof(PyASCIIObject));
+  FIELD(wide_characters, sizeof(PyCompactUnicodeObject));
 }

@@ -11,7 +11,7 @@ namespace torchprof {
 namespace {
 
 // Offsets in bytes: from a thread's state to its frame, in one step or two; within a frame; within its
-// code; and within a plain string.
+// code; and within a string.
 struct PythonLayout {
   int minor_version = 0;
   size_t frame = 0;
@@ -28,6 +28,7 @@ struct PythonLayout {
   std::optional<size_t> instructions;  // where a position is an address; else it counts instructions
   size_t argument_count = 0;
   size_t characters = 0;
+  size_t wide_characters = 0;  // where some are not ASCII
 };
 
 constexpr auto kLayouts = std::to_array<PythonLayout>({
@@ -44,9 +45,25 @@ const PyObject* reference_at(const void* holder, size_t offset) {
 
 constexpr size_t kLength = 16;  // in strings and in bytes
 
-// A word from the end of an object's contents. If they are shorter, the rest is its header.
-uint64_t last_word(const void* object, size_t contents, size_t back = 8) {
-  return field_at<uint64_t>(object, contents + field_at<size_t>(object, kLength) - back);
+// Empty for a subclass's, which are elsewhere.
+std::string_view stored_characters(const void* string) {
+  constexpr size_t kState = 32;
+  const auto state = field_at<uint8_t>(string, kState);
+  const size_t width = state >> 2 & 7;
+  const bool compact = (state & 32) != 0;
+  const bool ascii = (state & 64) != 0;
+  return {static_cast<const char*>(string) + (ascii ? layout->characters : layout->wide_characters),
+          compact ? width * field_at<size_t>(string, kLength) : 0};
+}
+
+std::string_view stored_bytes(const void* bytes) {
+  constexpr size_t kContents = 32;
+  return {static_cast<const char*>(bytes) + kContents, field_at<size_t>(bytes, kLength)};
+}
+
+uint64_t hash_end(std::string_view text, uint64_t seed) {
+  constexpr size_t kSample = 16;
+  return hash_text(text.substr(text.size() - std::min(text.size(), kSample)), seed + text.size());
 }
 
 // Python keeps a file name's undecodable bytes as surrogates.
@@ -69,21 +86,12 @@ const PyObject* PythonFrame::first_argument() const {
 }
 
 uint64_t PythonFrame::fingerprint() const {
-  constexpr size_t kBytesContents = 32;
-  constexpr size_t kStringState = 32;
-  constexpr uint8_t kCompact = 32;
-  const auto* file = field_at<const void*>(code, layout->file);
-  const auto* lines = field_at<const void*>(code, layout->line_table);
-  const bool compact = (field_at<uint8_t>(file, kStringState) & kCompact) != 0;
-  uint64_t hash = hash_word(uint64_t{position} << 32 | field_at<uint32_t>(code, layout->first_line), code);
-  const auto table_size = field_at<size_t>(lines, kLength);
-  hash = hash_text({static_cast<const char*>(lines) + kBytesContents, std::min<size_t>(table_size, 24)},
-                   hash + table_size);
-  hash = hash_word(hash, last_word(lines, kBytesContents));
-  if (compact)
-    hash = hash_word(hash_word(hash, last_word(file, layout->characters)),
-                     last_word(file, layout->characters, 16));
-  return hash_word(hash, field_at<const void*>(code, layout->function));
+  const std::string_view lines = stored_bytes(field_at<const void*>(code, layout->line_table));
+  const uint64_t start =
+      hash_word(uint64_t{position} << 32 | field_at<uint32_t>(code, layout->first_line), code);
+  const uint64_t names = hash_end(stored_characters(field_at<const void*>(code, layout->file)),
+                                  field_at<uint64_t>(code, layout->function));
+  return hash_word(hash_text(lines.substr(0, 16), start), hash_end(lines, names));
 }
 
 std::string PythonFrame::file() const { return utf8_of(field_at<const PyObject*>(code, layout->file)); }

@@ -1,4 +1,4 @@
-"""Each operator is tied to the line and the module that called it, and time on the CPU is told from waiting."""
+"""Each operator is tied to the line and module that called it, and working is told from waiting."""
 
 import json
 import shutil

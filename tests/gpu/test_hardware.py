@@ -59,7 +59,7 @@ def test_names_counts_and_times_equal_torch_profilers(tmp_path, mode):
         keys = "grid", "block", "registers per thread", "shared memory", "bytes", "device"
         return Counter(
             (
-                # torch.profiler, which starts after the graph is made, does not know a memset's kind of memory.
+                # torch.profiler starts after the graph is made, and names a memset's memory "Unknown".
                 "Memset" if mode == "graph" and event["cat"] == "gpu_memset" else event["name"],
                 call["name"],
                 operator if mode in ("eager", "loader") else None,
