@@ -28,11 +28,11 @@ void store_edge(const char* name) {
 void* attach() {
   name_of = reinterpret_cast<decltype(name_of)>(hidden_definition("_ZNK2at14RecordFunction4nameEv"));
   RecordFunctionCallback callback;
-  callback.start = [](const RecordFunction& function) {
+  callback.pair.start = [](const RecordFunction& function) {
     store_edge(name_of(&function));
     return OwnedContext{nullptr};
   };
-  callback.end = [](const RecordFunction&, ObserverContext*) { store_edge(nullptr); };
+  callback.pair.end = [](const RecordFunction&, ObserverContext*) { store_edge(nullptr); };
   callback.scopes.fill(true);
   void* add = hidden_definition("_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE");
   reinterpret_cast<uint64_t (*)(RecordFunctionCallback)>(add)(callback);
