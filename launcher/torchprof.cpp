@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 
+#include "launcher/commands/diff.h"
 #include "launcher/commands/report.h"
 #include "launcher/commands/status.h"
 #include "launcher/commands/steer.h"
@@ -34,6 +35,21 @@ void add_report(CLI::App& app, ReportOptions& options) {
   command->callback([&options] { report(options); });
 }
 
+void add_diff(CLI::App& app, DiffOptions& options) {
+  CLI::App* command = app.add_subcommand("diff", "Show what changed per step between two runs or traces");
+  command->add_option("A", options.before, "The run or traces to compare with")->required();
+  command->add_option("B", options.after, "The run or traces to judge")->required();
+  command->add_option("--format", options.format, "text or html (default: by the name of the output)")
+      ->type_name("FORMAT");
+  command->add_option("-o,--output", options.output, "Where to write (default: standard output)")
+      ->type_name("FILE");
+  command
+      ->add_option("--fail-over", options.fail_over,
+                   "Exit with 3 if B's steps are surely slower by more than this, such as 5%")
+      ->type_name("PERCENT");
+  command->callback([&options] { diff(options); });
+}
+
 CLI::App* add_command_on_run(CLI::App& app, const std::string& name, const std::string& purpose,
                              std::string& path) {
   CLI::App* command = app.add_subcommand(name, purpose);
@@ -58,6 +74,8 @@ int run(int argc, char** argv) {
   app.require_subcommand(1);
   ReportOptions report_options;
   add_report(app, report_options);
+  DiffOptions diff_options;
+  add_diff(app, diff_options);
   SteeringOptions steering_options;
   add_steering(app, true, steering_options);
   add_steering(app, false, steering_options);

@@ -96,6 +96,7 @@ Summary render(const Source& source, const Settings& settings, const fs::path& f
     summary.add_rank(profile, attribution);
     traces.add(profile, attribution, progress);
   }
+  summary.conclude();
   traces.finish(settings.max_embed_bytes);
 
   progress.begin("writing the report");

@@ -7,7 +7,7 @@
 #include "launcher/commands/find_run.h"
 #include "report/read/process_record.h"
 #include "report/read/run_folder.h"
-#include "report/write/terminal.h"
+#include "report/readable.h"
 
 namespace torchprof {
 namespace {

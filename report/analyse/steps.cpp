@@ -148,6 +148,16 @@ std::optional<LoopFigures> describe_loop(const Profile& profile, const std::vect
   }
   add_cpu_time(rows, loop);
   add_typical_steps(profile, rows, loop);
+  loop.kinds = {
+      {"", loop.steps - loop.warmup_steps, loop.median, loop.p90, loop.typical, loop.typical_steps}};
+  std::vector<Step> typical;
+  for (const Step& step : profile.loop.steps) {
+    if (step.start_known && covers(loop.typical, step)) typical.push_back(step);
+  }
+  std::ranges::sort(typical, {}, &Step::length);
+  if (!typical.empty())
+    std::tie(loop.shown_step, loop.slowest_recorded_step) =
+        std::pair(typical[(typical.size() - 1) / 2], typical.back());
   return loop;
 }
 

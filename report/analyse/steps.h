@@ -14,6 +14,7 @@ struct StepRow {
   std::optional<Nanos> on_cpu;
   bool recorded = false;
   bool warmup = false;
+  uint32_t kind = 0;                             // its position among the loop's
   std::optional<std::vector<StepRange>> ranges;  // longest first
 };
 
@@ -23,6 +24,17 @@ struct WindowRow {
   Nanos length{};
 };
 
+// Steps that run the same things, such as those of training and those of validation.
+struct StepKind {
+  std::string name;
+  int64_t steps = 0;  // recorded or not, without warm-up ones
+  std::optional<Nanos> median;
+  std::optional<Nanos> p90;
+  IntervalSet typical;  // as in LoopFigures
+  int64_t typical_steps = 0;
+};
+
+// Its figures of a step are those of the first kind.
 struct LoopFigures {
   std::string source;
   std::string marker;
@@ -47,6 +59,11 @@ struct LoopFigures {
   Nanos in_operators{};  // over those, on each step's own thread
   Nanos outside_operators{};
   std::map<NameIndex, std::string> range_names;
+  std::vector<StepKind> kinds;  // never empty; the one that takes most time comes first
+  // Recorded steps, for the timeline: the typical one of middling length, and the slowest that is not
+  // warm-up.
+  std::optional<Step> shown_step;
+  std::optional<Step> slowest_recorded_step;
 
   [[nodiscard]] std::optional<Nanos> per_step(Nanos total) const {
     return typical_steps > 0 ? std::optional(total / typical_steps) : std::nullopt;

@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "report/analyse/operator_device_time.h"
+#include "report/analyse/ranks.h"
+#include "report/analyse/timeline.h"
+#include "report/findings/findings.h"
 
 namespace torchprof {
 namespace {
@@ -46,9 +49,19 @@ void Summary::add_rank(const Profile& profile, const Attribution& attribution) {
   rank.flops = count_flops(profile, attribution, typical, rank.operators);
   rank.memory = describe_memory(profile, attribution);
   rank.compiling = describe_compiling(profile, attribution);
+  rank.findings = examine_rank(profile, attribution, rank);
+  add_collectives(profile, attribution, rank);
+  rank.timeline = cut_timeline(profile, attribution, rank);
   ranks.push_back(std::move(rank));
   for (const std::string& notice : profile.notices) add_notice(notice);
   lost_events += profile.lost_events;
+}
+
+void Summary::conclude() {
+  compare_ranks(*this);
+  for (const RankSummary& rank : ranks)
+    findings.insert(findings.end(), rank.findings.begin(), rank.findings.end());
+  findings = rank_findings(std::move(findings));
 }
 
 }  // namespace torchprof

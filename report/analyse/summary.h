@@ -1,6 +1,8 @@
 // The results of every analysis. They are small, so all ranks' stay in memory after their profiles have gone.
 #pragma once
 
+#include <memory>
+
 #include "report/analyse/code.h"
 #include "report/analyse/compiling.h"
 #include "report/analyse/devices.h"
@@ -10,8 +12,13 @@
 #include "report/analyse/operators.h"
 #include "report/analyse/steps.h"
 #include "report/analyse/threads.h"
+#include "report/findings/finding.h"
 
 namespace torchprof {
+
+struct RankCollectives;
+struct RankComparison;
+struct Timeline;
 
 struct ProcessSummary {
   ProcessFacts process;
@@ -37,6 +44,9 @@ struct RankSummary {
   FlopFigures flops;
   MemoryFigures memory;
   CompileFigures compiling;
+  std::vector<Finding> findings;
+  std::shared_ptr<RankCollectives> collectives;
+  std::shared_ptr<Timeline> timeline;
 
   [[nodiscard]] std::optional<Nanos> per_gpu_step(Nanos total) const {
     return typical_gpu_steps > 0 ? std::optional(total / typical_gpu_steps) : std::nullopt;
@@ -60,12 +70,16 @@ struct Summary {
   std::string schedule;
   Nanos started{};
   std::vector<RankSummary> ranks;
+  std::shared_ptr<RankComparison> comparison;
+  std::vector<Finding> findings;  // of all ranks, largest first
   std::vector<std::string> notices;
   uint64_t lost_events = 0;
   std::optional<TraceFile> trace;
 
   void add_notice(const std::string& notice);
   void add_rank(const Profile& profile, const Attribution& attribution);
+  // After the last rank.
+  void conclude();
 };
 
 }  // namespace torchprof

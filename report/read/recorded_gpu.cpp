@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "collector/text.h"
-#include "report/write/json.h"
+#include "report/json.h"
 
 namespace torchprof {
 namespace {

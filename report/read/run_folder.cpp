@@ -6,7 +6,7 @@
 #include "collector/control.h"
 #include "collector/host.h"
 #include "collector/spool.h"
-#include "report/write/draft_file.h"
+#include "report/draft_file.h"
 
 namespace torchprof {
 

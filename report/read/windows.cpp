@@ -4,7 +4,7 @@
 
 #include "collector/markers.h"
 #include "collector/text.h"
-#include "report/write/terminal.h"
+#include "report/readable.h"
 
 namespace torchprof {
 namespace {

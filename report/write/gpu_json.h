@@ -2,7 +2,7 @@
 #pragma once
 
 #include "report/analyse/summary.h"
-#include "report/write/json.h"
+#include "report/json.h"
 
 namespace torchprof {
 

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "report/json.h"
 #include "report/kineto_names.h"
 #include "report/occupancy.h"
-#include "report/write/json.h"
 #include "report/write/lanes.h"
 
 namespace torchprof {

@@ -5,7 +5,7 @@
 #include <future>
 #include <string>
 
-#include "report/write/draft_file.h"
+#include "report/draft_file.h"
 
 namespace torchprof {
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "report/write/draft_file.h"
+#include "report/draft_file.h"
 #include "report/write/summary_json.h"
 
 // From cmake/embed.cmake. Each ends in a zero byte.

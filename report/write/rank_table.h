@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "report/analyse/summary.h"
-#include "report/write/json.h"
+#include "report/json.h"
 
 namespace torchprof {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "report/json.h"
 #include "report/kineto_names.h"
-#include "report/write/json.h"
 
 namespace torchprof {
 namespace {

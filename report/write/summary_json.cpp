@@ -7,6 +7,7 @@
 #include "report/write/flops_json.h"
 #include "report/write/gpu_json.h"
 #include "report/write/memory_json.h"
+#include "report/write/ranks_json.h"
 
 namespace torchprof {
 namespace {
@@ -30,6 +31,17 @@ void write_loop(Json& json, const LoopFigures& loop) {
   json.field("waiting_us", loop.waiting);
   json.field("operator_us", loop.per_step(loop.in_operators));
   json.field("outside_us", loop.per_step(loop.outside_operators));
+  json.array("kinds", [&] {
+    for (const StepKind& kind : loop.kinds) {
+      json.object([&] {
+        json.field("name", kind.name);
+        json.field("steps", kind.steps);
+        json.field("typical_steps", kind.typical_steps);
+        json.field("median_us", kind.median);
+        json.field("p90_us", kind.p90);
+      });
+    }
+  });
 }
 
 void write_rank(Json& json, const RankSummary& rank) {
@@ -57,6 +69,7 @@ void write_step(Json& json, const RankSummary& rank, const StepRow& step) {
   json.field("dur_us", step.length);
   json.field("recorded", step.recorded);
   json.field("warmup", step.warmup);
+  json.field("kind", step.kind);
   json.field("gap_us", step.gap_before);
   json.field("cpu_us", step.on_cpu);
   json.field("waiting_us",
@@ -119,6 +132,22 @@ void write_operator(Json& json, const RankSummary& rank, const OperatorTotals& r
   json.field("flops", row.flops);
 }
 
+void write_finding(Json& json, const Finding& finding) {
+  json.field("id", finding.id);
+  json.field("title", finding.title);
+  json.field("evidence", finding.evidence);
+  json.field("fix", finding.fix);
+  json.field("recoverable_us", finding.recoverable);
+  json.field("step_recoverable_us", finding.recoverable_per_step);
+  json.field("rank", finding.rank);
+  json.field("other_ranks", finding.other_ranks);
+  json.field("step", finding.step);
+  const Frame frame = finding.line.value_or(Frame());
+  json.field("file", if_known(frame.file));
+  json.field("line", frame.line > 0 ? std::optional(frame.line) : std::nullopt);
+  json.field("function", if_known(frame.function));
+}
+
 void write_trace_file(Json& json, const std::optional<TraceFile>& trace) {
   json.key("trace");
   if (!trace) return json.value(std::nullopt);
@@ -155,7 +184,10 @@ std::string summary_json(const Summary& summary) {
     write_flops(json, summary);
     write_memory(json, summary);
     write_compiling(json, summary);
-    json.array("findings", [] {});
+    write_ranks(json, summary);
+    json.array("findings", [&] {
+      for (const Finding& finding : summary.findings) json.object([&] { write_finding(json, finding); });
+    });
     json.field("notices", summary.notices);
     json.field("lost_events", summary.lost_events);
     write_trace_file(json, summary.trace);

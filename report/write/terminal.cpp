@@ -4,6 +4,7 @@
 
 #include "collector/text.h"
 #include "report/analyse/kernel_names.h"
+#include "report/readable.h"
 
 namespace torchprof {
 namespace {
@@ -154,22 +155,6 @@ std::string closing_lines(const Summary& summary, const std::filesystem::path& f
                      top_operators(first), top_lines(first), at_most_a_few(devices), top_kernels(first),
                      at_most_a_few(endings), at_most_a_few(summary.notices),
                      printable((folder / "report.html").string()));
-}
-
-std::string readable_time(Nanos time) {
-  const auto nanos = static_cast<double>(time.count());
-  const auto [unit, size] = nanos >= 1e9   ? std::pair("s", 1e9)
-                            : nanos >= 1e6 ? std::pair("ms", 1e6)
-                                           : std::pair("us", 1e3);
-  const double value = nanos / size;
-  return fmt::format("{:.{}f} {}", value, value >= 100 ? 0 : value >= 10 ? 1 : 2, unit);
-}
-
-std::string readable_name(std::string_view name, size_t width) {
-  std::string text = printable(name);
-  if (text.size() <= width) return text;
-  while ((static_cast<uint8_t>(text[width]) & 0xc0) == 0x80) --width;
-  return text.substr(0, width) + "...";
 }
 
 }  // namespace torchprof

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "collector/markers.h"
+#include "report/json.h"
 #include "report/kineto_names.h"
-#include "report/write/json.h"
 #include "report/write/memory_events.h"
 #include "report/write/module_spans.h"
 

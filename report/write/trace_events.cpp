@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "collector/text.h"
-#include "report/write/json.h"
+#include "report/json.h"
 
 namespace torchprof {
 namespace {

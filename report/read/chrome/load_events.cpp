@@ -5,13 +5,13 @@
 #include <unordered_map>
 
 #include "collector/text.h"
+#include "report/json.h"
 #include "report/kineto_names.h"
 #include "report/read/chrome/categories.h"
 #include "report/read/chrome/input_arguments.h"
 #include "report/read/chrome/memory_events.h"
 #include "report/read/chrome/python_calls.h"
 #include "report/read/nesting.h"
-#include "report/write/json.h"
 
 namespace torchprof {
 namespace {

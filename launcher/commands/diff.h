@@ -1,0 +1,18 @@
+// torchprof diff
+#pragma once
+
+#include <string>
+
+namespace torchprof {
+
+struct DiffOptions {
+  std::string before;
+  std::string after;
+  std::string format;  // text or html; if empty, by the output's name
+  std::string output;
+  std::string fail_over;
+};
+
+inline void diff(const DiffOptions&) {}
+
+}  // namespace torchprof

@@ -1,0 +1,11 @@
+// What the PATH arguments of a command that only reads come to.
+#pragma once
+
+#include "report/source.h"
+
+namespace torchprof {
+
+// A run, or torch.profiler's traces; with no path, the latest run.
+Source open_source(const std::vector<std::string>& paths);
+
+}  // namespace torchprof

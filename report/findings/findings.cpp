@@ -1,0 +1,80 @@
+#include "report/findings/findings.h"
+
+#include "report/findings/rules.h"
+
+namespace torchprof {
+namespace {
+
+struct Rule {
+  std::string_view id;
+  Findings (*find)(const Subject&);
+};
+
+constexpr auto kRules = std::to_array<Rule>({
+    {"input-bound", find_input_bound},
+    {"launch-bound", find_launch_bound},
+    {"sync-in-loop", find_sync_in_loop},
+    {"copy-in-loop", find_copy_in_loop},
+    {"pageable-copy", find_pageable_copy},
+    {"tensor-cores-unused", find_tensor_cores_unused},
+    {"recompilation", find_recompilation},
+    {"slow-step", find_slow_step},
+    {"memory-growth", find_memory_growth},
+    {"memory-near-limit", find_memory_near_limit},
+    {"unfinished", find_unfinished},
+});
+
+// A job that died or hangs has that to fix first. Then come those with an estimate.
+auto weight_of(const Finding& finding) { return std::pair(finding.id == "unfinished", finding.recoverable); }
+
+bool are_alike(const Finding& a, const Finding& b) {
+  const auto place = [](const Finding& finding) {
+    return finding.line ? std::pair(finding.line->file, finding.line->line) : std::pair(std::string(), 0);
+  };
+  return a.id == b.id && a.rank != b.rank && a.id != "straggler" && place(a) == place(b) &&
+         std::ranges::count(a.other_ranks, b.rank) == 0;
+}
+
+}  // namespace
+
+void Subject::extrapolate(Nanos cost, Finding& finding) const {
+  finding.recoverable = cost;
+  if (typical_steps == 0) return;
+  finding.recoverable_per_step = cost / typical_steps;
+  finding.recoverable = cost / typical_steps * std::max(rank.loop->kinds.front().steps, typical_steps);
+}
+
+std::vector<Finding> examine_rank(const Profile& profile, const Attribution& attribution,
+                                  const RankSummary& rank) {
+  Subject subject{profile, attribution, rank, profile.main().windows};
+  if (rank.loop && rank.loop->shown_step) {
+    subject.typical = rank.loop->typical;
+    subject.typical_steps = rank.loop->typical_steps;
+    subject.shown = *rank.loop->shown_step;
+  } else if (!subject.typical.empty()) {
+    subject.shown = hull(subject.typical.front(), subject.typical.back());
+  }
+  std::vector<Finding> findings;
+  for (const Rule& rule : kRules) {
+    for (Finding& finding : rule.find(subject)) {
+      finding.id = rule.id;
+      finding.rank = profile.rank;
+      findings.push_back(std::move(finding));
+    }
+  }
+  return findings;
+}
+
+std::vector<Finding> rank_findings(std::vector<Finding> findings) {
+  std::ranges::stable_sort(findings, std::greater(), weight_of);
+  std::vector<Finding> ranked;
+  for (Finding& finding : findings) {
+    const auto alike =
+        std::ranges::find_if(ranked, [&](const Finding& kept) { return are_alike(kept, finding); });
+    alike == ranked.end() ? ranked.push_back(std::move(finding)) : alike->other_ranks.push_back(finding.rank);
+  }
+  for (Finding& finding : ranked) std::ranges::sort(finding.other_ranks);
+  return ranked;
+}
+
+}  // namespace torchprof
