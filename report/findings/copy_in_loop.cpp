@@ -1,7 +1,204 @@
-#include "report/findings/rules.h"
+// The loop makes copies that it need not: from the host in every layer, or to another type and straight back.
+#include <fmt/format.h>
+
+#include "report/findings/host_lead.h"
+#include "report/readable.h"
 
 namespace torchprof {
+namespace {
 
-Findings find_copy_in_loop(const Subject&) { return {}; }
+constexpr double kLeastShare = 0.05;
+constexpr double kLeastTripsPerStep = 0.5;
+constexpr double kLeastUploadsPerStep = 4;
+constexpr size_t kMostLines = 3;
+
+using Key = std::pair<uint32_t, uint32_t>;
+Key key_of(SpanPlace place) { return {place.track, place.span}; }
+
+struct Cast {
+  const TensorShape* from = nullptr;
+  const TensorShape* to = nullptr;
+};
+
+// Only the copy inside tells both types, and a conversion that has nothing to do has none.
+std::optional<Cast> cast_at(const Profile& profile, SpanPlace place) {
+  const std::vector<Span>& spans = profile.main().tracks[place.track].spans;
+  const std::string& name = profile.names[spans[place.span].name].text;
+  if (name != "aten::to" && name != "aten::type_as") return std::nullopt;
+  for (size_t i = place.span + 1; i < spans.size() && spans[i].start < spans[place.span].end; ++i) {
+    const Inputs& inputs = profile.inputs[spans[i].inputs];
+    if (profile.names[spans[i].name].text != "aten::copy_" || inputs.size() < 2 ||
+        inputs[0].tensors.empty() || inputs[1].tensors.empty())
+      continue;
+    const Cast cast{&inputs[1].tensors.front(), &inputs[0].tensors.front()};
+    if (cast.from->dtype != cast.to->dtype && cast.from->device == cast.to->device) return cast;
+  }
+  return std::nullopt;
+}
+
+bool undoes(const Cast& second, const Cast& first) {
+  return second.from->sizes == first.to->sizes && second.from->dtype == first.to->dtype &&
+         second.to->dtype == first.from->dtype;
+}
+
+struct RoundTrips {
+  std::vector<BlamedCall> calls;
+  std::map<Key, size_t> parts;  // which of them an operator belongs to
+};
+
+// Autocast converts inside the operator that needs it, so its casts are never the program's calls.
+RoundTrips find_round_trips(const Subject& subject) {
+  const Process& process = subject.profile.main();
+  RoundTrips trips;
+  for (uint32_t track = 0; track < process.tracks.size(); ++track) {
+    const Track& thread = process.tracks[track];
+    std::optional<Cast> before;
+    uint32_t first = 0;
+    for (uint32_t i = 0; i < thread.spans.size(); ++i) {
+      if (!subject.attribution.front().origin({track, i}).outermost) continue;
+      const std::optional<Cast> cast = cast_at(subject.profile, {track, i});
+      const Span& there = thread.spans[first];
+      const Span& back = thread.spans[i];
+      if (cast && before && undoes(*cast, *before) && begins_in(subject.typical, there)) {
+        trips.parts[{track, first}] = trips.parts[{track, i}] = trips.calls.size();
+        trips.calls.push_back({hull(there, back), SpanPlace{track, first}, there.name, thread.tid,
+                               there.length() + back.length()});
+        before.reset();
+      } else {
+        before = cast;
+        first = i;
+      }
+    }
+  }
+  return trips;
+}
+
+// Gradients make the same trip.
+void add_backward(const ProcessAttribution& source, RoundTrips& trips) {
+  for (const auto& [forward, backward] : source.process().links) {
+    const auto part = trips.parts.find(key_of(programs_call(source, forward)));
+    if (part == trips.parts.end()) continue;
+    if (trips.parts.try_emplace(key_of(programs_call(source, backward)), part->second).second)
+      trips.calls[part->second].cost += source.process().span(backward).length();
+  }
+}
+
+// A busy GPU loses the casts' kernels, and a starved one the time taken to launch them.
+void charge_gpu(const Subject& subject, RoundTrips& trips) {
+  const ProcessAttribution& source = subject.attribution.front();
+  std::vector<Nanos> in_kernels(trips.calls.size());
+  for (const PlacedEvent& placed : source.events()) {
+    if (!placed.is_work() || placed.launch == nullptr || !placed.launch->owner) continue;
+    const auto part = trips.parts.find(key_of(programs_call(source, *placed.launch->owner)));
+    if (part != trips.parts.end()) in_kernels[part->second] += placed.event->length();
+  }
+  std::vector<BlamedCall> by_kernels = trips.calls;
+  Nanos kernels_less_idle{};
+  std::ranges::sort(trips.calls, {}, &BlamedCall::start);
+  charge_idle_time(subject, trips.calls);
+  for (size_t i = 0; i < in_kernels.size(); ++i) {
+    by_kernels[i].cost = in_kernels[i];
+    kernels_less_idle += in_kernels[i] - trips.calls[i].cost;
+  }
+  if (kernels_less_idle > Nanos()) trips.calls = std::move(by_kernels);
+}
+
+void add_round_trips(const Subject& subject, Findings& findings) {
+  RoundTrips trips = find_round_trips(subject);
+  if (trips.calls.empty()) return;
+  add_backward(subject.attribution.front(), trips);
+  if (drives_gpu(subject)) charge_gpu(subject, trips);
+  const std::vector<BlamedLine> lines = repeated_lines(subject, trips.calls, kLeastTripsPerStep);
+  const Nanos whole = total_length(subject.typical);
+  if (share_of(cost_of(lines), whole) < kLeastShare) return;
+
+  Finding& finding = findings.emplace_back(blame_lines(subject, lines));
+  finding.title =
+      fmt::format("A tensor is converted to another type and straight back {}, which costs {} ({}).",
+                  readable_rate(subject, calls_of(lines)), readable_cost(subject, cost_of(lines)),
+                  readable_share(cost_of(lines), whole));
+  for (size_t i = 0; i < std::min(lines.size(), kMostLines); ++i) {
+    const BlamedLine& line = lines[i];
+    const std::optional<SpanPlace> place = line.calls.front().place;
+    const std::optional<Cast> cast = place ? cast_at(subject.profile, *place) : std::nullopt;
+    if (!cast) continue;
+    finding.evidence.push_back(
+        fmt::format("{} converts {} to {} {}, and the very next operator converts it back. That costs {}.",
+                    readable_call(line.name, line.frame), readable_name(cast->from->dtype),
+                    readable_name(cast->to->dtype), readable_rate(subject, line.calls.size()),
+                    readable_cost(subject, line.cost)));
+  }
+  finding.fix = "Unless the rounding is wanted, remove both conversions and keep the tensor in one type.";
+}
+
+// A batch is moved before any kernel has run on it, however many tensors it has. A layer's upload comes
+// between kernels.
+std::vector<BlamedCall> uploads_between_kernels(const Subject& subject) {
+  const ProcessAttribution& source = subject.attribution.front();
+  const Process& process = source.process();
+  std::vector<std::pair<Nanos, bool>> marks;  // and whether each is a kernel's launch
+  for (const PlacedEvent& placed : source.events()) {
+    if (placed.event->kind == DeviceEventKind::kKernel) marks.emplace_back(placed.launched(), true);
+  }
+  for (const SpanPlace fetch : loops_fetches(subject)) marks.emplace_back(process.span(fetch).end, false);
+  std::ranges::sort(marks);
+  const bool knows_modules = subject.profile.stacks.module_count() > 1;
+  std::vector<BlamedCall> calls;
+  Nanos previous = Nanos::min();
+  for (const HoldingCall& holding : holding_calls(subject)) {
+    const PlacedCall& placed = *holding.placed;
+    if (!holding.uploads || !holding.pageable || !placed.owner) continue;
+    const SpanPlace place = programs_call(source, *placed.owner);
+    const Span& span = process.span(place);
+    const auto after = std::ranges::lower_bound(marks, std::pair(placed.call->start, false));
+    const bool between = after != marks.begin() && (after - 1)->second && (after - 1)->first > previous;
+    previous = placed.call->start;
+    const bool in_layer = knows_modules ? source.origin(place).module != ModuleIndex::kNone : between;
+    if (in_layer && source.origin(place).outermost && begins_in(subject.typical, span))
+      calls.push_back({process.span(*placed.owner), place, span.name, placed.call->tid});
+  }
+  std::ranges::sort(calls, {}, &BlamedCall::start);
+  return calls;
+}
+
+void add_uploads(const Subject& subject, Findings& findings) {
+  std::vector<BlamedCall> calls;
+  for (const BlamedLine& line :
+       repeated_lines(subject, uploads_between_kernels(subject), kLeastUploadsPerStep))
+    calls.insert(calls.end(), line.calls.begin(), line.calls.end());
+  std::ranges::sort(calls, {}, &BlamedCall::start);
+  charge_idle_time(subject, calls);
+  const std::vector<BlamedLine> lines = repeated_lines(subject, calls, kLeastUploadsPerStep);
+  const Nanos whole = total_length(subject.typical);
+  if (share_of(cost_of(lines), whole) < kLeastShare) return;
+
+  Finding& finding = findings.emplace_back(blame_lines(subject, lines));
+  finding.title =
+      fmt::format("A tensor is moved from the host in mid-model {}, which leaves the GPU idle for {} ({}).",
+                  readable_rate(subject, calls_of(lines)), readable_cost(subject, cost_of(lines)),
+                  readable_share(cost_of(lines), whole));
+  for (size_t i = 0; i < std::min(lines.size(), kMostLines); ++i) {
+    finding.evidence.push_back(fmt::format(
+        "{} copies to the GPU {}, and causes {} of idle time.", readable_call(lines[i].name, lines[i].frame),
+        readable_rate(subject, lines[i].calls.size()), readable_cost(subject, lines[i].cost)));
+  }
+  finding.fix =
+      "Build the tensor once and keep it on the GPU with register_buffer. If it changes, make it there, as "
+      "torch.arange(n, device=x.device) does.";
+}
+
+}  // namespace
+
+Findings find_copy_in_loop(const Subject& subject) {
+  Findings findings;
+  if (drives_gpu(subject)) {
+    const Subject known = where_gpu_is_known(subject);
+    add_round_trips(known, findings);
+    add_uploads(known, findings);
+  } else {
+    add_round_trips(subject, findings);
+  }
+  return findings;
+}
 
 }  // namespace torchprof

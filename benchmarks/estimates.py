@@ -1,0 +1,74 @@
+"""Checks what findings promise against what their fixes win, on the pairs in examples/findings.
+
+The promise comes from a profile of the slow program. The gain is measured with no profiler.
+"""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from turns import BUILD, HERE, check
+
+PAIRS = HERE.parent / "examples/findings"
+IDS = sorted(path.stem.removesuffix("_slow").replace("_", "-") for path in PAIRS.glob("*_slow.py"))
+TOLERANCE = 0.25
+
+
+def run(*command: str | Path) -> tuple[int, float]:
+    """Returns the steps and seconds that the program prints, which leave out its first step."""
+    # Without its bytecode cache, torch takes several times as long to import.
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    printed = re.search(r"(\d+) steps in ([\d.]+) s", done.stdout)
+    if done.returncode != 0 or not printed:
+        raise SystemExit(f"{command[-1]} failed:\n{done.stderr}")
+    return int(printed[1]), float(printed[2])
+
+
+def profile(python: str, program: Path, finding_id: str) -> list[dict[str, Any]]:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        run(BUILD / "bin/torchprof-run", "--dir", folder, python, program)
+        summary = json.loads(Path(folder, "latest/summary.json").read_text())
+    return [finding for finding in summary["findings"] if finding["id"] == finding_id]
+
+
+def promised_seconds(finding: dict[str, Any], steps: int) -> float:
+    per_step = finding["step_recoverable_us"]
+    return float((finding["recoverable_us"] or 0) if per_step is None else per_step * steps) / 1e6
+
+
+def examine(python: str, finding_id: str, repeats: int) -> dict[str, bool]:
+    slow, fixed = (PAIRS / f"{finding_id.replace('-', '_')}_{kind}.py" for kind in ("slow", "fixed"))
+    found, left = (profile(python, program, finding_id) for program in (slow, fixed))
+    # Noise only ever adds time, so the fastest run of each is the truest.
+    turns = [(run(python, slow), run(python, fixed)) for _ in range(repeats)]
+    (steps, before), (_, after) = (min(runs) for runs in zip(*turns, strict=True))
+    promised, won = sum(promised_seconds(finding, steps) for finding in found), before - after
+    error = f"{promised / won - 1:+.0%}" if won > 0 else "no gain"
+    print(f"{finding_id:16}{before:8.3f}{after:8.3f}{won:10.3f}{promised:11.3f}{error:>9}", flush=True)
+    return {
+        f"{finding_id} predicts its gain within {TOLERANCE:.0%}": abs(promised - won) < TOLERANCE * won,
+        f"{finding_id} is gone once fixed": not left,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("python", help="a Python with PyTorch")
+    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--only", choices=IDS, nargs="+", default=IDS)
+    options = parser.parse_args()
+    print(f"{'seconds':16}{'slow':>8}{'fixed':>8}{'measured':>10}{'predicted':>11}{'error':>9}")
+    targets: dict[str, bool] = {}
+    for finding_id in options.only:
+        targets |= examine(options.python, finding_id, options.repeats)
+    check(targets)
+
+
+if __name__ == "__main__":
+    main()

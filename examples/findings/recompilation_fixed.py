@@ -1,0 +1,31 @@
+"""Trains a compiled model on sequences that grow, padded to one length so that it is compiled once."""
+
+import time
+
+import torch
+from torch import nn
+
+STEPS = 59
+LONGEST = 16
+
+
+def main() -> None:
+    torch.set_num_threads(1)
+    model = nn.Sequential(*[layer for _ in range(8) for layer in (nn.Linear(64, 64), nn.GELU())])
+    optimizer = torch.optim.SGD(model.parameters(), lr=1e-3)
+    # This backend needs no C++ compiler.
+    compiled = torch.compile(lambda x: model(x), backend="aot_eager", dynamic=False)
+    ends = []
+    for step in range(STEPS + 1):
+        length = LONGEST - (STEPS - step) // 10
+        sequence = torch.randn(length, 64)
+        optimizer.zero_grad()
+        padded = nn.functional.pad(sequence, (0, 0, 0, LONGEST - length))
+        compiled(padded)[:length].square().mean().backward()
+        optimizer.step()
+        ends.append(time.perf_counter())
+    print(f"{STEPS} steps in {ends[-1] - ends[0]:.3f} s")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+// The calls that a loop makes again and again, added up by the user's line, for the rules that blame them.
+#pragma once
+
+#include "report/findings/rules.h"
+
+namespace torchprof {
+
+// One call that the loop would be better without.
+struct BlamedCall : Interval {
+  std::optional<SpanPlace> place;  // in the main process; nothing for a CUDA call outside any span
+  NameIndex name{};
+  int64_t tid = 0;
+  Nanos cost{};
+};
+
+struct BlamedLine {
+  std::optional<Frame> frame;  // without one, calls are told apart by their name
+  std::string name;
+  std::vector<BlamedCall> calls;
+  Nanos cost{};
+};
+
+// Those that are called at least `times` in a typical step, or without steps, often. Costliest first.
+std::vector<BlamedLine> repeated_lines(const Subject& subject, const std::vector<BlamedCall>& calls,
+                                       double times);
+// Its line and sighting are those of the first, and its estimate is for all.
+Finding blame_lines(const Subject& subject, const std::vector<BlamedLine>& lines);
+Nanos cost_of(const std::vector<BlamedLine>& lines);
+size_t calls_of(const std::vector<BlamedLine>& lines);
+
+std::optional<Frame> users_line_of(const Profile& profile, StackIndex stack);
+// The operator that the program called, of which `place` is a part.
+SpanPlace programs_call(const ProcessAttribution& source, SpanPlace place);
+
+// "aten::item at model.py:12", "8 times a step", "1.50 ms a step"
+std::string readable_call(std::string_view name, const std::optional<Frame>& frame);
+std::string readable_rate(const Subject& subject, size_t calls);
+std::string readable_cost(const Subject& subject, Nanos cost);
+
+}  // namespace torchprof
