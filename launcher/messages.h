@@ -16,6 +16,11 @@ struct UsageError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// The command worked, and its answer is no: exit status 3.
+struct GateFailure : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 inline void complain(std::string_view line) {
   fputs(("torchprof: " + printable(line) + "\n").c_str(), stderr);
 }
@@ -27,6 +32,9 @@ int status_of(Command command) {
   } catch (const UsageError& error) {
     complain(error.what());
     return 2;
+  } catch (const GateFailure& failure) {
+    complain(failure.what());
+    return 3;
   } catch (const std::exception& error) {
     complain(error.what());
     return 1;

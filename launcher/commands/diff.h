@@ -13,6 +13,7 @@ struct DiffOptions {
   std::string fail_over;
 };
 
-inline void diff(const DiffOptions&) {}
+// Throws GateFailure, after writing the comparison, if B is slower than `fail_over` allows.
+void diff(const DiffOptions& options);
 
 }  // namespace torchprof

@@ -4,6 +4,8 @@
 
 #include <span>
 
+#include "report/analyse/step_kinds.h"
+
 namespace torchprof {
 namespace {
 
@@ -27,27 +29,53 @@ constexpr auto kExplanations = std::to_array<Explanation>({
     {StepSource::kNamed, "named", "A step is one call of {}, as TORCHPROF_STEP says."},
 });
 
-std::vector<Nanos> sorted_lengths(const std::vector<StepRow>& rows) {
+std::vector<Nanos> sorted_lengths(const std::vector<StepRow>& rows, std::optional<uint32_t> kind) {
   std::vector<Nanos> lengths;
   for (const StepRow& row : rows) {
-    if (row.length && !row.warmup) lengths.push_back(*row.length);
+    if (row.length && !row.warmup && row.kind == kind.value_or(row.kind)) lengths.push_back(*row.length);
   }
   std::ranges::sort(lengths);
   return lengths;
 }
 
-// The first steps, for as long as they are a quarter slower than the median.
+// The first steps, for as long as they are a quarter slower than the median of their kind.
 void mark_warmup(std::vector<StepRow>& rows) {
-  const std::vector<Nanos> lengths = sorted_lengths(rows);
-  if (rows.size() < 2 || lengths.empty() || rows.front().index != 0) return;
-  const Nanos usual = lengths[(lengths.size() - 1) / 2];
+  const std::vector<Nanos> all = sorted_lengths(rows, std::nullopt);
+  if (rows.size() < 2 || all.empty() || rows.front().index != 0) return;
+  std::map<uint32_t, std::vector<Nanos>> by_kind;
   size_t count = 0;
   for (size_t i = 0; i < std::min(kMostWarmupSteps, rows.size() / 2) && (i < kAlwaysSuspect || i == count);
        ++i) {
+    std::vector<Nanos>& own = by_kind[rows[i].kind];
+    if (own.empty()) own = sorted_lengths(rows, rows[i].kind);
+    const std::vector<Nanos>& lengths = own.size() > 1 ? own : all;
+    const Nanos usual = lengths[(lengths.size() - 1) / 2];
     const Nanos slow = i == count ? usual * 5 / 4 : usual * 2;
-    if (!rows[i].length || *rows[i].length > slow) count = i + 1;
+    if (rows[i].length.value_or(Nanos::max()) > slow) count = i + 1;
   }
   for (size_t i = 0; i < count; ++i) rows[i].warmup = true;
+}
+
+// Recorded ones, and not of the warm-up if there are others.
+std::vector<const Step*> typical_steps(const Profile& profile, const std::vector<StepRow>& rows, uint32_t kind) {
+  std::array<std::vector<const Step*>, 2> by_warmup;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i].recorded && rows[i].kind == kind) by_warmup[rows[i].warmup ? 1 : 0].push_back(&profile.loop.steps[i]);
+  }
+  return by_warmup[by_warmup[0].empty() ? 1 : 0];
+}
+
+StepKind describe_kind(const Profile& profile, const std::vector<StepRow>& rows, uint32_t position) {
+  StepKind kind{.steps = std::ranges::count_if(rows, [&](const StepRow& row) { return row.kind == position && !row.warmup; })};
+  for (const Step* step : typical_steps(profile, rows, position)) kind.typical.push_back(*step);
+  kind.typical_steps = std::ssize(kind.typical);
+  std::vector<Nanos> lengths = sorted_lengths(rows, position);
+  // A kind that came only in the warm-up, as a single prefill does.
+  for (size_t i = 0; kind.steps == 0 && i < kind.typical.size(); ++i) lengths.push_back(kind.typical[i].length());
+  std::ranges::sort(lengths);
+  kind.typical = unite(std::move(kind.typical));
+  if (!lengths.empty()) std::tie(kind.median, kind.p90) = std::pair(percentile(lengths, 50), percentile(lengths, 90));
+  return kind;
 }
 
 void add_cpu_time(const std::vector<StepRow>& rows, LoopFigures& loop) {
@@ -55,7 +83,7 @@ void add_cpu_time(const std::vector<StepRow>& rows, LoopFigures& loop) {
   Nanos length{};
   Nanos on_cpu{};
   for (const StepRow& row : rows) {
-    if (row.warmup || !row.on_cpu || !row.length) continue;
+    if (row.warmup || row.kind != 0 || !row.on_cpu || !row.length) continue;
     ++count;
     length += *row.length;
     on_cpu += *row.on_cpu;
@@ -66,35 +94,35 @@ void add_cpu_time(const std::vector<StepRow>& rows, LoopFigures& loop) {
 }
 
 void add_typical_steps(const Profile& profile, const std::vector<StepRow>& rows, LoopFigures& loop) {
-  const bool only_warmup =
-      std::ranges::none_of(rows, [](const StepRow& row) { return row.recorded && !row.warmup; });
   std::map<int64_t, IntervalSet> busy;
   for (const Track& track : profile.main().tracks) {
     for (const Span* span : outermost_operators(track, profile.names)) busy[track.tid].push_back(*span);
   }
   for (auto& [tid, set] : busy) set = unite(std::move(set));
-  for (size_t i = 0; i < rows.size(); ++i) {
-    if (!rows[i].recorded || (rows[i].warmup && !only_warmup)) continue;
-    const Step& step = profile.loop.steps[i];
-    const Nanos in_operators = length_within(busy[step.tid], step);
+  std::vector<const Step*> steps = typical_steps(profile, rows, 0);
+  for (const Step* step : steps) {
+    const Nanos in_operators = length_within(busy[step->tid], *step);
     loop.in_operators += in_operators;
-    loop.outside_operators += step.length() - in_operators;
-    loop.typical.push_back(step);
-    ++loop.typical_steps;
+    loop.outside_operators += step->length() - in_operators;
   }
-  loop.typical = unite(std::move(loop.typical));
+  loop.typical = loop.kinds.front().typical;
+  loop.typical_steps = std::ssize(steps);
+  if (steps.empty()) return;
+  std::ranges::stable_sort(steps, {}, &Step::length);
+  loop.shown_step = *steps[(steps.size() - 1) / 2];
+  loop.slowest_recorded_step = *steps.back();
 }
 
 }  // namespace
 
 std::vector<StepRow> list_steps(const Profile& profile) {
   std::vector<StepRow> rows;
+  const StepGroups groups = group_steps(profile);
   const Step* previous = nullptr;
   for (const Step& step : profile.loop.steps) {
     StepRow& row = rows.emplace_back(StepRow{.index = step.index,
                                              .on_cpu = step.cpu_time,
-                                             .recorded = profile.recorded(step),
-                                             .ranges = step.ranges});
+                                             .recorded = profile.recorded(step), .kind = groups.of_step[rows.size()], .ranges = step.ranges});
     if (step.start_known) row.length = step.length();
     if (previous != nullptr && previous->index + 1 == step.index)
       row.gap_before = std::max(step.start - previous->end, Nanos());
@@ -135,29 +163,23 @@ std::optional<LoopFigures> describe_loop(const Profile& profile, const std::vect
     loop.warmup_steps += row.warmup ? 1 : 0;
     loop.recorded_steps += row.recorded ? 1 : 0;
     loop.between_steps += row.gap_before.value_or(Nanos());
-    if (!row.warmup && row.length > loop.longest)
+    if (!row.warmup && row.kind == 0 && row.length > loop.longest)
       std::tie(loop.longest, loop.slowest_step) = std::pair(row.length, row.index);
     if (!row.ranges) continue;
     for (const StepRange& range : *row.ranges)
       loop.range_names.try_emplace(range.name, profile.names[range.name].text);
   }
-  if (const std::vector<Nanos> lengths = sorted_lengths(rows); !lengths.empty()) {
+  if (const std::vector<Nanos> lengths = sorted_lengths(rows, 0); !lengths.empty()) {
     loop.median = percentile(lengths, 50);
     loop.p90 = percentile(lengths, 90);
     loop.p99 = percentile(lengths, 99);
   }
   add_cpu_time(rows, loop);
-  add_typical_steps(profile, rows, loop);
-  loop.kinds = {
-      {"", loop.steps - loop.warmup_steps, loop.median, loop.p90, loop.typical, loop.typical_steps}};
-  std::vector<Step> typical;
-  for (const Step& step : profile.loop.steps) {
-    if (step.start_known && covers(loop.typical, step)) typical.push_back(step);
+  for (std::string& name : group_steps(profile).names) {
+    loop.kinds.push_back(describe_kind(profile, rows, static_cast<uint32_t>(loop.kinds.size())));
+    loop.kinds.back().name = std::move(name);
   }
-  std::ranges::sort(typical, {}, &Step::length);
-  if (!typical.empty())
-    std::tie(loop.shown_step, loop.slowest_recorded_step) =
-        std::pair(typical[(typical.size() - 1) / 2], typical.back());
+  add_typical_steps(profile, rows, loop);
   return loop;
 }
 

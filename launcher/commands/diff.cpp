@@ -1,0 +1,63 @@
+#include "launcher/commands/diff.h"
+
+#include <fmt/format.h>
+
+#include "collector/markers.h"
+#include "launcher/commands/open_source.h"
+#include "launcher/messages.h"
+#include "report/diff/print.h"
+#include "report/draft_file.h"
+#include "report/readable.h"
+
+namespace torchprof {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::optional<double> parse_limit(std::string_view given) {
+  if (given.empty()) return std::nullopt;
+  const std::string_view text = trim(given);
+  const std::optional<double> percent = parse_number<double>(trim(text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0))));
+  if (!percent || !(*percent >= 0 && *percent < 1e6)) throw UsageError(fmt::format("--fail-over takes a percentage, such as 5%, not '{}'", given));
+  return *percent / 100;
+}
+
+bool wants_html(const DiffOptions& options) {
+  const std::string format = lower_case(options.format);
+  if (format.empty()) return matches_pattern("*.htm*", lower_case(base_name(options.output)));
+  if (format != "text" && format != "html") throw UsageError("--format takes text or html, not '" + options.format + "'");
+  return format == "html";
+}
+
+void check_output(const DiffOptions& options) {
+  for (const std::string& input : {options.before, options.after}) {
+    std::error_code missing;
+    if (fs::equivalent(input, options.output, missing)) throw UsageError("-o would replace " + input);
+  }
+}
+
+void write_output(const std::string& text, const std::string& path) {
+  if (path.empty()) return void(fputs(text.c_str(), stdout));
+  const DraftFile file(path);
+  file.append(text);
+  file.publish();
+}
+
+}  // namespace
+
+void diff(const DiffOptions& options) {
+  const std::optional<double> limit = parse_limit(options.fail_over);
+  const bool html = wants_html(options);
+  check_output(options);
+  const Side before = describe_side(open_source({options.before}));
+  const Comparison comparison = compare(before, describe_side(open_source({options.after})));
+  write_output(html ? comparison_page(comparison) : comparison_text(comparison), options.output);
+  for (const StepChange& step : comparison.steps) {
+    if (limit && step.surely_slower > *limit) {
+      throw GateFailure(fmt::format("B takes {:.1f}% more time for {}, which is over the limit of {:g}% even allowing for noise",
+                                    100 * share_of(step.growth(), step.before), step.name, 100 * *limit));
+    }
+  }
+}
+
+}  // namespace torchprof
