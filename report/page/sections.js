@@ -1,6 +1,6 @@
 // The page is a column of sections. Each has a script that calls runSection or rankSection, and they
-// appear in the order of scripts.txt. No section measures layout or uses storage, since the page may be
-// loaded in a hidden tab of a sandboxed frame.
+// appear in the order of scripts.txt, under the chapters of chapters.js. No section relies on the layout that
+// it finds at loading, or uses storage, since the page may be loaded in a hidden tab of a sandboxed frame.
 
 /** @type {Summary} */
 const summary = JSON.parse(embeddedText("summary-json"));
@@ -25,7 +25,7 @@ function embeddedText(id) {
  */
 function runSection(id, build) {
   const slot = element("div", { id, class: "slot" });
-  document.getElementsByTagName("main")[0].append(slot);
+  placeSection(slot);
   const draw = () => {
     try {
       const content = build();
@@ -35,6 +35,7 @@ function runSection(id, build) {
       console.error(error);
       slot.replaceChildren(card("This section could not be drawn", `${id}: ${error}`));
     }
+    hideEmptyChapters();
   };
   draw();
   return draw;

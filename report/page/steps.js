@@ -23,11 +23,23 @@ function chartRule(fraction, label, look = "") {
   return made;
 }
 
-/** @param {StepRow} step */
-function stepDetail(step) {
+/**
+ * Kinds after the fourth share a colour.
+ * @param {number} kind
+ */
+function kindLook(kind) {
+  return `kind-${Math.min(kind, 4)}`;
+}
+
+/**
+ * @param {StepRow} step
+ * @param {Loop} loop
+ */
+function stepDetail(step, loop) {
   const ranges = (step.ranges || []).slice(0, STEP_RANGES_SHOWN);
   return [
     element("p", {}, element("strong", {}, `Step ${formatCount(step.index)}: ${formatTime(step.dur_us)}`),
+      loop.kinds.length > 1 && element("span", { class: "tag" }, ...visibleText(loop.kinds[step.kind].name)),
       element("span", { class: "tag" }, step.recorded ? "recorded" : "timed only"),
       step.warmup && element("span", { class: "tag warning" }, "warm-up"),
       !!step.gap_us && element("span", { class: "tag" }, `${formatTime(step.gap_us)} after the one before`)),
@@ -45,10 +57,10 @@ function stepDetail(step) {
 function stepChart(steps, loop) {
   const first = steps[0].index;
   const slots = Math.max(steps[steps.length - 1].index - first + 1, 1);
-  const top = roundUp(loop.max_us || 1);
+  const top = roundUp(Math.max(loop.max_us || 1, ...steps.map((step) => (!step.warmup && step.dur_us) || 0)));
   const bars = steps.map((step) => {
-    const looks =
-      [step.recorded && "recorded", step.warmup && "warmup", (step.dur_us || 0) > top && "clipped"];
+    const looks = [step.recorded && "recorded", step.warmup && "warmup", (step.dur_us || 0) > top && "clipped",
+      loop.kinds.length > 1 && !step.warmup && kindLook(step.kind)];
     const made = element("span", { class: ["step", ...looks.filter(Boolean)].join(" ") });
     made.style.left = `${(100 * (step.index - first + 0.1)) / slots}%`;
     made.style.width = `${80 / slots}%`;
@@ -68,7 +80,7 @@ function stepChart(steps, loop) {
     bars[chosen].classList.remove("chosen");
     chosen = Math.max(0, Math.min(steps.length - 1, position));
     bars[chosen].classList.add("chosen");
-    detail.replaceChildren(...stepDetail(steps[chosen]));
+    detail.replaceChildren(...stepDetail(steps[chosen], loop));
   };
   chart.addEventListener("pointerdown", (event) => {
     const box = chart.getBoundingClientRect();
@@ -90,19 +102,31 @@ function stepChart(steps, loop) {
 
 /** @param {Loop} loop */
 function stepLegend(loop) {
+  const alike = loop.kinds.length < 2;
   /** @type {[look: string, label: string, value: string, shown: boolean][]} */
   const entries = [
-    ["recorded", "Recorded", formatCount(loop.recorded_steps), true],
-    ["timed", "Timed only", formatCount(loop.steps - loop.recorded_steps), loop.steps > loop.recorded_steps],
+    [alike ? "recorded" : "", "Recorded", formatCount(loop.recorded_steps), true],
+    [alike ? "timed" : "", alike ? "Timed only" : "Timed only (pale)",
+      formatCount(loop.steps - loop.recorded_steps), loop.steps > loop.recorded_steps],
     ["warmup", "Warm-up", formatCount(loop.warmup_steps), loop.warmup_steps > 0],
-    ["", "Median", formatTime(loop.median_us), true],
-    ["", "p90", formatTime(loop.p90_us), true],
-    ["", "p99", formatTime(loop.p99_us), loop.steps >= 100],
+    ["", "Median", formatTime(loop.median_us), alike],
+    ["", "p90", formatTime(loop.p90_us), alike],
+    ["", "p99", formatTime(loop.p99_us), alike && loop.steps >= 100],
     ["", "Between steps, in all", formatTime(loop.between_steps_us), !!loop.between_steps_us],
   ];
   return element("ul", { class: "legend" }, ...entries.map(([look, label, value, shown]) =>
     shown && element("li", {}, !!look && element("span", { class: `swatch ${look}` }), `${label} `,
       element("strong", {}, value))));
+}
+
+/** @param {StepKind[]} kinds */
+function stepKinds(kinds) {
+  return element("div", { class: "kinds" },
+    plainTable("Kinds of step", ["Kind of step", "Steps", "Median", "p90"], kinds.map((kind, index) => [
+      element("span", {}, element("span", { class: `swatch ${kindLook(index)}` }), nameText(kind.name)),
+      formatCount(kind.steps), formatTime(kind.median_us), formatTime(kind.p90_us)])),
+    element("p", { class: "caption" },
+      "The figures per step on this page are those of the first kind, which takes most time."));
 }
 
 rankSection("steps", (rank) => {
@@ -117,5 +141,5 @@ rankSection("steps", (rank) => {
   return card("Steps", rank.loop.explanation + schedule + thinned, chart,
     element("div", { class: "axis caption" },
       ...ends.map((step) => element("span", {}, formatCount(step.index)))),
-    stepLegend(rank.loop), detail);
+    stepLegend(rank.loop), rank.loop.kinds.length > 1 && stepKinds(rank.loop.kinds), detail);
 });

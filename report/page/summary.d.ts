@@ -19,9 +19,27 @@ interface Summary {
   devices: DeviceRow[];
   kernels: KernelRow[];
   transfers: TransferRow[];
+  /** Largest first. */
+  findings: Finding[];
   notices: string[];
   lost_events: Figure;
   trace: TraceFile | null;
+}
+
+interface Finding {
+  id: string;
+  title: string;
+  evidence: string[];
+  fix: string;
+  /** Over the whole run, and in one step. */
+  recoverable_us: Figure;
+  step_recoverable_us: Figure;
+  rank: number;
+  other_ranks: number[];
+  step: number | null;
+  file: string | null;
+  line: number | null;
+  function: string | null;
 }
 
 interface RankRow {
@@ -40,8 +58,17 @@ interface RankRow {
   loop: Loop | null;
 }
 
-/** Warm-up steps are in none of its times. */
+interface StepKind {
+  name: string;
+  steps: number;
+  typical_steps: number;
+  median_us: Figure;
+  p90_us: Figure;
+}
+
+/** Its times are those of the first kind of step, without warm-up steps. */
 interface Loop {
+  kinds: StepKind[];
   explanation: string;
   steps: number;
   warmup_steps: number;
@@ -71,6 +98,8 @@ interface StepRow {
   gap_us: Figure;
   recorded: boolean;
   warmup: boolean;
+  /** Its position among the loop's kinds. */
+  kind: number;
   ranges: { name: string; count: number; total_us: Figure }[] | null;
 }
 

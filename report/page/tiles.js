@@ -26,8 +26,11 @@ function wholeRunTiles(rank) {
 
 /** @param {Loop} loop */
 function stepTiles(loop) {
+  const [first, second] = loop.kinds;
+  const basis = second ? `${counted(first.steps, "step")}: ${nameText(first.name, 40).textContent}`
+    : counted(loop.steps - loop.warmup_steps, "step");
   return [
-    tile("Median step", formatTime(loop.median_us), `of ${counted(loop.steps - loop.warmup_steps, "step")}`),
+    tile("Median step", formatTime(loop.median_us), `of ${basis}`),
     tile("Slowest step", formatTime(loop.max_us), `step ${formatCount(loop.slowest_step)}`),
     tile("In operators", formatPercent(ratio(loop.operator_us, sum([loop.operator_us, loop.outside_us]))),
       "of a step"),

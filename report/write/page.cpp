@@ -4,6 +4,7 @@
 
 #include "report/draft_file.h"
 #include "report/write/summary_json.h"
+#include "report/write/timeline_json.h"
 
 // From cmake/embed.cmake. Each ends in a zero byte.
 extern "C" const char torchprof_page_html[], torchprof_page_css[], torchprof_page_script[];
@@ -18,6 +19,20 @@ std::string replace_characters(std::string_view text, const std::map<char, std::
     result += found == replacements.end() ? std::string_view(&c, 1) : found->second;
   }
   return result;
+}
+
+// Inside a script element, only '<' can end the data or start a comment.
+std::string script_data(std::string_view json) { return replace_characters(json, {{'<', "\\u003c"}}); }
+
+// An element for each rank, so that the page parses only the one that it shows.
+std::string timeline_elements(const Summary& summary) {
+  std::string elements;
+  for (const RankSummary& rank : summary.ranks) {
+    if (!rank.timeline) continue;
+    elements += R"(<script id="timeline-json-)" + std::to_string(rank.rank) + R"(" type="application/json">)" +
+                script_data(timeline_json(*rank.timeline)) + "</script>\n";
+  }
+  return elements;
 }
 
 void append_base64(const DraftFile& page, const std::filesystem::path& path) {
@@ -51,13 +66,14 @@ void write_page(const std::filesystem::path& folder, Summary summary) {
       });
     }
   }
-  // Inside a script element, only '<' can end the data or start a comment.
   const std::map<std::string_view, std::string> parts = {
       {"title",
        replace_characters(summary.title, {{'&', "&amp;"}, {'<', "&lt;"}, {'>', "&gt;"}, {'"', "&quot;"}})},
       {"style", torchprof_page_css},
       {"script", torchprof_page_script},
-      {"summary", replace_characters(summary_json(summary), {{'<', "\\u003c"}})},
+      {"summary", script_data(summary_json(summary))},
+      {"places", places_json(summary)},
+      {"timelines", timeline_elements(summary)},
   };
   const DraftFile page(folder / "report.html");
   std::string_view rest = torchprof_page_html;

@@ -1,4 +1,4 @@
-// report.html: the files of report/page/, with the summary and perhaps the trace inside.
+// report.html: the files of report/page/, with the summary, the timelines and perhaps the trace inside.
 #pragma once
 
 #include <filesystem>

@@ -1,0 +1,175 @@
+// The built-in timeline: the choice of a view, search, and the details of what is chosen.
+
+/** @type {ReturnType<typeof timelinePlot> | null} */
+let shownPlot = null;
+/** @type {(place: Place, title: string) => void} Of the rank that is shown. */
+let showPlace = () => {};
+
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => shownPlot && shownPlot.repaint());
+
+/** @param {ViewData} view */
+function viewLabel(view) {
+  const step = `step ${formatCount(view.step)}`;
+  const name = {
+    typical: `Typical: ${step}`,
+    slowest: `Slowest recorded: ${step}`,
+    stretch: "A recorded stretch",
+    finding: view.step === null ? "Around a finding" : `A finding: ${step}`,
+  }[view.purpose];
+  return `${name} · ${formatNanos(view.length)}`;
+}
+
+/**
+ * What the view does not show as it was.
+ * @param {ViewData} view
+ */
+function viewLimits(view) {
+  const [start, end] = view.extent;
+  const unrecorded = end - start - (sum(view.recorded.map(([from, to]) => to - from)) || 0);
+  return [
+    end > view.length && `The GPU finished the work launched here ${formatNanos(end - view.length)} later, ` +
+      "in the shaded part, which also holds what came next.",
+    unrecorded > 0.01 * (end - start) && `The host was not recorded for ${formatNanos(unrecorded)} of this view.`,
+    view.shortened > 0 && `To keep this page small, ${counted(view.shortened, "span")} of ` +
+      `${formatNanos(view.longest_shortened)} or less are merged into grey blocks.`,
+    view.too_deep > 0 && `Left out for their depth: ${counted(view.too_deep, "span")}.`,
+    view.rows_left_out > 0 && `Left out, as the least busy: ${counted(view.rows_left_out, "thread or stream",
+      "threads or streams")}.`,
+  ].filter(Boolean).join(" ");
+}
+
+/** @param {Slice} slice */
+function sliceFacts(slice) {
+  const { launch, merged } = slice;
+  const launched = launch !== null && launch.call !== "";
+  /** @type {(term: string, text: string) => Child} */
+  const named = (term, text) => text !== "" && headingFact(term, nameText(text, 400));
+  return element("dl", { class: "facts" },
+    headingFact("Length", (slice.unfinished ? "at least " : "") + formatNanos(slice.end - slice.start)),
+    headingFact("Start", formatNanos(slice.start)),
+    headingFact("On", slice.row.kind === "stream" ? `${slice.row.title}, ${slice.row.subtitle}` : slice.row.title),
+    merged && headingFact("In spans", formatNanos(merged.total)),
+    merged && named("Longest", slice.name),
+    named("Line", slice.line), named("Module", slice.module),
+    launch && named("Operator", launch.owner), named("Shapes", slice.shapes),
+    launch && named("Size", launch.size),
+    launch && launched && named("Launch", launch.time <= slice.start
+      ? `${launch.call}, ${formatNanos(slice.start - launch.time)} earlier` : launch.call),
+    launch && launch.fullName !== slice.name && named("Full name", launch.fullName));
+}
+
+/** @param {Scene} scene */
+function sliceDetails({ chosen, linked }) {
+  if (!chosen) return [];
+  /** @type {(label: string, act: (plot: NonNullable<typeof shownPlot>) => void) => Node} */
+  const action = (label, act) => button(label, () => {
+    if (!shownPlot) return;
+    // The press may replace this button.
+    shownPlot.area.focus({ preventScroll: true });
+    act(shownPlot);
+  }, "small");
+  return [
+    element("div", { class: "controls" },
+      element("p", {},
+        element("strong", {}, chosen.merged ? counted(chosen.merged.count, "short span") : nameText(chosen.name)),
+        element("span", { class: "tag" }, chosen.kind.label),
+        chosen.unfinished && element("span", { class: "tag alarm" }, "unfinished")),
+      linked.length > 0 &&
+        action(chosen.launch ? "Go to its launch" : "Go to its GPU work", (plot) => plot.reveal(linked[0])),
+      action("Zoom to it", (plot) => plot.frameTime([chosen.start, chosen.end])),
+      action("Close", (plot) => plot.choose(null))),
+    sliceFacts(chosen),
+  ];
+}
+
+function timelineSearch() {
+  const input = element("input",
+    { type: "search", placeholder: "Find a name, line or module", "aria-label": "Search the timeline" });
+  const count = element("span", { class: "caption matches", role: "status" });
+  /** @type {Slice[]} */
+  let found = [];
+
+  function search() {
+    if (!shownPlot) return;
+    const query = input.value.trim();
+    found = query ? matchingSlices(shownPlot.slices, query) : [];
+    shownPlot.scene.matches = query ? new Set(found) : null;
+    const partly = shownPlot.scene.view.shortened > 0 ? " outside merged spans" : "";
+    count.textContent = !query ? ""
+      : counted(found.length, "match", "matches") + partly + (found.length > 0 ? ". Enter goes to the next." : "");
+    shownPlot.repaint();
+  }
+
+  input.addEventListener("input", search);
+  input.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || !shownPlot || found.length === 0) return;
+    const at = shownPlot.scene.chosen ? found.indexOf(shownPlot.scene.chosen) : -1;
+    shownPlot.reveal(found[(event.shiftKey ? Math.max(at, 0) - 1 + found.length : at + 1) % found.length]);
+  });
+  return { input, count, search };
+}
+
+function timelineHelp() {
+  return element("p", { class: "caption" },
+    "Click a span for its details. Drag to pan; pinch or Ctrl-scroll to zoom. Keys: ",
+    ...[["← → ↑ ↓", " choose, "], ["W S", " zoom, "], ["A D", " pan, "], ["Enter", " zooms to the span, "],
+      ["0", " shows all."]].flatMap(([key, effect]) => [element("kbd", {}, key), effect]));
+}
+
+/** @param {TimelineData} data */
+function timelineCard({ views, texts }) {
+  const { input, count, search } = timelineSearch();
+  const holder = element("div");
+  const details = element("div", { class: "slice-details", role: "status" });
+  const notes = element("div", { class: "timeline-notes" });
+  const pointer = element("p", { class: "pointer" });
+  const choices = views.map((view, index) => button(viewLabel(view), () => open(index), "small"));
+
+  /** @param {number} index */
+  function open(index) {
+    if (shownPlot) shownPlot.stop();
+    const plot = timelinePlot(views[index], texts, (scene) => details.replaceChildren(...sliceDetails(scene)));
+    shownPlot = plot;
+    choices.forEach((choice, each) => choice.setAttribute("aria-pressed", String(each === index)));
+    holder.replaceChildren(plot.area);
+    pointer.replaceChildren();
+    const kinds = SLICE_KINDS.filter((kind) => plot.slices.some((slice) => slice.kind === kind));
+    notes.replaceChildren(swatchLegend(kinds.map((kind) => [`slice-${kind.look}`, kind.label])),
+      element("p", { class: "caption limits" }, viewLimits(views[index])), timelineHelp());
+    search();
+    return plot;
+  }
+
+  /** @type {(label: string, name: string, factor: number) => Node} */
+  const zoomer = (label, name, factor) => {
+    const made = button(label, () => shownPlot && shownPlot.zoom(factor));
+    made.setAttribute("aria-label", name);
+    return made;
+  };
+  const made = card("Timeline",
+    "Threads, GPU streams and workers, side by side. The whole trace opens in Perfetto, under Trace.",
+    element("div", { class: "controls", role: "group", "aria-label": "What the timeline shows" }, ...choices),
+    element("div", { class: "controls timeline-tools" }, input,
+      zoomer("−", "Zoom out", 0.5), zoomer("+", "Zoom in", 2), button("Fit", () => shownPlot && shownPlot.fit())),
+    count, pointer, element("div", {}, holder, details), notes);
+
+  showPlace = ({ view, sighting }, title) => {
+    input.value = "";
+    const plot = open(view);
+    pointer.replaceChildren(...visibleText(title));
+    if (sighting) {
+      plot.scene.sighting = sighting.time;
+      plot.frameTime(sighting.time, 1.5);
+    }
+    made.scrollIntoView();
+    if (sighting) plot.reveal(sightedSlice(sighting, plot.slices));
+    plot.area.focus({ preventScroll: true });
+  };
+  open(0);
+  return made;
+}
+
+rankSection("timeline", (rank) => {
+  const text = embeddedText(`timeline-json-${rank.rank}`);
+  return text ? timelineCard(JSON.parse(text)) : null;
+});

@@ -1,0 +1,126 @@
+// Paints the timeline's axis and rows. A canvas takes its width from the layout each time, so one that has
+// none yet is simply painted later.
+
+const LEVEL_HEIGHT = 20;
+const ROW_PADDING = 4;
+const AXIS_HEIGHT = 24;
+const LEAST_TICK_SPACING = 90;
+
+/**
+ * @param {HTMLCanvasElement} canvas
+ * @param {number} height
+ * @param {Stretch} shown
+ */
+function startPainting(canvas, height, shown) {
+  const width = canvas.clientWidth;
+  const context = canvas.getContext("2d");
+  if (width === 0 || !context) return null;
+  canvas.width = Math.round(width * devicePixelRatio);
+  canvas.height = Math.round(height * devicePixelRatio);
+  context.scale(devicePixelRatio, devicePixelRatio);
+  const style = getComputedStyle(canvas);
+  /** @type {Record<string, string>} */
+  const known = {};
+  /** @param {string} name */
+  const variable = (name) => known[name] || (known[name] = style.getPropertyValue(`--${name}`));
+  context.font = `11.5px ${variable("mono")}`;
+  context.textBaseline = "middle";
+  /** @param {number} time */
+  const xOf = (time) => Math.max(-9, Math.min(width + 9, ((time - shown[0]) / (shown[1] - shown[0])) * width));
+  /** @type {(colour: string, x: number, y: number, across: number, down: number) => void} */
+  const fill = (colour, x, y, across, down) => {
+    context.fillStyle = variable(colour);
+    context.fillRect(x, y, across, down);
+  };
+  return { context, width, variable, xOf, fill };
+}
+
+/**
+ * Round times, with labels exact enough to tell them apart.
+ * @param {Stretch} shown
+ * @param {number} width
+ */
+function axisTicks([start, end], width) {
+  const least = Math.max(1, ((end - start) * LEAST_TICK_SPACING) / width);
+  const power = 10 ** Math.floor(Math.log10(least));
+  const spacing = power * ([1, 2, 5].find((each) => each * power >= least) || 10);
+  const units = ["ns", "µs", "ms", "s"];
+  const unit = Math.max(0, Math.min(3, Math.floor(Math.log10(Math.max(-start, end)) / 3)));
+  const decimals = Math.max(0, 3 * unit - Math.floor(Math.log10(spacing)));
+  const ticks = [];
+  for (let time = Math.ceil(start / spacing) * spacing; time < end; time += spacing) {
+    ticks.push({ time, label: time === 0 ? "0" : `${(time / 1000 ** unit).toFixed(decimals)} ${units[unit]}` });
+  }
+  return ticks;
+}
+
+/**
+ * @param {HTMLCanvasElement} canvas
+ * @param {Scene} scene
+ */
+function paintAxis(canvas, scene) {
+  const painter = startPainting(canvas, AXIS_HEIGHT, scene.shown);
+  if (!painter) return;
+  const { context, width, xOf, fill } = painter;
+  for (const { time, label } of axisTicks(scene.shown, width)) {
+    fill("muted", Math.round(xOf(time)), AXIS_HEIGHT - 16, 1, 16);
+    if (xOf(time) + 4 + context.measureText(label).width < width) context.fillText(label, xOf(time) + 4, 13);
+  }
+  if (scene.sighting) {
+    const [left, right] = scene.sighting.map(xOf);
+    fill("warning", left, AXIS_HEIGHT - 3, Math.max(2, right - left), 3);
+  }
+}
+
+/**
+ * @param {HTMLCanvasElement} canvas
+ * @param {Slice[][]} levels
+ * @param {Scene} scene
+ */
+function paintRow(canvas, levels, scene) {
+  const height = levels.length * LEVEL_HEIGHT + 2 * ROW_PADDING;
+  const painter = startPainting(canvas, height, scene.shown);
+  if (!painter) return;
+  const { context, width, variable, xOf, fill } = painter;
+  const letter = context.measureText("m").width;
+  /** @param {Slice} slice */
+  const topOf = (slice) => ROW_PADDING + slice.depth * LEVEL_HEIGHT;
+
+  fill("wash", 0, 0, xOf(0), height);
+  fill("wash", xOf(scene.view.length), 0, width + 9, height);
+  if (scene.sighting) {
+    const [left, right] = scene.sighting.map(xOf);
+    fill("sighting", left, 0, Math.max(2, right - left), height);
+  }
+  for (const { time } of axisTicks(scene.shown, width)) fill("line", Math.round(xOf(time)), 0, 1, height);
+
+  for (const level of levels) {
+    let paintedTo = -Infinity;
+    for (const slice of level) {
+      if (slice.start > scene.shown[1]) break;
+      if (slice.end < scene.shown[0]) continue;
+      const left = xOf(slice.start);
+      const across = xOf(slice.end) - left;
+      const matched = scene.matches !== null && scene.matches.has(slice);
+      if (left + across < paintedTo && !matched) continue;
+      paintedTo = left + Math.max(across, 1);
+      context.globalAlpha = scene.matches && !matched ? 0.25 : 1;
+      fill(matched && across < 3 ? "text" : `slice-${slice.kind.look}`, left, topOf(slice),
+        across > 3 ? across - 1 : Math.max(across, 1), LEVEL_HEIGHT - 1);
+      const room = Math.floor((Math.min(width, left + across) - Math.max(left, 0) - 8) / letter);
+      if (room < 3) continue;
+      const label = slice.merged ? counted(slice.merged.count, "short span") : slice.name;
+      context.fillStyle = variable("text");
+      context.fillText(label.length > room ? `${label.slice(0, room - 1)}…` : label,
+        Math.max(left, 0) + 4, topOf(slice) + LEVEL_HEIGHT / 2, room * letter + 2);
+    }
+  }
+  context.globalAlpha = 1;
+  context.lineWidth = 2;
+  for (const slice of scene.chosen ? [...scene.linked, scene.chosen] : []) {
+    if (slice.row !== levels[0][0].row || slice.depth >= levels.length) continue;
+    context.strokeStyle = variable(slice === scene.chosen ? "text" : "accent");
+    const left = xOf(slice.start);
+    context.strokeRect(left, topOf(slice), Math.max(xOf(slice.end) - left - 1, 1), LEVEL_HEIGHT - 1);
+  }
+}

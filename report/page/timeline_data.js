@@ -1,0 +1,118 @@
+// The timeline's slices, and the ways to find one.
+
+/** In the order of SliceKind, in report/analyse/timeline.h. */
+const SLICE_KINDS = [
+  { look: "range", label: "Range" },
+  { look: "operator", label: "Operator" },
+  { look: "backward", label: "Backward" },
+  { look: "call", label: "CUDA call" },
+  { look: "kernel", label: "Kernel" },
+  { look: "communication", label: "Communication" },
+  { look: "copy", label: "Copy or memset" },
+  { look: "merged", label: "Short spans, merged" },
+];
+
+/**
+ * @param {number[]} fields
+ * @param {TimelineRow} row
+ * @param {string[]} texts
+ * @returns {Slice}
+ */
+function readSlice(fields, row, texts) {
+  const [start, length, depth, kind, name, shapes, line, module, ...more] = fields;
+  const merged = SLICE_KINDS[kind].look === "merged";
+  const launched = !merged && row.kind === "stream";
+  return {
+    row, start, end: start + length, depth, kind: SLICE_KINDS[kind],
+    name: texts[name], shapes: texts[shapes], line: texts[line], module: texts[module],
+    unfinished: more.length === 1,
+    merged: merged ? { count: more[0], total: more[1] } : null,
+    launch: !launched ? null : {
+      fullName: texts[more[0]], size: texts[more[1]], owner: texts[more[2]], call: texts[more[3]],
+      tid: more[4], time: more[5],
+    },
+  };
+}
+
+/**
+ * @param {ViewData} view
+ * @param {string[]} texts
+ */
+function readRows(view, texts) {
+  return view.rows.map((data) => {
+    /** @type {TimelineRow} */
+    const row = { ...data, levels: [] };
+    for (const fields of data.slices) {
+      const slice = readSlice(fields, row, texts);
+      (row.levels[slice.depth] || (row.levels[slice.depth] = [])).push(slice);
+    }
+    return row;
+  });
+}
+
+/** @param {number} nanoseconds */
+function formatNanos(nanoseconds) {
+  return (nanoseconds < 0 ? "−" : "") + formatTime(Math.abs(nanoseconds) / 1000);
+}
+
+/**
+ * @param {Slice[]} slices
+ * @param {(slice: Slice) => number} cost Infinity rules a slice out.
+ */
+function bestSlice(slices, cost) {
+  let best = null;
+  let least = Infinity;
+  for (const slice of slices) {
+    const own = cost(slice);
+    if (own < least) [best, least] = [slice, own];
+  }
+  return best;
+}
+
+/**
+ * @param {Slice[]} slices
+ * @param {number} time
+ */
+function nearestSlice(slices, time, reach = Infinity) {
+  return bestSlice(slices, (slice) => {
+    const distance = Math.max(slice.start - time, time - slice.end, 0);
+    return distance <= reach ? distance : Infinity;
+  });
+}
+
+/**
+ * A kernel's launch call, or a call's kernels.
+ * @param {Slice} slice
+ * @param {Slice[]} all
+ */
+function linkedSlices(slice, all) {
+  /** @type {(call: Slice, work: Slice) => boolean} */
+  const launched = (call, work) => call.kind.look === "call" && work.launch !== null &&
+    work.launch.time === call.start && work.launch.tid === call.row.tid && work.row.pid === call.row.pid;
+  return all.filter((other) => launched(slice, other) || launched(other, slice));
+}
+
+/**
+ * The slice that a finding points at, if it points at just one.
+ * @param {NonNullable<Place["sighting"]>} sighting
+ * @param {Slice[]} all
+ */
+function sightedSlice({ pid, tid, time }, all) {
+  const alike = all.filter((slice) => !slice.merged && slice.start === time[0] && slice.end === time[1]);
+  return alike.find((slice) => slice.row.pid === pid && slice.row.tid === tid) ||
+    alike.find((slice) => slice.row.kind === "stream") || null;
+}
+
+/**
+ * In order of their start.
+ * @param {Slice[]} all
+ * @param {string} query
+ */
+function matchingSlices(all, query) {
+  const wanted = query.toLowerCase();
+  return all
+    .filter((slice) => !slice.merged &&
+      [slice.name, slice.line, slice.module, slice.launch ? slice.launch.fullName : ""]
+        .some((text) => text.toLowerCase().includes(wanted)))
+    .sort((a, b) => a.start - b.start || a.depth - b.depth);
+}

@@ -1,0 +1,187 @@
+// One view of the timeline: its rows, what is in sight, and what is chosen.
+
+const LEAST_SHOWN_NS = 200;
+const FOLDED_LEVELS = 2;
+/** The rows of workers, and those after this many, start folded. */
+const OPEN_ROWS = 6;
+
+/**
+ * @param {ViewData} view
+ * @param {string[]} texts
+ * @param {(scene: Scene) => void} onChoice
+ */
+function timelinePlot(view, texts, onChoice) {
+  const rows = readRows(view, texts);
+  const slices = rows.flatMap((row) => row.levels.flat());
+  /** @type {Scene} */
+  const scene = { view, shown: view.extent, chosen: null, linked: [], matches: null, sighting: null };
+  const axis = element("canvas");
+  const range = element("span", { class: "caption in-sight" });
+  const lanes = rows.map(makeLane);
+  const area = element("div", {
+    class: "plot", tabindex: "0", role: "application",
+    "aria-label": "Timeline. The arrow keys choose a span, W and S zoom, A and D pan.",
+  }, element("div", { class: "lane ruler" }, range, axis), ...lanes.map((lane) => lane.node));
+  let frame = 0;
+
+  /**
+   * @param {TimelineRow} row
+   * @param {number} index
+   */
+  function makeLane(row, index) {
+    const foldable = row.levels.length > FOLDED_LEVELS;
+    // Out of the tab order, since the arrow keys open a row as they go down it.
+    const label = element(foldable ? "button" : "div",
+      foldable ? { type: "button", class: "lane-label opener", tabindex: "-1" } : { class: "lane-label leaf" },
+      element("strong", {}, row.title), " ", element("span", { class: "muted" }, row.subtitle));
+    label.title = `${row.title} ${row.subtitle}`;
+    const canvas = element("canvas");
+    const lane = {
+      row, canvas, levels: row.levels, node: element("div", { class: "lane" }, label, canvas),
+      /** @param {boolean} open */
+      setOpen(open) {
+        lane.levels = open ? row.levels : row.levels.slice(0, FOLDED_LEVELS);
+        if (foldable) label.setAttribute("aria-expanded", String(open));
+        canvas.style.height = `${lane.levels.length * LEVEL_HEIGHT + 2 * ROW_PADDING}px`;
+      },
+    };
+    lane.setOpen(index < OPEN_ROWS && row.kind !== "worker");
+    label.addEventListener("click", () => {
+      lane.setOpen(lane.levels.length < row.levels.length);
+      repaint();
+    });
+    return lane;
+  }
+
+  function paint() {
+    frame = 0;
+    paintAxis(axis, scene);
+    for (const lane of lanes) paintRow(lane.canvas, lane.levels, scene);
+  }
+
+  function repaint() {
+    range.textContent = `${formatNanos(scene.shown[1] - scene.shown[0])} in view`;
+    frame = frame || requestAnimationFrame(paint);
+  }
+
+  /**
+   * @param {number} start
+   * @param {number} length
+   */
+  function show(start, length) {
+    const [first, last] = view.extent;
+    const kept = Math.min(last - first, Math.max(length, LEAST_SHOWN_NS));
+    const from = Math.max(first, Math.min(last - kept, start + (length - kept) / 2));
+    scene.shown = [from, from + kept];
+    repaint();
+  }
+
+  const shownLength = () => scene.shown[1] - scene.shown[0];
+  const fit = () => show(view.extent[0], view.extent[1] - view.extent[0]);
+  /** @param {number} fraction Of what is in view. */
+  const pan = (fraction) => show(scene.shown[0] + fraction * shownLength(), shownLength());
+  /** @param {Stretch} time */
+  const frameTime = ([start, end], margin = 0.1) =>
+    show(start - margin * (end - start), (1 + 2 * margin) * (end - start));
+
+  /** @param {number} clientX */
+  function timeAt(clientX) {
+    const box = axis.getBoundingClientRect();
+    return scene.shown[0] + ((clientX - box.left) / box.width) * shownLength();
+  }
+
+  /** The middle of as much of the chosen slice as is in view, else of the view. */
+  function centre() {
+    const { chosen, shown } = scene;
+    if (!chosen || chosen.end < shown[0] || chosen.start > shown[1]) return (shown[0] + shown[1]) / 2;
+    return (Math.max(chosen.start, shown[0]) + Math.min(chosen.end, shown[1])) / 2;
+  }
+
+  /** @param {number} factor */
+  function zoom(factor, around = centre()) {
+    const length = Math.max(shownLength() / factor, LEAST_SHOWN_NS);
+    show(around - ((around - scene.shown[0]) * length) / shownLength(), length);
+  }
+
+  /** @param {Slice | null} slice */
+  function choose(slice) {
+    scene.chosen = slice;
+    scene.linked = slice ? linkedSlices(slice, slices) : [];
+    onChoice(scene);
+    repaint();
+  }
+
+  /**
+   * Chooses a slice, and moves no more than it takes to see it.
+   * @param {Slice | null | undefined} slice
+   */
+  function reveal(slice) {
+    if (!slice) return;
+    const lane = lanes[rows.indexOf(slice.row)];
+    if (slice.depth >= lane.levels.length) lane.setOpen(true);
+    if (slice.end <= scene.shown[0] || slice.start >= scene.shown[1]) {
+      show((slice.start + slice.end - shownLength()) / 2, shownLength());
+    }
+    choose(slice);
+    lane.node.scrollIntoView({ block: "nearest" });
+  }
+
+  /**
+   * @param {number} across
+   * @param {number} down
+   */
+  function move(across, down) {
+    const { chosen } = scene;
+    if (!chosen) return reveal(nearestSlice(rows[0].levels[0], scene.shown[0]));
+    const level = chosen.row.levels[chosen.depth];
+    if (across !== 0) return reveal(level[level.indexOf(chosen) + across]);
+    const inside = down > 0 && (chosen.row.levels[chosen.depth + 1] || [])
+      .find((slice) => slice.end > Math.max(chosen.start, scene.shown[0]) && slice.start < chosen.end);
+    if (inside) return reveal(inside);
+    const next = down < 0 && chosen.depth > 0
+      ? chosen.row.levels[chosen.depth - 1]
+      : (rows[rows.indexOf(chosen.row) + down] || { levels: [[]] }).levels[0];
+    return reveal(nearestSlice(next, centre()));
+  }
+
+  /** @param {MouseEvent} event */
+  function sliceAt(event, reachInPixels = 3) {
+    const lane = lanes.find((each) => each.canvas === event.target);
+    if (!lane) return null;
+    const depth = (event.clientY - lane.canvas.getBoundingClientRect().top - ROW_PADDING) / LEVEL_HEIGHT;
+    const level = lane.levels[Math.max(0, Math.min(lane.levels.length - 1, Math.floor(depth)))];
+    return nearestSlice(level, timeAt(event.clientX), (reachInPixels * shownLength()) / axis.clientWidth);
+  }
+
+  const frameChosen = () => scene.chosen && frameTime([scene.chosen.start, scene.chosen.end]);
+  /** @type {Record<string, () => void>} */
+  const keys = {
+    arrowleft: () => move(-1, 0), arrowright: () => move(1, 0),
+    arrowup: () => move(0, -1), arrowdown: () => move(0, 1),
+    w: () => zoom(2), "+": () => zoom(2), "=": () => zoom(2), s: () => zoom(0.5), "-": () => zoom(0.5),
+    a: () => pan(-0.2), d: () => pan(0.2), enter: frameChosen, 0: fit,
+    escape: () => (scene.chosen ? choose(null) : fit()),
+  };
+  area.addEventListener("keydown", (event) => {
+    const action = keys[event.key.toLowerCase()];
+    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    action();
+  });
+  followGestures(area, {
+    pan: (pixels) => pan(pixels / axis.clientWidth),
+    zoom: (factor, clientX) => zoom(factor, timeAt(clientX)),
+    tap: (event) => choose(sliceAt(event, event.pointerType === "touch" ? 12 : 3)),
+  });
+  area.addEventListener("dblclick", (event) => event.target instanceof HTMLCanvasElement && frameChosen());
+  area.addEventListener("mousemove", (event) => {
+    const slice = sliceAt(event);
+    area.title = slice && !slice.merged ? `${slice.name}\n${formatNanos(slice.end - slice.start)}` : "";
+  });
+  // It also reports the first width, whenever the page comes to be shown.
+  const observer = new ResizeObserver(repaint);
+  observer.observe(axis);
+  fit();
+  onChoice(scene);
+  return { area, scene, slices, zoom, fit, frameTime, choose, reveal, repaint, stop: () => observer.disconnect() };
+}

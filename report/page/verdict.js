@@ -1,0 +1,156 @@
+// What to fix, largest first. With no findings it says that the run is healthy only if there was enough to
+// judge by, and says what was not judged.
+
+const OPEN_FINDINGS = 3;
+const RANKS_NAMED = 8;
+
+/** @param {Finding} finding */
+function rankOfFinding(finding) {
+  return summary.ranks.find((rank) => rank.rank === finding.rank);
+}
+
+/**
+ * Of a typical step, which is what the estimate was measured in.
+ * @param {Finding} finding
+ */
+function shareOfStep(finding) {
+  const rank = rankOfFinding(finding);
+  const loop = rank && rank.loop;
+  const share = loop ? ratio(finding.step_recoverable_us, sum([loop.operator_us, loop.outside_us])) : null;
+  return share !== null && share <= 1 ? share : null;
+}
+
+/** @param {Finding} finding */
+function findingGain(finding) {
+  if (finding.recoverable_us === null) return null;
+  const recurs = finding.step_recoverable_us !== null;
+  const share = shareOfStep(finding);
+  return element("span", { class: "gain" },
+    element("span", { class: "caption" }, "Wins back about "),
+    element("span", {},
+      element("strong", {}, formatTime(recurs ? finding.step_recoverable_us : finding.recoverable_us)),
+      element("span", { class: "caption" }, recurs ? " a step " : " in all")),
+    share !== null && element("span", { class: "track" }, bar(share)),
+    recurs && element("span", { class: "caption" },
+      share !== null && `${formatPercent(share)} of it; `, `${formatTime(finding.recoverable_us)} in all`));
+}
+
+/** @param {Finding} finding */
+function findingTags(finding) {
+  const ranks = [finding.rank, ...finding.other_ranks].sort((a, b) => a - b);
+  const named = ranks.length > RANKS_NAMED
+    ? counted(ranks.length, "rank")
+    : `${ranks.length > 1 ? "ranks" : "rank"} ${ranks.join(", ")}`;
+  const tags = [
+    finding.id,
+    (summary.ranks.length > 1 || finding.rank !== 0) && named,
+    finding.step !== null && `step ${formatCount(finding.step)}`,
+  ];
+  return element("span", { class: "tags" }, ...tags.map((tag) => tag && element("span", { class: "tag" }, tag)));
+}
+
+/** @param {Finding} finding */
+function findingLine(finding) {
+  const { file, line } = finding;
+  if (file === null) return null;
+  // The text of a line may also be in the excerpt of its neighbour.
+  const [text] = summary.lines.flatMap(({ file: other, source }) =>
+    (other === file && source && line !== null && source.lines[line - source.first_line]) || []);
+  const suffix = line === null ? "" : `:${line}`;
+  const place = nameText(file.slice(file.lastIndexOf("/") + 1) + suffix, 60);
+  place.title = nameText(file + suffix).title;
+  return element("div", { class: "finding-line" },
+    element("p", {}, element("strong", {}, place),
+      finding.function !== null && element("span", { class: "muted" }, " in ", nameText(finding.function, 60))),
+    text ? element("code", {}, ...visibleText(text.trim())) : null);
+}
+
+/**
+ * A sentence, with what it has between backticks as code.
+ * @param {string} text
+ */
+function findingText(text) {
+  return text.split(/`([^`]+)`/).flatMap((piece, index) =>
+    (index % 2 ? [element("code", {}, ...visibleText(piece))] : visibleText(piece)));
+}
+
+/**
+ * @param {Finding} finding
+ * @param {number} index
+ * @param {Place | null | undefined} place
+ */
+function findingCard(finding, index, place) {
+  const rank = rankOfFinding(finding);
+  const link = place && rank ? button("Show on the timeline", () => {
+    if (shownRank !== rank) showRank(rank);
+    showPlace(place, finding.title);
+  }, "small") : null;
+  const made = element("details", { class: `finding ${finding.id === "unfinished" ? "alarm" : "info"}` },
+    element("summary", {},
+      element("span", { class: "number" }, String(index + 1)),
+      element("span", {}, element("h3", {}, ...findingText(finding.title)), findingTags(finding)),
+      findingGain(finding)),
+    element("div", { class: "finding-body" },
+      element("div", {},
+        element("ul", {}, ...finding.evidence.map((sentence) => element("li", {}, ...findingText(sentence)))),
+        findingLine(finding)),
+      element("div", {},
+        finding.fix !== "" &&
+          element("p", { class: "fix" }, element("strong", {}, "Fix "), ...findingText(finding.fix)),
+        link)));
+  made.open = index < OPEN_FINDINGS;
+  return made;
+}
+
+/** Why no findings would not mean a healthy run. */
+function reasonForNoVerdict() {
+  if (summary.processes.some(hasDied)) return "A process did not finish: see below.";
+  if (!summary.ops.some((op) => op.kind === "operator") && summary.kernels.length === 0) {
+    return "No operator was recorded, so there is nothing to judge by.";
+  }
+  if (summary.ranks.some((rank) => rank.loop) && !summary.steps.some((step) => step.recorded && !step.warmup)) {
+    return "No step after warm-up was recorded in full, so there is nothing to judge by.";
+  }
+  return null;
+}
+
+function healthyCaption() {
+  const unjudged = summary.ranks.filter((rank) => !rank.spans).length;
+  return [
+    "None of the checks found a problem in what was recorded.",
+    !summary.ranks.some((rank) => rank.loop) && "No steps were found, so those that need a loop did not apply.",
+    summary.devices.length === 0 && "No GPU work was recorded, so those of the GPU did not apply.",
+    unjudged > 0 && `Nothing was recorded of ${counted(unjudged, "rank")}.`,
+    !!summary.lost_events && "Some events were lost.",
+  ].filter(Boolean).join(" ");
+}
+
+/**
+ * @param {string} look
+ * @param {string} mark
+ * @param {string} title
+ * @param {string} caption
+ */
+function plainVerdict(look, mark, title, caption) {
+  return element("section", { class: `card verdict plain ${look}` },
+    element("span", { class: "number", "aria-hidden": "true" }, mark),
+    element("header", {}, element("h2", {}, title), element("p", { class: "caption" }, caption)));
+}
+
+runSection("verdict", () => {
+  const { findings } = summary;
+  if (findings.length === 0) {
+    const reason = reasonForNoVerdict();
+    if (reason) return plainVerdict("warning", "?", "No verdict", reason);
+    const running = summary.processes.some((process) => process.main && process.running);
+    return plainVerdict("healthy", "✓", running ? "Nothing to fix so far" : "Nothing to fix", healthyCaption());
+  }
+  /** @type {{places: (Place | null)[]}} */
+  const { places } = JSON.parse(embeddedText("places-json"));
+  const estimates = findings.filter((finding) => finding.recoverable_us !== null).length;
+  const made = card(`${counted(findings.length, "thing")} to fix`,
+    estimates > 1 ? "Largest gain first. Gains are estimates and may overlap, so do not add them up." : "",
+    ...findings.map((finding, index) => findingCard(finding, index, places[index])));
+  made.classList.add("verdict");
+  return made;
+});
