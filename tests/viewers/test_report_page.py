@@ -1,17 +1,16 @@
 """report.html in Chromium: what a reader sees, and can do, with each kind of run."""
 
-import json
 import re
 import shutil
 import time
 
 import harness
 import pytest
+from edited_page import edited_report
 from offline_tab import FLYTE_SANDBOX
 from playwright.sync_api import expect
 
 DASH = "\N{EN DASH}"
-SUMMARY_ELEMENT = re.compile(r'(<script id="summary-json"[^>]*>)(.*?)(</script>)', re.DOTALL)
 
 
 def open_table(page):
@@ -39,14 +38,6 @@ def download(page, control):
     with page.expect_download() as started:
         control.click()
     return started.value.suggested_filename, started.value.path().read_bytes()
-
-
-def edited_report(run, folder, **changes):
-    """The run's page with some keys of its summary replaced, for cases that are hard to record."""
-    text = json.dumps(run.summary | changes).replace("<", "\\u003c")
-    html = (run.folder / "report.html").read_text()
-    (folder / "report.html").write_text(SUMMARY_ELEMENT.sub(lambda m: m[1] + text + m[3], html, count=1))
-    return folder
 
 
 @pytest.mark.parametrize("has_steps", [True, False])
@@ -105,6 +96,7 @@ def test_the_table_sorts_both_ways(tab, training, index, label):
 
 def test_the_table_opens_filters_and_sorts_by_keyboard(tab, threads):
     page = tab.open(threads.folder)
+    page.get_by_role("button", name="Tables").press("Enter")
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     page.locator("#operator-table tbody").wait_for()
@@ -217,7 +209,7 @@ def test_the_rank_picker_changes_the_figures_and_keeps_the_filter(tab, two_ranks
     for rank in two_ranks.summary["ranks"]:
         page.get_by_label("Rank", exact=True).select_option(index=rank["rank"])
         assert table_counts(page) == {"DistributedDataParallel.forward": "10"}
-        outside = page.locator(".legend strong").last.inner_text()
+        outside = page.locator("#top-operators .legend strong").last.inner_text()
         assert microseconds(outside) == pytest.approx(rank["loop"]["outside_us"], rel=0.01)
 
 

@@ -1,0 +1,107 @@
+"""The top of the page: the verdict, the chapters, and the kinds of step."""
+
+import made_up_trace
+import pytest
+from edited_page import edited_report
+from playwright.sync_api import expect
+
+MARKUP = "</script><img src=x onerror=alert(1)>"
+FINDING = {
+    "id": "sync-in-loop",
+    "title": f"The loop waits in {MARKUP}.",
+    "evidence": ["It waits 12 times.", "Each takes long."],
+    "fix": "Call `item` less often.",
+    "recoverable_us": 750,
+    "step_recoverable_us": 250,
+    "rank": 0,
+    "other_ranks": [],
+    "step": None,
+    "file": "/src/train.py",
+    "line": 8,
+    "function": "train",
+}
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return made_up_trace.report_on(tmp_path_factory.mktemp("verdict"), made_up_trace.training())
+
+
+def test_findings_come_first_with_their_evidence_line_fix_and_gain(tab, run, tmp_path):
+    once = FINDING | {"step_recoverable_us": None, "recoverable_us": 600, "file": None, "step": 2}
+    unknown = once | {"recoverable_us": None, "other_ranks": [3], "rank": 1}
+    line = {"rank": 1, "file": "/src/train.py", "source": {"first_line": 7, "lines": ["a", "  x.item()"]}}
+    findings = [FINDING, once, unknown, unknown]
+    tab.page.set_viewport_size({"width": 340, "height": 700})
+    page = tab.open(edited_report(run, tmp_path, places=[], findings=findings, lines=[line]))
+    expect(page.get_by_role("heading", name="4 things to fix")).to_be_in_viewport()
+    first, second, third, fourth = page.locator(".finding").all()
+    expect(first.get_by_role("heading")).to_have_text(FINDING["title"])
+    expect(first.get_by_role("listitem")).to_have_text(FINDING["evidence"])
+    expect(first.locator(".finding-line")).to_have_text("train.py:8 in trainx.item()")
+    expect(first.locator(".fix")).to_have_text("Fix Call item less often.")
+    expect(first.locator(".gain")).to_have_text("Wins back about 250 µs a step 25.0% of it; 750 µs in all")
+    expect(second.locator(".gain")).to_have_text("Wins back about 600 µs in all")
+    expect(third.locator(".gain")).to_have_count(0)
+    expect(third.locator(".tag")).to_have_text(["sync-in-loop", "ranks 1, 3", "step 2"])
+    expect(fourth.locator(".fix")).to_be_hidden()
+    fourth.locator("summary").press("Enter")
+    expect(fourth.locator(".fix")).to_be_visible()
+    expect(page.locator("main img, #verdict button")).to_have_count(0)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 340
+
+
+def test_a_run_is_called_healthy_only_if_there_was_something_to_judge_by(tab, run, tmp_path):
+    timed = [step | {"recorded": False} for step in run.summary["steps"]]
+    dead = [run.summary["processes"][0] | {"finished": False, "ending": "killed by SIGKILL"}]
+    for changes, verdict in [
+        ({}, "Nothing to fix"),
+        ({"ops": [], "kernels": []}, "No verdict"),
+        ({"ranks": [], "ops": [], "kernels": [], "processes": [], "steps": []}, "No verdict"),
+        ({"steps": timed}, "No verdict"),
+        ({"processes": dead}, "No verdict"),
+    ]:
+        page = tab.open(edited_report(run, tmp_path, findings=[], **changes))
+        expect(page.locator("#verdict h2")).to_have_text(verdict)
+
+
+def test_a_finding_leads_to_its_place_on_the_timeline(tab, run, tmp_path):
+    places = [{"view": 0, "sighting": {"pid": 100, "tid": 100, "time": [420_000, 440_000]}}]
+    page = tab.open(edited_report(run, tmp_path, places=places, findings=[FINDING]))
+    page.get_by_role("button", name="Show on the timeline").press("Enter")
+    expect(page.locator(".plot")).to_be_focused()
+    expect(page.locator(".slice-details")).to_be_in_viewport()
+    expect(page.locator(".slice-details strong")).to_have_text("aten::addmm")
+    expect(page.locator(".in-sight")).to_have_text("80.0 µs in view")
+
+
+def test_the_bar_leads_to_the_chapters_that_have_content_in_a_strict_sandbox(tab, run):
+    report = tab.open_in_hidden_sandbox(run.folder, "allow-scripts")
+    tab.page.get_by_role("button", name="Show").click()
+    entries = report.get_by_role("navigation").get_by_role("button")
+    expect(entries).to_have_text(["Verdict", "Time", "Timeline", "Tables", "Trace"])
+    for name, section in ("Trace", "#trace"), ("Timeline", ".plot"), ("Verdict", "#verdict"):
+        entries.filter(has_text=name).click()
+        expect(report.locator(section)).to_be_in_viewport()
+        expect(report.locator("nav [aria-current=true]")).to_have_text(name)
+        expect(report.get_by_role("navigation")).to_be_in_viewport()
+
+
+def test_kinds_of_step_are_told_apart(tab, run, tmp_path):
+    (rank,) = run.summary["ranks"]
+    kinds = [
+        {"name": "training", "steps": 2, "typical_steps": 2, "median_us": 1000, "p90_us": 1000},
+        {"name": "validation", "steps": 1, "typical_steps": 1, "median_us": 4000, "p90_us": 4000},
+    ]
+    steps = [step | {"warmup": False, "kind": 0} for step in run.summary["steps"]]
+    steps[2] |= {"kind": 1, "dur_us": 4000}
+    ranks = [rank | {"loop": rank["loop"] | {"kinds": kinds}}]
+    page = tab.open(edited_report(run, tmp_path, ranks=ranks, steps=steps))
+    expect(page.locator("#tiles .tile").first).to_contain_text("of 2 steps: training")
+    expect(page.locator(".kinds tbody tr")).to_have_text(
+        ["training21.00 ms1.00 ms", "validation14.00 ms4.00 ms"]
+    )
+    first, _, other = (bar.bounding_box()["height"] for bar in page.locator(".step").all())
+    assert other == pytest.approx(4 * first, abs=1)
+    page.locator("#steps .chart").press("End")
+    expect(page.locator(".step-detail")).to_contain_text("validation")
