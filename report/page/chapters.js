@@ -20,7 +20,8 @@ const chapterBar = element("nav", { "aria-label": "Chapters" }, chapterEntries);
 
 /** @param {{label: string, title: string}} chapter */
 function beginChapter({ label, title }) {
-  const node = element("div", { class: "chapter", role: "group", "aria-label": title || label, tabindex: "-1" },
+  const node = element("div",
+    { class: "chapter", role: "group", "aria-label": title || label, tabindex: "-1" },
     title !== "" && element("p", { class: "chapter-title", "aria-hidden": "true" }, title));
   const entry = button(label, () => {
     node.scrollIntoView();
@@ -39,8 +40,8 @@ function placeSection(slot) {
   if (begun) beginChapter(begun);
   const last = chapters[chapters.length - 1];
   // The choice of rank bears on every chapter, so it stays in sight too.
-  const home = slot.id === "rank-picker" ? chapterBar : last ? last.node : document.getElementsByTagName("main")[0];
-  home.append(slot);
+  if (slot.id === "rank-picker") chapterBar.append(slot);
+  else (last ? last.node : document.getElementsByTagName("main")[0]).append(slot);
 }
 
 function hideEmptyChapters() {

@@ -37,9 +37,10 @@ function regionBlock(region) {
   return element("div", { class: "region" },
     element("p", {}, element("strong", {}, nameText(region.name)), " ", element("span", { class: "muted" },
       `${counted(region.count, "call")}, ${formatTime(region.total_us)} on the host${device}`)),
-    element("ol", { class: "bars" }, ...(onDevice ? region.kernels : region.operators).slice(0, 5).map((part) =>
-      barRow(nameText(part.name), bar(ratio(part.total_us, whole)), part.total_us,
-        ratio(part.total_us, whole)))));
+    element("ol", { class: "bars" },
+      ...(onDevice ? region.kernels : region.operators).slice(0, 5).map((part) =>
+        barRow(nameText(part.name), bar(ratio(part.total_us, whole)), part.total_us,
+          ratio(part.total_us, whole)))));
 }
 
 rankSection("compilations", (rank) => {

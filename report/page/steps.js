@@ -59,8 +59,8 @@ function stepChart(steps, loop) {
   const slots = Math.max(steps[steps.length - 1].index - first + 1, 1);
   const top = roundUp(Math.max(loop.max_us || 1, ...steps.map((step) => (!step.warmup && step.dur_us) || 0)));
   const bars = steps.map((step) => {
-    const looks = [step.recorded && "recorded", step.warmup && "warmup", (step.dur_us || 0) > top && "clipped",
-      loop.kinds.length > 1 && !step.warmup && kindLook(step.kind)];
+    const looks = [step.recorded && "recorded", step.warmup && "warmup",
+      (step.dur_us || 0) > top && "clipped", loop.kinds.length > 1 && !step.warmup && kindLook(step.kind)];
     const made = element("span", { class: ["step", ...looks.filter(Boolean)].join(" ") });
     made.style.left = `${(100 * (step.index - first + 0.1)) / slots}%`;
     made.style.width = `${80 / slots}%`;

@@ -22,14 +22,17 @@ function viewLabel(view) {
 /**
  * What the view does not show as it was.
  * @param {ViewData} view
+ * @param {Slice[]} slices
  */
-function viewLimits(view) {
+function viewLimits(view, slices) {
   const [start, end] = view.extent;
   const unrecorded = end - start - (sum(view.recorded.map(([from, to]) => to - from)) || 0);
   return [
     end > view.length && `The GPU finished the work launched here ${formatNanos(end - view.length)} later, ` +
       "in the shaded part, which also holds what came next.",
-    unrecorded > 0.01 * (end - start) && `The host was not recorded for ${formatNanos(unrecorded)} of this view.`,
+    slices.some((slice) => launchedElsewhere(slice, view)) && "GPU work launched outside this step is faded.",
+    unrecorded > 0.01 * (end - start) &&
+      `The host was not recorded for ${formatNanos(unrecorded)} of this view.`,
     view.shortened > 0 && `To keep this page small, ${counted(view.shortened, "span")} of ` +
       `${formatNanos(view.longest_shortened)} or less are merged into grey blocks.`,
     view.too_deep > 0 && `Left out for their depth: ${counted(view.too_deep, "span")}.`,
@@ -47,7 +50,8 @@ function sliceFacts(slice) {
   return element("dl", { class: "facts" },
     headingFact("Length", (slice.unfinished ? "at least " : "") + formatNanos(slice.end - slice.start)),
     headingFact("Start", formatNanos(slice.start)),
-    headingFact("On", slice.row.kind === "stream" ? `${slice.row.title}, ${slice.row.subtitle}` : slice.row.title),
+    headingFact("On",
+      slice.row.kind === "stream" ? `${slice.row.title}, ${slice.row.subtitle}` : slice.row.title),
     merged && headingFact("In spans", formatNanos(merged.total)),
     merged && named("Longest", slice.name),
     named("Line", slice.line), named("Module", slice.module),
@@ -71,7 +75,8 @@ function sliceDetails({ chosen, linked }) {
   return [
     element("div", { class: "controls" },
       element("p", {},
-        element("strong", {}, chosen.merged ? counted(chosen.merged.count, "short span") : nameText(chosen.name)),
+        element("strong", {},
+          chosen.merged ? counted(chosen.merged.count, "short span") : nameText(chosen.name)),
         element("span", { class: "tag" }, chosen.kind.label),
         chosen.unfinished && element("span", { class: "tag alarm" }, "unfinished")),
       linked.length > 0 &&
@@ -96,7 +101,8 @@ function timelineSearch() {
     shownPlot.scene.matches = query ? new Set(found) : null;
     const partly = shownPlot.scene.view.shortened > 0 ? " outside merged spans" : "";
     count.textContent = !query ? ""
-      : counted(found.length, "match", "matches") + partly + (found.length > 0 ? ". Enter goes to the next." : "");
+      : counted(found.length, "match", "matches") + partly +
+        (found.length > 0 ? ". Enter goes to the next." : "");
     shownPlot.repaint();
   }
 
@@ -111,7 +117,7 @@ function timelineSearch() {
 
 function timelineHelp() {
   return element("p", { class: "caption" },
-    "Click a span for its details. Drag to pan; pinch or Ctrl-scroll to zoom. Keys: ",
+    "Click for details, drag to pan, pinch or Ctrl-scroll to zoom. Keys: ",
     ...[["← → ↑ ↓", " choose, "], ["W S", " zoom, "], ["A D", " pan, "], ["Enter", " zooms to the span, "],
       ["0", " shows all."]].flatMap(([key, effect]) => [element("kbd", {}, key), effect]));
 }
@@ -128,14 +134,15 @@ function timelineCard({ views, texts }) {
   /** @param {number} index */
   function open(index) {
     if (shownPlot) shownPlot.stop();
-    const plot = timelinePlot(views[index], texts, (scene) => details.replaceChildren(...sliceDetails(scene)));
+    const plot =
+      timelinePlot(views[index], texts, (scene) => details.replaceChildren(...sliceDetails(scene)));
     shownPlot = plot;
     choices.forEach((choice, each) => choice.setAttribute("aria-pressed", String(each === index)));
     holder.replaceChildren(plot.area);
     pointer.replaceChildren();
     const kinds = SLICE_KINDS.filter((kind) => plot.slices.some((slice) => slice.kind === kind));
     notes.replaceChildren(swatchLegend(kinds.map((kind) => [`slice-${kind.look}`, kind.label])),
-      element("p", { class: "caption limits" }, viewLimits(views[index])), timelineHelp());
+      element("p", { class: "caption limits" }, viewLimits(views[index], plot.slices)), timelineHelp());
     search();
     return plot;
   }
@@ -150,13 +157,14 @@ function timelineCard({ views, texts }) {
     "Threads, GPU streams and workers, side by side. The whole trace opens in Perfetto, under Trace.",
     element("div", { class: "controls", role: "group", "aria-label": "What the timeline shows" }, ...choices),
     element("div", { class: "controls timeline-tools" }, input,
-      zoomer("−", "Zoom out", 0.5), zoomer("+", "Zoom in", 2), button("Fit", () => shownPlot && shownPlot.fit())),
+      zoomer("−", "Zoom out", 0.5), zoomer("+", "Zoom in", 2),
+      button("Fit", () => shownPlot && shownPlot.fit())),
     count, pointer, element("div", {}, holder, details), notes);
 
   showPlace = ({ view, sighting }, title) => {
     input.value = "";
     const plot = open(view);
-    pointer.replaceChildren(...visibleText(title));
+    pointer.replaceChildren(element("span", {}, ...findingText(title)));
     if (sighting) {
       plot.scene.sighting = sighting.time;
       plot.frameTime(sighting.time, 1.5);

@@ -26,7 +26,8 @@ function startPainting(canvas, height, shown) {
   context.font = `11.5px ${variable("mono")}`;
   context.textBaseline = "middle";
   /** @param {number} time */
-  const xOf = (time) => Math.max(-9, Math.min(width + 9, ((time - shown[0]) / (shown[1] - shown[0])) * width));
+  const xOf = (time) =>
+    Math.max(-9, Math.min(width + 9, ((time - shown[0]) / (shown[1] - shown[0])) * width));
   /** @type {(colour: string, x: number, y: number, across: number, down: number) => void} */
   const fill = (colour, x, y, across, down) => {
     context.fillStyle = variable(colour);
@@ -49,7 +50,8 @@ function axisTicks([start, end], width) {
   const decimals = Math.max(0, 3 * unit - Math.floor(Math.log10(spacing)));
   const ticks = [];
   for (let time = Math.ceil(start / spacing) * spacing; time < end; time += spacing) {
-    ticks.push({ time, label: time === 0 ? "0" : `${(time / 1000 ** unit).toFixed(decimals)} ${units[unit]}` });
+    const label = time === 0 ? "0" : `${(time / 1000 ** unit).toFixed(decimals)} ${units[unit]}`;
+    ticks.push({ time, label });
   }
   return ticks;
 }
@@ -102,11 +104,13 @@ function paintRow(canvas, levels, scene) {
       const left = xOf(slice.start);
       const across = xOf(slice.end) - left;
       const matched = scene.matches !== null && scene.matches.has(slice);
-      if (left + across < paintedTo && !matched) continue;
-      paintedTo = left + Math.max(across, 1);
-      context.globalAlpha = scene.matches && !matched ? 0.25 : 1;
+      // Only a lone slice is widened to be seen: a crowd of them would make an idle row look busy.
+      const least = matched || left - paintedTo > 3 ? 1 : 0.1;
+      paintedTo = left + across;
+      const faded = scene.matches ? !matched : launchedElsewhere(slice, scene.view);
+      context.globalAlpha = faded ? 0.35 : 1;
       fill(matched && across < 3 ? "text" : `slice-${slice.kind.look}`, left, topOf(slice),
-        across > 3 ? across - 1 : Math.max(across, 1), LEVEL_HEIGHT - 1);
+        across > 3 ? across - 1 : Math.max(across, least), LEVEL_HEIGHT - 1);
       const room = Math.floor((Math.min(width, left + across) - Math.max(left, 0) - 8) / letter);
       if (room < 3) continue;
       const label = slice.merged ? counted(slice.merged.count, "short span") : slice.name;

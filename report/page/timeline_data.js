@@ -50,6 +50,16 @@ function readRows(view, texts) {
   });
 }
 
+/**
+ * Whether it is GPU work of an earlier or a later step.
+ * @param {Slice} slice
+ * @param {ViewData} view
+ */
+function launchedElsewhere({ launch }, view) {
+  return view.step !== null && launch !== null && launch.call !== "" &&
+    (launch.time < 0 || launch.time >= view.length);
+}
+
 /** @param {number} nanoseconds */
 function formatNanos(nanoseconds) {
   return (nanoseconds < 0 ? "−" : "") + formatTime(Math.abs(nanoseconds) / 1000);

@@ -32,7 +32,7 @@ function timelinePlot(view, texts, onChoice) {
     const foldable = row.levels.length > FOLDED_LEVELS;
     // Out of the tab order, since the arrow keys open a row as they go down it.
     const label = element(foldable ? "button" : "div",
-      foldable ? { type: "button", class: "lane-label opener", tabindex: "-1" } : { class: "lane-label leaf" },
+      foldable ? { class: "lane-label opener", tabindex: "-1" } : { class: "lane-label leaf" },
       element("strong", {}, row.title), " ", element("span", { class: "muted" }, row.subtitle));
     label.title = `${row.title} ${row.subtitle}`;
     const canvas = element("canvas");
@@ -183,5 +183,6 @@ function timelinePlot(view, texts, onChoice) {
   observer.observe(axis);
   fit();
   onChoice(scene);
-  return { area, scene, slices, zoom, fit, frameTime, choose, reveal, repaint, stop: () => observer.disconnect() };
+  const stop = () => observer.disconnect();
+  return { area, scene, slices, zoom, fit, frameTime, choose, reveal, repaint, stop };
 }

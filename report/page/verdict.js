@@ -46,7 +46,8 @@ function findingTags(finding) {
     (summary.ranks.length > 1 || finding.rank !== 0) && named,
     finding.step !== null && `step ${formatCount(finding.step)}`,
   ];
-  return element("span", { class: "tags" }, ...tags.map((tag) => tag && element("span", { class: "tag" }, tag)));
+  return element("span", { class: "tags" },
+    ...tags.map((tag) => tag && element("span", { class: "tag" }, tag)));
 }
 
 /** @param {Finding} finding */
@@ -61,7 +62,8 @@ function findingLine(finding) {
   place.title = nameText(file + suffix).title;
   return element("div", { class: "finding-line" },
     element("p", {}, element("strong", {}, place),
-      finding.function !== null && element("span", { class: "muted" }, " in ", nameText(finding.function, 60))),
+      finding.function !== null &&
+        element("span", { class: "muted" }, " in ", nameText(finding.function, 60))),
     text ? element("code", {}, ...visibleText(text.trim())) : null);
 }
 
@@ -108,7 +110,8 @@ function reasonForNoVerdict() {
   if (!summary.ops.some((op) => op.kind === "operator") && summary.kernels.length === 0) {
     return "No operator was recorded, so there is nothing to judge by.";
   }
-  if (summary.ranks.some((rank) => rank.loop) && !summary.steps.some((step) => step.recorded && !step.warmup)) {
+  const judged = summary.steps.some((step) => step.recorded && !step.warmup);
+  if (summary.ranks.some((rank) => rank.loop) && !judged) {
     return "No step after warm-up was recorded in full, so there is nothing to judge by.";
   }
   return null;
@@ -118,7 +121,8 @@ function healthyCaption() {
   const unjudged = summary.ranks.filter((rank) => !rank.spans).length;
   return [
     "None of the checks found a problem in what was recorded.",
-    !summary.ranks.some((rank) => rank.loop) && "No steps were found, so those that need a loop did not apply.",
+    !summary.ranks.some((rank) => rank.loop) &&
+      "No steps were found, so those that need a loop did not apply.",
     summary.devices.length === 0 && "No GPU work was recorded, so those of the GPU did not apply.",
     unjudged > 0 && `Nothing was recorded of ${counted(unjudged, "rank")}.`,
     !!summary.lost_events && "Some events were lost.",
@@ -143,7 +147,8 @@ runSection("verdict", () => {
     const reason = reasonForNoVerdict();
     if (reason) return plainVerdict("warning", "?", "No verdict", reason);
     const running = summary.processes.some((process) => process.main && process.running);
-    return plainVerdict("healthy", "✓", running ? "Nothing to fix so far" : "Nothing to fix", healthyCaption());
+    return plainVerdict("healthy", "✓", running ? "Nothing to fix so far" : "Nothing to fix",
+      healthyCaption());
   }
   /** @type {{places: (Place | null)[]}} */
   const { places } = JSON.parse(embeddedText("places-json"));

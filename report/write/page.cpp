@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "report/analyse/ranks.h"
 #include "report/draft_file.h"
 #include "report/write/summary_json.h"
 #include "report/write/timeline_json.h"
@@ -29,8 +30,8 @@ std::string timeline_elements(const Summary& summary) {
   std::string elements;
   for (const RankSummary& rank : summary.ranks) {
     if (!rank.timeline) continue;
-    elements += R"(<script id="timeline-json-)" + std::to_string(rank.rank) + R"(" type="application/json">)" +
-                script_data(timeline_json(*rank.timeline)) + "</script>\n";
+    elements += R"(<script id="timeline-json-)" + std::to_string(rank.rank) +
+                R"(" type="application/json">)" + script_data(timeline_json(*rank.timeline)) + "</script>\n";
   }
   return elements;
 }
@@ -56,6 +57,7 @@ void append_base64(const DraftFile& page, const std::filesystem::path& path) {
 }  // namespace
 
 void write_page(const std::filesystem::path& folder, Summary summary) {
+  thin_ranks(summary);
   // A chart has no use for more points than this, and a week's steps would make the page slow.
   constexpr size_t kMostSteps = 2000;
   for (RankSummary& rank : summary.ranks) {

@@ -129,6 +129,8 @@ def test_fingers_tap_pinch_and_still_scroll_a_narrow_page(tab, run):
 
     touch([(at_time(stream(page), 1200)["x"], 14)])
     expect(page.locator(".slice-details strong")).to_have_text("gemm")
+    page.locator(".slice-details").get_by_role("button", name="Close").click()
+    box = stream(page).bounding_box()
     touch([(50, 14), (100, 14)], [(50, 14), (150, 14)], [(50, 14), (250, 14)])
     expect(page.locator(".in-sight")).to_have_text("325 µs in view")
     before = page.evaluate("scrollY")
@@ -144,7 +146,8 @@ def test_it_is_painted_once_a_hidden_frame_is_shown(tab, run):
     report.get_by_role("button", name="Timeline", exact=True).click()
     report.wait_for_function(
         """([canvas, colour]) => canvas.width > 800 &&
-             canvas.getContext("2d").getImageData(canvas.width * 1250 / 1300, 6, 1, 1).data.join() === colour.join()""",
+             canvas.getContext("2d").getImageData(canvas.width * 1250 / 1300, 6, 1, 1)
+               .data.join() === colour.join()""",
         arg=[stream(report).element_handle(), KERNEL_COLOUR],
     )
 
