@@ -19,10 +19,11 @@ constexpr double kNoiseOfProcesses = 0.02;
 constexpr size_t kFewestWitnesses = 5;
 constexpr double kMostMachineFactor = 1.5;
 
-// Where the median may truly be. Neighbouring steps are alike, so four count as one.
+// Where the median may truly be. Neighbouring steps are alike, so four count as one. With few steps, the
+// quartiles.
 std::pair<double, double> bounds_of_median(const std::vector<Nanos>& sorted) {
   const auto count = static_cast<double>(sorted.size());
-  const auto outside = static_cast<size_t>(std::max(count / 2 - 1.96 * std::sqrt(count), 0.0));
+  const auto outside = static_cast<size_t>(std::max(count / 2 - 1.96 * std::sqrt(count), count / 4));
   const double margin = 1 + (sorted.size() < kFewestSteps ? kNoiseOfFewSteps : kNoiseOfProcesses) / 2;
   return {static_cast<double>(sorted[outside].count()) / margin, std::max(static_cast<double>(sorted[sorted.size() - 1 - outside].count()), 1.0) * margin};
 }
@@ -130,7 +131,7 @@ std::vector<Finding> extra_findings(const Side& in, const Side& other) {
 std::string verdict_on(const StepChange& step, bool has_steps) {
   const std::string what = has_steps ? "A step" : "The whole recording";
   const std::string times = fmt::format("{} in A and {} in B", readable_time(step.before), readable_time(step.after));
-  if (step.surely_slower <= 0 && step.surely_faster <= 0) return fmt::format("{} takes {}: no change beyond noise.", what, times);
+  if (step.surely_slower <= 0 && step.surely_faster <= 0) return fmt::format("{} takes {}: any change is within the noise.", what, times);
   return fmt::format("{} takes {}: {:.1f}% {} time.", what, times, 100 * std::abs(share_of(step.growth(), step.before)), step.surely_slower > 0 ? "more" : "less");
 }
 
