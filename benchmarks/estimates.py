@@ -7,6 +7,7 @@ import argparse
 import json
 import os
 import re
+import statistics
 import subprocess
 import tempfile
 from pathlib import Path
@@ -17,17 +18,27 @@ from turns import BUILD, HERE, check
 PAIRS = HERE.parent / "examples/findings"
 IDS = sorted(path.stem.removesuffix("_slow").replace("_", "-") for path in PAIRS.glob("*_slow.py"))
 TOLERANCE = 0.25
+# Importing torch takes longer than any of the programs, so unprofiled runs are forked from one import.
+RUN_EACH = """
+import multiprocessing, runpy, sys, torch._dynamo
+multiprocessing.set_start_method("fork")
+for program in sys.argv[1:]:
+    child = multiprocessing.Process(target=runpy.run_path, args=(program, None, "__main__"))
+    child.start()
+    child.join()
+    assert child.exitcode == 0
+"""
 
 
-def run(*command: str | Path) -> tuple[int, float]:
-    """Returns the steps and seconds that the program prints, which leave out its first step."""
+def run(*command: str | Path) -> list[tuple[int, float]]:
+    """Returns the steps and seconds that the programs print, which leave out their first step."""
     # Without its bytecode cache, torch takes several times as long to import.
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
-    printed = re.search(r"(\d+) steps in ([\d.]+) s", done.stdout)
-    if done.returncode != 0 or not printed:
+    if done.returncode != 0:
         raise SystemExit(f"{command[-1]} failed:\n{done.stderr}")
-    return int(printed[1]), float(printed[2])
+    printed = re.findall(r"(\d+) steps in ([\d.]+) s", done.stdout)
+    return [(int(steps), float(seconds)) for steps, seconds in printed]
 
 
 def profile(python: str, program: Path, finding_id: str) -> list[dict[str, Any]]:
@@ -45,9 +56,9 @@ def promised_seconds(finding: dict[str, Any], steps: int) -> float:
 def examine(python: str, finding_id: str, repeats: int) -> dict[str, bool]:
     slow, fixed = (PAIRS / f"{finding_id.replace('-', '_')}_{kind}.py" for kind in ("slow", "fixed"))
     found, left = (profile(python, program, finding_id) for program in (slow, fixed))
-    # Noise only ever adds time, so the fastest run of each is the truest.
-    turns = [(run(python, slow), run(python, fixed)) for _ in range(repeats)]
-    (steps, before), (_, after) = (min(runs) for runs in zip(*turns, strict=True))
+    runs = run(python, "-c", RUN_EACH, *[slow, fixed] * repeats)
+    steps = runs[0][0]
+    before, after = (statistics.median(seconds for _, seconds in runs[side::2]) for side in (0, 1))
     promised, won = sum(promised_seconds(finding, steps) for finding in found), before - after
     error = f"{promised / won - 1:+.0%}" if won > 0 else "no gain"
     print(f"{finding_id:16}{before:8.3f}{after:8.3f}{won:10.3f}{promised:11.3f}{error:>9}", flush=True)
@@ -60,7 +71,7 @@ def examine(python: str, finding_id: str, repeats: int) -> dict[str, bool]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("python", help="a Python with PyTorch")
-    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only", choices=IDS, nargs="+", default=IDS)
     options = parser.parse_args()
     print(f"{'seconds':16}{'slow':>8}{'fixed':>8}{'measured':>10}{'predicted':>11}{'error':>9}")

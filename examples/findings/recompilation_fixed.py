@@ -11,7 +11,7 @@ LONGEST = 16
 
 def main() -> None:
     torch.set_num_threads(1)
-    model = nn.Sequential(*[layer for _ in range(8) for layer in (nn.Linear(64, 64), nn.GELU())])
+    model = nn.Sequential(*[layer for _ in range(4) for layer in (nn.Linear(64, 64), nn.GELU())])
     optimizer = torch.optim.SGD(model.parameters(), lr=1e-3)
     # This backend needs no C++ compiler.
     compiled = torch.compile(lambda x: model(x), backend="aot_eager", dynamic=False)
