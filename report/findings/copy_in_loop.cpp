@@ -88,8 +88,9 @@ void charge_gpu(const Subject& subject, RoundTrips& trips) {
   const ProcessAttribution& source = subject.attribution.front();
   std::vector<Nanos> in_kernels(trips.calls.size());
   for (const PlacedEvent& placed : source.events()) {
-    if (!placed.is_work() || placed.launch == nullptr || !placed.launch->owner) continue;
-    const auto part = trips.parts.find(key_of(programs_call(source, *placed.launch->owner)));
+    const std::optional<SpanPlace> owner = placed.launch != nullptr ? placed.launch->owner : std::nullopt;
+    if (!placed.is_work() || !owner) continue;
+    const auto part = trips.parts.find(key_of(programs_call(source, *owner)));
     if (part != trips.parts.end()) in_kernels[part->second] += placed.event->length();
   }
   std::vector<BlamedCall> by_kernels = trips.calls;

@@ -16,6 +16,11 @@ constexpr size_t kFewestFetches = 2;
 // A busy machine is slow to hand over batches that are ready. Such waits must be this bad to count.
 constexpr double kLeastShareIfReady = 0.5;
 constexpr std::chrono::milliseconds kLeastWaitIfReady(50);
+// A worker that keeps up is woken by a fetch, and may well finish within it. So that alone proves little,
+// unless the workers are busy throughout: never silent for a quarter of the time that a batch has.
+constexpr double kBusyShare = 0.8;
+constexpr int64_t kSilencesPerBatch = 4;
+constexpr double kLeastShareIfUnseen = 0.4;
 constexpr double kMostWorkers = 32;
 constexpr double kHeadroom = 1.25;  // batches vary, and a worker that only just keeps up falls behind
 // The share from which one activity is the cause, and from which a thread counts as computing.
@@ -164,6 +169,21 @@ Makers describe_own_loading(const Process& process, const Fetches& fetches) {
   return makers;
 }
 
+bool are_busy(const Subject& subject, const Makers& makers, int64_t batches) {
+  const Nanos silence = makers.time / batches / kSilencesPerBatch;
+  Nanos busy{};
+  for (size_t i = 1; i < subject.profile.processes.size(); ++i) {
+    std::vector<Interval> signs;
+    for (const Track& track : subject.profile.processes[i].tracks) {
+      for (const Span& span : track.spans) {
+        if (span.parent == kNoParent) signs.push_back({span.start, span.end + silence});
+      }
+    }
+    busy += total_length(intersect(unite(std::move(signs)), subject.typical));
+  }
+  return share_of(busy, makers.time) >= kBusyShare;
+}
+
 // The part of the fetches in which the workers were still making something.
 Nanos time_behind(const Fetches& fetches, const Makers& makers) {
   Nanos behind{};
@@ -263,6 +283,10 @@ Findings examine(const Subject& subject, const Fetches& fetches) {
   const bool unpacks =
       ready && share_of(own.on_cpu, own.measured) >= kMost && share_of(cost, whole) >= kLeastShareIfReady;
   if (ready && !unpacks && (share_of(cost, whole) < kLeastShareIfReady || each < kLeastWaitIfReady))
+    return {};
+
+  if (makers.workers > 0 && share_of(cost, whole) < kLeastShareIfUnseen && each < kLeastWaitIfReady &&
+      !are_busy(subject, makers, std::ssize(fetches.places)))
     return {};
 
   const Interval seen = *std::ranges::max_element(fetches.time, {}, [&](const Interval& fetch) {

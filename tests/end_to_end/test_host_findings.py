@@ -143,6 +143,16 @@ def test_fetches_between_steps_count(tmp_path):
     assert "by about 2.5" in finding["fix"]
 
 
+@pytest.mark.parametrize(("made", "expected"), [(range(500, 10_000, 1000), ["input-bound"]), ([1900], [])])
+def test_a_modest_wait_counts_only_if_the_workers_are_seen_to_be_busy(tmp_path, made, expected):
+    def step(at, _):
+        yield annotation(WITH_WORKERS, at, at + 2000)
+        yield from (operator("aten::mm", at + start, at + start + 100) for start in range(2000, 10_000, 200))
+        yield from (operator("aten::stack", at + start, at + start + 50, pid=101, tid=101) for start in made)
+
+    assert list(found(report_on(tmp_path, steps(10_000, step)))) == expected
+
+
 def test_the_edges_of_epochs_and_a_single_long_fetch_are_not_a_slow_loader(tmp_path):
     def step(at, _):
         index = at // 100_000
