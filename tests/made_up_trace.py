@@ -93,3 +93,7 @@ def report(folder, *paths):
 
 def report_on(folder, events, **after):
     return report(folder / "out", write(folder / "trace.json", events, **after))
+
+
+def findings(run, *ids):
+    return [finding for finding in run.summary["findings"] if finding["id"] in ids]

@@ -1,7 +1,124 @@
-#include "report/findings/rules.h"
+// The GPU finishes its kernels faster than the host can launch them.
+#include "report/findings/gpu_sample.h"
+#include "report/findings/places.h"
 
 namespace torchprof {
+namespace {
 
-Findings find_launch_bound(const Subject&) { return {}; }
+constexpr double kLeastShare = 0.3;
+constexpr int64_t kLeastLaunchesPerStep = 20;
+constexpr int64_t kLeastLaunchesWithoutSteps = 200;
+constexpr std::chrono::microseconds kLongestMedianKernel(50);
+// A longer gap is one slow thing on the host, which fewer launches would not cure.
+constexpr std::chrono::milliseconds kLongestGap(2);
+constexpr size_t kLeastTimedSteps = 5;
+constexpr int kWonOneIn = 2;
+
+// The gaps before the sample's work, but for those that a sync began.
+IntervalSet short_gaps(const Subject& subject, const GpuSample& sample) {
+  std::vector<Interval> syncs;
+  for (const CudaCall& call : subject.profile.main().gpu.calls) {
+    if (subject.profile.names[call.name].text.find("Synchronize") != std::string::npos) syncs.push_back(call);
+  }
+  syncs = unite(std::move(syncs));
+  IntervalSet gaps;
+  Nanos busy_until = sample.all_work().front().start;
+  auto sampled = sample.work().begin();
+  for (const Work& work : sample.all_work()) {
+    const Interval gap{busy_until, work.start};
+    busy_until = std::max(busy_until, work.end);
+    if (sampled == sample.work().end() || sampled->placed != work.placed) continue;
+    ++sampled;
+    if (gap.length() > Nanos() && gap.length() <= kLongestGap && !touches(syncs, gap)) gaps.push_back(gap);
+  }
+  return unite(std::move(gaps));
+}
+
+// How much longer a recorded step is than one that was only timed, if there are enough of those.
+std::optional<Nanos> recording_cost(const Subject& subject) {
+  std::vector<Nanos> timed;
+  for (const StepRow& row : subject.rank.steps) {
+    if (row.length && !row.recorded && !row.warmup && row.kind == 0) timed.push_back(*row.length);
+  }
+  if (timed.size() < kLeastTimedSteps || subject.typical_steps == 0) return std::nullopt;
+  std::ranges::sort(timed);
+  return std::max(subject.shown.length() - percentile(timed, 50), Nanos());
+}
+
+void add_busiest_line(const Subject& subject, const GpuSample& sample,
+                      const std::map<FrameIndex, int64_t>& launches, Finding& finding) {
+  if (launches.empty()) return;
+  const auto& [frame, count] =
+      *std::ranges::max_element(launches, {}, [](const auto& e) { return e.second; });
+  finding.line = places::line_of(subject.profile, frame);
+  finding.evidence.push_back(fmt::format("The most launches from one place, {}, are made{}.",
+                                         sample.per_step(count), places::at(finding.line)));
+}
+
+}  // namespace
+
+Findings find_launch_bound(const Subject& subject) {
+  const GpuSample sample(subject);
+  std::vector<Nanos> kernels;
+  std::map<FrameIndex, int64_t> by_line;
+  for (const Work& work : sample.work()) {
+    if (work.kind == WorkClass::kCompute) kernels.push_back(work.length());
+  }
+  if (kernels.empty()) return {};
+  // A graph's replay is one launch.
+  std::vector<const Work*> launched;
+  for (const Work& work : sample.work()) launched.push_back(&work);
+  const auto launch_of = [](const Work* work) { return work->placed->launch; };
+  std::ranges::sort(launched, {}, launch_of);
+  launched.erase(std::ranges::unique(launched, {}, launch_of).begin(), launched.end());
+  for (const Work* work : launched) ++by_line[sample.frame_of(*work)];
+  by_line.erase(FrameIndex::kNone);
+  const int64_t launches = sample.per_step(std::ssize(launched));
+  std::ranges::sort(kernels);
+  const Nanos median = percentile(kernels, 50);
+  if (launches < (sample.has_steps() ? kLeastLaunchesPerStep : kLeastLaunchesWithoutSteps) ||
+      median > kLongestMedianKernel)
+    return {};
+
+  const IntervalSet gaps = short_gaps(subject, sample);
+  std::map<IdleReason, Nanos> idle;
+  for (const IdleRow& row : explain_idle(subject.profile.names, sample.all_work(), gaps))
+    idle[row.reason] = row.time;
+  const Nanos starved =
+      idle[IdleReason::kOperators] + idle[IdleReason::kOutsideOperators] + idle[IdleReason::kLaunching];
+  // A host that also waits for the device would keep ahead of it but for its syncs.
+  const Nanos behind = sample.span() - sample.host_slack() - sample.busy();
+  const std::optional<Nanos> cost = recording_cost(subject);
+  const Nanos real = sample.per_step(std::min(starved, behind)) - cost.value_or(Nanos());
+  if (share_of(real, sample.per_step(sample.span()) - cost.value_or(Nanos())) < kLeastShare) return {};
+
+  Finding finding;
+  finding.title = fmt::format("The GPU waits for the host to launch short kernels for {} of {} ({}).",
+                              readable_share(starved, sample.span()), sample.whole(),
+                              readable_time(sample.per_step(starved)));
+  finding.evidence = {
+      fmt::format("There are {} launches in {}. The median kernel runs for {}, and the GPU is busy for {} of "
+                  "the time.",
+                  launches, sample.whole(), readable_time(median),
+                  readable_share(sample.busy(), sample.span())),
+      fmt::format("While it waits, the host spends {} in operators, {} between them and {} on the launches.",
+                  readable_time(sample.per_step(idle[IdleReason::kOperators])),
+                  readable_time(sample.per_step(idle[IdleReason::kOutsideOperators])),
+                  readable_time(sample.per_step(idle[IdleReason::kLaunching])))};
+  add_busiest_line(subject, sample, by_line, finding);
+  finding.evidence.push_back(
+      cost ? fmt::format("The profiler's own cost inflates the wait: a recorded step takes {} more than one "
+                         "that was only timed. The estimate is half of the wait without that.",
+                         readable_time(*cost))
+           : "A profiler's own cost falls on the host and inflates the wait, so the estimate is only half of "
+             "it.");
+  finding.fix =
+      "Launch fewer, larger kernels: use torch.compile(mode=\"reduce-overhead\") or CUDA graphs, a larger "
+      "batch, or fused operators and optimizers (fused=True).";
+  sample.estimate(real / kWonOneIn * std::max<int64_t>(subject.rank.typical_gpu_steps, 1), finding);
+  const Work& first = sample.work().front();
+  finding.sighting = Sighting{first.source->process().pid, first.placed->launch->call->tid, subject.shown};
+  return {finding};
+}
 
 }  // namespace torchprof

@@ -1,7 +1,112 @@
-#include "report/findings/rules.h"
+// Large copies between a device and unpinned memory, which block the host and overlap nothing.
+#include "report/findings/gpu_sample.h"
+#include "report/findings/places.h"
+#include "report/occupancy.h"
 
 namespace torchprof {
+namespace {
 
-Findings find_pageable_copy(const Subject&) { return {}; }
+constexpr double kLeastShare = 0.05;
+// A smaller copy costs its latency, which pinning does not change.
+constexpr uint64_t kLeastBytes = 64 << 10;
+// Bytes a nanosecond from pinned memory: PCIe 3 before compute capability 8, and PCIe 4 since.
+constexpr double kOldPinnedRate = 12;
+constexpr double kPinnedRate = 24;
+constexpr size_t kMostLines = 3;
+
+struct Copies {
+  std::vector<const Work*> all;
+  int64_t bytes = 0;
+  Nanos time{};
+
+  void add(const Work& work) {
+    all.push_back(&work);
+    bytes += static_cast<int64_t>(work.placed->event->bytes);
+    time += work.length();
+  }
+  [[nodiscard]] std::string rate() const {
+    return readable_bytes(1e9 * static_cast<double>(bytes) / static_cast<double>(time.count())) + "/s";
+  }
+};
+
+struct Site {
+  FrameIndex frame{};
+  bool to_device = false;
+
+  auto operator<=>(const Site&) const = default;
+};
+
+Nanos time_if_pinned(const Work& work) {
+  const DeviceProperties* device = find_device(work.source->process().gpu, work.placed->event->device);
+  const double rate = device != nullptr && device->compute_major >= 8 ? kPinnedRate : kOldPinnedRate;
+  return std::min(work.length(),
+                  Nanos(static_cast<int64_t>(static_cast<double>(work.placed->event->bytes) / rate)));
+}
+
+}  // namespace
+
+Findings find_pageable_copy(const Subject& subject) {
+  const auto is_pageable = [](std::string_view name) {
+    return name.ends_with("(Pageable -> Device)") || name.ends_with("(Device -> Pageable)");
+  };
+  if (std::ranges::none_of(subject.rank.transfers, is_pageable, &WorkTotals::name)) return {};
+  const GpuSample sample(subject);
+  // Without steps, a model's weights on their way in would look the same.
+  if (!sample.has_steps()) return {};
+  Copies total;
+  std::map<Site, Copies> by_site;
+  std::vector<Interval> copying;
+  std::vector<Interval> computing;
+  Nanos pinned{};
+  for (const Work& work : sample.work()) {
+    if (work.kind != WorkClass::kCopy) computing.push_back(work);
+    const std::string& name = subject.profile.names[work.placed->event->name].text;
+    if (!is_pageable(name) || work.placed->event->bytes < kLeastBytes || work.length() <= Nanos()) continue;
+    total.add(work);
+    by_site[{sample.frame_of(work), name.ends_with("Device)")}].add(work);
+    copying.push_back(work);
+    pinned += time_if_pinned(work);
+  }
+  computing = unite(std::move(computing));
+  const Nanos exposed = total_length(subtract(unite(std::move(copying)), computing));
+  const Nanos hidden = std::min(pinned, total_length(computing));
+  const Nanos gain = exposed - (pinned - hidden);
+  if (share_of(gain, sample.span()) < kLeastShare) return {};
+
+  std::vector<std::pair<Site, Copies>> sites(by_site.begin(), by_site.end());
+  std::ranges::stable_sort(sites, std::greater(), [](const auto& site) { return site.second.time; });
+  sites.resize(std::min(sites.size(), kMostLines));
+  const auto bytes_per_step = [&](const Copies& copies) {
+    return readable_bytes(static_cast<double>(sample.per_step(copies.bytes)));
+  };
+  Finding finding;
+  finding.title = fmt::format("Copying {} through unpinned memory holds up the GPU for {} of each step ({}).",
+                              bytes_per_step(total), readable_share(exposed, sample.span()),
+                              readable_time(sample.per_step(exposed)));
+  for (const auto& [site, copies] : sites) {
+    finding.evidence.push_back(
+        fmt::format("Copies {} the GPU{} move {} a step in {}, at {}.", site.to_device ? "to" : "from",
+                    places::at(places::line_of(subject.profile, site.frame)), bytes_per_step(copies),
+                    readable_time(sample.per_step(copies.time)), copies.rate()));
+  }
+  finding.evidence.push_back(
+      fmt::format("The estimate assumes that pinned copies would take {} a step, and that {} of that would "
+                  "overlap kernels. "
+                  "Pinning alone would win {}.",
+                  readable_time(sample.per_step(pinned)),
+                  hidden == pinned ? "all" : readable_time(sample.per_step(hidden)),
+                  readable_time(sample.per_step(std::max(exposed - pinned, Nanos())))));
+  const auto& [site, copies] = sites.front();
+  finding.fix =
+      site.to_device
+          ? "Pin the source, with DataLoader(pin_memory=True) or a reused pinned buffer, and copy the "
+            "next batch with non_blocking=True on a second stream while this one computes."
+          : "Copy into a reused pinned buffer with non_blocking=True on a second stream, and wait for "
+            "it only when it is read; or reduce the data on the GPU first.";
+  finding.line = places::line_of(subject.profile, site.frame);
+  finding.sighting = sample.sighting_of(copies.all);
+  sample.estimate(gain, finding);
+  return {finding};
+}
 
 }  // namespace torchprof

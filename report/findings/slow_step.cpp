@@ -1,7 +1,189 @@
-#include "report/findings/rules.h"
+// A step that took far longer than others of its kind.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "collector/markers.h"
+#include "report/findings/step_contrast.h"
+#include "report/readable.h"
 
 namespace torchprof {
+namespace {
 
-Findings find_slow_step(const Subject&) { return {}; }
+constexpr size_t kLeastSteps = 5;
+constexpr int kLeastRatio = 3;
+constexpr std::chrono::milliseconds kLeastExcess(100);
+constexpr int kLeastSpreads = 8;   // interquartile ranges
+constexpr size_t kNeighbours = 5;  // on each side
+// Recorded steps are slower than the rest, so each sort is its own measure if it has this many.
+constexpr size_t kLeastPeers = 8;
+// Outliers matter if together they cost this share of the loop, or if one is a stall of this many steps.
+constexpr double kLeastShareOfLoop = 0.01;
+constexpr int kStallRatio = 20;
+// Slow fetches in more than one step of this many are the loader's usual pace, which is input-bound's matter.
+constexpr size_t kRareFetch = 20;
+constexpr size_t kMostStepsQueued = 64;
+constexpr size_t kMostNamed = 5;
+
+// Steps go by their positions among the rank's.
+struct Outlier {
+  size_t step = 0;
+  size_t usual_step = 0;
+  Nanos median{};
+  Nanos excess{};
+};
+
+class Peers {
+ public:
+  Peers(const std::vector<Step>& steps, std::vector<size_t> members) : members_(std::move(members)) {
+    std::ranges::stable_sort(members_, {}, [&](size_t i) { return steps[i].length(); });
+    for (const size_t i : members_) lengths_.push_back(steps[i].length());
+  }
+
+  [[nodiscard]] size_t size() const { return members_.size(); }
+  [[nodiscard]] size_t quickest() const { return members_.front(); }
+  [[nodiscard]] size_t middling() const { return members_[(size() - 1) / 2]; }
+  [[nodiscard]] Nanos median() const { return percentile(lengths_, 50); }
+  [[nodiscard]] Nanos spread() const { return percentile(lengths_, 75) - percentile(lengths_, 25); }
+
+ private:
+  std::vector<size_t> members_;
+  std::vector<Nanos> lengths_;
+};
+
+// A host that runs ahead of its GPU has quick steps, and then one that waits for all their work.
+Nanos queued_before(const Subject& subject, size_t position) {
+  Nanos busy{};
+  for (const DeviceFigures& device : subject.rank.devices) {
+    if (device.step_times) busy = std::max(busy, device.step_times->busy);
+  }
+  Nanos queued{};
+  const std::vector<StepRow>& rows = subject.rank.steps;
+  for (size_t i = position - std::min(position, kMostStepsQueued); i <= position; ++i) {
+    const Nanos passed = (i < position ? rows[i].length.value_or(busy) : subject.shown.length()) +
+                         rows[i].gap_before.value_or(Nanos());
+    queued = std::max(queued + (rows[i].kind == 0 ? busy : Nanos()) - passed, Nanos());
+  }
+  return queued;
+}
+
+// Starting and stopping GPU capture is the profiler's own cost. The flight recorder's lone steps have none.
+bool is_at_edge_of_capture(const RankSummary& rank, size_t position) {
+  if (!rank.has_gpu_data) return false;
+  const auto recorded = [&](size_t i) { return rank.steps[std::min(i, rank.steps.size() - 1)].recorded; };
+  const bool before = recorded(position - 1);
+  const bool own = recorded(position);
+  const bool after = recorded(position + 1);
+  return own ? before != after : before || after;
+}
+
+Nanos median_around(const std::vector<Step>& steps, const std::vector<size_t>& members, size_t at) {
+  std::vector<Nanos> lengths;
+  for (size_t i = at - std::min(at, kNeighbours); i < std::min(members.size(), at + kNeighbours + 1); ++i) {
+    if (i != at) lengths.push_back(steps[members[i]].length());
+  }
+  std::ranges::sort(lengths);
+  return percentile(lengths, 50);
+}
+
+Nanos time_fetching(const Profile& profile, const Step& step) {
+  Nanos time{};
+  if (!step.ranges) return time;
+  for (const StepRange& range : *step.ranges) {
+    if (landmark_of(profile.names[range.name].text) == Landmark::kFetch) time += range.total;
+  }
+  return time;
+}
+
+// `members` are the steps of one kind, in order.
+std::vector<Outlier> find_outliers(const Subject& subject, const std::vector<size_t>& members) {
+  const Profile& profile = subject.profile;
+  const std::vector<Step>& steps = profile.loop.steps;
+  const std::vector<StepRow>& rows = subject.rank.steps;
+  std::array<std::vector<size_t>, 2> sorts;
+  for (const size_t i : members) sorts[rows[i].recorded ? 1 : 0].push_back(i);
+  const Peers all(steps, members);
+  const Peers timed(steps, sorts[0]);
+  const Peers recorded(steps, sorts[1]);
+  const IntervalSet compiling =
+      unite({profile.main().compilations.begin(), profile.main().compilations.end()});
+  std::vector<Outlier> outliers;
+  // The first of a kind warms up for the rest, unless that was done by steps which are already left out.
+  const bool warmed_up =
+      members.front() > 0 && rows[members.front() - 1].warmup && rows[members.front()].kind == 0;
+  for (size_t at = warmed_up ? 0 : 1; at < members.size(); ++at) {
+    const size_t i = members[at];
+    const Peers& alike = rows[i].recorded ? recorded : timed;
+    const Peers& peers = alike.size() >= kLeastPeers ? alike : all;
+    const Nanos median = peers.median();
+    const auto stands_out = [&](Nanos length, Nanos usual) {
+      return length >= usual * kLeastRatio &&
+             length - usual >= std::max<Nanos>(kLeastExcess, peers.spread() * kLeastSpreads);
+    };
+    if (!stands_out(steps[i].length(), median)) continue;
+    const Nanos length = steps[i].length() - queued_before(subject, i);
+    if (!stands_out(length, std::max(median, median_around(steps, members, at))) ||
+        touches(compiling, steps[i]) || is_at_edge_of_capture(subject.rank, i))
+      continue;
+    size_t usual = peers.middling();
+    if (rows[i].recorded && !rows[usual].recorded) {
+      for (const size_t other : {recorded.quickest(), recorded.middling()}) {
+        if (steps[other].length() < median * kLeastRatio) usual = other;
+      }
+    }
+    if (!is_evenly_slower(subject, steps[i], steps[usual]))
+      outliers.push_back({i, usual, median, length - median});
+  }
+  const auto is_fetching = [&](const Outlier& outlier) {
+    return time_fetching(profile, steps[outlier.step]) * 2 > outlier.excess;
+  };
+  const auto fetching = static_cast<size_t>(std::ranges::count_if(outliers, is_fetching));
+  if (fetching > 1 && fetching * kRareFetch > members.size()) std::erase_if(outliers, is_fetching);
+  return outliers;
+}
+
+std::string name_the_others(const std::vector<Step>& steps, const std::vector<Outlier>& outliers) {
+  std::vector<std::string> named;
+  for (size_t i = 1; i < std::min(outliers.size(), kMostNamed + 1); ++i) {
+    const Step& step = steps[outliers[i].step];
+    named.push_back(fmt::format("{} ({})", step.index, readable_time(step.length())));
+  }
+  const size_t rest = outliers.size() - 1 - named.size();
+  return fmt::format("Also slow: step{} {}{}.", named.size() == 1 ? "" : "s", fmt::join(named, ", "),
+                     rest > 0 ? fmt::format(" and {} more", rest) : "");
+}
+
+}  // namespace
+
+Findings find_slow_step(const Subject& subject) {
+  const std::vector<Step>& steps = subject.profile.loop.steps;
+  std::map<uint32_t, std::vector<size_t>> kinds;
+  Nanos loop_time{};
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const StepRow& row = subject.rank.steps[i];
+    if (row.warmup || !row.length) continue;
+    kinds[row.kind].push_back(i);
+    loop_time += *row.length;
+  }
+  std::vector<Outlier> outliers;
+  for (const auto& [kind, members] : kinds) {
+    if (members.size() >= kLeastSteps)
+      std::ranges::copy(find_outliers(subject, members), std::back_inserter(outliers));
+  }
+  if (outliers.empty()) return {};
+  std::ranges::stable_sort(outliers, std::greater(), &Outlier::excess);
+  Nanos excess{};
+  for (const Outlier& outlier : outliers) excess += outlier.excess;
+  const Outlier& worst = outliers.front();
+  const Step& step = steps[worst.step];
+  if (share_of(excess, loop_time) < kLeastShareOfLoop && step.length() < worst.median * kStallRatio)
+    return {};
+
+  Finding finding{.recoverable = excess, .step = step.index};
+  finding.title = fmt::format("Step {} took {}, where a usual step takes {}.", step.index,
+                              readable_time(step.length()), readable_time(worst.median));
+  contrast_steps(subject, step, steps[worst.usual_step], finding);
+  if (outliers.size() > 1) finding.evidence.push_back(name_the_others(steps, outliers));
+  return {finding};
+}
 
 }  // namespace torchprof

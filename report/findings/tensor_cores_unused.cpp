@@ -1,7 +1,131 @@
-#include "report/findings/rules.h"
+// Float32 matrix products and convolutions on the ordinary cores of a GPU that has tensor cores.
+#include <span>
+
+#include "report/analyse/kernel_names.h"
+#include "report/findings/gpu_sample.h"
+#include "report/findings/places.h"
+#include "report/occupancy.h"
 
 namespace torchprof {
+namespace {
 
-Findings find_tensor_cores_unused(const Subject&) { return {}; }
+constexpr int kAssumedSpeedUp = 2;
+constexpr double kLeastShare = 0.05;
+// So much float32 work is the next limit even where the host is today's.
+constexpr double kLargeShare = 0.3;
+// A shorter kernel is bound by its latency.
+constexpr std::chrono::microseconds kShortestKernel(20);
+constexpr int32_t kFirstWithTensorCores = 7;
+constexpr int32_t kFirstWithTf32 = 8;
+
+// As cuBLAS, cuDNN and CUTLASS name their kernels.
+constexpr auto kFloat32Marks = std::to_array<std::string_view>(
+    {"sgemm", "scudnn", "_f32f32_f32f32_", "dgrad_engine<float", "dgrad2d_alg1_1<float",
+     "wgrad_alg0_engine<float", "wgrad_alg1_engine<float"});
+constexpr auto kOtherMarks = std::to_array<std::string_view>(
+    {"tf32", "tensorop", "884", "1688", "16816", "f16", "fp16", "half", "bfloat", "double"});
+// Of compute capability 7.5, but without tensor cores.
+constexpr auto kPlainDevices = std::to_array<std::string_view>(
+    {"GTX", " MX", " T400", " T500", " T550", " T600", " T1000", " T1200", " T2000"});
+
+bool has_any(std::string_view name, std::span<const std::string_view> marks) {
+  return std::ranges::any_of(marks, [&](std::string_view mark) { return name.find(mark) != name.npos; });
+}
+
+bool is_float32_kernel(std::string_view name) {
+  return has_any(name, kFloat32Marks) && !has_any(name, kOtherMarks);
+}
+
+bool has_tensor_cores(const DeviceProperties* device) {
+  return device != nullptr && device->compute_major >= kFirstWithTensorCores && device->warp_size != 64 &&
+         !has_any(device->name, kPlainDevices);
+}
+
+bool has_other_dtype(const Profile& profile, const Work& work) {
+  const std::optional<SpanPlace>& owner = work.placed->launch->owner;
+  if (!owner) return false;
+  for (const Input& input : profile.inputs[work.source->process().span(*owner).inputs]) {
+    if (input.kind == Input::Kind::kTensor && !input.tensors.empty() && !input.tensors[0].dtype.empty())
+      return input.tensors[0].dtype != "float";
+  }
+  return false;
+}
+
+template <typename Key>
+std::pair<Key, Nanos> longest(const std::map<Key, Nanos>& totals) {
+  return *std::ranges::max_element(totals, {}, [](const auto& entry) { return entry.second; });
+}
+
+}  // namespace
+
+Findings find_tensor_cores_unused(const Subject& subject) {
+  if (std::ranges::none_of(subject.rank.kernels, is_float32_kernel, &WorkTotals::name)) return {};
+  const Profile& profile = subject.profile;
+  const GpuSample sample(subject);
+  PerName<std::optional<bool>> is_float32(profile.names);
+  const DeviceProperties* device = nullptr;
+  std::vector<const Work*> found;
+  std::vector<Interval> times;
+  std::map<NameIndex, Nanos> by_kernel;
+  std::map<FrameIndex, Nanos> by_line;
+  for (const Work& work : sample.work()) {
+    const DeviceEvent& event = *work.placed->event;
+    std::optional<bool>& known = is_float32[event.name];
+    if (!known) known = is_float32_kernel(profile.names[event.name].text);
+    if (!*known || work.length() < kShortestKernel || has_other_dtype(profile, work)) continue;
+    const DeviceProperties* its_device = find_device(work.source->process().gpu, event.device);
+    if (!has_tensor_cores(its_device)) continue;
+    device = its_device;
+    found.push_back(&work);
+    times.push_back(work);
+    by_kernel[event.name] += work.length();
+    by_line[sample.frame_of(work)] += work.length();
+  }
+  if (device == nullptr) return {};
+  const Nanos time = total_length(unite(std::move(times)));
+  const Nanos saved = time - time / kAssumedSpeedUp;
+  const Nanos gain = std::min(saved, sample.host_slack());
+  if (share_of(gain, sample.span()) < kLeastShare && share_of(time, sample.span()) < kLargeShare) return {};
+
+  Finding finding;
+  finding.title =
+      fmt::format("Float32 matrix work runs without tensor cores for {} of {} ({}).",
+                  readable_share(time, sample.span()), sample.whole(), readable_time(sample.per_step(time)));
+  const auto [kernel, kernel_time] = longest(by_kernel);
+  finding.evidence = {
+      fmt::format("The {} has tensor cores for {} (compute capability {}.{}).",
+                  device->name.empty() ? "GPU" : readable_name(device->name),
+                  device->compute_major >= kFirstWithTf32 ? "TF32, bfloat16 and float16" : "float16",
+                  device->compute_major, device->compute_minor),
+      fmt::format("The largest such kernel is {}, with {}.",
+                  readable_name(short_kernel_name(profile.names[kernel].text)),
+                  readable_time(sample.per_step(kernel_time)))};
+  by_line.erase(FrameIndex::kNone);
+  if (!by_line.empty()) {
+    const auto [frame, line_time] = longest(by_line);
+    finding.line = places::line_of(profile, frame);
+    finding.evidence.push_back(fmt::format("The most from one place, {}, is launched{}.",
+                                           readable_time(sample.per_step(line_time)),
+                                           places::at(finding.line)));
+  }
+  finding.evidence.push_back(
+      fmt::format("The estimate assumes that these kernels would run {} times as fast.", kAssumedSpeedUp));
+  if (gain < saved) {
+    finding.evidence.push_back(fmt::format(
+        "That would free {} of the GPU's time, but the host waits for the GPU for only {}, so no more is won "
+        "until the host is faster too.",
+        readable_time(sample.per_step(saved)), readable_time(sample.per_step(gain))));
+  }
+  finding.fix =
+      device->compute_major >= kFirstWithTf32
+          ? "Allow TF32 with torch.set_float32_matmul_precision(\"high\") and "
+            "torch.backends.cudnn.allow_tf32 = True, or use torch.autocast(\"cuda\", torch.bfloat16). "
+            "Both lower the precision, so check the results."
+          : "Use torch.autocast(\"cuda\", torch.float16), with a GradScaler for training. It lowers the "
+            "precision, so check the results.";
+  finding.sighting = sample.sighting_of(found);
+  sample.estimate(gain, finding);
+  return {finding};
+}
 
 }  // namespace torchprof

@@ -1,7 +1,202 @@
+// The job died, or has stood still for far longer than it ever did.
+#include <fmt/ranges.h>
+
+#include "collector/markers.h"
+#include "report/findings/places.h"
 #include "report/findings/rules.h"
 
 namespace torchprof {
+namespace {
 
-Findings find_unfinished(const Subject&) { return {}; }
+using std::chrono::seconds;
+
+// The least standstill: inside a span that began after the last step, elsewhere in a loop, and with no loop.
+constexpr seconds kLeastInSpan(5);
+constexpr seconds kLeastInLoop(30);
+constexpr seconds kLeastWithoutLoop(60);
+constexpr int kTimesMedianStep = 20;
+constexpr int kTimesLongest = 3;
+constexpr int64_t kLeastSteps = 3;
+constexpr size_t kMostThreads = 6;
+constexpr size_t kMostSpans = 4;
+
+// A thread's open spans, outermost first.
+using OpenSpans = std::vector<SpanPlace>;
+
+// The process's main thread comes first.
+std::vector<OpenSpans> open_spans(const Process& process) {
+  std::map<std::pair<bool, int64_t>, OpenSpans> by_thread;
+  for (uint32_t t = 0; t < process.tracks.size(); ++t) {
+    const Track& track = process.tracks[t];
+    for (uint32_t i = 0; i < track.spans.size(); ++i) {
+      if (track.spans[i].unfinished) by_thread[{track.tid != process.pid, track.tid}].push_back({t, i});
+    }
+  }
+  std::vector<OpenSpans> threads;
+  for (auto& [thread, spans] : by_thread) {
+    std::ranges::stable_sort(spans, {}, [&](SpanPlace place) { return process.span(place).start; });
+    threads.push_back(std::move(spans));
+  }
+  return threads;
+}
+
+// Workers leave by _exit, or are ended by SIGTERM, as a matter of course. So may a rank that was forked.
+bool has_died(const Profile& profile, const Process& process) {
+  if (process.running || !process.ending || process.ending->starts_with("exited with status 0,"))
+    return false;
+  const bool killed = process.ending->starts_with("killed");
+  if (&process != &profile.main()) return killed && process.ending->find("SIGTERM") == std::string::npos;
+  return killed || process.ending->starts_with("exited") || !profile.world_size ||
+         !open_spans(process).empty();
+}
+
+// For how long nothing has been seen to begin or end, if that is far longer than usual.
+std::optional<Nanos> standstill(const Subject& subject) {
+  const Profile& profile = subject.profile;
+  const std::vector<Step>& steps = profile.loop.steps;
+  const Nanos last_step = steps.empty() ? profile.life.start : steps.back().end;
+  Nanos last_seen = last_step;
+  PerName<Nanos> longest(profile.names);
+  std::vector<const Span*> open;
+  for (const Track& track : profile.main().tracks) {
+    for (const Span& span : track.spans) {
+      last_seen = std::max(last_seen, span.unfinished ? span.start : span.end);
+      if (span.unfinished) open.push_back(&span);
+      if (!span.unfinished) longest[span.name] = std::max(longest[span.name], span.length());
+    }
+  }
+  const std::optional<LoopFigures>& loop = subject.rank.loop;
+  Nanos least = kLeastWithoutLoop;
+  if (loop && loop->median && loop->steps >= kLeastSteps) {
+    const bool in_span =
+        std::ranges::any_of(open, [&](const Span* span) { return span->start >= last_step; });
+    least = std::max<Nanos>(in_span ? kLeastInSpan : kLeastInLoop, *loop->median * kTimesMedianStep);
+  }
+  for (const StepRow& row : subject.rank.steps) {
+    if (!row.warmup)
+      least =
+          std::max(least, (row.length.value_or(Nanos()) + row.gap_before.value_or(Nanos())) * kTimesLongest);
+  }
+  for (const Span* span : open) {
+    if (profile.names[span->name].text.starts_with(kCompilingPrefix)) return std::nullopt;
+    if (span->start >= last_step) least = std::max(least, longest[span->name] * kTimesLongest);
+  }
+  const Nanos still = profile.life.end - last_seen;
+  return still >= least ? std::optional(still) : std::nullopt;
+}
+
+// Says where each thread was, and returns the first one's place as the end of a title.
+std::string add_threads(const Profile& profile, const ProcessAttribution& source, Finding& finding) {
+  const Process& process = source.process();
+  const std::string_view was = process.running ? "is" : "was";
+  const std::vector<OpenSpans> threads = open_spans(process);
+  std::string where;
+  for (size_t t = 0; t < std::min(threads.size(), kMostThreads); ++t) {
+    const OpenSpans& spans = threads[t];
+    std::vector<std::string> names;
+    if (spans.size() > kMostSpans) names.emplace_back("...");
+    for (size_t i = spans.size() - std::min(spans.size(), kMostSpans); i < spans.size(); ++i)
+      names.push_back(readable_name(profile.names[process.span(spans[i]).name].text, 80));
+    const Span& innermost = process.span(spans.back());
+    const int64_t tid = process.tracks[spans.back().track].tid;
+    const std::optional<Frame> line =
+        places::line_of(profile, places::frame_of(profile, source, spans.back()));
+    finding.evidence.push_back(fmt::format(
+        "{} {} inside {}{}{}.", tid == process.pid ? "The main thread" : fmt::format("Thread {}", tid), was,
+        fmt::join(names, " > "), line ? ", entered" : "", places::at(line)));
+    if (!finding.line) finding.line = line;
+    if (t > 0) continue;
+    where = " inside " + names.back();
+    finding.sighting = Sighting{process.pid, tid, innermost};
+  }
+  if (threads.size() > kMostThreads)
+    finding.evidence.push_back(
+        fmt::format("More threads have open spans: {}.", threads.size() - kMostThreads));
+  if (threads.empty())
+    finding.evidence.push_back(fmt::format("No thread {} inside a recorded operator or range.", was));
+  return where;
+}
+
+void add_last_operator(const Subject& subject, const ProcessAttribution& source, Finding& finding) {
+  const Profile& profile = subject.profile;
+  const Process& process = source.process();
+  const auto track = std::ranges::find(process.tracks, process.pid, &Track::tid);
+  if (track == process.tracks.end()) return;
+  for (auto i = static_cast<uint32_t>(track->spans.size()); i-- > 0;) {
+    const SpanPlace place{static_cast<uint32_t>(track - process.tracks.begin()), i};
+    if (!source.origin(place).outermost) continue;
+    const Span& span = track->spans[i];
+    // One from before the last step, or before recording stopped, says nothing of the end.
+    if (span.unfinished || (!profile.loop.steps.empty() && span.end < profile.loop.steps.back().start))
+      return;
+    const std::optional<Frame> line = places::line_of(profile, places::frame_of(profile, source, place));
+    finding.evidence.push_back(fmt::format("The main thread's last recorded operator was {}{}.",
+                                           readable_name(profile.names[span.name].text, 80),
+                                           places::at(line)));
+    if (!finding.line) finding.line = line;
+    return;
+  }
+}
+
+std::string_view fix_for(std::string_view ending) {
+  const auto has = [&](std::string_view part) { return ending.find(part) != ending.npos; };
+  if (has("SIGKILL"))
+    return "SIGKILL often comes from the kernel's out-of-memory killer or a scheduler's limit: check dmesg "
+           "and the "
+           "job's limits. TORCHPROF_MEMORY=1 shows which lines hold tensors.";
+  if (has("SIGTERM") || has("SIGINT") || has("SIGHUP"))
+    return "Something asked it to stop: a user, a scheduler's time limit, or a launcher after another "
+           "process "
+           "failed. Look for an earlier error.";
+  if (has("killed"))
+    return "Read the program's last output, and run it with PYTHONFAULTHANDLER=1 for the Python stack of a "
+           "crash.";
+  return "Read the program's last output, and look for a kill, a crash or a call of os._exit near that "
+         "place.";
+}
+
+}  // namespace
+
+Findings find_unfinished(const Subject& subject) {
+  const Profile& profile = subject.profile;
+  const auto dead = std::ranges::find_if(subject.attribution, [&](const ProcessAttribution& source) {
+    return has_died(profile, source.process());
+  });
+  const bool died = dead != subject.attribution.end();
+  const std::optional<Nanos> still = !died && profile.main().running ? standstill(subject) : std::nullopt;
+  if (!died && !still) return {};
+  const ProcessAttribution& source = died ? *dead : subject.attribution.front();
+  const Process& process = source.process();
+  const bool is_main = &process == &profile.main();
+
+  Finding finding;
+  const std::string where = add_threads(profile, source, finding);
+  add_last_operator(subject, source, finding);
+  if (is_main && subject.rank.loop) {
+    const std::optional<Nanos>& median = subject.rank.loop->median;
+    finding.evidence.push_back(
+        fmt::format("The last step to finish was step {}{}.", profile.loop.steps.back().index,
+                    still && median ? ", and a usual one takes " + readable_time(*median) : ""));
+  }
+  if (still) {
+    finding.title =
+        fmt::format("The job may be hung: it has shown no progress for {}{}.", readable_time(*still), where);
+    finding.fix = fmt::format(
+        "Run `torchprof status` to see whether it has moved since, and `py-spy dump --pid {}` for its Python "
+        "stacks.",
+        process.pid);
+  } else {
+    const std::string ending = process.ending.value_or("");
+    finding.title =
+        fmt::format("{} {}{}{}{}.", is_main ? "The job" : fmt::format("Helper process {}", process.pid),
+                    ending.starts_with("killed") ? "was " : "", ending,
+                    !where.empty() && ending.find(',') != std::string::npos ? "," : "", where);
+    finding.fix = fix_for(ending);
+  }
+  if (profile.world_size)
+    finding.fix +=
+        " `torchprof status` gives each rank's count of collectives, which shows the one that fell behind.";
+  return {finding};
+}
 
 }  // namespace torchprof
