@@ -20,7 +20,7 @@ def line_of(path, text):
 
 
 def loop(odd, steps=30):
-    """A step is 10 ms: a product, a pause and a sum. `odd` has other steps' three times, and a range's name."""
+    """A step is 10 ms: a product, a pause and a sum. `odd` has other times, and a range for the pause."""
     events, at = [], MS
     for index in range(steps):
         product, pause, total, *around = odd.get(index, (4, 2, 4))
@@ -66,8 +66,8 @@ def test_a_slow_operator_is_named(tmp_path):
         {12: (4, 90, 4)},
         {12: (120, 60, 120)},
         {12: (4, 900, 4, "torch.compile: forward")},
-        {index: (4, 300, 4) for index in range(24, 30)},
-        {index: (4, 300, 4, FETCH) for index in (8, 16, 24)},
+        dict.fromkeys(range(24, 30), (4, 300, 4)),
+        dict.fromkeys((8, 16, 24), (4, 300, 4, FETCH)),
     ],
     ids=["warm-up", "small", "a busy machine", "compiling", "a new pace", "the loader's pace"],
 )
