@@ -18,6 +18,9 @@ from turns import BUILD, HERE, check
 PAIRS = HERE.parent / "examples/findings"
 IDS = sorted(path.stem.removesuffix("_slow").replace("_", "-") for path in PAIRS.glob("*_slow.py"))
 TOLERANCE = 0.25
+# Whether glibc gives a freed tensor's pages back is otherwise an accident of the heap's layout, which can
+# triple a program's time from one process to the next.
+STEADY_HEAP = {"MALLOC_TRIM_THRESHOLD_": str(1 << 30), "MALLOC_MMAP_THRESHOLD_": str(1 << 25)}
 # Importing torch takes longer than any of the programs, so unprofiled runs are forked from one import.
 RUN_EACH = """
 import multiprocessing, runpy, sys, torch._dynamo
@@ -34,7 +37,7 @@ def run(*command: str | Path) -> list[tuple[int, float]]:
     """Returns the steps and seconds that the programs print, which leave out their first step."""
     # Without its bytecode cache, torch takes several times as long to import.
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    done = subprocess.run(command, env=environment | STEADY_HEAP, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         raise SystemExit(f"{command[-1]} failed:\n{done.stderr}")
     printed = re.findall(r"(\d+) steps in ([\d.]+) s", done.stdout)

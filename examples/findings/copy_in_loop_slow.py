@@ -5,7 +5,7 @@ import time
 import torch
 from torch import nn
 
-STEPS = 60
+STEPS = 100
 
 
 class Layer(nn.Module):  # type: ignore[misc]
@@ -21,7 +21,7 @@ def main() -> None:
     torch.set_num_threads(1)
     torch.manual_seed(0)
     model = nn.Sequential(*[Layer() for _ in range(32)])
-    batch = torch.randn(4096, 32)
+    batch = torch.randn(2048, 32)
     ends = []
     with torch.no_grad():
         for _ in range(STEPS + 1):
