@@ -5,6 +5,7 @@
 const CHAPTERS = [
   { label: "Verdict", title: "", first: "verdict" },
   { label: "Time", title: "Where the time goes", first: "tiles" },
+  { label: "Ranks", title: "Across the ranks", first: "ranks" },
   { label: "Timeline", title: "What ran when", first: "timeline" },
   { label: "Code", title: "Your code", first: "lines" },
   { label: "Compute", title: "Arithmetic and compiling", first: "flops" },

@@ -62,7 +62,7 @@ function stepChart(steps, loop) {
     const looks = [step.recorded && "recorded", step.warmup && "warmup",
       (step.dur_us || 0) > top && "clipped", loop.kinds.length > 1 && !step.warmup && kindLook(step.kind)];
     const made = element("span", { class: ["step", ...looks.filter(Boolean)].join(" ") });
-    made.style.left = `${(100 * (step.index - first + 0.1)) / slots}%`;
+    made.style.left = `${(100 * (step.index - first + 0.5)) / slots}%`;
     made.style.width = `${80 / slots}%`;
     made.style.height = `${100 * Math.min(1, (step.dur_us || 0) / top)}%`;
     return made;

@@ -5,6 +5,8 @@ const LEVEL_HEIGHT = 20;
 const ROW_PADDING = 4;
 const AXIS_HEIGHT = 24;
 const LEAST_TICK_SPACING = 90;
+/** The first to go from a label that does not fit. */
+const COMMON_PREFIX = /^(aten::|autograd::engine::evaluate_function: )/;
 
 /**
  * @param {HTMLCanvasElement} canvas
@@ -75,6 +77,17 @@ function paintAxis(canvas, scene) {
 }
 
 /**
+ * The name of a style variable. A thin slice has no label to keep legible, and needs more contrast.
+ * @param {Slice} slice
+ * @param {boolean} thin
+ * @param {boolean} matched
+ */
+function sliceColour(slice, thin, matched) {
+  if (thin && matched) return "text";
+  return thin && slice.kind.look === "kernel" ? "slice-thin-kernel" : `slice-${slice.kind.look}`;
+}
+
+/**
  * @param {HTMLCanvasElement} canvas
  * @param {Slice[][]} levels
  * @param {Scene} scene
@@ -92,7 +105,8 @@ function paintRow(canvas, levels, scene) {
   fill("wash", xOf(scene.view.length), 0, width + 9, height);
   if (scene.sighting) {
     const [left, right] = scene.sighting.map(xOf);
-    fill("sighting", left, 0, Math.max(2, right - left), height);
+    // A mark on everything in view would tell nothing apart.
+    if (left > 0 || right < width) fill("sighting", left, 0, Math.max(2, right - left), height);
   }
   for (const { time } of axisTicks(scene.shown, width)) fill("line", Math.round(xOf(time)), 0, 1, height);
 
@@ -109,11 +123,12 @@ function paintRow(canvas, levels, scene) {
       paintedTo = left + across;
       const faded = scene.matches ? !matched : launchedElsewhere(slice, scene.view);
       context.globalAlpha = faded ? 0.35 : 1;
-      fill(matched && across < 3 ? "text" : `slice-${slice.kind.look}`, left, topOf(slice),
+      fill(sliceColour(slice, across < 3, matched), left, topOf(slice),
         across > 3 ? across - 1 : Math.max(across, least), LEVEL_HEIGHT - 1);
       const room = Math.floor((Math.min(width, left + across) - Math.max(left, 0) - 8) / letter);
       if (room < 3) continue;
-      const label = slice.merged ? counted(slice.merged.count, "short span") : slice.name;
+      const name = slice.name.length > room ? slice.name.replace(COMMON_PREFIX, "") : slice.name;
+      const label = slice.merged ? counted(slice.merged.count, "short span") : name;
       context.fillStyle = variable("text");
       context.fillText(label.length > room ? `${label.slice(0, room - 1)}…` : label,
         Math.max(left, 0) + 4, topOf(slice) + LEVEL_HEIGHT / 2, room * letter + 2);

@@ -160,7 +160,7 @@ def test_odd_names_are_text(tab, odd_names):
         "long" * 30 + "…",
         "raw?bytes",
     }
-    expect(page.get_by_text("longlong")).to_have_attribute("title", "long" * 2000)
+    expect(page.locator("#operator-table").get_by_text("longlong")).to_have_attribute("title", "long" * 2000)
     expect(page.locator("b")).to_have_count(0)
 
 
@@ -179,7 +179,7 @@ def test_colours_follow_the_system_and_stay_legible(tab, killed):
         return 0.2126 * red + 0.7152 * green + 0.0722 * blue
 
     page = tab.open(killed.folder)
-    texts = {"h1": "html", ".tile dt": ".tile", ".alarm h2": ".alarm", ".primary": ".primary"}
+    texts = {"h1": "html", ".tile dt": ".tile", ".callout h2": ".callout", ".primary": ".primary"}
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
         assert (luminance("html", "backgroundColor") > 0.5) == (scheme == "light")
@@ -222,7 +222,8 @@ def test_a_killed_process_is_shown_first_with_where_it_was(tab, killed):
 
 def test_a_running_process_is_not_called_dead(tab, killed, tmp_path):
     processes = [killed.summary["processes"][0] | {"running": True, "ending": None}]
-    page = tab.open(edited_report(killed, tmp_path, processes=processes))
+    page = tab.open(edited_report(killed, tmp_path, processes=processes, findings=[]))
+    expect(page.locator("#verdict h2")).to_have_text("Nothing to fix so far")
     expect(page.locator("#endings")).to_contain_text(re.compile("still running.*last_step"))
     expect(page.locator(".alarm")).to_have_count(0)
 

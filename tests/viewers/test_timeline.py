@@ -172,3 +172,29 @@ def test_without_steps_it_shows_a_stretch_with_every_thread(tab, threads):
     expect(page.locator(".matches")).to_contain_text("13 matches")
     (view,) = timeline_data(page)["views"]
     assert {row["tid"] for row in view["rows"]} == {span["tid"] for span in threads.spans()}
+
+
+def test_a_finding_outside_the_steps_gets_a_view_of_its_own(tab, killed):
+    page = tab.open(killed.folder)
+    page.locator(".finding", has_text="unfinished").get_by_role("button").click()
+    expect(page.locator("#timeline [aria-pressed=true]")).to_contain_text("Around a finding")
+    expect(page.locator(".slice-details")).to_contain_text("last_stepRangeunfinished")
+
+
+def test_a_finding_opens_the_timeline_of_its_rank(tab, tmp_path):
+    fetch = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"
+    for rank, wait in enumerate([10, 6000]):
+        events = []
+        for i in range(6):
+            at = 10_000 * (i + 1)
+            events += [
+                annotation(f"ProfilerStep#{i}", at, at + 10_000),
+                annotation(fetch, at + 1, at + 1 + wait),
+                operator("aten::mm", at + 2 + wait, at + 9990),
+            ]
+        ranks = {"rank": rank, "world_size": 2}
+        made_up_trace.write(tmp_path / f"in/{rank}.json", events, distributedInfo=ranks)
+    page = tab.open(made_up_trace.report(tmp_path / "out", tmp_path / "in").folder)
+    page.locator(".finding", has_text="input-bound").get_by_role("button").click()
+    expect(page.locator(".slice-details strong")).to_have_text(fetch)
+    expect(page.locator(".slice-details")).to_contain_text("Length6.00 ms")
