@@ -1,4 +1,4 @@
-file(GLOB commands CONFIGURE_DEPENDS commands/*.cpp)
+file(GLOB commands CONFIGURE_DEPENDS commands/*.cpp inspect/*.cpp)
 add_executable(torchprof torchprof.cpp ${commands})
 target_link_libraries(torchprof PRIVATE report CLI11::CLI11 self_contained)
 

@@ -1,8 +1,9 @@
-// torchprof: reports on runs, and steers running ones.
+// torchprof: reports on runs, inspects them, and steers running ones.
 #include <CLI/CLI.hpp>
 #include <csignal>
 
 #include "launcher/commands/diff.h"
+#include "launcher/commands/inspect.h"
 #include "launcher/commands/report.h"
 #include "launcher/commands/status.h"
 #include "launcher/commands/steer.h"
@@ -50,6 +51,51 @@ void add_diff(CLI::App& app, DiffOptions& options) {
   command->callback([&options] { diff(options); });
 }
 
+// An empty value, as from a script's unset variable, must not pass for no filter.
+void add_value(CLI::App* command, const char* flag, const char* type, std::string& value, const char* help) {
+  command->add_option(flag, value, help)->type_name(type)->check([](const std::string& given) {
+    return std::string(given.empty() ? "the value is empty" : "");
+  });
+}
+
+void add_inspector(CLI::App& app, InspectOptions& options, int& exit_status) {
+  const auto add = [&](const char* name, const char* purpose, Question question) {
+    CLI::App* command = app.add_subcommand(name, purpose);
+    command->callback([question, &options, &exit_status] { exit_status = inspect(question, options); });
+    return command;
+  };
+  CLI::App* list = add("list", "List the ranks, steps and ranges", Question::kList);
+  CLI::App* top = add("top", "Total the time by kernel, operator, shape, line or module", Question::kTop);
+  CLI::App* events = add("events", "List events in time order, with ids", Question::kEvents);
+  CLI::App* why = add("why", "Trace a kernel or operator back to the code that ran it", Question::kWhy);
+  add_value(top, "--by", "WHAT", options.by,
+            "kernel, op, shape, line, module or transfer (default: kernel if there are any, else op)");
+  add_value(top, "--sort", "COLUMN", options.sort,
+            "total, self, device, count, mean or name (default: self for op and shape, else total)");
+  add_value(events, "--kind", "KIND", options.kind,
+            "gpu, op, call or all (default: gpu if there is GPU work, else op)");
+  add_value(events, "--name", "NAME", options.name,
+            "Only events whose name has this in it; * matches anything");
+  why->add_option("ID|NAME", options.name, "An id from `torchprof events`, or a name or part of one")
+      ->required();
+  for (CLI::App* command : {list, top, events, why}) {
+    command->add_option("PATH", options.paths,
+                        "A run's folder (default: the latest), or torch.profiler's traces");
+    add_value(command, "--step", "STEPS", options.steps, "Only these steps, such as 7 or 3,10-12");
+    add_value(command, "--window", "RANGE", options.window,
+              "Only what ran or was launched inside this range; * matches anything");
+    add_value(command, "--rank", "RANKS", options.ranks, "Only these ranks, such as 0 or 0,8-15");
+    add_value(command, "-n,--limit", "N", options.limit,
+              "At most this many rows; 0 for all (default: a screenful on a terminal, else all)");
+    add_value(command, "--format", "FORMAT", options.format,
+              "table, csv or json (default: by the name of the output, else table)");
+    add_value(command, "-o,--output", "FILE", options.output, "Where to write (default: standard output)");
+    if (command == list) continue;
+    command->add_flag("--short-names", options.short_names,
+                      "Name kernels without namespaces and template arguments");
+  }
+}
+
 CLI::App* add_command_on_run(CLI::App& app, const std::string& name, const std::string& purpose,
                              std::string& path) {
   CLI::App* command = app.add_subcommand(name, purpose);
@@ -74,6 +120,9 @@ int run(int argc, char** argv) {
   app.require_subcommand(1);
   ReportOptions report_options;
   add_report(app, report_options);
+  InspectOptions inspect_options;
+  int exit_status = 0;
+  add_inspector(app, inspect_options, exit_status);
   DiffOptions diff_options;
   add_diff(app, diff_options);
   SteeringOptions steering_options;
@@ -92,7 +141,7 @@ int run(int argc, char** argv) {
         (extra.empty() ? error.what() : "there is no command or option '" + extra.front() + "'") +
         std::string("; see torchprof --help"));
   }
-  return 0;
+  return exit_status;
 }
 
 }  // namespace

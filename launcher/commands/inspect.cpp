@@ -1,0 +1,99 @@
+#include "launcher/commands/inspect.h"
+
+#include "launcher/commands/find_run.h"
+#include "launcher/inspect/questions.h"
+#include "launcher/messages.h"
+#include "report/read/load_traces.h"
+
+namespace torchprof::inspector {
+namespace {
+
+namespace fs = std::filesystem;
+constexpr size_t kMostNotices = 5;
+
+Format choose_format(const InspectOptions& options) {
+  if (!options.format.empty()) return Format(choose("--format", options.format, {"table", "csv", "json"}));
+  const std::string name = lower_case(options.output);
+  return name.ends_with(".csv") ? Format::kCsv : name.ends_with(".json") ? Format::kJson : Format::kTable;
+}
+
+std::optional<size_t> parse_limit(const std::string& text) {
+  if (text.empty()) return std::nullopt;
+  const std::optional<size_t> limit = parse_number<size_t>(trim(text));
+  if (!limit) throw UsageError("--limit takes a number of rows, or 0 for all, not '" + text + "'");
+  return *limit == 0 ? SIZE_MAX : *limit;
+}
+
+void check_is_no_input(const fs::path& output, const std::vector<std::string>& paths) {
+  std::error_code missing;
+  const auto refuse = [&] {
+    return UsageError(output.string() + " is part of what is being read; choose another file with -o");
+  };
+  for (const std::string& path : paths.empty() ? std::vector<std::string>{""} : paths) {
+    if (path.empty() || run_at(path)) {
+      const fs::path recording = find_run(path) / "recording";
+      for (const fs::path& file : {fs::absolute(output), fs::weakly_canonical(output, missing)}) {
+        if (fs::equivalent(file.parent_path(), recording, missing)) throw refuse();
+      }
+    } else {
+      for (const TracePath& file : list_traces({path})) {
+        if (fs::equivalent(output, file.path, missing)) throw refuse();
+      }
+    }
+  }
+}
+
+// `why PATH NAME` is as natural as `why NAME PATH`.
+void put_name_first(InspectOptions& options) {
+  std::error_code missing;
+  if (options.paths.empty() || !fs::exists(options.name, missing) ||
+      fs::exists(options.paths.back(), missing))
+    return;
+  options.paths.insert(options.paths.begin(), options.name);
+  options.name = options.paths.back();
+  options.paths.pop_back();
+}
+
+void show_notices(const std::vector<std::string>& notices) {
+  for (size_t i = 0; i < std::min(notices.size(), kMostNotices); ++i) complain(notices[i]);
+  if (notices.size() > kMostNotices)
+    complain("and " + std::to_string(notices.size() - kMostNotices) + " more notices");
+}
+
+int answer(Question question, InspectOptions options) {
+  if (question == Question::kWhy) put_name_first(options);
+  Inquiry inquiry(options);
+  Output output(choose_format(options), parse_limit(options.limit), options.output);
+  if (output.is_file()) check_is_no_input(options.output, options.paths);
+  try {
+    std::array{list, top, events, why}.at(static_cast<size_t>(question))(options, inquiry, output);
+    output.finish();
+  } catch (const ReaderHasGone&) {
+    return 0;
+  } catch (const NoMatch& failure) {
+    show_notices(inquiry.notices());
+    complain(failure.what());
+    for (const std::string& line : failure.existing) fputs(("  " + printable(line) + "\n").c_str(), stderr);
+    return 1;
+  }
+  show_notices(inquiry.notices());
+  return 0;
+}
+
+}  // namespace
+
+size_t choose(std::string_view flag, const std::string& given,
+              std::initializer_list<std::string_view> allowed) {
+  const auto* found = std::ranges::find(allowed, lower_case(trim(given)));
+  if (found != allowed.end()) return static_cast<size_t>(found - allowed.begin());
+  std::string words;
+  for (const std::string_view& word : allowed)
+    words.append(words.empty() ? "" : &word + 1 == allowed.end() ? " or " : ", ").append(word);
+  throw UsageError(std::string(flag) + " takes " + words + ", not '" + given + "'");
+}
+
+}  // namespace torchprof::inspector
+
+int torchprof::inspect(Question question, InspectOptions options) {
+  return inspector::answer(question, std::move(options));
+}

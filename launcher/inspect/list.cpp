@@ -1,0 +1,135 @@
+#include "launcher/inspect/event.h"
+#include "launcher/inspect/questions.h"
+#include "launcher/inspect/tallies.h"
+#include "report/analyse/device_work.h"
+#include "report/analyse/steps.h"
+
+namespace torchprof::inspector {
+namespace {
+
+constexpr size_t kScreenful = 20;  // for each of the tables
+
+struct Launched {
+  int64_t kernels = 0;
+  Nanos time{};  // with copies and memsets
+
+  void add(const Event& event) {
+    kernels += event.is_kernel() ? 1 : 0;
+    time += event.time().length();
+  }
+};
+
+struct Listing {
+  const InspectOptions& options;
+  std::vector<Row> ranks;
+  std::vector<Row> steps;
+  std::vector<Row> ranges;
+
+  void add(const Selection& selection, Nanos started);
+  void add_ranges(const Selection& selection);
+};
+
+void Listing::add(const Selection& selection, Nanos started) {
+  const Profile& profile = selection.profile;
+  Launched in_all;
+  std::map<const Step*, Launched> by_step;
+  each_event(selection, Family::kDevice, [&](const Event& event) {
+    if (!event.device->is_work() || !event.is_selected()) return;
+    in_all.add(event);
+    by_step[event.device->step].add(event);
+  });
+  std::vector<Interval> in_window;
+  for (const ProcessSelection& part : selection.processes)
+    std::ranges::copy(intersect(part.window_time(), part.time()), std::back_inserter(in_window));
+  in_window = unite(std::move(in_window));
+
+  const IntervalSet captured = gpu_windows(profile);
+  const std::vector<StepRow> rows = list_steps(profile);
+  int64_t listed = 0;
+  int64_t recorded = 0;
+  for (const Step* step : selection.steps) {
+    if (!options.window.empty() && length_within(in_window, *step) == Nanos()) continue;
+    const StepRow& row = rows[static_cast<size_t>(step - profile.loop.steps.data())];
+    const bool on_gpu = step->start_known && covers(captured, *step);
+    const Launched launched = on_gpu ? by_step[step] : Launched();
+    ++listed;
+    recorded += row.recorded ? 1 : 0;
+    steps.push_back({int64_t{profile.rank}, step->index,
+                     known_if(step->start_known, Instant{step->start - started}),
+                     known_if(step->start_known, step->length()), row.recorded, row.warmup,
+                     known_if(on_gpu, launched.kernels), known_if(on_gpu, launched.time)});
+  }
+  const Process& main = profile.main();
+  ranks.push_back({int64_t{profile.rank}, known_if(!main.host.empty(), main.host), main.pid,
+                   std::ssize(profile.processes), listed, recorded,
+                   total_length(options.window.empty() ? selection.processes.front().time() : in_window),
+                   known_if(selection.has_gpu_data, in_all.kernels),
+                   known_if(selection.has_gpu_data, in_all.time)});
+  add_ranges(selection);
+}
+
+void Listing::add_ranges(const Selection& selection) {
+  const Profile& profile = selection.profile;
+  Tallies tallies{Grouping::kOperator};
+  tallies.add(selection);
+  // A step that was not recorded in full still has its totals per range, though not its GPU work.
+  for (const Step* step : selection.steps) {
+    if (options.steps.empty() || !options.window.empty() || profile.recorded(*step) || !step->ranges)
+      continue;
+    tallies.has_gpu_data = false;
+    for (const StepRange& range : *step->ranges)
+      tallies.rows[{profile.names[range.name].text, "range"}] += {.count = range.calls, .total = range.total};
+  }
+  const size_t first = ranges.size();
+  for (const auto& [label, figures] : tallies.rows) {
+    if (label.kind != "range" || landmark_of(label.name) == Landmark::kProfilerStep) continue;
+    ranges.push_back({int64_t{profile.rank}, figures.count, figures.total,
+                      known_if(figures.count > 0, figures.total / std::max<int64_t>(figures.count, 1)),
+                      known_if(tallies.has_gpu_data, figures.device_total), label.name});
+  }
+  std::stable_sort(ranges.begin() + static_cast<ptrdiff_t>(first), ranges.end(),
+                   [](const Row& a, const Row& b) { return std::get<Nanos>(a[2]) > std::get<Nanos>(b[2]); });
+}
+
+}  // namespace
+
+void list(const InspectOptions& options, Inquiry& inquiry, Output& output) {
+  Listing listing{options};
+  inquiry.accept_unrecorded_steps();
+  inquiry.each_rank([&](const Selection& selection) { listing.add(selection, inquiry.started()); });
+
+  const Column rank{"rank", inquiry.has_several_ranks() ? "rank" : ""};
+  const Column kernels{"kernels", "kernels"};
+  const Column device{"inclusive_device_us", "device"};
+  std::vector<Table> tables = {
+      {"ranks",
+       inquiry.is_filtered() ? "Ranks (" + inquiry.scope() + ")" : "Ranks",
+       {{"rank", "rank"},
+        {"host", "host"},
+        {"pid", "pid"},
+        {"processes", "processes"},
+        {"steps", "steps"},
+        {"recorded_steps", "in full"},
+        {"recorded_us", "recorded"},
+        kernels,
+        device}},
+      {"steps",
+       listing.steps.empty() ? "No steps" : "Steps",
+       {rank,
+        {"index", "step"},
+        {"start_us", "start"},
+        {"dur_us", "time"},
+        {"recorded", "in full"},
+        {"warmup", "warm-up"},
+        kernels,
+        device}},
+      {"ranges",
+       listing.ranges.empty() ? "No ranges" : "Ranges",
+       {rank, {"count", "count"}, {"total_us", "total"}, {"mean_us", "mean"}, device, {"name", "name"}}}};
+  tables[0].hold(std::move(listing.ranks), output.limit(kScreenful));
+  tables[1].hold(std::move(listing.steps), output.limit(kScreenful));
+  tables[2].hold(std::move(listing.ranges), output.limit(kScreenful));
+  output.write(tables);
+}
+
+}  // namespace torchprof::inspector
