@@ -104,7 +104,7 @@ void describe(const Tallies& tallies, const Label& label, const Figures& figures
     if (!of_code)
       put({"inclusive_device_us", "device total"}, known_if(tallies.has_gpu_data, figures.device_total));
   }
-  put({"", "name"}, detail.empty() ? label.name : label.name + "  " + detail);
+  put({"", "name"}, detail.empty() || detail == label.name ? label.name : label.name + "  " + detail);
 }
 
 Table make_table(const Tallies& tallies, Order order, size_t limit) {

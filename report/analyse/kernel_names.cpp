@@ -41,9 +41,38 @@ std::string_view find_functor(std::string_view arguments) {
   return {};
 }
 
+// Takes the lengths and words of a mangled nested name off the front of `text`, and returns its last word.
+std::string_view take_nested_name(std::string_view& text) {
+  std::string_view word;
+  for (;;) {
+    const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+    const std::optional<size_t> length = parse_number<size_t>(text.substr(0, digits));
+    if (!length || *length > text.size() - digits) return word;
+    word = text.substr(digits, *length);
+    text.remove_prefix(digits + *length);
+  }
+}
+
+// Demanglers give up on the longest names, such as those of CUTLASS's convolutions.
+std::string shorten_mangled(std::string_view name) {
+  std::string_view rest = name.substr(name.starts_with("_ZN") ? 3 : 2);
+  const std::string function(take_nested_name(rest));
+  if (std::ranges::count(kGenericNames, function) == 0) {
+    // Without its functor, which is beyond this reading, such a kernel would be taken for others.
+    const bool generic =
+        std::ranges::any_of(kGenericEndings, [&](auto each) { return function.ends_with(each); });
+    return generic || function.empty() || !rest.starts_with('I') ? std::string(name) : function;
+  }
+  if (!rest.starts_with("IN")) return std::string(name);
+  rest.remove_prefix(rest.starts_with("INS_") ? 4 : 2);
+  const std::string argument(take_nested_name(rest));
+  return argument.empty() ? std::string(name) : function + "<" + argument + ">";
+}
+
 }  // namespace
 
 std::string short_kernel_name(std::string_view name) {
+  if (name.starts_with("_Z")) return shorten_mangled(name);
   std::string text(name);
   for (size_t at = 0; (at = text.find(kAnonymous, at)) != std::string::npos;)
     text.erase(at, kAnonymous.size());

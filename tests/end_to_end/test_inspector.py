@@ -187,6 +187,14 @@ def test_a_failure_says_what_there_is(plain, arguments, status, said):
     assert said in done.stderr
 
 
+def test_short_names_merge_kernels_even_if_they_are_mangled(tmp_path):
+    convolution = "_ZN7cutlass6KernelINS_4conv6kernel11ConvolutionIfEEEEvNT_6ParamsE"
+    names = [GEMM, "void gemm<double>(double*)", "_ZN4blas4gemmIiEEvPT_", convolution, "_Z99x"]
+    trace = write(tmp_path / "trace.json", [kernel(i + 1, name, i, i + 1) for i, name in enumerate(names)])
+    rows = ask("top", trace, "--short-names")["rows"]
+    assert figures(rows, "count") == {"gemm": [3], "Kernel<Convolution>": [1], "_Z99x": [1]}
+
+
 def test_names_stay_text(tmp_path):
     names = ["=1+1", " @SUM(A1)", "a;-1", '+"a",b', "\x1b[2J\x9b\x7f\n", "模型"]
     events = [annotation("all", 0, 100)]
