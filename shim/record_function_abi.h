@@ -14,7 +14,8 @@ constexpr uint8_t kUserScope = 7;
 
 struct RecordFunction;  // opaque
 
-// c10::IValue. The tags from kRealTag to a layout's boolean_tag are scalars.
+// c10::IValue. The tags from kRealTag to a layout's boolean_tag are numbers, of which Kineto shows all
+// but the unsigned one.
 struct Value {
   union {
     int64_t word;

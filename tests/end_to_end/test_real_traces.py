@@ -51,7 +51,8 @@ def test_the_breakdown_is_exact_and_every_idle_instant_has_one_reason(real, name
     [device] = real(name).summary["devices"]
     assert [device[column] for column in COLUMNS] == listed_breakdown(name)
     assert sum(reason["total_us"] for reason in device["idle_reasons"]) == pytest.approx(device["idle_us"])
-    assert real(name).summary["notices"] == []
+    notices = [notice.split(",")[0] for notice in real(name).summary["notices"]]
+    assert notices == ["The memory events have no totals"] * ("_2021_" in name)
 
 
 @pytest.mark.parametrize("name", ["a100_cuda_graphs_triton", "b200_llm_cupti28", "a100_alexnet_sync"])

@@ -105,7 +105,7 @@ def test_the_table_sorts_both_ways(tab, training, index, label):
 
 def test_the_table_opens_filters_and_sorts_by_keyboard(tab, threads):
     page = tab.open(threads.folder)
-    page.keyboard.press("Tab")
+    page.locator("#operator-table summary").focus()
     page.keyboard.press("Enter")
     page.locator("#operator-table tbody").wait_for()
     page.keyboard.press("Tab")
@@ -217,7 +217,7 @@ def test_the_rank_picker_changes_the_figures_and_keeps_the_filter(tab, two_ranks
     for rank in two_ranks.summary["ranks"]:
         page.get_by_label("Rank", exact=True).select_option(index=rank["rank"])
         assert table_counts(page) == {"DistributedDataParallel.forward": "10"}
-        outside = page.locator(".legend strong").last.inner_text()
+        outside = page.locator("#top-operators .legend strong").last.inner_text()
         assert microseconds(outside) == pytest.approx(rank["loop"]["outside_us"], rel=0.01)
 
 
