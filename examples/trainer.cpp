@@ -4,7 +4,7 @@
 #include <torch/optim/adam.h>
 
 #include <cstdio>
-#include <cstdlib>
+#include <string>
 
 struct Network : torch::nn::Module {
   torch::nn::Linear hidden = register_module("hidden", torch::nn::Linear(32, 256));
@@ -14,7 +14,7 @@ struct Network : torch::nn::Module {
 };
 
 int main(int argc, char** argv) {
-  const int steps = argc > 1 ? std::atoi(argv[1]) : 200;
+  const int steps = argc > 1 ? std::stoi(argv[1]) : 200;
   torch::manual_seed(0);
   Network network;
   torch::optim::Adam optimizer(network.parameters(), 0.01);

@@ -40,11 +40,11 @@ need_tools() {
   uv pip install -p "$tools" -r "$root/tests/requirements.txt"
 }
 
-# Before version 22, clang-tidy also searches the standard library's headers, and takes seven times as long.
+# Before version 22, clang-tidy also searches the standard library's headers, and takes twice as long.
 need_clang_tidy() {
   if [[ ! -x $cache/clang-tidy/bin/clang-tidy ]]; then
     command -v micromamba >/dev/null || { echo "clang-tidy 22 comes from conda-forge: install micromamba." >&2 && exit 2; }
-    micromamba create -q -y -p "$cache/clang-tidy" -c conda-forge 'clang-tools=22.1' >/dev/null
+    micromamba create -q -y -p "$cache/clang-tidy" -c conda-forge 'clang-tools=22.1' 'clang-22=22.1' >/dev/null
   fi
 }
 
