@@ -60,6 +60,8 @@ void set_compilations_apart(Process& process, Profile& profile) {
           span.name = unnamed;
           found = {span, track.tid, std::string(kUnseenStart), span.stack};
         }
+        // Under torch.profiler, some versions make it an operator.
+        span.name = profile.names.intern(profile.names[span.name].text, SpanKind::kRange);
         all.try_emplace({span.start, track.tid}, found);
         compiling_until = span.end;
       }

@@ -1,7 +1,8 @@
 """Compiling is shown apart from running."""
 
 import pytest
-from harness import PYTHON, WORKLOADS, launch, nest, script
+from harness import PYTHON, WORKLOADS, execute, launch, nest, script
+from made_up_trace import report
 
 pytestmark = pytest.mark.every_torch
 
@@ -22,6 +23,9 @@ def test_each_compilation_is_named_and_its_operators_are_no_work(profile):
     ranges = [(span, parent) for span, parent in nest(run.spans()) if "torch.compile: " in span["name"]]
     assert [parent["name"] for _, parent in ranges] == ["call", "call"]
     assert [row["dur_us"] for row in rows] == [pytest.approx(float(s["dur"]), rel=0.05) for s, _ in ranges]
+
+    read_back = report(run.folder / "again", run.traces[0]).summary["compilations"]
+    assert [(row["function"], row["step"]) for row in read_back] == [(function, 0), (function, 6)]
 
     regions = {row["name"]: row for row in run.summary["compiled_regions"]}
     if rows[0]["id"] is None or len(regions) < 2:
@@ -53,3 +57,15 @@ def test_a_compilation_is_seen_with_no_operator_before_it_and_outside_windows(tm
     assert (first["step"], first["line"], first["at_least"]) == (None, 10, first["function"] is None)
     assert (second["function"], second["step"], second["at_least"]) == ("wave (program.py:7)", 5, False)
     assert run.counts()["aten::sin"] == 3
+
+
+def test_torch_profilers_trace_has_its_compilations_set_apart_too(tmp_path):
+    source = f"""
+        import runpy
+        with torch.profiler.profile() as profiler:
+            runpy.run_path({str(WORKLOADS / "recompile.py")!r})
+        profiler.export_chrome_trace("trace.json")
+    """
+    assert execute(PYTHON, script(tmp_path, source), cwd=tmp_path).stdout == "compiles 2\n"
+    run = report(tmp_path / "out", tmp_path / "trace.json")
+    assert (len(run.summary["compilations"]), run.counts()["aten::sin"]) == (2, 10)

@@ -10,6 +10,7 @@
 #include "report/read/chrome/input_arguments.h"
 #include "report/read/chrome/memory_events.h"
 #include "report/read/chrome/python_calls.h"
+#include "report/read/compilations.h"
 #include "report/read/nesting.h"
 #include "report/write/json.h"
 
@@ -94,6 +95,7 @@ class Loader {
       drop_driver_calls_beneath_runtime_calls(process.gpu.calls);
     }
     python_.finish(profile_);
+    for (Process& process : profile_.processes) set_compilations_apart(process, profile_);
     // Two ranges that start together would be given the same time.
     for (const auto& [process, key] : without_cpu_time_) profile_.processes[process].cpu_times.erase(key);
     hand_out_device_events();
