@@ -44,6 +44,12 @@ Landmark landmark_of(std::string_view range_name) {
   return Landmark::kNone;
 }
 
+bool is_compilers_frame(std::string_view file, std::string_view function) {
+  // Merely importing the compiler runs operators too, in some versions.
+  return function != "<module>" &&
+         (file.ends_with("_dynamo/convert_frame.py") || file.ends_with("_inductor/compile_fx.py"));
+}
+
 bool is_valid_marker(std::string_view marker) {
   if (!marker.starts_with(kPythonMarkerPrefix)) return !marker.empty();
   const auto parts = split(marker.substr(kPythonMarkerPrefix.size()), '.');

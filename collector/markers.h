@@ -50,10 +50,8 @@ struct Markers {
 };
 
 Landmark landmark_of(std::string_view range_name);
-// Whatever runs under a frame of this file is torch.compile tracing or tuning, and no work of the model's.
-inline bool is_compilers_file(std::string_view file) {
-  return file.ends_with("_dynamo/convert_frame.py") || file.ends_with("_inductor/compile_fx.py");
-}
+// Whatever runs under such a frame is torch.compile tracing or tuning, and no work of the model's.
+bool is_compilers_frame(std::string_view file, std::string_view function);
 bool is_valid_marker(std::string_view marker);
 // '*' stands for any text; everything else for itself.
 bool matches_pattern(std::string_view pattern, std::string_view name);

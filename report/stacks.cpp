@@ -10,7 +10,7 @@ StackIndex Stacks::intern(const Call& call) {
   Facts own = facts(call.caller);
   if (frames_[call.frame].users) own.users_frame = call.frame;
   if (call.module != ModuleIndex::kNone) own.module = call.module;
-  own.compiling |= is_compilers_file(frames_[call.frame].file);
+  own.compiling |= is_compilers_frame(frames_[call.frame].file, frames_[call.frame].function);
   facts_.push_back(own);
   return index;
 }

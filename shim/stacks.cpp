@@ -41,16 +41,17 @@ ModuleId intern_module(const ModulePlace* place, RecordingWriter& recording) {
     const int line = frame->line();
     if (line < 0) continue;
     const std::string file = frame->file();
+    const std::string function = frame->function();
     const FrameRecord record{head_of<FrameRecord>(Tag::kFrame, static_cast<uint32_t>(line)), stack,
                              recording.names().intern(file, SpanKind::kOperator),
-                             recording.names().intern(frame->function(), SpanKind::kOperator),
+                             recording.names().intern(function, SpanKind::kOperator),
                              frame->code == call_code
                                  ? intern_module(place_of(frame->first_argument()), recording)
                                  : ModuleId::kNone};
     if (record.file == NameId::kNone || record.function == NameId::kNone) return StackId::kNone;
     stack = recording.stacks().intern(record);
     // The compiler's own stacks are endlessly varied, and of no interest.
-    if (stack == StackId::kNone || is_compilers_file(file)) break;
+    if (stack == StackId::kNone || is_compilers_frame(file, function)) break;
   }
   return stack;
 }

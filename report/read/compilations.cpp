@@ -62,7 +62,7 @@ void set_compilations_apart(Process& process, Profile& profile) {
         }
         // Under torch.profiler, some versions make it an operator.
         span.name = profile.names.intern(profile.names[span.name].text, SpanKind::kRange);
-        all.try_emplace({span.start, track.tid}, found);
+        all.try_emplace({span.start, track.tid}, found).first->second.end = span.end;
         compiling_until = span.end;
       }
     }

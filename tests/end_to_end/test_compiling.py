@@ -22,7 +22,7 @@ def test_each_compilation_is_named_and_its_operators_are_no_work(profile):
     ]
     ranges = [(span, parent) for span, parent in nest(run.spans()) if "torch.compile: " in span["name"]]
     assert [parent["name"] for _, parent in ranges] == ["call", "call"]
-    assert [row["dur_us"] for row in rows] == [pytest.approx(float(s["dur"]), rel=0.05) for s, _ in ranges]
+    assert [row["dur_us"] for row in rows] == [float(span["dur"]) for span, _ in ranges]
 
     read_back = report(run.folder / "again", run.traces[0]).summary["compilations"]
     assert [(row["function"], row["step"]) for row in read_back] == [(function, 0), (function, 6)]
