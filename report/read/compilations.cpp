@@ -60,7 +60,9 @@ void set_compilations_apart(Process& process, Profile& profile) {
           span.name = unnamed;
           found = {span, track.tid, std::string(kUnseenStart), span.stack};
         }
-        all.try_emplace({span.start, track.tid}, found);
+        // Under torch.profiler, some versions make it an operator.
+        span.name = profile.names.intern(profile.names[span.name].text, SpanKind::kRange);
+        all.try_emplace({span.start, track.tid}, found).first->second.end = span.end;
         compiling_until = span.end;
       }
     }
