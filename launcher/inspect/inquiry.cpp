@@ -26,7 +26,7 @@ std::string named(std::string_view noun, const std::set<int64_t>& numbers) {
   for (auto at = numbers.begin(); at != numbers.end();) {
     const int64_t first = *at;
     int64_t last = first;
-    while (++at != numbers.end() && *at == last + 1) ++last;
+    for (++at; at != numbers.end() && *at == last + 1; ++at) ++last;
     stretches.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
   }
   if (stretches.size() > kMostStretches) {

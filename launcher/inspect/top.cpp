@@ -110,6 +110,7 @@ void describe(const Tallies& tallies, const Label& label, const Figures& figures
 Table make_table(const Tallies& tallies, Order order, size_t limit) {
   using Entry = std::pair<const Label, Figures>;
   std::vector<const Entry*> entries;
+  entries.reserve(tallies.rows.size());
   for (const Entry& entry : tallies.rows) entries.push_back(&entry);
   std::ranges::stable_sort(entries, std::greater(),
                            [&](const Entry* entry) { return sort_key(entry->second, order); });

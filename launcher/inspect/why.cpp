@@ -269,6 +269,7 @@ void write_json(const Answer& answer, const std::vector<const Entry*>& shown, Ou
 void why(const InspectOptions& options, Inquiry& inquiry, Output& output) {
   const Answer answer = find(options, inquiry);
   std::vector<const Entry*> shown;
+  shown.reserve(answer.groups.size());
   for (const Entry& entry : answer.groups) shown.push_back(&entry);
   std::ranges::stable_sort(shown, std::greater(), [](const Entry* entry) { return entry->second.total; });
   shown.resize(std::min(shown.size(), output.limit(kScreenful)));
