@@ -36,6 +36,7 @@ std::string timeline_elements(const Summary& summary) {
   return elements;
 }
 
+// In elements of a megabyte, which Chromium reads faster than one long text or a script.
 void append_base64(const DraftFile& page, const std::filesystem::path& path) {
   constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   const OpenFile file(path, O_RDONLY);
@@ -43,14 +44,14 @@ void append_base64(const DraftFile& page, const std::filesystem::path& path) {
   std::string text;
   for (size_t offset = 0, got = 0; (got = file.read_at(offset, block.data(), block.size())) > 0;
        offset += got) {
-    text.clear();
+    text = "<span>";
     for (size_t i = 0; i < got; i += 3) {
       const size_t bytes = std::min<size_t>(3, got - i);
       uint32_t group = 0;
       for (size_t k = 0; k < 3; ++k) group = group << 8 | (k < bytes ? block[i + k] : 0U);
       for (size_t k = 0; k < 4; ++k) text += k <= bytes ? kDigits[group >> (18 - 6 * k) & 63] : '=';
     }
-    page.append(text);
+    page.append(text += "</span>");
   }
 }
 
