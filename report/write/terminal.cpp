@@ -132,6 +132,13 @@ void add_endings(const RankSummary& rank, std::vector<std::string>& lines) {
   }
 }
 
+std::vector<std::string> memory_peaks(const RankSummary& rank) {
+  std::vector<std::string> lines;
+  for (const DeviceMemoryFigures& memory : rank.memory.main)
+    lines.push_back(fmt::format("tensor memory on {} peaked at {}", memory.device, readable_bytes(static_cast<double>(memory.peak.allocated))));
+  return lines;
+}
+
 std::string top_findings(const Summary& summary) {
   constexpr size_t kTopFindings = 3;
   std::string lines;
@@ -165,8 +172,8 @@ std::string closing_lines(const Summary& summary, const std::filesystem::path& f
   for (const RankSummary& rank : summary.ranks) add_endings(rank, endings);
   std::vector<std::string> devices;
   std::ranges::transform(first.devices, std::back_inserter(devices), device_line);
-  return fmt::format("torchprof: {}{}\n{}{}{}{}{}{}{}torchprof: report: {}\n", which, headline(first),
-                     top_operators(first), top_lines(first), at_most_a_few(devices), top_kernels(first),
+  return fmt::format("torchprof: {}{}\n{}{}{}{}{}{}{}{}torchprof: report: {}\n", which, headline(first),
+                     top_operators(first), top_lines(first), at_most_a_few(devices), top_kernels(first), at_most_a_few(memory_peaks(first)),
                      at_most_a_few(endings), at_most_a_few(summary.notices), top_findings(summary),
                      printable((folder / "report.html").string()));
 }
