@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "collector/markers.h"
 #include "launcher/commands/open_source.h"
+#include "launcher/inspect/output.h"
 #include "launcher/messages.h"
 #include "report/diff/print.h"
-#include "report/draft_file.h"
 #include "report/readable.h"
 
 namespace torchprof {
@@ -17,15 +19,18 @@ namespace fs = std::filesystem;
 std::optional<double> parse_limit(std::string_view given) {
   if (given.empty()) return std::nullopt;
   const std::string_view text = trim(given);
-  const std::optional<double> percent = parse_number<double>(trim(text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0))));
-  if (!percent || !(*percent >= 0 && *percent < 1e6)) throw UsageError(fmt::format("--fail-over takes a percentage, such as 5%, not '{}'", given));
+  const std::optional<double> percent =
+      parse_number<double>(trim(text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0))));
+  if (!percent || !(*percent >= 0 && *percent < 1e6))
+    throw UsageError(fmt::format("--fail-over takes a percentage, such as 5%, not '{}'", given));
   return *percent / 100;
 }
 
 bool wants_html(const DiffOptions& options) {
   const std::string format = lower_case(options.format);
   if (format.empty()) return matches_pattern("*.htm*", lower_case(base_name(options.output)));
-  if (format != "text" && format != "html") throw UsageError("--format takes text or html, not '" + options.format + "'");
+  if (format != "text" && format != "html")
+    throw UsageError("--format takes text or html, not '" + options.format + "'");
   return format == "html";
 }
 
@@ -36,11 +41,12 @@ void check_output(const DiffOptions& options) {
   }
 }
 
-void write_output(const std::string& text, const std::string& path) {
-  if (path.empty()) return void(fputs(text.c_str(), stdout));
-  const DraftFile file(path);
-  file.append(text);
-  file.publish();
+void write_output(const std::string& text, const std::string& path) try {
+  inspector::Output output(inspector::Format::kTable, std::nullopt, path);
+  output.write_raw(text);
+  output.finish();
+} catch (const inspector::ReaderHasGone&) {
+  return;  // the gate still has its say
 }
 
 }  // namespace
@@ -54,8 +60,9 @@ void diff(const DiffOptions& options) {
   write_output(html ? comparison_page(comparison) : comparison_text(comparison), options.output);
   for (const StepChange& step : comparison.steps) {
     if (limit && step.surely_slower > *limit) {
-      throw GateFailure(fmt::format("B takes {:.1f}% more time for {}, which is over the limit of {:g}% even allowing for noise",
-                                    100 * share_of(step.growth(), step.before), step.name, 100 * *limit));
+      throw GateFailure(fmt::format(
+          "B takes {:.1f}% more time for {}, which is over the limit of {:g}% even allowing for noise",
+          100 * share_of(step.growth(), step.before), step.name, 100 * *limit));
     }
   }
 }
