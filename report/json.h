@@ -82,15 +82,28 @@ class Json {
   void array(std::string_view name, Body body) {
     key(name);
     writer_.StartArray();
+    const size_t start = buffer_.GetSize();
+    ++array_depth_;
     body();
+    if (--array_depth_ == 0) tables_.push_back({std::string(name), start, buffer_.GetSize() - start});
     writer_.EndArray();
   }
+
+  // The named arrays that are inside no other, and where in the text their elements are.
+  struct Table {
+    std::string name;
+    size_t start = 0;
+    size_t size = 0;
+  };
+  [[nodiscard]] const std::vector<Table>& tables() const { return tables_; }
 
   [[nodiscard]] std::string text() const { return {buffer_.GetString(), buffer_.GetSize()}; }
 
  private:
   rapidjson::StringBuffer buffer_;
   rapidjson::Writer<rapidjson::StringBuffer> writer_{buffer_};
+  int array_depth_ = 0;
+  std::vector<Table> tables_;
 };
 
 inline std::string json_string(std::string_view text) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "collector/text.h"
+#include "report/analyse/ranks.h"
 #include "report/write/page.h"
 #include "report/write/summary_json.h"
 #include "report/write/trace.h"
@@ -12,6 +13,10 @@ namespace {
 
 namespace fs = std::filesystem;
 constexpr const char* kMergedTrace = "merged.json.gz";
+// The page has the tables of every rank of a job this small. Of a wider one, it has those of the first few,
+// and of as many more that findings are about.
+constexpr size_t kMostRanksInFull = 8;
+constexpr size_t kFewRanks = 4;
 
 // A trace for each rank, and one of them all where there are several. After a failure it writes no more.
 class Traces {
@@ -32,7 +37,9 @@ class Traces {
       own.publish();
       written_.insert(profile.trace_name);
       if (several && !merged_) merged_.emplace(folder_ / kMergedTrace, folder_, source_.started, nullptr);
-      if (merged_) merged_->add(profile, attribution, progress);
+      if (!merged_) return;
+      merged_->shift_clock(align_clocks(summary_));
+      merged_->add(profile, attribution, progress);
     });
   }
 
@@ -78,6 +85,29 @@ class Traces {
   bool failed_ = false;
 };
 
+// Which ranks matter is known only after the last, so those are read again.
+void restore_ranks_of_findings(const Source& source, Summary& summary) {
+  std::set<size_t> wanted;
+  for (const Finding& finding : summary.findings) {
+    const auto position = static_cast<size_t>(
+        std::ranges::find(summary.ranks, finding.rank, &RankSummary::rank) - summary.ranks.begin());
+    if (position >= kFewRanks && (wanted.size() < kFewRanks || finding.id == "straggler"))
+      wanted.insert(position);
+  }
+  for (const size_t position : wanted) {
+    try {
+      const Profile profile = source.ranks.at(position)();
+      Summary again;
+      again.add_rank(profile, attribute(profile));
+      restore_detail(summary.ranks[position], std::move(again.ranks.front()));
+    } catch (const std::runtime_error& error) {
+      // A running job's files may have moved meanwhile.
+      summary.add_notice(valid_utf8(fmt::format("The page lacks the detail of rank {}: {}.",
+                                                summary.ranks[position].rank, error.what())));
+    }
+  }
+}
+
 }  // namespace
 
 Summary render(const Source& source, const Settings& settings, const fs::path& folder) {
@@ -89,20 +119,23 @@ Summary render(const Source& source, const Settings& settings, const fs::path& f
   for (const std::string& notice : source.notices) summary.add_notice(notice);
   Progress progress(!settings.quiet);
   Traces traces(source, folder, summary);
+  SummaryFile summary_file(folder);
+  const bool wide = source.ranks.size() > kMostRanksInFull;
   for (const auto& load : source.ranks) {
     progress.begin("reading");
     const Profile profile = load();
     const Attribution attribution = attribute(profile);
     summary.add_rank(profile, attribution);
     traces.add(profile, attribution, progress);
+    summary_file.add_latest_rank(summary);
+    if (wide && summary.ranks.size() > kFewRanks) drop_detail(summary.ranks.back());
   }
   summary.conclude();
   traces.finish(settings.max_embed_bytes);
 
   progress.begin("writing the report");
-  const DraftFile summary_file(folder / "summary.json");
-  summary_file.append(summary_json(summary));
-  summary_file.publish();
+  if (wide) restore_ranks_of_findings(source, summary);
+  summary_file.publish(summary);
   write_page(folder, summary);
   return summary;
 }

@@ -9,11 +9,13 @@ namespace torchprof {
 
 void take_rank_from_environment(RecordingWriter& recording) {
   // The innermost launcher first: torchrun often runs inside a Slurm task.
-  constexpr std::array<std::array<std::string_view, 2>, 4> kVariables = {{
+  constexpr std::array<std::array<std::string_view, 2>, 6> kVariables = {{
       {"RANK", "WORLD_SIZE"},
       {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+      {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
       {"PMI_RANK", "PMI_SIZE"},
       {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+      {"PMIX_RANK", "PMIX_SIZE"},
   }};
   for (const auto& [rank_name, size_name] : kVariables) {
     const int rank = parse_number<int>(variable(rank_name)).value_or(-1);

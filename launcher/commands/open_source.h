@@ -5,7 +5,7 @@
 
 namespace torchprof {
 
-// A run, or torch.profiler's traces; with no path, the latest run.
+// A run, the runs of one job's nodes, or torch.profiler's traces; with no path, the latest run.
 Source open_source(const std::vector<std::string>& paths);
 
 }  // namespace torchprof

@@ -8,6 +8,7 @@
 #include "collector/open_file.h"
 #include "collector/run.h"
 #include "launcher/commands/find_run.h"
+#include "launcher/commands/open_source.h"
 #include "launcher/messages.h"
 #include "report/read/load_run.h"
 #include "report/read/load_traces.h"
@@ -94,14 +95,14 @@ fs::path make_new_folder(const Settings& settings, const std::string& source_nam
   return folder;
 }
 
-void report_on_traces(const ReportOptions& options) {
-  const Settings settings = with_environment(default_settings());
-  const std::vector<TracePath> files = list_traces(options.paths);
+// For traces, and for several nodes' runs: neither has a folder that the report belongs in.
+void report_apart(const ReportOptions& options, const std::vector<TracePath>& files) {
   fs::path folder = options.output.empty() ? "" : fs::weakly_canonical(fs::absolute(options.output));
   if (!folder.empty()) check_apart(folder, files);
-  const Source source = open_traces(files);
+  const Source source = files.empty() ? open_source(options.paths) : open_traces(files);
+  const Settings settings = with_environment(source.settings);
   try {
-    if (folder.empty()) folder = make_new_folder(settings, source.name);
+    if (folder.empty()) folder = make_new_folder(with_environment(default_settings()), source.name);
     fs::create_directories(folder);
     const Summary summary = render(source, settings, folder);
     if (!settings.quiet) fputs(closing_lines(summary, folder).c_str(), stderr);
@@ -116,8 +117,9 @@ void report_on_traces(const ReportOptions& options) {
 
 void report(const ReportOptions& options) {
   const auto is_run = [](const std::string& path) { return path.empty() || run_at(path).has_value(); };
-  if (!options.paths.empty() && std::ranges::none_of(options.paths, is_run)) return report_on_traces(options);
-  if (options.paths.size() > 1) throw UsageError("give one run at a time");
+  if (!options.paths.empty() && std::ranges::none_of(options.paths, is_run))
+    return report_apart(options, list_traces(options.paths));
+  if (options.paths.size() > 1) return report_apart(options, {});
   const fs::path run = find_run(options.paths.empty() ? "" : options.paths.front());
   const fs::path folder = options.output.empty() ? run : fs::weakly_canonical(fs::absolute(options.output));
   if (options.background) setpriority(PRIO_PROCESS, 0, 19);

@@ -2,10 +2,18 @@
 
 runSection("rank-picker", () => {
   if (summary.ranks.length < 2) return null;
+  const ranks = summary.ranks.filter((_, position) => summary.rank_comparison[position].detailed);
   const picker = element("select", { id: "rank" });
-  for (const rank of summary.ranks) {
+  for (const rank of ranks) {
     picker.append(element("option", {}, `${rank.rank} · ${rank.host || UNKNOWN} · pid ${rank.pid}`));
   }
-  picker.addEventListener("change", () => showRank(summary.ranks[picker.selectedIndex]));
-  return element("div", { class: "controls" }, element("label", { for: "rank" }, "Rank"), picker);
+  picker.addEventListener("change", () => showRank(ranks[picker.selectedIndex]));
+  // Other sections may choose a rank too.
+  rankRedraws.push(() => {
+    picker.selectedIndex = ranks.findIndex((rank) => rank === shownRank);
+  });
+  return element("div", { class: "controls" }, element("label", { for: "rank" }, "Rank"), picker,
+    ranks.length < summary.ranks.length && element("span", { class: "caption" },
+      `This page has the detail of ${ranks.length} of ${counted(summary.ranks.length, "rank")}: the first, and ` +
+      "those that findings are about. summary.json has every rank's."));
 });

@@ -1,7 +1,10 @@
 #include "report/read/run_folder.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "collector/control.h"
 #include "collector/host.h"
@@ -11,6 +14,28 @@
 namespace torchprof {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+// Forked children share their parent's first anchor, so the time in the file's name decides.
+void sort_by_age(std::vector<RecordingInfo>& recordings) {
+  std::ranges::stable_sort(recordings, {},
+                           [](const RecordingInfo& info) { return info.path.stem().extension(); });
+}
+
+// Only the best informed processes count: a node's torchrun has a Slurm task's rank, which its workers
+// overrule.
+std::set<int> ranks_of(const std::vector<RecordingInfo>& recordings) {
+  RankSource best = RankSource::kNone;
+  for (const RecordingInfo& info : recordings) best = std::max(best, info.header.rank_source);
+  std::set<int> ranks;
+  for (const RecordingInfo& info : recordings) {
+    if (info.header.rank_source == best) ranks.insert(best == RankSource::kNone ? 0 : info.header.rank);
+  }
+  return ranks;
+}
+
+}  // namespace
 
 bool is_run_folder(const fs::path& path) {
   std::error_code ignored;
@@ -34,10 +59,30 @@ RunFolder list_run(const fs::path& path) {
       if (fs::exists(file)) run.unreadable.emplace_back(error.what());
     }
   }
-  // Forked children share their parent's first anchor, so the time in the file's name decides.
-  std::ranges::stable_sort(run.recordings, {},
-                           [](const RecordingInfo& info) { return info.path.stem().extension(); });
+  sort_by_age(run.recordings);
   return run;
+}
+
+RunFolder list_runs(const std::vector<fs::path>& paths) {
+  RunFolder all{.path = paths.front()};
+  std::set<fs::path> files;
+  std::map<int, fs::path> homes;
+  for (const fs::path& path : paths) {
+    RunFolder run = list_run(path);
+    // Copies of a shared folder have files in common.
+    std::erase_if(run.recordings,
+                  [&](const RecordingInfo& info) { return !files.insert(info.path.filename()).second; });
+    for (const int rank : ranks_of(run.recordings)) {
+      if (homes.try_emplace(rank, path).second) continue;
+      throw std::runtime_error(fmt::format(
+          "{} and {} both have rank {}, so they are not nodes of one job; `torchprof diff` compares runs",
+          homes[rank].string(), path.string(), rank));
+    }
+    std::ranges::move(run.recordings, std::back_inserter(all.recordings));
+    std::ranges::move(run.unreadable, std::back_inserter(all.unreadable));
+  }
+  sort_by_age(all.recordings);
+  return all;
 }
 
 void collect_spool(const RunFolder& run) {

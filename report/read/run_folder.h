@@ -15,6 +15,8 @@ struct RunFolder {
 
 bool is_run_folder(const std::filesystem::path& path);
 RunFolder list_run(const std::filesystem::path& path);
+// The folders of one job's nodes, as one run. Throws std::runtime_error if they cannot be one job's.
+RunFolder list_runs(const std::vector<std::filesystem::path>& paths);
 // Copies spooled recordings into the run's folder, and removes the originals of those that have ended.
 void collect_spool(const RunFolder& run);
 

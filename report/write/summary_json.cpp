@@ -2,6 +2,7 @@
 
 #include <fmt/chrono.h>
 
+#include "report/draft_file.h"
 #include "report/write/code_json.h"
 #include "report/write/compiling_json.h"
 #include "report/write/flops_json.h"
@@ -158,41 +159,79 @@ void write_trace_file(Json& json, const std::optional<TraceFile>& trace) {
   });
 }
 
+void write_head(Json& json, const Summary& summary) {
+  json.field("schema", 1);
+  json.field("title", summary.title);
+  json.field("run", summary.run);
+  json.field("command", if_known(summary.command));
+  json.field("schedule", if_known(summary.schedule));
+  const time_t started = std::chrono::floor<std::chrono::seconds>(summary.started).count();
+  json.field("started", fmt::format("{:%FT%TZ}", fmt::gmtime(started)));
+}
+
+// Nothing but arrays, whose rows each depend on one rank alone.
+void write_tables(Json& json, const Summary& summary) {
+  json.array("ranks", [&] {
+    for (const RankSummary& rank : summary.ranks) json.object([&] { write_rank(json, rank); });
+  });
+  table(json, "windows", summary, &RankSummary::windows, write_window);
+  table(json, "processes", summary, &RankSummary::processes, write_process);
+  table(json, "steps", summary, &RankSummary::steps, write_step);
+  table(json, "ops", summary, &RankSummary::operators, write_operator);
+  table(json, "kernels", summary, &RankSummary::kernels, write_kernel);
+  table(json, "transfers", summary, &RankSummary::transfers, write_transfer);
+  table(json, "devices", summary, &RankSummary::devices, write_device);
+  write_code(json, summary);
+  write_flops(json, summary);
+  write_memory(json, summary);
+  write_compiling(json, summary);
+}
+
+void write_tail(Json& json, const Summary& summary) {
+  write_ranks(json, summary);
+  json.array("findings", [&] {
+    for (const Finding& finding : summary.findings) json.object([&] { write_finding(json, finding); });
+  });
+  json.field("notices", summary.notices);
+  json.field("lost_events", summary.lost_events);
+  write_trace_file(json, summary.trace);
+}
+
+std::string members_of(const Summary& summary, void (*write)(Json&, const Summary&)) {
+  Json json;
+  json.object([&] { write(json, summary); });
+  const std::string text = json.text();
+  return text.substr(1, text.size() - 2);
+}
+
 }  // namespace
 
 std::string summary_json(const Summary& summary) {
+  return fmt::format("{{{},{},{}}}\n", members_of(summary, write_head), members_of(summary, write_tables),
+                     members_of(summary, write_tail));
+}
+
+void SummaryFile::add_latest_rank(Summary& summary) {
+  Summary one{.schedule = summary.schedule, .started = summary.started};
+  one.ranks.push_back(std::move(summary.ranks.back()));
   Json json;
-  json.object([&] {
-    json.field("schema", 1);
-    json.field("title", summary.title);
-    json.field("run", summary.run);
-    json.field("command", if_known(summary.command));
-    json.field("schedule", if_known(summary.schedule));
-    const time_t started = std::chrono::floor<std::chrono::seconds>(summary.started).count();
-    json.field("started", fmt::format("{:%FT%TZ}", fmt::gmtime(started)));
-    json.array("ranks", [&] {
-      for (const RankSummary& rank : summary.ranks) json.object([&] { write_rank(json, rank); });
-    });
-    table(json, "windows", summary, &RankSummary::windows, write_window);
-    table(json, "processes", summary, &RankSummary::processes, write_process);
-    table(json, "steps", summary, &RankSummary::steps, write_step);
-    table(json, "ops", summary, &RankSummary::operators, write_operator);
-    table(json, "kernels", summary, &RankSummary::kernels, write_kernel);
-    table(json, "transfers", summary, &RankSummary::transfers, write_transfer);
-    table(json, "devices", summary, &RankSummary::devices, write_device);
-    write_code(json, summary);
-    write_flops(json, summary);
-    write_memory(json, summary);
-    write_compiling(json, summary);
-    write_ranks(json, summary);
-    json.array("findings", [&] {
-      for (const Finding& finding : summary.findings) json.object([&] { write_finding(json, finding); });
-    });
-    json.field("notices", summary.notices);
-    json.field("lost_events", summary.lost_events);
-    write_trace_file(json, summary.trace);
-  });
-  return json.text() + "\n";
+  json.object([&] { write_tables(json, one); });
+  summary.ranks.back() = std::move(one.ranks.back());
+  const std::string text = json.text();
+  for (const auto& [name, start, size] : json.tables())
+    tables_.add(name, std::string_view(text).substr(start, size));
+}
+
+void SummaryFile::publish(const Summary& summary) const {
+  const DraftFile file(folder_ / "summary.json");
+  file.append("{" + members_of(summary, write_head) + ",");
+  for (const std::string& name : tables_.names()) {
+    file.append(json_string(name) + ":[");
+    tables_.read(name, [&](std::string_view rows) { file.append(rows); });
+    file.append("],");
+  }
+  file.append(members_of(summary, write_tail) + "}\n");
+  file.publish();
 }
 
 }  // namespace torchprof

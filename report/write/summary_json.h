@@ -2,9 +2,25 @@
 #pragma once
 
 #include "report/analyse/summary.h"
+#include "report/write/spilled_tables.h"
 
 namespace torchprof {
 
+// Of the tables that are in memory.
 std::string summary_json(const Summary& summary);
+
+// The file, which takes each rank's rows as they come, so that the rank need not keep them.
+class SummaryFile {
+ public:
+  explicit SummaryFile(const std::filesystem::path& folder) : folder_(folder), tables_(folder) {}
+
+  // Leaves the summary as it was.
+  void add_latest_rank(Summary& summary);
+  void publish(const Summary& summary) const;
+
+ private:
+  std::filesystem::path folder_;
+  SpilledTables tables_;
+};
 
 }  // namespace torchprof

@@ -15,6 +15,7 @@ class TraceWriter {
               const Profile* only_rank);
 
   void add(const Profile& profile, const Attribution& attribution, Progress& progress);
+  void shift_clock(Nanos offset) { events_.shift_clock(offset); }
   void publish() { events_.publish(); }
 
  private:

@@ -21,7 +21,12 @@ std::string opening_of(std::string_view category, std::string_view name) {
 
 TraceEvents::TraceEvents(const std::filesystem::path& path, const std::filesystem::path& workshop,
                          Nanos run_start, const std::string& metadata)
-    : path_(path), file_(path, workshop), base_(run_start - run_start % kBasePeriod), start_(run_start) {
+    : path_(path),
+      file_(path, workshop),
+      file_base_(run_start - run_start % kBasePeriod),
+      base_(file_base_),
+      start_(run_start),
+      tables_(workshop) {
   text_ = fmt::format(
       "{{\n\"schemaVersion\": 1,\n{}\"displayTimeUnit\": \"ms\",\n\"baseTimeNanoseconds\": "
       "{},\n\"traceEvents\": [",
@@ -96,9 +101,7 @@ std::string TraceEvents::add_track(int64_t pid, int64_t tid, std::string_view na
 }
 
 void TraceEvents::add_row(std::string_view table, std::string_view json) {
-  std::string& rows = tables_[std::string(table)];
-  rows += rows.empty() ? "\n" : ",\n";
-  rows += json;
+  tables_.add(table, fmt::format("\n{}", json));
 }
 
 void TraceEvents::add_windows(std::string_view table, int64_t pid, const IntervalSet& windows) {
@@ -113,7 +116,16 @@ void TraceEvents::add_windows(std::string_view table, int64_t pid, const Interva
 
 void TraceEvents::publish() {
   text_ += "\n],\n";
-  for (const auto& [key, list] : tables_) text_ += fmt::format("\"{}\": [{}],\n", key, list);
+  std::vector<std::string> names = tables_.names();
+  std::ranges::sort(names);
+  for (const std::string& name : names) {
+    text_ += fmt::format("\"{}\": [", name);
+    tables_.read(name, [&](std::string_view rows) {
+      if (text_.size() >= GzipFile::kBlockBytes) file_.write(std::exchange(text_, {}));
+      text_ += rows;
+    });
+    text_ += "],\n";
+  }
   text_ += fmt::format("\"traceName\": {}\n}}\n", json_string(valid_utf8(path_.filename().string())));
   file_.write(std::move(text_));
   file_.publish();
@@ -123,7 +135,7 @@ void TraceEvents::add_metadata(std::string_view what, const std::string& place, 
                                const std::string& value) {
   begin_line();
   text_ += fmt::format(R"({{"ph":"M","name":"{}",{})", what, place);
-  append_micros(text_, start_ - base_);
+  append_micros(text_, start_ - file_base_);
   text_ += fmt::format(R"(,"args":{{"{}":{}}}}})", key, value);
 }
 

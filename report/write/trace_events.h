@@ -6,6 +6,7 @@
 
 #include "report/gpu.h"
 #include "report/write/gzip_file.h"
+#include "report/write/spilled_tables.h"
 
 namespace torchprof {
 
@@ -22,6 +23,9 @@ class TraceEvents {
   // `metadata` is members of the top-level object, each followed by a comma.
   TraceEvents(const std::filesystem::path& path, const std::filesystem::path& workshop, Nanos run_start,
               const std::string& metadata);
+
+  // Adds this to all times from now on.
+  void shift_clock(Nanos offset) { base_ = file_base_ - offset; }
 
   // A complete event: begin, then any arguments, then end.
   void begin(const std::string& opening, const std::string& place, const Interval& time);
@@ -60,14 +64,15 @@ class TraceEvents {
   std::filesystem::path path_;
   GzipFile file_;
   std::string text_;
-  Nanos base_;
+  Nanos file_base_;
+  Nanos base_;  // what is taken from each time
   Nanos start_;
   bool first_event_ = true;
   int64_t next_id_ = 1;
   int64_t next_correlation_ = 0;
   int64_t last_row_id_ = 0;
   std::set<int64_t> pids_;
-  std::map<std::string, std::string> tables_;
+  SpilledTables tables_;
 };
 
 }  // namespace torchprof

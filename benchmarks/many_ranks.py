@@ -1,0 +1,67 @@
+"""Measures the peak memory of `torchprof report` on 256 ranks' traces, against that on 4 of them.
+
+The traces are made up, with 2000 operator names each, so that a rank's tables are large.
+Exits with status 1 unless the ratio is below 2. The Python given as an argument is not needed.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+TORCHPROF = Path(__file__).resolve().parent.parent / "build/release/bin/torchprof"
+RANKS, FEW, STEPS, NAMES = 256, 4, 4, 2000
+STRAGGLER = 200
+MOST_RATIO = 2
+
+
+def write_trace(path: Path, rank: int) -> None:
+    def event(category: str, name: str, start: int, length: int, tid: int = 9) -> str:
+        return (
+            f'{{"ph":"X","cat":"{category}","name":"{name}","pid":9,"tid":{tid},"ts":{start},"dur":{length}}}'
+        )
+
+    events, delay = [], 30_000 * (rank == STRAGGLER)
+    for step in range(STEPS):
+        start = 100_000 * (step + 1)
+        events.append(event("user_annotation", f"ProfilerStep#{step}", start, 100_000))
+        events += [event("cpu_op", f"custom::operator_{i}", start + delay + 30 * i, 25) for i in range(NAMES)]
+        events.append(event("user_annotation", "gloo:all_reduce", start + 60_000 + delay, 31_000 - delay, 10))
+    about = json.dumps({"rank": rank, "world_size": RANKS})
+    path.write_text(f'{{"distributedInfo": {about}, "traceEvents": [{",".join(events)}]}}')
+
+
+def peak_bytes(traces: list[Path], folder: Path) -> int:
+    child = subprocess.Popen([TORCHPROF, "report", *traces, "-o", folder], stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status != 0:
+        sys.exit("torchprof report failed")
+    return usage.ru_maxrss * 1024
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        traces = [folder / f"{rank}.json" for rank in range(RANKS)]
+        for rank, path in enumerate(traces):
+            write_trace(path, rank)
+        few, all_ranks = peak_bytes(traces[:FEW], folder / "few"), peak_bytes(traces, folder / "all")
+        summary = json.loads((folder / "all/summary.json").read_text())
+        page = (folder / "all/report.html").stat().st_size
+    embedded = summary["trace"]["bytes"] * 4 / 3 if summary["trace"]["embedded"] else 0
+    ratio = all_ranks / few
+    print(f"{FEW} ranks: {few / 1e6:.0f} MB; {RANKS} ranks: {all_ranks / 1e6:.0f} MB; ratio {ratio:.2f}")
+    print(f"the page, without its trace: {(page - embedded) / 1e6:.1f} MB")
+    late = [row["rank"] for row in summary["findings"] if row["id"] == "straggler"]
+    met = ratio < MOST_RATIO and late == [STRAGGLER] and len(summary["ops"]) > RANKS * NAMES
+    print(
+        "met:" if met else "MISSED:",
+        f"every rank's rows and the straggler, in under {MOST_RATIO} times the memory",
+    )
+    sys.exit(0 if met else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,108 @@
+// Collectives that no compute hides. Time spent waiting for another rank is the straggler's, and is left out.
+#include <fmt/format.h>
+
+#include "report/analyse/rank_comparison.h"
+#include "report/readable.h"
+
+namespace torchprof {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Both of the median step. Data parallelism always leaves its last bucket exposed.
+constexpr double kLeastShare = 0.1;
+constexpr Nanos kLeastOnDevice = 100us;
+// On a busy host, the scheduler alone stretches a gloo collective by milliseconds.
+constexpr double kLeastShareOnHost = 0.2;
+constexpr Nanos kLeastOnHost = 20ms;
+constexpr double kSmallMessage = 1e6;  // bytes; below this, latency matters more than bandwidth
+constexpr size_t kMostKindsNamed = 3;
+
+bool is_exposed(const RankCollectives& rank) {
+  const bool on_host = std::ranges::all_of(rank.kinds, &CollectiveKind::on_host);
+  const std::vector<const Round*> rounds = counted_rounds(rank);
+  const auto exposed = std::ranges::count_if(rounds, [&](const Round* round) {
+    Nanos time{};
+    for (const CollectiveCall& call : round->calls) time += call.exposed_transfer();
+    return time >= (on_host ? kLeastOnHost : kLeastOnDevice) &&
+           share_of(time, round->length) >= (on_host ? kLeastShareOnHost : kLeastShare);
+  });
+  return 2 * exposed > std::ssize(rounds);
+}
+
+std::string describe_kind(const RankCollectives& rank, const KindTotals& row, int64_t rounds) {
+  const std::optional<double> bytes = row.mean_bytes();
+  const std::optional<double> rate = row.bytes_per_second();
+  return fmt::format("{}{} takes {} a call{}; {} {} is exposed, in {:.4g} call{}.",
+                     readable_name(row.kind.name), bytes ? " of " + readable_bytes(*bytes) : "",
+                     readable_time(row.transfer / row.calls),
+                     rate ? fmt::format(", which is {}/s", readable_bytes(*rate)) : "",
+                     readable_time(per_step_or_all(rank, row.exposed_transfer, rounds)), per_step_words(rank),
+                     static_cast<double>(row.calls) / static_cast<double>(rank.has_steps ? rounds : 1),
+                     row.calls == (rank.has_steps ? rounds : 1) ? "" : "s");
+}
+
+std::string_view fix_for(const KindTotals& worst) {
+  if (worst.kind.meeting == Meeting::kPair)
+    return "Sends and receives include the wait for their peer: balance the pipeline's stages, or use more "
+           "micro-batches.";
+  if (worst.mean_bytes().value_or(kSmallMessage) < kSmallMessage)
+    return "These messages are small, so their cost is latency: join them into fewer collectives, or start "
+           "them "
+           "with async_op=True and wait later.";
+  return "Communicate less per sample: use a larger batch, accumulate gradients under no_sync(), or reduce "
+         "in "
+         "bfloat16. Overlap the rest, with smaller DDP buckets (bucket_cap_mb), FSDP's prefetching or "
+         "async_op=True. If the bandwidth is far below the link's, check which transport is used.";
+}
+
+Finding describe(const RankSummary& rank, const RankTotals& total, bool has_all_ranks) {
+  const RankCollectives& own = *rank.collectives;
+  const auto time = [&](Nanos all) { return readable_time(per_step_or_all(own, all, total.rounds)); };
+  std::vector<KindTotals> kinds = total_kinds(std::array{&own});
+  std::ranges::stable_sort(kinds, std::greater(), &KindTotals::exposed_transfer);
+  Finding finding{.id = "exposed-communication",
+                  .title = fmt::format("Collectives run with no compute beside them for {} {} ({}).",
+                                       time(total.transfer), per_step_words(own),
+                                       readable_share(total.transfer, total.length)),
+                  .fix = std::string(fix_for(kinds.front())),
+                  .rank = rank.rank,
+                  .line = own.line,
+                  .sighting = own.sighting,
+                  .step = own.shown_step};
+  for (size_t i = 0; i < std::min(kinds.size(), kMostKindsNamed); ++i) {
+    if (i == 0 || share_of(kinds[i].exposed_transfer, total.transfer) >= kLeastShare)
+      finding.evidence.push_back(describe_kind(own, kinds[i], total.rounds));
+  }
+  if (own.compute && *own.compute * total.rounds < total.transfer) {
+    finding.evidence.push_back(
+        fmt::format("The GPU computes for only {} per step, so overlap alone cannot hide it.",
+                    readable_time(*own.compute)));
+  }
+  if (share_of(total.waiting, total.length) >= 0.01)
+    finding.evidence.push_back(
+        fmt::format("This leaves out {} of waiting for other ranks.", time(total.waiting)));
+  if (!total.compared || !has_all_ranks) {
+    finding.evidence.emplace_back(
+        "Some of it may be waiting for a late rank, which takes all ranks' collectives to tell.");
+  }
+  finding.evidence.emplace_back("The estimate is the most that can be won, with all of it hidden or gone.");
+  estimate_gain(rank, total.transfer, total.rounds, finding);
+  return finding;
+}
+
+}  // namespace
+
+void find_exposed_communication(Summary& summary) {
+  const RankComparison& comparison = *summary.comparison;
+  const bool has_all_ranks =
+      comparison.missing.empty() && std::ranges::all_of(comparison.ranks, &RankTotals::compared);
+  for (size_t i = 0; i < summary.ranks.size(); ++i) {
+    RankSummary& rank = summary.ranks[i];
+    // Beside ranks whose waiting is known, one whose waiting is not would only mislead.
+    if ((comparison.rounds == 0 || comparison.ranks[i].compared) && is_exposed(*rank.collectives))
+      rank.findings.push_back(describe(rank, comparison.ranks[i], has_all_ranks));
+  }
+}
+
+}  // namespace torchprof

@@ -1,0 +1,235 @@
+// One rank, or a few, arrive late at collectives, and the others wait. A late rank is one that waits least.
+#include <fmt/format.h>
+
+#include "collector/text.h"
+#include "report/analyse/rank_comparison.h"
+#include "report/readable.h"
+
+namespace torchprof {
+namespace {
+
+using namespace std::chrono_literals;
+
+// What the next rank must wait beyond the late ones, as a share of a step and in each.
+constexpr double kLeastShare = 0.05;
+constexpr Nanos kLeastOnDevice = 200us;
+// The operating system's scheduler alone makes CPU ranks differ by milliseconds.
+constexpr double kLeastShareOnHost = 0.1;
+constexpr Nanos kLeastOnHost = 5ms;
+constexpr double kLeastShareOfSteps = 0.75;  // in which it is late
+constexpr int64_t kFewestRoundsWithoutSteps = 4;
+constexpr double kLeastShareOfCause = 0.15;  // of its lateness
+constexpr size_t kMostCauses = 3;
+
+Nanos middle(std::vector<Nanos> values) {
+  std::ranges::sort(values);
+  return percentile(values, 50);
+}
+
+Nanos waiting_in(const Round& round) {
+  Nanos total{};
+  for (const CollectiveCall& call : round.calls) total += call.exposed_waiting();
+  return total;
+}
+
+struct Cause {
+  const Spending* own = nullptr;
+  Nanos others{};
+
+  [[nodiscard]] Nanos excess() const { return own->time - others; }
+};
+
+// Ranks go by their positions in the summary.
+class Inquiry {
+ public:
+  explicit Inquiry(Summary& summary) : summary_(summary), totals_(summary.comparison->ranks) {
+    for (size_t i = 0; i < totals_.size(); ++i) {
+      if (totals_[i].compared) others_.push_back(i);
+    }
+    std::ranges::stable_sort(others_, {}, [&](size_t rank) { return totals_[rank].waiting; });
+  }
+
+  // The late ranks are those before the first wide gap in waiting, and are at most half of all.
+  void run() {
+    if (others_.size() < 2) return;
+    const RankCollectives& first = kept(others_.front());
+    if (!first.has_steps && rounds() < kFewestRoundsWithoutSteps) return;
+    const bool on_host = std::ranges::all_of(first.kinds, &CollectiveKind::on_host);
+    length_ = of_others([&](size_t rank) { return totals_[rank].length; });
+    const Nanos least =
+        std::max(std::chrono::duration_cast<Nanos>(length_ * (on_host ? kLeastShareOnHost : kLeastShare)),
+                 (on_host ? kLeastOnHost : kLeastOnDevice) * rounds());
+    for (size_t count = 1; 2 * count <= others_.size(); ++count) {
+      if (totals_[others_[count]].waiting - totals_[others_[count - 1]].waiting < least) continue;
+      late_.assign(others_.begin(), others_.begin() + static_cast<ptrdiff_t>(count));
+      others_.erase(others_.begin(), others_.begin() + static_cast<ptrdiff_t>(count));
+      break;
+    }
+    if (late_.empty() || totals_[late_.front()].lateness < least) return;
+    const int64_t late_rounds = count_late_rounds(least / rounds() / 2);
+    if (static_cast<double>(late_rounds) >= kLeastShareOfSteps * static_cast<double>(rounds()))
+      summary_.ranks[late_.front()].findings.push_back(describe(late_rounds));
+  }
+
+ private:
+  [[nodiscard]] const RankCollectives& kept(size_t rank) const { return *summary_.ranks[rank].collectives; }
+  [[nodiscard]] int64_t rounds() const { return summary_.comparison->rounds; }
+
+  template <typename Figure>
+  [[nodiscard]] Nanos of_others(Figure figure) const {
+    std::vector<Nanos> values(others_.size());
+    std::ranges::transform(others_, values.begin(), figure);
+    return middle(std::move(values));
+  }
+
+  [[nodiscard]] std::string time(Nanos total) const {
+    return readable_time(per_step_or_all(kept(late_.front()), total, rounds()));
+  }
+
+  [[nodiscard]] int64_t count_late_rounds(Nanos least) const {
+    return std::ranges::count_if(kept(late_.front()).rounds, [&](const auto& entry) {
+      const auto waiting = [&](size_t rank) { return waiting_in(kept(rank).rounds.at(entry.first)); };
+      return entry.second.compared && of_others(waiting) - waiting_in(entry.second) >= least;
+    });
+  }
+
+  [[nodiscard]] std::vector<Cause> find_causes(Nanos lateness) const {
+    std::vector<Cause> causes;
+    for (const Spending& row : kept(late_.front()).spending) {
+      const Cause cause{&row, of_others([&](size_t rank) { return time_on(kept(rank).spending, row); })};
+      if (share_of(cause.excess(), lateness) >= kLeastShareOfCause) causes.push_back(cause);
+    }
+    std::ranges::stable_sort(causes, std::greater(), &Cause::excess);
+    return causes;
+  }
+
+  static std::string place_of(const Spending& row) {
+    const std::string name = readable_name(row.name);
+    switch (row.activity) {
+      case Activity::kLoadingData:
+        return "loading data";
+      case Activity::kOutside:
+        return "outside any operator";
+      case Activity::kRange:
+        return fmt::format("in the range {}, outside operators", name);
+      case Activity::kKernel:
+        return "in the kernel " + name;
+      case Activity::kLine:
+        return "in the operators of " + name;
+      case Activity::kOperator:
+        break;
+    }
+    return "in " + name;
+  }
+
+  static std::string_view fix_for(Activity activity) {
+    switch (activity) {
+      case Activity::kLoadingData:
+        return "Speed up this rank's input: check its share of the data, its storage, and that its "
+               "DataLoader "
+               "workers have cores of their own.";
+      case Activity::kOutside:
+      case Activity::kRange:
+        return "Look at what Python does there on this rank alone, such as logging, saving, I/O or garbage "
+               "collection, and remove it, spread it over the ranks or move it to a thread.";
+      case Activity::kOperator:
+      case Activity::kKernel:
+      case Activity::kLine:
+        break;
+    }
+    return "Give the ranks equal work, for example by batching samples of like length. If their work is "
+           "equal, "
+           "check this rank's hardware for throttling or another job.";
+  }
+
+  // Returns the largest.
+  const Spending* add_causes(Nanos lateness, Finding& finding) const {
+    std::vector<Cause> causes = find_causes(lateness / rounds());
+    // A line restates its operators, so it comes last.
+    const auto is_line = [](const Cause& cause) { return cause.own->activity == Activity::kLine; };
+    const auto line = std::ranges::find_if(causes, is_line);
+    const std::optional<Cause> worst_line = line == causes.end() ? std::nullopt : std::optional(*line);
+    std::erase_if(causes, is_line);
+    causes.resize(std::min(causes.size(), kMostCauses));
+    if (worst_line) causes.push_back(*worst_line);
+    for (const Cause& cause : causes) {
+      const Spending& row = *cause.own;
+      std::string text = fmt::format("Rank {} spends {} {} {}; the others spend {}.", finding.rank,
+                                     time(row.time * rounds()), per_step_words(kept(late_.front())),
+                                     place_of(row), time(cause.others * rounds()));
+      if (row.activity == Activity::kOutside && row.line) {
+        text += fmt::format(" The largest part comes just before {}:{}.",
+                            readable_name(base_name(row.line->file)), row.line->line);
+      }
+      finding.evidence.push_back(std::move(text));
+    }
+    if (causes.empty() || share_of(causes.front().excess() * rounds(), lateness) < 0.5) {
+      finding.evidence.emplace_back(
+          "No one thing in its recorded steps accounts for half of the delay: it is spread out, or arose "
+          "before them.");
+      return nullptr;
+    }
+    return causes.front().own;
+  }
+
+  Finding describe(int64_t late_rounds) {
+    const RankSummary& rank = summary_.ranks[late_.front()];
+    const RankCollectives& own = *rank.collectives;
+    const RankTotals& total = totals_[late_.front()];
+    std::vector<int>& numbers = summary_.comparison->stragglers;
+    for (const size_t each : late_) numbers.push_back(summary_.ranks[each].rank);
+    std::ranges::sort(numbers);
+    Finding finding{.id = "straggler", .rank = rank.rank, .other_ranks = numbers, .step = own.shown_step};
+    std::erase(finding.other_ranks, rank.rank);
+
+    const Nanos usual = of_others([&](size_t other) { return totals_[other].waiting; });
+    const Nanos lateness = usual - total.waiting;
+    finding.evidence.push_back(fmt::format(
+        "Rank {} is the last to arrive at {} of {} collectives{}.", rank.rank, total.last_arrivals,
+        total.calls,
+        own.has_steps && rounds() > 1 ? fmt::format(", and is late in {} of {} steps", late_rounds, rounds())
+                                      : ""));
+    finding.evidence.push_back(fmt::format("It waits {} {}, and the median of the other ranks {}.",
+                                           time(total.waiting), per_step_words(own), time(usual)));
+    const Spending* cause = add_causes(lateness, finding);
+    std::string who = name_ranks(numbers);
+    who[0] = 'R';
+    finding.title =
+        fmt::format("{} {} late at collectives and {} the others waiting {} {} ({}){}.", who,
+                    numbers.size() == 1 ? "arrives" : "arrive", numbers.size() == 1 ? "keeps" : "keep",
+                    time(lateness), per_step_words(own), readable_share(lateness, length_),
+                    cause != nullptr ? "; the time is spent " + place_of(*cause) : "");
+    finding.fix =
+        cause != nullptr
+            ? fix_for(cause->activity)
+            : "Compare this rank with another in the merged trace, just before the collectives. Check "
+              "that it has equal work, and cores and a GPU to itself.";
+    if (cause != nullptr) finding.line = cause->line;
+    finding.sighting = cause != nullptr && cause->sighting ? cause->sighting : own.sighting;
+
+    // With these ranks mended, the latest of the others sets the pace.
+    const Nanos gain = totals_[others_.front()].waiting - total.waiting;
+    if (share_of(gain, lateness) < 0.8) {
+      finding.evidence.push_back(fmt::format("Rank {} is the next latest, so mending this wins only {} {}.",
+                                             summary_.ranks[others_.front()].rank, time(gain),
+                                             per_step_words(own)));
+    }
+    if (own.has_steps && rounds() == 1)
+      finding.evidence.emplace_back(
+          "Only one step could be compared; record more to be sure that it recurs.");
+    estimate_gain(rank, gain, rounds(), finding);
+    return finding;
+  }
+
+  Summary& summary_;
+  const std::vector<RankTotals>& totals_;
+  std::vector<size_t> late_;  // both in order of their waiting
+  std::vector<size_t> others_;
+  Nanos length_{};
+};
+
+}  // namespace
+
+void find_straggler(Summary& summary) { Inquiry(summary).run(); }
+
+}  // namespace torchprof
