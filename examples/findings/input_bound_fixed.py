@@ -27,7 +27,7 @@ def main() -> None:
     ends = []
     for batch in DataLoader(Records(), batch_size=4, num_workers=6):
         optimizer.zero_grad()
-        model(batch.repeat(64, 1)).square().mean().backward()
+        model(batch.repeat(32, 1)).square().mean().backward()
         optimizer.step()
         ends.append(time.perf_counter())
     print(f"{STEPS} steps in {ends[-1] - ends[0]:.3f} s")

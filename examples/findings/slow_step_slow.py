@@ -5,7 +5,7 @@ import time
 import torch
 from torch import nn
 
-STEPS = 100
+STEPS = 90
 
 
 def upload(weights: list[torch.Tensor]) -> None:
@@ -16,7 +16,7 @@ def main() -> None:
     torch.set_num_threads(1)
     model = nn.Sequential(nn.Linear(512, 512), nn.ReLU(), nn.Linear(512, 512))
     optimizer = torch.optim.SGD(model.parameters(), lr=1e-3)
-    batch = torch.randn(128, 512)
+    batch = torch.randn(64, 512)
     ends = []
     for step in range(STEPS + 1):
         if step % 40 == 39:

@@ -18,7 +18,7 @@ def train(rank: int, store: str) -> None:
         nn.Sequential(nn.Linear(256, 256), nn.ReLU(), nn.Linear(256, 1))
     )
     optimizer = torch.optim.SGD(model.parameters(), lr=1e-3)
-    batch = torch.randn(2048, 256)
+    batch = torch.randn(512, 256)
     ends = []
     for _ in range(STEPS + 1):
         optimizer.zero_grad()
