@@ -79,7 +79,7 @@ def test_the_bar_leads_to_the_chapters_that_have_content_in_a_strict_sandbox(tab
     report = tab.open_in_hidden_sandbox(run.folder, "allow-scripts")
     tab.page.get_by_role("button", name="Show").click()
     entries = report.get_by_role("navigation").get_by_role("button")
-    expect(entries).to_have_text(["Verdict", "Time", "Timeline", "Tables", "Trace"])
+    expect(entries).to_have_text(["Verdict", "Time", "Ranks", "Timeline", "Tables", "Trace"])
     for name, section in ("Trace", "#trace"), ("Timeline", ".plot"), ("Verdict", "#verdict"):
         entries.filter(has_text=name).click()
         expect(report.locator(section)).to_be_in_viewport()
