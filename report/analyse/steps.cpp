@@ -57,24 +57,29 @@ void mark_warmup(std::vector<StepRow>& rows) {
 }
 
 // Recorded ones, and not of the warm-up if there are others.
-std::vector<const Step*> typical_steps(const Profile& profile, const std::vector<StepRow>& rows, uint32_t kind) {
+std::vector<const Step*> typical_steps(const Profile& profile, const std::vector<StepRow>& rows,
+                                       uint32_t kind) {
   std::array<std::vector<const Step*>, 2> by_warmup;
   for (size_t i = 0; i < rows.size(); ++i) {
-    if (rows[i].recorded && rows[i].kind == kind) by_warmup[rows[i].warmup ? 1 : 0].push_back(&profile.loop.steps[i]);
+    if (rows[i].recorded && rows[i].kind == kind)
+      by_warmup[rows[i].warmup ? 1 : 0].push_back(&profile.loop.steps[i]);
   }
   return by_warmup[by_warmup[0].empty() ? 1 : 0];
 }
 
 StepKind describe_kind(const Profile& profile, const std::vector<StepRow>& rows, uint32_t position) {
-  StepKind kind{.steps = std::ranges::count_if(rows, [&](const StepRow& row) { return row.kind == position && !row.warmup; })};
+  StepKind kind{.steps = std::ranges::count_if(
+                    rows, [&](const StepRow& row) { return row.kind == position && !row.warmup; })};
   for (const Step* step : typical_steps(profile, rows, position)) kind.typical.push_back(*step);
   kind.typical_steps = std::ssize(kind.typical);
   std::vector<Nanos> lengths = sorted_lengths(rows, position);
   // A kind that came only in the warm-up, as a single prefill does.
-  for (size_t i = 0; kind.steps == 0 && i < kind.typical.size(); ++i) lengths.push_back(kind.typical[i].length());
+  for (size_t i = 0; kind.steps == 0 && i < kind.typical.size(); ++i)
+    lengths.push_back(kind.typical[i].length());
   std::ranges::sort(lengths);
   kind.typical = unite(std::move(kind.typical));
-  if (!lengths.empty()) std::tie(kind.median, kind.p90) = std::pair(percentile(lengths, 50), percentile(lengths, 90));
+  if (!lengths.empty())
+    std::tie(kind.median, kind.p90) = std::pair(percentile(lengths, 50), percentile(lengths, 90));
   return kind;
 }
 
@@ -122,7 +127,9 @@ std::vector<StepRow> list_steps(const Profile& profile) {
   for (const Step& step : profile.loop.steps) {
     StepRow& row = rows.emplace_back(StepRow{.index = step.index,
                                              .on_cpu = step.cpu_time,
-                                             .recorded = profile.recorded(step), .kind = groups.of_step[rows.size()], .ranges = step.ranges});
+                                             .recorded = profile.recorded(step),
+                                             .kind = groups.of_step[rows.size()],
+                                             .ranges = step.ranges});
     if (step.start_known) row.length = step.length();
     if (previous != nullptr && previous->index + 1 == step.index)
       row.gap_before = std::max(step.start - previous->end, Nanos());

@@ -71,12 +71,14 @@ TimelineRow thread_row(const Process& process, bool main, int64_t tid, const std
   return row;
 }
 
-void add_lanes(const ProcessAttribution& source, bool main, const Interval& extent, std::vector<Lane>& lanes) {
+void add_lanes(const ProcessAttribution& source, bool main, const Interval& extent,
+               std::vector<Lane>& lanes) {
   const Process& process = source.process();
   std::map<std::tuple<bool, int64_t, uint32_t>, Lane> threads;
   const auto thread = [&](int64_t tid, uint32_t lane, const std::string& name) -> Lane& {
     const auto [entry, added] = threads.try_emplace({tid != process.pid, tid, lane});
-    if (added) entry->second = {thread_row(process, main, tid, lane > 0 ? "overlapping spans" : name), &source};
+    if (added)
+      entry->second = {thread_row(process, main, tid, lane > 0 ? "overlapping spans" : name), &source};
     return entry->second;
   };
   for (uint32_t t = 0; t < process.tracks.size(); ++t) {
@@ -236,7 +238,8 @@ class Cutter {
     const std::string& name = profile_.names[placed.event->name].text;
     slice.kind = is_communication_kernel(name) ? SliceKind::kCommunication : SliceKind::kKernel;
     if (placed.event->kind != DeviceEventKind::kKernel) slice.kind = SliceKind::kCopy;
-    SliceLaunch launch{.full_name = text(name), .size = text(size_of(*placed.event)), .time = placed.launched()};
+    SliceLaunch launch{
+        .full_name = text(name), .size = text(size_of(*placed.event)), .time = placed.launched()};
     if (placed.owner) launch.owner = text(profile_.names[*placed.owner].text);
     if (placed.launch != nullptr) {
       launch.call = text(profile_.names[placed.launch->call->name].text);
@@ -262,7 +265,8 @@ class Cutter {
     }
     if (origin.module != ModuleIndex::kNone) {
       const Module& module = stacks[origin.module];
-      slice.module = text(module.path.empty() ? module.model : fmt::format("{} ({})", module.path, module.type));
+      slice.module =
+          text(module.path.empty() ? module.model : fmt::format("{} ({})", module.path, module.type));
     }
   }
 
@@ -333,7 +337,8 @@ std::optional<size_t> Timeline::view_of(const Finding& finding) const {
   if (!finding.sighting)
     return first_that([&](const TimelineView& view) { return view.step && view.step == finding.step; });
   const Interval& time = finding.sighting->time;
-  if (const auto own = first_that([&](const TimelineView& view) { return holds(view.time, time); })) return own;
+  if (const auto own = first_that([&](const TimelineView& view) { return holds(view.time, time); }))
+    return own;
   return first_that([&](const TimelineView& view) {
     const Nanos shared = std::min(view.extent.end, time.end) - std::max(view.extent.start, time.start);
     return 2 * shared >= time.length();

@@ -11,11 +11,15 @@ extern "C" const char torchprof_diff_style[];
 namespace torchprof {
 namespace {
 
-std::string signed_time(Nanos time) { return (time < Nanos() ? "-" : "+") + readable_time(std::chrono::abs(time)); }
+std::string signed_time(Nanos time) {
+  return (time < Nanos() ? "-" : "+") + readable_time(std::chrono::abs(time));
+}
 
 std::string calls_of(const Change& row) {
   if (row.calls_before + row.calls_after == 0) return "";
-  const auto spell = [](double calls) { return fmt::format(fmt::runtime(calls < 1000 ? "{:.3g}" : "{:.0f}"), calls); };
+  const auto spell = [](double calls) {
+    return fmt::format(fmt::runtime(calls < 1000 ? "{:.3g}" : "{:.0f}"), calls);
+  };
   const std::string before = spell(row.calls_before);
   const std::string after = spell(row.calls_after);
   return before == after ? after : before + " to " + after;
@@ -35,26 +39,36 @@ std::vector<Table> tables_of(const Comparison& comparison) {
 
 std::vector<std::pair<std::string, std::string>> findings_of(const Comparison& comparison) {
   std::vector<std::pair<std::string, std::string>> lines;
-  for (const auto& [label, findings] : {std::pair("New in B", &comparison.new_findings), {"Gone from B", &comparison.fixed_findings}}) {
-    for (const Finding& finding : *findings) lines.emplace_back(fmt::format("{}: {}", label, finding.id), finding.title);
+  for (const auto& [label, findings] :
+       {std::pair("New in B", &comparison.new_findings), {"Gone from B", &comparison.fixed_findings}}) {
+    for (const Finding& finding : *findings)
+      lines.emplace_back(fmt::format("{}: {}", label, finding.id), finding.title);
   }
   return lines;
 }
 
 std::string escaped(std::string_view text) {
   std::string html;
-  for (const char c : printable(text)) html += c == '&' ? "&amp;" : c == '<' ? "&lt;" : c == '>' ? "&gt;" : std::string(1, c);
+  for (const char c : printable(text))
+    html += c == '&' ? "&amp;" : c == '<' ? "&lt;" : c == '>' ? "&gt;" : std::string(1, c);
   return html;
 }
 
 std::string table_html(const Table& table) {
   Nanos largest(1);
-  for (const Change& row : table.rows) largest = std::max(largest, table.counted == "steps" ? std::max(row.before, row.after) : std::chrono::abs(row.growth()));
-  std::string html = fmt::format(R"(<section><h2>{}</h2><div tabindex="0"><table><tr><th><th>A<th>B<th>change<th><th>{})", escaped(table.title), table.counted);
+  for (const Change& row : table.rows)
+    largest = std::max(
+        largest, table.counted == "steps" ? std::max(row.before, row.after) : std::chrono::abs(row.growth()));
+  std::string html =
+      fmt::format(R"(<section><h2>{}</h2><div tabindex="0"><table><tr><th><th>A<th>B<th>change<th><th>{})",
+                  escaped(table.title), table.counted);
   for (const Change& row : table.rows) {
-    html += fmt::format("\n<tr><th scope=\"row\"><bdi>{}</bdi><td>{}<td>{}<td>{}<td><span class=\"{}\" style=\"width:{:.1f}%\"></span><td>{}",
-                        escaped(readable_name(row.name, 200)), readable_time(row.before), readable_time(row.after), signed_time(row.growth()),
-                        row.growth() > Nanos() ? "more" : "less", 50 * std::abs(share_of(row.growth(), largest)), calls_of(row));
+    html += fmt::format(
+        "\n<tr><th scope=\"row\"><bdi>{}</bdi><td>{}<td>{}<td>{}<td><span class=\"{}\" "
+        "style=\"width:{:.1f}%\"></span><td>{}",
+        escaped(readable_name(row.name, 200)), readable_time(row.before), readable_time(row.after),
+        signed_time(row.growth()), row.growth() > Nanos() ? "more" : "less",
+        50 * std::abs(share_of(row.growth(), largest)), calls_of(row));
   }
   return html + "</table></div></section>\n";
 }
@@ -62,13 +76,16 @@ std::string table_html(const Table& table) {
 }  // namespace
 
 std::string comparison_text(const Comparison& comparison) {
-  std::string text = fmt::format("A: {}\nB: {}\n\n{}\n", printable(comparison.before), printable(comparison.after), comparison.verdict);
-  for (const auto& [label, title] : findings_of(comparison)) text += fmt::format("{}. {}\n", label, printable(title));
+  std::string text = fmt::format("A: {}\nB: {}\n\n{}\n", printable(comparison.before),
+                                 printable(comparison.after), comparison.verdict);
+  for (const auto& [label, title] : findings_of(comparison))
+    text += fmt::format("{}. {}\n", label, printable(title));
   constexpr std::string_view kRow = "{:>10} {:>10} {:>10} {:>14}  {}\n";
   for (const Table& table : tables_of(comparison)) {
     text += fmt::format("\n{}\n", table.title) + fmt::format(kRow, "A", "B", "change", table.counted, "name");
     for (const Change& row : table.rows)
-      text += fmt::format(kRow, readable_time(row.before), readable_time(row.after), signed_time(row.growth()), calls_of(row), readable_name(row.name, 80));
+      text += fmt::format(kRow, readable_time(row.before), readable_time(row.after),
+                          signed_time(row.growth()), calls_of(row), readable_name(row.name, 80));
   }
   if (!comparison.notices.empty()) text += "\n";
   for (const std::string& notice : comparison.notices) text += printable(notice) + "\n";
@@ -86,8 +103,11 @@ std::string comparison_page(const Comparison& comparison) {
 <main>
 <h1>{}</h1>
 <p>A is <bdi>{}</bdi>, and B is <bdi>{}</bdi>.</p>
-)", torchprof_diff_style, escaped(comparison.verdict), escaped(comparison.before), escaped(comparison.after));
-  for (const auto& [label, title] : findings_of(comparison)) html += fmt::format("<section><h2>{}</h2>{}</section>\n", label, escaped(title));
+)",
+                                 torchprof_diff_style, escaped(comparison.verdict),
+                                 escaped(comparison.before), escaped(comparison.after));
+  for (const auto& [label, title] : findings_of(comparison))
+    html += fmt::format("<section><h2>{}</h2>{}</section>\n", label, escaped(title));
   for (const Table& table : tables_of(comparison)) html += table_html(table);
   for (const std::string& notice : comparison.notices) html += fmt::format("<p>{}</p>\n", escaped(notice));
   return html + "</main>\n</html>\n";

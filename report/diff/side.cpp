@@ -15,9 +15,12 @@ namespace {
 struct PerStep {
   int64_t steps;
 
-  [[nodiscard]] Nanos time(Nanos in_steps, Nanos in_all) const { return steps > 0 ? in_steps / steps : in_all; }
+  [[nodiscard]] Nanos time(Nanos in_steps, Nanos in_all) const {
+    return steps > 0 ? in_steps / steps : in_all;
+  }
   [[nodiscard]] double calls(uint64_t in_steps, uint64_t in_all) const {
-    return steps > 0 ? static_cast<double>(in_steps) / static_cast<double>(steps) : static_cast<double>(in_all);
+    return steps > 0 ? static_cast<double>(in_steps) / static_cast<double>(steps)
+                     : static_cast<double>(in_all);
   }
 };
 
@@ -27,7 +30,8 @@ void add_kinds(const RankSummary& rank, Side& side) {
   }
   for (const StepRow& step : rank.steps) {
     KindOfStep& kind = side.kinds[step.kind];
-    if (step.length && (!step.warmup || rank.loop->kinds[step.kind].steps == 0)) (step.recorded ? kind.recorded : kind.timed).push_back(*step.length);
+    if (step.length && (!step.warmup || rank.loop->kinds[step.kind].steps == 0))
+      (step.recorded ? kind.recorded : kind.timed).push_back(*step.length);
   }
   for (KindOfStep& kind : side.kinds) {
     std::ranges::sort(kind.recorded);
@@ -58,24 +62,29 @@ std::map<std::string, std::string> input_sizes(const Profile& profile, const Int
     }
   }
   std::map<std::string, std::string> sizes;
-  for (const auto& [name, total] : totals) sizes[profile.names[name].text] = fmt::format("{:.3g}", total.first / total.second);
+  for (const auto& [name, total] : totals)
+    sizes[profile.names[name].text] = fmt::format("{:.3g}", total.first / total.second);
   return sizes;
 }
 
 void add_operators(const Profile& profile, const RankSummary& rank, PerStep per_step, Side& side) {
-  std::map<std::string, std::string> sizes = input_sizes(profile, per_step.steps > 0 ? rank.loop->typical : profile.main().windows);
+  std::map<std::string, std::string> sizes =
+      input_sizes(profile, per_step.steps > 0 ? rank.loop->typical : profile.main().windows);
   for (const OperatorTotals& row : rank.operators) {
     if (row.name.kind != SpanKind::kOperator) continue;
-    side.operators.push_back({row.name.text, per_step.time(row.self_in_steps, row.self), per_step.calls(row.count_in_steps, row.count), sizes[row.name.text]});
+    side.operators.push_back({row.name.text, per_step.time(row.self_in_steps, row.self),
+                              per_step.calls(row.count_in_steps, row.count), sizes[row.name.text]});
   }
   const Nanos outside = rank.recorded - rank.in_operators.value_or(Nanos());
-  side.operators.push_back({"(outside any operator)", per_step.time(rank.loop ? rank.loop->outside_operators : Nanos(), outside)});
+  side.operators.push_back(
+      {"(outside any operator)", per_step.time(rank.loop ? rank.loop->outside_operators : Nanos(), outside)});
 }
 
 void add_kernels(const RankSummary& rank, PerStep per_step, Side& side) {
   for (const std::vector<WorkTotals>* rows : {&rank.kernels, &rank.transfers}) {
     for (const WorkTotals& row : *rows)
-      side.kernels.push_back({short_kernel_name(row.name), per_step.time(row.total_in_steps, row.total), per_step.calls(row.count_in_steps, row.count)});
+      side.kernels.push_back({short_kernel_name(row.name), per_step.time(row.total_in_steps, row.total),
+                              per_step.calls(row.count_in_steps, row.count)});
   }
 }
 
@@ -87,10 +96,12 @@ void add_lines(const RankSummary& rank, PerStep per_step, Side& side) {
     for (const LineOperator& each : row.operators) {
       if (!each.backward && row.operator_names == row.operators.size()) operators.insert(each.name);
     }
-    side.lines.push_back({fmt::format("{}:{} in {}", base_name(row.frame.file), row.frame.line, row.frame.function),
-                          rank.has_gpu_data ? per_step.time(in_steps.device(), in_all.device()) : per_step.time(in_steps.host(), in_all.host()),
-                          per_step.calls(in_steps.forward.count, in_all.forward.count),
-                          fmt::format("{} {}", row.frame.function, fmt::join(operators, " "))});
+    side.lines.push_back(
+        {fmt::format("{}:{} in {}", base_name(row.frame.file), row.frame.line, row.frame.function),
+         rank.has_gpu_data ? per_step.time(in_steps.device(), in_all.device())
+                           : per_step.time(in_steps.host(), in_all.host()),
+         per_step.calls(in_steps.forward.count, in_all.forward.count),
+         fmt::format("{} {}", row.frame.function, fmt::join(operators, " "))});
   }
 }
 
@@ -112,7 +123,10 @@ void add_figures(const Profile& profile, const RankSummary& rank, Side& side) {
 
 Side describe_side(const Source& source) {
   const Settings& settings = source.settings;
-  Side side{.name = source.name, .ranks = source.ranks.size(), .settings = fmt::format("{} {} {} {}", settings.shapes, settings.stack, settings.memory, settings.cuda)};
+  Side side{.name = source.name,
+            .ranks = source.ranks.size(),
+            .settings =
+                fmt::format("{} {} {} {}", settings.shapes, settings.stack, settings.memory, settings.cuda)};
   Summary summary;
   for (const auto& load : source.ranks) {
     const Profile profile = load();

@@ -1,5 +1,5 @@
-// What is kept of one of the two runs that are compared. All figures are of one step, or without steps, of the
-// whole recording.
+// What is kept of one of the two runs that are compared. All figures are of one step, or without steps, of
+// the whole recording.
 #pragma once
 
 #include "report/findings/finding.h"

@@ -112,8 +112,9 @@ std::string headline(const RankSummary& rank) {
     return fmt::format("{} spans in {}", rank.spans, readable_time(rank.recorded));
   const LoopFigures& loop = *rank.loop;
   return fmt::format("{} steps ({} recorded), {}median {}, slowest {}, marked by {}", loop.steps,
-                     loop.recorded_steps, loop.kinds.size() > 1 ? "those of " + loop.kinds.front().name + " with " : "", readable_time(*loop.median), readable_time(*loop.longest),
-                     readable_name(loop.marker));
+                     loop.recorded_steps,
+                     loop.kinds.size() > 1 ? "those of " + loop.kinds.front().name + " with " : "",
+                     readable_time(*loop.median), readable_time(*loop.longest), readable_name(loop.marker));
 }
 
 void add_endings(const RankSummary& rank, std::vector<std::string>& lines) {
@@ -135,7 +136,8 @@ void add_endings(const RankSummary& rank, std::vector<std::string>& lines) {
 std::vector<std::string> memory_peaks(const RankSummary& rank) {
   std::vector<std::string> lines;
   for (const DeviceMemoryFigures& memory : rank.memory.main)
-    lines.push_back(fmt::format("tensor memory on {} peaked at {}", memory.device, readable_bytes(static_cast<double>(memory.peak.allocated))));
+    lines.push_back(fmt::format("tensor memory on {} peaked at {}", memory.device,
+                                readable_bytes(static_cast<double>(memory.peak.allocated))));
   return lines;
 }
 
@@ -144,12 +146,20 @@ std::string top_findings(const Summary& summary) {
   std::string lines;
   for (size_t i = 0; i < std::min(summary.findings.size(), kTopFindings); ++i) {
     const Finding& finding = summary.findings[i];
-    const std::string place = finding.line && finding.line->line > 0 ? fmt::format(" at {}:{}", base_name(finding.line->file), finding.line->line) : "";
-    const std::string gain = finding.recoverable_per_step ? ", " + readable_time(*finding.recoverable_per_step) + " per step to win"
-                             : finding.recoverable ? ", " + readable_time(*finding.recoverable) + " to win" : "";
-    lines += fmt::format("torchprof: {}{}{}: {}\n", finding.id, printable(place), gain, readable_name(finding.title, 300));
+    const std::string place =
+        finding.line && finding.line->line > 0
+            ? fmt::format(" at {}:{}", base_name(finding.line->file), finding.line->line)
+            : "";
+    const std::string gain = finding.recoverable_per_step
+                                 ? ", " + readable_time(*finding.recoverable_per_step) + " per step to win"
+                             : finding.recoverable ? ", " + readable_time(*finding.recoverable) + " to win"
+                                                   : "";
+    lines += fmt::format("torchprof: {}{}{}: {}\n", finding.id, printable(place), gain,
+                         readable_name(finding.title, 300));
   }
-  if (summary.findings.size() > kTopFindings) lines += fmt::format("torchprof: and {} more to fix in the report\n", summary.findings.size() - kTopFindings);
+  if (summary.findings.size() > kTopFindings)
+    lines +=
+        fmt::format("torchprof: and {} more to fix in the report\n", summary.findings.size() - kTopFindings);
   return lines;
 }
 
@@ -173,8 +183,9 @@ std::string closing_lines(const Summary& summary, const std::filesystem::path& f
   std::vector<std::string> devices;
   std::ranges::transform(first.devices, std::back_inserter(devices), device_line);
   return fmt::format("torchprof: {}{}\n{}{}{}{}{}{}{}{}torchprof: report: {}\n", which, headline(first),
-                     top_operators(first), top_lines(first), at_most_a_few(devices), top_kernels(first), at_most_a_few(memory_peaks(first)),
-                     at_most_a_few(endings), at_most_a_few(summary.notices), top_findings(summary),
+                     top_operators(first), top_lines(first), at_most_a_few(devices), top_kernels(first),
+                     at_most_a_few(memory_peaks(first)), at_most_a_few(endings),
+                     at_most_a_few(summary.notices), top_findings(summary),
                      printable((folder / "report.html").string()));
 }
 

@@ -76,7 +76,11 @@ def test_noise_does_not_trip_the_gate_and_does_not_hide_a_real_change(tmp_path):
 
     def run(machine=1.0, rows=8, outside=400):
         return [
-            plan(length=round(100 * machine), rows=rows, outside=round(outside * machine + dice.expovariate(1 / 100)))
+            plan(
+                length=round(100 * machine),
+                rows=rows,
+                outside=round(outside * machine + dice.expovariate(1 / 100)),
+            )
             for _ in range(60)
         ]
 
@@ -90,14 +94,20 @@ def test_noise_does_not_trip_the_gate_and_does_not_hide_a_real_change(tmp_path):
 
 def test_diff_compares_within_a_kind(tmp_path):
     training, validation = [plan(TRAINING, 500)] * 10, [plan()]
-    assert diff(tmp_path, training + validation * 30, training + validation * 3, "--fail-over=1").returncode == 0
+    assert (
+        diff(tmp_path, training + validation * 30, training + validation * 3, "--fail-over=1").returncode == 0
+    )
     done = diff(tmp_path, training + validation * 9, training + [plan(outside=900)] * 9, "--fail-over=5")
     assert (done.returncode, "50.0% more time for validation" in done.stderr) == (3, True)
 
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [(["--fail-over=much"], "a percentage"), (["--format=pdf"], "text or html"), (["-o", "a.json"], "a.json")],
+    [
+        (["--fail-over=much"], "a percentage"),
+        (["--format=pdf"], "text or html"),
+        (["-o", "a.json"], "a.json"),
+    ],
 )
 def test_diff_refuses_bad_options(tmp_path, options, cause):
     text = write(tmp_path / "a.json", steps_of(plan(), plan())).read_text()

@@ -203,6 +203,17 @@ def test_only_a_cast_that_is_undone_at_once_is_a_round_trip(tmp_path):
     assert (finding["step_recoverable_us"], finding["recoverable_us"]) == (200, 1200)
 
 
+@pytest.mark.parametrize(("index", "version", "cost"), [(4, "0/1", 700), (1, "0/1", None), (4, "1/0", None)])
+def test_a_traces_compilation_counts_if_it_is_late_and_not_the_first(tmp_path, index, version, cost):
+    at = 1000 * (index + 1)
+    events = [
+        *steps(1000, lambda start, _: [operator("aten::mm", start + 900, start + 950)]),
+        annotation("entire_frame_compile", at, at + 700),
+        operator(f"Torch-Compiled Region: {version}", at + 710, at + 800),
+    ]
+    assert found(report_on(tmp_path, events)).get("recompilation", {}).get("recoverable_us") == cost
+
+
 @needs_real_traces
 def test_resnet_is_input_bound_until_it_has_workers(tmp_path):
     none, four = (
