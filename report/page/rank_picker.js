@@ -12,8 +12,5 @@ runSection("rank-picker", () => {
   rankRedraws.push(() => {
     picker.selectedIndex = ranks.findIndex((rank) => rank === shownRank);
   });
-  return element("div", { class: "controls" }, element("label", { for: "rank" }, "Rank"), picker,
-    ranks.length < summary.ranks.length && element("span", { class: "caption" },
-      `This page has the detail of ${ranks.length} of ${counted(summary.ranks.length, "rank")}: the first, and ` +
-      "those that findings are about. summary.json has every rank's."));
+  return element("div", { class: "controls" }, element("label", { for: "rank" }, "Rank"), picker);
 });

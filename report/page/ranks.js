@@ -45,7 +45,8 @@ function comparedRankCells(position, longest) {
 function comparisonCard() {
   const rows = summary.rank_comparison;
   const compared = rows.find((row) => row.waiting_us !== null);
-  if (!compared && summary.ranks.every((rank) => !rank.loop)) return null;
+  const detailed = rows.filter((row) => row.detailed).length;
+  if (!compared && detailed === rows.length && summary.ranks.every((rank) => !rank.loop)) return null;
   const longest = rows.reduce((most, row) =>
     Math.max(most, row.waiting_us === null ? 0 : sum(rankParts(row).map((part) => part.time)) || 0), 0);
   const all = rows.map((_, position) => position);
@@ -64,10 +65,14 @@ function comparisonCard() {
         whole.focus({ preventScroll: true });
       })));
   }
-  if (!compared) return card("Ranks", "No collectives were matched, so waiting is not known.", holder);
+  const note = detailed === rows.length ? ""
+    : ` The rest of this page has ${detailed} of the ${formatCount(rows.length)} ranks: the first, and ` +
+      "those that findings are about. summary.json has them all.";
+  if (!compared) return card("Ranks", `No collectives were matched, so waiting is not known.${note}`, holder);
   const basis = compared.steps ? `Per step, over ${counted(compared.steps, "step")}` : "In all";
   return card("Ranks",
-    `${basis}. A rank that waits little is one that the others wait for. Time hidden behind compute is left out.`,
+    `${basis}. A rank that waits little is one that the others wait for. ` +
+    `Time hidden behind compute is left out.${note}`,
     holder,
     element("ul", { class: "legend" }, ...rankParts(compared).map((part) =>
       element("li", {}, element("span", { class: `swatch ${part.look}` }), part.label))));
@@ -84,7 +89,8 @@ function collectivesCard() {
     () => figureTable("Collectives", ["Collective", "Size", "Transfer", "Exposed", "Waiting", "Bandwidth"],
       rows.map((row) => [
         element("span", {}, nameText(row.name),
-          grouped && row.group !== null && element("span", { class: "tag" }, "group ", nameText(row.group, 24))),
+          grouped && row.group !== null &&
+            element("span", { class: "tag" }, "group ", nameText(row.group, 24))),
         formatBytes(row.bytes), formatTime(row.mean_us), formatTime(row.mean_exposed_us),
         formatTime(row.mean_waiting_us),
         row.bytes_per_s === null ? UNKNOWN : `${formatBytes(row.bytes_per_s)}/s`])));
@@ -96,9 +102,9 @@ function clocksCard() {
   return foldingCard("Clocks",
     `What the merged trace adds to the times of ${counted(summary.clocks.length, "host")}, so that their ` +
     "collectives end together.", { open: false },
-    () => figureTable("Clocks", ["Host", "Ranks", "Offset", "Spread", "Collectives"], summary.clocks.map((row) =>
-      [nameText(row.host), formatCount(row.ranks.length), signed(row.offset_us), formatTime(row.spread_us),
-        row.collectives ? formatCount(row.collectives) : UNKNOWN])));
+    () => figureTable("Clocks", ["Host", "Ranks", "Offset", "Spread", "Collectives"],
+      summary.clocks.map((row) => [nameText(row.host), formatCount(row.ranks.length), signed(row.offset_us),
+        formatTime(row.spread_us), row.collectives ? formatCount(row.collectives) : UNKNOWN])));
 }
 
 runSection("ranks", () => {
