@@ -12,7 +12,7 @@ namespace torchprof {
 template <typename Field>
 Field field_at(const void* object, size_t offset) {
   Field value;
-  std::memcpy(&value, static_cast<const std::byte*>(object) + offset, sizeof value);
+  std::memcpy(&value, static_cast<const std::byte*>(object) + offset, sizeof(Field));
   return value;
 }
 

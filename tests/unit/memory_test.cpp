@@ -10,7 +10,7 @@ namespace {
 TEST(MemoryLedger, KnowsWhatEachStackHeldAtThePeakOfARandomRun) {
   ScratchRecording scratch;
   MemoryLedger ledger;
-  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   std::map<uint64_t, std::pair<StackId, int64_t>> blocks;
   std::map<StackId, int64_t> live;
   std::map<StackId, int64_t> at_peak;
