@@ -7,7 +7,6 @@ import argparse
 import json
 import os
 import re
-import statistics
 import subprocess
 import tempfile
 from pathlib import Path
@@ -58,11 +57,15 @@ def promised_seconds(finding: dict[str, Any], steps: int) -> float:
 
 def examine(python: str, finding_id: str, repeats: int) -> dict[str, bool]:
     slow, fixed = (PAIRS / f"{finding_id.replace('-', '_')}_{kind}.py" for kind in ("slow", "fixed"))
-    found, left = (profile(python, program, finding_id) for program in (slow, fixed))
-    runs = run(python, "-c", RUN_EACH, *[slow, fixed] * repeats)
-    steps = runs[0][0]
-    before, after = (statistics.median(seconds for _, seconds in runs[side::2]) for side in (0, 1))
-    promised, won = sum(promised_seconds(finding, steps) for finding in found), before - after
+    # In turns, and the quickest of each, since a shared machine slows by more than the tolerance at times.
+    rounds = []
+    for _ in range(repeats):
+        found = profile(python, slow, finding_id)
+        (steps, slow_time), (_, fixed_time) = run(python, "-c", RUN_EACH, slow, fixed)
+        rounds.append((slow_time, fixed_time, sum(promised_seconds(finding, steps) for finding in found)))
+    before, after, promised = (min(column) for column in zip(*rounds, strict=True))
+    won = before - after
+    left = profile(python, fixed, finding_id)
     error = f"{promised / won - 1:+.0%}" if won > 0 else "no gain"
     print(f"{finding_id:16}{before:8.3f}{after:8.3f}{won:10.3f}{promised:11.3f}{error:>9}", flush=True)
     return {
