@@ -77,7 +77,7 @@ def examine(python: str, finding_id: str, repeats: int) -> dict[str, bool]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("python", help="a Python with PyTorch")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--only", choices=IDS, nargs="+", default=IDS)
     options = parser.parse_args()
     print(f"{'seconds':16}{'slow':>8}{'fixed':>8}{'measured':>10}{'predicted':>11}{'error':>9}")
