@@ -8,6 +8,7 @@ import sys
 import warnings
 
 import torch
+import torch._dynamo  # importing it runs operators in some versions, and the optimizer would do so late
 from torch import nn
 from torch._subclasses import FakeTensorMode
 from torch.autograd.profiler import record_function
