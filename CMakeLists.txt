@@ -1,6 +1,11 @@
 cmake_minimum_required(VERSION 3.24)
 project(torchprof VERSION 0.1.0 LANGUAGES C CXX ASM)
 
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  message(FATAL_ERROR "torchprof needs Linux on x86-64, and this is ${CMAKE_SYSTEM_NAME} on "
+    "${CMAKE_SYSTEM_PROCESSOR}. Install it where the job runs, such as in the job's image.")
+endif()
+
 option(TORCHPROF_TESTS "Build the tests and benchmarks" OFF)
 option(TORCHPROF_CUDA "Record GPU activity; needs CUPTI's headers, but no GPU" ON)
 set(TORCHPROF_LIBTORCH "" CACHE PATH "LibTorch, or a wheel's torch folder: builds the C++ example")
@@ -34,7 +39,7 @@ add_subdirectory(collector)
 add_subdirectory(report)
 add_subdirectory(launcher)
 add_subdirectory(shim)
-install(TARGETS torchprof torchprof-run preloaded RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+include(cmake/install.cmake)
 unset(CMAKE_RUNTIME_OUTPUT_DIRECTORY)
 unset(CMAKE_LIBRARY_OUTPUT_DIRECTORY)
 

@@ -7,6 +7,8 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/torchprof
 tools=$cache/tools
 mapfile -t torch_versions <"$root/scripts/torch-versions.txt"
 newest_torch=${torch_versions[-1]}
+# With relative paths, the tests of `pip install` reuse the main build's objects. Depend mode makes a miss free.
+export CCACHE_BASEDIR=$root CCACHE_DEPEND=1
 
 need_packages() {
   local missing=() package sudo=()
@@ -24,7 +26,7 @@ need_packages() {
 }
 
 need_compiler() {
-  need_packages g++ cmake ninja-build python3-venv libfmt-dev rapidjson-dev zlib1g-dev libcli11-dev libgtest-dev
+  need_packages g++ ccache cmake ninja-build python3-venv libfmt-dev rapidjson-dev zlib1g-dev libcli11-dev libgtest-dev
 }
 
 # uv rather than pip: it shares NVIDIA's libraries between environments, which saves tens of gigabytes.
@@ -65,6 +67,7 @@ build() {
   # With this, the CUDA packages that PyTorch depends on hold all the headers that we need.
   need_torch "$newest_torch" 'nvidia-cuda-crt==13.2.*'
   (cd "$root" && cmake --preset "$preset" --log-level=WARNING -DTORCHPROF_LIBTORCH="$(newest_package torch)" \
-    -DTORCHPROF_CUDA_INCLUDE="$(newest_package nvidia)/cu13/include" >/dev/null &&
+    -DTORCHPROF_CUDA_INCLUDE="$(newest_package nvidia)/cu13/include" \
+    -DCMAKE_CXX_COMPILER_LAUNCHER="$(command -v ccache)" >/dev/null &&
     cmake --build --preset "$preset" "${@:2}")
 }
