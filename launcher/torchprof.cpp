@@ -3,6 +3,8 @@
 #include <csignal>
 
 #include "launcher/commands/diff.h"
+#include "launcher/commands/doctor.h"
+#include "launcher/commands/env.h"
 #include "launcher/commands/inspect.h"
 #include "launcher/commands/report.h"
 #include "launcher/commands/status.h"
@@ -113,6 +115,34 @@ void add_steering(CLI::App& app, bool record, SteeringOptions& options) {
   command->callback([record, &options] { steer(record, options); });
 }
 
+void add_env(CLI::App& app, EnvOptions& options) {
+  CLI::App* command = app.add_subcommand("env", "Print the variables that profile a job with no launcher");
+  add_value(command, "--format", "FORMAT", options.format,
+            "shell, dockerfile, kubernetes or flyte (default: shell)");
+  add_value(command, "--prefix", "DIR", options.prefix,
+            "Where torchprof is installed for the job, such as /opt/venv (default: as here)");
+  for (const Setting& setting : setting_table()) {
+    const bool boolean = setting.argument.empty();
+    const auto take = [&options, name = std::string(setting.name)](const std::string& value) {
+      options.settings[name] = value;
+    };
+    std::string flag = "--" + lower_case(setting.name);
+    std::ranges::replace(flag, '_', '-');
+    CLI::Option* option = command->add_option_function<std::string>(flag, take, std::string(setting.meaning));
+    option->group("Settings")->option_text(boolean ? "[on|off]" : std::string(setting.argument));
+    option->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+    if (boolean) option->expected(0, 1)->default_str("on");
+  }
+  command->callback([&options] { print_env(options); });
+}
+
+void add_doctor(CLI::App& app, std::string& python, int& exit_status) {
+  CLI::App* command = app.add_subcommand("doctor", "Profile a small program, and say what works here");
+  add_value(command, "PYTHON,--python", "PATH", python,
+            "Your job's Python (default: the first that has PyTorch)");
+  command->callback([&python, &exit_status] { exit_status = doctor(python); });
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Reports on PyTorch jobs that were profiled with torchprof-run or libtorchprof.so.",
                "torchprof");
@@ -132,6 +162,10 @@ int run(int argc, char** argv) {
   add_command_on_run(app, "status", "Show where each rank and thread of a job is", path)->callback([&path] {
     status(path);
   });
+  EnvOptions env_options;
+  add_env(app, env_options);
+  std::string python;
+  add_doctor(app, python, exit_status);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -4,29 +4,36 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include <filesystem>
-
 #include "collector/text.h"
 
 namespace torchprof {
 
 namespace fs = std::filesystem;
 
-Installation find_installation() {
+namespace {
+
+fs::path own_folder() {
   std::error_code error;
   fs::path self = fs::canonical("/proc/self/exe", error);
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   const auto* started_as = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
   if (error) self = fs::canonical(started_as, error);
-  Installation found{self.parent_path().parent_path() / "lib/libtorchprof.so",
-                     self.parent_path() / "torchprof"};
+  return self.parent_path();
+}
+
+}  // namespace
+
+fs::path installation_prefix() { return own_folder().parent_path(); }
+
+Installation find_installation() {
+  const fs::path prefix = installation_prefix();
+  Installation found{library_in(prefix), own_folder() / "torchprof"};
   if (access(found.library.c_str(), R_OK) != 0) {
     found.problem = "cannot find " + found.library;
-  } else if (found.library.find_first_of(" :") != std::string::npos) {
-    // LD_PRELOAD cannot quote these. The job reaches the folder through a descriptor that we keep open.
-    const int folder = open(self.parent_path().parent_path().c_str(), O_PATH | O_CLOEXEC);
-    found.library =
-        "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(folder) + "/lib/libtorchprof.so";
+  } else if (!can_preload(found.library)) {
+    // The job reaches the folder through a descriptor that we keep open.
+    const int folder = open(prefix.c_str(), O_PATH | O_CLOEXEC);
+    found.library = library_in("/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(folder));
   }
   return found;
 }

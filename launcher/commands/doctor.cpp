@@ -1,0 +1,165 @@
+#include "launcher/commands/doctor.h"
+
+#include <gnu/libc-version.h>
+#include <unistd.h>
+
+#include "collector/host.h"
+#include "collector/settings.h"
+#include "launcher/doctor/features.h"
+#include "launcher/run/installation.h"
+
+namespace torchprof {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kReinstall =
+    "install again, keeping bin/ and lib/ side by side; in place of pip's --target, which drops lib/, use "
+    "--prefix";
+
+bool check_installation(const fs::path& prefix, Checklist& checklist) {
+  for (const auto& [file, mode] :
+       {std::pair(library_in(prefix), R_OK), std::pair(launcher_in(prefix), X_OK)}) {
+    if (access(file.c_str(), mode) == 0) continue;
+    checklist.fail("installation", fmt::format("{}: {}", file, error_text(errno)), kReinstall);
+    return false;
+  }
+  checklist.pass("installation", fmt::format("torchprof {} in {}, on glibc {}", TORCHPROF_VERSION,
+                                             prefix.string(), gnu_get_libc_version()));
+  return true;
+}
+
+Settings check_settings(Checklist& checklist) {
+  Settings settings = default_settings();
+  const int before = checklist.failures();
+  for (const std::string& problem : apply_environment(environ, settings))
+    checklist.fail("settings", problem, "correct that variable, or unset it");
+  if (!settings.enable)
+    checklist.fail("settings", "TORCHPROF_ENABLE is off, so no job is profiled", "unset it");
+  if (checklist.failures() == before)
+    checklist.pass("settings",
+                   settings.given.empty() ? "the defaults" : fmt::to_string(fmt::join(settings.given, " ")));
+  const std::string folder = absolute_path(settings.dir);
+  if (const int error = can_create(folder)) {
+    checklist.fail("output", fmt::format("cannot write {}: {}", folder, error_text(error)),
+                   "set TORCHPROF_DIR, or --dir, to a folder that can be written");
+  } else {
+    checklist.pass("output", "runs go in " + folder);
+  }
+  return settings;
+}
+
+// A virtual environment that we were installed in comes first: it need not be active.
+std::vector<std::string> pythons_at_hand(const fs::path& prefix) {
+  std::vector<std::string> pythons = {"python", "python3"};
+  if (const fs::path beside = prefix / "bin/python"; fs::exists(beside))
+    pythons.insert(fs::exists(prefix / "pyvenv.cfg") ? pythons.begin() : pythons.end(), beside);
+  return pythons;
+}
+
+// Empty if none has PyTorch.
+std::string choose_python(const std::vector<std::string>& pythons, const Trials& trials,
+                          Checklist& checklist) {
+  // As for the program, the current folder is not searched. Finding torch is far quicker than importing it.
+  const std::string question =
+      "import importlib.util, sys\n"
+      "sys.path = [folder for folder in sys.path if folder]\n"
+      "print('\\ntorchprof-doctor has_torch=' + str(importlib.util.find_spec('torch') is not None))";
+  std::vector<std::string> reasons;
+  for (const std::string& python : pythons) {
+    const Trial trial = trials.run("search", {python, "-c", question});
+    const std::string answer = trial.told("has_torch");
+    if (answer == "True") return python;
+    const std::string said = trial.explanation();
+    reasons.push_back(answer == "False"
+                          ? python + " has no PyTorch"
+                          : python + " did not run as a Python 3" + (said.empty() ? "" : ": " + said));
+  }
+  checklist.fail("Python", fmt::to_string(fmt::join(reasons, "; ")),
+                 "name the Python that your job uses, as in: torchprof doctor /opt/venv/bin/python");
+  return "";
+}
+
+// A failure is ours only if the program works without us.
+void explain_failure(const Trial& trial, const std::string& python, const Trials& trials,
+                     Checklist& checklist) {
+  const Trial alone = trials.run("unprofiled", {python, trials.program()});
+  if (!alone.failure.empty()) {
+    checklist.fail("PyTorch", "a small program fails even without torchprof: " + alone.explanation(),
+                   "mend or reinstall PyTorch for " + python);
+  } else {
+    checklist.fail(
+        "torchprof-run", "the program fails only when profiled: " + trial.explanation(),
+        "try with TORCHPROF_CUDA=off, and with nothing else in LD_PRELOAD; report it with the trials' logs");
+  }
+}
+
+// Returns whether the program was profiled.
+bool check_route(std::string_view route, const Trial& trial, std::string_view remedy, Checklist& checklist) {
+  if (trial.failure.empty() && was_profiled(trial)) {
+    checklist.pass(route, "profiled a small program, and made its trace, summary and page");
+    return true;
+  }
+  // The loader's complaint is followed by ours, which can only guess.
+  const bool refused =
+      trial.output.find("libtorchprof.so' from LD_PRELOAD cannot be preloaded") != std::string::npos;
+  if (refused) {
+    checklist.fail(route, "the system's loader refused the library",
+                   "install again, on a file system that is not mounted noexec");
+  } else {
+    const std::string said = trial.explanation();
+    checklist.fail(route, "no full report was made" + (said.empty() ? "" : ": " + said), remedy);
+  }
+  return false;
+}
+
+void check_profiling(const fs::path& prefix, const std::string& python, const Settings& settings,
+                     const Trials& trials, Checklist& checklist) {
+  const Trial launched = trials.run("launched", {launcher_in(prefix), python, trials.program()});
+  if (!launched.told("torch").empty()) {
+    checklist.pass("Python", launched.told("python"));
+    checklist.pass("PyTorch", launched.told("torch"));
+  }
+  if (!launched.failure.empty()) return explain_failure(launched, python, trials, checklist);
+  if (!check_route(
+          "torchprof-run", launched,
+          "use PyTorch 2.1 or later, from a Python that keeps LD_PRELOAD and is neither static nor setuid; "
+          "leave room in TMPDIR",
+          checklist)) {
+    return;
+  }
+  if (const std::string library = library_in(prefix); can_preload(library)) {
+    check_route("LD_PRELOAD", trials.run("preloaded", {python, trials.program()}, library),
+                "use torchprof-run, or run `torchprof report` after the job", checklist);
+  } else {
+    checklist.note("LD_PRELOAD", "it cannot hold " + library + ", which has a space or a colon",
+                   "use torchprof-run, or a link to the library");
+  }
+  check_features(launched, settings.cuda, checklist);
+}
+
+}  // namespace
+
+int doctor(const std::string& python) {
+  Checklist checklist;
+  const fs::path prefix = installation_prefix();
+  const bool installed = check_installation(prefix, checklist);
+  const Settings settings = check_settings(checklist);
+  Trials trials;
+  const std::string chosen =
+      choose_python(python.empty() ? pythons_at_hand(prefix) : std::vector{python}, trials, checklist);
+  if (installed && !chosen.empty()) {
+    const int before = checklist.failures();
+    check_profiling(prefix, chosen, settings, trials, checklist);
+    if (checklist.failures() > before)
+      checklist.note("trials", "their logs and runs are in " + trials.keep());
+  }
+  const int failures = checklist.failures();
+  const std::string verdict = failures == 0
+                                  ? "torchprof works here."
+                                  : fmt::format("{} check{} failed.", failures, failures == 1 ? "" : "s");
+  puts(("\n" + verdict).c_str());
+  return failures == 0 ? 0 : 1;
+}
+
+}  // namespace torchprof
