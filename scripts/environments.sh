@@ -7,8 +7,9 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/torchprof
 tools=$cache/tools
 mapfile -t torch_versions <"$root/scripts/torch-versions.txt"
 newest_torch=${torch_versions[-1]}
-# With relative paths, the tests of `pip install` reuse the main build's objects. Depend mode makes a miss free.
-export CCACHE_BASEDIR=$root CCACHE_DEPEND=1
+# So that the tests of `pip install` reuse the main build's objects, although they build a fresh copy elsewhere
+# and Python may set LC_CTYPE. In depend mode a miss does not run the preprocessor twice.
+export CCACHE_BASEDIR=$root CCACHE_DEPEND=1 CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime,locale
 
 need_packages() {
   local missing=() package sudo=()

@@ -1,6 +1,8 @@
 #include "launcher/doctor/features.h"
 
-#include <rapidjson/document.h>
+#include <rapidjson/reader.h>
+
+#include <map>
 
 #include "collector/host.h"
 
@@ -11,40 +13,56 @@ constexpr int64_t kSteps = 5;
 constexpr int64_t kLayerFlops = kSteps * 2 * 16 * 64 * 32;
 constexpr int64_t kTensorBytes = (16 * 64 + 64 * 32) * 4;  // the batch and the weights
 
-class WrittenSummary {
+// The top-level tables, with their rows' own values as text. RapidJSON's DOM would be simpler, but that of
+// its last release does not compile with current compilers.
+class WrittenSummary : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, WrittenSummary> {
  public:
+  using Row = std::map<std::string, std::string>;
+
   explicit WrittenSummary(const Trial& trial) {
-    document_.Parse(read_small_file(trial.run / "summary.json").c_str());
+    const std::string text = read_small_file(trial.run / "summary.json");
+    rapidjson::StringStream stream(text.c_str());
+    if (rapidjson::Reader().Parse<rapidjson::kParseNumbersAsStringsFlag>(stream, *this).IsError())
+      tables_.clear();
   }
 
-  [[nodiscard]] std::vector<const rapidjson::Value*> rows(const char* table) const {
-    std::vector<const rapidjson::Value*> found;
-    if (const rapidjson::Value* list = member(document_, table); list != nullptr && list->IsArray()) {
-      for (const rapidjson::Value& row : list->GetArray()) found.push_back(&row);
-    }
-    return found;
+  // A row that is a bare string has it under the empty key.
+  [[nodiscard]] std::vector<Row> rows(const std::string& table) const {
+    return tables_.contains(table) ? tables_.at(table) : std::vector<Row>();
   }
 
   // The sum of `column` over the rows whose `key` ends with `ending`.
   [[nodiscard]] int64_t sum(const char* table, const char* column, const char* key,
                             std::string_view ending) const {
     int64_t total = 0;
-    for (const rapidjson::Value* row : rows(table)) {
-      const rapidjson::Value* name = member(*row, key);
-      const rapidjson::Value* number = member(*row, column);
-      if (name == nullptr || !name->IsString() || number == nullptr || !number->IsNumber()) continue;
-      if (std::string_view(name->GetString()).ends_with(ending))
-        total += static_cast<int64_t>(number->GetDouble());
+    for (Row& row : rows(table)) {
+      if (row[key].ends_with(ending))
+        total += static_cast<int64_t>(parse_number<double>(row[column]).value_or(0));
     }
     return total;
   }
 
- private:
-  static const rapidjson::Value* member(const rapidjson::Value& object, const char* name) {
-    return object.IsObject() && object.HasMember(name) ? &object[name] : nullptr;
+  bool StartObject() {
+    if (open_ == "{[") tables_[table_].emplace_back();
+    return open_ += '{', true;
+  }
+  bool StartArray() { return open_ += '[', true; }
+  bool EndObject(unsigned /*members*/) { return open_.pop_back(), true; }
+  bool EndArray(unsigned /*elements*/) { return open_.pop_back(), true; }
+  bool Key(const char* text, unsigned size, bool /*copy*/) {
+    return (open_ == "{" ? table_ : key_).assign(text, size), true;
+  }
+  bool String(const char* text, unsigned size, bool /*copy*/) {
+    if (open_ == "{[") tables_[table_].push_back({{"", std::string(text, size)}});
+    if (open_ == "{[{") tables_[table_].back()[key_].assign(text, size);
+    return true;
   }
 
-  rapidjson::Document document_;
+ private:
+  std::map<std::string, std::vector<Row>> tables_;
+  std::string open_;  // the brackets around the parser's place
+  std::string table_;
+  std::string key_;
 };
 
 constexpr std::string_view kOtherTorch =
@@ -116,9 +134,7 @@ void check_features(const Trial& trial, bool cuda, Checklist& checklist) {
     }
   }
   check_gpu(trial, summary, cuda, checklist);
-  for (const rapidjson::Value* notice : summary.rows("notices")) {
-    if (notice->IsString()) checklist.note("report", notice->GetString());
-  }
+  for (const WrittenSummary::Row& notice : summary.rows("notices")) checklist.note("report", notice.at(""));
 }
 
 }  // namespace torchprof

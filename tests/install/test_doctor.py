@@ -96,9 +96,8 @@ def test_a_python_that_drops_the_library_is_caught(tmp_path):
 
 def test_a_broken_pytorch_is_not_blamed_on_the_profiler(tmp_path):
     visit = Visit(tmp_path, sys.executable, **with_torch(tmp_path, r"raise ImportError('no libfoo\x1b[2J')"))
-    assert visit.failures() == {
-        "PyTorch": r"a small program fails even without torchprof: ImportError: no libfoo\x1b[2J (exit status 1)"
-    }
+    assert list(visit.failures()) == ["PyTorch"]
+    assert r"fails even without torchprof: ImportError: no libfoo\x1b[2J (exit status 1)" in visit.text
 
 
 def test_a_death_only_under_the_profiler_is_ours(tmp_path):

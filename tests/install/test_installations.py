@@ -1,7 +1,8 @@
 """Each way to install gives both commands and the library, and they work from any folder.
 
-The pip builds are real, with their own build requirements from PyPI. They compile nothing, because ccache has
-the main build's objects: scripts/environments.sh and `pip` below keep the flags and relative paths equal.
+The pip builds are real, with their own build requirements from PyPI. Under scripts/test they compile nothing,
+because ccache has the main build's objects: scripts/environments.sh and `pip` below keep the flags and
+relative paths equal.
 """
 
 import os
@@ -63,8 +64,6 @@ def pip(tmp_path, venv):
     sharing = {
         "TMPDIR": tmp_path / "tmp",  # where pip clones
         "CCACHE_BASEDIR": tmp_path,
-        "CCACHE_DEPEND": 1,
-        "CCACHE_SLOPPINESS": "include_file_ctime,include_file_mtime",
         "CXX": main_build("CMAKE_CXX_COMPILER"),
         "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
         "CMAKE_ARGS": "-DCMAKE_COMPILE_WARNING_AS_ERROR=ON",
