@@ -20,6 +20,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
+include(cmake/httplib.cmake)
 if(TORCHPROF_CUDA)
   include(cmake/cuda_headers.cmake)
 endif()

@@ -7,5 +7,12 @@ add_executable(torchprof torchprof.cpp ${commands})
 target_link_libraries(torchprof PRIVATE launching CLI11::CLI11 self_contained)
 torchprof_embed(torchprof torchprof_doctor_program "${CMAKE_CURRENT_SOURCE_DIR}/doctor/program.py")
 
+file(GLOB serving CONFIGURE_DEPENDS serve/*.cpp)
+target_sources(torchprof PRIVATE ${serving})
+target_link_libraries(torchprof PRIVATE httplib_header)
+# Optimising cpp-httplib would triple its compile time, to no one's gain.
+set_source_files_properties(serve/site.cpp PROPERTIES COMPILE_OPTIONS -O0)
+torchprof_embed(torchprof torchprof_live_script "${CMAKE_CURRENT_SOURCE_DIR}/serve/live.js")
+
 add_executable(torchprof-run torchprof_run.cpp)
 target_link_libraries(torchprof-run PRIVATE launching self_contained)

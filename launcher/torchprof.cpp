@@ -7,6 +7,7 @@
 #include "launcher/commands/env.h"
 #include "launcher/commands/inspect.h"
 #include "launcher/commands/report.h"
+#include "launcher/commands/serve.h"
 #include "launcher/commands/status.h"
 #include "launcher/commands/steer.h"
 #include "launcher/messages.h"
@@ -115,6 +116,17 @@ void add_steering(CLI::App& app, bool record, SteeringOptions& options) {
   command->callback([record, &options] { steer(record, options); });
 }
 
+void add_serve(CLI::App& app, ServeOptions& options) {
+  CLI::App* command = app.add_subcommand("serve", "Show a run on loopback, refreshed while its job goes on");
+  command->add_option("PATH", options.paths,
+                      "A run's folder (default: the latest), or torch.profiler's traces");
+  command
+      ->add_option("--port", options.port, "0 for any free one (default: 8790, or another if that is taken)")
+      ->check(CLI::Range(0, 65535).description(""))
+      ->type_name("N");
+  command->callback([&options] { serve(options); });
+}
+
 void add_env(CLI::App& app, EnvOptions& options) {
   CLI::App* command = app.add_subcommand("env", "Print the variables that profile a job with no launcher");
   add_value(command, "--format", "FORMAT", options.format,
@@ -162,6 +174,8 @@ int run(int argc, char** argv) {
   add_command_on_run(app, "status", "Show where each rank and thread of a job is", path)->callback([&path] {
     status(path);
   });
+  ServeOptions serve_options;
+  add_serve(app, serve_options);
   EnvOptions env_options;
   add_env(app, env_options);
   std::string python;

@@ -28,6 +28,10 @@ need_packages() {
 
 need_compiler() {
   need_packages g++ ccache cmake ninja-build python3-venv libfmt-dev rapidjson-dev zlib1g-dev libcli11-dev libgtest-dev
+  # Without micromamba, CMake fetches it from GitHub.
+  if [[ ! -f $cache/httplib/include/httplib.h ]] && command -v micromamba >/dev/null; then
+    micromamba create -q -y --no-deps -p "$cache/httplib" -c conda-forge cpp-httplib=0.43.2 >/dev/null
+  fi
 }
 
 # uv rather than pip: it shares NVIDIA's libraries between environments, which saves tens of gigabytes.

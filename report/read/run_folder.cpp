@@ -9,6 +9,7 @@
 #include "collector/control.h"
 #include "collector/host.h"
 #include "collector/spool.h"
+#include "collector/text.h"
 #include "report/draft_file.h"
 
 namespace torchprof {
@@ -34,6 +35,8 @@ std::set<int> ranks_of(const std::vector<RecordingInfo>& recordings) {
   }
   return ranks;
 }
+
+std::string stamp_of(const RunFolder& run) { return recording_folder(run.path) + "/.rendered"; }
 
 }  // namespace
 
@@ -84,6 +87,19 @@ RunFolder list_runs(const std::vector<fs::path>& paths) {
   sort_by_age(all.recordings);
   return all;
 }
+
+std::string recorded_state(const RunFolder& run) {
+  uint64_t hash = 0;
+  for (const RecordingInfo& info : run.recordings) {
+    hash = hash_text(info.path.filename().string(), hash);
+    if (info.running()) hash += static_cast<uint64_t>(info.last_anchor.ticks);
+  }
+  return hexadecimal(hash);
+}
+
+bool is_rendered(const RunFolder& run) { return read_small_file(stamp_of(run)) == recorded_state(run); }
+
+void mark_rendered(const RunFolder& run) { write_small_file(stamp_of(run), recorded_state(run)); }
 
 void collect_spool(const RunFolder& run) {
   const fs::path home = recording_folder(run.path);

@@ -17,6 +17,11 @@ bool is_run_folder(const std::filesystem::path& path);
 RunFolder list_run(const std::filesystem::path& path);
 // The folders of one job's nodes, as one run. Throws std::runtime_error if they cannot be one job's.
 RunFolder list_runs(const std::vector<std::filesystem::path>& paths);
+// The same for two listings only if this host recorded nothing between them.
+std::string recorded_state(const RunFolder& run);
+// Whether the report in the run's folder is of all that `run` holds.
+bool is_rendered(const RunFolder& run);
+void mark_rendered(const RunFolder& run);
 // Copies spooled recordings into the run's folder, and removes the originals of those that have ended.
 void collect_spool(const RunFolder& run);
 

@@ -7,7 +7,7 @@ from offline_tab import OfflineTab
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM_FLAGS = [
-    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     # Keeps the features that users have. Playwright would turn off storage partitioning, and then
     # Perfetto in a frame is denied localStorage and never starts.
     "--disable-features=",
