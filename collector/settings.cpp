@@ -51,6 +51,18 @@ bool step_marker(std::string_view value, Settings& settings) {
   return true;
 }
 
+// A bare word is a misspelling far more often than a file's name.
+bool destination(std::string_view value, Settings& settings) {
+  bool on = true;
+  if (lower_case(value) == "auto" || parse_boolean(value, on)) {
+    settings.publish = on ? "auto" : "off";
+    return true;
+  }
+  if (value.find('/') == std::string_view::npos || value.ends_with("://")) return false;
+  settings.publish = value;
+  return true;
+}
+
 constexpr auto kTable = std::to_array<Setting>({
     {"ENABLE", "", "on", "off: do nothing at all", kBooleans, boolean<&Settings::enable>},
     {"DIR", "FOLDER", "torchprof-out", "where runs go", "a folder", any_text<&Settings::dir>},
@@ -76,7 +88,10 @@ constexpr auto kTable = std::to_array<Setting>({
      megabytes<&Settings::max_bytes, 1>},
     {"MAX_EMBED_MB", "MB", "50", "a larger gzipped trace is linked from the report, not embedded",
      "a number from 0 to 32768", megabytes<&Settings::max_embed_bytes, 0>},
-    {"TAB", "TITLE", "Torch Profile", "the report's title", "any text", any_text<&Settings::tab>},
+    {"TAB", "TITLE", "Torch Profile", "the report's title, and its tab in Flyte", "any text",
+     any_text<&Settings::tab>},
+    {"PUBLISH", "WHERE", "auto", "auto: to Flyte, inside a Flyte task; off; or a URI",
+     "auto, off, a URI such as s3://bucket/profile.html, or a path with a '/' in it", destination},
     {"QUIET", "", "off", "no closing summary on standard error", kBooleans, boolean<&Settings::quiet>},
 });
 

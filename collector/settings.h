@@ -29,6 +29,7 @@ struct Settings {
   uint64_t max_bytes = 0;
   uint64_t max_embed_bytes = 0;
   std::string tab;
+  std::string publish;  // auto, off, or the URI or path of a page
   bool quiet = false;
 
   // NAME=value for each setting that was given and accepted. A recording keeps these for its renderer.
