@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <climits>
 
+#include "collector/environment.h"
 #include "collector/text.h"
 
 namespace torchprof {
@@ -67,6 +68,15 @@ std::string absolute_path(const std::string& path) {
   if (path.starts_with('/') || getcwd(here.data(), here.size()) == nullptr) return path;
   const std::string folder = field_text(here);
   return folder + (folder == "/" ? "" : "/") + path;
+}
+
+std::string program_path(const std::string& name) {
+  if (name.find('/') != std::string::npos) return name;
+  for (const std::string_view folder : split(variable("PATH"), ':')) {
+    std::string path = std::string(folder) + "/" + name;
+    if (access(path.c_str(), X_OK) == 0) return path;
+  }
+  return name;
 }
 
 uint64_t file_size_limit() {

@@ -17,6 +17,8 @@ std::vector<std::string> names_in_folder(const std::string& folder);
 // As `mkdir -p`. Returns 0 or an errno.
 int make_folders(const std::string& path);
 std::string absolute_path(const std::string& path);
+// Where the PATH has this program; the name itself if it has a '/', or is not found.
+std::string program_path(const std::string& name);
 // Going past this would get the process a SIGXFSZ.
 uint64_t file_size_limit();
 std::string error_text(int error);

@@ -64,17 +64,6 @@ std::string fingerprint(const Settings& settings) {
   return hexadecimal(hash_text(settings.dir + '\n' + settings.run + '\n' + settings.spool));
 }
 
-std::optional<Run> inherited_run(const Settings& settings) {
-  const std::string_view text = variable(kRunVariable);
-  const auto fields = split(text, ':');
-  if (fields.size() < 5 || fields[0] != fingerprint(settings)) return std::nullopt;
-  const std::string_view paths = text.substr(static_cast<size_t>(fields[4].data() - text.data()));
-  const size_t length = parse_number<size_t>(fields[3]).value_or(0);
-  if (length == 0 || length > paths.size()) return std::nullopt;
-  return Run{std::string(paths.substr(0, length)), std::string(paths.substr(length)),
-             parse_number<pid_t>(fields[1]).value_or(0), fields[2] == "launcher"};
-}
-
 enum class Role { kCommand, kShellForCommands, kInteractiveShell };
 
 // A shell that runs a script file is one command. Any other shell only runs commands, each its own run.
@@ -105,8 +94,18 @@ Run start_run(const Settings& settings, const std::vector<std::string>& command)
   return {folder + name, settings.spool.empty() ? "" : absolute_path(settings.spool), getpid(), false};
 }
 
-Run join_run(const Settings& settings) {
-  const std::vector<std::string> command = command_line(getpid());
+std::optional<Run> inherited_run(const Settings& settings) {
+  const std::string_view text = variable(kRunVariable);
+  const auto fields = split(text, ':');
+  if (fields.size() < 5 || fields[0] != fingerprint(settings)) return std::nullopt;
+  const std::string_view paths = text.substr(static_cast<size_t>(fields[4].data() - text.data()));
+  const size_t length = parse_number<size_t>(fields[3]).value_or(0);
+  if (length == 0 || length > paths.size()) return std::nullopt;
+  return Run{std::string(paths.substr(0, length)), std::string(paths.substr(length)),
+             parse_number<pid_t>(fields[1]).value_or(0), fields[2] == "launcher"};
+}
+
+Run join_run(const Settings& settings, const std::vector<std::string>& command) {
   const Role role = role_of(command);
   const std::optional<Run> inherited = inherited_run(settings);
   // An interactive shell may sit under a long-lived process, such as tmux or sshd, that named a run.

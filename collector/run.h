@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,8 +23,10 @@ struct Run {
 
 // A run with this process at its top.
 Run start_run(const Settings& settings, const std::vector<std::string>& command);
+// The run handed down to this process, unless its settings ask for another.
+std::optional<Run> inherited_run(const Settings& settings);
 // The run handed down to this process, else a new one. Sets what this process's children must inherit.
-Run join_run(const Settings& settings);
+Run join_run(const Settings& settings, const std::vector<std::string>& command);
 // The value for kRunVariable.
 std::string describe_run(const Run& run, const Settings& settings);
 

@@ -14,5 +14,8 @@ target_link_libraries(torchprof PRIVATE httplib_header)
 set_source_files_properties(serve/site.cpp PROPERTIES COMPILE_OPTIONS -O0)
 torchprof_embed(torchprof torchprof_live_script "${CMAKE_CURRENT_SOURCE_DIR}/serve/live.js")
 
+add_subdirectory(publish)
+target_link_libraries(torchprof PRIVATE publish)
+
 add_executable(torchprof-run torchprof_run.cpp)
 target_link_libraries(torchprof-run PRIVATE launching self_contained)

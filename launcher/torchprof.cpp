@@ -35,6 +35,7 @@ void add_report(CLI::App& app, ReportOptions& options) {
                    "Where to write (default: the run's folder; for traces, a new one in TORCHPROF_DIR)")
       ->type_name("DIR");
   command->add_option("--leaving", options.leaving)->group("");
+  command->add_option("--publish", options.destination)->group("");
   command->add_flag("--background", options.background)->group("");
   command->callback([&options] { report(options); });
 }

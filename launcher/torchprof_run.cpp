@@ -1,6 +1,7 @@
 // torchprof-run: runs a program with the library preloaded, and makes the report however the program ends.
 #include <sys/stat.h>
 
+#include "collector/destination.h"
 #include "collector/environment.h"
 #include "collector/host.h"
 #include "collector/run.h"
@@ -24,6 +25,9 @@ int launch(int argc, char** argv) {
 
   Run run = start_run(settings, arguments.command);
   run.top_is_launcher = true;
+  // Inside a task that is already profiled, the task's one tab is to show this command too.
+  const std::optional<Destination> outer = parse_destination(variable(kDestinationVariable));
+  if (outer && !outer->sdk.empty()) run.folder = inherited_run(settings).value_or(run).folder;
   const Installation installation = find_installation();
   // Checked here so that it costs one line, rather than one for each of the job's processes.
   std::string problem = installation.problem;
@@ -37,10 +41,13 @@ int launch(int argc, char** argv) {
   }
   set_variable("LD_PRELOAD", with_library(variable("LD_PRELOAD"), installation.library));
   set_variable(kRunVariable, describe_run(run, settings));
+  const std::optional<Destination> destination =
+      find_destination(settings, run, arguments.command, Viewpoint::kLauncher);
+  set_variable(kDestinationVariable, destination ? describe_destination(*destination) : "");
 
   const Ending ending = supervise(arguments.command);
   if (ending.started) {
-    status_of([&] { return finish_run(run, ending, installation, arguments.command), 0; });
+    status_of([&] { return finish_run(run, ending, installation, arguments.command, destination), 0; });
   }
   end_as(ending);
 }

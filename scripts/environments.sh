@@ -64,6 +64,25 @@ need_torch() {
   uv pip install -p "$cache/torch-$version" "torch==$version" "${companions[@]}" "$@"
 }
 
+# need_sdk PACKAGE PLUGIN VERSION [PACKAGE...] makes $cache/PACKAGE: a Flyte SDK that borrows the newest PyTorch.
+need_sdk() {
+  local home=$cache/$1 site
+  [[ -x $home/bin/python ]] || uv venv -p python3 "$home"
+  uv pip install -p "$home" "$1==$3" "${@:4}"
+  uv pip install -p "$home" --no-deps "$2==$3"
+  site=$(echo "$home"/lib/python*/site-packages)
+  dirname "$(newest_package torch)" >"$site/torch.pth"
+}
+
+need_flyte() {
+  need_sdk flyte flyteplugins-pytorch 2.12.1
+  need_sdk flytekit flytekitplugins-kfpytorch 1.16.31 kubernetes==37.0.3
+  if [[ ! -x $cache/seaweedfs/bin/weed ]]; then
+    command -v micromamba >/dev/null || { echo "The tests' S3 server comes from conda-forge: install micromamba." >&2 && exit 2; }
+    micromamba create -q -y -p "$cache/seaweedfs" -c conda-forge 'seaweedfs=4.18' >/dev/null
+  fi
+}
+
 newest_package() { echo "$cache/torch-$newest_torch"/lib/python*/site-packages/"$1"; }
 
 # build PRESET builds into build/PRESET, with the C++ programs that need LibTorch.

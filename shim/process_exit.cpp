@@ -17,6 +17,17 @@ namespace torchprof {
 namespace {
 
 constexpr std::chrono::seconds kPatience(120);
+// Only a backstop: the renderer has deadlines of its own for the store.
+constexpr std::chrono::seconds kPatienceToPublish(600);
+
+bool is_alive(pid_t pid) { return pid > 0 && (kill(pid, 0) == 0 || errno == EPERM); }
+
+bool another_will_report() {
+  const Startup& start = startup();
+  if (start.is_publisher()) return false;
+  return (start.run.top_is_launcher && is_alive(start.run.top)) ||
+         (start.destination && is_alive(start.destination->publisher));
+}
 
 // libc would do this only after our wait, during which the process may be killed.
 void flush_standard_output() {
@@ -45,17 +56,18 @@ void leave_run() {
     if (Conductor* conductor = this_conductor) conductor->finish();
     recording->seal();
     cancel_background_report();
-  } else if (run.top != getpid() || access(recording_folder(run.folder).c_str(), F_OK) != 0) {
+  } else if ((run.top != getpid() && !startup().is_publisher()) ||
+             access(recording_folder(run.folder).c_str(), F_OK) != 0) {
     return;
   }
-  if (run.top_is_launcher && (kill(run.top, 0) == 0 || errno == EPERM)) return;
+  if (another_will_report()) return;
 
   flush_standard_output();
   const std::string advice = "; `torchprof report " + run.folder + "` makes it.";
   Renderer* renderer = Renderer::start({"report", "--leaving", std::to_string(getpid()), run.folder},
                                        standard_error_is_intact());
   if (renderer != nullptr && other_thread_is_computing(recording)) return renderer->wait_for_start();
-  if (renderer != nullptr && !renderer->wait(kPatience)) {
+  if (renderer != nullptr && !renderer->wait(startup().destination ? kPatienceToPublish : kPatience)) {
     say("the report is taking long, so the program exits without it" + advice);
   } else if (renderer == nullptr || renderer->crashed()) {
     say("the report could not be made" + advice);

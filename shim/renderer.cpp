@@ -52,6 +52,8 @@ Renderer* Renderer::start(const std::vector<std::string>& arguments, bool may_sp
   self->parent_ = getpid();
   self->words_ = {"torchprof"};
   self->words_.insert(self->words_.end(), arguments.begin(), arguments.end());
+  if (const std::optional<Destination>& destination = startup().destination)
+    self->words_.push_back("--publish=" + describe_destination(*destination));
   const size_t argument_count = self->words_.size();
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     // The renderer takes its settings from the recording, and must load none of the job's libraries.

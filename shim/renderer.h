@@ -16,6 +16,7 @@ namespace torchprof {
 
 class Renderer {
  public:
+  // The job's destination, if it has one, is added to the arguments.
   // Null if it could not be started. The go-between uses the object, so delete it only once it has ended.
   static Renderer* start(const std::vector<std::string>& arguments, bool may_speak);
 

@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 
+#include "collector/environment.h"
 #include "collector/errno_guard.h"
 #include "collector/host.h"
 #include "shim/gpu.h"
@@ -21,13 +22,18 @@ void start() {
   state = new Startup{.settings = default_settings()};
   state->refused_settings = apply_environment(environ, state->settings);
   if (!state->settings.enable) return;
-  state->run = join_run(state->settings);
+  const std::vector<std::string> command = command_line(getpid());
+  state->run = join_run(state->settings, command);
+  state->destination = find_destination(state->settings, state->run, command, Viewpoint::kOwnCommand);
+  // A shell that only runs commands hands down no run, and so no destination.
+  if (state->destination && !variable(kRunVariable).empty())
+    set_variable(kDestinationVariable, describe_destination(*state->destination));
   fstat(STDERR_FILENO, &state->standard_error);
   Dl_info self{};
   if (dladdr(&state, &self) != 0) state->library_path = absolute_path(self.dli_fname);
   if (state->settings.cuda) offer_to_cuda(state->library_path);
   // Its children may record, and then leave by _exit.
-  if (state->run.top == getpid()) std::atexit(leave_run);
+  if (state->run.top == getpid() || state->is_publisher()) std::atexit(leave_run);
 }
 
 [[gnu::constructor]] void on_load() { startup(); }

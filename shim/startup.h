@@ -3,10 +3,12 @@
 #pragma once
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <string>
 #include <vector>
 
+#include "collector/destination.h"
 #include "collector/run.h"
 #include "collector/settings.h"
 
@@ -16,8 +18,11 @@ struct Startup {
   Settings settings;
   std::vector<std::string> refused_settings;
   Run run;
+  std::optional<Destination> destination;
   std::string library_path;
   struct stat standard_error {};
+
+  [[nodiscard]] bool is_publisher() const { return destination && destination->publisher == getpid(); }
 };
 
 // Safe before our constructor has run, since another library's constructor may run operators first.

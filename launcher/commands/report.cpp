@@ -4,12 +4,15 @@
 #include <sys/file.h>
 #include <sys/resource.h>
 
+#include <future>
+
 #include "collector/host.h"
 #include "collector/open_file.h"
 #include "collector/run.h"
 #include "launcher/commands/find_run.h"
 #include "launcher/commands/open_source.h"
 #include "launcher/messages.h"
+#include "launcher/publish/publish.h"
 #include "report/read/load_run.h"
 #include "report/read/load_traces.h"
 #include "report/render.h"
@@ -45,24 +48,36 @@ bool wait_for_turn(const OpenFile& turn, const fs::path& run, bool background) {
   return true;
 }
 
-void report_on_run(const fs::path& path, const fs::path& folder, const ReportOptions& options) {
+// A recording's own PUBLISH does not count: to look at a run again must not write to its job's store.
+std::optional<Destination> destination_of(const ReportOptions& options) {
+  if (!options.destination.empty()) return parse_destination(options.destination);
+  const Settings settings = with_environment(default_settings());
+  return find_destination(settings, Run{}, {"python3"}, Viewpoint::kOwnCommand);
+}
+
+// Returns the settings if there is now a report that this process should publish.
+std::optional<Settings> report_on_run(const fs::path& path, const fs::path& folder,
+                                      const ReportOptions& options, bool for_publisher) {
+  if (options.background) setpriority(PRIO_PROCESS, 0, 19);
   const OpenFile turn(folder, O_RDONLY | O_DIRECTORY);
-  if (!wait_for_turn(turn, path, options.background)) return;
+  if (!wait_for_turn(turn, path, options.background)) return std::nullopt;
   const std::optional<int> leaving = options.leaving;
   const RunFolder run = list_run(path);
   const std::string stamp = recording_folder(path) + "/.rendered";
-  if (leaving && (run.recordings.empty() || others_will_report(run, *leaving) ||
-                  read_small_file(stamp) == state_of(run))) {
-    return;
-  }
-  if (options.background && std::ranges::none_of(run.recordings, &RecordingInfo::running)) return;
+  if (leaving && run.recordings.empty()) return std::nullopt;
+  if (leaving && !for_publisher &&
+      (others_will_report(run, *leaving) || read_small_file(stamp) == state_of(run)))
+    return std::nullopt;
+  if (options.background && std::ranges::none_of(run.recordings, &RecordingInfo::running))
+    return std::nullopt;
   const Source source = open_run(run);
-  const Settings settings = with_environment(source.settings);
+  Settings settings = with_environment(source.settings);
   const Summary summary = render(source, settings, folder);
   if (!settings.quiet) fputs(closing_lines(summary, folder).c_str(), stderr);
-  if (folder != path) return;
+  if (folder != path) return settings;
   collect_spool(run);
   write_small_file(stamp, state_of(run));
+  return settings;
 }
 
 // summary.json beside a trace is taken for another by viewers, and a file in traces/ could be replaced.
@@ -111,6 +126,8 @@ void report_apart(const ReportOptions& options, const std::vector<TracePath>& fi
                                          folder.empty() ? settings.dir : folder.string(),
                                          error.code().message()));
   }
+  if (const auto destination = destination_of(options))
+    publish({.destination = *destination, .folder = folder, .quiet = settings.quiet});
 }
 
 }  // namespace
@@ -122,16 +139,22 @@ void report(const ReportOptions& options) {
   if (options.paths.size() > 1) return report_apart(options, {});
   const fs::path run = find_run(options.paths.empty() ? "" : options.paths.front());
   const fs::path folder = options.output.empty() ? run : fs::weakly_canonical(fs::absolute(options.output));
-  if (options.background) setpriority(PRIO_PROCESS, 0, 19);
+  const std::optional<Destination> destination = destination_of(options);
+  const bool for_publisher = destination && options.leaving == destination->publisher;
+  std::optional<Settings> settings;
   try {
     fs::create_directories(folder);
-    report_on_run(run, folder, options);
+    // The lowest priority is a thread's for good, and under it a busy job would starve an upload.
+    const auto where = options.background && destination ? std::launch::async : std::launch::deferred;
+    settings = std::async(where, report_on_run, run, folder, options, for_publisher).get();
   } catch (const std::system_error& error) {
     throw std::runtime_error(
         fmt::format("cannot write the report in {}: {}. The recording is kept; `torchprof report -o "
                     "DIR` writes elsewhere.",
                     folder.string(), error.code().message()));
   }
+  if (settings && destination)
+    publish({*destination, folder, list_run(run), options.background, settings->quiet});
 }
 
 }  // namespace torchprof

@@ -32,15 +32,6 @@ void note_ending(const RunFolder& run, const Ending& ending) {
   close(file);
 }
 
-std::string program_path(const std::string& name) {
-  if (name.find('/') != std::string::npos) return name;
-  for (const std::string_view folder : split(variable("PATH"), ':')) {
-    std::string path = std::string(folder) + "/" + name;
-    if (access(path.c_str(), X_OK) == 0) return path;
-  }
-  return name;
-}
-
 bool is_statically_linked(const std::string& path) {
   if (access(path.c_str(), R_OK) != 0) return false;
   const OpenFile file(path, O_RDONLY);
@@ -72,12 +63,15 @@ std::string why_nothing_was_recorded(const std::vector<std::string>& command, co
 }
 
 // In a process of its own, so that no fault of the report can change our exit status.
-void render_run(const std::string& renderer, const std::string& folder) {
+void render_run(const std::string& renderer, const std::string& folder,
+                const std::optional<Destination>& destination) {
   const std::string advice = "; `torchprof report " + folder + "` makes it.";
   set_variable("LD_PRELOAD", "");
   const pid_t child = fork();
   if (child == 0) {
-    execl(renderer.c_str(), "torchprof", "report", folder.c_str(), nullptr);
+    const std::string publish = destination ? "--publish=" + describe_destination(*destination) : "";
+    execl(renderer.c_str(), "torchprof", "report", folder.c_str(), destination ? publish.c_str() : nullptr,
+          nullptr);
     _exit(127);
   }
   sigset_t awaited;
@@ -101,11 +95,11 @@ void render_run(const std::string& renderer, const std::string& folder) {
 }  // namespace
 
 void finish_run(const Run& run, const Ending& ending, const Installation& installation,
-                const std::vector<std::string>& command) {
+                const std::vector<std::string>& command, const std::optional<Destination>& destination) {
   const RunFolder folder = list_run(run.folder);
   if (!folder.recordings.empty() || !folder.unreadable.empty()) {
     note_ending(folder, ending);
-    render_run(installation.renderer, run.folder);
+    render_run(installation.renderer, run.folder, destination);
   } else if (!is_run_folder(run.folder)) {  // else the library got that far, and has said what stopped it
     complain("nothing was recorded: " + why_nothing_was_recorded(command, ending) + ".");
   }

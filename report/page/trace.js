@@ -106,14 +106,33 @@ function embeddedTraceCard(trace) {
     viewer);
 }
 
+/**
+ * The link to a trace that is not in the page, and how to follow it.
+ * @param {TraceFile} trace
+ * @returns {[Node, string]}
+ */
+function traceLink(trace) {
+  /** @type {string | null} Only a published page has it. */
+  const place = JSON.parse(embeddedText("trace-place-json") || "null");
+  if (place === "") return [nameText(trace.file), "Its upload failed, so it is only in the run's folder."];
+  if (place !== null && !place.startsWith("/")) {
+    return [element("a", { href: place, target: "_blank", rel: "noopener" }, nameText(place, 1000)),
+      "Copy this address, and fetch it with your store's tool, such as aws s3 cp or gcloud storage cp."];
+  }
+  const path = place || trace.file;
+  const href = path.split("/").map(encodeURIComponent).join("/");
+  return [element("a", { href, download: traceFileName(trace) }, nameText(path, 1000)),
+    place ? "The link works where this page is opened as a file, on a machine that has that folder." :
+      "The link works while this page is in the run's folder."];
+}
+
 /** @param {TraceFile} trace */
 function linkedTraceCard(trace) {
-  const href = trace.file.split("/").map(encodeURIComponent).join("/");
+  const [link, advice] = traceLink(trace);
   return card("Trace",
     `At ${formatBytes(trace.bytes)}, the trace is over the limit for embedding (TORCHPROF_MAX_EMBED_MB).`,
-    element("p", {}, element("a", { href, download: traceFileName(trace) }, nameText(trace.file))),
-    element("p", { class: "status" },
-      "The link works while this page is in the run's folder. Open the file at ",
+    element("p", {}, link),
+    element("p", { class: "status" }, advice, " Open the file at ",
       element("a", { href: PERFETTO_ORIGIN, target: "_blank", rel: "noopener" }, "ui.perfetto.dev"), "."));
 }
 

@@ -22,9 +22,6 @@ std::string replace_characters(std::string_view text, const std::map<char, std::
   return result;
 }
 
-// Inside a script element, only '<' can end the data or start a comment.
-std::string script_data(std::string_view json) { return replace_characters(json, {{'<', "\\u003c"}}); }
-
 // An element for each rank, so that the page parses only the one that it shows.
 std::string timeline_elements(const Summary& summary) {
   std::string elements;
@@ -57,6 +54,13 @@ void append_base64(const DraftFile& page, const std::filesystem::path& path) {
 
 }  // namespace
 
+std::string html_text(std::string_view text) {
+  return replace_characters(text, {{'&', "&amp;"}, {'<', "&lt;"}, {'>', "&gt;"}, {'"', "&quot;"}});
+}
+
+// Inside a script element, only '<' can end the data or start a comment.
+std::string script_data(std::string_view json) { return replace_characters(json, {{'<', "\\u003c"}}); }
+
 void write_page(const std::filesystem::path& folder, Summary summary) {
   thin_ranks(summary);
   // A chart has no use for more points than this, and a week's steps would make the page slow.
@@ -70,13 +74,9 @@ void write_page(const std::filesystem::path& folder, Summary summary) {
     }
   }
   const std::map<std::string_view, std::string> parts = {
-      {"title",
-       replace_characters(summary.title, {{'&', "&amp;"}, {'<', "&lt;"}, {'>', "&gt;"}, {'"', "&quot;"}})},
-      {"style", torchprof_page_css},
-      {"script", torchprof_page_script},
-      {"summary", script_data(summary_json(summary))},
-      {"places", places_json(summary)},
-      {"timelines", timeline_elements(summary)},
+      {"title", html_text(summary.title)}, {"style", torchprof_page_css},
+      {"script", torchprof_page_script},   {"summary", script_data(summary_json(summary))},
+      {"places", places_json(summary)},    {"timelines", timeline_elements(summary)},
   };
   const DraftFile page(folder / "report.html");
   std::string_view rest = torchprof_page_html;

@@ -9,4 +9,8 @@ namespace torchprof {
 
 void write_page(const std::filesystem::path& folder, Summary summary);
 
+std::string html_text(std::string_view text);
+// JSON that can stand inside a script element.
+std::string script_data(std::string_view json);
+
 }  // namespace torchprof

@@ -1,0 +1,24 @@
+#include "launcher/publish/interpreter.h"
+
+#include <unistd.h>
+
+#include "collector/destination.h"
+#include "collector/host.h"
+#include "collector/text.h"
+
+namespace torchprof {
+
+std::string interpreter_of(const std::string& program) {
+  if (is_python(program)) return program;
+  const std::string path = program_path(program);
+  const std::string text = read_small_file(path);
+  if (!text.starts_with("#!")) return "python3";
+  for (const std::string_view word : split(std::string_view(text).substr(2, text.find('\n') - 2), ' ')) {
+    if (is_python(word)) return std::string(trim(word));
+  }
+  // Installers start a script through sh if its Python's path is long or has a space.
+  const std::string beside = place_in(folder_of(path), "python3");
+  return access(beside.c_str(), X_OK) == 0 ? beside : "python3";
+}
+
+}  // namespace torchprof

@@ -1,0 +1,43 @@
+#include "launcher/publish/node.h"
+
+#include <set>
+
+#include "collector/environment.h"
+#include "collector/host.h"
+#include "collector/text.h"
+
+namespace torchprof {
+namespace {
+
+// Set by Kubeflow's operator, perhaps as MIN:MAX, and by Flyte's JobSet plugin.
+bool job_has_other_nodes() {
+  return std::ranges::any_of(std::array{"PET_NNODES", "NNODES"}, [](const char* name) {
+    const std::string_view count = variable(name);
+    return parse_number<int>(count.substr(count.rfind(':') + 1)).value_or(1) > 1;
+  });
+}
+
+}  // namespace
+
+Node describe_node(const RunFolder& run) {
+  // The parent of a node's workers has no rank, or a pod's, which must not pass for theirs.
+  RankSource best = RankSource::kNone;
+  for (const RecordingInfo& info : run.recordings) best = std::max(best, info.header.rank_source);
+  if (best == RankSource::kNone) return {.leads = !job_has_other_nodes(), .name = host_name()};
+  std::set<int> all;
+  std::set<int> here;
+  int world_size = 0;
+  for (const RecordingInfo& info : run.recordings) {
+    if (info.header.rank_source != best) continue;
+    all.insert(info.header.rank);
+    if (field_text(info.header.host) == host_name()) here.insert(info.header.rank);
+    world_size = std::max(world_size, info.header.world_size);
+  }
+  // A run that was copied from elsewhere has no rank on this host.
+  const int first = *(here.empty() ? all : here).begin();
+  const auto ranks = static_cast<int>(all.size());
+  return {first == 0, "rank" + std::to_string(first) + "-" + host_name(), ranks,
+          std::max(0, world_size - ranks)};
+}
+
+}  // namespace torchprof

@@ -1,0 +1,166 @@
+#include "launcher/publish/publish.h"
+
+#include <fmt/format.h>
+#include <sys/file.h>
+
+#include <thread>
+
+#include "collector/host.h"
+#include "collector/open_file.h"
+#include "launcher/messages.h"
+#include "launcher/publish/node.h"
+#include "launcher/publish/pages.h"
+#include "launcher/publish/store.h"
+
+namespace torchprof {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::chrono::seconds kPatienceForTurn(30);
+constexpr int kAttempts = 5;
+
+// Every rank asks at the end of a window. One publishes, one waits to send what is newest by then, and the
+// rest have nothing to add.
+bool wait_for_turn(const OpenFile& turn, const fs::path& workshop, bool job_goes_on) {
+  const OpenFile queue(workshop / "queue", O_RDWR | O_CREAT);
+  const auto is_taken = [](const OpenFile& file) {
+    return flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  };
+  if (job_goes_on && is_taken(queue)) return false;
+  const Nanos deadline = system_time(CLOCK_MONOTONIC) + kPatienceForTurn;
+  while (is_taken(turn)) {
+    if (!job_goes_on && system_time(CLOCK_MONOTONIC) > deadline)
+      throw std::runtime_error("an earlier upload has not ended");
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+  return true;
+}
+
+class Publisher {
+ public:
+  Publisher(const Publication& publication, const fs::path& scratch)
+      : publication_(publication),
+        destination_(publication.destination),
+        node_(describe_node(publication.run)),
+        report_(read_file(publication.folder / "report.html")),
+        store_(destination_, scratch) {}
+
+  void publish() {
+    upload_trace();
+    if (!node_.leads) return put_beside("another node has rank 0");
+    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+      std::optional<std::string> old;
+      try {
+        old = store_.fetch(destination_.page);
+      } catch (const StoreRefusal& refusal) {
+        return put_beside(fmt::format("{} cannot be read ({})", destination_.page, refusal.what()), true);
+      }
+      const std::optional<std::string> page = updated(old);
+      if (!page) return put_beside(destination_.page + " holds a page that is not Flyte's or ours", true);
+      if (store_.replace(destination_.page, old, *page)) return announce(old && is_sdks_page(*old));
+    }
+    put_beside(destination_.page + " keeps changing", true);
+  }
+
+ private:
+  [[nodiscard]] std::string_view home() const {
+    return std::string_view(destination_.page).substr(0, destination_.page.rfind('/') + 1);
+  }
+
+  [[nodiscard]] std::string sibling(const std::string& name) const {
+    return destination_.page.substr(0, destination_.page.rfind('.')) + "-" + name + ".html";
+  }
+
+  void tell(const std::string& line) const {
+    if (!publication_.quiet) complain(line);
+  }
+
+  // A page without its trace is still worth having.
+  void upload_trace() {
+    const std::optional<std::string> trace = report_.linked_trace();
+    if (!trace) return;
+    const std::string place =
+        place_in(destination_.raw_data.empty() ? home() : destination_.raw_data,
+                 fmt::format("torchprof-{}-{}.json.gz", file_name_part(report_.run()), node_.name));
+    try {
+      store_.upload(publication_.folder / *trace, place);
+      report_.link_trace(place);
+      tell("trace: " + place);
+    } catch (const StoreRefusal& refusal) {
+      report_.link_trace("");
+      complain(fmt::format("the trace could not be uploaded to {}: {}", place, refusal.what()));
+    }
+  }
+
+  [[nodiscard]] std::optional<std::string> updated(const std::optional<std::string>& old) const {
+    const std::string note = node_.other_ranks == 0
+                                 ? ""
+                                 : fmt::format(
+                                       "This node has {} of the job's {} ranks. Each other node's profile "
+                                       "is a page of its own: {}",
+                                       node_.ranks, node_.ranks + node_.other_ranks, sibling("rank*"));
+    if (old) {
+      if (std::optional<std::string> merged = with_tab(*old, report_, note)) return merged;
+      if (!is_report_page(*old)) return std::nullopt;
+    }
+    return destination_.outputs.empty() ? report_.html() : with_tab(empty_tabs(), report_, note);
+  }
+
+  void put_beside(const std::string& reason, bool unexpected = false) {
+    const std::string place = sibling(node_.name);
+    store_.put(place, report_.html());
+    const std::string line = fmt::format("published: {}, since {}", place, reason);
+    unexpected ? complain(line) : tell(line);
+  }
+
+  void announce(bool sdk_wrote_page) {
+    const bool doubtful = !sdk_wrote_page && !destination_.outputs.empty() && !publication_.job_goes_on;
+    // Flyte 2 writes no page for a task that logs nothing, so the container cannot tell if it has the flag.
+    const bool remind = doubtful && destination_.sdk == "flyte";
+    tell("published: " + destination_.page + (remind ? " (Flyte shows it if the task has report=True)" : ""));
+    if (doubtful && destination_.sdk == "flytekit" && task_has_result())
+      complain(
+          "flytekit wrote no deck, so the console will not show the profile. Give the task "
+          "enable_deck=True.");
+  }
+
+  // flytekit writes its deck after either of these, and not at all in a task that was killed.
+  bool task_has_result() {
+    try {
+      return store_.fetch(place_in(destination_.outputs, "outputs.pb")) ||
+             store_.fetch(place_in(destination_.outputs, "error.pb"));
+    } catch (const std::runtime_error&) {
+      return false;
+    }
+  }
+
+  const Publication& publication_;
+  const Destination& destination_;
+  Node node_;
+  ReportPage report_;
+  Store store_;
+};
+
+}  // namespace
+
+void publish(const Publication& publication) {
+  const std::string& page = publication.destination.page;
+  const fs::path local = publication.folder / "report.html";
+  try {
+    if (page.empty())
+      throw std::runtime_error(
+          "this kind of task does not say where its report goes, so set TORCHPROF_PUBLISH");
+    if (std::error_code missing; !is_uri(page) && fs::equivalent(page, local, missing)) return;
+    const fs::path workshop = publication.folder / (".publishing-" + host_name());
+    fs::create_directories(workshop);
+    const OpenFile turn(workshop / "turn", O_RDWR | O_CREAT);
+    if (wait_for_turn(turn, workshop, publication.job_goes_on))
+      Publisher(publication, workshop / "scratch").publish();
+  } catch (const std::exception& error) {
+    throw std::runtime_error(fmt::format("the report could not be published{}: {}. It is kept in {}",
+                                         page.empty() ? "" : " to " + page, error.what(), local.string()));
+  }
+}
+
+}  // namespace torchprof
