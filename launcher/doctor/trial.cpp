@@ -98,6 +98,7 @@ Trial Trials::run(const std::string& name, const std::vector<std::string>& comma
     set_variable("TORCHPROF_SCHEDULE", "all");
     set_variable("TORCHPROF_STEP", "doctor_step");
     set_variable("TORCHPROF_MEMORY", "on");
+    set_variable("TORCHPROF_PUBLISH", "off");
     set_variable("TORCHPROF_QUIET", "on");
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     std::signal(SIGALRM, SIG_DFL);

@@ -59,6 +59,7 @@ def test_all_works_even_inside_another_job_and_nothing_is_left(tmp_path):
         "RANK": 3,
         "WORLD_SIZE": 4,
     }
+    job["TORCHPROF_PUBLISH"] = tmp_path / "published.html"
     # The first Python on the path has no PyTorch.
     (tmp_path / "bin").mkdir()
     wrapper(tmp_path / "bin/python", f'exec {sys.executable} "$@"')
