@@ -87,7 +87,7 @@ def serve(folder):
     command = [
         *(CACHE / "seaweedfs/bin/weed", "server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=."),
         *("-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-master.raftHashicorp"),
-        *("-volume.minFreeSpace=0", "-s3", "-s3.config=s3.json", "-s3.port.iceberg=0"),
+        *("-volume.minFreeSpace=0", "-volume.max=30", "-s3", "-s3.config=s3.json", "-s3.port.iceberg=0"),
         *(f"-{name}={port}" for name, port in ports.items()),
     ]
     s3 = S3(ports["s3.port"])
