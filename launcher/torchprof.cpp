@@ -10,6 +10,7 @@
 #include "launcher/commands/serve.h"
 #include "launcher/commands/status.h"
 #include "launcher/commands/steer.h"
+#include "launcher/containers/command.h"
 #include "launcher/messages.h"
 
 namespace {
@@ -157,6 +158,8 @@ void add_doctor(CLI::App& app, std::string& python, int& exit_status) {
 }
 
 int run(int argc, char** argv) {
+  if (const std::string name = argc > 1 ? argv[1] : ""; name == "docker" || name == "podman")
+    return container_command(name, {argv + 2, argv + argc}), 0;
   CLI::App app("Reports on PyTorch jobs that were profiled with torchprof-run or libtorchprof.so.",
                "torchprof");
   app.set_version_flag("--version", "torchprof " TORCHPROF_VERSION);
@@ -181,6 +184,8 @@ int run(int argc, char** argv) {
   add_env(app, env_options);
   std::string python;
   add_doctor(app, python, exit_status);
+  app.add_subcommand("docker", "Profile a container (run), or fetch from one (report)");
+  app.add_subcommand("podman", "The same, with podman");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -1,0 +1,66 @@
+// Talks to docker or podman through its own client, in words that both understand, so that the user's
+// context, credentials and configuration apply. No shell is involved.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace torchprof {
+
+using Words = std::vector<std::string>;
+
+// One run of the client, whose standard output is read here. It does not touch our standard input.
+class Reply {
+ public:
+  enum class Errors { kKept, kShown };
+
+  Reply(const std::string& engine, Words words, Errors errors = Errors::kKept);
+  Reply(const Reply&) = delete;
+  Reply& operator=(const Reply&) = delete;
+  ~Reply();
+
+  // Fewer bytes than asked only at the end.
+  std::string read(size_t bytes);
+  // Stops reading, and waits for the client. Returns why it failed, or nothing.
+  std::string finish();
+
+ private:
+  std::string engine_;
+  pid_t client_ = 0;
+  int output_ = -1;
+  int errors_ = -1;
+};
+
+struct Answer {
+  std::string text;
+  std::string failure;  // empty if all went well
+};
+
+Answer ask(const std::string& engine, const Words& words, Reply::Errors errors = Reply::Errors::kKept);
+
+struct Container {
+  std::string engine;
+  std::string id;
+  std::string name;
+  std::string host;  // as in the names of its recordings
+  std::string working_folder;
+  Words environment;
+  bool running = false;  // or paused, or about to be restarted
+
+  // Empty if unset.
+  [[nodiscard]] std::string variable(std::string_view wanted) const;
+  // Runs one of the container's own programs in it.
+  [[nodiscard]] Words exec(const Words& command) const;
+  void remove() const;
+};
+
+// `command` is "docker" or "podman". Where there is no docker, podman stands in. Throws if there is neither.
+std::string choose_engine(const std::string& command);
+// Throws std::runtime_error, with the engine's reason.
+Container inspect_container(const std::string& engine, const std::string& name);
+std::optional<Container> container_with_label(const std::string& engine, const std::string& label);
+
+}  // namespace torchprof

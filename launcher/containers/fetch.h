@@ -1,0 +1,43 @@
+// Copies files out of a running or stopped container. Only regular files arrive, as the caller's own, and
+// only where the caller says.
+#pragma once
+
+#include <filesystem>
+
+#include "launcher/containers/archive.h"
+
+namespace torchprof {
+
+constexpr std::string_view kSpoolSuffix = ".spool";
+
+// A hidden folder in `home`, for downloads that are then moved into place. A failure leaves nothing behind.
+class Workshop {
+ public:
+  explicit Workshop(const std::filesystem::path& home);
+  Workshop(const Workshop&) = delete;
+  Workshop& operator=(const Workshop&) = delete;
+  ~Workshop();
+
+  [[nodiscard]] std::filesystem::path new_folder(const std::string& name) const;
+
+ private:
+  bool made_home_;
+  std::filesystem::path path_;
+};
+
+using Visitor = std::function<void(const Member&, Archive&)>;
+
+// Visits the file that `path` is, with an empty name; or those below it, named from there. Only `path` itself
+// may be a link. Returns why it failed, or nothing.
+std::string visit_files(const Container& container, const std::string& path, const Visitor& visit);
+// The same, but for a file only: a folder is not read.
+void visit_file(const Container& container, const std::string& path, const Visitor& visit);
+// The current member, whole or not at all.
+void save(Archive& archive, const std::filesystem::path& target);
+
+// Copies the recordings in a container's `folder` to `into`, with those in the spools that it links to.
+// Returns why it failed, or nothing.
+std::string fetch_recordings(const Container& container, const std::string& folder,
+                             const std::filesystem::path& into);
+
+}  // namespace torchprof

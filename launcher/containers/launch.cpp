@@ -1,0 +1,139 @@
+#include "launcher/containers/launch.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <functional>
+
+#include "collector/run.h"
+#include "launcher/commands/report.h"
+#include "launcher/containers/adopt.h"
+#include "launcher/containers/sources.h"
+#include "launcher/messages.h"
+#include "report/read/copied_files.h"
+
+namespace torchprof {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kLog = "torchprof.log";
+
+void unblock_signals() {
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+// In a process of its own, so that neither a fault nor the user's impatience costs the exit status or the
+// --rm. Returns false if it was cut short.
+bool do_apart(const std::function<void()>& work) {
+  sigset_t awaited;
+  sigemptyset(&awaited);
+  for (const int signal : {SIGINT, SIGTERM}) sigaddset(&awaited, signal);
+  // Those already pending were meant for the container.
+  for (const timespec at_once{}; sigtimedwait(&awaited, nullptr, &at_once) > 0;) {
+  }
+  sigaddset(&awaited, SIGCHLD);
+  const pid_t child = fork();
+  if (child == 0) {
+    unblock_signals();
+    _exit(status_of([&] { return work(), 0; }));
+  }
+  int status = -1;
+  while (child > 0 && waitpid(child, &status, WNOHANG) == 0) {
+    const int signal = sigwaitinfo(&awaited, nullptr);
+    if (signal == SIGINT || signal == SIGTERM) kill(child, SIGKILL);
+  }
+  return WIFEXITED(status);
+}
+
+// `kept` if a container still has the folder mounted, and could not be started again without it.
+void abandon_folder(const Launch& launch, bool kept) {
+  const fs::path latest = launch.folder.parent_path() / "latest";
+  std::error_code ignored;
+  if (fs::read_symlink(latest, ignored) == launch.folder.filename()) {
+    fs::remove(latest, ignored);
+    if (!launch.previous_latest.empty()) fs::create_symlink(launch.previous_latest, latest, ignored);
+  }
+  if (kept || launch.shared) return;
+  for (const fs::path& folder :
+       {fs::path(recording_folder(launch.folder)), copies_folder(launch.folder), launch.folder})
+    rmdir(folder.c_str());
+}
+
+void make_report(const Launch& launch, const std::optional<Container>& container, bool failed) {
+  adopt_recordings(launch.folder, container, launch.folder_inside);
+  const RunFolder run = list_run(launch.folder);
+  if (run.recordings.empty() && run.unreadable.empty()) {
+    abandon_folder(launch, container && !launch.remove);
+    // With no container, the engine has said what was wrong.
+    if (failed && !container) return;
+    return complain(failed
+                        ? "nothing was recorded: the container failed before it ran a PyTorch operator."
+                        : "nothing was recorded: the container ran no PyTorch operator, or its entry point "
+                          "replaced LD_PRELOAD.");
+  }
+  if (!launch.shared)
+    fs::permissions(recording_folder(launch.folder), fs::status(launch.folder).permissions());
+  if (container) status_of([&] { return fetch_sources(*container, run), 0; });
+  report({.paths = {launch.folder}});
+}
+
+void conclude(const Launch& launch, const std::optional<Container>& container, bool failed) {
+  if (!do_apart([&] { make_report(launch, container, failed); }))
+    complain("the report could not be made; `torchprof report " + launch.folder.string() + "` makes it.");
+  if (container && launch.remove) container->remove();
+}
+
+// The shell gets its prompt back, and whoever reads our output sees its end.
+void watch_in_background(const Launch& launch, std::optional<Container> container) {
+  const fs::path log = launch.folder / kLog;
+  complain(fmt::format("{} is running. When it ends, its report will be {}", container->name,
+                       (launch.folder / "report.html").string()));
+  const pid_t watcher = fork();
+  if (watcher < 0) throw std::system_error(errno, std::generic_category(), "cannot wait for the container");
+  if (watcher > 0) return;
+  setsid();
+  dup2(open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666), STDERR_FILENO);
+  _exit(status_of([&] {
+    sigset_t blocked;
+    sigprocmask(SIG_SETMASK, nullptr, &blocked);
+    unblock_signals();
+    Answer status;
+    // Under --restart it may end many times.
+    for (bool again = false; container && container->running; again = true) {
+      if (!status.failure.empty())
+        throw std::runtime_error("cannot wait for the container; " + status.failure);
+      if (again) sleep(1);
+      status = ask(launch.engine, {"wait", container->id});
+      container = container_with_label(launch.engine, launch.label);
+    }
+    sigprocmask(SIG_SETMASK, &blocked, nullptr);
+    conclude(launch, container, status.text != "0\n");
+    return 0;
+  }));
+}
+
+}  // namespace
+
+void prepare_folder(Launch& launch) {
+  fs::create_directories(recording_folder(launch.folder));
+  fs::create_directories(copies_folder(launch.folder));
+  std::error_code ignored;  // some file systems have no modes, and a shared run may be another user's
+  fs::permissions(recording_folder(launch.folder), fs::perms::all | fs::perms::sticky_bit, ignored);
+  launch.previous_latest = fs::read_symlink(launch.folder.parent_path() / "latest", ignored);
+  mark_latest(launch.folder);
+}
+
+void finish_launch(const Launch& launch, bool failed) {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  const std::optional<Container> container = container_with_label(launch.engine, launch.label);
+  if (container && container->running) return watch_in_background(launch, container);
+  conclude(launch, container, failed);
+}
+
+}  // namespace torchprof

@@ -1,0 +1,55 @@
+#include "launcher/containers/libc.h"
+
+#include <elf.h>
+#include <fmt/format.h>
+
+#include "collector/host.h"
+#include "collector/text.h"
+#include "launcher/containers/fetch.h"
+
+namespace torchprof {
+namespace {
+
+constexpr size_t kMostLibcBytes = 64 << 20;
+constexpr auto kLibcFolders = std::to_array<std::string_view>(
+    {"/usr/lib/x86_64-linux-gnu", "/lib/x86_64-linux-gnu", "/usr/lib64", "/lib64", "/usr/lib", "/lib"});
+constexpr const char* kMuslLoader = "/lib/ld-musl-x86_64.so.1";
+
+// The highest N that follows `prefix`, or 0.
+int highest_number(std::string_view file, std::string_view prefix) {
+  int highest = 0;
+  for (size_t at = 0; (at = file.find(prefix, at)) != std::string::npos;) {
+    at += prefix.size();
+    int number = 0;
+    std::from_chars(file.data() + at, file.data() + file.size(), number);
+    highest = std::max(highest, number);
+  }
+  return highest;
+}
+
+bool is_for_this_machine(std::string_view file) {
+  Elf64_Ehdr header{};
+  std::memcpy(&header, file.data(), std::min(file.size(), sizeof header));
+  return file.starts_with(ELFMAG) && header.e_machine == EM_X86_64;
+}
+
+}  // namespace
+
+std::string libc_problem(const Container& container, const std::string& library) {
+  // Near its start, it names the versions of the symbols that it needs.
+  const int needed = highest_number(read_small_file(library), std::string_view("\0GLIBC_2.", 9));
+  const std::string need = fmt::format(", and this build of torchprof needs glibc 2.{} or later", needed);
+  for (const std::string_view folder : kLibcFolders) {
+    int found = 0;
+    visit_file(container, std::string(folder) + "/libc.so.6", [&](const Member&, Archive& archive) {
+      const std::string libc = archive.text(kMostLibcBytes);
+      if (is_for_this_machine(libc)) found = highest_number(libc, " release version 2.");
+    });
+    if (found > 0) return found >= needed ? "" : fmt::format("has glibc 2.{}{}", found, need);
+  }
+  bool musl = false;
+  visit_file(container, kMuslLoader, [&](const Member&, Archive&) { musl = true; });
+  return (musl ? "has musl as its libc" : "has no glibc for x86-64") + need;
+}
+
+}  // namespace torchprof

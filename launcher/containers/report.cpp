@@ -1,0 +1,125 @@
+#include "launcher/containers/report.h"
+
+#include <fmt/chrono.h>
+
+#include "collector/run.h"
+#include "launcher/commands/report.h"
+#include "launcher/containers/fetch.h"
+#include "launcher/containers/snapshot.h"
+#include "launcher/containers/sources.h"
+#include "launcher/messages.h"
+#include "report/read/copied_files.h"
+#include "report/read/load_run.h"
+#include "report/render.h"
+#include "report/write/terminal.h"
+
+namespace torchprof {
+namespace {
+
+namespace fs = std::filesystem;
+
+// In the recording folder of a run that is only a copy, and so may be replaced by the next.
+constexpr const char* kMark = ".fetched";
+
+// As `torchprof report` would choose inside the container.
+std::string path_inside(const Container& container, const std::string& given) {
+  Settings settings = default_settings();
+  for (const std::string name : {"DIR", "RUN"})
+    apply_setting(name + "=" + container.variable(std::string(kSettingPrefix) + name), settings);
+  const fs::path named = given.empty() ? fs::path(settings.dir) / settings.run : fs::path(given);
+  std::string path = (fs::path("/") / container.working_folder / named).lexically_normal();
+  if (path.ends_with('/')) path.pop_back();
+  if (path.empty()) throw UsageError("that would read the whole container; name a folder in it, or a trace");
+  return path;
+}
+
+void move_into_place(const fs::path& recordings, const fs::path& folder) {
+  if (is_run_folder(folder)) {
+    for (const fs::path& old : {fs::path(recording_folder(folder)), copies_folder(folder), folder / "traces",
+                                folder / "merged.json.gz"})
+      fs::remove_all(old);
+  }
+  fs::create_directories(copies_folder(folder));
+  write_small_file(recordings / kMark, "");
+  fs::rename(recordings, recording_folder(folder));
+}
+
+// Returns false if there is no run in `path`.
+bool report_on_run(const Container& container, const std::string& path, const Workshop& workshop,
+                   const fs::path& folder) {
+  const std::string inside = recording_folder(path);
+  const fs::path recordings = workshop.new_folder("recording");
+  const Snapshot snapshot;
+  const std::string failure = fetch_recordings(container, inside, recordings);
+  if (fs::is_empty(recordings)) return false;
+  if (!failure.empty()) throw std::runtime_error("cannot copy " + inside + ": " + failure);
+  move_into_place(recordings, folder);
+  RunFolder run = list_run(folder);
+  snapshot.settle(container, inside, workshop.new_folder("later"), run);
+  fetch_sources(container, run);
+  const Source source = open_run(run);
+  const Settings settings = with_environment(source.settings);
+  const Summary summary = render(source, settings, folder);
+  if (!settings.quiet) fputs(closing_lines(summary, folder).c_str(), stderr);
+  return true;
+}
+
+// What `torchprof report` reads of a folder.
+bool may_be_trace(const fs::path& name) {
+  const std::string file = lower_case(name.filename().string());
+  return (name.parent_path().empty() || name.parent_path() == "traces") && !file.starts_with('.') &&
+         (file.ends_with(".json") || file.ends_with(".gz"));
+}
+
+void report_on_traces(const Container& container, const std::string& path, const Workshop& workshop,
+                      const std::string& output) {
+  // The report is named after it.
+  const fs::path copy = workshop.new_folder("traces") / base_name(path);
+  const std::string failure = visit_files(container, path, [&](const Member& member, Archive& archive) {
+    if (member.name.empty()) return save(archive, copy);
+    if (!may_be_trace(member.name)) return;
+    fs::create_directories((copy / member.name).parent_path());
+    save(archive, copy / member.name);
+  });
+  if (!failure.empty())
+    throw std::runtime_error(fmt::format("cannot copy {} from {}: {}", path, container.name, failure));
+  if (!fs::exists(copy)) {
+    throw std::runtime_error(
+        fmt::format("{} in {} holds no recording, and no .json or .json.gz trace", path, container.name));
+  }
+  const bool only_below = fs::is_directory(copy) && names_in_folder(copy) == Words{"traces"};
+  report({.paths = {only_below ? copy / "traces" : copy}, .output = output});
+}
+
+}  // namespace
+
+void report_on_container(const std::string& engine, const FetchOptions& options) {
+  const Settings settings = with_environment(default_settings());
+  const fs::path home =
+      fs::weakly_canonical(fs::absolute(options.output.empty() ? settings.dir : options.output));
+  if (!options.output.empty() && is_run_folder(home) &&
+      !fs::exists(fs::path(recording_folder(home)) / kMark)) {
+    throw UsageError(home.string() +
+                     " is a run's folder, whose recording would be replaced; choose another with -o");
+  }
+  const Container container = inspect_container(engine, options.container);
+  const std::string path = path_inside(container, options.path);
+  const fs::path folder = !options.output.empty()
+                              ? home
+                              : home / fmt::format("{:%Y%m%d-%H%M%S}-{}-{}", fmt::gmtime(time(nullptr)),
+                                                   file_name_part(container.name.substr(0, 40)), getpid());
+  const Workshop workshop(home);
+  for (const std::string& candidate : {path, path + "/latest"}) {
+    if (!report_on_run(container, candidate, workshop, folder)) continue;
+    if (options.output.empty()) mark_latest(folder);
+    return;
+  }
+  if (options.path.empty()) {
+    throw std::runtime_error(fmt::format(
+        "{} has no recording in {}; name a run's folder or torch.profiler's traces, after the container",
+        container.name, path));
+  }
+  report_on_traces(container, path, workshop, options.output);
+}
+
+}  // namespace torchprof

@@ -1,0 +1,77 @@
+#include "launcher/containers/snapshot.h"
+
+#include <set>
+
+#include "collector/host.h"
+#include "collector/open_file.h"
+#include "collector/text.h"
+#include "launcher/containers/fetch.h"
+
+namespace torchprof {
+namespace {
+
+namespace fs = std::filesystem;
+
+template <typename Value>
+void overwrite(const OpenFile& file, size_t offset, Value value) {
+  if (pwrite(file.descriptor(), &value, sizeof value, static_cast<off_t>(offset)) != sizeof value)
+    throw std::system_error(errno, std::generic_category(), "cannot write the recording's copy");
+}
+
+// A chunk that was reused as we copied it may have one owner's header and another's records. It has another
+// serial in a later copy. Returns whether the process wrote anything between the two.
+bool drop_reused_chunks(const RecordingInfo& info, const fs::path& later_copy) {
+  const OpenFile first(info.path, O_RDWR);
+  const OpenFile later(later_copy, O_RDONLY);
+  // The engine takes the file's size before it reads the header.
+  const uint64_t whole = std::max<uint64_t>(fs::file_size(info.path) / kChunkBytes, 1) - 1;
+  const auto count = static_cast<uint32_t>(std::min<uint64_t>(info.header.chunk_count, whole));
+  overwrite(first, offsetof(FileHeader, chunk_count), count);
+  bool written = false;
+  for (size_t index = 1; index <= count; ++index) {
+    ChunkHeader before{};
+    ChunkHeader after{};
+    first.read_at(index * kChunkBytes, &before, sizeof before);
+    later.read_at(index * kChunkBytes, &after, sizeof after);
+    if (before.serial != after.serial) overwrite(first, index * kChunkBytes, uint64_t{0});
+    written |= before.serial != after.serial || before.used != after.used;
+  }
+  return written;
+}
+
+// The lock that shows a live writer does not come with a copy. False if the container cannot say.
+bool is_alive(const Container& container, const FileHeader& header) {
+  if (field_text(header.host) != container.host) return false;
+  const std::string text =
+      ask(container.engine, container.exec({"cat", "/proc/" + std::to_string(header.pid) + "/stat"})).text;
+  // The program's name may hold spaces.
+  const auto fields = split(std::string_view(text).substr(text.rfind(')') + 1), ' ');
+  return fields.size() > 20 && fields[1] != "Z" && parse_number<uint64_t>(fields[20]) == header.birth;
+}
+
+}  // namespace
+
+void Snapshot::settle(const Container& container, const std::string& folder, const fs::path& scratch,
+                      RunFolder& run) const {
+  const auto is_sealed = [](const RecordingInfo& info) { return info.header.sealed != Ticks{}; };
+  if (!container.running || std::ranges::all_of(run.recordings, is_sealed)) return;
+  const std::string failure = fetch_recordings(container, folder, scratch);
+  if (!failure.empty()) throw std::runtime_error("cannot copy " + folder + ": " + failure);
+  std::set<std::pair<std::string, int>> processes;
+  for (size_t i = run.recordings.size(); i-- > 0;) {
+    RecordingInfo& info = run.recordings[i];
+    const FileHeader& header = info.header;
+    // A process that calls exec leaves its recording, and begins another.
+    const bool latest = processes.emplace(field_text(header.host), header.pid).second;
+    const fs::path later_copy = scratch / info.path.filename();
+    if (is_sealed(info) || !fs::exists(later_copy)) continue;
+    info.alive = drop_reused_chunks(info, later_copy) || (latest && is_alive(container, header));
+    // Another machine's clock is not ours: there, the picture is of the last instant that the job noted.
+    const Anchor& now = header.clock == ClockKind::kCycleCounter ? by_counter_ : by_system_;
+    const bool same_clock = field_text(header.boot_id) == boot_id() &&
+                            (header.clock == ClockKind::kMonotonic || choose_clock() == header.clock);
+    if (info.alive && same_clock && now.ticks > header.first_anchor.ticks) info.last_anchor = now;
+  }
+}
+
+}  // namespace torchprof
