@@ -55,6 +55,14 @@ need_clang_tidy() {
   fi
 }
 
+# An engine, and real C libraries that torchprof cannot be loaded with.
+need_containers() {
+  need_packages podman runc musl
+  if [[ ! -d $cache/glibc-2.17 ]] && command -v micromamba >/dev/null; then
+    micromamba create -q -y -p "$cache/glibc-2.17" -c conda-forge --no-deps 'sysroot_linux-64=2.17' >/dev/null
+  fi
+}
+
 # need_torch VERSION [PACKAGE...] makes $cache/torch-VERSION.
 need_torch() {
   local version=$1 companions=(numpy setuptools)
