@@ -60,7 +60,8 @@ void adopt_recordings(const fs::path& run, const std::optional<Container>& conta
                       (name.ends_with(kRecordingSuffix) && access((home / name).c_str(), R_OK) != 0);
     }
   }
-  if (container && out_of_reach) fetch_through_engine(run, *container, run_inside);
+  if (container && out_of_reach)
+    status_of([&] { return fetch_through_engine(run, *container, run_inside), 0; });
   // So would the name of a spool.
   fs::remove(spool_link(run), ignored);
   if (container) fs::remove(home / (container->host + std::string(kSpoolSuffix)), ignored);

@@ -1,14 +1,14 @@
 #include "launcher/containers/engine.h"
 
 #include <fcntl.h>
-#include <rapidjson/document.h>
-#include <rapidjson/pointer.h>
+#include <rapidjson/reader.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <map>
 #include <system_error>
 #include <utility>
 
@@ -28,9 +28,34 @@ bool is_installed(const std::string& program) {
   });
 }
 
-std::string text_of(const rapidjson::Value* value) {
-  return value != nullptr && value->IsString() ? value->GetString() : "";
-}
+// A JSON document's strings and booleans, by the keys that lead to them, such as "/State/Running". The
+// elements of an array share its path.
+class Description : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Description> {
+ public:
+  explicit Description(const std::string& json) {
+    rapidjson::StringStream stream(json.c_str());
+    if (rapidjson::Reader().Parse(stream, *this).IsError()) values_.clear();
+  }
+
+  Words all(const std::string& path) { return values_[path]; }
+  std::string one(const std::string& path) { return values_[path].empty() ? "" : values_[path].front(); }
+
+  bool StartObject() { return keys_.emplace_back(), true; }
+  bool EndObject(unsigned /*members*/) { return keys_.pop_back(), true; }
+  bool Key(const char* text, unsigned size, bool /*copy*/) { return keys_.back().assign(text, size), true; }
+  bool String(const char* text, unsigned size, bool /*copy*/) { return add({text, size}); }
+  bool Bool(bool value) { return add(value ? "true" : "false"); }
+
+ private:
+  bool add(std::string value) {
+    std::string path;
+    for (const std::string& key : keys_) path += "/" + key;
+    return values_[path].push_back(std::move(value)), true;
+  }
+
+  Words keys_;
+  std::map<std::string, Words> values_;
+};
 
 }  // namespace
 
@@ -137,23 +162,16 @@ Container inspect_container(const std::string& engine, const std::string& name) 
   const Answer answer = ask(engine, {"container", "inspect", "--", name});
   if (!answer.failure.empty())
     throw std::runtime_error("cannot find the container " + name + "; " + answer.failure);
-  rapidjson::Document document;
-  document.Parse(answer.text.c_str());
-  const auto at = [&](const char* path) { return rapidjson::Pointer(path).Get(document); };
-  const auto holds = [&](const char* path) { return at(path) != nullptr && at(path)->IsTrue(); };
-  Container container{
-      .engine = engine,
-      .id = text_of(at("/0/Id")),
-      .name = std::string(base_name(text_of(at("/0/Name")))),
-      .host = file_name_part(text_of(at("/0/Config/Hostname"))),
-      .working_folder = text_of(at("/0/Config/WorkingDir")),
-      .running = holds("/0/State/Running") || holds("/0/State/Paused") || holds("/0/State/Restarting")};
-  if (container.id.empty()) throw std::runtime_error("cannot read what " + engine + " says of " + name);
-  if (const rapidjson::Value* entries = at("/0/Config/Env"); entries != nullptr && entries->IsArray()) {
-    for (const rapidjson::Value& entry : entries->GetArray())
-      container.environment.push_back(text_of(&entry));
-  }
-  return container;
+  Description said(answer.text);
+  if (said.one("/Id").empty()) throw std::runtime_error("cannot read what " + engine + " says of " + name);
+  const auto is = [&](const std::string& state) { return said.one("/State/" + state) == "true"; };
+  return {.engine = engine,
+          .id = said.one("/Id"),
+          .name = std::string(base_name(said.one("/Name"))),
+          .host = file_name_part(said.one("/Config/Hostname")),
+          .working_folder = said.one("/Config/WorkingDir"),
+          .environment = said.all("/Config/Env"),
+          .running = is("Running") || is("Paused") || is("Restarting")};
 }
 
 std::optional<Container> container_with_label(const std::string& engine, const std::string& label) {

@@ -68,9 +68,11 @@ class Gatherer {
         if (is_recording(member.name)) save(archive, into_ / member.name);
         if (member.name.ends_with(kSpoolSuffix)) spools_.insert(archive.text(PATH_MAX));
       });
-      if (failure.empty() || !container_.running) return failure;
-      if (gather_with_tools(folder)) return {};
-      if (!began || attempt == kMostAttempts) return failure;
+      if (failure.empty() || (container_.running && gather_with_tools(folder))) return {};
+      if (!began) return failure;
+      if (!container_.running || attempt == kMostAttempts)
+        throw std::runtime_error("cannot copy all of " + folder + " from " + container_.name + ": " +
+                                 failure);
     }
   }
 

@@ -36,7 +36,7 @@ void visit_file(const Container& container, const std::string& path, const Visit
 void save(Archive& archive, const std::filesystem::path& target);
 
 // Copies the recordings in a container's `folder` to `into`, with those in the spools that it links to.
-// Returns why it failed, or nothing.
+// Returns why the folder cannot be read, or nothing. Throws std::runtime_error if only a part of it can.
 std::string fetch_recordings(const Container& container, const std::string& folder,
                              const std::filesystem::path& into);
 

@@ -50,9 +50,7 @@ bool report_on_run(const Container& container, const std::string& path, const Wo
   const std::string inside = recording_folder(path);
   const fs::path recordings = workshop.new_folder("recording");
   const Snapshot snapshot;
-  const std::string failure = fetch_recordings(container, inside, recordings);
-  if (fs::is_empty(recordings)) return false;
-  if (!failure.empty()) throw std::runtime_error("cannot copy " + inside + ": " + failure);
+  if (!fetch_recordings(container, inside, recordings).empty() || fs::is_empty(recordings)) return false;
   move_into_place(recordings, folder);
   RunFolder run = list_run(folder);
   snapshot.settle(container, inside, workshop.new_folder("later"), run);

@@ -1,4 +1,4 @@
-"""Stands in for docker, with one stopped container. `cp box:/a/b -` gives the file _a_b of the current folder."""
+"""Stands in for docker, with one stopped container. `cp box:/a/b -` gives the file ./_a_b."""
 
 import os
 import sys

@@ -71,7 +71,11 @@ def test_torch_profilers_traces_are_fetched(stopped, tmp_path):
     for number, path in enumerate(["/logs", "trace.json"]):
         done = stopped.torchprof("docker", "report", "box", path, f"--output={number}", cwd=tmp_path)
         assert Run(tmp_path / str(number), stderr=done.stderr).op("aten::relu")["total_us"] == 10
-        assert {path.name for path in (tmp_path / str(number)).iterdir()} == {"report.html", "summary.json", "traces"}
+        assert {path.name for path in (tmp_path / str(number)).iterdir()} == {
+            "report.html",
+            "summary.json",
+            "traces",
+        }
 
 
 def test_what_cannot_be_fetched_is_named_and_leaves_nothing(stopped, tmp_path):
@@ -98,7 +102,9 @@ def fetch_archives(folder, path, archives):
     shutil.copy(__file__.replace("test_docker_report.py", "canned_docker.py"), folder / "bin/canned.py")
     (folder / "bin/docker").write_text(f'#!/bin/sh\nexec "{sys.executable}" -IS bin/canned.py "$@"\n')
     (folder / "bin/docker").chmod(0o755)
-    return torchprof("docker", "report", "box", path, "-o", "deep/out", cwd=folder, env={"PATH": folder / "bin"})
+    return torchprof(
+        "docker", "report", "box", path, "-o", "deep/out", cwd=folder, env={"PATH": folder / "bin"}
+    )
 
 
 @pytest.mark.parametrize("layout", [tarfile.PAX_FORMAT, tarfile.GNU_FORMAT])

@@ -61,7 +61,18 @@ def test_a_caller_who_is_not_root_owns_what_a_killed_root_container_wrote(podman
 
 
 def test_a_detached_container_gets_its_report_when_it_is_killed(podman, tmp_path):
-    done = run(podman, tmp_path, "-d", "--rm", "--name", "detached", "-e", "TORCHPROF_SPOOL=/tmp/s", *JOB, WAIT_INSIDE)
+    done = run(
+        podman,
+        tmp_path,
+        "-d",
+        "--rm",
+        "--name",
+        "detached",
+        "-e",
+        "TORCHPROF_SPOOL=/tmp/s",
+        *JOB,
+        WAIT_INSIDE,
+    )
     assert done.status == 0
     assert done.stdout == podman("ps", "--quiet", "--no-trunc")
     assert f"its report will be {done.folder}/report.html" in done.stderr
@@ -93,7 +104,9 @@ os.mkfifo(home + 'pipe.tprec')
 
 def test_a_signal_reaches_the_container(podman, tmp_path):
     program = "trap 'exit 42' TERM; echo up; while :; do sleep 0.1; done"
-    with podman.start_torchprof("docker", "run", *MOUNTS, "job", "sh", "-c", program, cwd=tmp_path) as process:
+    with podman.start_torchprof(
+        "docker", "run", *MOUNTS, "job", "sh", "-c", program, cwd=tmp_path
+    ) as process:
         assert "up\n" in iter(process.stdout.readline, "")
         process.send_signal(signal.SIGTERM)
         _, errors = process.communicate()
@@ -123,7 +136,9 @@ def test_the_users_own_preload_is_kept_even_from_a_pipe(podman, tmp_path):
     os.write(writing, b"LD_PRELOAD=libdl.so.2\nOTHER=kept\n")
     os.close(writing)
     words = "--rm", "--env-file", f"/dev/fd/{reading}", "-h", "box", *MOUNTS, "job", "sh", "-c"
-    done = run(podman, tmp_path, *words, 'echo "$LD_PRELOAD $OTHER $0 $1"', "--rm", "--help", pass_fds=[reading])
+    done = run(
+        podman, tmp_path, *words, 'echo "$LD_PRELOAD $OTHER $0 $1"', "--rm", "--help", pass_fds=[reading]
+    )
     os.close(reading)
     assert (done.status, done.stdout) == (0, f"entry point\nlibdl.so.2:{LIBRARY} kept --rm --help\n")
     assert "nothing was recorded: the container ran no PyTorch operator" in done.stderr
@@ -153,7 +168,9 @@ def static_program(tmp_path_factory):
     ("libc", "cause"),
     [(musl, "has musl as its libc"), (old_glibc, "has glibc 2.17"), (list, "has no glibc for x86-64")],
 )
-def test_an_image_with_the_wrong_libc_is_named_and_runs_unprofiled(podman, tmp_path, static_program, libc, cause):
+def test_an_image_with_the_wrong_libc_is_named_and_runs_unprofiled(
+    podman, tmp_path, static_program, libc, cause
+):
     image = podman.image("odd", [static_program, *libc()])
     done = run(podman, tmp_path, "--rm", image, "/program")
     versions = execute("objdump", "-p", BUILD / "lib/libtorchprof.so").stdout.split()
@@ -169,7 +186,11 @@ def test_an_image_with_the_wrong_libc_is_named_and_runs_unprofiled(podman, tmp_p
     ("words", "status", "said"),
     [
         (["-e", "TORCHPROF_MAX_MB=lots", *MOUNTS, "job", "true"], 2, "TORCHPROF_MAX_MB"),
-        (["--rm", "-e", "TORCHPROF_ENABLE=0", *MOUNTS, "job", "sh", "-c", "echo $LD_PRELOAD. >&2"], 0, "libm.so.6."),
+        (
+            ["--rm", "-e", "TORCHPROF_ENABLE=0", *MOUNTS, "job", "sh", "-c", "echo $LD_PRELOAD. >&2"],
+            0,
+            "libm.so.6.",
+        ),
         (["--pull=never", "absent"], 125, "image not known"),
         (["--no-such=option", *MOUNTS, "job", "true"], 125, "unknown flag: --no-such"),
         (["--rm", "--entrypoint", "/absent", *MOUNTS, "job"], 127, "/absent"),
