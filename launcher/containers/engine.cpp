@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <map>
 #include <system_error>
 #include <utility>
 
@@ -165,12 +164,18 @@ Container inspect_container(const std::string& engine, const std::string& name) 
   Description said(answer.text);
   if (said.one("/Id").empty()) throw std::runtime_error("cannot read what " + engine + " says of " + name);
   const auto is = [&](const std::string& state) { return said.one("/State/" + state) == "true"; };
+  const Words targets = said.all("/Mounts/Destination");
+  const Words sources = said.all("/Mounts/Source");
+  std::map<std::string, std::string> mounts;
+  for (size_t i = 0; i < targets.size() && targets.size() == sources.size(); ++i)
+    mounts[targets[i]] = sources[i];
   return {.engine = engine,
           .id = said.one("/Id"),
           .name = std::string(base_name(said.one("/Name"))),
           .host = file_name_part(said.one("/Config/Hostname")),
           .working_folder = said.one("/Config/WorkingDir"),
           .environment = said.all("/Config/Env"),
+          .mounts = mounts,
           .running = is("Running") || is("Paused") || is("Restarting")};
 }
 

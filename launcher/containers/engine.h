@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -48,7 +49,8 @@ struct Container {
   std::string host;  // as in the names of its recordings
   std::string working_folder;
   Words environment;
-  bool running = false;  // or paused, or about to be restarted
+  std::map<std::string, std::string> mounts;  // from a path inside to one on the engine's host
+  bool running = false;                       // or paused, or about to be restarted
 
   // Empty if unset.
   [[nodiscard]] std::string variable(std::string_view wanted) const;

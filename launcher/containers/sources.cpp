@@ -1,5 +1,7 @@
 #include "launcher/containers/sources.h"
 
+#include <sys/stat.h>
+
 #include <set>
 
 #include "launcher/containers/fetch.h"
@@ -33,13 +35,25 @@ void add_files(const Recording& recording, NamedFiles& files) {
   }
 }
 
+// Podman cannot copy a file that is a mount of its own from a stopped container.
+void copy_from_mount(const std::string& source, const std::filesystem::path& copy, uint64_t most_bytes,
+                     Nanos began) {
+  struct stat status {};
+  if (stat(source.c_str(), &status) != 0 || static_cast<uint64_t>(status.st_size) > most_bytes) return;
+  std::error_code ignored;  // it refuses all but regular files
+  if (std::chrono::seconds(status.st_ctim.tv_sec) + Nanos(status.st_ctim.tv_nsec) <= began)
+    std::filesystem::copy_file(source, copy, ignored);
+}
+
 }  // namespace
 
 void fetch_sources(const Container& container, const RunFolder& run) {
   NamedFiles files;
   Nanos began = Nanos::max();
+  bool local = true;
   for (const RecordingInfo& info : run.recordings) {
     began = std::min(began, info.header.first_anchor.unix_time);
+    local &= field_text(info.header.boot_id) == boot_id();
     add_files(read_outline(info), files);
   }
   const std::filesystem::path copies = copies_folder(run.path);
@@ -47,10 +61,14 @@ void fetch_sources(const Container& container, const RunFolder& run) {
   const auto fetch = [&](const std::string& file, uint64_t most_bytes) {
     if (!file.starts_with('/') || ++asked > kMostFiles) return;
     std::filesystem::remove(copy_of(copies, file));
+    bool found = false;
     visit_file(container, file, [&](const Member& member, Archive& archive) {
+      found = true;
       if (member.size <= most_bytes && member.modified + std::chrono::seconds(1) <= began)
         save(archive, copy_of(copies, file));
     });
+    if (!found && local && container.mounts.contains(file))
+      copy_from_mount(container.mounts.at(file), copy_of(copies, file), most_bytes, began);
   };
 
   for (const auto& [program, addresses] : files.programs) {
