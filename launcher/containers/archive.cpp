@@ -102,7 +102,7 @@ std::optional<Member> Archive::next() {
     check_sum(header);
     const char type = header[kTypeOffset];
     if (type != 'x' && type != 'L' && type != 'K') {
-      const Member member = member_of(header, extensions);
+      Member member = member_of(header, extensions);
       begin_member(member.size);
       return member;
     }

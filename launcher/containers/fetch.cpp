@@ -1,5 +1,7 @@
 #include "launcher/containers/fetch.h"
 
+#include <fmt/format.h>
+
 #include <climits>
 #include <set>
 
@@ -71,8 +73,8 @@ class Gatherer {
       if (failure.empty() || (container_.running && gather_with_tools(folder))) return {};
       if (!began) return failure;
       if (!container_.running || attempt == kMostAttempts)
-        throw std::runtime_error("cannot copy all of " + folder + " from " + container_.name + ": " +
-                                 failure);
+        throw std::runtime_error(
+            fmt::format("cannot copy all of {} from {}: {}", folder, container_.name, failure));
     }
   }
 
@@ -91,7 +93,7 @@ class Gatherer {
     for (const std::string_view path : split(listing.text, '\0')) {
       const std::string name(base_name(path));
       if (!is_recording(name) && !name.ends_with(kSpoolSuffix)) continue;
-      Reply reply(container_.engine, container_.exec({"cat", folder + "/" + name}));
+      Reply reply(container_.engine, container_.exec({"cat", fs::path(folder) / name}));
       if (!is_recording(name)) {
         spools_.insert(reply.read(PATH_MAX));
         continue;

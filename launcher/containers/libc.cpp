@@ -3,7 +3,7 @@
 #include <elf.h>
 #include <fmt/format.h>
 
-#include "collector/host.h"
+#include "collector/open_file.h"
 #include "collector/text.h"
 #include "launcher/containers/fetch.h"
 
@@ -33,11 +33,26 @@ bool is_for_this_machine(std::string_view file) {
   return file.starts_with(ELFMAG) && header.e_machine == EM_X86_64;
 }
 
+// The names of the symbol versions that it needs. The rest of the file has others: those of the program that
+// it carries.
+std::string version_names(const std::string& library) {
+  const OpenFile file(library, O_RDONLY);
+  Elf64_Ehdr header{};
+  file.read_at(0, &header, sizeof header);
+  std::vector<Elf64_Shdr> sections(header.e_shnum);
+  file.read_at(header.e_shoff, sections.data(), sections.size() * sizeof(Elf64_Shdr));
+  const auto needs = std::ranges::find(sections, SHT_GNU_verneed, &Elf64_Shdr::sh_type);
+  if (needs == sections.end()) throw std::runtime_error(library + " does not say which glibc it needs");
+  const Elf64_Shdr& table = sections.at(needs->sh_link);
+  std::string names(table.sh_size, '\0');
+  file.read_at(table.sh_offset, names.data(), names.size());
+  return names;
+}
+
 }  // namespace
 
 std::string libc_problem(const Container& container, const std::string& library) {
-  // Near its start, it names the versions of the symbols that it needs.
-  const int needed = highest_number(read_small_file(library), std::string_view("\0GLIBC_2.", 9));
+  const int needed = highest_number(version_names(library), "GLIBC_2.");
   const std::string need = fmt::format(", and this build of torchprof needs glibc 2.{} or later", needed);
   for (const std::string_view folder : kLibcFolders) {
     int found = 0;
