@@ -122,6 +122,11 @@ def test_a_trace_is_served_from_a_folder_that_is_then_removed(tmp_path):
     assert list(tmp_path.iterdir()) == [trace]
 
 
+def wait_for_range(page, name):
+    has_it = "name => typeof summary !== 'undefined' && summary.ops.some(row => row.name === name)"
+    page.wait_for_function(has_it, arg=name, timeout=120_000)
+
+
 def test_the_page_follows_a_job_to_its_death_but_not_from_under_the_reader(chromium, tmp_path):
     source = """
         for line in sys.stdin:
@@ -141,13 +146,13 @@ def test_the_page_follows_a_job_to_its_death_but_not_from_under_the_reader(chrom
         with serving("--port", "0", cwd=tmp_path) as server, chromium.new_context() as context:
             page = context.new_page()
             page.goto(f"http://127.0.0.1:{server.port}/")
-            expect(page.locator("main")).to_contain_text("first_range")
+            wait_for_range(page, "first_range")
             run("second_range")
-            expect(page.locator("main")).to_contain_text("second_range", timeout=120_000)
+            wait_for_range(page, "second_range")
             run("third_range")
             job.kill()
             wait_until(lambda: b"ended" in server.get("/state")[1])
-            expect(page.locator("main")).to_contain_text("third_range", timeout=120_000)
+            wait_for_range(page, "third_range")
 
             page.goto(f"http://127.0.0.1:{server.port}/")
             page.locator("h1").click()
