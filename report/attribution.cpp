@@ -92,8 +92,7 @@ void ProcessAttribution::place_events(const Loop& loop) {
         .event = &event, .launch = find_launch(by_correlation, event), .owner = event.captured_operator});
     if (placed.launch == nullptr) continue;
     if (!placed.owner && placed.launch->owner) placed.owner = process_.span(*placed.launch->owner).name;
-    const auto after = std::ranges::upper_bound(steps, placed.launched(), {}, &Step::start);
-    if (after != steps.begin() && placed.launched() < (*(after - 1))->end) placed.step = *(after - 1);
+    placed.step = step_at(steps, placed.launched());
   }
   std::ranges::sort(events_, {},
                     [](const PlacedEvent& placed) { return std::pair(placed.event->start, placed.event); });

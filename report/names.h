@@ -10,6 +10,13 @@
 
 namespace torchprof {
 
+// Autograd's engine puts an operator around each node that it runs, named by this, ": " and the node's name.
+constexpr std::string_view kEnginePrefix = "autograd::engine::evaluate_function";
+
+inline std::string_view without_engine_prefix(std::string_view name) {
+  return name.starts_with(kEnginePrefix) ? name.substr(name.find(' ') + 1) : name;
+}
+
 enum class NameIndex : uint32_t {};
 
 struct Name {

@@ -6,8 +6,6 @@
 namespace torchprof {
 namespace {
 
-constexpr std::string_view kEnginePrefix = "autograd::engine::evaluate_function";
-
 uint64_t key_of(SpanPlace place) { return uint64_t{place.track} << 32 | place.span; }
 
 // The engine's own span around a node also holds the sums of gradients that follow it.

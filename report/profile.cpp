@@ -27,4 +27,9 @@ std::vector<const Step*> steps_in_time_order(const Loop& loop) {
   return steps;
 }
 
+const Step* step_at(const std::vector<const Step*>& in_time_order, Nanos time) {
+  const auto after = std::ranges::upper_bound(in_time_order, time, {}, &Step::start);
+  return after != in_time_order.begin() && time < after[-1]->end ? after[-1] : nullptr;
+}
+
 }  // namespace torchprof

@@ -112,6 +112,8 @@ struct Loop {
 
 // Those whose start is known.
 std::vector<const Step*> steps_in_time_order(const Loop& loop);
+// The one of those that holds `time`, or null.
+const Step* step_at(const std::vector<const Step*>& in_time_order, Nanos time);
 
 struct Profile {
   int rank = 0;

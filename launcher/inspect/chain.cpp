@@ -8,7 +8,6 @@
 namespace torchprof::inspector {
 namespace {
 
-constexpr std::string_view kEnginePrefix = "autograd::engine::evaluate_function";
 constexpr std::string_view kAnyStep = "ProfilerStep#*";
 constexpr uint32_t kNothing = UINT32_MAX;
 

@@ -118,9 +118,7 @@ class EventList {
       listed.thread_or_stream = placed->event->stream;
       return;
     }
-    const auto after = std::ranges::upper_bound(steps, listed.time.start, {}, &Step::start);
-    if (after != steps.begin() && listed.time.start < (*(after - 1))->end)
-      listed.step = (*(after - 1))->index;
+    if (const Step* step = step_at(steps, listed.time.start)) listed.step = step->index;
     listed.thread_or_stream =
         event.call != nullptr ? event.call->call->tid : event.part->process().tracks[event.place.track].tid;
     listed.unfinished = event.call == nullptr && event.span()->unfinished;

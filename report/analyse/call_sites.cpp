@@ -105,10 +105,7 @@ std::vector<CallSite> total_call_sites(const Profile& profile, const Attribution
 }
 
 std::string_view operator_name(const Names& names, const CallSite& site) {
-  constexpr std::string_view kEngine = "autograd::engine::evaluate_function: ";
-  if (!site.name) return "(outside any operator)";
-  const std::string_view name = names[*site.name].text;
-  return name.starts_with(kEngine) ? name.substr(kEngine.size()) : name;
+  return site.name ? without_engine_prefix(names[*site.name].text) : "(outside any operator)";
 }
 
 std::vector<uint32_t> most_important(const std::vector<Cost>& costs, const Cost& whole, size_t most) {

@@ -103,11 +103,9 @@ class Finder {
     for (const Track& track : process_.tracks) {
       for (const Span& span : track.spans) {
         if (is_gloo[span.name] == 0 || span.cut || span.unfinished) continue;
-        const auto after = std::ranges::upper_bound(steps, span.start, {}, &Step::start);
-        const Step* step = after != steps.begin() && span.start < after[-1]->end ? after[-1] : nullptr;
         add({.name = profile_.names[span.name].text.substr(kGloo.size()), .on_host = true},
             {{span, 0, bytes_of(profile_.inputs[span.inputs])},
-             step,
+             step_at(steps, span.start),
              {process_.pid, track.tid, span},
              profile_.stacks.users_frame(span.stack)});
       }

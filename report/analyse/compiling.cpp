@@ -25,8 +25,7 @@ void add_compilations(const Profile& profile, const Process& process, std::vecto
     } else if (row.function.ends_with(')')) {
       row.is_recompilation = !compiled.insert(row.function).second;
     }
-    const auto after = std::ranges::upper_bound(steps, compilation.start, {}, &Step::start);
-    if (after != steps.begin() && compilation.start < (*(after - 1))->end) row.step = (*(after - 1))->index;
+    if (const Step* step = step_at(steps, compilation.start)) row.step = step->index;
     if (const FrameIndex frame = profile.stacks.users_frame(compilation.stack); frame != FrameIndex::kNone)
       row.caller = profile.stacks[frame];
     rows.push_back(std::move(row));

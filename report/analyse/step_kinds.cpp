@@ -44,7 +44,7 @@ class Surveyor {
     for (uint32_t i = 0; i < profile.names.size(); ++i) {
       const std::string& text = profile.names[NameIndex{i}].text;
       optimizers_[NameIndex{i}] = landmark_of(text) == Landmark::kOptimizer ? 1 : 0;
-      engine_[NameIndex{i}] = text.starts_with("autograd::engine::") ? 1 : 0;
+      engine_[NameIndex{i}] = text.starts_with(kEnginePrefix) ? 1 : 0;
     }
     for (uint32_t i = 0; i < profile.inputs.size(); ++i)
       log_sizes_.push_back(log_size_of(profile.inputs[InputsIndex{i}]));

@@ -33,11 +33,8 @@ inline std::string at(const std::optional<Frame>& frame) {
 
 // "by aten::cat at model.py:40"
 inline std::string made(const MemorySource& source) {
-  // A backward operator goes by its node's name.
-  const size_t node =
-      source.operator_name.starts_with("autograd::engine") ? source.operator_name.find(' ') + 1 : 0;
   std::string text =
-      source.operator_name.empty() ? "" : " by " + readable_name(source.operator_name.substr(node));
+      source.operator_name.empty() ? "" : " by " + readable_name(without_engine_prefix(source.operator_name));
   text += at(line_of(source));
   if (source.module) text += " in " + readable_name(*source.module);
   return text.empty() ? "at an unknown place" : text.substr(1);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "report/findings/places.h"
 #include "report/readable.h"
 
 namespace torchprof {
@@ -64,8 +65,7 @@ size_t calls_of(const std::vector<BlamedLine>& lines) {
 }
 
 std::optional<Frame> users_line_of(const Profile& profile, StackIndex stack) {
-  const FrameIndex frame = profile.stacks.users_frame(stack);
-  return frame == FrameIndex::kNone ? std::nullopt : std::optional(profile.stacks[frame]);
+  return places::line_of(profile, profile.stacks.users_frame(stack));
 }
 
 SpanPlace programs_call(const ProcessAttribution& source, SpanPlace place) {
@@ -76,11 +76,7 @@ SpanPlace programs_call(const ProcessAttribution& source, SpanPlace place) {
 }
 
 std::string readable_call(std::string_view name, const std::optional<Frame>& frame) {
-  if (!frame) return readable_name(name);
-  const std::string file = readable_name(frame->file.substr(frame->file.rfind('/') + 1));
-  if (frame->line == 0 || frame->at_definition)
-    return fmt::format("{} in {} ({})", readable_name(name), readable_name(frame->function), file);
-  return fmt::format("{} at {}:{}", readable_name(name), file, frame->line);
+  return readable_name(name) + places::at(frame);
 }
 
 std::string readable_rate(const Subject& subject, size_t calls) {
