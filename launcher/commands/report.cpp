@@ -30,16 +30,6 @@ bool others_will_report(const RunFolder& run, int leaving) {
   });
 }
 
-// The same for two renderings only if nothing was recorded between them.
-std::string state_of(const RunFolder& run) {
-  uint64_t hash = 0;
-  for (const RecordingInfo& info : run.recordings) {
-    hash = hash_text(info.path.filename().string(), hash);
-    if (info.running()) hash += static_cast<uint64_t>(info.last_anchor.ticks);
-  }
-  return hexadecimal(hash);
-}
-
 // Renderers of one folder take turns. Returns false for a background one that need not wait for its own.
 bool wait_for_turn(const OpenFile& turn, const fs::path& run, bool background) {
   const OpenFile queue(recording_folder(run), O_RDONLY | O_DIRECTORY);
@@ -63,10 +53,9 @@ std::optional<Settings> report_on_run(const fs::path& path, const fs::path& fold
   if (!wait_for_turn(turn, path, options.background)) return std::nullopt;
   const std::optional<int> leaving = options.leaving;
   const RunFolder run = list_run(path);
-  const std::string stamp = recording_folder(path) + "/.rendered";
   if (leaving && run.recordings.empty()) return std::nullopt;
   if (leaving && !for_publisher &&
-      (others_will_report(run, *leaving) || read_small_file(stamp) == state_of(run)))
+      (others_will_report(run, *leaving) || is_rendered(run)))
     return std::nullopt;
   if (options.background && std::ranges::none_of(run.recordings, &RecordingInfo::running))
     return std::nullopt;
@@ -76,7 +65,7 @@ std::optional<Settings> report_on_run(const fs::path& path, const fs::path& fold
   if (!settings.quiet) fputs(closing_lines(summary, folder).c_str(), stderr);
   if (folder != path) return settings;
   collect_spool(run);
-  write_small_file(stamp, state_of(run));
+  mark_rendered(run);
   return settings;
 }
 

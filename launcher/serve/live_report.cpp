@@ -38,6 +38,7 @@ Survey survey(const std::vector<fs::path>& runs) {
 
 LiveReport::LiveReport(const std::vector<std::string>& paths) : options_{.paths = paths} {
   set_variable("TORCHPROF_QUIET", "on");
+  set_variable("TORCHPROF_PUBLISH", "off");
   if (paths.empty()) options_.paths = {""};
   for (std::string& path : options_.paths) {
     // `latest` may move on to another run.
