@@ -115,7 +115,8 @@ Summary render(const Source& source, const Settings& settings, const fs::path& f
                   .run = source.name,
                   .command = source.command,
                   .schedule = valid_utf8(source.settings.schedule.text),
-                  .started = source.started};
+                  .started = source.started,
+                  .copies = source.copies};
   for (const std::string& notice : source.notices) summary.add_notice(notice);
   Progress progress(!settings.quiet);
   Traces traces(source, folder, summary);

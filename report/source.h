@@ -13,6 +13,7 @@ struct Source {
   std::string command;
   Nanos started{};                         // no later than any event
   Settings settings = default_settings();  // as the job had them
+  std::string copies;                      // the folder with the job's files, if it ran in a container
   std::vector<std::string> notices;
   std::vector<std::function<Profile()>> ranks;  // in order
 };

@@ -69,6 +69,7 @@ struct Summary {
   std::string command;
   std::string schedule;
   Nanos started{};
+  std::string copies;  // the folder with the job's files, if it ran in a container
   std::vector<RankSummary> ranks;
   std::shared_ptr<RankComparison> comparison;
   std::vector<Finding> findings;  // of all ranks, largest first

@@ -7,6 +7,7 @@
 #include "collector/text.h"
 #include "report/read/backward_links.h"
 #include "report/read/complete_steps.h"
+#include "report/read/copied_files.h"
 #include "report/read/nesting.h"
 #include "report/read/recorded_gpu.h"
 #include "report/read/recorded_memory.h"
@@ -53,7 +54,9 @@ Source open_run(const RunFolder& run) {
     throw std::runtime_error(run.unreadable.empty() ? run.path.string() + " holds no recording"
                                                     : run.unreadable.front());
   }
-  Source source{.name = valid_utf8(run.path.filename().string()), .started = Nanos::max()};
+  Source source{.name = valid_utf8(run.path.filename().string()),
+                .started = Nanos::max(),
+                .copies = copies_of_run(run.path)};
   for (const std::string& reason : run.unreadable)
     source.notices.push_back(valid_utf8("Left out " + reason + "."));
   const auto clocks = std::make_shared<Clocks>(run.recordings);

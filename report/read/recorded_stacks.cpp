@@ -1,6 +1,7 @@
 #include "report/read/recorded_stacks.h"
 
 #include "collector/text.h"
+#include "report/read/copied_files.h"
 #include "report/read/symbols.h"
 #include "report/users_code.h"
 
@@ -35,10 +36,11 @@ std::map<NameId, Symbols> look_up_native_frames(const Recording& recording,
   for (const auto& [id, frame] : recording.frames) {
     if ((frame.head.flags & kNativeFrame) != 0) addresses[frame.file].insert(frame.address);
   }
+  const std::string copies = copies_of_run(recording.info.path.parent_path().parent_path());
   std::map<NameId, Symbols> symbols;
   for (const auto& [file, wanted] : addresses)
     symbols[file] = look_up_symbols(text_of(recording, file), wanted,
-                                    recording.info.header.first_anchor.unix_time, notices);
+                                    recording.info.header.first_anchor.unix_time, notices, copies);
   return symbols;
 }
 

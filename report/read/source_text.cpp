@@ -4,6 +4,7 @@
 
 #include "collector/open_file.h"
 #include "collector/text.h"
+#include "report/read/copied_files.h"
 
 namespace torchprof {
 namespace {
@@ -54,7 +55,11 @@ std::string shown(std::string_view line) {
 std::optional<Excerpt> SourceText::around(const std::string& file, int line) {
   if (line <= 0) return std::nullopt;
   const auto [entry, added] = files_.try_emplace(file);
-  if (added) entry->second = read_if_fit(file, run_began_);
+  if (added) {
+    entry->second = copies_.empty()
+                        ? read_if_fit(file, run_began_)
+                        : read_if_fit(std::filesystem::absolute(copy_of(copies_, file)), Nanos::max());
+  }
   std::string_view rest = entry->second;
   Excerpt excerpt{.first_line = std::max(1, line - kContextLines)};
   int number = 1;

@@ -18,7 +18,8 @@ struct Excerpt {
 
 class SourceText {
  public:
-  explicit SourceText(Nanos run_began) : run_began_(run_began) {}
+  // With `copies`, only those are read: see copied_files.h.
+  SourceText(Nanos run_began, std::string copies) : run_began_(run_began), copies_(std::move(copies)) {}
 
   // Nothing unless `file` is the absolute path of a regular file of modest size, unchanged since the run
   // began.
@@ -26,6 +27,7 @@ class SourceText {
 
  private:
   Nanos run_began_;
+  std::string copies_;
   std::map<std::string, std::string> files_;  // empty for those that were refused
 };
 

@@ -12,6 +12,7 @@
 
 #include "collector/markers.h"
 #include "collector/text.h"
+#include "report/read/copied_files.h"
 
 namespace torchprof {
 namespace {
@@ -89,12 +90,13 @@ bool is_unchanged(const std::string& file, Nanos since) {
 }  // namespace
 
 Symbols look_up_symbols(const std::string& file, const std::set<uint64_t>& addresses, Nanos loaded,
-                        std::vector<std::string>& notices) {
+                        std::vector<std::string>& notices, const std::string& copies) {
   // The call is the instruction before the one that it returns to.
   std::string question;
   for (const uint64_t address : addresses) question += fmt::format("{:#x}\n", address - 1);
-  const bool unchanged = is_unchanged(file, loaded);
-  const std::string answer = unchanged ? run_addr2line(file, question) : "";
+  const std::string here = copies.empty() ? file : copy_of(copies, file).string();
+  const bool unchanged = is_unchanged(here, copies.empty() ? loaded : Nanos::max());
+  const std::string answer = unchanged ? run_addr2line(here, question) : "";
   if (answer.empty()) {
     notices.push_back(valid_utf8(fmt::format("Calls from {} are shown as addresses: {}.", file,
                                              unchanged ? "naming them needs addr2line, from binutils"

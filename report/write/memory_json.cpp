@@ -110,7 +110,7 @@ void write_everything(SourceText* files, Json& json, const RankSummary& rank,
 
 void write_memory(Json& json, const Summary& summary) {
   // Only a run of ours has a schedule. An imported trace could name any of the reader's files.
-  SourceText source(summary.started);
+  SourceText source(summary.started, summary.copies);
   SourceText* files = summary.schedule.empty() ? nullptr : &source;
   table(
       json, "memory", summary, [](const RankSummary& rank) -> auto& { return rank.memory.main; },
