@@ -57,31 +57,16 @@ std::string Trial::explanation() const {
   return failure.empty() || last.empty() ? failure + last : last + " (" + failure + ")";
 }
 
-Trials::Trials() {
-  const std::string parent =
-      absolute_path(std::string(variable("TMPDIR").empty() ? "/tmp" : variable("TMPDIR")));
-  std::string name = parent + "/torchprof-doctor-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) {
-    throw std::runtime_error("cannot make a folder in " + parent + ": " + error_text(errno) +
-                             "; set TMPDIR to one that can be written");
-  }
-  folder_ = name;
-  OpenFile(program(), O_WRONLY | O_CREAT).append(torchprof_doctor_program);
-}
-
-Trials::~Trials() {
-  std::error_code ignored;
-  if (!kept_) std::filesystem::remove_all(folder_, ignored);
-}
+Trials::Trials() { OpenFile(program(), O_WRONLY | O_CREAT).append(torchprof_doctor_program); }
 
 std::string Trials::keep() {
-  kept_ = true;
-  return folder_;
+  folder_.keep();
+  return folder_.path();
 }
 
 Trial Trials::run(const std::string& name, const std::vector<std::string>& command,
                   const std::string& library) const {
-  const std::string log_path = folder_ / (name + ".log");
+  const std::string log_path = folder_.path() / (name + ".log");
   const OpenFile log(log_path, O_WRONLY | O_CREAT | O_TRUNC);
   const OpenFile nothing("/dev/null", O_RDONLY);
   std::signal(SIGCHLD, SIG_DFL);
@@ -93,7 +78,7 @@ Trial Trials::run(const std::string& name, const std::vector<std::string>& comma
     dup2(log.descriptor(), STDERR_FILENO);
     leave_the_users_job();
     set_variable("LD_PRELOAD", with_library(variable("LD_PRELOAD"), library));
-    set_variable("TORCHPROF_DIR", folder_.string());
+    set_variable("TORCHPROF_DIR", folder_.path().string());
     set_variable("TORCHPROF_RUN", name);
     set_variable("TORCHPROF_SCHEDULE", "all");
     set_variable("TORCHPROF_STEP", "doctor_step");
@@ -108,7 +93,7 @@ Trial Trials::run(const std::string& name, const std::vector<std::string>& comma
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
-  return {folder_ / name, failure_of(status), read_small_file(log_path)};
+  return {folder_.path() / name, failure_of(status), read_small_file(log_path)};
 }
 
 }  // namespace torchprof

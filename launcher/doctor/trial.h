@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "launcher/scratch_folder.h"
+
 namespace torchprof {
 
 struct Trial {
@@ -22,20 +24,16 @@ struct Trial {
 class Trials {
  public:
   Trials();
-  Trials(const Trials&) = delete;
-  Trials& operator=(const Trials&) = delete;
-  ~Trials();
 
   // `name` names the run. With no `library`, nothing of ours is preloaded.
   [[nodiscard]] Trial run(const std::string& name, const std::vector<std::string>& command,
                           const std::string& library = "") const;
-  [[nodiscard]] std::string program() const { return folder_ / "doctor_program.py"; }
+  [[nodiscard]] std::string program() const { return folder_.path() / "doctor_program.py"; }
   // Leaves the folder for the user to look into, and returns it.
   std::string keep();
 
  private:
-  std::filesystem::path folder_;
-  bool kept_ = false;
+  ScratchFolder folder_{"torchprof-doctor"};
 };
 
 }  // namespace torchprof
