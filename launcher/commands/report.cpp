@@ -54,8 +54,7 @@ std::optional<Settings> report_on_run(const fs::path& path, const fs::path& fold
   const std::optional<int> leaving = options.leaving;
   const RunFolder run = list_run(path);
   if (leaving && run.recordings.empty()) return std::nullopt;
-  if (leaving && !for_publisher &&
-      (others_will_report(run, *leaving) || is_rendered(run)))
+  if (leaving && !for_publisher && (others_will_report(run, *leaving) || is_rendered(run)))
     return std::nullopt;
   if (options.background && std::ranges::none_of(run.recordings, &RecordingInfo::running))
     return std::nullopt;
