@@ -35,7 +35,8 @@ if(NOT RAPIDJSON_INCLUDE_DIR)
   set(RAPIDJSON_INCLUDE_DIR "${rapidjson_SOURCE_DIR}/include")
 endif()
 
-# Static, because the renderer must run wherever the library does.
+# Static, because the renderer must run wherever the library does. That rules out libdeflate, ISA-L and zlib-ng:
+# conda-forge, from which a release is built, has them only as shared libraries.
 set(ZLIB_USE_STATIC_LIBS ON)
 find_package(ZLIB QUIET)
 if(NOT ZLIB_FOUND)
