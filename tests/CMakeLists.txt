@@ -1,3 +1,6 @@
+include("${PROJECT_SOURCE_DIR}/cmake/instrumented.cmake")
+add_subdirectory(fuzz)
+
 include(GoogleTest)
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_tests})

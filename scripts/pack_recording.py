@@ -1,0 +1,9 @@
+"""Makes an input for tests/fuzz/recording.cpp. Usage: pack_recording.py < FILE.tprec > INPUT"""
+
+import sys
+
+CHUNK, FILE_HEADER, CHUNK_HEADER, USED = 1 << 16, 1024, 64, slice(12, 16)
+
+sys.stdout.buffer.write(sys.stdin.buffer.read(CHUNK)[:FILE_HEADER])
+while chunk := sys.stdin.buffer.read(CHUNK):
+    sys.stdout.buffer.write(chunk[: CHUNK_HEADER + int.from_bytes(chunk[USED], "little")])

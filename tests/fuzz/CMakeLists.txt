@@ -1,0 +1,21 @@
+# Each NAME.cpp here is a libFuzzer target. Other builds replay its inputs/NAME/ as a test.
+if(TORCHPROF_FUZZER)
+  add_executable(fuzz_${TORCHPROF_FUZZER} ${TORCHPROF_FUZZER}.cpp)
+  target_link_libraries(fuzz_${TORCHPROF_FUZZER} PRIVATE report -fsanitize=fuzzer)
+  torchprof_build_only_for(fuzz_${TORCHPROF_FUZZER})
+  # Optimising the report too would triple the time to build it.
+  target_compile_options(collector PRIVATE -O1)
+  return()
+endif()
+
+add_library(replay OBJECT replay/main.cpp)
+target_compile_options(replay PRIVATE -O0)
+file(GLOB targets CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS targets)
+  cmake_path(GET source STEM name)
+  add_executable(replay_${name} "${source}")
+  target_compile_options(replay_${name} PRIVATE -O0)
+  target_link_libraries(replay_${name} PRIVATE replay report)
+  add_test(NAME Replay.${name} COMMAND replay_${name} "${CMAKE_CURRENT_SOURCE_DIR}/inputs/${name}")
+  set_tests_properties(Replay.${name} PROPERTIES TIMEOUT 120)
+endforeach()

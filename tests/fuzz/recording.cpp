@@ -1,0 +1,84 @@
+// Takes a recording all the way to its report. An input is the file without its unused space, as
+// scripts/pack_recording.py makes it: the start of the header's block, then each chunk up to its `used`.
+#include <cstring>
+
+#include "collector/open_file.h"
+#include "collector/run.h"
+#include "collector/text.h"
+#include "launcher/scratch_folder.h"
+#include "report/read/copied_files.h"
+#include "report/read/load_run.h"
+#include "report/render.h"
+#include "tests/fuzz/target.h"
+
+namespace torchprof {
+namespace {
+
+namespace fs = std::filesystem;
+
+void unpack(std::string_view input, const fs::path& path) {
+  constexpr size_t kHeaderBytes = 1024;
+  static_assert(sizeof(FileHeader) <= kHeaderBytes);
+  const OpenFile file(path, O_WRONLY | O_CREAT | O_TRUNC);
+  for (size_t index = 0, bytes = kHeaderBytes; !input.empty(); ++index) {
+    lseek(file.descriptor(), static_cast<off_t>(index * kChunkBytes), SEEK_SET);
+    file.append(input.substr(0, bytes));
+    input.remove_prefix(std::min(bytes, input.size()));
+    ChunkHeader next{};
+    std::memcpy(&next, input.data(), std::min(sizeof next, input.size()));
+    bytes = sizeof next + std::min<size_t>(next.used, kChunkPayload);
+  }
+}
+
+void check(const Track& track, const Profile& profile) {
+  for (const Span& span : track.spans) {
+    require(span.start <= span.end, "a span does not end before it starts");
+    if (span.parent == kNoParent) continue;
+    const Span& parent = track.spans.at(span.parent);
+    require(parent.start <= span.start && span.end <= parent.end, "a span lies within its parent");
+  }
+  for (const Span& span : track.spans) {
+    const std::string& name = profile.names[span.name].text;
+    require(name == valid_utf8(name), "names are valid UTF-8");
+  }
+}
+
+void check(const Profile& profile) {
+  for (const Process& process : profile.processes) {
+    for (const Track& track : process.tracks) check(track, profile);
+  }
+  for (const Step& step : profile.loop.steps)
+    require(step.start <= step.end && step.index >= 0, "a step has an index and a length");
+}
+
+void report(std::string_view input) {
+  static const ScratchFolder run("torchprof-fuzz");
+  fs::create_directories(recording_folder(run.path()));
+  // With this folder, the files that an input names are looked for nowhere else.
+  fs::create_directories(copies_folder(run.path()));
+  unpack(input, recording_folder(run.path()) + "/host_1.1.tprec");
+  try {
+    Source source = open_run(list_run(run.path()));
+    for (auto& load : source.ranks) {
+      load = [unchecked = load] {
+        Profile profile = unchecked();
+        check(profile);
+        return profile;
+      };
+    }
+    Settings settings = default_settings();
+    settings.quiet = true;
+    render(source, settings, run.path());
+  } catch (const std::runtime_error& refusal) {
+    require(std::string_view(refusal.what()).find(run.path().string()) != std::string_view::npos,
+            "a refusal names the file");
+  }
+}
+
+}  // namespace
+}  // namespace torchprof
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  torchprof::report({reinterpret_cast<const char*>(data), size});
+  return 0;
+}
