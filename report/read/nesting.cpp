@@ -8,11 +8,57 @@
 namespace torchprof {
 namespace {
 
+using Order = std::vector<uint32_t>;
+
+// Spans are listed as they end, so each belongs in front of a stretch of those just before it: its
+// descendants. That alone sorts spans that nest, in linear time.
+template <typename Before>
+Order parents_first(size_t count, Before before) {
+  Order firsts(count);  // of each span's stretch, which ends with itself
+  for (uint32_t i = 0; i < count; ++i) {
+    uint32_t first = i;
+    while (first > 0 && before(i, first - 1)) first = firsts[first - 1];
+    firsts[i] = first;
+  }
+  Order order(count);
+  std::vector<uint32_t> ancestors;  // their firsts
+  for (auto i = static_cast<uint32_t>(count); i-- > 0;) {
+    while (!ancestors.empty() && ancestors.back() > i) ancestors.pop_back();
+    order[firsts[i] + ancestors.size()] = i;
+    ancestors.push_back(firsts[i]);
+  }
+  return order;
+}
+
+// A merge sort that starts from the runs that are already in order.
+template <typename Before>
+void merge_runs(Order& order, Before before) {
+  std::vector<Order::iterator> edges = {order.begin()};
+  while (edges.back() != order.end())
+    edges.push_back(std::is_sorted_until(edges.back(), order.end(), before));
+  const size_t runs = edges.size() - 1;
+  for (size_t width = 1; width < runs; width *= 2) {
+    for (size_t i = 0; i + width < runs; i += 2 * width)
+      std::inplace_merge(edges[i], edges[i + width], edges[std::min(i + 2 * width, runs)], before);
+  }
+}
+
 void sort_outermost_first(std::vector<Span>& spans) {
-  std::ranges::reverse(spans);
-  std::ranges::stable_sort(spans, [](const Span& a, const Span& b) {
-    return a.start != b.start ? a.start < b.start : a.end > b.end;
-  });
+  const auto before = [&](uint32_t a, uint32_t b) {
+    if (spans[a].start != spans[b].start) return spans[a].start < spans[b].start;
+    return spans[a].end != spans[b].end ? spans[a].end > spans[b].end : a > b;
+  };
+  Order order = parents_first(spans.size(), before);
+  merge_runs(order, before);
+  // In place, a cycle at a time: a second copy would be the renderer's peak of memory.
+  for (uint32_t start = 0; start < order.size(); ++start) {
+    if (order[start] == start) continue;
+    const Span held = spans[start];
+    uint32_t hole = start;
+    for (; order[hole] != start; hole = std::exchange(order[hole], hole)) spans[hole] = spans[order[hole]];
+    spans[hole] = held;
+    order[hole] = hole;
+  }
 }
 
 bool is_over(const Span& earlier, const Span& next) {
