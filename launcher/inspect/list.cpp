@@ -44,7 +44,7 @@ void Listing::add(const Selection& selection, Nanos started) {
   in_window = unite(std::move(in_window));
 
   const IntervalSet captured = gpu_windows(profile);
-  const std::vector<StepRow> rows = list_steps(profile);
+  const std::vector<StepRow> rows = list_steps(profile, group_steps(profile));
   int64_t listed = 0;
   int64_t recorded = 0;
   for (const Step* step : selection.steps) {

@@ -4,8 +4,6 @@
 
 #include <span>
 
-#include "report/analyse/step_kinds.h"
-
 namespace torchprof {
 namespace {
 
@@ -120,9 +118,8 @@ void add_typical_steps(const Profile& profile, const std::vector<StepRow>& rows,
 
 }  // namespace
 
-std::vector<StepRow> list_steps(const Profile& profile) {
+std::vector<StepRow> list_steps(const Profile& profile, const StepGroups& groups) {
   std::vector<StepRow> rows;
-  const StepGroups groups = group_steps(profile);
   const Step* previous = nullptr;
   for (const Step& step : profile.loop.steps) {
     StepRow& row = rows.emplace_back(StepRow{.index = step.index,
@@ -154,7 +151,8 @@ std::vector<WindowRow> list_windows(const Profile& profile) {
   return rows;
 }
 
-std::optional<LoopFigures> describe_loop(const Profile& profile, const std::vector<StepRow>& rows) {
+std::optional<LoopFigures> describe_loop(const Profile& profile, const StepGroups& groups,
+                                         const std::vector<StepRow>& rows) {
   if (rows.empty()) return std::nullopt;
   const auto* known = std::ranges::find(kExplanations, profile.loop.source, &Explanation::source);
   const Explanation& explanation = known == kExplanations.end() ? kExplanations.back() : *known;
@@ -182,9 +180,9 @@ std::optional<LoopFigures> describe_loop(const Profile& profile, const std::vect
     loop.p99 = percentile(lengths, 99);
   }
   add_cpu_time(rows, loop);
-  for (std::string& name : group_steps(profile).names) {
+  for (const std::string& name : groups.names) {
     loop.kinds.push_back(describe_kind(profile, rows, static_cast<uint32_t>(loop.kinds.size())));
-    loop.kinds.back().name = std::move(name);
+    loop.kinds.back().name = name;
   }
   add_typical_steps(profile, rows, loop);
   return loop;

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "report/profile.h"
+#include "report/analyse/step_kinds.h"
 
 namespace torchprof {
 
@@ -71,9 +71,10 @@ struct LoopFigures {
 };
 
 // One for each of the profile's steps.
-std::vector<StepRow> list_steps(const Profile& profile);
+std::vector<StepRow> list_steps(const Profile& profile, const StepGroups& groups);
 std::vector<WindowRow> list_windows(const Profile& profile);
-std::optional<LoopFigures> describe_loop(const Profile& profile, const std::vector<StepRow>& rows);
+std::optional<LoopFigures> describe_loop(const Profile& profile, const StepGroups& groups,
+                                         const std::vector<StepRow>& rows);
 
 // About `most` steps with the same outline: of each stretch, the slowest, a middling one and a recorded one.
 std::vector<StepRow> thin_steps(const std::vector<StepRow>& rows, size_t most);

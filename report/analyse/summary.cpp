@@ -29,12 +29,13 @@ void Summary::add_notice(const std::string& notice) {
   if (std::ranges::find(notices, notice) == notices.end()) notices.push_back(notice);
 }
 
-void Summary::add_rank(const Profile& profile, const Attribution& attribution) {
+void Summary::add_rank(const Profile& profile, const Attribution& attribution, Purpose purpose) {
+  const StepGroups groups = group_steps(profile);
   RankSummary rank{.rank = profile.rank,
                    .windows = list_windows(profile),
-                   .steps = list_steps(profile),
+                   .steps = list_steps(profile, groups),
                    .recorded = total_length(profile.main().windows)};
-  rank.loop = describe_loop(profile, rank.steps);
+  rank.loop = describe_loop(profile, groups, rank.steps);
   for (const Process& process : profile.processes) {
     rank.processes.push_back({process, total_threads(profile, process)});
     for (const ThreadTotals& thread : rank.processes.back().threads) rank.spans += thread.spans;
@@ -46,12 +47,14 @@ void Summary::add_rank(const Profile& profile, const Attribution& attribution) {
   rank.operators = total_operators(profile, typical);
   add_gpu_figures(profile, attribution, rank);
   rank.code = describe_code(profile, attribution, typical);
-  rank.flops = count_flops(profile, attribution, typical, rank.operators);
   rank.memory = describe_memory(profile, attribution);
   rank.compiling = describe_compiling(profile, attribution);
   rank.findings = examine_rank(profile, attribution, rank);
   add_collectives(profile, attribution, rank);
-  rank.timeline = cut_timeline(profile, attribution, rank);
+  if (purpose == Purpose::kReport) {
+    rank.flops = count_flops(profile, attribution, typical, rank.operators);
+    rank.timeline = cut_timeline(profile, attribution, rank);
+  }
   ranks.push_back(std::move(rank));
   for (const std::string& notice : profile.notices) add_notice(notice);
   lost_events += profile.lost_events;

@@ -63,6 +63,9 @@ struct TraceFile {
   bool embedded = false;
 };
 
+// A comparison of two runs shows no FLOPs and no timeline.
+enum class Purpose { kReport, kComparison };
+
 struct Summary {
   std::string title;
   std::string run;
@@ -78,7 +81,7 @@ struct Summary {
   std::optional<TraceFile> trace;
 
   void add_notice(const std::string& notice);
-  void add_rank(const Profile& profile, const Attribution& attribution);
+  void add_rank(const Profile& profile, const Attribution& attribution, Purpose purpose = Purpose::kReport);
   // After the last rank.
   void conclude();
 };

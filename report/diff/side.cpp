@@ -130,7 +130,7 @@ Side describe_side(const Source& source) {
   Summary summary;
   for (const auto& load : source.ranks) {
     const Profile profile = load();
-    summary.add_rank(profile, attribute(profile));
+    summary.add_rank(profile, attribute(profile), Purpose::kComparison);
     if (summary.ranks.size() == 1) add_figures(profile, summary.ranks.front(), side);
   }
   summary.conclude();

@@ -140,8 +140,9 @@ TEST(Steps, KeepWarmUpOutOfTheFiguresAndTheSlowestInTheChart) {
     profile.loop.steps.push_back({{time, time + length}, index});
     time += length + 1ms;
   }
-  const std::vector<StepRow> rows = list_steps(profile);
-  const LoopFigures loop = describe_loop(profile, rows).value();
+  const StepGroups groups = group_steps(profile);
+  const std::vector<StepRow> rows = list_steps(profile, groups);
+  const LoopFigures loop = describe_loop(profile, groups, rows).value();
   EXPECT_EQ(std::tuple(loop.warmup_steps, *loop.median, *loop.p90, *loop.p99, *loop.longest,
                        *loop.slowest_step, loop.between_steps),
             std::tuple(2, 10ms, 10ms, 11ms, 500ms, 7777, 10'001ms));
