@@ -15,20 +15,31 @@
 
 namespace torchprof {
 
-inline void append_integer(std::string& text, int64_t value) {
-  std::array<char, 24> digits;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
+// These write at most this many bytes, and return their end.
+constexpr size_t kMostNumberBytes = 24;
+
+inline char* write_integer(char* next, int64_t value) {
+  return std::to_chars(next, next + kMostNumberBytes, value).ptr;
 }
 
 // Microseconds with three decimals: exact, as a double would not be.
+inline char* write_micros(char* next, Nanos time) {
+  auto size = static_cast<uint64_t>(time.count());
+  if (time.count() < 0) {
+    *next++ = '-';
+    size = -size;
+  }
+  next = std::to_chars(next, next + kMostNumberBytes - 5, size / 1000).ptr;
+  const auto rest = static_cast<uint32_t>(size % 1000);
+  *next++ = '.';
+  for (const uint32_t digit : {rest / 100, rest / 10 % 10, rest % 10})
+    *next++ = static_cast<char>('0' + digit);
+  return next;
+}
+
 inline void append_micros(std::string& text, Nanos time) {
-  if (time.count() < 0) text += '-';
-  const auto [whole, rest] = std::div(std::abs(time.count()), int64_t{1000});
-  append_integer(text, whole);
-  const std::array<char, 4> decimals = {'.', static_cast<char>('0' + rest / 100),
-                                        static_cast<char>('0' + rest / 10 % 10),
-                                        static_cast<char>('0' + rest % 10)};
-  text.append(decimals.data(), decimals.size());
+  std::array<char, kMostNumberBytes> digits{};
+  text.append(digits.data(), write_micros(digits.data(), time));
 }
 
 // Writes C++ values by their type. An empty optional is null, and a time is in microseconds.

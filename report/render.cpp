@@ -4,6 +4,7 @@
 
 #include "collector/text.h"
 #include "report/analyse/ranks.h"
+#include "report/beside.h"
 #include "report/write/page.h"
 #include "report/write/summary_json.h"
 #include "report/write/trace.h"
@@ -21,48 +22,57 @@ constexpr size_t kFewRanks = 4;
 // A trace for each rank, and one of them all where there are several. After a failure it writes no more.
 class Traces {
  public:
-  Traces(const Source& source, fs::path folder, Summary& summary)
-      : source_(source), folder_(std::move(folder)), summary_(summary) {}
+  Traces(const Source& source, fs::path folder) : source_(source), folder_(std::move(folder)) {}
 
-  void add(const Profile& profile, const Attribution& attribution, Progress& progress) {
+  // Needs nothing of the summary, so the rank can be analysed meanwhile.
+  void add_own(const Profile& profile, const Attribution& attribution, Progress& progress) {
     attempt([&] {
-      const bool several = source_.ranks.size() > 1;
-      uint64_t events = summary_.ranks.back().spans;
-      for (const Process& process : profile.processes)
+      uint64_t events = 0;
+      for (const Process& process : profile.processes) {
         events += process.gpu.calls.size() + process.gpu.events.size();
-      progress.begin(fmt::format("writing the trace of rank {}", profile.rank), events * (several ? 2 : 1));
+        for (const Track& track : process.tracks) events += track.spans.size();
+      }
+      progress.begin(fmt::format("writing the trace of rank {}", profile.rank), events * (several() ? 2 : 1));
       fs::create_directories(folder_ / "traces");
       TraceWriter own(folder_ / "traces" / profile.trace_name, folder_, source_.started, &profile);
       own.add(profile, attribution, progress);
       own.publish();
       written_.insert(profile.trace_name);
-      if (several && !merged_) merged_.emplace(folder_ / kMergedTrace, folder_, source_.started, nullptr);
-      if (!merged_) return;
-      merged_->shift_clock(align_clocks(summary_));
+    });
+  }
+
+  void add_to_merged(const Profile& profile, const Attribution& attribution, Summary& summary,
+                     Progress& progress) {
+    if (!several()) return;
+    attempt([&] {
+      if (!merged_) merged_.emplace(folder_ / kMergedTrace, folder_, source_.started, nullptr);
+      merged_->shift_clock(align_clocks(summary));
       merged_->add(profile, attribution, progress);
     });
   }
 
-  void finish(uint64_t max_embed_bytes) {
+  void finish(uint64_t max_embed_bytes, Summary& summary) {
     attempt([&] {
       if (merged_) merged_->publish();
       const std::string path = merged_ ? kMergedTrace : "traces/" + *written_.begin();
       const uint64_t bytes = fs::file_size(folder_ / path);
-      summary_.trace = {valid_utf8(path), bytes, bytes <= max_embed_bytes};
+      summary.trace = {valid_utf8(path), bytes, bytes <= max_embed_bytes};
       remove_outdated();
     });
+    if (failure_) summary.add_notice("The trace could not be written: " + failure_.message() + ".");
   }
 
  private:
+  [[nodiscard]] bool several() const { return source_.ranks.size() > 1; }
+
   template <typename Work>
   void attempt(Work work) {
-    if (failed_) return;
+    if (failure_) return;
     try {
       work();
     } catch (const std::system_error& error) {
-      failed_ = true;
+      failure_ = error.code();
       merged_.reset();
-      summary_.add_notice("The trace could not be written: " + error.code().message() + ".");
     }
   }
 
@@ -79,10 +89,9 @@ class Traces {
 
   const Source& source_;
   fs::path folder_;
-  Summary& summary_;
   std::optional<TraceWriter> merged_;
   std::set<std::string> written_;
-  bool failed_ = false;
+  std::error_code failure_;
 };
 
 // Which ranks matter is known only after the last, so those are read again.
@@ -119,20 +128,22 @@ Summary render(const Source& source, const Settings& settings, const fs::path& f
                   .copies = source.copies};
   for (const std::string& notice : source.notices) summary.add_notice(notice);
   Progress progress(!settings.quiet);
-  Traces traces(source, folder, summary);
+  Traces traces(source, folder);
   SummaryFile summary_file(folder);
   const bool wide = source.ranks.size() > kMostRanksInFull;
   for (const auto& load : source.ranks) {
     progress.begin("reading");
     const Profile profile = load();
     const Attribution attribution = attribute(profile);
-    summary.add_rank(profile, attribution);
-    traces.add(profile, attribution, progress);
+    auto analysis = start_beside([&] { summary.add_rank(profile, attribution); });
+    traces.add_own(profile, attribution, progress);
+    analysis.get();
+    traces.add_to_merged(profile, attribution, summary, progress);
     summary_file.add_latest_rank(summary);
     if (wide && summary.ranks.size() > kFewRanks) drop_detail(summary.ranks.back());
   }
   summary.conclude();
-  traces.finish(settings.max_embed_bytes);
+  traces.finish(settings.max_embed_bytes, summary);
 
   progress.begin("writing the report");
   if (wide) restore_ranks_of_findings(source, summary);

@@ -4,8 +4,6 @@
 #include <sys/file.h>
 #include <sys/resource.h>
 
-#include <future>
-
 #include "collector/host.h"
 #include "collector/open_file.h"
 #include "collector/run.h"
@@ -13,6 +11,7 @@
 #include "launcher/commands/open_source.h"
 #include "launcher/messages.h"
 #include "launcher/publish/publish.h"
+#include "report/beside.h"
 #include "report/read/load_run.h"
 #include "report/read/load_traces.h"
 #include "report/render.h"
@@ -133,8 +132,8 @@ void report(const ReportOptions& options) {
   try {
     fs::create_directories(folder);
     // The lowest priority is a thread's for good, and under it a busy job would starve an upload.
-    const auto where = options.background && destination ? std::launch::async : std::launch::deferred;
-    settings = std::async(where, report_on_run, run, folder, options, for_publisher).get();
+    const auto work = [&] { return report_on_run(run, folder, options, for_publisher); };
+    settings = options.background && destination ? start_beside(work).get() : work();
   } catch (const std::system_error& error) {
     throw std::runtime_error(
         fmt::format("cannot write the report in {}: {}. The recording is kept; `torchprof report -o "

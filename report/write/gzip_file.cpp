@@ -1,9 +1,11 @@
 #include "report/write/gzip_file.h"
 
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include <algorithm>
+
+#include "report/beside.h"
+#include "report/write/deflate.h"
 
 namespace torchprof {
 
@@ -14,26 +16,14 @@ GzipFile::GzipFile(const std::filesystem::path& target, const std::filesystem::p
   file_.append("\x1f\x8b\x08\0\0\0\0\0\0\x03"sv);
 }
 
-// Each block is a raw deflate stream that ends on a byte and is not final, so blocks can be joined.
-GzipFile::Block GzipFile::compress(const std::string& text) {
-  z_stream stream{};
-  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY) != Z_OK)
-    throw std::bad_alloc();
-  std::string deflated(deflateBound(&stream, text.size()) + 16, '\0');
-  const auto* input = reinterpret_cast<const Bytef*>(text.data());
-  stream.next_in = input;
-  stream.avail_in = static_cast<uInt>(text.size());
-  stream.next_out = reinterpret_cast<Bytef*>(deflated.data());
-  stream.avail_out = static_cast<uInt>(deflated.size());
-  deflate(&stream, Z_SYNC_FLUSH);
-  deflated.resize(stream.total_out);
-  deflateEnd(&stream);
-  return {std::move(deflated), static_cast<uint32_t>(crc32_z(0, input, text.size())), text.size()};
-}
-
-void GzipFile::write(std::string block) {
-  drain_to(std::clamp(std::thread::hardware_concurrency(), 1U, 8U));
-  pending_.push_back(std::async(std::launch::async | std::launch::deferred, compress, std::move(block)));
+void GzipFile::write(TextBlock block) {
+  static const size_t kMostPending = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
+  drain_to(kMostPending);
+  pending_.push_back(start_beside([block = std::move(block)] {
+    const std::string_view text = block.view();
+    const uLong checksum = crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size());
+    return Block{deflate_part(text), static_cast<uint32_t>(checksum), text.size()};
+  }));
 }
 
 void GzipFile::drain_to(size_t pending) {

@@ -6,16 +6,17 @@
 #include <string>
 
 #include "report/draft_file.h"
+#include "report/write/text_block.h"
 
 namespace torchprof {
 
 class GzipFile {
  public:
   // A good size for write().
-  static constexpr size_t kBlockBytes = 2 << 20;
+  static constexpr size_t kBlockBytes = 1 << 20;
 
   GzipFile(const std::filesystem::path& target, const std::filesystem::path& workshop);
-  void write(std::string block);
+  void write(TextBlock block);
   void publish();
 
  private:
@@ -25,7 +26,6 @@ class GzipFile {
     size_t length;
   };
 
-  static Block compress(const std::string& text);
   void drain_to(size_t pending);
 
   DraftFile file_;

@@ -1,6 +1,9 @@
 #include "report/write/page.h"
 
+#include <array>
+#include <cstring>
 #include <map>
+#include <span>
 
 #include "report/analyse/ranks.h"
 #include "report/draft_file.h"
@@ -13,13 +16,22 @@ extern "C" const char torchprof_page_html[], torchprof_page_css[], torchprof_pag
 namespace torchprof {
 namespace {
 
+using namespace std::string_view_literals;
+
 std::string replace_characters(std::string_view text, const std::map<char, std::string_view>& replacements) {
+  std::array<std::string_view, 256> by_byte;
+  for (const auto& [character, replacement] : replacements)
+    by_byte[static_cast<uint8_t>(character)] = replacement;
+  const auto replacement_of = [&](char character) { return by_byte[static_cast<uint8_t>(character)]; };
   std::string result;
-  for (const char& c : text) {
-    const auto found = replacements.find(c);
-    result += found == replacements.end() ? std::string_view(&c, 1) : found->second;
+  while (true) {
+    const size_t plain =
+        std::ranges::find_if_not(text, &std::string_view::empty, replacement_of) - text.begin();
+    result += text.substr(0, plain);
+    if (plain == text.size()) return result;
+    result += replacement_of(text[plain]);
+    text.remove_prefix(plain + 1);
   }
-  return result;
 }
 
 // An element for each rank, so that the page parses only the one that it shows.
@@ -33,22 +45,38 @@ std::string timeline_elements(const Summary& summary) {
   return elements;
 }
 
+void encode_base64(std::span<const uint8_t> bytes, std::string& text) {
+  static constexpr auto kDigitPairs = [] {
+    constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    std::array<std::array<char, 2>, 4096> pairs{};
+    for (size_t i = 0; i < pairs.size(); ++i) pairs[i] = {kDigits[i / 64], kDigits[i % 64]};
+    return pairs;
+  }();
+  text.resize((bytes.size() + 2) / 3 * 4);
+  char* next = text.data();
+  const auto add_group = [&](const uint8_t* three) {
+    const uint32_t group = three[0] << 16 | three[1] << 8 | three[2];
+    std::memcpy(next, &kDigitPairs[group >> 12], 2);
+    std::memcpy(next + 2, &kDigitPairs[group & 4095], 2);
+    next += 4;
+  };
+  for (; bytes.size() >= 3; bytes = bytes.subspan(3)) add_group(bytes.data());
+  if (bytes.empty()) return;
+  std::array<uint8_t, 3> last{};
+  std::ranges::copy(bytes, last.begin());
+  add_group(last.data());
+  std::fill(next - (3 - bytes.size()), next, '=');
+}
+
 // In elements of a megabyte, which Chromium reads faster than one long text or a script.
 void append_base64(const DraftFile& page, const std::filesystem::path& path) {
-  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   const OpenFile file(path, O_RDONLY);
   std::vector<uint8_t> block(3 << 18);
   std::string text;
   for (size_t offset = 0, got = 0; (got = file.read_at(offset, block.data(), block.size())) > 0;
        offset += got) {
-    text = "<span>";
-    for (size_t i = 0; i < got; i += 3) {
-      const size_t bytes = std::min<size_t>(3, got - i);
-      uint32_t group = 0;
-      for (size_t k = 0; k < 3; ++k) group = group << 8 | (k < bytes ? block[i + k] : 0U);
-      for (size_t k = 0; k < 4; ++k) text += k <= bytes ? kDigits[group >> (18 - 6 * k) & 63] : '=';
-    }
-    page.append(text += "</span>");
+    encode_base64(std::span(block).first(got), text);
+    for (const std::string_view piece : {"<span>"sv, std::string_view(text), "</span>"sv}) page.append(piece);
   }
 }
 
@@ -61,7 +89,7 @@ std::string html_text(std::string_view text) {
 // Inside a script element, only '<' can end the data or start a comment.
 std::string script_data(std::string_view json) { return replace_characters(json, {{'<', "\\u003c"}}); }
 
-void write_page(const std::filesystem::path& folder, Summary summary) {
+void write_page(const std::filesystem::path& folder, Summary& summary) {
   thin_ranks(summary);
   // A chart has no use for more points than this, and a week's steps would make the page slow.
   constexpr size_t kMostSteps = 2000;

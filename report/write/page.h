@@ -7,7 +7,8 @@
 
 namespace torchprof {
 
-void write_page(const std::filesystem::path& folder, Summary summary);
+// Thins out the summary's steps and idle processes, to what the page shows.
+void write_page(const std::filesystem::path& folder, Summary& summary);
 
 std::string html_text(std::string_view text);
 // JSON that can stand inside a script element.

@@ -3,13 +3,14 @@
 #include <fmt/format.h>
 
 #include "collector/text.h"
-#include "report/json.h"
 
 namespace torchprof {
 namespace {
 
 // Kineto's three months: ranks share a base, and a double still resolves nanoseconds from it.
 constexpr std::chrono::seconds kBasePeriod(7'889'238);
+// With room for the event that fills it.
+constexpr size_t kBlockCapacity = GzipFile::kBlockBytes + 4096;
 
 }  // namespace
 
@@ -23,11 +24,12 @@ TraceEvents::TraceEvents(const std::filesystem::path& path, const std::filesyste
                          Nanos run_start, const std::string& metadata)
     : path_(path),
       file_(path, workshop),
+      text_(kBlockCapacity),
       file_base_(run_start - run_start % kBasePeriod),
       base_(file_base_),
       start_(run_start),
       tables_(workshop) {
-  text_ = fmt::format(
+  text_ += fmt::format(
       "{{\n\"schemaVersion\": 1,\n{}\"displayTimeUnit\": \"ms\",\n\"baseTimeNanoseconds\": "
       "{},\n\"traceEvents\": [",
       metadata, base_.count());
@@ -37,25 +39,11 @@ void TraceEvents::begin(const std::string& opening, const std::string& place, co
   begin_line();
   text_ += opening;
   text_ += place;
-  append_micros(text_, time.start - base_);
+  add_micros(time.start - base_);
   text_ += R"(,"dur":)";
-  append_micros(text_, time.length());
+  add_micros(time.length());
   text_ += R"(,"args":{)";
-}
-
-void TraceEvents::argument(std::string_view key, std::string_view json) {
-  begin_argument(key);
-  text_ += json;
-}
-
-void TraceEvents::argument(std::string_view key, int64_t value) {
-  begin_argument(key);
-  append_integer(text_, value);
-}
-
-void TraceEvents::argument(std::string_view key, Nanos time) {
-  begin_argument(key);
-  append_micros(text_, time);
+  has_argument_ = false;
 }
 
 void TraceEvents::arguments(const Arguments& values) {
@@ -66,7 +54,7 @@ void TraceEvents::arguments(const Arguments& values) {
 }
 
 void TraceEvents::members(std::string_view json) {
-  if (text_.back() != '{') text_ += ',';
+  if (std::exchange(has_argument_, true)) text_ += ",";
   text_ += json;
 }
 
@@ -75,13 +63,19 @@ void TraceEvents::add_flow(std::string_view kind, Nanos from, const std::string&
   const int64_t id = take_ids(1);
   const auto add_end = [&](std::string_view phase, const std::string& place, Nanos time) {
     begin_line();
-    fmt::format_to(std::back_inserter(text_), R"({{{},"id":{},"cat":"{}","name":"{}",{})", phase, id, kind,
-                   kind, place);
-    append_micros(text_, time - base_);
-    text_ += '}';
+    text_ += phase;
+    add_integer(id);
+    text_ += R"(,"cat":")";
+    text_ += kind;
+    text_ += R"(","name":")";
+    text_ += kind;
+    text_ += R"(",)";
+    text_ += place;
+    add_micros(time - base_);
+    text_ += "}";
   };
-  add_end(R"("ph":"s")", from_place, from);
-  add_end(R"("ph":"f","bp":"e")", to_place, to);
+  add_end(R"({"ph":"s","id":)", from_place, from);
+  add_end(R"({"ph":"f","bp":"e","id":)", to_place, to);
 }
 
 int64_t TraceEvents::add_process(int64_t wanted, std::string_view name, std::string_view label) {
@@ -121,7 +115,7 @@ void TraceEvents::publish() {
   for (const std::string& name : names) {
     text_ += fmt::format("\"{}\": [", name);
     tables_.read(name, [&](std::string_view rows) {
-      if (text_.size() >= GzipFile::kBlockBytes) file_.write(std::exchange(text_, {}));
+      pass_on_if_full();
       text_ += rows;
     });
     text_ += "],\n";
@@ -135,22 +129,19 @@ void TraceEvents::add_metadata(std::string_view what, const std::string& place, 
                                const std::string& value) {
   begin_line();
   text_ += fmt::format(R"({{"ph":"M","name":"{}",{})", what, place);
-  append_micros(text_, start_ - file_base_);
+  add_micros(start_ - file_base_);
   text_ += fmt::format(R"(,"args":{{"{}":{}}}}})", key, value);
 }
 
 void TraceEvents::begin_line() {
-  if (text_.size() >= GzipFile::kBlockBytes) {
-    file_.write(std::exchange(text_, {}));
-    text_.reserve(GzipFile::kBlockBytes + 4096);
-  }
-  text_ += std::exchange(first_event_, false) ? "\n" : ",\n";
+  pass_on_if_full();
+  if (!std::exchange(first_event_, false)) text_ += ",";
+  text_ += "\n";
 }
 
-void TraceEvents::begin_argument(std::string_view key) {
-  text_ += text_.back() == '{' ? "\"" : ",\"";
-  text_ += key;
-  text_ += "\":";
+void TraceEvents::pass_on_if_full() {
+  if (text_.view().size() >= GzipFile::kBlockBytes)
+    file_.write(std::exchange(text_, TextBlock(kBlockCapacity)));
 }
 
 }  // namespace torchprof

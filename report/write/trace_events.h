@@ -5,6 +5,7 @@
 #include <set>
 
 #include "report/gpu.h"
+#include "report/json.h"
 #include "report/write/gzip_file.h"
 #include "report/write/spilled_tables.h"
 
@@ -29,9 +30,18 @@ class TraceEvents {
 
   // A complete event: begin, then any arguments, then end.
   void begin(const std::string& opening, const std::string& place, const Interval& time);
-  void argument(std::string_view key, std::string_view json);
-  void argument(std::string_view key, int64_t value);
-  void argument(std::string_view key, Nanos time);
+  void argument(std::string_view key, std::string_view json) {
+    begin_argument(key);
+    text_ += json;
+  }
+  void argument(std::string_view key, int64_t value) {
+    begin_argument(key);
+    add_integer(value);
+  }
+  void argument(std::string_view key, Nanos time) {
+    begin_argument(key);
+    add_micros(time);
+  }
   void arguments(const Arguments& values);
   void members(std::string_view json);  // arguments that are already formatted
   void end() { text_ += "}}"; }
@@ -59,15 +69,28 @@ class TraceEvents {
   void add_metadata(std::string_view what, const std::string& place, std::string_view key,
                     const std::string& value);
   void begin_line();
-  void begin_argument(std::string_view key);
+  void begin_argument(std::string_view key) {
+    if (std::exchange(has_argument_, true)) text_ += ",";
+    text_ += "\"";
+    text_ += key;
+    text_ += "\":";
+  }
+  void add_integer(int64_t value) {
+    text_.write(kMostNumberBytes, [&](char* next) { return write_integer(next, value); });
+  }
+  void add_micros(Nanos time) {
+    text_.write(kMostNumberBytes, [&](char* next) { return write_micros(next, time); });
+  }
+  void pass_on_if_full();
 
   std::filesystem::path path_;
   GzipFile file_;
-  std::string text_;
+  TextBlock text_;
   Nanos file_base_;
   Nanos base_;  // what is taken from each time
   Nanos start_;
   bool first_event_ = true;
+  bool has_argument_ = false;
   int64_t next_id_ = 1;
   int64_t next_correlation_ = 0;
   int64_t last_row_id_ = 0;
