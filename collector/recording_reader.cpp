@@ -6,6 +6,7 @@
 #include <map>
 #include <span>
 
+#include "collector/large_vector.h"
 #include "collector/mapped_file.h"
 #include "collector/open_file.h"
 #include "collector/text.h"
@@ -29,6 +30,8 @@ std::optional<Record> decode_if(Tag tag, Bytes bytes) {
   return static_cast<Tag>(bytes.front()) == tag ? decode<Record>(bytes) : std::nullopt;
 }
 
+bool is_span(Tag tag) { return tag == Tag::kShortSpan || tag == Tag::kShapedSpan || tag == Tag::kSpan; }
+
 size_t size_of(const RecordHead& head) {
   if (head.tag == Tag::kShortSpan) return sizeof(ShortSpan);
   return head.tag == Tag::kShapedSpan ? sizeof(ShapedSpan) : head.words * size_t{8};
@@ -46,7 +49,12 @@ class Reader {
   // its name and thread are in the journal before it begins.
   Recording read(bool with_events) && {
     each_chunk(ChunkKind::kOpenSpans, &Reader::read_open_spans);
-    if (with_events) each_chunk(ChunkKind::kEvents, &Reader::read_events);
+    if (with_events) {
+      each_chunk(ChunkKind::kEvents, &Reader::count_spans);
+      // A live one gains some meanwhile.
+      reserve_large(result_.spans, span_count_ + open_.size() + (result_.info.alive ? span_count_ / 8 : 0));
+      each_chunk(ChunkKind::kEvents, &Reader::read_events);
+    }
     each_chunk(ChunkKind::kTimeline, &Reader::read_timeline);
     each_chunk(ChunkKind::kJournal, &Reader::read_journal);
     add_open_spans();
@@ -109,6 +117,12 @@ class Reader {
          rest = rest.subspan(sizeof *slot)) {
       if (slot->begin != Ticks{}) open_.emplace(std::pair(slot->begin, slot->thread), *slot);
     }
+  }
+
+  void count_spans(const Chunk& chunk) {
+    each_record(chunk, [&](const RecordHead& head, Bytes bytes) {
+      span_count_ += bytes.size() >= sizeof(ShortSpan) && is_span(head.tag) ? 1 : 0;
+    });
   }
 
   void read_events(const Chunk& chunk) {
@@ -282,6 +296,7 @@ class Reader {
   Recording result_;
   std::map<std::pair<Ticks, ThreadId>, SpanStart> open_;
   std::map<uint32_t, std::map<uint32_t, TickInterval>> streams_;
+  size_t span_count_ = 0;
   bool damaged_ = false;
 };
 

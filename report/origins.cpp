@@ -3,6 +3,8 @@
 #include <queue>
 #include <unordered_map>
 
+#include "collector/large_vector.h"
+
 namespace torchprof {
 namespace {
 
@@ -11,6 +13,7 @@ uint64_t key_of(SpanPlace place) { return uint64_t{place.track} << 32 | place.sp
 // The engine's own span around a node also holds the sums of gradients that follow it.
 std::unordered_map<uint64_t, SpanPlace> forward_operators(const Names& names, const Process& process) {
   std::unordered_map<uint64_t, SpanPlace> forwards;
+  forwards.reserve(2 * process.links.size());
   for (const auto& [forward, backward] : process.links) {
     forwards[key_of(backward)] = forward;
     const SpanPlace parent{backward.track, process.span(backward).parent};
@@ -65,15 +68,18 @@ Origins::Origins(const Profile& profile, const Process& process) {
   const std::vector<InsideBackward> inside = inside_backward(profile.stacks);
   std::vector<std::vector<bool>> in_operator;  // with no call from Python between
   for (const Track& track : process.tracks) {
-    origins_.emplace_back(track.spans.size());
+    origins_.push_back(large_vector<Origin>(track.spans.size()));
     in_operator.emplace_back(track.spans.size());
   }
+  PerName<char> engines(profile.names);
+  for (uint32_t i = 0; i < profile.names.size(); ++i)
+    engines[NameIndex{i}] = profile.names[NameIndex{i}].text.starts_with(kEnginePrefix) ? 1 : 0;
   each_span_in_time_order(process, [&](SpanPlace place) {
     const Span& span = process.span(place);
     const Name& name = profile.names[span.name];
     const bool has_parent = span.parent != kNoParent;
     Origin origin = has_parent ? origins_[place.track][span.parent] : Origin();
-    const bool of_engine = span.backward || name.text.starts_with(kEnginePrefix);
+    const bool of_engine = span.backward || engines[span.name] != 0;
     if (const auto forward = of_engine ? forwards.find(key_of(place)) : forwards.end();
         forward != forwards.end()) {
       origin.stack = (*this)[forward->second].stack;

@@ -135,9 +135,9 @@ Summary render(const Source& source, const Settings& settings, const fs::path& f
     progress.begin("reading");
     const Profile profile = load();
     const Attribution attribution = attribute(profile);
-    auto analysis = start_beside([&] { summary.add_rank(profile, attribution); });
-    traces.add_own(profile, attribution, progress);
-    analysis.get();
+    auto trace = start_beside([&] { traces.add_own(profile, attribution, progress); });
+    summary.add_rank(profile, attribution);
+    trace.get();
     traces.add_to_merged(profile, attribution, summary, progress);
     summary_file.add_latest_rank(summary);
     if (wide && summary.ranks.size() > kFewRanks) drop_detail(summary.ranks.back());

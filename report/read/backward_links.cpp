@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "collector/large_vector.h"
+
 namespace torchprof {
 namespace {
 
@@ -29,7 +31,11 @@ bool only_wraps_a_node(const std::vector<Span>& spans, uint32_t index) {
 
 void link_backward_spans(Process& process) {
   process.links.clear();
+  size_t most = 0;
+  for (const Track& track : process.tracks)
+    most += std::ranges::count_if(track.spans, [](const Span& span) { return span.sequence_number >= 0; });
   std::vector<Numbered> numbered;
+  reserve_large(numbered, most);
   for (uint32_t track = 0; track < process.tracks.size(); ++track) {
     const std::vector<Span>& spans = process.tracks[track].spans;
     for (uint32_t i = 0; i < spans.size(); ++i) {

@@ -5,6 +5,8 @@
 #include <set>
 #include <utility>
 
+#include "collector/large_vector.h"
+
 namespace torchprof {
 namespace {
 
@@ -14,13 +16,13 @@ using Order = std::vector<uint32_t>;
 // descendants. That alone sorts spans that nest, in linear time.
 template <typename Before>
 Order parents_first(size_t count, Before before) {
-  Order firsts(count);  // of each span's stretch, which ends with itself
+  Order firsts = large_vector<uint32_t>(count);  // of each span's stretch, which ends with itself
   for (uint32_t i = 0; i < count; ++i) {
     uint32_t first = i;
     while (first > 0 && before(i, first - 1)) first = firsts[first - 1];
     firsts[i] = first;
   }
-  Order order(count);
+  Order order = large_vector<uint32_t>(count);
   std::vector<uint32_t> ancestors;  // their firsts
   for (auto i = static_cast<uint32_t>(count); i-- > 0;) {
     while (!ancestors.empty() && ancestors.back() > i) ancestors.pop_back();

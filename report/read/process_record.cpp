@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "collector/host.h"
+#include "collector/large_vector.h"
 #include "collector/markers.h"
 #include "collector/range_totals.h"
 #include "collector/text.h"
@@ -26,6 +27,35 @@ std::optional<std::string> ending_of(const RecordingInfo& info) {
   return fmt::format("exited with status {}, skipping exit handlers", WEXITSTATUS(header.wait_status));
 }
 
+struct ThreadTrack {
+  const ThreadRecord* thread = nullptr;
+  size_t track = 0;
+};
+
+// Gives each thread that has spans a track with room for them. Threads that had one tid share it.
+std::unordered_map<ThreadId, ThreadTrack> add_tracks(const Recording& recording, Process& process) {
+  std::unordered_map<int64_t, size_t> tracks_by_tid;
+  std::vector<size_t> sizes;
+  for (const Track& track : process.tracks) {
+    tracks_by_tid[track.tid] = sizes.size();
+    sizes.push_back(track.spans.size());
+  }
+  std::unordered_map<ThreadId, ThreadTrack> tracks;
+  for (const RecordedSpan& span : recording.spans) {
+    ThreadTrack& own = tracks[span.start.thread];
+    if (own.thread == nullptr) {
+      const ThreadRecord& thread = recording.threads.at(span.start.thread);
+      const auto [track, added] = tracks_by_tid.try_emplace(thread.tid, process.tracks.size());
+      if (added) process.tracks.push_back({thread.tid, valid_utf8(field_text(thread.name))});
+      sizes.resize(process.tracks.size());
+      own = {&thread, track->second};
+    }
+    ++sizes[own.track];
+  }
+  for (size_t i = 0; i < sizes.size(); ++i) reserve_large(process.tracks[i].spans, sizes[i]);
+  return tracks;
+}
+
 void add_spans(const Recording& recording, const ClockLine& clock, const StackIndices& stacks,
                Process& process, Profile& profile) {
   std::unordered_map<NameId, NameIndex> name_indices;
@@ -34,13 +64,11 @@ void add_spans(const Recording& recording, const ClockLine& clock, const StackIn
   std::unordered_map<InputsId, InputsIndex> input_indices;
   for (const auto& [id, words] : recording.inputs)
     input_indices[id] = profile.inputs.intern(decode_inputs(words));
-  std::unordered_map<int64_t, size_t> tracks_by_tid;
-  for (size_t i = 0; i < process.tracks.size(); ++i) tracks_by_tid[process.tracks[i].tid] = i;
+  const std::unordered_map<ThreadId, ThreadTrack> tracks = add_tracks(recording, process);
   for (const RecordedSpan& recorded : recording.spans) {
     const SpanStart& start = recorded.start;
-    const ThreadRecord& thread = recording.threads.at(start.thread);
-    const auto [track, added] = tracks_by_tid.try_emplace(thread.tid, process.tracks.size());
-    if (added) process.tracks.push_back({thread.tid, valid_utf8(field_text(thread.name))});
+    const ThreadTrack& own = tracks.at(start.thread);
+    const ThreadRecord& thread = *own.thread;
     Span span{{clock.unix_time(start.begin), clock.unix_time(std::min(recorded.end, recording.end))}};
     span.name = name_indices.at(start.name);
     span.sequence_number = start.sequence_number;
@@ -52,7 +80,7 @@ void add_spans(const Recording& recording, const ClockLine& clock, const StackIn
     span.stack = stacks[start.stack];
     if (start.cpu_time >= Nanos() && !span.unfinished)
       process.cpu_times[{thread.tid, span.start}] = std::min(start.cpu_time, span.length());
-    process.tracks[track->second].spans.push_back(span);
+    process.tracks[own.track].spans.push_back(span);
   }
 }
 
