@@ -86,8 +86,12 @@ def main() -> None:
         megabytes = {run: max(turn[run][1] for turn in turns) for run in (small, large)}
 
         speedup = sum(stages) / statistics.mean(ours)
-        print("torch.profiler: stop {:.1f} s, export and gzip {:.1f} s, key_averages {:.1f} s".format(*stages))
-        print(f"torchprof, last step to finished report: {statistics.mean(ours):.2f} s, {speedup:.0f} times faster")
+        print(
+            "torch.profiler: stop {:.1f} s, export and gzip {:.1f} s, key_averages {:.1f} s".format(*stages)
+        )
+        print(
+            f"torchprof, last step to finished report: {statistics.mean(ours):.2f} s, {speedup:.0f} times faster"
+        )
         for run in small, large:
             size = sum(path.stat().st_size for path in run.glob("traces/*")) / 1e6
             cost = f"{seconds[run]:.2f} s and {megabytes[run]:.0f} MB"

@@ -1,24 +1,29 @@
-// Room for millions of elements. Growing into it by doubling, a small page at a time, would cost the kernel
-// more for each element the more there are.
+// Vectors of millions of elements. Growing one by doubling, a small page at a time, costs the kernel more for
+// each element the more there are.
 #pragma once
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdint>
+#include <type_traits>
 #include <vector>
 
 namespace torchprof {
 
-// For a vector that will be filled: huge pages are resident whether or not all of each is used.
+constexpr size_t kHugePageBytes = 2 << 20;
+
+// Of the huge pages that lie wholly inside. A kernel that refuses only costs time or memory.
+inline void advise_huge_pages(void* start, size_t bytes, int advice) {
+  const size_t skipped = -reinterpret_cast<uintptr_t>(start) % kHugePageBytes;
+  if (bytes < skipped + kHugePageBytes) return;
+  madvise(static_cast<char*>(start) + skipped, (bytes - skipped) / kHugePageBytes * kHugePageBytes, advice);
+}
+
 template <typename T>
 void reserve_large(std::vector<T>& elements, size_t count) {
-  constexpr size_t kHugePage = 2 << 20;
   elements.reserve(count);
-  auto* start = reinterpret_cast<char*>(elements.data());
-  const size_t skipped = -reinterpret_cast<uintptr_t>(start) % kHugePage;
-  const size_t bytes = count * sizeof(T);
-  if (bytes >= skipped + kHugePage)
-    madvise(start + skipped, (bytes - skipped) / kHugePage * kHugePage, MADV_HUGEPAGE);
+  advise_huge_pages(elements.data(), count * sizeof(T), MADV_HUGEPAGE);
 }
 
 template <typename T>
@@ -27,6 +32,18 @@ std::vector<T> large_vector(size_t count) {
   reserve_large(elements, count);
   elements.resize(count);
   return elements;
+}
+
+// Visits the elements in order, and gives their memory back as it goes, so that what is made of them can have
+// it.
+template <typename T, typename Visit>
+requires std::is_trivially_destructible_v<T>
+void consume_large(std::vector<T> elements, Visit visit) {
+  for (size_t done = 0; done < elements.size();) {
+    const size_t end = std::min(done + kHugePageBytes / sizeof(T), elements.size());
+    for (; done < end; ++done) visit(elements[done]);
+    advise_huge_pages(elements.data(), done * sizeof(T), MADV_DONTNEED);
+  }
 }
 
 }  // namespace torchprof

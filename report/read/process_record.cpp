@@ -56,8 +56,9 @@ std::unordered_map<ThreadId, ThreadTrack> add_tracks(const Recording& recording,
   return tracks;
 }
 
-void add_spans(const Recording& recording, const ClockLine& clock, const StackIndices& stacks,
-               Process& process, Profile& profile) {
+// Takes them out of the recording.
+void add_spans(Recording& recording, const ClockLine& clock, const StackIndices& stacks, Process& process,
+               Profile& profile) {
   std::unordered_map<NameId, NameIndex> name_indices;
   for (const auto& [id, name] : recording.names)
     name_indices[id] = profile.names.intern(name.text, name.kind);
@@ -65,7 +66,7 @@ void add_spans(const Recording& recording, const ClockLine& clock, const StackIn
   for (const auto& [id, words] : recording.inputs)
     input_indices[id] = profile.inputs.intern(decode_inputs(words));
   const std::unordered_map<ThreadId, ThreadTrack> tracks = add_tracks(recording, process);
-  for (const RecordedSpan& recorded : recording.spans) {
+  consume_large(std::move(recording.spans), [&](const RecordedSpan& recorded) {
     const SpanStart& start = recorded.start;
     const ThreadTrack& own = tracks.at(start.thread);
     const ThreadRecord& thread = *own.thread;
@@ -81,7 +82,7 @@ void add_spans(const Recording& recording, const ClockLine& clock, const StackIn
     if (start.cpu_time >= Nanos() && !span.unfinished)
       process.cpu_times[{thread.tid, span.start}] = std::min(start.cpu_time, span.length());
     process.tracks[own.track].spans.push_back(span);
-  }
+  });
 }
 
 void add_compilations(const Recording& recording, const ClockLine& clock, const StackIndices& stacks,
@@ -213,7 +214,7 @@ ProcessRecord read_process(const ProcessImages& images, const Clocks& clocks, Pr
                                     .ending = ending_of(last)}}};
   Process& process = record.process;
   for (const RecordingInfo& image : images) {
-    const Recording recording = read_recording(image);
+    Recording recording = read_recording(image);
     const ClockLine clock = clocks.line(image);
     const StackIndices stacks(recording, profile);
     add_spans(recording, clock, stacks, process, profile);
