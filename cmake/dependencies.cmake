@@ -35,8 +35,7 @@ if(NOT RAPIDJSON_INCLUDE_DIR)
   set(RAPIDJSON_INCLUDE_DIR "${rapidjson_SOURCE_DIR}/include")
 endif()
 
-# Static, because the renderer must run wherever the library does. That rules out libdeflate, ISA-L and zlib-ng:
-# conda-forge, from which a release is built, has them only as shared libraries.
+# Static, because the renderer must run wherever the library does.
 set(ZLIB_USE_STATIC_LIBS ON)
 find_package(ZLIB QUIET)
 if(NOT ZLIB_FOUND)
@@ -44,6 +43,20 @@ if(NOT ZLIB_FOUND)
   torchprof_fetch(zlib madler/zlib v1.3.1)
   target_include_directories(zlibstatic SYSTEM INTERFACE "${zlib_SOURCE_DIR}" "${zlib_BINARY_DIR}")
   add_library(ZLIB::ZLIB ALIAS zlibstatic)
+endif()
+
+# ISA-L compresses a trace several times faster than zlib. It takes an assembler of its own to build, so it is not
+# fetched, and zlib serves where it is missing. scripts/environments.sh puts conda-forge's archive in its cache.
+find_library(ISAL_ARCHIVE libisal.a
+  HINTS "$ENV{XDG_CACHE_HOME}/torchprof/isa-l" "$ENV{HOME}/.cache/torchprof/isa-l" ENV CONDA_PREFIX
+  PATH_SUFFIXES lib)
+if(ISAL_ARCHIVE)
+  # Its structures change between versions, so the headers must be this archive's.
+  cmake_path(GET ISAL_ARCHIVE PARENT_PATH isal_folder)
+  find_path(isal_headers isa-l/igzip_lib.h PATHS "${isal_folder}/../include" "${isal_folder}/../../include"
+    NO_DEFAULT_PATH NO_CACHE REQUIRED)
+else()
+  message(STATUS "No libisal.a was found, so reports will be slower to write")
 endif()
 
 if(TORCHPROF_TESTS)

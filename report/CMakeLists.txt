@@ -2,6 +2,11 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(report STATIC ${sources})
 target_include_directories(report SYSTEM PUBLIC "${RAPIDJSON_INCLUDE_DIR}")
 target_link_libraries(report PUBLIC recording_reader ZLIB::ZLIB)
+if(ISAL_ARCHIVE)
+  target_link_libraries(report PRIVATE "${ISAL_ARCHIVE}")
+  set_source_files_properties(write/deflate.cpp PROPERTIES
+    COMPILE_DEFINITIONS TORCHPROF_ISAL INCLUDE_DIRECTORIES "${isal_headers}")
+endif()
 
 set(page "${CMAKE_CURRENT_SOURCE_DIR}/page")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${page}/scripts.txt")

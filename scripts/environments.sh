@@ -7,6 +7,8 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/torchprof
 tools=$cache/tools
 mapfile -t torch_versions <"$root/scripts/torch-versions.txt"
 newest_torch=${torch_versions[-1]}
+# conda-forge's later builds, and Debian's, have no static archive.
+static_isal=isa-l=2.29.0
 # So that the tests of `pip install` reuse the main build's objects, although they build a fresh copy elsewhere
 # and Python may set LC_CTYPE. In depend mode a miss does not run the preprocessor twice.
 export CCACHE_BASEDIR=$root CCACHE_DEPEND=1 CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime,locale
@@ -31,6 +33,9 @@ need_compiler() {
   # Without micromamba, CMake fetches it from GitHub.
   if [[ ! -f $cache/httplib/include/httplib.h ]] && command -v micromamba >/dev/null; then
     micromamba create -q -y --no-deps -p "$cache/httplib" -c conda-forge cpp-httplib=0.43.2 >/dev/null
+  fi
+  if [[ ! -f $cache/isa-l/lib/libisal.a ]] && command -v micromamba >/dev/null; then
+    micromamba create -q -y --no-deps -p "$cache/isa-l" -c conda-forge "$static_isal" >/dev/null
   fi
 }
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "report/beside.h"
-#include "report/write/deflate.h"
 
 namespace torchprof {
 
@@ -19,20 +18,16 @@ GzipFile::GzipFile(const std::filesystem::path& target, const std::filesystem::p
 void GzipFile::write(TextBlock block) {
   static const size_t kMostPending = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
   drain_to(kMostPending);
-  pending_.push_back(start_beside([block = std::move(block)] {
-    const std::string_view text = block.view();
-    const uLong checksum = crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size());
-    return Block{deflate_part(text), static_cast<uint32_t>(checksum), text.size()};
-  }));
+  pending_.push_back(start_beside([block = std::move(block)] { return deflate_part(block.view()); }));
 }
 
 void GzipFile::drain_to(size_t pending) {
   for (; pending_.size() > pending; pending_.pop_front()) {
-    const Block block = pending_.front().get();
-    file_.append(block.deflated);
+    const DeflatedPart part = pending_.front().get();
+    file_.append(part.bytes);
     checksum_ =
-        static_cast<uint32_t>(crc32_combine(checksum_, block.checksum, static_cast<z_off_t>(block.length)));
-    length_ += static_cast<uint32_t>(block.length);
+        static_cast<uint32_t>(crc32_combine(checksum_, part.checksum, static_cast<z_off_t>(part.length)));
+    length_ += static_cast<uint32_t>(part.length);
   }
 }
 

@@ -3,9 +3,9 @@
 
 #include <deque>
 #include <future>
-#include <string>
 
 #include "report/draft_file.h"
+#include "report/write/deflate.h"
 #include "report/write/text_block.h"
 
 namespace torchprof {
@@ -20,16 +20,10 @@ class GzipFile {
   void publish();
 
  private:
-  struct Block {
-    std::string deflated;
-    uint32_t checksum;
-    size_t length;
-  };
-
   void drain_to(size_t pending);
 
   DraftFile file_;
-  std::deque<std::future<Block>> pending_;
+  std::deque<std::future<DeflatedPart>> pending_;
   uint32_t checksum_ = 0;
   uint32_t length_ = 0;  // modulo 2^32, as gzip has it
 };

@@ -1,4 +1,4 @@
-"""A trace is compressed in blocks on several threads, and must be one whole gzip file with or without them."""
+"""A trace is compressed in blocks on several threads, and is one whole gzip file with or without them."""
 
 import base64
 import errno

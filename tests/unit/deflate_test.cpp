@@ -6,14 +6,12 @@
 
 #include <random>
 
-#include "report/write/huffman.h"
-
 namespace torchprof {
 namespace {
 
 using namespace std::string_view_literals;
 
-// zlib refuses a code that is incomplete, and a distance that reaches too far.
+// zlib stops at a final block, so one inside `parts` leaves input over.
 std::string inflated(std::string parts, size_t size) {
   parts += "\x03\0"sv;  // an empty final block
   std::string text(size + 1, '\0');
@@ -29,76 +27,50 @@ std::string inflated(std::string parts, size_t size) {
   return text;
 }
 
-// Returns the deflated size. The copy has no spare byte, so that a sanitizer sees any read past its end.
-size_t expect_round_trip(const std::string& text) {
-  const std::vector<char> exact(text.begin(), text.end());
-  const std::string part = deflate_part({exact.data(), exact.size()});
-  EXPECT_TRUE(inflated(part, text.size()) == text) << text.size() << " bytes";
-  return part.size();
-}
-
-std::string noise(size_t size, unsigned seed) {
-  std::mt19937 random(seed);
+std::string noise(size_t size) {
+  std::mt19937 random(size);
   std::string text(size, '\0');
   for (char& byte : text) byte = static_cast<char>(random());
   return text;
 }
 
-TEST(Deflate, KeepsTextOfEverySmallSize) {
-  for (unsigned size = 0; size < 320; size += size < 64 ? 1 : 5) {
-    expect_round_trip(std::string(size, 'a'));
-    expect_round_trip(noise(size, size));
+// The build's own choice, and what a build without ISA-L has.
+class Deflate : public testing::TestWithParam<std::string_view> {
+ protected:
+  static DeflatedPart part_of(std::string_view text) {
+    return GetParam() == "zlib" ? deflate_part_with_zlib(text) : deflate_part(text);
   }
-}
+};
+INSTANTIATE_TEST_SUITE_P(With, Deflate, testing::Values("chosen", "zlib"),
+                         [](const auto& test) { return std::string(test.param); });
 
-TEST(Deflate, KeepsRepeatsOfEveryLength) {
+TEST_P(Deflate, PartsOfAnySizeAndContentCanBeJoined) {
   std::string text;
-  for (unsigned length = 1; length < 300; ++length)
-    text += noise(length, length) + "<" + noise(length, length) + ">";
-  EXPECT_LT(expect_round_trip(text), text.size() * 3 / 5);
-}
-
-TEST(Deflate, KeepsRepeatsAtTheEdgesOfEveryRangeOfDistances) {
-  std::string text;
-  for (unsigned power = 2; power <= 32768; power *= 2) {
-    for (const unsigned distance : {power - 1, power, power + 1, power * 3 / 2, power * 3 / 2 + 1}) {
-      std::string period = noise(std::min(distance, 40U), distance);
-      period.resize(distance, ' ');
-      text += period;
-      for (unsigned i = 0; i < 40; ++i) text += period[i % distance];
+  std::string parts;
+  for (const size_t size : {0, 1, 2, 3, 4, 7, 8, 9, 17, 258, 259, 300, 4096, 65535, 65536, 300'000}) {
+    // ISA-L has paths of their own for text that starts with zeros, and for text that it cannot shrink.
+    for (const std::string& piece : {std::string(size, 'a'), std::string(size, '\0'), noise(size),
+                                     std::string(size, '\0') + noise(size), noise(size) + noise(size)}) {
+      text += piece;
+      parts += part_of(piece).bytes;
     }
   }
-  expect_round_trip(text);
+  EXPECT_TRUE(inflated(parts, text.size()) == text);
 }
 
-TEST(Deflate, HardlyEnlargesNoise) { EXPECT_LT(expect_round_trip(noise(100'000, 1)), 100'500); }
-
-TEST(Deflate, PartsCanBeJoined) {
-  const std::string first = noise(77, 1) + noise(77, 1);
-  const std::string second(1000, 'b');
-  EXPECT_EQ(inflated(deflate_part(first) + deflate_part("") + deflate_part(second), 1154), first + second);
+TEST_P(Deflate, ShrinksEventsToAFifth) {
+  std::string text;
+  for (int i = 0; i < 10'000; ++i)
+    text += R"({"ph":"X","cat":"cpu_op","name":"aten::mm","ts":)" + std::to_string(37 * i) + "},\n";
+  const std::string bytes = part_of(text).bytes;
+  EXPECT_LT(bytes.size(), text.size() / 5);
+  EXPECT_TRUE(inflated(bytes, text.size()) == text);
 }
 
-TEST(Huffman, GivesTheCodesOfTheStandardsExample) {
-  const std::vector<Code> codes = huffman_codes(std::vector<uint32_t>{2, 4, 1, 1});
-  std::vector<std::string> sent;
-  for (const Code& code : codes) {
-    sent.emplace_back();
-    for (int bit = 0; bit < code.length; ++bit) sent.back() += (code.bits >> bit & 1) != 0 ? '1' : '0';
-  }
-  EXPECT_EQ(sent, (std::vector<std::string>{"10", "0", "110", "111"}));
-}
-
-TEST(Huffman, StaysCompleteAndWithinFifteenBitsForTheMostUnevenCounts) {
-  std::vector<uint32_t> fibonacci = {1, 1};
-  while (fibonacci.size() < 40) fibonacci.push_back(fibonacci.end()[-1] + fibonacci.end()[-2]);
-  int filled = 0;
-  for (const Code& code : huffman_codes(fibonacci)) {
-    ASSERT_GE(code.length, 1);
-    ASSERT_LE(code.length, 15);
-    filled += 1 << (15 - code.length);
-  }
-  EXPECT_EQ(filled, 1 << 15);
+TEST_P(Deflate, GivesTheStandardCheckValueOfCrc32) {
+  const DeflatedPart part = part_of("123456789");
+  EXPECT_EQ(part.checksum, 0xCBF43926);
+  EXPECT_EQ(part.length, 9);
 }
 
 }  // namespace
