@@ -1,5 +1,7 @@
 """Times the report on tiny_transformer.py, with default settings under SCHEDULE=all, by the wall clock.
 
+Usage: scripts/benchmark rendering [TURNS]. Each turn runs every side once, and the medians are compared.
+
 Both profilers are timed from the end of the last step. torch.profiler has all its options off, and its own
 exit is left out; torchprof's time includes the interpreter's. The growth to ten million spans is that of
 `torchprof report` alone, since the interpreter's share would flatter it. Needs 1 GB of temporary space.
@@ -8,18 +10,20 @@ Exits with status 1 if a target is missed.
 
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
+from statistics import median
+from typing import NamedTuple
 
 from turns import BUILD, HERE, check
 
 WORKLOAD = HERE.parent / "tests/workloads/tiny_transformer.py"
 STEPS_PER_MILLION = 250
-TURNS = 3
+REPORTS_PER_TURN = 3
 TRAIN = """
 import runpy, sys, time
 runpy.run_path(sys.argv[1])["train"](int(sys.argv[2]))
@@ -39,6 +43,12 @@ os._exit(0)
 """
 
 
+class Report(NamedTuple):
+    seconds: float
+    cores: float
+    megabytes: float
+
+
 def output_of(*command: object) -> list[float]:
     environment = {**os.environ, "KINETO_LOG_LEVEL": "6"}
     done = subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE, env=environment)
@@ -49,20 +59,22 @@ def exit_to_report(python: str, millions: int, run: Path) -> float:
     options = ["--quiet", "--schedule", "all", "--dir", run.parent, "--run", run.name]
     program = [python, "-c", TRAIN, WORKLOAD, millions * STEPS_PER_MILLION]
     [last_step_ended] = output_of(BUILD / "bin/torchprof-run", *options, *program)
-    return time.monotonic() - last_step_ended
+    seconds = time.monotonic() - last_step_ended
+    assert (run / "report.html").exists() and spans_in(run) >= millions * 10**6
+    return seconds
 
 
-def report_again(run: Path) -> tuple[float, float]:
-    """Returns the seconds, and the peak resident memory in MB."""
+def report_again(run: Path) -> Report:
     # The first report has no old files to delete, so this one should have none either.
     for output in [run / "report.html", *run.glob("traces/*")]:
         output.unlink()
     program = str(BUILD / "bin/torchprof")
     start = time.monotonic()
-    renderer = os.posix_spawn(program, [program, "report", run], {**os.environ, "TORCHPROF_QUIET": "1"})
+    renderer = os.posix_spawn(program, [program, "report", str(run)], {**os.environ, "TORCHPROF_QUIET": "1"})
     _, status, usage = os.wait4(renderer, 0)
+    seconds = time.monotonic() - start
     assert status == 0
-    return time.monotonic() - start, usage.ru_maxrss * 1024 / 1e6
+    return Report(seconds, (usage.ru_utime + usage.ru_stime) / seconds, usage.ru_maxrss * 1024 / 1e6)
 
 
 def spans_in(run: Path) -> int:
@@ -73,34 +85,44 @@ def spans_in(run: Path) -> int:
 
 def main() -> None:
     python = sys.argv[1]
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        small, large = folder / "small", folder / "large"
-        ours = [exit_to_report(python, 1, small)]
-        trace = folder / "theirs.json.gz"
-        stages = output_of(python, "-c", TRAIN_UNDER_TORCH_PROFILER, WORKLOAD, STEPS_PER_MILLION, trace)
-        ours.append(exit_to_report(python, 1, folder / "again"))
-        exit_to_report(python, 10, large)
-        turns = [{run: report_again(run) for run in (small, large)} for _ in range(TURNS)]
-        seconds = {run: statistics.median(turn[run][0] for turn in turns) for run in (small, large)}
-        megabytes = {run: max(turn[run][1] for turn in turns) for run in (small, large)}
+    theirs: list[list[float]] = []
+    ours: dict[int, list[float]] = defaultdict(list)
+    reports: dict[int, list[Report]] = defaultdict(list)
+    sizes = {}
+    for _ in range(int(sys.argv[2]) if len(sys.argv) > 2 else 3):
+        with tempfile.TemporaryDirectory() as name:
+            trace = Path(name, "theirs.json.gz")
+            theirs.append(
+                output_of(python, "-c", TRAIN_UNDER_TORCH_PROFILER, WORKLOAD, STEPS_PER_MILLION, trace)
+            )
+            their_megabytes = trace.stat().st_size / 1e6
+            runs = {millions: Path(name, str(millions)) for millions in (1, 10)}
+            for millions, run in runs.items():
+                ours[millions].append(exit_to_report(python, millions, run))
+                sizes[millions] = spans_in(run), sum(path.stat().st_size for path in run.glob("traces/*"))
+            for millions in [*runs] * REPORTS_PER_TURN:
+                reports[millions].append(report_again(runs[millions]))
 
-        speedup = sum(stages) / statistics.mean(ours)
+    stop, export, averages = map(median, zip(*theirs, strict=True))
+    print(
+        f"torch.profiler: stop {stop:.1f} s, export and gzip {export:.1f} s, key_averages {averages:.1f} s; "
+        f"trace {their_megabytes:.0f} MB"
+    )
+    seconds = {millions: median(report.seconds for report in each) for millions, each in reports.items()}
+    megabytes = {millions: max(report.megabytes for report in each) for millions, each in reports.items()}
+    for millions, (spans, size) in sizes.items():
+        cores = median(report.cores for report in reports[millions])
         print(
-            "torch.profiler: stop {:.1f} s, export and gzip {:.1f} s, key_averages {:.1f} s".format(*stages)
+            f"torchprof, {spans:,} spans: last step to finished report {median(ours[millions]):.2f} s; "
+            f"`torchprof report` alone {seconds[millions]:.2f} s on {cores:.1f} cores, "
+            f"in {megabytes[millions]:.0f} MB; trace {size / 1e6:.0f} MB"
         )
-        print(
-            f"torchprof, last step to finished report: {statistics.mean(ours):.2f} s, {speedup:.0f} times faster"
-        )
-        for run in small, large:
-            size = sum(path.stat().st_size for path in run.glob("traces/*")) / 1e6
-            cost = f"{seconds[run]:.2f} s and {megabytes[run]:.0f} MB"
-            print(f"`torchprof report` on {spans_in(run):,} spans: {cost}, for a trace of {size:.0f} MB")
-    growth = seconds[large] / seconds[small]
-    print(f"ten million spans take {growth:.1f} times as long as one million")
+    speedup = median(map(sum, theirs)) / median(ours[1])
+    growth = seconds[10] / seconds[1]
+    print(f"{speedup:.0f} times faster; ten million spans take {growth:.1f} times as long as one million")
     targets = {
         "25 times faster than torch.profiler": speedup >= 25,
-        "at most 300 MB for one million spans": megabytes[small] <= 300,
+        "at most 300 MB for one million spans": megabytes[1] <= 300,
         "ten million spans in at most 11 times the time of one million": growth <= 11,
     }
     check(targets)
