@@ -1,6 +1,7 @@
 """A job can be looked at and steered while it runs."""
 
 import contextlib
+import fcntl
 import os
 import re
 import shutil
@@ -104,7 +105,16 @@ def test_only_the_owner_can_steer():
         assert latest(folder).recorded_steps() == []
 
 
-def test_the_report_appears_when_a_window_closes_and_the_program_sees_no_child(tmp_path):
+def renderers_of(run):
+    found = []
+    for command in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            if os.fsencode(run) in command.read_bytes().split(b"\0"):
+                found.append(int(command.parent.name))
+    return found
+
+
+def test_a_closed_window_is_reported_at_the_lowest_priority_and_the_program_sees_no_child(tmp_path):
     source = """
         import signal
         signal.signal(signal.SIGCHLD, lambda *_: print("SIGCHLD", flush=True))
@@ -118,7 +128,16 @@ def test_the_report_appears_when_a_window_closes_and_the_program_sees_no_child(t
             print("no child", flush=True)
     """
     settings = {"LD_PRELOAD": LIBRARY, "TORCHPROF_STEP": "step", "TORCHPROF_SCHEDULE": "wait=1,active=2"}
-    with job(tmp_path, source, launcher=(), env=settings) as process:
+    folder = tmp_path / "torchprof-out/held"
+    folder.mkdir(parents=True)
+    # Renderers of one folder take turns, so this keeps the job's where it can be looked at.
+    turn = os.open(folder, os.O_RDONLY)
+    fcntl.flock(turn, fcntl.LOCK_EX)
+    with job(tmp_path, source, launcher=(), env={**settings, "TORCHPROF_RUN": folder.name}) as process:
+        [renderer] = wait_until(lambda: renderers_of(folder))
+        wait_until(lambda: os.getpriority(os.PRIO_PROCESS, renderer) == 19, seconds=30)
+        assert os.getpriority(os.PRIO_PROCESS, process.pid) == os.nice(0)
+        os.close(turn)
         wait_until((tmp_path / "torchprof-out/latest/report.html").exists)
         run = latest(tmp_path)
         assert (run.recorded_steps(), run.summary["processes"][0]["running"]) == ([1, 2], True)
