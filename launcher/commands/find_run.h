@@ -13,4 +13,7 @@ std::filesystem::path find_run(const std::string& path);
 // The run that `path` is or holds, if any.
 std::optional<std::filesystem::path> run_at(const std::filesystem::path& path);
 
+// Whether a command's argument is for find_run().
+inline bool means_run(const std::string& path) { return path.empty() || run_at(path).has_value(); }
+
 }  // namespace torchprof

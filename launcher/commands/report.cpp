@@ -120,9 +120,7 @@ void report_apart(const ReportOptions& options, const std::vector<TracePath>& fi
 }  // namespace
 
 void report(const ReportOptions& options) {
-  const auto is_run = [](const std::string& path) { return path.empty() || run_at(path).has_value(); };
-  if (!options.paths.empty() && std::ranges::none_of(options.paths, is_run))
-    return report_apart(options, list_traces(options.paths));
+  if (are_traces(options.paths)) return report_apart(options, list_traces(options.paths));
   if (options.paths.size() > 1) return report_apart(options, {});
   const fs::path run = find_run(options.paths.empty() ? "" : options.paths.front());
   const fs::path folder = options.output.empty() ? run : fs::weakly_canonical(fs::absolute(options.output));

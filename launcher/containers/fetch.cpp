@@ -115,24 +115,21 @@ class Gatherer {
 
 Workshop::Workshop(const fs::path& home) {
   std::error_code error;
-  made_home_ = fs::create_directories(home, error);
-  std::string name = home / ".fetching-XXXXXX";
-  if (error || mkdtemp(name.data()) == nullptr)
-    throw std::runtime_error("cannot write in " + home.string() + ": " +
-                             error_text(error ? error.value() : errno));
-  path_ = name;
+  if (fs::create_directories(home, error)) made_home_ = home;
+  if (error) throw std::runtime_error("cannot write in " + home.string() + ": " + error.message());
+  folder_.emplace(".fetching", home);
 }
 
 Workshop::~Workshop() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-  if (made_home_) rmdir(path_.parent_path().c_str());
+  folder_.reset();
+  if (!made_home_.empty()) rmdir(made_home_.c_str());
 }
 
 fs::path Workshop::new_folder(const std::string& name) const {
-  fs::remove_all(path_ / name);
-  fs::create_directories(path_ / name);
-  return path_ / name;
+  fs::path path = folder_->path() / name;
+  fs::remove_all(path);
+  fs::create_directories(path);
+  return path;
 }
 
 std::string visit_files(const Container& container, const std::string& path, const Visitor& visit) {

@@ -3,8 +3,10 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
 #include "launcher/containers/archive.h"
+#include "launcher/scratch_folder.h"
 
 namespace torchprof {
 
@@ -21,8 +23,8 @@ class Workshop {
   [[nodiscard]] std::filesystem::path new_folder(const std::string& name) const;
 
  private:
-  bool made_home_;
-  std::filesystem::path path_;
+  std::filesystem::path made_home_;  // empty if it was there
+  std::optional<ScratchFolder> folder_;
 };
 
 using Visitor = std::function<void(const Member&, Archive&)>;

@@ -8,8 +8,8 @@
 
 #include "collector/host.h"
 #include "collector/text.h"
+#include "report/html.h"
 #include "report/json.h"
-#include "report/write/page.h"
 
 // From cmake/embed.cmake. Each ends in a zero byte.
 extern "C" const char torchprof_tab_script[], torchprof_empty_tabs[];

@@ -42,7 +42,7 @@ LiveReport::LiveReport(const std::vector<std::string>& paths) : options_{.paths 
   if (paths.empty()) options_.paths = {""};
   for (std::string& path : options_.paths) {
     // `latest` may move on to another run.
-    if (path.empty() || run_at(path)) path = runs_.emplace_back(find_run(path));
+    if (means_run(path)) path = runs_.emplace_back(find_run(path));
   }
   const bool has_home = options_.paths.size() == 1 && runs_.size() == 1;
   const bool writable = has_home && access(runs_.front().c_str(), W_OK) == 0;

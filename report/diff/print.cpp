@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "collector/text.h"
+#include "report/html.h"
 #include "report/readable.h"
 
 // From cmake/embed.cmake.
@@ -47,12 +48,7 @@ std::vector<std::pair<std::string, std::string>> findings_of(const Comparison& c
   return lines;
 }
 
-std::string escaped(std::string_view text) {
-  std::string html;
-  for (const char c : printable(text))
-    html += c == '&' ? "&amp;" : c == '<' ? "&lt;" : c == '>' ? "&gt;" : std::string(1, c);
-  return html;
-}
+std::string escaped(std::string_view text) { return html_text(printable(text)); }
 
 std::string table_html(const Table& table) {
   Nanos largest(1);

@@ -94,15 +94,6 @@ Nanos time_fetching(const Profile& profile, const Step& step) {
   return time;
 }
 
-// An imported trace may show a compilation only by its ranges.
-bool has_compilers_range(const Profile& profile, const Step& step) {
-  return step.ranges && std::ranges::any_of(*step.ranges, [&](const StepRange& range) {
-           const std::string& name = profile.names[range.name].text;
-           return name.starts_with(kCompilingPrefix) || name.starts_with("entire_frame_compile") ||
-                  name.ends_with("compile_inner (dynamo_timed)");
-         });
-}
-
 // `members` are the steps of one kind, in order.
 std::vector<Outlier> find_outliers(const Subject& subject, const std::vector<size_t>& members) {
   const Profile& profile = subject.profile;
@@ -131,8 +122,7 @@ std::vector<Outlier> find_outliers(const Subject& subject, const std::vector<siz
     if (!stands_out(steps[i].length(), median)) continue;
     const Nanos length = steps[i].length() - queued_before(subject, i);
     if (!stands_out(length, std::max(median, median_around(steps, members, at))) ||
-        touches(compiling, steps[i]) || has_compilers_range(profile, steps[i]) ||
-        is_at_edge_of_capture(subject.rank, i))
+        touches(compiling, steps[i]) || is_at_edge_of_capture(subject.rank, i))
       continue;
     size_t usual = peers.middling();
     if (rows[i].recorded && !rows[usual].recorded) {

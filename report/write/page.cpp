@@ -7,6 +7,7 @@
 
 #include "report/analyse/ranks.h"
 #include "report/draft_file.h"
+#include "report/html.h"
 #include "report/write/summary_json.h"
 #include "report/write/timeline_json.h"
 
@@ -17,22 +18,6 @@ namespace torchprof {
 namespace {
 
 using namespace std::string_view_literals;
-
-std::string replace_characters(std::string_view text, const std::map<char, std::string_view>& replacements) {
-  std::array<std::string_view, 256> by_byte;
-  for (const auto& [character, replacement] : replacements)
-    by_byte[static_cast<uint8_t>(character)] = replacement;
-  const auto replacement_of = [&](char character) { return by_byte[static_cast<uint8_t>(character)]; };
-  std::string result;
-  while (true) {
-    const size_t plain =
-        std::ranges::find_if_not(text, &std::string_view::empty, replacement_of) - text.begin();
-    result += text.substr(0, plain);
-    if (plain == text.size()) return result;
-    result += replacement_of(text[plain]);
-    text.remove_prefix(plain + 1);
-  }
-}
 
 // An element for each rank, so that the page parses only the one that it shows.
 std::string timeline_elements(const Summary& summary) {
@@ -81,13 +66,6 @@ void append_base64(const DraftFile& page, const std::filesystem::path& path) {
 }
 
 }  // namespace
-
-std::string html_text(std::string_view text) {
-  return replace_characters(text, {{'&', "&amp;"}, {'<', "&lt;"}, {'>', "&gt;"}, {'"', "&quot;"}});
-}
-
-// Inside a script element, only '<' can end the data or start a comment.
-std::string script_data(std::string_view json) { return replace_characters(json, {{'<', "\\u003c"}}); }
 
 void write_page(const std::filesystem::path& folder, Summary& summary) {
   thin_ranks(summary);

@@ -66,10 +66,11 @@ def test_a_slow_operator_is_named(tmp_path):
         {12: (4, 90, 4)},
         {12: (120, 60, 120)},
         {12: (4, 900, 4, "torch.compile: forward")},
+        {12: (4, 900, 4, "entire_frame_compile")},
         dict.fromkeys(range(24, 30), (4, 300, 4)),
         dict.fromkeys((8, 16, 24), (4, 300, 4, FETCH)),
     ],
-    ids=["warm-up", "small", "a busy machine", "compiling", "a new pace", "the loader's pace"],
+    ids=["warm-up", "small", "a busy machine", "compiling", "Dynamo", "a new pace", "the loader's pace"],
 )
 def test_what_is_no_outlier(tmp_path, odd):
     assert findings(report_on(tmp_path, loop(odd)), "slow-step") == []
