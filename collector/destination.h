@@ -10,6 +10,9 @@
 namespace torchprof {
 
 constexpr std::string_view kDestinationVariable = "_TORCHPROF_DESTINATION";
+// Has `torchprof report` read that variable. A URI may hold a password, and all users can read a command
+// line.
+constexpr std::string_view kPublishAsInherited = "--publish=inherited";
 
 struct Destination {
   std::string page;       // a URI or an absolute path; empty for a task whose report has no known place

@@ -9,6 +9,7 @@
 #include "collector/large_vector.h"
 #include "collector/mapped_file.h"
 #include "collector/open_file.h"
+#include "collector/secrets.h"
 #include "collector/text.h"
 
 namespace torchprof {
@@ -191,13 +192,14 @@ class Reader {
       } else if (head.tag == Tag::kLibraryFolder) {
         result_.library_folders.push_back(text());
       } else if (head.tag == Tag::kNotice) {
-        result_.notices.push_back(text());
+        // Earlier releases masked nothing as they recorded.
+        result_.notices.push_back(mask_text(text()));
       } else if (head.tag == Tag::kSetting) {
         result_.settings.push_back(text());
       } else if (head.tag == Tag::kCommand) {
-        result_.command = text();
+        result_.command = mask_command(text());
       } else if (head.tag == Tag::kRunCommand) {
-        result_.run_command = text();
+        result_.run_command = mask_command(text());
       } else if (const auto thread = decode_if<ThreadRecord>(Tag::kThread, bytes)) {
         result_.threads[ThreadId{head.value}] = *thread;
       } else {

@@ -8,6 +8,7 @@
 #include "collector/clock.h"
 #include "collector/environment.h"
 #include "collector/host.h"
+#include "collector/secrets.h"
 #include "collector/text.h"
 
 namespace torchprof {
@@ -56,7 +57,7 @@ std::string made_up_name(const std::vector<std::string>& command) {
   const std::string salt =
       hexadecimal(hash_text(host_name(), static_cast<uint64_t>(now.count()))).substr(0, 4);
   return std::to_string(day) + "-" + std::to_string(1000000 + second).substr(1) + "-" +
-         program_name(command) + "-" + std::to_string(getpid()) + "-" + salt;
+         program_name(mask_words(command)) + "-" + std::to_string(getpid()) + "-" + salt;
 }
 
 // A process that changes these for its child asks for another run.

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <stdexcept>
 
+#include "collector/secrets.h"
 #include "collector/settings.h"
 #include "collector/text.h"
 
@@ -22,7 +23,7 @@ struct GateFailure : std::runtime_error {
 };
 
 inline void complain(std::string_view line) {
-  fputs(("torchprof: " + printable(line) + "\n").c_str(), stderr);
+  fputs(("torchprof: " + printable(mask_text(line)) + "\n").c_str(), stderr);
 }
 
 template <typename Command>

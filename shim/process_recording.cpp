@@ -6,6 +6,7 @@
 #include "collector/environment.h"
 #include "collector/errno_guard.h"
 #include "collector/host.h"
+#include "collector/secrets.h"
 #include "collector/spool.h"
 #include "shim/rank.h"
 #include "shim/standard_error.h"
@@ -40,7 +41,7 @@ std::string quoted_command(pid_t pid) {
     for (const char c : word) line += c == '\'' ? std::string("'\\''") : std::string(1, c);
     line += plain ? "" : "'";
   }
-  return line;
+  return mask_command(line);
 }
 
 // The process that runs what the user typed.
@@ -58,9 +59,9 @@ void describe_process(RecordingWriter& writer) {
   writer.journal().append_text(Tag::kCommand, quoted_command(getpid()));
   writer.journal().append_text(Tag::kRunCommand, quoted_command(top_of_command(writer.header())));
   for (const std::string& given : startup().settings.given)
-    writer.journal().append_text(Tag::kSetting, given);
+    writer.journal().append_text(Tag::kSetting, mask_text(given));
   for (const std::string& line : startup().refused_settings) {
-    writer.journal().append_text(Tag::kNotice, line + ". It was ignored.");
+    writer.journal().append_text(Tag::kNotice, mask_text(line) + ". It was ignored.");
   }
   take_rank_from_environment(writer);
 }
@@ -158,7 +159,8 @@ ThreadBuffer* open_thread_buffer() {
 
 void note(std::string_view notice) {
   const ErrnoGuard guard;
-  if (RecordingWriter* writer = open_recording()) writer->journal().append_text(Tag::kNotice, notice);
+  if (RecordingWriter* writer = open_recording())
+    writer->journal().append_text(Tag::kNotice, mask_text(notice));
 }
 
 }  // namespace torchprof

@@ -52,13 +52,16 @@ Renderer* Renderer::start(const std::vector<std::string>& arguments, bool may_sp
   self->parent_ = getpid();
   self->words_ = {"torchprof"};
   self->words_.insert(self->words_.end(), arguments.begin(), arguments.end());
-  if (const std::optional<Destination>& destination = startup().destination)
-    self->words_.push_back("--publish=" + describe_destination(*destination));
+  const std::optional<Destination>& destination = startup().destination;
+  if (destination) self->words_.emplace_back(kPublishAsInherited);
   const size_t argument_count = self->words_.size();
+  if (destination)
+    self->words_.push_back(std::string(kDestinationVariable) + "=" + describe_destination(*destination));
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     // The renderer takes its settings from the recording, and must load none of the job's libraries.
     const std::string_view variable = *entry;
-    if (!variable.starts_with("LD_") && !variable.starts_with(kSettingPrefix))
+    if (!variable.starts_with("LD_") && !variable.starts_with(kSettingPrefix) &&
+        !variable.starts_with(kDestinationVariable))
       self->words_.emplace_back(variable);
   }
   for (size_t i = 0; i < self->words_.size(); ++i) {

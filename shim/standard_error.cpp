@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "collector/errno_guard.h"
+#include "collector/secrets.h"
 #include "collector/text.h"
 #include "shim/startup.h"
 
@@ -19,7 +20,7 @@ bool standard_error_is_intact() {
 void say(std::string_view line) {
   const ErrnoGuard guard;
   if (!standard_error_is_intact()) return;
-  const std::string text = "torchprof: " + printable(line) + "\n";
+  const std::string text = "torchprof: " + printable(mask_text(line)) + "\n";
   sigset_t caused;
   sigset_t before;
   sigemptyset(&caused);

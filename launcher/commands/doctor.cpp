@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "collector/host.h"
+#include "collector/secrets.h"
 #include "collector/settings.h"
 #include "launcher/doctor/features.h"
 #include "launcher/run/installation.h"
@@ -37,8 +38,9 @@ Settings check_settings(Checklist& checklist) {
   if (!settings.enable)
     checklist.fail("settings", "TORCHPROF_ENABLE is off, so no job is profiled", "unset it");
   if (checklist.failures() == before)
-    checklist.pass("settings",
-                   settings.given.empty() ? "the defaults" : fmt::to_string(fmt::join(settings.given, " ")));
+    checklist.pass("settings", settings.given.empty()
+                                   ? "the defaults"
+                                   : mask_text(fmt::to_string(fmt::join(settings.given, " "))));
   const std::string folder = absolute_path(settings.dir);
   if (const int error = can_create(folder)) {
     checklist.fail("output", fmt::format("cannot write {}: {}", folder, error_text(error)),

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <sys/resource.h>
 
+#include "collector/environment.h"
 #include "collector/host.h"
 #include "collector/open_file.h"
 #include "collector/run.h"
@@ -39,6 +40,8 @@ bool wait_for_turn(const OpenFile& turn, const fs::path& run, bool background) {
 
 // A recording's own PUBLISH does not count: to look at a run again must not write to its job's store.
 std::optional<Destination> destination_of(const ReportOptions& options) {
+  if ("--publish=" + options.destination == kPublishAsInherited)
+    return parse_destination(variable(kDestinationVariable));
   if (!options.destination.empty()) return parse_destination(options.destination);
   const Settings settings = with_environment(default_settings());
   return find_destination(settings, Run{}, {"python3"}, Viewpoint::kOwnCommand);

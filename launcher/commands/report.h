@@ -14,7 +14,7 @@ struct ReportOptions {
   std::optional<int> leaving;
   // Asked for by a job that goes on: silent, at low priority, and skipped if another is already waiting.
   bool background = false;
-  // Where the job wants the report published, from describe_destination().
+  // Where the job wants the report published, from describe_destination(); or see kPublishAsInherited.
   std::string destination;
 };
 

@@ -7,6 +7,7 @@
 
 #include "collector/host.h"
 #include "collector/open_file.h"
+#include "collector/secrets.h"
 #include "launcher/messages.h"
 #include "launcher/publish/node.h"
 #include "launcher/publish/pages.h"
@@ -85,7 +86,7 @@ class Publisher {
                  fmt::format("torchprof-{}-{}.json.gz", file_name_part(report_.run()), node_.name));
     try {
       store_.upload(publication_.folder / *trace, place);
-      report_.link_trace(place);
+      report_.link_trace(mask_text(place));
       tell("trace: " + place);
     } catch (const StoreRefusal& refusal) {
       report_.link_trace("");
@@ -94,12 +95,13 @@ class Publisher {
   }
 
   [[nodiscard]] std::optional<std::string> updated(const std::optional<std::string>& old) const {
-    const std::string note = node_.other_ranks == 0
-                                 ? ""
-                                 : fmt::format(
-                                       "This node has {} of the job's {} ranks. Each other node's profile "
-                                       "is a page of its own: {}",
-                                       node_.ranks, node_.ranks + node_.other_ranks, sibling("rank*"));
+    const std::string note =
+        node_.other_ranks == 0
+            ? ""
+            : fmt::format(
+                  "This node has {} of the job's {} ranks. Each other node's profile "
+                  "is a page of its own: {}",
+                  node_.ranks, node_.ranks + node_.other_ranks, mask_text(sibling("rank*")));
     if (old) {
       if (std::optional<std::string> merged = with_tab(*old, report_, note)) return merged;
       if (!is_report_page(*old)) return std::nullopt;

@@ -69,7 +69,7 @@ void render_run(const std::string& renderer, const std::string& folder,
   set_variable("LD_PRELOAD", "");
   const pid_t child = fork();
   if (child == 0) {
-    const std::string publish = destination ? "--publish=" + describe_destination(*destination) : "";
+    const std::string publish(kPublishAsInherited);
     execl(renderer.c_str(), "torchprof", "report", folder.c_str(), destination ? publish.c_str() : nullptr,
           nullptr);
     _exit(127);

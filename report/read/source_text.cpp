@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "collector/open_file.h"
+#include "collector/secrets.h"
 #include "collector/text.h"
 #include "report/read/copied_files.h"
 
@@ -43,7 +44,7 @@ std::string_view take_line(std::string_view& text) {
 }
 
 std::string shown(std::string_view line) {
-  std::string text = valid_utf8(line.substr(0, 2 * kMostLineBytes));
+  std::string text = valid_utf8(mask_text(line).substr(0, 2 * kMostLineBytes));
   if (text.size() <= kMostLineBytes) return text;
   size_t end = kMostLineBytes;
   while ((static_cast<uint8_t>(text[end]) & 0xc0) == 0x80) --end;
