@@ -14,6 +14,7 @@
 #include "shim/process_exit.h"
 #include "shim/process_recording.h"
 #include "shim/python.h"
+#include "shim/python_threads.h"
 #include "shim/standard_error.h"
 #include "shim/startup.h"
 #include "shim/symbols.h"
@@ -55,6 +56,7 @@ constexpr int32_t kCallsPerPoll = 4096;
 [[gnu::noinline]] void* poll_and_call(const std::atomic<GetCallbacks*>& real, void* result, uint8_t scope) {
   Conductor* conductor = attach() && open_recording() != nullptr ? this_conductor.load() : nullptr;
   if (conductor == nullptr) return real.load()(result, scope);
+  note_if_python_thread();
   Pulse& pulse = this_thread_pulse;
   const bool news = conductor->changes() != pulse.changes_seen || conductor->deadline_passed();
   const bool watching = watch_grad_mode();

@@ -5,11 +5,13 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 
+#include "collector/renderer_status.h"
 #include "collector/text.h"
 #include "shim/blocked_signals.h"
 #include "shim/startup.h"
@@ -42,13 +44,25 @@ void drop_descriptors(bool keep_standard_error) {
   }
 }
 
+// The timer survives an exec, and so would the program's choice to ignore or block its signal.
+void die_after(std::chrono::seconds lifetime) {
+  const std::array<uint64_t, 4> default_action{};  // the kernel's struct sigaction
+  const uint64_t signals = uint64_t{1} << (SIGALRM - 1);
+  const itimerval timer{.it_value = {lifetime.count(), 0}};
+  raw_syscall(SYS_rt_sigaction, SIGALRM, default_action.data(), 0, sizeof signals);
+  raw_syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &signals, 0, sizeof signals);
+  raw_syscall(SYS_setitimer, ITIMER_REAL, &timer);
+}
+
 }  // namespace
 
-Renderer* Renderer::start(const std::vector<std::string>& arguments, bool may_speak) {
+Renderer* Renderer::start(const std::vector<std::string>& arguments, bool may_speak,
+                          std::chrono::seconds lifetime) {
   auto* self = new (std::nothrow) Renderer;
   if (self == nullptr) return nullptr;
   self->installed_program_ = installed_program();
   self->may_speak_ = may_speak;
+  self->lifetime_ = lifetime;
   self->parent_ = getpid();
   self->words_ = {"torchprof"};
   self->words_.insert(self->words_.end(), arguments.begin(), arguments.end());
@@ -98,6 +112,7 @@ int Renderer::execute(void* self) {
   auto& renderer = *static_cast<Renderer*>(self);
   char** arguments = renderer.arguments_.data();
   char** environment = renderer.environment_.data();
+  if (renderer.lifetime_.count() != 0) die_after(renderer.lifetime_);
   raw_syscall(SYS_execve, renderer.installed_program_.c_str(), arguments, environment);
   const long file = raw_syscall(SYS_memfd_create, "torchprof", MFD_CLOEXEC);
   for (const char* next = torchprof_program; next < torchprof_program_end;) {
@@ -128,9 +143,6 @@ void Renderer::stop() {
   if (!wait({}) && renderer_ != 0 && status_ == -1) kill(renderer_, SIGKILL);
 }
 
-bool Renderer::crashed() const {
-  const int status = status_;
-  return !WIFEXITED(status) || WEXITSTATUS(status) == kCannotExecute;
-}
+bool Renderer::crashed() const { return failed_without_a_word(status_); }
 
 }  // namespace torchprof

@@ -18,7 +18,9 @@ class Renderer {
  public:
   // The job's destination, if it has one, is added to the arguments.
   // Null if it could not be started. The go-between uses the object, so delete it only once it has ended.
-  static Renderer* start(const std::vector<std::string>& arguments, bool may_speak);
+  // A `lifetime` other than zero ends it after that long, even if we have gone by then.
+  static Renderer* start(const std::vector<std::string>& arguments, bool may_speak,
+                         std::chrono::seconds lifetime = {});
 
   // Returns whether it has ended.
   bool wait(Nanos patience);
@@ -39,6 +41,7 @@ class Renderer {
   std::vector<char*> arguments_;
   std::vector<char*> environment_;
   bool may_speak_ = false;
+  std::chrono::seconds lifetime_{};
   pid_t parent_ = 0;
   pid_t go_between_ = 0;  // 0 once reaped
   std::atomic<pid_t> renderer_ = 0;

@@ -9,6 +9,7 @@
 #include "collector/environment.h"
 #include "collector/host.h"
 #include "collector/open_file.h"
+#include "collector/renderer_status.h"
 #include "launcher/messages.h"
 #include "report/read/run_folder.h"
 
@@ -57,9 +58,10 @@ std::string why_nothing_was_recorded(const std::vector<std::string>& command, co
     return path + " is setuid or setgid, and so ignores LD_PRELOAD";
   }
   if (is_statically_linked(path)) return path + " is statically linked, and so ignores LD_PRELOAD";
-  if (ending.wait_status != 0) return "the program failed before it ran a PyTorch operator";
+  if (ending.wait_status != 0)
+    return "the program failed before it ran a PyTorch operator, or the run's folder was deleted";
   return "the program ran no PyTorch operator, or ran them with LD_PRELOAD cleared or LibTorch linked "
-         "statically";
+         "statically, or the run's folder was deleted";
 }
 
 // In a process of its own, so that no fault of the report can change our exit status.
@@ -89,7 +91,7 @@ void render_run(const std::string& renderer, const std::string& folder,
     if (signal == SIGINT || signal == SIGTERM || system_time(CLOCK_MONOTONIC) > deadline)
       kill(child, SIGKILL);
   }
-  if (!WIFEXITED(status) || WEXITSTATUS(status) == 127) complain("the report could not be made" + advice);
+  if (failed_without_a_word(status)) complain("the report could not be made" + advice);
 }
 
 }  // namespace

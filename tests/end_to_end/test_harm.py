@@ -109,7 +109,8 @@ def install_with_renderer(folder, shell_script):
     (folder / "bin/torchprof").write_text(f"#!/bin/sh\n{shell_script}\n")
 
 
-def test_the_exit_does_not_wait_while_a_daemon_thread_computes(tmp_path):
+@pytest.mark.parametrize(("schedule", "open_spans"), [("all", ["aten::sum"]), ("manual", [])])
+def test_the_exit_does_not_wait_while_a_daemon_thread_computes(tmp_path, schedule, open_spans):
     source = """
         import threading
         torch.set_num_threads(1)
@@ -119,8 +120,9 @@ def test_the_exit_does_not_wait_while_a_daemon_thread_computes(tmp_path):
     # This renderer begins only once the program has gone.
     wait = 'while grep -qs ") [^Z]" /proc/$3/stat; do sleep 0.1; done'
     install_with_renderer(tmp_path, f'{wait}; exec {BUILD}/bin/torchprof "$@"')
-    run = preload(tmp_path, PYTHON, script(tmp_path, source), library=tmp_path / "lib/libtorchprof.so")
-    assert (run.status, run.summary["processes"][0]["open_spans"][0]) == (0, "aten::sum")
+    library, env = tmp_path / "lib/libtorchprof.so", {"TORCHPROF_SCHEDULE": schedule}
+    run = preload(tmp_path, PYTHON, script(tmp_path, source), library=library, env=env)
+    assert (run.status, run.summary["processes"][0]["open_spans"][:1]) == (0, open_spans)
     assert "taking long" not in run.stderr
 
 
