@@ -80,7 +80,7 @@ TEST(Secrets, StayMaskedAfterAnyOtherWords) {
   const auto pieces =
       std::to_array<std::string_view>({"--token", "key", "=", ":", "://", "@", "/", "\"", "\\", " ", "\n",
                                        "-c", "?", "&", "hf_", "\xff", "A", ";"});
-  std::mt19937 dice(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::mt19937 dice(1);  // NOLINT(bugprone-random-generator-seed)
   for (int round = 0; round < 5000; ++round) {
     std::string word;
     for (size_t count = dice() % 12; count > 0; --count) word += pieces[dice() % pieces.size()];
