@@ -96,6 +96,13 @@ need_flyte() {
   fi
 }
 
+# Apart from PyTorch's environment, since transformers behaves differently once accelerate is there.
+need_third_party() {
+  need_torch "$newest_torch" transformers
+  uv pip install -p "$cache/torch-$newest_torch" --target "$cache/third-party" --no-deps \
+    -r "$root/tests/third_party/requirements.txt"
+}
+
 newest_package() { echo "$cache/torch-$newest_torch"/lib/python*/site-packages/"$1"; }
 
 # build PRESET builds into build/PRESET, with the C++ programs that need LibTorch.

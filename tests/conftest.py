@@ -1,6 +1,8 @@
 import harness
 import pytest
 
+pytest.register_assert_rewrite("ordeal")
+
 
 @pytest.fixture(scope="session")
 def profile(tmp_path_factory):
