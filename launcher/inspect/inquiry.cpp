@@ -120,6 +120,7 @@ void Inquiry::select(const Profile& profile, const Visit& visit) {
   if (unrecorded > 0) add_notice("The steps that were not recorded in full are left out.");
   const std::optional<IntervalSet> step_time = steps_ ? std::optional(unite(recorded)) : std::nullopt;
   const Attribution attribution = attribute(profile);
+  selection.attribution = &attribution;
   for (const ProcessAttribution& source : attribution)
     selection.processes.emplace_back(profile.names, source, step_time, options_.window);
   if (!options_.window.empty() && !finds_window(selection, step_time)) return;

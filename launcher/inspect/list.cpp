@@ -1,7 +1,7 @@
 #include "launcher/inspect/event.h"
 #include "launcher/inspect/questions.h"
 #include "launcher/inspect/tallies.h"
-#include "report/analyse/device_work.h"
+#include "report/analyse/devices.h"
 #include "report/analyse/steps.h"
 
 namespace torchprof::inspector {
@@ -24,9 +24,11 @@ struct Listing {
   std::vector<Row> ranks;
   std::vector<Row> steps;
   std::vector<Row> ranges;
+  std::vector<Row> devices;
 
   void add(const Selection& selection, Nanos started);
   void add_ranges(const Selection& selection);
+  void add_devices(const Selection& selection);
 };
 
 void Listing::add(const Selection& selection, Nanos started) {
@@ -91,12 +93,25 @@ void Listing::add_ranges(const Selection& selection) {
                    [](const Row& a, const Row& b) { return std::get<Nanos>(a[2]) > std::get<Nanos>(b[2]); });
 }
 
+void Listing::add_devices(const Selection& selection) {
+  const Profile& profile = selection.profile;
+  for (const auto& [device, work] : work_by_device(profile, *selection.attribution)) {
+    const Breakdown times = describe_device(profile, work, GpuSteps(profile, {})).times;
+    devices.push_back({int64_t{profile.rank}, int64_t{device}, times.span(), times.busy, times.idle,
+                       times.compute, times.communication, times.exposed_communication,
+                       times.exposed_copies});
+  }
+}
+
 }  // namespace
 
 void list(const InspectOptions& options, Inquiry& inquiry, Output& output) {
   Listing listing{options};
   inquiry.accept_unrecorded_steps();
-  inquiry.each_rank([&](const Selection& selection) { listing.add(selection, inquiry.started()); });
+  inquiry.each_rank([&](const Selection& selection) {
+    listing.add(selection, inquiry.started());
+    if (!inquiry.is_filtered()) listing.add_devices(selection);
+  });
 
   const Column rank{"rank", inquiry.has_several_ranks() ? "rank" : ""};
   const Column kernels{"kernels", "kernels"};
@@ -129,6 +144,20 @@ void list(const InspectOptions& options, Inquiry& inquiry, Output& output) {
   tables[0].hold(std::move(listing.ranks), output.limit(kScreenful));
   tables[1].hold(std::move(listing.steps), output.limit(kScreenful));
   tables[2].hold(std::move(listing.ranges), output.limit(kScreenful));
+  if (!listing.devices.empty()) {
+    tables.push_back({"devices",
+                      "Devices",
+                      {rank,
+                       {"device", "device"},
+                       {"span_us", "span"},
+                       {"busy_us", "busy"},
+                       {"idle_us", "idle"},
+                       {"compute_us", "compute"},
+                       {"comm_us", "communication"},
+                       {"exposed_comm_us", "exposed"},
+                       {"exposed_copy_us", "exposed copies"}}});
+    tables.back().hold(std::move(listing.devices), output.limit(kScreenful));
+  }
   output.write(tables);
 }
 

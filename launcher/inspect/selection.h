@@ -43,6 +43,7 @@ class ProcessSelection {
 
 struct Selection {
   const Profile& profile;
+  const Attribution* attribution = nullptr;  // of the whole profile
   std::vector<ProcessSelection> processes;
   std::vector<const Step*> steps;  // those that --step chose, recorded or not; without it, all
   bool has_gpu_data = false;       // launches were being captured in some of the selected time
