@@ -45,7 +45,7 @@ if(NOT ZLIB_FOUND)
   add_library(ZLIB::ZLIB ALIAS zlibstatic)
 endif()
 
-# ISA-L compresses a trace several times faster than zlib. It takes an assembler of its own to build, so it is not
+# ISA-L zips and unzips several times faster than zlib. It takes an assembler of its own to build, so it is not
 # fetched, and zlib serves where it is missing. scripts/environments.sh puts conda-forge's archive in its cache.
 find_library(ISAL_ARCHIVE libisal.a
   HINTS "$ENV{XDG_CACHE_HOME}/torchprof/isa-l" "$ENV{HOME}/.cache/torchprof/isa-l" ENV CONDA_PREFIX
@@ -56,7 +56,7 @@ if(ISAL_ARCHIVE)
   find_path(isal_headers isa-l/igzip_lib.h PATHS "${isal_folder}/../include" "${isal_folder}/../../include"
     NO_DEFAULT_PATH NO_CACHE REQUIRED)
 else()
-  message(STATUS "No libisal.a was found, so reports will be slower to write")
+  message(STATUS "No libisal.a was found, so traces will be slower to read and write")
 endif()
 
 if(TORCHPROF_TESTS)

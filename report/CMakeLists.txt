@@ -4,7 +4,7 @@ target_include_directories(report SYSTEM PUBLIC "${RAPIDJSON_INCLUDE_DIR}")
 target_link_libraries(report PUBLIC recording_reader ZLIB::ZLIB)
 if(ISAL_ARCHIVE)
   target_link_libraries(report PRIVATE "${ISAL_ARCHIVE}")
-  set_source_files_properties(write/deflate.cpp PROPERTIES
+  set_source_files_properties(write/deflate.cpp read/chrome/unzipped_file.cpp PROPERTIES
     COMPILE_DEFINITIONS TORCHPROF_ISAL INCLUDE_DIRECTORIES "${isal_headers}")
 endif()
 

@@ -6,6 +6,7 @@
 #include "report/read/backward_links.h"
 #include "report/read/chrome/load_events.h"
 #include "report/read/chrome/marked_steps.h"
+#include "report/read/chrome/trace_stream.h"
 #include "report/read/nesting.h"
 
 namespace torchprof {
@@ -13,6 +14,9 @@ namespace {
 
 namespace fs = std::filesystem;
 using Ranks = std::map<int, std::vector<TracePart>>;
+
+// Kept from the survey, for all files together, so that they need not be unzipped and parsed a second time.
+constexpr size_t kRoomForRecords = 128'000'000;
 
 std::vector<fs::path> traces_in(const fs::path& folder) {
   // A report's folder, without its recording.
@@ -104,13 +108,15 @@ void number_forward_threads(Process& process) {
   }
 }
 
-Profile load_rank(int rank, const std::vector<TracePart>& parts) {
+Profile load_rank(int rank, std::vector<TracePart>& parts) {
   const TracePart& first = parts.front();
   Profile profile{.rank = rank, .life = hull(first.extent, parts.back().extent)};
   if (first.rank) profile.world_size = first.world_size;
   profile.trace_name = fmt::format("rank{}_{}.{}.pt.trace.json.gz", rank, first.main_pid,
                                    std::max(first.extent.start, Nanos()).count());
   const StepCpuTimes step_cpu_times = load_events(parts, profile);
+  // The analyses need the memory, and few ranks are loaded twice.
+  for (TracePart& part : parts) part.records.reset();
   std::vector<Interval> windows;
   std::vector<Interval> gpu_windows;
   for (const TracePart& part : parts) {
@@ -146,7 +152,7 @@ std::vector<TracePath> list_traces(const std::vector<std::string>& paths) {
       files.push_back({path, true});
     } else {
       throw std::runtime_error(
-          path + (fs::exists(path) ? " is not a regular file, and a trace is read twice; save it to one"
+          path + (fs::exists(path) ? " is not a regular file, and a trace may be read twice; save it to one"
                                    : " does not exist"));
     }
   }
@@ -158,9 +164,10 @@ Source open_traces(const std::vector<TracePath>& files) {
   source.settings.schedule.text.clear();
   std::vector<TracePart> parts;
   std::string passed_over;
+  size_t room = kRoomForRecords;
   for (const auto& [path, named] : files) {
     try {
-      std::ranges::move(survey_trace(path, source.notices), std::back_inserter(parts));
+      std::ranges::move(survey_trace(path, source.notices, room), std::back_inserter(parts));
     } catch (const NotATrace& cause) {
       if (named) throw;
       passed_over = cause.what();
@@ -170,9 +177,9 @@ Source open_traces(const std::vector<TracePath>& files) {
   if (parts.empty()) throw std::runtime_error(passed_over);
   const fs::path first = fs::absolute(files.front().path).lexically_normal();
   source.name = valid_utf8((files.size() == 1 ? first : first.parent_path()).filename().string());
-  for (const auto& [rank, own] : group_by_rank(std::move(parts), source.notices)) {
+  for (auto& [rank, own] : group_by_rank(std::move(parts), source.notices)) {
     source.started = std::min(source.started, own.front().extent.start);
-    source.ranks.emplace_back([rank = rank, own = own] { return load_rank(rank, own); });
+    source.ranks.emplace_back([rank = rank, own = std::move(own)]() mutable { return load_rank(rank, own); });
   }
   return source;
 }

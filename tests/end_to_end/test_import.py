@@ -2,10 +2,11 @@
 
 import gzip
 import json
+import re
 
 import harness
 import pytest
-from made_up_trace import annotation, operator, report, report_on, text_of, training, write
+from made_up_trace import annotation, call, kernel, operator, report, report_on, text_of, training, write
 
 TEXT = text_of(training()).encode()
 
@@ -79,6 +80,66 @@ def test_anything_else_is_an_error_that_names_the_file_and_the_cause(tmp_path, d
     assert "odd.json" in done.stderr
     assert cause in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["odd.json"]
+
+
+def long_trace(change=lambda event: event):
+    """Over a megabyte, which is read in many pieces."""
+    return json.dumps({"traceEvents": [change(event) for event in training(600)], "last": [{}, {}]}).encode()
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        long_trace(),
+        gzip.compress(long_trace(), 0),
+        b"".join(map(gzip.compress, re.findall(b".{1,999}", long_trace()))) + bytes(9),
+        long_trace(lambda event: {**event, "note": 'a}, {"b": 1}, {'}),
+        long_trace(lambda event: {**event, "inner": [operator("aten::addmm", 1, 2)] * 2}),
+        long_trace().replace(b'"correlation": 3001,', b'"correlation": 3001, "rate": inf,'),
+    ],
+    ids=["plain", "gzip", "many members", "braces in strings", "events in events", "inf in one piece"],
+)
+def test_a_long_trace_is_read_whole_wherever_its_pieces_end(tmp_path, data):
+    run = read(tmp_path, data)
+    assert (run.op("aten::addmm")["count"], run.op("aten::addmm")["device_us"]) == (600, 600 * 300)
+    assert run.summary["notices"] == []
+
+
+def test_a_fault_far_into_a_trace_is_noticed_and_placed(tmp_path):
+    for fault in b"\x1f", b"\xff", b"\\udc00":
+        run = read(tmp_path, long_trace().replace(b"#300", b"#300" + fault))
+        assert "is not valid JSON" in run.summary["notices"][0]
+    data = long_trace().replace(b'#300",', b'#300", 5')
+    (tmp_path / "trace.json").write_bytes(data)
+    done = harness.torchprof("list", tmp_path / "trace.json")
+    assert f"invalid near byte {data.index(b'#300') + 7}:" in done.stderr
+
+
+def test_list_gives_each_devices_breakdown_of_the_whole_trace(tmp_path):
+    trace = write(tmp_path / "trace.json", training())
+    [device] = json.loads(harness.torchprof("list", trace, "--format=json").stdout)["devices"]
+    times = [device[f"{name}_us"] for name in ("span", "busy", "idle", "compute", "comm", "exposed_comm")]
+    assert times == [2450, 1350, 1100, 900, 600, 450]
+    assert "devices" not in json.loads(harness.torchprof("list", trace, "--format=json", "--step=1").stdout)
+
+
+@pytest.mark.parametrize("time", [3_999_999_999_999_999, -3_999_999_999_999_999, 10**14])
+def test_an_event_that_is_years_from_the_rest_is_left_out(tmp_path, time):
+    run = report_on(tmp_path, [*training(), kernel(999, "stray", time, time + 5)])
+    assert (run.summary["devices"][0]["span_us"], run.summary["lost_events"]) == (2450, 1)
+    assert "left out 1 events whose times are missing or impossible" in run.summary["notices"][0]
+
+
+def test_an_impossible_correlation_ties_nothing(tmp_path):
+    launch = [operator("aten::odd", 1100, 1200), call(2**63 - 1, 1110, 1120)]
+    run = report_on(tmp_path, [*training(), *launch, kernel(2**63 - 1, "odd", 1130, 1140, device=1)])
+    assert (run.op("aten::odd")["device_us"], run.op("aten::addmm")["device_us"]) == (0, 900)
+    assert [row["busy_us"] for row in run.summary["devices"]] == [1350, 10]
+
+
+def test_an_impossible_rank_counts_as_none(tmp_path):
+    run = report_on(tmp_path, training(), distributedInfo={"rank": 2**31 - 1, "world_size": 2**31 - 1})
+    assert [row["rank"] for row in run.summary["devices"]] == [0]
 
 
 def test_times_are_exact_to_the_nanosecond_and_the_base_may_come_last(tmp_path):

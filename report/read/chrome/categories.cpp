@@ -50,7 +50,7 @@ std::optional<Category> category_of(const Fields& event, const Fields& args) {
   return std::nullopt;
 }
 
-int64_t id_of(const Fields& event, std::string_view key) {
+int64_t id_of(const Fields& event, Key key) {
   if (const std::optional<int64_t> id = event.integer(key)) return *id;
   return static_cast<int64_t>(hash_text(event.text(key)) >> 34) + (int64_t{1} << 30);
 }

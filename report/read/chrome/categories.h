@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "report/gpu.h"
-#include "report/read/chrome/trace_stream.h"
+#include "report/read/chrome/fields.h"
 
 namespace torchprof {
 
@@ -15,7 +15,7 @@ using Category = std::variant<SpanKind, CallKind, DeviceEventKind>;
 std::optional<Category> category_of(const Fields& event, const Fields& args);
 
 // A pid or tid. One that is not a number gets a number of its own.
-int64_t id_of(const Fields& event, std::string_view key);
+int64_t id_of(const Fields& event, Key key);
 
 // Nothing if its times are missing or impossible.
 std::optional<Interval> interval_of(const Fields& event);

@@ -98,9 +98,9 @@ Input input_of(InputText text) {
 }  // namespace
 
 InputsIndex InputImporter::read(const Fields& args) {
-  const Fields::Field* dims = &args.field(kInputDims);
-  if (dims->ends.empty()) dims = &args.field("Input dims");  // until 2021
-  if (dims->ends.empty()) return InputsIndex::kNone;
+  const Fields::Field* dims =
+      &args.field(args.has(kInputDims) ? Key(kInputDims) : Key("Input dims"));  // until 2021
+  if (dims->type != Fields::Type::kList) return InputsIndex::kNone;
   const std::array lists = {dims,
                             &args.field(kInputStrides),
                             &args.field(kInputTypes),
@@ -110,12 +110,15 @@ InputsIndex InputImporter::read(const Fields& args) {
   key_.clear();
   for (const Fields::Field* list : lists) key_.append(list->text).push_back('\n');
   if (const auto found = known_.find(key_); found != known_.end()) return found->second;
+  std::array<std::vector<std::string_view>, lists.size()> items;
+  std::ranges::transform(lists, items.begin(), [](const Fields::Field* list) { return list->items(); });
+  const size_t count = items[0].size();
   Inputs inputs;
-  inputs.reserve(dims->ends.size());
-  for (size_t i = 0; i < dims->ends.size(); ++i) {
+  inputs.reserve(count);
+  for (size_t i = 0; i < count; ++i) {
     // A list of another length cannot be matched with the dims.
     const auto item = [&](size_t list) {
-      return lists[list]->ends.size() == dims->ends.size() ? lists[list]->item(i) : std::string_view();
+      return items[list].size() == count ? items[list][i] : std::string_view();
     };
     inputs.push_back(input_of({item(0), item(1), item(2), item(3), item(4), item(5)}));
   }

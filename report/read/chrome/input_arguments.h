@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "report/inputs.h"
-#include "report/read/chrome/trace_stream.h"
+#include "report/read/chrome/fields.h"
 
 namespace torchprof {
 

@@ -11,41 +11,48 @@
 #include "report/read/chrome/input_arguments.h"
 #include "report/read/chrome/memory_events.h"
 #include "report/read/chrome/python_calls.h"
+#include "report/read/chrome/trace_stream.h"
 #include "report/read/compilations.h"
 #include "report/read/nesting.h"
 
 namespace torchprof {
 namespace {
 
-constexpr auto kCollectiveKeys = std::to_array<std::string_view>(
-    {"Collective name", "dtype", "In msg nelems", "Out msg nelems", "In split size", "Out split size",
-     "Group size", "Global rank start", "Global rank stride", "Process Group Name",
-     "Process Group Description", "Process Group Ranks", "Rank", "Src Rank", "Dst Rank", "Seq", "Comms Id"});
-
 Arguments collective_arguments(const Fields& args) {
   Arguments values;
-  for (const auto& [key, text, type, ends] : args.all()) {
-    if (std::ranges::count(kCollectiveKeys, key) == 0) continue;
-    if (type != Fields::Type::kLiteral) {
-      values.emplace_back(key,
-                          json_string(valid_utf8(type == Fields::Type::kList ? "[" + text + "]" : text)));
-    } else if (!text.empty()) {
-      values.emplace_back(key, text);
+  for (const Key key : args.keys()) {
+    if (std::ranges::count(kCollectiveKeys, key.text()) == 0) continue;
+    const Fields::Field& field = args.field(key);
+    if (field.type == Fields::Type::kList) {
+      const std::string list = fmt::format("[{}]", fmt::join(field.items(), ","));
+      values.emplace_back(key.text(), json_string(valid_utf8(list)));
+    } else if (field.type == Fields::Type::kString) {
+      values.emplace_back(key.text(), json_string(valid_utf8(field.text)));
+    } else if (!field.text.empty()) {
+      values.emplace_back(key.text(), field.text);
     }
   }
   return values;
 }
 
 template <typename Number>
-Number number(const Fields& args, std::string_view key) {
+Number number(const Fields& args, Key key) {
   return static_cast<Number>(std::max<int64_t>(args.integer(key).value_or(0), 0));
+}
+
+// Written traces number them on from rank to rank, which takes room. CUPTI's have 32 bits.
+uint64_t correlation_of(const Fields& args) {
+  const auto id = number<uint64_t>(args, "correlation");
+  return id < uint64_t{1} << 44 ? id : 0;
 }
 
 std::array<uint32_t, 3> dimensions(std::string_view list) {
   std::array<uint32_t, 3> sizes{};
-  const std::vector<std::string_view> parts = split(list, ',');
-  for (size_t i = 0; i < 3 && parts.size() == 3; ++i)
-    sizes[i] = parse_number<uint32_t>(parts[i].substr(0, parts[i].find('.'))).value_or(0);
+  if (std::ranges::count(list, Fields::kItemEnd) != std::ssize(sizes)) return sizes;
+  for (uint32_t& size : sizes) {
+    std::from_chars(list.data(), list.data() + list.size(), size);
+    list.remove_prefix(list.find(Fields::kItemEnd) + 1);
+  }
   return sizes;
 }
 
@@ -76,7 +83,14 @@ class Loader {
     const auto add_row = [&](std::string_view table, const Fields& row) {
       if (part.pids.empty() || part.pids.contains(row.integer("pid").value_or(0))) tables.add_row(table, row);
     };
-    stream_trace(part.path, {std::bind_front(&Loader::add, this), add_row});
+    const TraceVisitor visitor{std::bind_front(&Loader::add, this), add_row};
+    if (part.records) {
+      for (const PackedRecords& records : *part.records) unpack(records, visitor);
+    } else {
+      stream_trace(part.path, [&](const PackedRecords& records) { unpack(records, visitor); });
+    }
+    python_.cuts.stacks |= tables.cuts.stacks;
+    python_.cuts.modules |= tables.cuts.modules;
     for (const auto& [process, place, id] : std::exchange(stack_ids_, {}))
       profile_.processes[process].tracks[place.track].spans[place.span].stack = tables.stack(id);
   }
@@ -123,12 +137,13 @@ class Loader {
     if (!category && !of_memory && !of_python && event.text("ph") != "M") return;
     const int64_t pid = id_of(event, "pid");
     if (!part_->pids.empty() && !part_->pids.contains(pid)) return;
-    if (const std::optional<Nanos> time = of_memory ? event.time("ts") : std::nullopt)
+    if (const std::optional<Nanos> time = of_memory ? event.time("ts") : std::nullopt;
+        time && part_->is_possible(*time))
       return memory_.add(process_of(pid), id_of(event, "tid"), *time + part_->base, event, args);
     if (of_python) return add_python_call(pid, event, args);
     if (!category) return add_thread_name(pid, event, args);
     std::optional<Interval> time = interval_of(event);
-    if (!time || (part_->drop_zero && time->start == Nanos())) {
+    if (!time || !part_->is_possible(time->start) || (part_->drop_zero && time->start == Nanos())) {
       ++untimed_;
       return;
     }
@@ -139,7 +154,7 @@ class Loader {
   // Threads that were idle when the profiler started may be listed under a pid of 0, which is no process.
   void add_python_call(int64_t pid, const Fields& event, const Fields& args) {
     const std::optional<Interval> time = interval_of(event);
-    if (!time || (pid == 0 && part_->main_pid != 0)) return;
+    if (!time || !part_->is_possible(time->start) || (pid == 0 && part_->main_pid != 0)) return;
     python_.add(process_of(pid), id_of(event, "tid"), {time->start + part_->base, time->end + part_->base},
                 event, args);
   }
@@ -197,7 +212,7 @@ class Loader {
 
   void add_event(CallKind kind, int64_t pid, const Interval& time, const Fields& event, const Fields& args) {
     profile_.processes[pid < 0 ? 0 : process_of(pid)].gpu.calls.push_back(
-        {time, name_of(event.text("name")), kind, id_of(event, "tid"), number<uint64_t>(args, "correlation"),
+        {time, name_of(event.text("name")), kind, id_of(event, "tid"), correlation_of(args),
          number<uint32_t>(args, "cbid")});
   }
 
@@ -209,7 +224,7 @@ class Loader {
     made.context = args.integer("context").value_or(args.integer("inContext").value_or(0));
     made.stream = args.integer("stream").value_or(event.integer("tid").value_or(0));
     if (made.stream < 0 || made.stream >= UINT32_MAX) made.stream = kind == DeviceEventKind::kSync ? -1 : 0;
-    made.correlation = number<uint64_t>(args, "correlation");
+    made.correlation = correlation_of(args);
     made.bytes = number<uint64_t>(args, "bytes");
     made.shape = {dimensions(args.text("grid")), dimensions(args.text("block")),
                   number<uint32_t>(args, "registers per thread"), number<uint32_t>(args, "shared memory")};

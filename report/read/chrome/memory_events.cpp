@@ -52,7 +52,7 @@ void MemoryImporter::add(size_t process, int64_t tid, Nanos time, const Fields& 
   if (!bytes || !type) return;
   const MemoryDevice device{static_cast<int32_t>(*type),
                             *type == 0 ? -1 : static_cast<int32_t>(args.integer("Device Id").value_or(-1))};
-  const auto total = [&](std::string_view key) {
+  const auto total = [&](Key key) {
     return std::clamp<int64_t>(args.integer(key).value_or(0), 0, kMostBytes);
   };
   const MemoryMoment moment{time, tid, total("Total Allocated"), total("Total Reserved")};

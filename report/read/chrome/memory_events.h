@@ -2,7 +2,7 @@
 #pragma once
 
 #include "report/profile.h"
-#include "report/read/chrome/trace_stream.h"
+#include "report/read/chrome/fields.h"
 
 namespace torchprof {
 

@@ -9,7 +9,6 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kBlockBytes = 1 << 18;
 constexpr size_t kLookAhead = 256;
 
 bool is_space(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
@@ -51,40 +50,13 @@ size_t escape_length(std::string_view text) {
 
 }  // namespace
 
-MendedText::MendedText(const std::filesystem::path& path) : file_(gzopen(path.c_str(), "rbe"), gzclose) {
-  if (!file_) throw std::runtime_error(strerror(errno));
-  gzbuffer(file_.get(), kBlockBytes / 2);
-  read_block();
-  if (raw_.starts_with("\xff\xfe") || raw_.starts_with("\xfe\xff"))
-    throw std::runtime_error("it is in UTF-16; convert it with `iconv -f UTF-16 -t UTF-8`");
-  if (raw_.starts_with("\xef\xbb\xbf")) raw_.erase(0, 3);
-  refill();
-}
-
-void MendedText::read_block() {
-  const size_t kept = raw_.size();
-  raw_.resize(kept + kBlockBytes);
-  const int got = gzread(file_.get(), raw_.data() + kept, kBlockBytes);
-  int status = Z_OK;
-  gzerror(file_.get(), &status);
-  if (status == Z_ERRNO) throw std::runtime_error(strerror(errno));
-  if (status != Z_OK && status != Z_BUF_ERROR) throw std::runtime_error("its gzip data is damaged");
-  raw_.resize(kept + static_cast<size_t>(std::max(got, 0)));
-  at_end_ = got < static_cast<int>(kBlockBytes);
-  gzip_cut_short_ = status == Z_BUF_ERROR;
-}
-
-void MendedText::refill() {
-  passed_ += text_.size();
+const std::string& MendedText::mend(std::string_view more, bool is_settled) {
   text_.clear();
-  while (text_.empty() && !(at_end_ && raw_.empty())) {
-    if (!at_end_) read_block();
-    std::string_view rest = raw_;
-    while (rest.size() > (at_end_ ? 0 : kLookAhead))
-      rest.remove_prefix(in_string_ ? mend_in_string(rest) : mend_between_strings(rest));
-    raw_.erase(0, raw_.size() - rest.size());
-  }
-  next_ = text_.c_str();
+  std::string_view rest = raw_.append(more);
+  while (rest.size() > (is_settled ? 0 : kLookAhead))
+    rest.remove_prefix(in_string_ ? mend_in_string(rest) : mend_between_strings(rest));
+  raw_.erase(0, raw_.size() - rest.size());
+  return text_;
 }
 
 size_t MendedText::mend_in_string(std::string_view rest) {

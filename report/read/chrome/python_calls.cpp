@@ -1,7 +1,10 @@
 #include "report/read/chrome/python_calls.h"
 
+#include <fmt/core.h>
+
 #include "collector/text.h"
 #include "report/kineto_names.h"
+#include "report/read/chrome/limits.h"
 #include "report/users_code.h"
 
 namespace torchprof {
@@ -61,6 +64,8 @@ StackIndex PythonCalls::listed_stack(const Fields& args) {
   const auto [entry, added] = listed_stacks_.try_emplace(key_);
   if (!added) return entry->second;
   std::vector<std::string_view> frames = split(key_, ';');
+  cuts.stacks |= frames.size() > kDeepestStack;
+  if (frames.size() > kDeepestStack) return StackIndex::kNone;
   std::ranges::reverse(frames);
   for (const std::string_view text : frames) {
     if (std::optional<Frame> frame = parse_frame(text, false))
@@ -86,6 +91,14 @@ void PythonCalls::finish(Profile& profile) {
       }
     }
   }
+  if (cuts.stacks) {
+    profile.notices.push_back(fmt::format(
+        "Some operators have no line or module: a trace's stacks are limited to {} frames.", kDeepestStack));
+  }
+  if (cuts.modules) {
+    profile.notices.push_back(fmt::format(
+        "Modules nested more than {} deep count as part of the one at that depth.", kDeepestModule));
+  }
 }
 
 PythonCalls::Callee PythonCalls::callee_named(std::string_view name) {
@@ -96,7 +109,7 @@ PythonCalls::Callee PythonCalls::callee_named(std::string_view name) {
   if (added && name.starts_with(kModulePrefix)) {
     entry->second = {stacks_.intern(Frame{"torch/nn/modules/module.py", "__call__"}),
                      static_cast<uint32_t>(instances_.size())};
-    instances_.push_back({valid_utf8(name.substr(kModulePrefix.size()))});
+    instances_.push_back({valid_utf8(truncated(name.substr(kModulePrefix.size()), kLongestModuleName))});
   } else if (std::optional<Frame> frame = added ? parse_frame(name, true) : std::nullopt) {
     entry->second.frame = stacks_.intern(std::move(*frame));
   }
@@ -137,6 +150,11 @@ void PythonCalls::place_modules() {
                     [](const Instance* each) { return std::tuple(each->first_call, each->depth, each); });
   std::map<std::string, int> models;
   for (Instance* instance : in_order) {
+    if (instance->depth >= kDeepestModule) {
+      instance->module = instances_[instance->caller].module;
+      cuts.modules = true;
+      continue;
+    }
     Module made{.parent = instances_[instance->caller].module,
                 .type = instance->name.substr(0, instance->name.rfind('_'))};
     if (made.parent == ModuleIndex::kNone) {
@@ -145,7 +163,8 @@ void PythonCalls::place_modules() {
     } else {
       const Module& parent = stacks_[made.parent];
       made.model = parent.model;
-      made.path = parent.path.empty() ? instance->name : parent.path + "." + instance->name;
+      made.path = parent.path.empty() ? instance->name
+                                      : truncated(parent.path + "." + instance->name, kLongestModuleName);
     }
     instance->module = stacks_.intern(std::move(made));
   }
@@ -173,7 +192,8 @@ void PythonCalls::give_stacks(Track& track, const Names& names, const std::deque
     while (is_operator && depth > 0 && open[depth - 1].event->start == span.start &&
            open[depth - 1].event->end < span.end)
       --depth;
-    if (depth == 0) continue;
+    cuts.stacks |= depth > kDeepestStack;
+    if (depth == 0 || depth > kDeepestStack) continue;
     const Event& caller = *open[depth - 1].event;
     const Span* outer = around[i] == kNoParent ? nullptr : &track.spans[around[i]];
     if (outer == nullptr || caller.start > outer->start ||
@@ -213,18 +233,26 @@ StackIndex PythonCalls::extend(StackIndex callers, const Event& event, FrameInde
 void StackTables::add_row(std::string_view table, const Fields& row) {
   const int64_t id = row.integer("id").value_or(0);
   if (id <= 0) return;
-  const auto text = [&](std::string_view key) { return valid_utf8(row.text(key)); };
+  const auto text = [&](Key key) { return valid_utf8(row.text(key)); };
   if (table == kFrameTable) {
     frames_[id] =
         stacks_.intern(Frame{text("file"), text("function"), parse_number<int>(row.text("line")).value_or(0),
                              row.text("at_definition") == "true", row.text("users") == "true"});
   } else if (table == kModuleTable) {
-    modules_[id] = stacks_.intern(
-        Module{look_up(modules_, row.integer("parent")), text("model"), text("path"), text("type")});
+    const int64_t parent = row.integer("parent").value_or(0);
+    const bool too_deep = (module_depths_[id] = look_up(module_depths_, parent) + 1) > kDeepestModule;
+    cuts.modules |= too_deep;
+    const ModuleIndex outer = look_up(modules_, parent);
+    modules_[id] =
+        too_deep ? outer : stacks_.intern(Module{outer, text("model"), text("path"), text("type")});
   } else if (table == kStackTable) {
-    calls_[id] =
-        stacks_.intern(Call{look_up(calls_, row.integer("caller")), look_up(frames_, row.integer("frame")),
-                            look_up(modules_, row.integer("module"))});
+    const int64_t caller = row.integer("caller").value_or(0);
+    const bool too_deep = (call_depths_[id] = look_up(call_depths_, caller) + 1) > kDeepestStack;
+    cuts.stacks |= too_deep;
+    calls_[id] = too_deep
+                     ? StackIndex::kNone
+                     : stacks_.intern(Call{look_up(calls_, caller), look_up(frames_, row.integer("frame")),
+                                           look_up(modules_, row.integer("module"))});
   }
 }
 

@@ -6,9 +6,15 @@
 #include <unordered_map>
 
 #include "report/profile.h"
-#include "report/read/chrome/trace_stream.h"
+#include "report/read/chrome/fields.h"
 
 namespace torchprof {
+
+// Which limits were passed.
+struct StackCuts {
+  bool stacks = false;
+  bool modules = false;
+};
 
 class PythonCalls {
  public:
@@ -20,6 +26,8 @@ class PythonCalls {
   StackIndex listed_stack(const Fields& args);
   // The tracks must be nested. Only the spans that Python called are left with a stack.
   void finish(Profile& profile);
+
+  StackCuts cuts;
 
  private:
   // What an event's name stands for. A built-in has neither, and is left out of stacks.
@@ -69,11 +77,15 @@ class StackTables {
   void add_row(std::string_view table, const Fields& row);
   [[nodiscard]] StackIndex stack(int64_t id) const;  // kNone if it has no row
 
+  StackCuts cuts;
+
  private:
   Stacks& stacks_;
   std::unordered_map<int64_t, FrameIndex> frames_;
   std::unordered_map<int64_t, ModuleIndex> modules_;
   std::unordered_map<int64_t, StackIndex> calls_;
+  std::unordered_map<int64_t, size_t> module_depths_;
+  std::unordered_map<int64_t, size_t> call_depths_;
 };
 
 }  // namespace torchprof

@@ -2,23 +2,31 @@
 
 #include <fmt/format.h>
 
+#include "collector/format.h"
 #include "collector/text.h"
 #include "report/kineto_names.h"
 #include "report/read/chrome/categories.h"
+#include "report/read/chrome/trace_stream.h"
 
 namespace torchprof {
 namespace {
 
 constexpr int64_t kMostDevices = 4096;
+constexpr int kMostRanks = 1 << 22;
 constexpr std::chrono::years kLongAfterTheEpoch(10);
 
-std::optional<int> count_at(const Fields& object, std::string_view key) {
+std::optional<int> count_at(const Fields& object, Key key) {
   const int64_t value = object.integer(key).value_or(-1);
   return value >= 0 && value <= INT32_MAX ? std::optional(static_cast<int>(value)) : std::nullopt;
 }
 
+struct Year {
+  Interval extent = kNoTime;
+  uint64_t events = 0;
+};
+
 struct PidSurvey {
-  Interval extent = kNoTime;  // without the events at 0
+  std::map<int64_t, Year> years;  // without the events at 0
   Interval extent_at_zero = kNoTime;
   uint64_t host_events = 0;
   uint64_t steps = 0;
@@ -49,8 +57,12 @@ class Survey {
     const std::optional<Interval> time = interval_of(event);
     if (!time) return;
     PidSurvey& pid = pids_[id_of(event, "pid")];
-    Interval& extent = time->start == Nanos() ? pid.extent_at_zero : pid.extent;
-    extent = hull(extent, *time);
+    if (time->start == Nanos()) {
+      pid.extent_at_zero = hull(pid.extent_at_zero, *time);
+    } else {
+      Year& year = pid.years[TracePart::year_of(time->start)];
+      year = {hull(year.extent, *time), year.events + 1};
+    }
     pid.has_gpu_data |= !std::holds_alternative<SpanKind>(*category);
     if (std::holds_alternative<DeviceEventKind>(*category) || category == Category(CallKind::kOverhead))
       return;
@@ -60,13 +72,14 @@ class Survey {
 
   void add_metadata(std::string_view key, const Fields& object) {
     if (key.empty()) {
-      file_.base =
-          Nanos(std::clamp<int64_t>(object.integer("baseTimeNanoseconds").value_or(0), 0, int64_t{1} << 62));
-      file_.host = valid_utf8(object.text("host_name"));
-      merged_ = object.text("mergedRanks") == "true";
+      if (const std::optional<int64_t> base = object.integer("baseTimeNanoseconds"))
+        file_.base = Nanos(std::clamp<int64_t>(*base, 0, int64_t{1} << 62));
+      if (object.has("host_name")) file_.host = valid_utf8(object.text("host_name"));
+      merged_ |= object.text("mergedRanks") == "true";
     } else if (key == "distributedInfo") {
       file_.rank = count_at(object, "rank");
       file_.world_size = count_at(object, "world_size").value_or(0);
+      if (file_.world_size > kMostRanks) file_.world_size = 0;
     } else if (key == "deviceProperties") {
       add_device(object);
     } else if (key == "recordedWindows" || key == "gpuWindows") {
@@ -82,7 +95,7 @@ class Survey {
     std::vector<TracePart> parts;
     for (const auto& [rank, ids] : ranks) {
       TracePart part = part_of(ids);
-      part.rank = rank;
+      part.rank = rank >= 0 && rank < kMostRanks ? rank : std::nullopt;
       if (part.extent != kNoTime) parts.push_back(std::move(part));
     }
     return parts;
@@ -96,7 +109,17 @@ class Survey {
         .id = static_cast<int32_t>(id),
         .name = valid_utf8(object.text("name")),
         .memory_bytes = static_cast<uint64_t>(object.integer("totalGlobalMem").value_or(0))});
-    for (const auto& [key, member] : kDeviceFields) device.*member = count_at(object, key).value_or(0);
+    for (const auto& [key, member] : kDeviceFields)
+      device.*member = count_at(object, Key::look_up(key).value()).value_or(0);
+  }
+
+  int64_t busiest_year(const std::vector<int64_t>& ids) {
+    std::map<int64_t, uint64_t> events;
+    for (const int64_t id : ids) {
+      for (const auto& [number, year] : pids_[id].years) events[number] += year.events;
+    }
+    const auto most = std::ranges::max_element(events, {}, [](const auto& year) { return year.second; });
+    return most == events.end() ? 0 : most->first;
   }
 
   TracePart part_of(const std::vector<int64_t>& ids) {
@@ -104,13 +127,17 @@ class Survey {
     if (merged_) part.pids = {ids.begin(), ids.end()};
     part.main_pid = std::ranges::max(ids, {}, [&](int64_t id) { return pids_[id].claim_to_be_main(); });
     if (part.host.empty()) part.host = pids_[part.main_pid].host();
+    part.year = busiest_year(ids);
     Interval at_zero = kNoTime;
     for (const int64_t id : ids) {
-      part.extent = hull(part.extent, pids_[id].extent);
+      for (const auto& [number, year] : pids_[id].years) {
+        if (part.is_possible(year.extent.start)) part.extent = hull(part.extent, year.extent);
+      }
       at_zero = hull(at_zero, pids_[id].extent_at_zero);
       part.has_gpu_data |= pids_[id].has_gpu_data;
     }
-    part.drop_zero = part.extent != kNoTime && part.extent.start > std::chrono::hours(1);
+    part.drop_zero =
+        part.extent != kNoTime && (part.extent.start > std::chrono::hours(1) || !part.is_possible({}));
     if (!part.drop_zero) part.extent = hull(part.extent, at_zero);
     if (part.extent == kNoTime) return part;
     // Some versions name a base and count from the epoch all the same.
@@ -119,6 +146,9 @@ class Survey {
       return Interval{time.start + part.base, time.end + part.base};
     };
     part.extent = moved(part.extent);
+    const auto is_garbage = [&](const Interval& window) { return !part.is_possible(window.start); };
+    std::erase_if(windows_[part.main_pid], is_garbage);
+    for (const int64_t id : ids) std::erase_if(gpu_windows_[id], is_garbage);
     std::ranges::transform(unite(windows_[part.main_pid]), std::back_inserter(part.windows), moved);
     for (const int64_t id : ids)
       std::ranges::transform(gpu_windows_[id], std::back_inserter(part.gpu_windows), moved);
@@ -135,10 +165,18 @@ class Survey {
 
 }  // namespace
 
-std::vector<TracePart> survey_trace(const std::filesystem::path& path, std::vector<std::string>& notices) {
+std::vector<TracePart> survey_trace(const std::filesystem::path& path, std::vector<std::string>& notices,
+                                    size_t& room) {
   Survey survey;
-  const TraceFaults faults = stream_trace(
-      path, {std::bind_front(&Survey::add_event, &survey), std::bind_front(&Survey::add_metadata, &survey)});
+  const TraceVisitor visitor{std::bind_front(&Survey::add_event, &survey),
+                             std::bind_front(&Survey::add_metadata, &survey)};
+  auto kept = std::make_shared<std::vector<PackedRecords>>();
+  size_t bytes = 0;
+  const TraceFaults faults = stream_trace(path, [&](PackedRecords records) {
+    unpack(records, visitor);
+    bytes += records.size();
+    bytes <= room ? kept->push_back(std::move(records)) : kept.reset();
+  });
   std::vector<TracePart> parts = survey.parts(path);
   if (parts.empty() && faults.cut_short)
     throw std::runtime_error(
@@ -146,11 +184,19 @@ std::vector<TracePart> survey_trace(const std::filesystem::path& path, std::vect
   if (parts.empty())
     throw NotATrace(path.string() +
                     " is not a trace of torch.profiler's: it has no operator, range or GPU event");
+  if (kept) room -= bytes;
+  for (TracePart& part : parts) part.records = kept;
   const std::string name = valid_utf8(path.filename().string());
   if (faults.badly_written) {
     notices.push_back(name +
                       " is not valid JSON: it has raw control bytes, invalid UTF-8, stray quotes or missing "
                       "values. It was mended as it was read, so some names may look odd.");
+  }
+  if (faults.too_long) {
+    notices.push_back(
+        fmt::format("{} has text that is too long: names are cut at {} bytes, and marked, and lists of over "
+                    "{} MB are left out.",
+                    name, kLongestText, kLongestList / 1'000'000));
   }
   if (faults.cut_short) {
     notices.push_back(name +

@@ -1,0 +1,25 @@
+// How much a trace may hold. Each limit is far above real use, and bounds the time and memory that a damaged
+// or absurd file can take. A string's is the recording's own, kLongestText.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace torchprof {
+
+// Past these, the file is refused.
+constexpr int kDeepestJson = 200;
+constexpr size_t kLargestRecord = 32'000'000;  // one event, or one piece of metadata
+constexpr uint64_t kMostExpansion = 200;       // of gzip data; real traces have 10 to 35
+constexpr uint64_t kFreeExpansionBytes = 100'000'000;
+
+// Past these, something is left out, with a notice.
+constexpr size_t kLongestList = 1'000'000;  // such as an operator's shapes
+constexpr size_t kDeepestStack =
+    2000;  // a stack is whole or absent, since its outer part would blame the wrong line
+constexpr size_t kDeepestModule = 200;
+
+// Each module repeats its parent's path and its model's name, so those are cut here, and marked.
+constexpr size_t kLongestModuleName = 1000;
+
+}  // namespace torchprof
