@@ -5,6 +5,10 @@ if(TORCHPROF_FUZZER)
   torchprof_build_only_for(fuzz_${TORCHPROF_FUZZER})
   # Optimising the report too would triple the time to build it.
   target_compile_options(collector PRIVATE -O1)
+  if(TORCHPROF_FUZZER STREQUAL "trace")
+    # Except for this target, which needs only the reader.
+    target_compile_options(report PRIVATE -O1)
+  endif()
   return()
 endif()
 

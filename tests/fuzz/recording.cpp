@@ -4,12 +4,11 @@
 
 #include "collector/open_file.h"
 #include "collector/run.h"
-#include "collector/text.h"
 #include "launcher/scratch_folder.h"
 #include "report/read/copied_files.h"
 #include "report/read/load_run.h"
 #include "report/render.h"
-#include "tests/fuzz/target.h"
+#include "tests/fuzz/profile_rules.h"
 
 namespace torchprof {
 namespace {
@@ -28,27 +27,6 @@ void unpack(std::string_view input, const fs::path& path) {
     std::memcpy(&next, input.data(), std::min(sizeof next, input.size()));
     bytes = sizeof next + std::min<size_t>(next.used, kChunkPayload);
   }
-}
-
-void check(const Track& track, const Profile& profile) {
-  for (const Span& span : track.spans) {
-    require(span.start <= span.end, "a span does not end before it starts");
-    if (span.parent == kNoParent) continue;
-    const Span& parent = track.spans.at(span.parent);
-    require(parent.start <= span.start && span.end <= parent.end, "a span lies within its parent");
-  }
-  for (const Span& span : track.spans) {
-    const std::string& name = profile.names[span.name].text;
-    require(name == valid_utf8(name), "names are valid UTF-8");
-  }
-}
-
-void check(const Profile& profile) {
-  for (const Process& process : profile.processes) {
-    for (const Track& track : process.tracks) check(track, profile);
-  }
-  for (const Step& step : profile.loop.steps)
-    require(step.start <= step.end && step.index >= 0, "a step has an index and a length");
 }
 
 void report(std::string_view input) {

@@ -1,0 +1,58 @@
+// Reads a trace file into its profiles, and checks that where it is cut into pieces makes no difference.
+#include "collector/open_file.h"
+#include "launcher/scratch_folder.h"
+#include "report/read/chrome/trace_stream.h"
+#include "report/read/load_traces.h"
+#include "tests/fuzz/profile_rules.h"
+
+namespace torchprof {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Nothing if it is refused.
+std::optional<std::tuple<PackedRecords, TextFaults, bool>> read(const fs::path& path, size_t piece_bytes) {
+  PackedRecords all;
+  try {
+    const TraceFaults faults = stream_trace(
+        path, [&](const PackedRecords& more) { all += more; }, piece_bytes);
+    return std::tuple(all, TextFaults(faults), faults.cut_short);
+  } catch (const std::runtime_error&) {
+    return std::nullopt;
+  }
+}
+
+// The analyses and writers add to these without a check.
+void check_imported(const Profile& profile) {
+  check(profile);
+  require(profile.rank >= 0 && profile.rank < INT32_MAX, "a rank can be counted");
+  require(profile.life.end < profile.life.start + std::chrono::years(6), "a file lasts a few years at most");
+  for (const Process& process : profile.processes) {
+    for (const DeviceEvent& event : process.gpu.events)
+      require(event.correlation < INT64_MAX / 2, "correlation ids leave room above them");
+  }
+}
+
+void load_all(std::string_view input) {
+  static const ScratchFolder folder("torchprof-fuzz");
+  const fs::path path = folder.path() / "trace.json";
+  OpenFile(path, O_WRONLY | O_CREAT | O_TRUNC).append(input);
+  // How much zlib gives of damaged data depends on how much is asked for.
+  if (!input.starts_with("\x1f\x8b"))
+    require(read(path, 0) == read(path, 200 + input.size() % 300), "pieces give what one parser gives");
+  try {
+    const Source source = open_traces({{path, true}});
+    for (const auto& load : source.ranks) check_imported(load());
+  } catch (const std::runtime_error& refusal) {
+    require(std::string_view(refusal.what()).find(path.string()) != std::string_view::npos,
+            "a refusal names the file");
+  }
+}
+
+}  // namespace
+}  // namespace torchprof
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  torchprof::load_all({reinterpret_cast<const char*>(data), size});
+  return 0;
+}
