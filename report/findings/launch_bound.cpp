@@ -70,7 +70,9 @@ Findings find_launch_bound(const Subject& subject) {
   for (const Work& work : sample.work()) launched.push_back(&work);
   const auto launch_of = [](const Work* work) { return work->placed->launch; };
   std::ranges::sort(launched, {}, launch_of);
-  launched.erase(std::ranges::unique(launched, {}, launch_of).begin(), launched.end());
+  // Clang 14, which builds the fuzzers, cannot compile std::ranges::unique.
+  const auto same_launch = [&](const Work* a, const Work* b) { return launch_of(a) == launch_of(b); };
+  launched.erase(std::unique(launched.begin(), launched.end(), same_launch), launched.end());
   for (const Work* work : launched) ++by_line[sample.frame_of(*work)];
   by_line.erase(FrameIndex::kNone);
   const int64_t launches = sample.per_step(std::ssize(launched));
