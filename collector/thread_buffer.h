@@ -52,8 +52,9 @@ class ThreadBuffer {
     OpenSpan* span = free_;
     free_ = span->next_free;
     SpanStart& slot = *span->slot;
-    slot.name = name;
-    slot.thread = thread_;
+    // Another thread may be looking at these two, for operators that are still open.
+    publish(slot.name, name);
+    publish(slot.thread, thread_);
     slot.sequence_number = details.sequence_number;
     slot.forward_thread = details.forward_thread;
     slot.stack = details.stack;

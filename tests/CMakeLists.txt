@@ -3,10 +3,21 @@ add_subdirectory(fuzz)
 
 include(GoogleTest)
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.cpp)
+if(TORCHPROF_SANITIZER STREQUAL "thread")
+  set(unit_tests unit/races_test.cpp)
+endif()
 add_executable(unit_tests ${unit_tests})
 target_compile_options(unit_tests PRIVATE -O0)
 target_link_libraries(unit_tests PRIVATE report GTest::gtest_main)
-gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST TEST_FILTER -DISABLED_*)
+if(TORCHPROF_SANITIZER)
+  torchprof_build_only_for(unit_tests)
+  return()
+endif()
+
+add_executable(random_run programs/random_run.cpp)
+target_compile_options(random_run PRIVATE -O0)
+target_link_libraries(random_run PRIVATE collector)
 
 # Libraries that the end-to-end tests preload or load, each in place of something that cannot be had here.
 file(GLOB stand_ins CONFIGURE_DEPENDS stand_ins/*.cpp)

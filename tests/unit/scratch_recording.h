@@ -13,10 +13,11 @@ namespace torchprof {
 
 class ScratchRecording {
  public:
-  explicit ScratchRecording(uint64_t max_bytes = 64 << 20, ClockKind clock = choose_clock()) {
+  explicit ScratchRecording(uint64_t max_bytes = 64 << 20, ClockKind clock = choose_clock(),
+                            std::optional<Anchor> origin = {}) {
     folder_ = testing::TempDir() + "torchprof-XXXXXX";
     EXPECT_NE(mkdtemp(folder_.data()), nullptr);
-    EXPECT_EQ(writer_->create(folder_, max_bytes, clock, take_anchor(clock)), 0);
+    EXPECT_EQ(writer_->create(folder_, max_bytes, clock, origin.value_or(take_anchor(clock))), 0);
   }
   ScratchRecording(const ScratchRecording&) = delete;
   ScratchRecording& operator=(const ScratchRecording&) = delete;
