@@ -9,6 +9,7 @@
 #include "collector/large_vector.h"
 #include "collector/mapped_file.h"
 #include "collector/open_file.h"
+#include "collector/recording_limits.h"
 #include "collector/secrets.h"
 #include "collector/text.h"
 
@@ -59,9 +60,10 @@ class Reader {
     each_chunk(ChunkKind::kTimeline, &Reader::read_timeline);
     each_chunk(ChunkKind::kJournal, &Reader::read_journal);
     add_open_spans();
+    find_evictions();
+    damaged_ |= drop_impossible_records(result_);
     keep_sound_spans();
     finish_timeline();
-    find_evictions();
     if (damaged_) {
       result_.notices.push_back(
           fmt::format("{} is cut short or damaged; this report shows the part that is whole.",
@@ -245,7 +247,7 @@ class Reader {
       return !sound;
     });
     const auto unsound = [&](const auto& record) {
-      return !result_.names.contains(NameId{record.head.value}) || record.time.end < record.time.begin;
+      return !result_.names.contains(NameId{record.head.value});
     };
     damaged_ |= std::erase_if(result_.gpu.calls, unsound) + std::erase_if(result_.gpu.events, unsound) != 0;
     for (RecordedSpan& span : result_.spans) {
@@ -310,7 +312,8 @@ bool RecordingInfo::descends_from(const RecordingInfo& other) const {
 }
 
 std::optional<RecordingInfo> inspect_recording(const std::filesystem::path& path) {
-  const OpenFile file(path, O_RDONLY);
+  // Or a pipe of that name would block for ever.
+  const OpenFile file(path, O_RDONLY | O_NONBLOCK);
   RecordingInfo info{.path = path, .alive = has_live_writer(file.descriptor())};
   const size_t got = file.read_at(0, &info.header, sizeof info.header);
   const FileHeader& header = info.header;
@@ -325,11 +328,9 @@ std::optional<RecordingInfo> inspect_recording(const std::filesystem::path& path
         fmt::format("the recording has format {}, and this torchprof reads format {}; upgrade torchprof",
                     header.version, kFormatVersion));
   }
-  const Nanos started = header.first_anchor.unix_time;
-  if (header.latest_anchor > 1 || started.count() < 0 || started.count() > INT64_MAX / 2) {
+  info.last_anchor = info.alive ? take_anchor(header.clock) : header.later_anchors[header.latest_anchor % 2];
+  if (header.latest_anchor > 1 || !has_possible_header(info))
     throw refuse("the recording's header is damaged");
-  }
-  info.last_anchor = info.alive ? take_anchor(header.clock) : header.later_anchors[header.latest_anchor];
   return info;
 }
 

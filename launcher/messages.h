@@ -36,6 +36,9 @@ int status_of(Command command) {
   } catch (const GateFailure& failure) {
     complain(failure.what());
     return 3;
+  } catch (const std::bad_alloc&) {
+    complain("out of memory");
+    return 1;
   } catch (const std::exception& error) {
     complain(error.what());
     return 1;

@@ -42,6 +42,15 @@ inline void append_micros(std::string& text, Nanos time) {
   text.append(digits.data(), write_micros(digits.data(), time));
 }
 
+// RapidJSON's own would let it write through a null pointer when memory runs out.
+struct JsonAllocator : rapidjson::CrtAllocator {
+  void* Realloc(void* block, size_t old_bytes, size_t bytes) {
+    void* moved = CrtAllocator::Realloc(block, old_bytes, bytes);
+    if (moved == nullptr && bytes != 0) throw std::bad_alloc();
+    return moved;
+  }
+};
+
 // Writes C++ values by their type. An empty optional is null, and a time is in microseconds.
 class Json {
  public:
@@ -111,8 +120,10 @@ class Json {
   [[nodiscard]] std::string text() const { return {buffer_.GetString(), buffer_.GetSize()}; }
 
  private:
-  rapidjson::StringBuffer buffer_;
-  rapidjson::Writer<rapidjson::StringBuffer> writer_{buffer_};
+  using Buffer = rapidjson::GenericStringBuffer<rapidjson::UTF8<>, JsonAllocator>;
+
+  Buffer buffer_;
+  rapidjson::Writer<Buffer, rapidjson::UTF8<>, rapidjson::UTF8<>, JsonAllocator> writer_{buffer_};
   int array_depth_ = 0;
   std::vector<Table> tables_;
 };

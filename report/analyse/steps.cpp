@@ -4,6 +4,8 @@
 
 #include <span>
 
+#include "report/short_name.h"
+
 namespace torchprof {
 namespace {
 
@@ -171,8 +173,10 @@ std::optional<LoopFigures> describe_loop(const Profile& profile, const StepGroup
     if (!row.warmup && row.kind == 0 && row.length > loop.longest)
       std::tie(loop.longest, loop.slowest_step) = std::pair(row.length, row.index);
     if (!row.ranges) continue;
-    for (const StepRange& range : *row.ranges)
-      loop.range_names.try_emplace(range.name, profile.names[range.name].text);
+    for (const StepRange& range : *row.ranges) {
+      if (!loop.range_names.contains(range.name))
+        loop.range_names[range.name] = short_name(profile.names[range.name].text);
+    }
   }
   if (const std::vector<Nanos> lengths = sorted_lengths(rows, 0); !lengths.empty()) {
     loop.median = percentile(lengths, 50);

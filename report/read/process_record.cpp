@@ -13,6 +13,8 @@
 #include "report/read/recorded_gpu.h"
 #include "report/read/recorded_inputs.h"
 #include "report/read/recorded_memory.h"
+#include "report/read/span_limits.h"
+#include "report/short_name.h"
 
 namespace torchprof {
 namespace {
@@ -93,10 +95,11 @@ void add_compilations(const Recording& recording, const ClockLine& clock, const 
     if (thread == recording.threads.end() || name == recording.names.end() ||
         !name->second.text.starts_with(kCompilingPrefix))
       continue;
-    process.compilations.push_back({{clock.unix_time(record.time.begin), clock.unix_time(record.time.end)},
-                                    thread->second.tid,
-                                    valid_utf8(name->second.text.substr(kCompilingPrefix.size())),
-                                    stacks[record.stack]});
+    process.compilations.push_back(
+        {{clock.unix_time(record.time.begin), clock.unix_time(record.time.end)},
+         thread->second.tid,
+         short_name(std::string_view(name->second.text).substr(kCompilingPrefix.size())),
+         stacks[record.stack]});
   }
 }
 
@@ -172,7 +175,7 @@ void add_timeline(const Recording& recording, const ClockLine& clock, ProcessRec
     const auto type = recording.names.find(NameId{call.head.value});
     if (thread == recording.threads.end()) continue;
     record.module_calls.push_back({thread->second.tid, clock.unix_time(call.time), call.module,
-                                   type == recording.names.end() ? "" : valid_utf8(type->second.text),
+                                   type == recording.names.end() ? "" : short_name(type->second.text),
                                    (call.head.flags & kCameRound) != 0});
   }
   record.life = hull(record.life, in_time({header.first_anchor.ticks, recording.end}));
@@ -232,6 +235,7 @@ ProcessRecord read_process(const ProcessImages& images, const Clocks& clocks, Pr
        {&record.recorded, &record.scheduled, &record.manual, &record.evicted, &record.gpu_captured})
     *set = unite(*set);
   nest_spans(process, profile.names);
+  limit_spans(process, profile.notices);
   set_compilations_apart(process, profile);
   return record;
 }

@@ -1,25 +1,16 @@
 #include "report/read/recorded_gpu.h"
 
-#include <cxxabi.h>
 #include <fmt/format.h>
-
-#include <memory>
 
 #include "collector/text.h"
 #include "report/json.h"
+#include "report/read/demangle.h"
 
 namespace torchprof {
 namespace {
 
 // Work may wait this long in a queue after CUPTI has handed over its launch.
 constexpr std::chrono::seconds kQueueTime(1);
-
-std::string demangled(const std::string& name) {
-  if (!name.starts_with("_Z")) return name;
-  const std::unique_ptr<char, void (*)(void*)> text(
-      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
-  return text != nullptr ? text.get() : name;
-}
 
 class GpuNames {
  public:

@@ -41,8 +41,7 @@ class Converter {
   }
 
   void add_levels(const MemoryDeviceRecord& device, std::vector<MemoryLevel>& levels) const {
-    constexpr uint64_t kWidestShift = 53;
-    for (size_t i = 0; i < device.slices.size() && device.slice_shift <= kWidestShift; ++i) {
+    for (size_t i = 0; i < device.slices.size(); ++i) {
       const MemorySlice& slice = device.slices[i];
       if (slice.most_allocated < 0) continue;
       levels.push_back({clock_.unix_time(device.first_slice + static_cast<int64_t>(i << device.slice_shift)),

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+
+namespace torchprof {
+
+// The name as it is, unless it is a C++ symbol whose demangled form is within kLongestText. A few hundred
+// bytes can stand for terabytes.
+std::string demangled(const std::string& name);
+
+}  // namespace torchprof
