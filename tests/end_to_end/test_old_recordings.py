@@ -1,6 +1,7 @@
 """Every release must open these. The figures follow from tests/recordings/version_1.py."""
 
 import gzip
+import re
 from collections import Counter
 
 import pytest
@@ -66,3 +67,12 @@ def test_version_1_has_its_memory(run):
     # layer's output, and the loss with its own.
     floats = 8 * 16 + 2 * (17 * 32 + 33 * 4) + 8 * 32 + 2
     assert memory["peak_bytes"] == (1 << 20) + 4 * floats
+
+
+def test_no_kept_recording_names_a_real_machine():
+    kept = [*ROOT.glob("tests/recordings/*.gz"), *ROOT.glob("tests/fuzz/inputs/recording/*")]
+    assert len(kept) > 1
+    for path in kept:
+        data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        assert data[16:21] == b"node0", path
+        assert not re.search(rb"/(home|root|Users|usr|opt|tmp|var|work\w*|\.cache)/", data), path
