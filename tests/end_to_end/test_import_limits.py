@@ -6,7 +6,7 @@ import json
 import pytest
 from harness import BUILD, Run, execute
 from made_up_stacks import frame, module
-from made_up_trace import operator
+from made_up_trace import annotation, operator
 
 MARK = "… (truncated)"
 SOUND = operator("aten::sound", 1, 2)
@@ -81,6 +81,18 @@ def test_json_may_nest_200_deep(report):
 @pytest.mark.parametrize("value", [b"[" * 197 + b"]" * 197, b'{"a":' * MEGABYTE], ids=["lists", "objects"])
 def test_deeper_json_is_refused(refusal, value):
     assert "the limit is 200 levels" in refusal(OPENING + b'{"args": {"value": ' + value + b"}}]}")
+
+
+def test_deeply_nested_spans_lose_their_middle_levels(report):
+    run = report([annotation("level", 10 + level, 10**6 - level) for level in range(50_000)])
+    assert run.counts()["level"] == 1000
+    assert "49000 from the middle levels" in run.notices[0]
+
+
+def test_spans_that_all_cross_are_limited(report):
+    run = report([annotation("stair", 10 + level, 10**6 + level) for level in range(12_000)])
+    assert run.counts()["stair"] == 10_000
+    assert "2000 are left out" in run.notices[0]
 
 
 def python_calls(depths):

@@ -14,6 +14,7 @@
 #include "report/read/chrome/trace_stream.h"
 #include "report/read/compilations.h"
 #include "report/read/nesting.h"
+#include "report/read/span_limits.h"
 
 namespace torchprof {
 namespace {
@@ -106,6 +107,7 @@ class Loader {
     }
     for (Process& process : profile_.processes) {
       nest_spans(process, profile_.names);
+      limit_spans(process, profile_.notices);
       drop_driver_calls_beneath_runtime_calls(process.gpu.calls);
     }
     python_.finish(profile_);
