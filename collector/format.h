@@ -158,6 +158,8 @@ enum class Tag : uint8_t {
   kModuleCall = 7,
   kShapedSpan = 8,
   kInputs = 9,
+  kCalledSpan = 34,
+  kShapedCalledSpan = 35,
   // 10 to 15 and 28 to 31 are in memory_records.h.
   // In the journal.
   kName = 16,
@@ -177,7 +179,7 @@ enum class Tag : uint8_t {
   kWindow = 33,
 };
 
-// Starts every record but ShortSpan and ShapedSpan, so a reader can skip the tags that it does not know.
+// Starts every record but those that start with a ShortSpan, so a reader can skip tags that it does not know.
 struct RecordHead {
   Tag tag;
   uint8_t flags;
@@ -202,6 +204,18 @@ struct ShortSpan {
 
 struct ShapedSpan {
   ShortSpan span;
+  InputsId inputs;
+};
+
+// As short, but with a stack or a sequence number: most of those that the program itself calls for.
+struct CalledSpan {
+  ShortSpan span;
+  int32_t sequence_number;
+  StackId stack;
+};
+
+struct ShapedCalledSpan {
+  CalledSpan called;
   InputsId inputs;
 };
 

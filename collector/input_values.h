@@ -31,25 +31,37 @@ struct ValueHead {
   uint32_t count;
 };
 
+// Works out a set's id alone, which is all that is needed of one that is already stored.
+struct InputsHash {
+  uint64_t hash = 0;
+
+  void add(const ValueHead& head) { add(std::bit_cast<int64_t>(head)); }
+  void add(int64_t word) { hash = hash_word(hash, static_cast<uint64_t>(word)); }
+};
+
 class InputValues {
  public:
   void add(const ValueHead& head) { add(std::bit_cast<int64_t>(head)); }
   void add(int64_t word) {
     words_[size_++ % kMostWords] = word;
-    hash_ = hash_word(hash_, static_cast<uint64_t>(word));
+    hash_.add(word);
+  }
+
+  [[nodiscard]] bool has_stored(InputsId id, const EventStream& events) const {
+    return stored_[static_cast<uint64_t>(id) % stored_.size()] ==
+           static_cast<uint64_t>(id) + events.chunks_used();
   }
 
   // Ends a set. kNone if it is empty, or too long.
   InputsId store(EventStream& events) {
     const size_t size = std::exchange(size_, 0);
-    const InputsId id{std::exchange(hash_, 0)};
+    const InputsId id{std::exchange(hash_.hash, 0)};
     if (size == 0 || size > kMostWords) return InputsId::kNone;
-    uint64_t& stored = stored_[static_cast<uint64_t>(id) % stored_.size()];
-    if (stored != static_cast<uint64_t>(id) + events.chunks_used()) {
+    if (!has_stored(id, events)) {
       InputsRecord record{head_of<InputsRecord>(Tag::kInputs), id};
       record.head.words += static_cast<uint16_t>(size);
       events.append(record, {reinterpret_cast<const char*>(words_.data()), size * sizeof(int64_t)});
-      stored = static_cast<uint64_t>(id) + events.chunks_used();
+      stored_[static_cast<uint64_t>(id) % stored_.size()] = static_cast<uint64_t>(id) + events.chunks_used();
     }
     return id;
   }
@@ -58,7 +70,7 @@ class InputValues {
   static constexpr size_t kMostWords = 2048;
 
   size_t size_ = 0;
-  uint64_t hash_ = 0;
+  InputsHash hash_;
   std::array<uint64_t, 1024> stored_{};  // ids, plus the number of the chunk that has them
   std::array<int64_t, kMostWords> words_{};
 };

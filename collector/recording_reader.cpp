@@ -32,11 +32,29 @@ std::optional<Record> decode_if(Tag tag, Bytes bytes) {
   return static_cast<Tag>(bytes.front()) == tag ? decode<Record>(bytes) : std::nullopt;
 }
 
-bool is_span(Tag tag) { return tag == Tag::kShortSpan || tag == Tag::kShapedSpan || tag == Tag::kSpan; }
+// 0 for a record that starts with a head.
+size_t size_of_short_span(Tag tag) {
+  if (tag == Tag::kShortSpan) return sizeof(ShortSpan);
+  if (tag == Tag::kShapedSpan) return sizeof(ShapedSpan);
+  if (tag == Tag::kCalledSpan) return sizeof(CalledSpan);
+  return tag == Tag::kShapedCalledSpan ? sizeof(ShapedCalledSpan) : 0;
+}
+
+bool is_span(Tag tag) { return tag == Tag::kSpan || size_of_short_span(tag) != 0; }
 
 size_t size_of(const RecordHead& head) {
-  if (head.tag == Tag::kShortSpan) return sizeof(ShortSpan);
-  return head.tag == Tag::kShapedSpan ? sizeof(ShapedSpan) : head.words * size_t{8};
+  const size_t size = size_of_short_span(head.tag);
+  return size != 0 ? size : head.words * size_t{8};
+}
+
+RecordedSpan decode_short_span(Tag tag, Bytes bytes, Ticks origin, ThreadId thread) {
+  const bool is_called = tag == Tag::kCalledSpan || tag == Tag::kShapedCalledSpan;
+  const auto [span, sequence_number, stack] =
+      is_called ? *decode<CalledSpan>(bytes) : CalledSpan{*decode<ShortSpan>(bytes), -1};
+  const Ticks begin = origin + static_cast<int64_t>(span.tag_and_begin >> 8);
+  const auto inputs = decode<InputsId>(bytes.subspan(is_called ? sizeof(CalledSpan) : sizeof(ShortSpan)));
+  return {{begin, span.name, thread, sequence_number, 0, stack, inputs.value_or(InputsId::kNone), Nanos(-1)},
+          begin + span.length};
 }
 
 std::string text_in(Bytes bytes, size_t length) {
@@ -133,12 +151,8 @@ class Reader {
     const Ticks origin = result_.info.header.first_anchor.ticks;
     ThreadId thread{};
     each_record(chunk, [&](const RecordHead& head, Bytes bytes) {
-      if (head.tag == Tag::kShortSpan || head.tag == Tag::kShapedSpan) {
-        const ShortSpan span = *decode<ShortSpan>(bytes);
-        const Ticks begin = origin + static_cast<int64_t>(span.tag_and_begin >> 8);
-        const InputsId inputs = decode<InputsId>(bytes.subspan(sizeof span)).value_or(InputsId::kNone);
-        result_.spans.push_back(
-            {{begin, span.name, thread, -1, 0, {}, inputs, Nanos(-1)}, begin + span.length});
+      if (size_of_short_span(head.tag) != 0) {
+        result_.spans.push_back(decode_short_span(head.tag, bytes, origin, thread));
       } else if (const auto inputs = decode_if<InputsRecord>(Tag::kInputs, bytes)) {
         const auto [entry, added] = result_.inputs.try_emplace(inputs->id);
         for (bytes = bytes.subspan(sizeof *inputs); added && !bytes.empty();

@@ -9,11 +9,17 @@ ThreadBuffer::ThreadBuffer(RecordingWriter& recording, uint32_t writer)
     : clock_(recording.header().clock),
       origin_(recording.header().first_anchor.ticks),
       events_(recording.pool(), writer),
-      recording_(recording) {}
+      recording_(recording),
+      operator_names_(recording.names()) {}
 
 void ThreadBuffer::adopt(ThreadId thread) {
   thread_ = thread;
   events_.switch_to(thread);
+}
+
+void ThreadBuffer::append_in_full(const SpanStart& start, Ticks end) {
+  const uint8_t flags = start.thread == thread_ ? 0 : kEndedElsewhere;
+  events_.append(FullSpan{head_of<FullSpan>(Tag::kSpan, 0, flags), start, end});
 }
 
 void ThreadBuffer::give_back(OpenSpan& span) {

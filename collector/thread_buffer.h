@@ -4,6 +4,7 @@
 #pragma once
 
 #include "collector/input_values.h"
+#include "collector/operator_names.h"
 #include "collector/range_totals.h"
 
 namespace torchprof {
@@ -71,6 +72,7 @@ class ThreadBuffer {
   }
 
   EventStream& events() { return events_; }
+  OperatorNames& operator_names() { return operator_names_; }
   InputValues& inputs() { return inputs_; }
   [[nodiscard]] Ticks now() const { return read_ticks(clock_); }
   [[nodiscard]] RecordingWriter& recording() const { return recording_; }
@@ -81,21 +83,30 @@ class ThreadBuffer {
   RangeTotals::Depths& range_depths() { return range_depths_; }
 
  private:
-  void append(const SpanStart& start, Ticks end) {
+  // Each byte costs the kernel time, so a span takes the smallest record that holds it.
+  [[gnu::always_inline]] void append(const SpanStart& start, Ticks end) {
     const auto offset = static_cast<uint64_t>(start.begin - origin_);
     const auto length = static_cast<uint64_t>(end - start.begin);
-    const bool here = start.thread == thread_;
-    const bool plain = start.sequence_number < 0 && start.stack == StackId::kNone && start.cpu_time < Nanos();
-    if (here && plain && (offset >> 56 | length >> 32) == 0) {
-      const bool shaped = start.inputs != InputsId::kNone;
-      const uint64_t tag_and_begin =
-          offset << 8 | static_cast<uint8_t>(shaped ? Tag::kShapedSpan : Tag::kShortSpan);
-      const ShortSpan span{tag_and_begin, static_cast<uint32_t>(length), start.name};
-      shaped ? events_.append(ShapedSpan{span, start.inputs}) : events_.append(span);
+    const auto sequence_number = static_cast<int32_t>(start.sequence_number);
+    if ((offset >> 56 | length >> 32 | start.forward_thread) != 0 || start.thread != thread_ ||
+        start.cpu_time >= Nanos() || sequence_number != start.sequence_number) [[unlikely]] {
+      return append_in_full(start, end);
+    }
+    const auto span = [&](Tag tag) {
+      return ShortSpan{offset << 8 | static_cast<uint8_t>(tag), static_cast<uint32_t>(length), start.name};
+    };
+    const bool shaped = start.inputs != InputsId::kNone;
+    if (sequence_number < 0 && start.stack == StackId::kNone) {
+      shaped ? events_.append(ShapedSpan{span(Tag::kShapedSpan), start.inputs})
+             : events_.append(span(Tag::kShortSpan));
+    } else if (shaped) {
+      events_.append(
+          ShapedCalledSpan{{span(Tag::kShapedCalledSpan), sequence_number, start.stack}, start.inputs});
     } else {
-      events_.append(FullSpan{head_of<FullSpan>(Tag::kSpan, 0, here ? 0 : kEndedElsewhere), start, end});
+      events_.append(CalledSpan{span(Tag::kCalledSpan), sequence_number, start.stack});
     }
   }
+  void append_in_full(const SpanStart& start, Ticks end);
 
   void release(OpenSpan& span) {
     publish(span.slot->begin, Ticks{});
@@ -121,6 +132,7 @@ class ThreadBuffer {
   std::atomic<uint32_t> open_ranges_ = 0;
   RangeTotals::Depths range_depths_{};
   InputValues inputs_;
+  OperatorNames operator_names_;
 };
 
 }  // namespace torchprof

@@ -22,6 +22,10 @@ static_assert(offsetof(at::StepCallbacks, callbacks_.BeginX) == offsetof(OurStep
 static_assert(offsetof(at::StepCallbacks, callbacks_.Size) == offsetof(OurStep, size));
 static_assert(offsetof(at::StepCallbacks, callbacks_.Capacity) == offsetof(OurStep, capacity));
 static_assert(offsetof(at::StepCallbacks, needs_inputs_) == offsetof(OurStep, needs_inputs));
+static_assert(offsetof(at::StepCallbacks, needs_outputs_) == offsetof(OurStep, needs_outputs));
+static_assert(offsetof(at::StepCallbacks, thread_id_) == offsetof(OurStep, thread_id));
+static_assert(offsetof(at::StepCallbacks, scope_) == offsetof(OurStep, scope));
+static_assert(sizeof(at::StepCallbacks) == sizeof(OurStep));
 static_assert(static_cast<int>(at::RecordScope::NUM_SCOPES) == torchprof::kScopeCount);
 static_assert(static_cast<int>(at::RecordScope::USER_SCOPE) == torchprof::kUserScope);
 

@@ -7,6 +7,7 @@
 
 #include "collector/errno_guard.h"
 #include "shim/background_report.h"
+#include "shim/callback_lists.h"
 #include "shim/collectives.h"
 #include "shim/gpu.h"
 #include "shim/marks.h"
@@ -19,16 +20,14 @@
 #include "shim/startup.h"
 #include "shim/symbols.h"
 
-#define STEP_CALLBACKS "_ZN2at16getStepCallbacksENS_11RecordScopeE"
-#define STEP_CALLBACKS_UNLESS_EMPTY "_ZN2at27getStepCallbacksUnlessEmptyENS_11RecordScopeE"
+#define HAS_CALLBACKS "_ZN2at12hasCallbacksEv"
 
 namespace torchprof {
 namespace {
 
-// The result comes back through a hidden pointer, hence the shape of this signature.
-using GetCallbacks = void*(void* result, uint8_t scope);
 std::atomic<GetCallbacks*> real_step_callbacks;
 std::atomic<GetCallbacks*> real_step_callbacks_unless_empty;
+std::atomic<bool (*)()> real_has_callbacks;
 
 std::atomic<bool> attached;
 bool profiling;
@@ -56,6 +55,7 @@ void attach_once() {
 constexpr int32_t kCallsPerPoll = 4096;
 
 [[gnu::noinline]] void* poll_and_call(const std::atomic<GetCallbacks*>& real, void* result, uint8_t scope) {
+  if (&real == &real_step_callbacks) note_list_seen();
   Conductor* conductor = attach() && open_recording() != nullptr ? this_conductor.load() : nullptr;
   if (conductor == nullptr) return real.load()(result, scope);
   note_if_python_thread();
@@ -96,6 +96,7 @@ bool attach() {
   real_step_callbacks = reinterpret_cast<GetCallbacks*>(hidden_definition(STEP_CALLBACKS));
   real_step_callbacks_unless_empty =
       reinterpret_cast<GetCallbacks*>(hidden_definition(STEP_CALLBACKS_UNLESS_EMPTY));
+  real_has_callbacks = reinterpret_cast<bool (*)()>(hidden_definition(HAS_CALLBACKS));
   startup();
   find_python();
   find_collective_functions();
@@ -111,16 +112,25 @@ bool attach() {
 // These never filter what they return: the program's own observers depend on it.
 void* step_callbacks(void* result, uint8_t scope) TORCHPROF_INTERPOSE(STEP_CALLBACKS);
 void* step_callbacks(void* result, uint8_t scope) {
-  if (scope != kUserScope) return call(real_step_callbacks, result, scope);
   call(real_step_callbacks, result, scope);
-  join_range_callbacks(*static_cast<StepCallbacks*>(result));
+  if (joiner.wants(scope)) joiner.join(*static_cast<StepCallbacks*>(result), scope);
   return result;
 }
 
 void* step_callbacks_unless_empty(void* result, uint8_t scope)
     TORCHPROF_INTERPOSE(STEP_CALLBACKS_UNLESS_EMPTY);
 void* step_callbacks_unless_empty(void* result, uint8_t scope) {
-  return call(real_step_callbacks_unless_empty, result, scope);
+  call(real_step_callbacks_unless_empty, result, scope);
+  if (joiner.wants(scope)) joiner.join_optional(result, scope);
+  return result;
+}
+
+// Some extensions ask this before they make a range.
+bool has_callbacks() TORCHPROF_INTERPOSE(HAS_CALLBACKS);
+bool has_callbacks() {
+  attach();
+  const auto real = real_has_callbacks.load();
+  return joiner.wants(kOperatorScope) || (real != nullptr && real());
 }
 
 }  // namespace torchprof

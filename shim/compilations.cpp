@@ -75,27 +75,31 @@ bool set_hook(Hook& hook) {
   return hook.is_set || module.own_attribute("__spec__").own_attribute("_initializing").integer() != 1;
 }
 
-}  // namespace
-
-void look_for_compiler() {
-  // The dictionary lives until finalisation, and a stale count only costs or delays a look.
-  const ssize_t* count = module_count.load(std::memory_order_relaxed);
-  if (all_are_set.load(std::memory_order_relaxed) || python() == nullptr || !python()->has_usual_objects ||
-      python()->Py_IsInitialized() == 0 ||
-      (count != nullptr && observe(*count) == modules_seen.load(std::memory_order_relaxed)))
-    return;
+[[gnu::noinline]] void set_hooks() {
+  if (python() == nullptr || !python()->has_usual_objects) return;
   const ErrnoGuard guard;
   const Interpreter interpreter;
   if (!interpreter) return;
+  // The reference is kept, so that the count can be read even after finalisation.
   constexpr size_t kDictionarySize = 16;
-  count = reinterpret_cast<const ssize_t*>(reinterpret_cast<const char*>(python()->PyImport_GetModuleDict()) +
-                                           kDictionarySize);
+  const auto* count = reinterpret_cast<const ssize_t*>(
+      reinterpret_cast<const char*>(Reference::borrowed(python()->PyImport_GetModuleDict()).leak()) +
+      kDictionarySize);
   module_count = count;
   const ssize_t seen = *count;
   bool settled = true;
   for (Hook& hook : hooks) settled &= set_hook(hook);
   if (settled) modules_seen = seen;
   all_are_set = std::ranges::all_of(hooks, &Hook::is_set);
+}
+
+}  // namespace
+
+// A stale count only costs or delays a look.
+void look_for_compiler() {
+  const ssize_t* count = module_count.load(std::memory_order_relaxed);
+  if (count != nullptr && observe(*count) == modules_seen.load(std::memory_order_relaxed)) return;
+  if (!all_are_set.load(std::memory_order_relaxed)) set_hooks();
 }
 
 }  // namespace torchprof

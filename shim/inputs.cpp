@@ -15,7 +15,7 @@ constexpr uint32_t kSymbolicTags = 3;
 TorchLayout layout;
 bool (*is_tensor_list)(const Value*);
 
-void add_tensor(const void* tensor, InputValues& values) {
+void add_tensor(const void* tensor, auto& values) {
   const SizePolicy policy = layout.size_policy(tensor);
   if (field_at<uint8_t>(tensor, layout.has_device) == 0 || policy >= SizePolicy::kOwnSizes)
     return values.add(ValueHead{ValueKind::kOther});
@@ -39,7 +39,7 @@ bool is_scalar(const Value& value) {
          (value.tag >= layout.boolean_tag - kSymbolicTags && value.tag <= layout.boolean_tag);
 }
 
-void add_scalar(const Value& value, InputValues& values) {
+void add_scalar(const Value& value, auto& values) {
   if (value.tag == kIntegerTag || value.tag == kRealTag) {
     values.add(ValueHead{.kind = value.tag == kRealTag ? ValueKind::kReal : ValueKind::kInteger, .count = 1});
     values.add(value.word);
@@ -54,7 +54,7 @@ void add_scalar(const Value& value, InputValues& values) {
   }
 }
 
-void add_list(const Value& list, InputValues& values) {
+void add_list(const Value& list, auto& values) {
   const std::span items(field_at<const Value*>(list.object, layout.list_items),
                         field_at<const Value*>(list.object, layout.list_items + 8));
   const auto count = static_cast<uint32_t>(items.size() <= kLongestList ? items.size() : 0);
@@ -71,17 +71,7 @@ void add_list(const Value& list, InputValues& values) {
   }
 }
 
-}  // namespace
-
-bool prepare_inputs(const LibTorch& torch) {
-  const TorchLayout* found = match_layout_of_values(torch);
-  if (found != nullptr) layout = *found;
-  is_tensor_list = torch.is_tensor_list;
-  return found != nullptr;
-}
-
-InputsId record_inputs(const RecordFunction& function, ThreadBuffer& buffer) {
-  InputValues& values = buffer.inputs();
+void add_inputs(const RecordFunction& function, auto& values) {
   for (const Value& value : std::span(field_at<const Value*>(&function, layout.inputs),
                                       field_at<size_t>(&function, layout.inputs + 8))) {
     if (value.tag == kTensorTag) {
@@ -94,7 +84,28 @@ InputsId record_inputs(const RecordFunction& function, ThreadBuffer& buffer) {
       values.add(ValueHead{ValueKind::kOther});
     }
   }
-  return values.store(buffer.events());
+}
+
+[[gnu::noinline]] InputsId store_inputs(const RecordFunction& function, ThreadBuffer& buffer) {
+  add_inputs(function, buffer.inputs());
+  return buffer.inputs().store(buffer.events());
+}
+
+}  // namespace
+
+bool prepare_inputs(const LibTorch& torch) {
+  const TorchLayout* found = match_layout_of_values(torch);
+  if (found != nullptr) layout = *found;
+  is_tensor_list = torch.is_tensor_list;
+  return found != nullptr;
+}
+
+[[gnu::flatten]] InputsId record_inputs(const RecordFunction& function, ThreadBuffer& buffer) {
+  InputsHash values;
+  add_inputs(function, values);
+  const InputsId id{values.hash};
+  const bool is_known = id == InputsId::kNone || buffer.inputs().has_stored(id, buffer.events());
+  return is_known ? id : store_inputs(function, buffer);
 }
 
 }  // namespace torchprof

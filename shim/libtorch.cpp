@@ -42,6 +42,7 @@ std::optional<LibTorch> find_libtorch() {
                         find(torch.autograd_thread, "_ZN2at14RecordFunction15currentThreadIdEv") &&
                         find(torch.construct, "_ZN2at14RecordFunctionC1ENS_11RecordScopeE") &&
                         find(torch.destroy, "_ZN2at14RecordFunctionD1Ev");
+  find(torch.step_callbacks_unless_empty, STEP_CALLBACKS_UNLESS_EMPTY);
   return complete ? std::optional(with_functions_for_inputs(torch)) : std::nullopt;
 }
 

@@ -18,6 +18,8 @@ struct LibTorch {
   void (*construct)(RecordFunction*, uint8_t scope) = nullptr;
   void (*destroy)(RecordFunction*) = nullptr;
 
+  GetCallbacks* step_callbacks_unless_empty = nullptr;  // may be missing
+
   // Only for inputs. All are null if one is missing.
   bool (*is_tensor_list)(const Value*) = nullptr;
   // Returns a shared_ptr: by value, in `space`, or by reference.

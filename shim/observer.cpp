@@ -1,5 +1,6 @@
 #include "shim/observer.h"
 
+#include "shim/callback_lists.h"
 #include "shim/collectives.h"
 #include "shim/compilations.h"
 #include "shim/inputs.h"
@@ -15,19 +16,20 @@
 namespace torchprof {
 namespace {
 
-LibTorch torch;
-const TorchLayout* layout;
-bool with_inputs;
-// A registered callback costs autograd time at every node, even if it is only for ranges. So ours is added to
-// each range's own list, in a build where those are seen to pass through us.
-enum class RangeLists : uint8_t { kUnseen, kSeen, kJoined };
-std::atomic<RangeLists> range_lists;
-uint64_t operator_callbacks;  // their handle, or 0 while they are off
-[[gnu::tls_model("initial-exec")]] thread_local uint32_t operator_depth;
+// What every operator reads, in one cache line.
+struct alignas(64) {
+  const char* (*name_of)(const RecordFunction*);
+  const TorchLayout* layout;
+  bool with_inputs;
+  bool with_stacks;
+} observing;
+
 struct OpenOperator {
   NameId name;
-  uint32_t place_in_program;
+  uint32_t place_in_program;  // 0 without Python frames, or if it was not described
+  StackId stack;              // its own, or else that of the operator which called it
 };
+[[gnu::tls_model("initial-exec")]] thread_local uint32_t operator_depth;
 // By depth, modulo its size.
 [[gnu::tls_model("initial-exec")]] thread_local std::array<OpenOperator, 32> open_operators;
 
@@ -39,48 +41,60 @@ Conductor& conductor() { return *this_conductor.load(std::memory_order_relaxed);
 // Only a span that the program itself calls for has a stack: an outermost one, or one in Python code that an
 // operator has called back into.
 template <SpanKind kKind>
-void describe_call(SpanDetails& details, const RecordFunction* function, ThreadBuffer& buffer) {
+StackId stack_of_span(ThreadBuffer& buffer) {
   const uint32_t outer_depth = operator_depth - (kKind == SpanKind::kOperator ? 1 : 0);
   const auto place = static_cast<uint32_t>(place_in_program());
-  if (kKind == SpanKind::kOperator) operator_at(operator_depth).place_in_program = place;
-  if (outer_depth == 0 || place != operator_at(outer_depth).place_in_program)
-    details.stack = stack_of_call(buffer);
-  if (with_inputs && function != nullptr) details.inputs = record_inputs(*function, buffer);
+  const bool is_own = outer_depth == 0 || place != operator_at(outer_depth).place_in_program;
+  const StackId stack = is_own ? stack_of_call(buffer) : operator_at(outer_depth).stack;
+  if (kKind == SpanKind::kOperator) {
+    operator_at(operator_depth).place_in_program = place;
+    operator_at(operator_depth).stack = stack;
+  }
+  return is_own ? stack : StackId::kNone;
 }
 
 template <SpanKind kKind>
-OpenSpan* begin_span(std::string_view text, const RecordFunction* function) {
-  ThreadBuffer* buffer = thread_buffer();
-  if (buffer == nullptr || (kKind == SpanKind::kOperator && this_thread_is_compiling)) return nullptr;
-  NameTable& names = buffer->recording().names();
-  const NameId name = names.intern(text, kKind);
-  if (kKind == SpanKind::kOperator) operator_at(operator_depth).name = name;
-  const bool plain = kKind == SpanKind::kOperator && (name == NameId::kNone || names.role(name).bits() == 0);
-  if (plain && !conductor().recording()) return nullptr;
-  if (plain && operator_depth == 1 && conductor().lacks_steps()) note_module_call(*buffer);
-  SpanDetails details;
-  if (layout != nullptr && function != nullptr) {
-    details.sequence_number = field_at<int64_t>(function, layout->sequence_number);
-    details.forward_thread = field_at<uint32_t>(function, layout->forward_thread);
-  }
-  if (plain) describe_call<kKind>(details, function, *buffer);
-  OpenSpan* span = buffer->begin(name, details);
+[[gnu::always_inline]] inline void describe_call(SpanDetails& details, const RecordFunction* function,
+                                                 ThreadBuffer& buffer) {
+  if (observing.with_stacks) details.stack = stack_of_span<kKind>(buffer);
+  if (observing.with_inputs && function != nullptr) details.inputs = record_inputs(*function, buffer);
+}
+
+[[gnu::always_inline]] inline SpanDetails autograd_details(const RecordFunction* function) {
+  const TorchLayout* layout = observing.layout;
+  if (layout == nullptr || function == nullptr) return {};
+  return {field_at<int64_t>(function, layout->sequence_number),
+          field_at<uint32_t>(function, layout->forward_thread)};
+}
+
+// A range, or an operator that means something to the schedule.
+template <SpanKind kKind>
+[[gnu::noinline]] OpenSpan* begin_marked_span(NameId name, const RecordFunction* function,
+                                              ThreadBuffer& buffer) {
+  SpanDetails details = autograd_details(function);
+  OpenSpan* span = buffer.begin(name, details);
   if (span == nullptr) return nullptr;
-  span->marks = false;
-  if (plain) return span;
   begin_marks(*span, kKind, conductor());
-  if (names.role(name).landmark() == Landmark::kCollectiveCall) describe_collective(*span, *function);
+  if (buffer.recording().names().role(name).landmark() == Landmark::kCollectiveCall)
+    describe_collective(*span, *function);
   // Only now is it known whether the span has opened a window.
   if (!conductor().recording()) return span;
-  describe_call<kKind>(details, function, *buffer);
+  describe_call<kKind>(details, function, buffer);
   span->slot->stack = details.stack;
   span->slot->inputs = details.inputs;
   if (kKind == SpanKind::kRange) span->slot->cpu_time = system_time(CLOCK_THREAD_CPUTIME_ID);
   return span;
 }
 
+OpenSpan* begin_named_range(std::string_view text, const RecordFunction* function) {
+  ThreadBuffer* buffer = thread_buffer();
+  if (buffer == nullptr) return nullptr;
+  const NameId name = buffer->recording().names().intern(text, SpanKind::kRange);
+  return begin_marked_span<SpanKind::kRange>(name, function, *buffer);
+}
+
 template <SpanKind kKind>
-void end_span(OpenSpan* span) {
+[[gnu::noinline]] void end_any_span(OpenSpan* span) {
   if (span == nullptr) return;
   ThreadBuffer* buffer = this_thread_buffer;
   if (span->owner != buffer) [[unlikely]] {
@@ -100,48 +114,70 @@ void end_span(OpenSpan* span) {
   buffer->end(*span, end, was_wanted || (!span->marks && conductor().wants(span->slot->begin)));
 }
 
+// Only an outermost span is sure to hold no lock that a Python thread may be waiting for.
+void look_around() {
+  if (this_thread_is_compiling) return;
+  if (module_call_code.load(std::memory_order_relaxed) == nullptr) look_for_modules();
+  if (python_markers_are_missing()) look_for_python_markers();
+  look_for_compiler();
+}
+
 // The context is how an end finds its span, in whatever order and on whatever thread it comes.
-template <SpanKind kKind>
-RecordFunctionCallback callbacks_for() {
-  RecordFunctionCallback callbacks;
-  callbacks.pair.start = [](const RecordFunction& function) {
-    // Only an outermost span is sure to hold no lock that a Python thread may be waiting for.
-    if (operator_depth == 0 && !this_thread_is_compiling) {
-      if (module_call_code.load(std::memory_order_relaxed) == nullptr) look_for_modules();
-      if (python_markers_are_missing()) look_for_python_markers();
-      look_for_compiler();
-    }
-    if (kKind == SpanKind::kOperator) ++operator_depth;
-    return OwnedContext{
-        reinterpret_cast<ObserverContext*>(begin_span<kKind>(torch.name(&function), &function))};
-  };
-  callbacks.pair.end = [](const RecordFunction& /*function*/, ObserverContext* context) {
-    if (kKind == SpanKind::kOperator && operator_depth > 0) --operator_depth;
-    end_span<kKind>(reinterpret_cast<OpenSpan*>(context));
-  };
-  callbacks.needs_inputs = with_inputs;
-  callbacks.scopes.fill(kKind == SpanKind::kOperator);
-  callbacks.scopes[kUserScope] = kKind == SpanKind::kRange;
-  return callbacks;
+OwnedContext context_of(OpenSpan* span) { return {reinterpret_cast<ObserverContext*>(span)}; }
+
+[[gnu::hot]] OwnedContext on_operator_start(const RecordFunction& function) {
+  if (operator_depth == 0) look_around();
+  OpenOperator& open = operator_at(++operator_depth);
+  open.place_in_program = 0;
+  ThreadBuffer* buffer = thread_buffer();
+  if (buffer == nullptr || this_thread_is_compiling) return {};
+  const auto [name, role] = buffer->operator_names().find(observing.name_of(&function));
+  open.name = name;
+  if (role.bits() != 0) [[unlikely]] {
+    return context_of(begin_marked_span<SpanKind::kOperator>(name, &function, *buffer));
+  }
+  if (!conductor().recording()) return {};
+  if (operator_depth == 1 && conductor().lacks_steps()) note_module_call(*buffer);
+  SpanDetails details = autograd_details(&function);
+  describe_call<SpanKind::kOperator>(details, &function, *buffer);
+  OpenSpan* span = buffer->begin(name, details);
+  if (span != nullptr) span->marks = false;
+  return context_of(span);
+}
+
+[[gnu::hot]] void on_operator_end(const RecordFunction& /*function*/, ObserverContext* context) {
+  if (operator_depth > 0) --operator_depth;
+  auto* span = reinterpret_cast<OpenSpan*>(context);
+  ThreadBuffer* buffer = this_thread_buffer;
+  if (span == nullptr || span->owner != buffer || span->marks) [[unlikely]] {
+    return end_any_span<SpanKind::kOperator>(span);
+  }
+  buffer->end(*span, buffer->now());
+}
+
+OwnedContext on_range_start(const RecordFunction& function) {
+  if (operator_depth == 0) look_around();
+  return context_of(begin_named_range(observing.name_of(&function), &function));
+}
+
+void on_range_end(const RecordFunction& /*function*/, ObserverContext* context) {
+  end_any_span<SpanKind::kRange>(reinterpret_cast<OpenSpan*>(context));
 }
 
 }  // namespace
 
-void observe_torch(const LibTorch& found) {
-  torch = found;
-  layout = match_layout(torch);
-  with_inputs = startup().settings.shapes && prepare_inputs(torch);
+void observe_torch(const LibTorch& torch) {
+  const Settings& settings = startup().settings;
+  observing = {torch.name, match_layout(torch), settings.shapes && prepare_inputs(torch), settings.stack};
   prepare_stacks();
-  if (layout != nullptr && range_lists == RangeLists::kSeen) {
-    range_lists = RangeLists::kJoined;
-  } else {
-    torch.add_callback(callbacks_for<SpanKind::kRange>());
-  }
-  if (layout == nullptr) {
+  offer_callbacks(
+      torch, {{on_operator_start, on_operator_end}, {on_range_start, on_range_end}, observing.with_inputs},
+      observing.layout != nullptr);
+  if (observing.layout == nullptr) {
     note(
         "This build of PyTorch has a layout that torchprof does not know, so only names and times were "
         "recorded.");
-  } else if (startup().settings.shapes && !with_inputs) {
+  } else if (settings.shapes && !observing.with_inputs) {
     note(
         "This build of PyTorch lays tensors out in a way that torchprof does not know, so there are no "
         "shapes or FLOPs.");
@@ -149,30 +185,17 @@ void observe_torch(const LibTorch& found) {
   prepare_python_markers();
 }
 
-// Removed rather than disabled: autograd goes through every registered callback at each node that it runs.
-void watch_operators(bool on) {
-  if (on && operator_callbacks == 0)
-    operator_callbacks = torch.add_callback(callbacks_for<SpanKind::kOperator>());
-  if (!on && operator_callbacks != 0) torch.remove_callback(std::exchange(operator_callbacks, 0));
-}
-
-void join_range_callbacks(StepCallbacks& chosen) {
-  if (RangeLists state = range_lists; state != RangeLists::kJoined) {
-    if (state == RangeLists::kUnseen) range_lists.compare_exchange_strong(state, RangeLists::kSeen);
-  } else if (torch.record_function_enabled()) {
-    if (chosen.size < chosen.capacity) {
-      chosen.pairs[chosen.size++] = callbacks_for<SpanKind::kRange>().pair;
-      chosen.needs_inputs |= with_inputs;
-    } else if (RecordingWriter* recording = existing_recording()) {
-      count_lost(recording->pool());
-    }
-  }
-}
-
 NameId innermost_operator() { return operator_depth == 0 ? NameId::kNone : operator_at(operator_depth).name; }
 
-OpenSpan* begin_range(std::string_view name) { return begin_span<SpanKind::kRange>(name, nullptr); }
+StackId stack_of_allocation(ThreadBuffer& buffer) {
+  const OpenOperator& open = operator_at(operator_depth);
+  const bool unmoved = operator_depth > 0 && open.place_in_program != 0 &&
+                       open.place_in_program == static_cast<uint32_t>(place_in_program());
+  return unmoved ? open.stack : current_stack(buffer);
+}
 
-void end_range(OpenSpan* span) { end_span<SpanKind::kRange>(span); }
+OpenSpan* begin_range(std::string_view name) { return begin_named_range(name, nullptr); }
+
+void end_range(OpenSpan* span) { end_any_span<SpanKind::kRange>(span); }
 
 }  // namespace torchprof

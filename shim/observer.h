@@ -8,12 +8,11 @@
 namespace torchprof {
 
 void observe_torch(const LibTorch& torch);
-void watch_operators(bool on);
-// Call with what PyTorch has chosen for a range.
-void join_range_callbacks(StepCallbacks& chosen);
 
 // On this thread, while operators are watched.
 NameId innermost_operator();
+// As current_stack(), but quick inside an operator that has just had its own worked out.
+StackId stack_of_allocation(ThreadBuffer& buffer);
 
 // A range of our own. Either takes null for one that was not recorded.
 OpenSpan* begin_range(std::string_view name);

@@ -1,16 +1,11 @@
 #include "shim/python.h"
 
-#include <atomic>
-
 #include "collector/text.h"
 #include "shim/symbols.h"
 
 namespace torchprof {
-namespace {
 
-std::atomic<const Python*> found;
-
-}  // namespace
+constinit std::atomic<const Python*> found_python = nullptr;
 
 void find_python() {
   // The interpreter is the program itself, or a library that the program embeds.
@@ -30,10 +25,8 @@ void find_python() {
   // From 3.13, tracing references no longer enlarges objects.
   const bool traced = functions.minor_version < 13 && symbol_in(library, "_Py_ForgetReference") != nullptr;
   functions.has_usual_objects = !traced && symbol_in(library, "_Py_DecRefShared") == nullptr;
-  if (functions.minor_version >= 10) found = new Python(functions);
+  if (functions.minor_version >= 10) found_python = new Python(functions);
 }
-
-const Python* python() { return found.load(std::memory_order_acquire); }
 
 Interpreter::Interpreter() {
   // Py_IsInitialized turns false as finalisation begins. After that, taking the GIL would end the thread.

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include <atomic>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -83,7 +84,8 @@ struct Python {
 // Takes the loader's lock, so call it holding none.
 void find_python();
 // Null unless the process is CPython 3.10 or later.
-const Python* python();
+extern constinit std::atomic<const Python*> found_python;
+inline const Python* python() { return found_python.load(std::memory_order_acquire); }
 
 // Holds the GIL, if this is a Python thread of a live interpreter, and keeps the program's pending error
 // safe.

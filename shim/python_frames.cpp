@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "collector/text.h"
 #include "collector/word_hash.h"
 #include "shim/torch_layout.h"
 
@@ -61,9 +60,10 @@ std::string_view stored_bytes(const void* bytes) {
   return {static_cast<const char*>(bytes) + kContents, field_at<size_t>(bytes, kLength)};
 }
 
-uint64_t hash_end(std::string_view text, uint64_t seed) {
-  constexpr size_t kSample = 16;
-  return hash_text(text.substr(text.size() - std::min(text.size(), kSample)), seed + text.size());
+// Of the 16 bytes before `end`. Where a string or bytes are shorter, those reach into the object's own
+// header.
+uint64_t hash_before(const char* end, uint64_t seed) {
+  return hash_word(hash_word(seed, field_at<uint64_t>(end - 16, 0)), field_at<uint64_t>(end - 8, 0));
 }
 
 // Python keeps a file name's undecodable bytes as surrogates.
@@ -87,11 +87,13 @@ const PyObject* PythonFrame::first_argument() const {
 
 uint64_t PythonFrame::fingerprint() const {
   const std::string_view lines = stored_bytes(field_at<const void*>(code, layout->line_table));
+  const std::string_view file = stored_characters(field_at<const void*>(code, layout->file));
   const uint64_t start =
       hash_word(uint64_t{position} << 32 | field_at<uint32_t>(code, layout->first_line), code);
-  const uint64_t names = hash_end(stored_characters(field_at<const void*>(code, layout->file)),
-                                  field_at<uint64_t>(code, layout->function));
-  return hash_word(hash_text(lines.substr(0, 16), start), hash_end(lines, names));
+  // Apart, so that the processor can work on all three at once.
+  return hash_before(lines.data() + std::min<size_t>(lines.size(), 16), start) +
+         hash_before(lines.data() + lines.size(), lines.size()) +
+         hash_before(file.data() + file.size(), field_at<uint64_t>(code, layout->function) + file.size());
 }
 
 std::string PythonFrame::file() const { return utf8_of(field_at<const PyObject*>(code, layout->file)); }

@@ -61,7 +61,14 @@ struct StepCallbacks {
   uint64_t thread_id;
   uint8_t scope;
   bool needs_inputs;
+  bool needs_outputs;
 };
+constexpr uint8_t kOperatorScope = 0;
+
+// at::getStepCallbacks and its twin, whose result comes back through a hidden pointer.
+using GetCallbacks = void*(void* result, uint8_t scope);
+#define STEP_CALLBACKS "_ZN2at16getStepCallbacksENS_11RecordScopeE"
+#define STEP_CALLBACKS_UNLESS_EMPTY "_ZN2at27getStepCallbacksUnlessEmptyENS_11RecordScopeE"
 
 struct RecordFunctionCallback {
   CallbackPair pair;

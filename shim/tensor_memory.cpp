@@ -9,8 +9,8 @@
 
 #include "collector/errno_guard.h"
 #include "collector/memory_ledger.h"
+#include "shim/observer.h"
 #include "shim/process_recording.h"
-#include "shim/stacks.h"
 #include "shim/startup.h"
 #include "shim/symbols.h"
 
@@ -92,7 +92,7 @@ MemoryLedger* this_ledger() {
     report.recording = existing_recording();
     report.in_window = conductor->recording();
     if (report.in_window || report.bytes > 0) report.buffer = thread_buffer();
-    if (report.buffer != nullptr && report.bytes > 0) report.stack = current_stack(*report.buffer);
+    if (report.buffer != nullptr && report.bytes > 0) report.stack = stack_of_allocation(*report.buffer);
   }
   if (MemoryLedger* books = this_ledger()) (books->*news)(report);
 }

@@ -26,6 +26,7 @@ def test_the_library_needs_only_glibc_and_exports_only_what_it_interposes():
     assert {name.split("(")[0] for name in exported} == {
         "at::getStepCallbacks",
         "at::getStepCallbacksUnlessEmpty",
+        "at::hasCallbacks",
         "c10::ProfiledCPUMemoryReporter::New",
         "c10::ProfiledCPUMemoryReporter::Delete",
         "c10::ProfiledCPUMemoryReporter::OutOfMemory",
@@ -188,3 +189,21 @@ def test_the_bare_library_falls_back_from_a_bad_setting(tmp_path):
 def test_switched_off_it_does_nothing(tmp_path):
     run = preload(tmp_path, TRAINER, "1", env={"TORCHPROF_ENABLE": "off"})
     assert (run.status, run.stderr, list(tmp_path.iterdir())) == (0, "", [])
+
+
+@pytest.mark.every_torch
+def test_an_extension_that_asks_whether_anyone_is_watching_gets_the_truth(tmp_path):
+    source = """
+        import ctypes
+        has_callbacks = ctypes.CDLL(None)._ZN2at12hasCallbacksEv
+        has_callbacks.restype = ctypes.c_bool
+        for step in range(3):
+            with record_function("step"):
+                torch.ones(1)
+                print(has_callbacks())
+        with torch.profiler.profile():
+            print(has_callbacks())
+    """
+    settings = {"TORCHPROF_STEP": "step", "TORCHPROF_SCHEDULE": "wait=1,active=1"}
+    run = preload(tmp_path, PYTHON, script(tmp_path, source), env=settings)
+    assert run.stdout.split() == ["False", "True", "False", "True"]

@@ -55,22 +55,23 @@ def test_a_range_that_windows_cut_is_marked_and_counts_only_inside_them(tmp_path
 
 
 @pytest.mark.every_torch
-def test_operator_callbacks_are_off_outside_a_window(tmp_path):
+def test_operator_callbacks_run_only_in_a_window_and_are_never_registered(tmp_path):
     source = """
         import ctypes
         library = ctypes.CDLL(os.path.join(torch.__path__[0], "lib/libtorch_cpu.so"))
-        def callbacks():
+        def callbacks(library):
             found = (ctypes.c_uint32 * 64)()
             library._ZN2at16getStepCallbacksENS_11RecordScopeE(found, 0)
             return found[2]  # the size of the SmallVector that it starts with
         for _ in range(5):
             with record_function("step"):
-                print(callbacks(), end="")
+                print(callbacks(ctypes.CDLL(None)), callbacks(library))
     """
     run = launch(
         tmp_path, PYTHON, script(tmp_path, source), options=["--step=step", "--schedule=wait=2,active=2"]
     )
-    assert run.stdout == "00110"
+    run_by_torch, registered = zip(*map(str.split, run.stdout.splitlines()), strict=True)
+    assert ("".join(run_by_torch), "".join(registered)) == ("00110", "00000")
 
 
 @pytest.mark.parametrize("context", ["fork", "spawn"])
