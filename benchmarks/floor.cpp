@@ -4,8 +4,6 @@
 #include "shim/record_function_abi.h"
 #include "shim/symbols.h"
 
-#define STEP_CALLBACKS_UNLESS_EMPTY "_ZN2at27getStepCallbacksUnlessEmptyENS_11RecordScopeE"
-
 namespace torchprof {
 namespace {
 

@@ -11,6 +11,7 @@ import random
 import statistics
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,6 +19,9 @@ HERE = Path(__file__).resolve().parent
 BUILD = HERE.parent / "build/release"
 STEPS_PER_TURN = 4
 NEVER = "wait=1000000000,active=1"
+
+NATIVE_WORKLOADS = "trainer", "threads"
+QUIETLY = {"KINETO_LOG_LEVEL": "6", "HF_HUB_DISABLE_PROGRESS_BARS": "1", "OMP_NUM_THREADS": "1"}
 
 
 @dataclass
@@ -33,9 +37,11 @@ def torchprof(setup: str = "none", **settings: str) -> Side:
 
 class Worker:
     def __init__(self, python: str, workload: str, side: Side, folder: str) -> None:
+        native = workload in NATIVE_WORKLOADS
+        program = [str(BUILD / "benchmarks/native_worker")] if native else [python, str(HERE / "worker.py")]
         self.process = subprocess.Popen(
-            [python, str(HERE / "worker.py"), workload, side.setup],
-            env={**os.environ, "TORCHPROF_DIR": folder, "KINETO_LOG_LEVEL": "6", **side.environment},
+            [*program, workload, side.setup],
+            env={**os.environ, **QUIETLY, "TORCHPROF_DIR": folder, **side.environment},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -56,7 +62,8 @@ def take_turns(python: str, workload: str, sides: dict[str, Side], turns: int) -
         workers = {name: Worker(python, workload, side, folder) for name, side in sides.items()}
         for worker in workers.values():
             assert worker.answer() == "ready"
-            os.sched_setaffinity(worker.process.pid, {max(os.sched_getaffinity(0))})
+            if workload != "threads":
+                os.sched_setaffinity(worker.process.pid, {max(os.sched_getaffinity(0))})
         times: dict[str, list[float]] = {name: [] for name in workers}
         for _ in range(turns):
             for name in random.sample(list(workers), len(workers)):
@@ -66,8 +73,10 @@ def take_turns(python: str, workload: str, sides: dict[str, Side], turns: int) -
     return times
 
 
-def parse_options(purpose: str | None, repeats: int) -> argparse.Namespace:
+def parse_options(purpose: str | None, repeats: int, workloads: Sequence[str] = ()) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=purpose)
+    if workloads:
+        parser.add_argument("--workloads", nargs="+", choices=workloads, default=workloads)
     parser.add_argument("python", help="a Python with PyTorch")
     parser.add_argument("--repeats", type=int, default=repeats)
     parser.add_argument("--turns", type=int, default=15)

@@ -27,9 +27,9 @@ def transformer(device: str) -> Step:
     return partial(workload["train"], 1)
 
 
-def launches() -> Step:
-    """1,000 launches, so milliseconds per step are microseconds per launch."""
-    x = torch.ones(1, device="cuda")
+def tiny_operator(device: str) -> Step:
+    """1,000 calls, so milliseconds per step are microseconds per call."""
+    x = torch.ones(1, device=device)
 
     def step() -> None:
         with torch.profiler.record_function("step"):
@@ -37,6 +37,16 @@ def launches() -> Step:
                 x.neg_()
 
     return step
+
+
+def generation() -> Step:
+    """distilgpt2 adds two tokens to a prompt."""
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    torch.set_num_threads(1)
+    model = AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")
+    prompt = AutoTokenizer.from_pretrained("distilbert/distilgpt2")("Slow", return_tensors="pt")
+    return partial(model.generate, **prompt, max_new_tokens=2, do_sample=False, pad_token_id=0)
 
 
 def matrices() -> Step:
@@ -56,8 +66,10 @@ def matrices() -> Step:
 
 WORKLOADS: dict[str, Callable[[], Step]] = {
     "transformer": partial(transformer, "cpu"),
+    "operator": partial(tiny_operator, "cpu"),
+    "distilgpt2": generation,
     "gpu-transformer": partial(transformer, "cuda"),
-    "gpu-launches": launches,
+    "gpu-launches": partial(tiny_operator, "cuda"),
     "gpu-matrices": matrices,
 }
 
