@@ -1,7 +1,13 @@
-"""Measures the time that profilers add to a step, on the CPU."""
+"""Measures the time that profilers add to a step, on the CPU, and sets the report's estimate beside it."""
 
-from turns import BUILD, Side, check, compare, parse_options, torchprof
+import json
+import subprocess
+import tempfile
+from pathlib import Path
 
+from turns import BUILD, Side, Worker, check, compare_with_step, parse_options, torchprof
+
+WARM_UP_STEPS = 20  # that a worker takes before it is ready
 WORKLOADS = "transformer", "operator", "threads", "trainer", "distilgpt2"
 SIDES = {
     "floor": Side({"LD_PRELOAD": str(BUILD / "benchmarks/libfloor.so")}),
@@ -19,12 +25,25 @@ TARGETS = [
 ]
 
 
+def estimated_cost(python: str, workload: str, side: Side) -> float:
+    """In seconds a step."""
+    steps = 30
+    with tempfile.TemporaryDirectory() as folder:
+        Worker(python, workload, side, folder).process.communicate(f"{steps}\n")
+        run = Path(folder, "latest")
+        subprocess.run([BUILD / "bin/torchprof", "report", run], check=True, capture_output=True)
+        (rank,) = json.loads((run / "summary.json").read_text())["ranks"]
+    return float(rank["profiler_cost"]["estimated_us"]) / 1e6 / (WARM_UP_STEPS + steps)
+
+
 def main() -> None:
     options = parse_options(__doc__, repeats=7, workloads=WORKLOADS)
     targets = {}
     for workload in options.workloads:
-        added = compare(workload, SIDES, options)
+        added, step = compare_with_step(workload, SIDES, options)
         for ours, most, theirs in TARGETS:
+            estimate = estimated_cost(options.python, workload, SIDES[ours])
+            print(f"{ours}: the report estimates {estimate * 1e3:.2f} ms, for {added[ours] * step * 1e3:.2f}")
             share = added[ours] / added[theirs]
             met = added[ours] <= most * added[theirs]
             targets[f"{workload}: {ours}: {share:.2f} of {theirs}; at most {most}"] = met

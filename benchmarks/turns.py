@@ -92,24 +92,33 @@ def interval_of_median(values: list[float]) -> tuple[float, float]:
 
 def compare(workload: str, sides: dict[str, Side], options: argparse.Namespace) -> dict[str, float]:
     """Prints and returns the share of a step that each side adds."""
+    return compare_with_step(workload, sides, options)[0]
+
+
+def compare_with_step(
+    workload: str, sides: dict[str, Side], options: argparse.Namespace
+) -> tuple[dict[str, float], float]:
+    """Also returns an unprofiled step, in seconds."""
     random.seed(0)
     # Two unprofiled sides halve the error that they bring, and their difference shows how large it is.
     plain = {"unprofiled": Side(), "unprofiled again": Side()}
     slowdowns: dict[str, list[float]] = {name: [] for name in plain | sides}
+    bases = []
     for _ in range(options.repeats):
         times = take_turns(options.python, workload, plain | sides, options.turns)
         base = [statistics.mean(pair) for pair in zip(*(times[name] for name in plain), strict=True)]
+        bases += base
         for name, own in times.items():
             slowdowns[name].append(statistics.median(a / b for a, b in zip(own, base, strict=True)) - 1)
     added = {name: statistics.median(values) for name, values in slowdowns.items()}
-    step = statistics.median(base)
+    step = statistics.median(bases)
     print(f"{workload}: an unprofiled step takes {step * 1e3:.2f} ms")
     print(f"{'':34}{'time added':>11}{'ms':>7}{'95% interval':>20}{'of torch.profiler':>19}")
     for name, values in list(slowdowns.items())[1:]:
         spread = "{:.1%} to {:.1%}".format(*interval_of_median(values))
         share = f"{added[name] / added['torch.profiler']:19.2f}" if "torch.profiler" in added else ""
         print(f"{name:34}{added[name]:11.1%}{added[name] * step * 1e3:7.2f}{spread:>20}{share}", flush=True)
-    return added
+    return added, step
 
 
 def check(targets: dict[str, bool]) -> None:

@@ -10,6 +10,7 @@
 #include "report/analyse/kernels.h"
 #include "report/analyse/memory.h"
 #include "report/analyse/operators.h"
+#include "report/analyse/own_cost.h"
 #include "report/analyse/steps.h"
 #include "report/analyse/threads.h"
 #include "report/findings/finding.h"
@@ -33,6 +34,7 @@ struct RankSummary {
   Nanos recorded{};
   std::optional<Nanos> in_operators;  // on the main thread of the main process
   uint64_t spans = 0;
+  OwnCost own_cost;  // its estimate holds only for our own recordings
   std::vector<ProcessSummary> processes;
   std::vector<OperatorTotals> operators;
   bool has_gpu_data = false;

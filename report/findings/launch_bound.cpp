@@ -11,7 +11,6 @@ constexpr int64_t kLeastLaunchesWithoutSteps = 200;
 constexpr std::chrono::microseconds kLongestMedianKernel(50);
 // A longer gap is one slow thing on the host, which fewer launches would not cure.
 constexpr std::chrono::milliseconds kLongestGap(2);
-constexpr size_t kLeastTimedSteps = 5;
 constexpr int kWonOneIn = 2;
 
 // The gaps before the sample's work, but for those that a sync began.
@@ -32,17 +31,6 @@ IntervalSet short_gaps(const Subject& subject, const GpuSample& sample) {
     if (gap.length() > Nanos() && gap.length() <= kLongestGap && !touches(syncs, gap)) gaps.push_back(gap);
   }
   return unite(std::move(gaps));
-}
-
-// How much longer a recorded step is than one that was only timed, if there are enough of those.
-std::optional<Nanos> recording_cost(const Subject& subject) {
-  std::vector<Nanos> timed;
-  for (const StepRow& row : subject.rank.steps) {
-    if (row.length && !row.recorded && !row.warmup && row.kind == 0) timed.push_back(*row.length);
-  }
-  if (timed.size() < kLeastTimedSteps || subject.typical_steps == 0) return std::nullopt;
-  std::ranges::sort(timed);
-  return std::max(subject.shown.length() - percentile(timed, 50), Nanos());
 }
 
 void add_busiest_line(const Subject& subject, const GpuSample& sample,
@@ -90,7 +78,7 @@ Findings find_launch_bound(const Subject& subject) {
       idle[IdleReason::kOperators] + idle[IdleReason::kOutsideOperators] + idle[IdleReason::kLaunching];
   // A host that also waits for the device would keep ahead of it but for its syncs.
   const Nanos behind = sample.span() - sample.host_slack() - sample.busy();
-  const std::optional<Nanos> cost = recording_cost(subject);
+  const std::optional<Nanos> cost = subject.rank.own_cost.measured_per_step;
   const Nanos real = sample.per_step(std::min(starved, behind)) - cost.value_or(Nanos());
   if (share_of(real, sample.per_step(sample.span()) - cost.value_or(Nanos())) < kLeastShare) return {};
 

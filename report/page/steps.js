@@ -100,8 +100,11 @@ function stepChart(steps, loop) {
   return { chart, detail };
 }
 
-/** @param {Loop} loop */
-function stepLegend(loop) {
+/**
+ * @param {Loop} loop
+ * @param {Figure} extra How much longer a recorded step is than one that was only timed.
+ */
+function stepLegend(loop, extra) {
   const alike = loop.kinds.length < 2;
   /** @type {[look: string, label: string, value: string, shown: boolean][]} */
   const entries = [
@@ -112,6 +115,7 @@ function stepLegend(loop) {
     ["", "Median", formatTime(loop.median_us), alike],
     ["", "p90", formatTime(loop.p90_us), alike],
     ["", "p99", formatTime(loop.p99_us), alike && loop.steps >= 100],
+    ["", "Recorded ones are longer by", formatTime(extra), !!extra],
     ["", "Between steps, in all", formatTime(loop.between_steps_us), !!loop.between_steps_us],
   ];
   return element("ul", { class: "legend" }, ...entries.map(([look, label, value, shown]) =>
@@ -141,5 +145,6 @@ rankSection("steps", (rank) => {
   return card("Steps", rank.loop.explanation + schedule + thinned, chart,
     element("div", { class: "axis caption" },
       ...ends.map((step) => element("span", {}, formatCount(step.index)))),
-    stepLegend(rank.loop), rank.loop.kinds.length > 1 && stepKinds(rank.loop.kinds), detail);
+    stepLegend(rank.loop, rank.profiler_cost && rank.profiler_cost.step_measured_us),
+    rank.loop.kinds.length > 1 && stepKinds(rank.loop.kinds), detail);
 });

@@ -55,6 +55,8 @@ interface RankRow {
   spans: Figure;
   /** How many steps the per-step GPU figures are means of. */
   typical_gpu_steps: Figure;
+  /** Null for another profiler's trace. */
+  profiler_cost: { estimated_us: number; step_estimated_us: Figure; step_measured_us: Figure } | null;
   loop: Loop | null;
 }
 

@@ -38,12 +38,26 @@ function stepTiles(loop) {
   ];
 }
 
+/** @param {RankRow} rank */
+function costTile({ profiler_cost: cost, loop, recorded_us: recorded, typical_gpu_steps: gpuSteps }) {
+  if (!cost || cost.estimated_us === 0) return null;
+  const [time, whole, unit] = loop && cost.step_estimated_us !== null
+    ? [cost.step_estimated_us, sum([loop.operator_us, loop.outside_us]), "a recorded step"]
+    : [cost.estimated_us, recorded, "the recorded time"];
+  // Many threads together can use more CPU time than passes.
+  const share = ratio(time, whole);
+  const basis = share !== null && share < 1 ? `${formatPercent(share)} of` : "of CPU time for";
+  return tile("Profiler's cost", `≈ ${formatTime(time)}`,
+    `${basis} ${unit}, estimated${gpuSteps === null ? "" : " without CUPTI's"}`);
+}
+
 rankSection("tiles", (rank) => {
   const processes = rowsOfRank(summary.processes, rank);
   const threads = sum(processes.map((process) => process.threads.length));
   return element("dl", { class: "tiles" },
     ...(rank.loop ? stepTiles(rank.loop) : wholeRunTiles(rank)),
     tile("Threads", formatCount(threads), `in ${counted(processes.length, "process", "processes")}`),
+    costTile(rank),
     summary.lost_events !== 0 &&
       tile("Lost events", formatCount(summary.lost_events), "in the whole run", "warning"));
 });

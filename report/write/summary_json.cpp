@@ -45,7 +45,13 @@ void write_loop(Json& json, const LoopFigures& loop) {
   });
 }
 
-void write_rank(Json& json, const RankSummary& rank) {
+void write_own_cost(Json& json, const OwnCost& cost) {
+  json.field("estimated_us", cost.estimated);
+  json.field("step_estimated_us", cost.estimated_per_step);
+  json.field("step_measured_us", cost.measured_per_step);
+}
+
+void write_rank(Json& json, const RankSummary& rank, bool is_recording) {
   json.field("rank", rank.rank);
   json.field("host", if_known(rank.processes.front().process.host));
   json.field("pid", rank.processes.front().process.pid);
@@ -55,6 +61,8 @@ void write_rank(Json& json, const RankSummary& rank) {
              rank.in_operators ? std::optional(rank.recorded - *rank.in_operators) : std::nullopt);
   json.field("spans", rank.spans);
   json.field("typical_gpu_steps", rank.has_gpu_data ? std::optional(rank.typical_gpu_steps) : std::nullopt);
+  json.key("profiler_cost");
+  is_recording ? json.object([&] { write_own_cost(json, rank.own_cost); }) : json.value(std::nullopt);
   json.key("loop");
   rank.loop ? json.object([&] { write_loop(json, *rank.loop); }) : json.value(std::nullopt);
 }
@@ -171,8 +179,9 @@ void write_head(Json& json, const Summary& summary) {
 
 // Nothing but arrays, whose rows each depend on one rank alone.
 void write_tables(Json& json, const Summary& summary) {
+  const bool is_recording = !summary.schedule.empty();
   json.array("ranks", [&] {
-    for (const RankSummary& rank : summary.ranks) json.object([&] { write_rank(json, rank); });
+    for (const RankSummary& rank : summary.ranks) json.object([&] { write_rank(json, rank, is_recording); });
   });
   table(json, "windows", summary, &RankSummary::windows, write_window);
   table(json, "processes", summary, &RankSummary::processes, write_process);

@@ -125,6 +125,20 @@ def test_the_table_stays_quick_with_50_000_names(tab, threads, tmp_path):
     assert time.monotonic() - started < 10
 
 
+@pytest.mark.parametrize(
+    ("estimate", "text"),
+    [
+        (250, "≈ 250 µs25.0% of the recorded time, estimated"),
+        (3000, "≈ 3.00 msof CPU time for the recorded time, estimated"),
+    ],
+)
+def test_the_profilers_cost_is_shown_as_an_estimate(tab, threads, tmp_path, estimate, text):
+    cost = {"estimated_us": estimate, "step_estimated_us": None, "step_measured_us": None}
+    ranks = [threads.summary["ranks"][0] | {"recorded_us": 1000, "profiler_cost": cost}]
+    page = tab.open(edited_report(threads, tmp_path, ranks=ranks))
+    expect(page.locator(".tile", has_text="Profiler's cost")).to_have_text("Profiler's cost" + text)
+
+
 def test_unknown_figures_are_dashes_and_sort_last(tab, threads, tmp_path):
     row = threads.summary["ops"][0] | {"kind": "operator", "count": 2}
     ops = [
