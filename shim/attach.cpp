@@ -44,9 +44,8 @@ void attach_once() {
   prepare_recording(torch.autograd_thread, {watch_operators, start_background_report});
   prepare_markers(torch);
   observe_torch(torch);
-  // Handlers run newest first, so these come before most of LibTorch's destructors. One of those frees the
-  // list of registered callbacks, which a thread that goes on may yet copy and call.
-  std::atexit([] { watch_operators(false); });
+  // Handlers run newest first, so these come before most of LibTorch's destructors.
+  std::atexit(withdraw_callbacks);
   std::atexit(leave_run);
   profiling = true;
 }

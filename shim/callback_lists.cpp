@@ -14,7 +14,9 @@ constexpr uint16_t kAllScopes = (1 << kScopeCount) - 1;
 LibTorch torch;
 std::atomic<bool> lists_are_seen;
 bool joining;
-uint64_t operator_callbacks;  // their handle while they are registered, or 0
+// Their handles while they are registered, or 0.
+uint64_t operator_callbacks;
+uint64_t range_callbacks;
 
 uint64_t register_pair(CallbackPair pair, uint16_t scopes, bool needs_inputs) {
   RecordFunctionCallback callback{.pair = pair, .needs_inputs = needs_inputs};
@@ -62,7 +64,7 @@ void offer_callbacks(const LibTorch& found, const OwnCallbacks& callbacks, bool 
   if (joining) {
     joiner.scopes_ = kRangeScopes;
   } else {
-    register_pair(callbacks.ranges, kRangeScopes, callbacks.needs_inputs);
+    range_callbacks = register_pair(callbacks.ranges, kRangeScopes, callbacks.needs_inputs);
   }
 }
 
@@ -74,6 +76,12 @@ void watch_operators(bool on) {
         register_pair(joiner.own_.operators, kAllScopes ^ kRangeScopes, joiner.own_.needs_inputs);
   } else if (!on && operator_callbacks != 0) {
     torch.remove_callback(std::exchange(operator_callbacks, 0));
+  }
+}
+
+void withdraw_callbacks() {
+  for (uint64_t* handle : {&operator_callbacks, &range_callbacks}) {
+    if (*handle != 0) torch.remove_callback(std::exchange(*handle, 0));
   }
 }
 

@@ -20,6 +20,8 @@ void note_list_seen();
 // Ranges are watched from now on.
 void offer_callbacks(const LibTorch& torch, const OwnCallbacks& callbacks, bool layout_is_known);
 void watch_operators(bool on);
+// At exit PyTorch frees its list of registered callbacks, which a thread that goes on may yet copy and call.
+void withdraw_callbacks();
 
 class Joiner {
  public:

@@ -142,6 +142,7 @@ def test_an_unknown_layout_gets_names_times_and_a_notice(tmp_path):
     }
     assert all("Sequence number" not in span["args"] for span in run.spans())
     assert "only names and times" in run.notices[0]
+    assert run.status == 0  # the stand-in aborts if a callback is left registered at exit
 
 
 def test_distilgpt2_generates_the_same_text(tmp_path):

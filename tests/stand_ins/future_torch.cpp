@@ -1,5 +1,6 @@
 // A PyTorch whose RecordFunction has a layout that nobody has seen, as a future release's may.
 // run_operators() runs one "future::op" inside one range, "future range", three times.
+#include <cstdlib>
 #include <cstring>
 #include <vector>
 
@@ -29,7 +30,14 @@ bool record_function_enabled() asm("_ZN2at23isRecordFunctionEnabledEv");
 
 namespace {
 
-std::vector<RecordFunctionCallback> callbacks;
+// The real list is freed at exit too, and any thread that goes on would call what was left in it.
+struct Callbacks : std::vector<RecordFunctionCallback> {
+  ~Callbacks() {
+    for (const RecordFunctionCallback& callback : *this) {
+      if (callback.scopes[0] || callback.scopes[torchprof::kUserScope]) std::abort();
+    }
+  }
+} callbacks;
 
 template <typename Body>
 void observed(const char* name, uint8_t scope, Body body) {
