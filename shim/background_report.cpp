@@ -12,6 +12,8 @@ namespace {
 // Under a schedule of many short windows, rendering must not become a second job.
 constexpr std::chrono::seconds kShortestPause(2);
 constexpr int kPausePerRendering = 4;
+// One that hangs must end even if the job is killed.
+constexpr std::chrono::hours kLifetime(1);
 
 Renderer* renderer;
 pid_t owner;  // a forked child has a copy of these, and no renderer
@@ -30,7 +32,7 @@ bool start_background_report() {
   }
   if (now < next_allowed || gpu_data_is_on_its_way()) return false;
   began = now;
-  renderer = Renderer::start({"report", "--background", startup().run.folder}, false);
+  renderer = Renderer::start({"report", "--background", startup().run.folder}, false, kLifetime);
   return true;
 }
 
