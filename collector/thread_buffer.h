@@ -66,7 +66,7 @@ class ThreadBuffer {
   }
 
   // Call on the buffer of the thread that ends the span.
-  void end(OpenSpan& span, Ticks end, bool keep = true) {
+  [[gnu::always_inline]] void end(OpenSpan& span, Ticks end, bool keep = true) {
     if (keep) append(*span.slot, end);
     release(span);
   }

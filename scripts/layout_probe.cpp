@@ -26,6 +26,8 @@ static_assert(offsetof(at::StepCallbacks, needs_outputs_) == offsetof(OurStep, n
 static_assert(offsetof(at::StepCallbacks, thread_id_) == offsetof(OurStep, thread_id));
 static_assert(offsetof(at::StepCallbacks, scope_) == offsetof(OurStep, scope));
 static_assert(sizeof(at::StepCallbacks) == sizeof(OurStep));
+static_assert(offsetof(at::RecordFunctionTLS, tls_record_function_enabled_) ==
+              offsetof(torchprof::ThreadCallbacks, enabled));
 static_assert(static_cast<int>(at::RecordScope::NUM_SCOPES) == torchprof::kScopeCount);
 static_assert(static_cast<int>(at::RecordScope::USER_SCOPE) == torchprof::kUserScope);
 

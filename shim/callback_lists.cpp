@@ -1,6 +1,7 @@
 #include "shim/callback_lists.h"
 
 #include "shim/process_recording.h"
+#include "shim/torch_layout.h"
 
 namespace torchprof {
 
@@ -22,6 +23,18 @@ uint64_t register_pair(CallbackPair pair, uint16_t scopes, bool needs_inputs) {
   RecordFunctionCallback callback{.pair = pair, .needs_inputs = needs_inputs};
   for (int scope = 0; scope < kScopeCount; ++scope) callback.scopes[scope] = (scopes >> scope & 1) != 0;
   return torch.add_callback(callback);
+}
+
+bool switch_is_where_expected() {
+  if (torch.thread_callbacks == nullptr || torch.enable_record_function == nullptr) return false;
+  const bool before = torch.record_function_enabled();
+  bool follows = true;
+  for (const bool enabled : {!before, before}) {
+    torch.enable_record_function(enabled);
+    follows &=
+        field_at<uint8_t>(torch.thread_callbacks(), offsetof(ThreadCallbacks, enabled)) == (enabled ? 1 : 0);
+  }
+  return follows;
 }
 
 }  // namespace
@@ -58,9 +71,9 @@ void Joiner::lose_span() {
 void offer_callbacks(const LibTorch& found, const OwnCallbacks& callbacks, bool layout_is_known) {
   torch = found;
   joiner.own_ = callbacks;
-  joiner.enabled_ = torch.record_function_enabled;
+  joiner.thread_callbacks_ = torch.thread_callbacks;
   joining = layout_is_known && lists_are_seen && torch.step_callbacks_unless_empty != nullptr &&
-            joiner.learn_optional(torch);
+            switch_is_where_expected() && joiner.learn_optional(torch);
   if (joining) {
     joiner.scopes_ = kRangeScopes;
   } else {

@@ -26,7 +26,11 @@ void withdraw_callbacks();
 class Joiner {
  public:
   [[nodiscard]] bool wants(uint8_t scope) const {
-    return (scopes_.load(std::memory_order_acquire) >> scope & 1) != 0 && enabled_();
+    if ((scopes_.load(std::memory_order_acquire) >> scope & 1) == 0) return false;
+    if (this_thread == nullptr) [[unlikely]] {
+      this_thread = thread_callbacks_();
+    }
+    return this_thread->enabled;
   }
 
   void join(StepCallbacks& list, uint8_t scope) const {
@@ -51,6 +55,7 @@ class Joiner {
     list.scope = scope;
     list.needs_inputs = own_.needs_inputs;
     list.needs_outputs = false;
+    list.padding = {};
   }
 
  private:
@@ -60,10 +65,14 @@ class Joiner {
   bool learn_optional(const LibTorch& torch);
   static void lose_span();
 
+  // Asking PyTorch each time would cost as much as reading the clock.
+  [[gnu::tls_model("initial-exec")]] static constinit inline thread_local const ThreadCallbacks* this_thread =
+      nullptr;
+
   std::atomic<uint16_t> scopes_ = 0;  // a bit for each
   uint8_t list_offset_ = 0;
   uint8_t flag_offset_ = 0;
-  bool (*enabled_)() = nullptr;
+  const ThreadCallbacks* (*thread_callbacks_)() = nullptr;
   OwnCallbacks own_;
 };
 

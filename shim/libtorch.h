@@ -18,7 +18,10 @@ struct LibTorch {
   void (*construct)(RecordFunction*, uint8_t scope) = nullptr;
   void (*destroy)(RecordFunction*) = nullptr;
 
-  GetCallbacks* step_callbacks_unless_empty = nullptr;  // may be missing
+  // Only for joining lists of callbacks. Any may be missing.
+  GetCallbacks* step_callbacks_unless_empty = nullptr;
+  const ThreadCallbacks* (*thread_callbacks)() = nullptr;
+  void (*enable_record_function)(bool) = nullptr;
 
   // Only for inputs. All are null if one is missing.
   bool (*is_tensor_list)(const Value*) = nullptr;

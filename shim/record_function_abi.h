@@ -62,8 +62,15 @@ struct StepCallbacks {
   uint8_t scope;
   bool needs_inputs;
   bool needs_outputs;
+  std::array<uint8_t, 5> padding;  // where a later version would put more flags
 };
 constexpr uint8_t kOperatorScope = 0;
+
+// at::RecordFunctionTLS.
+struct ThreadCallbacks {
+  std::array<void*, 3> callbacks;
+  bool enabled;
+};
 
 // at::getStepCallbacks and its twin, whose result comes back through a hidden pointer.
 using GetCallbacks = void*(void* result, uint8_t scope);

@@ -157,3 +157,21 @@ def test_distilgpt2_generates_the_same_text(tmp_path):
         20,
         24,
     )
+
+
+@pytest.mark.every_torch
+def test_a_thread_that_switches_observers_off_is_not_recorded_meanwhile(tmp_path):
+    source = """
+        import threading
+        x = torch.ones(1)
+        torch.autograd._enable_record_function(False)
+        with record_function("hidden"):
+            x.neg_()
+        thread = threading.Thread(target=x.sin_)
+        thread.start()
+        thread.join()
+        torch.autograd._enable_record_function(True)
+        x.cos_()
+    """
+    counts = launch(tmp_path, PYTHON, script(tmp_path, source)).counts()
+    assert [counts[name] for name in ("hidden", "aten::neg_", "aten::sin_", "aten::cos_")] == [0, 0, 1, 1]
