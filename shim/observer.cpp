@@ -27,7 +27,7 @@ struct alignas(64) {
 struct OpenOperator {
   NameId name;
   uint32_t place_in_program;  // 0 without Python frames, or if it was not described
-  StackId stack;              // its own, or else that of the operator which called it
+  StackId stack;              // its own, or else its caller's; kNone if it was not described
 };
 [[gnu::tls_model("initial-exec")]] thread_local uint32_t operator_depth;
 // By depth, modulo its size.
@@ -128,7 +128,7 @@ OwnedContext context_of(OpenSpan* span) { return {reinterpret_cast<ObserverConte
 [[gnu::hot]] OwnedContext on_operator_start(const RecordFunction& function) {
   if (operator_depth == 0) look_around();
   OpenOperator& open = operator_at(++operator_depth);
-  open.place_in_program = 0;
+  open = {};
   ThreadBuffer* buffer = thread_buffer();
   if (buffer == nullptr || this_thread_is_compiling) return {};
   const auto [name, role] = buffer->operator_names().find(observing.name_of(&function));
@@ -189,7 +189,7 @@ NameId innermost_operator() { return operator_depth == 0 ? NameId::kNone : opera
 
 StackId stack_of_allocation(ThreadBuffer& buffer) {
   const OpenOperator& open = operator_at(operator_depth);
-  const bool unmoved = operator_depth > 0 && open.place_in_program != 0 &&
+  const bool unmoved = operator_depth > 0 && open.stack != StackId::kNone &&
                        open.place_in_program == static_cast<uint32_t>(place_in_program());
   return unmoved ? open.stack : current_stack(buffer);
 }
