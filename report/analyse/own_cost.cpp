@@ -4,15 +4,15 @@ namespace torchprof {
 namespace {
 
 // From `scripts/benchmark overhead`. They include what PyTorch does for any observer.
-constexpr Nanos kPerSpan(200);
-constexpr Nanos kPerInputs(200);
-constexpr Nanos kPerStack(300);
-constexpr Nanos kPerMemoryEvent(150);
+constexpr Nanos kPerSpan(280);
+constexpr Nanos kPerInput(90);
+constexpr Nanos kPerStack(280);
+constexpr Nanos kPerMemoryEvent(330);
 constexpr size_t kLeastTimedSteps = 5;
 
-Nanos price_of(const Span& span) {
-  return kPerSpan + (span.inputs != InputsIndex{} ? kPerInputs : Nanos()) +
-         (span.stack != StackIndex{} ? kPerStack : Nanos());
+Nanos price_of(const Span& span, const Profile& profile) {
+  const int64_t inputs = span.inputs != InputsIndex::kNone ? std::ssize(profile.inputs[span.inputs]) : 0;
+  return kPerSpan + inputs * kPerInput + (span.stack != StackIndex::kNone ? kPerStack : Nanos());
 }
 
 std::optional<Nanos> measure(const LoopFigures& loop, const std::vector<StepRow>& steps) {
@@ -27,7 +27,7 @@ std::optional<Nanos> measure(const LoopFigures& loop, const std::vector<StepRow>
 
 }  // namespace
 
-OwnCost estimate_own_cost(const Process& process, const std::optional<LoopFigures>& loop,
+OwnCost estimate_own_cost(const Profile& profile, const std::optional<LoopFigures>& loop,
                           const std::vector<StepRow>& steps) {
   OwnCost cost;
   Nanos in_steps{};
@@ -35,10 +35,10 @@ OwnCost estimate_own_cost(const Process& process, const std::optional<LoopFigure
     cost.estimated += price;
     if (loop && begins_in(loop->typical, {time, time})) in_steps += price;
   };
-  for (const Track& track : process.tracks) {
-    for (const Span& span : track.spans) add(span.start, price_of(span));
+  for (const Track& track : profile.main().tracks) {
+    for (const Span& span : track.spans) add(span.start, price_of(span, profile));
   }
-  for (const auto& [device, memory] : process.memory) {
+  for (const auto& [device, memory] : profile.main().memory) {
     for (const MemoryEvent& event : memory.events) add(event.time, kPerMemoryEvent);
   }
   if (!loop) return cost;

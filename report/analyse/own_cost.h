@@ -14,7 +14,7 @@ struct OwnCost {
   std::optional<Nanos> measured_per_step;
 };
 
-OwnCost estimate_own_cost(const Process& process, const std::optional<LoopFigures>& loop,
+OwnCost estimate_own_cost(const Profile& profile, const std::optional<LoopFigures>& loop,
                           const std::vector<StepRow>& steps);
 
 }  // namespace torchprof

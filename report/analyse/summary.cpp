@@ -43,7 +43,7 @@ void Summary::add_rank(const Profile& profile, const Attribution& attribution, P
   if (!rank.processes.empty() && !rank.processes.front().threads.empty()) {
     rank.in_operators = rank.processes.front().threads.front().in_operators;
   }
-  rank.own_cost = estimate_own_cost(profile.main(), rank.loop, rank.steps);
+  rank.own_cost = estimate_own_cost(profile, rank.loop, rank.steps);
   const IntervalSet typical = rank.loop ? rank.loop->typical : IntervalSet();
   rank.operators = total_operators(profile, typical);
   add_gpu_figures(profile, attribution, rank);

@@ -8,23 +8,30 @@ import pytest
 from harness import ROOT, Run, nest, torchprof
 
 STEPS = 5
+# With each one's pid. Between them they have every kind of span record.
+RECORDINGS = {"version_1": 18521, "version_1_short_spans": 10832, "version_1_no_shapes": 10840}
+
+
+@pytest.fixture(scope="module", params=RECORDINGS)
+def name(request):
+    return request.param
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("version_1")
+def run(name, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(name)
     (folder / "recording").mkdir()
-    recording = gzip.decompress((ROOT / "tests/recordings/version_1.tprec.gz").read_bytes())
+    recording = gzip.decompress((ROOT / f"tests/recordings/{name}.tprec.gz").read_bytes())
     assert recording[:12] == b"TORPREC\n\1\0\0\0"
-    (folder / "recording/node0_18521.1798222265912079777.tprec").write_bytes(recording)
+    (folder / f"recording/node0_{RECORDINGS[name]}.1798222265912079777.tprec").write_bytes(recording)
     done = torchprof("report", folder)
     assert done.returncode == 0, done.stderr
     return Run(folder, stderr=done.stderr)
 
 
-def test_version_1_opens_whole(run):
+def test_version_1_opens_whole(name, run):
     [process] = run.summary["processes"]
-    assert (process["host"], process["pid"], process["finished"]) == ("node0", 18521, True)
+    assert (process["host"], process["pid"], process["finished"]) == ("node0", RECORDINGS[name], True)
     assert (run.notices, run.summary["lost_events"], process["open_spans"]) == ([], 0, [])
     assert run.recorded_steps() == list(range(STEPS))
     assert "version_1.py" in (run.folder / "report.html").read_text()
@@ -40,12 +47,14 @@ def test_version_1_has_its_operators_in_their_places(run):
     assert sum(event["ph"] == "s" for event in run.exact_events) > 0, "forward and backward are linked"
 
 
+@pytest.mark.parametrize("name", ["version_1"], indirect=True)
 def test_version_1_has_its_times(run):
     # From the ticks in the step records and the header's anchors. The first step's start is not in the file.
     times = [1078.372, 668.769, 880.063, 714.963]
     assert [step["dur_us"] for step in run.steps()[1:]] == pytest.approx(times, abs=0.002)
 
 
+@pytest.mark.parametrize("name", ["version_1", "version_1_short_spans"], indirect=True)
 def test_version_1_has_its_shapes(run):
     shapes = Counter(str(span["args"]["Input Dims"][1:3]) for span in run.spans("aten::addmm"))
     assert shapes == {"[[8, 16], [16, 32]]": STEPS, "[[8, 32], [32, 4]]": STEPS}

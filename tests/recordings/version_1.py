@@ -1,4 +1,4 @@
-"""The program that version_1.tprec.gz recorded, with PyTorch 2.16 under `torchprof-run --memory`.
+"""The program that the recordings here are of, with PyTorch 2.16 under `torchprof-run --memory`.
 
 The tests name its lines, so they must not move.
 """
