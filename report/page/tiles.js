@@ -44,11 +44,12 @@ function costTile({ profiler_cost: cost, loop, recorded_us: recorded, typical_gp
   const [time, whole, unit] = loop && cost.step_estimated_us !== null
     ? [cost.step_estimated_us, sum([loop.operator_us, loop.outside_us]), "a recorded step"]
     : [cost.estimated_us, recorded, "the recorded time"];
-  // Many threads together can use more CPU time than passes.
   const share = ratio(time, whole);
-  const basis = share !== null && share < 1 ? `${formatPercent(share)} of` : "of CPU time for";
-  return tile("Profiler's cost", `≈ ${formatTime(time)}`,
-    `${basis} ${unit}, estimated${gpuSteps === null ? "" : " without CUPTI's"}`);
+  const basis = `${unit}${gpuSteps === null ? "" : ", without CUPTI's"}`;
+  // Many threads together can use more CPU time than passes.
+  return share !== null && share < 1
+    ? tile("Profiler's cost", formatPercent(share), `estimated, of ${basis}`)
+    : tile("Profiler's cost", formatTime(time), `estimated CPU time in ${basis}`);
 }
 
 rankSection("tiles", (rank) => {

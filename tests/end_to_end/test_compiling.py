@@ -54,7 +54,9 @@ def test_a_compilation_is_seen_with_no_operator_before_it_and_outside_windows(tm
     """
     run = launch(tmp_path, PYTHON, script(tmp_path, source), options=["--step=step", "--schedule=active=3"])
     first, second = run.summary["compilations"]
-    assert (first["step"], first["line"], first["at_least"]) == (None, 10, first["function"] is None)
+    # Old versions put a range of their own around it, which has the start but no function's name.
+    start_is_seen = first["function"] is not None or any("compile_inner" in name for name in run.counts())
+    assert (first["step"], first["line"], first["at_least"]) == (None, 10, not start_is_seen)
     assert (second["function"], second["step"], second["at_least"]) == ("wave (program.py:7)", 5, False)
     assert run.counts()["aten::sin"] == 3
 

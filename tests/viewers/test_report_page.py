@@ -128,8 +128,8 @@ def test_the_table_stays_quick_with_50_000_names(tab, threads, tmp_path):
 @pytest.mark.parametrize(
     ("estimate", "text"),
     [
-        (250, "≈ 250 µs25.0% of the recorded time, estimated"),
-        (3000, "≈ 3.00 msof CPU time for the recorded time, estimated"),
+        (250, "25.0%estimated, of the recorded time"),
+        (3000, "3.00 msestimated CPU time in the recorded time"),
     ],
 )
 def test_the_profilers_cost_is_shown_as_an_estimate(tab, threads, tmp_path, estimate, text):
