@@ -114,12 +114,14 @@ std::vector<std::string> command_line(pid_t pid) {
   return {words.begin(), words.end()};
 }
 
-ProcessStatus process_status(pid_t pid) {
-  const std::string text = read_process_file(pid, "stat");
+ProcessStatus process_status(pid_t pid) { return parse_process_status(read_process_file(pid, "stat")); }
+
+ProcessStatus parse_process_status(std::string_view text) {
   // The program's name may hold spaces, so count the fields from the bracket that closes it.
-  const auto fields = split(std::string_view(text).substr(text.rfind(')') + 1), ' ');
-  if (fields.size() <= 20) return {};
-  return {parse_number<pid_t>(fields[2]).value_or(0), parse_number<uint64_t>(fields[20]).value_or(0)};
+  const auto fields = split(text.substr(text.rfind(')') + 1), ' ');
+  if (fields.size() <= 20 || fields[1].empty()) return {};
+  return {fields[1].front(), parse_number<pid_t>(fields[2]).value_or(0),
+          parse_number<uint64_t>(fields[20]).value_or(0)};
 }
 
 std::string file_name_part(std::string text) {

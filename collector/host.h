@@ -30,10 +30,13 @@ std::string boot_id();
 std::vector<std::string> command_line(pid_t pid);
 
 struct ProcessStatus {
+  char state = 0;  // such as 'R' for running, or 'Z' for ended
   pid_t parent = 0;
   uint64_t birth = 0;  // tells apart processes that got the same pid; survives exec
 };
 ProcessStatus process_status(pid_t pid);
+// From the text of a process's or a thread's stat file. All zeros if it is no such text.
+ProcessStatus parse_process_status(std::string_view text);
 
 // Keeps only letters, digits, '.' and '-'.
 std::string file_name_part(std::string text);

@@ -192,8 +192,8 @@ class Reader {
   void read_journal(const Chunk& chunk) {
     each_record(chunk, [&](const RecordHead& head, Bytes bytes) {
       const auto text = [&] {
-        return text_in(bytes.subspan(sizeof head), head.value) +
-               ((head.flags & kTextTruncated) != 0 ? "… (truncated)" : "");
+        return text_in(bytes.subspan(sizeof head), head.value)
+            .append((head.flags & kTextTruncated) != 0 ? kTruncationMark : "");
       };
       const auto id = static_cast<uint32_t>(
           (chunk.offset + static_cast<size_t>(bytes.data() - chunk.payload.data())) / 8);
@@ -208,7 +208,7 @@ class Reader {
       } else if (head.tag == Tag::kLibraryFolder) {
         result_.library_folders.push_back(text());
       } else if (head.tag == Tag::kNotice) {
-        // Earlier releases masked nothing as they recorded.
+        // A version 1 recording may have been written unmasked.
         result_.notices.push_back(mask_text(text()));
       } else if (head.tag == Tag::kSetting) {
         result_.settings.push_back(text());

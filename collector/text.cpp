@@ -86,4 +86,11 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+std::string truncated(std::string_view text, size_t most) {
+  if (text.size() <= most) return std::string(text);
+  size_t size = most;
+  while (size > most - 3 && (text[size] & 0xc0) == 0x80) --size;
+  return std::string(text.substr(0, size)).append(kTruncationMark);
+}
+
 }  // namespace torchprof

@@ -25,6 +25,10 @@ std::string valid_utf8(std::string_view text);
 // Valid UTF-8 on one line, with control characters spelt out, so that a terminal shows it and obeys nothing.
 std::string printable(std::string_view text);
 
+constexpr std::string_view kTruncationMark = "… (truncated)";
+// Cut between two characters and marked, if it has more than `most` bytes.
+std::string truncated(std::string_view text, size_t most);
+
 template <typename Number>
 std::optional<Number> parse_number(std::string_view text) {
   Number value{};

@@ -24,9 +24,8 @@ pid_t this_thread() { return static_cast<pid_t>(syscall(SYS_gettid)); }
 bool exists(pid_t thread) { return thread != 0 && syscall(SYS_tgkill, getpid(), thread, 0) == 0; }
 
 bool is_running(pid_t thread) {
-  const std::string status = read_small_file("/proc/self/task/" + std::to_string(thread) + "/stat");
-  const size_t name_end = status.rfind(')');
-  return name_end != std::string::npos && std::string_view(status).substr(name_end).starts_with(") R");
+  const std::string path = "/proc/self/task/" + std::to_string(thread) + "/stat";
+  return parse_process_status(read_small_file(path)).state == 'R';
 }
 
 }  // namespace

@@ -1,14 +1,8 @@
 #include "launcher/containers/engine.h"
 
-#include <fcntl.h>
 #include <rapidjson/reader.h>
-#include <spawn.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <csignal>
-#include <system_error>
 #include <utility>
 
 #include "collector/environment.h"
@@ -57,72 +51,6 @@ class Description : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Descr
 };
 
 }  // namespace
-
-Reply::Reply(const std::string& engine, Words words, Errors errors) : engine_(engine) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category(), engine);
-  output_ = ends[0];
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  if (errors == Errors::kKept) {
-    errors_ = memfd_create("errors", MFD_CLOEXEC);
-    posix_spawn_file_actions_adddup2(&actions, errors_, STDERR_FILENO);
-  }
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  sigset_t signals;
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigaddset(&signals, SIGPIPE);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-  std::vector<char*> arguments{engine_.data()};
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  const int error = posix_spawnp(&client_, engine.c_str(), &actions, &attributes, arguments.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
-  if (error == 0) return;
-  close(output_);
-  close(errors_);
-  throw std::runtime_error("cannot run " + engine + ": " + error_text(error));
-}
-
-Reply::~Reply() {
-  finish();
-  close(errors_);
-}
-
-std::string Reply::read(size_t bytes) {
-  std::string text;
-  std::array<char, 64 << 10> block;
-  while (text.size() < bytes) {
-    const ssize_t got = ::read(output_, block.data(), std::min(block.size(), bytes - text.size()));
-    if (got > 0) {
-      text.append(block.data(), static_cast<size_t>(got));
-    } else if (got == 0 || errno != EINTR) {
-      break;
-    }
-  }
-  return text;
-}
-
-std::string Reply::finish() {
-  if (client_ == 0) return {};
-  close(std::exchange(output_, -1));
-  int status = -1;
-  waitpid(std::exchange(client_, 0), &status, 0);
-  if (status == 0) return {};
-  std::string said(4096, '\0');
-  said.resize(static_cast<size_t>(std::max<ssize_t>(0, pread(errors_, said.data(), said.size(), 0))));
-  while (said.ends_with('\n') || said.ends_with('.')) said.pop_back();
-  // Warnings come first.
-  return said.empty() ? engine_ + " failed" : engine_ + " said: " + said.substr(said.rfind('\n') + 1);
-}
 
 Answer ask(const std::string& engine, const Words& words, Reply::Errors errors) {
   Reply reply(engine, words, errors);

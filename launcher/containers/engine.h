@@ -2,38 +2,13 @@
 // context, credentials and configuration apply. No shell is involved.
 #pragma once
 
-#include <sys/types.h>
-
 #include <map>
 #include <optional>
 #include <string>
-#include <vector>
+
+#include "report/reply.h"
 
 namespace torchprof {
-
-using Words = std::vector<std::string>;
-
-// One run of the client, whose standard output is read here. It does not touch our standard input.
-class Reply {
- public:
-  enum class Errors { kKept, kShown };
-
-  Reply(const std::string& engine, Words words, Errors errors = Errors::kKept);
-  Reply(const Reply&) = delete;
-  Reply& operator=(const Reply&) = delete;
-  ~Reply();
-
-  // Fewer bytes than asked only at the end.
-  std::string read(size_t bytes);
-  // Stops reading, and waits for the client. Returns why it failed, or nothing.
-  std::string finish();
-
- private:
-  std::string engine_;
-  pid_t client_ = 0;
-  int output_ = -1;
-  int errors_ = -1;
-};
 
 struct Answer {
   std::string text;

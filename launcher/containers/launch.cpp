@@ -5,13 +5,13 @@
 #include <sys/wait.h>
 
 #include <csignal>
-#include <functional>
 
 #include "collector/run.h"
 #include "launcher/commands/report.h"
 #include "launcher/containers/adopt.h"
 #include "launcher/containers/sources.h"
 #include "launcher/messages.h"
+#include "launcher/run/apart.h"
 #include "report/read/copied_files.h"
 
 namespace torchprof {
@@ -25,29 +25,6 @@ void unblock_signals() {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-}
-
-// In a process of its own, so that neither a fault nor the user's impatience costs the exit status or the
-// --rm. Returns false if it was cut short.
-bool do_apart(const std::function<void()>& work) {
-  sigset_t awaited;
-  sigemptyset(&awaited);
-  for (const int signal : {SIGINT, SIGTERM}) sigaddset(&awaited, signal);
-  // Those already pending were meant for the container.
-  for (const timespec at_once{}; sigtimedwait(&awaited, nullptr, &at_once) > 0;) {
-  }
-  sigaddset(&awaited, SIGCHLD);
-  const pid_t child = fork();
-  if (child == 0) {
-    unblock_signals();
-    _exit(status_of([&] { return work(), 0; }));
-  }
-  int status = -1;
-  while (child > 0 && waitpid(child, &status, WNOHANG) == 0) {
-    const int signal = sigwaitinfo(&awaited, nullptr);
-    if (signal == SIGINT || signal == SIGTERM) kill(child, SIGKILL);
-  }
-  return WIFEXITED(status);
 }
 
 // `kept` if a container still has the folder mounted, and could not be started again without it.
@@ -83,7 +60,11 @@ void make_report(const Launch& launch, const std::optional<Container>& container
 }
 
 void conclude(const Launch& launch, const std::optional<Container>& container, bool failed) {
-  if (!do_apart([&] { make_report(launch, container, failed); }))
+  const int status = do_apart([&] {
+    unblock_signals();
+    return status_of([&] { return make_report(launch, container, failed), 0; });
+  });
+  if (!WIFEXITED(status))
     complain("the report could not be made; `torchprof report " + launch.folder.string() + "` makes it.");
   if (container && launch.remove) container->remove();
 }

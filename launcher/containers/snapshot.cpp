@@ -42,11 +42,9 @@ bool drop_reused_chunks(const RecordingInfo& info, const fs::path& later_copy) {
 // The lock that shows a live writer does not come with a copy. False if the container cannot say.
 bool is_alive(const Container& container, const FileHeader& header) {
   if (field_text(header.host) != container.host) return false;
-  const std::string text =
-      ask(container.engine, container.exec({"cat", "/proc/" + std::to_string(header.pid) + "/stat"})).text;
-  // The program's name may hold spaces.
-  const auto fields = split(std::string_view(text).substr(text.rfind(')') + 1), ' ');
-  return fields.size() > 20 && fields[1] != "Z" && parse_number<uint64_t>(fields[20]) == header.birth;
+  const ProcessStatus status = parse_process_status(
+      ask(container.engine, container.exec({"cat", "/proc/" + std::to_string(header.pid) + "/stat"})).text);
+  return status.state != 0 && status.state != 'Z' && status.birth == header.birth;
 }
 
 }  // namespace

@@ -2,15 +2,13 @@
 
 #include <elf.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
-
-#include <csignal>
 
 #include "collector/environment.h"
 #include "collector/host.h"
 #include "collector/open_file.h"
 #include "collector/renderer_status.h"
 #include "launcher/messages.h"
+#include "launcher/run/apart.h"
 #include "report/read/run_folder.h"
 
 namespace torchprof {
@@ -64,34 +62,18 @@ std::string why_nothing_was_recorded(const std::vector<std::string>& command, co
          "statically, or the run's folder was deleted";
 }
 
-// In a process of its own, so that no fault of the report can change our exit status.
 void render_run(const std::string& renderer, const std::string& folder,
                 const std::optional<Destination>& destination) {
   const std::string advice = "; `torchprof report " + folder + "` makes it.";
   set_variable("LD_PRELOAD", "");
-  const pid_t child = fork();
-  if (child == 0) {
+  const auto become_renderer = [&] {
     const std::string publish(kPublishAsInherited);
     execl(renderer.c_str(), "torchprof", "report", folder.c_str(), destination ? publish.c_str() : nullptr,
           nullptr);
-    _exit(127);
-  }
-  sigset_t awaited;
-  sigemptyset(&awaited);
-  for (const int signal : {SIGINT, SIGTERM}) sigaddset(&awaited, signal);
-  // Those already pending were meant for the program.
-  for (const timespec at_once{}; sigtimedwait(&awaited, nullptr, &at_once) > 0;) {
-  }
-  sigaddset(&awaited, SIGCHLD);
-  const Nanos deadline = system_time(CLOCK_MONOTONIC) + kPatience;
-  int status = -1;
-  while (child > 0 && waitpid(child, &status, WNOHANG) == 0) {
-    const timespec second{1, 0};
-    const int signal = sigtimedwait(&awaited, nullptr, &second);
-    if (signal == SIGINT || signal == SIGTERM || system_time(CLOCK_MONOTONIC) > deadline)
-      kill(child, SIGKILL);
-  }
-  if (failed_without_a_word(status)) complain("the report could not be made" + advice);
+    return 127;
+  };
+  if (failed_without_a_word(do_apart(become_renderer, kPatience)))
+    complain("the report could not be made" + advice);
 }
 
 }  // namespace

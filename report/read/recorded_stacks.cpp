@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "report/read/copied_files.h"
+#include "report/read/module_nesting.h"
 #include "report/read/symbols.h"
 #include "report/short_name.h"
 #include "report/users_code.h"
@@ -10,13 +11,12 @@
 namespace torchprof {
 namespace {
 
-constexpr int kMostFrames = 10'000;
-constexpr int kDeepestModule = 200;
+constexpr size_t kMostFrames = 10'000;
 constexpr size_t kMostNativeFiles = 200;  // addr2line runs once for each
 
 struct Depth {
-  int frames = 0;
-  int modules = 0;
+  size_t frames = 0;
+  size_t modules = 0;
 };
 
 std::string_view text_of(const Recording& recording, NameId id) {
@@ -27,7 +27,7 @@ std::string_view text_of(const Recording& recording, NameId id) {
 // A record comes after the one that it refers to.
 std::map<ModuleId, ModuleIndex> add_modules(const Recording& recording, Stacks& stacks, bool& too_deep) {
   std::map<ModuleId, ModuleIndex> indices;
-  std::map<ModuleId, int> depths;
+  std::map<ModuleId, size_t> depths;
   for (const auto& [id, record] : recording.modules) {
     const ModuleId outer{record.head.value};
     if ((depths[id] = depths[outer] + 1) > kDeepestModule) {
@@ -40,8 +40,7 @@ std::map<ModuleId, ModuleIndex> add_modules(const Recording& recording, Stacks& 
     if (module.parent != ModuleIndex::kNone) {
       const Module& parent = stacks[module.parent];
       module.model = parent.model;
-      module.path =
-          parent.parent == ModuleIndex::kNone ? attribute : short_name(parent.path + "." + attribute);
+      module.path = path_inside(parent, attribute);
     }
     indices[id] = stacks.intern(std::move(module));
   }
@@ -103,10 +102,7 @@ StackIndices::StackIndices(const Recording& recording, Profile& profile) {
     }
     indices_[id] = stack;
   }
-  if (modules_cut) {
-    profile.notices.push_back(fmt::format(
-        "Modules nested more than {} deep count as part of the one at that depth.", kDeepestModule));
-  }
+  if (modules_cut) profile.notices.push_back(notice_of_deep_modules());
   if (stacks_cut) {
     profile.notices.push_back(
         fmt::format("Some operators have no line or module: stacks are limited to {} frames, {} module calls "

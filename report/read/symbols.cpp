@@ -1,18 +1,14 @@
 #include "report/read/symbols.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <filesystem>
 
 #include "collector/markers.h"
 #include "collector/text.h"
 #include "report/read/copied_files.h"
+#include "report/reply.h"
 
 namespace torchprof {
 namespace {
@@ -25,31 +21,11 @@ constexpr auto kLibraryFunctions =
 
 // Empty if it could not be run.
 std::string run_addr2line(const std::string& file, const std::string& input) {
-  const int question = memfd_create("addresses", MFD_CLOEXEC);
-  std::array<int, 2> answer{-1, -1};
-  std::string text;
-  if (pwrite(question, input.data(), input.size(), 0) == std::ssize(input) &&
-      pipe2(answer.data(), O_CLOEXEC) == 0) {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, question, 0);
-    posix_spawn_file_actions_adddup2(&actions, answer[1], 1);
-    posix_spawn_file_actions_addopen(&actions, 2, "/dev/null", O_WRONLY, 0);
-    std::array<std::string, 3> words = {"addr2line", "-afiC", "--exe=" + file};
-    const std::array<char*, 4> arguments = {words[0].data(), words[1].data(), words[2].data(), nullptr};
-    pid_t child = 0;
-    const bool started =
-        posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ) == 0;
-    posix_spawn_file_actions_destroy(&actions);
-    close(answer[1]);
-    std::array<char, 4096> block{};
-    for (ssize_t size = 0; (size = read(answer[0], block.data(), block.size())) > 0;)
-      text.append(block.data(), static_cast<size_t>(size));
-    close(answer[0]);
-    if (started) waitpid(child, nullptr, 0);
+  try {
+    return Reply("addr2line", {"-afiC", "--exe=" + file}, Reply::Errors::kKept, input).read(SIZE_MAX);
+  } catch (const std::runtime_error&) {
+    return "";
   }
-  close(question);
-  return text;
 }
 
 // "at::Tensor at::f<int>(int)" is at::f's, and "at::Tensor f<int>(int)" is not.

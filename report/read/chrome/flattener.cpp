@@ -1,5 +1,7 @@
 #include "report/read/chrome/flattener.h"
 
+#include "collector/text.h"
+
 namespace torchprof {
 
 void Flattener::restart_in_events(bool known_to_be_utf8) {

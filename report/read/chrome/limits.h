@@ -15,11 +15,7 @@ constexpr uint64_t kFreeExpansionBytes = 100'000'000;
 
 // Past these, something is left out, with a notice.
 constexpr size_t kLongestList = 1'000'000;  // such as an operator's shapes
-constexpr size_t kDeepestStack =
-    2000;  // a stack is whole or absent, since its outer part would blame the wrong line
-constexpr size_t kDeepestModule = 200;
-
-// Each module repeats its parent's path and its model's name, so those are cut here, and marked.
-constexpr size_t kLongestModuleName = 1000;
+// A stack is whole or absent, since its outer part would blame the wrong line.
+constexpr size_t kDeepestStack = 2000;
 
 }  // namespace torchprof

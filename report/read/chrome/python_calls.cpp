@@ -5,6 +5,7 @@
 #include "collector/text.h"
 #include "report/kineto_names.h"
 #include "report/read/chrome/limits.h"
+#include "report/read/module_nesting.h"
 #include "report/users_code.h"
 
 namespace torchprof {
@@ -95,10 +96,7 @@ void PythonCalls::finish(Profile& profile) {
     profile.notices.push_back(fmt::format(
         "Some operators have no line or module: a trace's stacks are limited to {} frames.", kDeepestStack));
   }
-  if (cuts.modules) {
-    profile.notices.push_back(fmt::format(
-        "Modules nested more than {} deep count as part of the one at that depth.", kDeepestModule));
-  }
+  if (cuts.modules) profile.notices.push_back(notice_of_deep_modules());
 }
 
 PythonCalls::Callee PythonCalls::callee_named(std::string_view name) {
@@ -109,7 +107,7 @@ PythonCalls::Callee PythonCalls::callee_named(std::string_view name) {
   if (added && name.starts_with(kModulePrefix)) {
     entry->second = {stacks_.intern(Frame{"torch/nn/modules/module.py", "__call__"}),
                      static_cast<uint32_t>(instances_.size())};
-    instances_.push_back({valid_utf8(truncated(name.substr(kModulePrefix.size()), kLongestModuleName))});
+    instances_.push_back({short_name(name.substr(kModulePrefix.size()))});
   } else if (std::optional<Frame> frame = added ? parse_frame(name, true) : std::nullopt) {
     entry->second.frame = stacks_.intern(std::move(*frame));
   }
@@ -163,8 +161,7 @@ void PythonCalls::place_modules() {
     } else {
       const Module& parent = stacks_[made.parent];
       made.model = parent.model;
-      made.path = parent.path.empty() ? instance->name
-                                      : truncated(parent.path + "." + instance->name, kLongestModuleName);
+      made.path = path_inside(parent, instance->name);
     }
     instance->module = stacks_.intern(std::move(made));
   }

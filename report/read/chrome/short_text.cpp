@@ -15,11 +15,4 @@ bool is_ascii(std::string_view text) {
   return (bits & 0x8080808080808080) == 0;
 }
 
-std::string truncated(std::string_view text, size_t most) {
-  if (text.size() <= most) return std::string(text);
-  size_t size = most;
-  while (size > most - 3 && (text[size] & 0xc0) == 0x80) --size;
-  return std::string(text.substr(0, size)) + "… (truncated)";
-}
-
 }  // namespace torchprof

@@ -42,7 +42,4 @@ inline bool same_short(std::string_view a, std::string_view b) {
 
 bool is_ascii(std::string_view text);
 
-// Cut between two characters and marked, if it has more than `most` bytes.
-std::string truncated(std::string_view text, size_t most);
-
 }  // namespace torchprof
