@@ -17,11 +17,22 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parent / "build/release"
-STEPS_PER_TURN = 4
 NEVER = "wait=1000000000,active=1"
 
 NATIVE_WORKLOADS = "trainer", "threads"
 QUIETLY = {"KINETO_LOG_LEVEL": "6", "HF_HUB_DISABLE_PROGRESS_BARS": "1", "OMP_NUM_THREADS": "1"}
+
+
+@dataclass
+class Pace:
+    warming_steps: int = 1  # at the start of a turn, to fill the caches
+    timed_steps: int = 4
+    turns: int = 1  # for each that is asked for
+
+
+# Its every step empties the caches, and varies by a tenth with the machine's other memory traffic. Only many
+# short turns see through that.
+PACES = {"distilgpt2": Pace(warming_steps=0, timed_steps=1, turns=10)}
 
 
 @dataclass
@@ -51,10 +62,10 @@ class Worker:
         assert self.process.stdout
         return str(self.process.stdout.readline()).strip()
 
-    def mean_step(self) -> float:
-        """In seconds. The first step of a turn only warms the caches."""
-        print(STEPS_PER_TURN + 1, file=self.process.stdin, flush=True)
-        return statistics.mean(map(int, self.answer().split()[1:])) / 1e9
+    def mean_step(self, pace: Pace) -> float:
+        """In seconds."""
+        print(pace.warming_steps + pace.timed_steps, file=self.process.stdin, flush=True)
+        return statistics.mean(map(int, self.answer().split()[pace.warming_steps :])) / 1e9
 
 
 def take_turns(python: str, workload: str, sides: dict[str, Side], turns: int) -> dict[str, list[float]]:
@@ -65,9 +76,10 @@ def take_turns(python: str, workload: str, sides: dict[str, Side], turns: int) -
             if workload != "threads":
                 os.sched_setaffinity(worker.process.pid, {max(os.sched_getaffinity(0))})
         times: dict[str, list[float]] = {name: [] for name in workers}
-        for _ in range(turns):
+        pace = PACES.get(workload, Pace())
+        for _ in range(turns * pace.turns):
             for name in random.sample(list(workers), len(workers)):
-                times[name].append(workers[name].mean_step())
+                times[name].append(workers[name].mean_step(pace))
         for worker in workers.values():
             worker.process.communicate()
     return times

@@ -20,6 +20,7 @@
   FIELD(locals, offsetof(type, locals_field))
 
 _Static_assert(offsetof(PyObject, ob_type) == 8 && offsetof(PyTypeObject, tp_name) == 24, "");
+_Static_assert(offsetof(PyTypeObject, tp_dealloc) == 48 && Py_tp_dealloc == 52, "");
 _Static_assert(offsetof(PyTypeObject, tp_vectorcall_offset) == 56, "");
 _Static_assert(offsetof(PyVarObject, ob_size) == 16 && offsetof(PyBytesObject, ob_sval) == 32, "");
 _Static_assert(offsetof(PyASCIIObject, length) == 16 && offsetof(PyASCIIObject, state) == 32, "");

@@ -110,7 +110,7 @@ bool attach() {
 
 // These never filter what they return: the program's own observers depend on it.
 void* step_callbacks(void* result, uint8_t scope) TORCHPROF_INTERPOSE(STEP_CALLBACKS);
-void* step_callbacks(void* result, uint8_t scope) {
+[[gnu::hot]] void* step_callbacks(void* result, uint8_t scope) {
   call(real_step_callbacks, result, scope);
   if (joiner.wants(scope)) joiner.join(*static_cast<StepCallbacks*>(result), scope);
   return result;
@@ -118,7 +118,7 @@ void* step_callbacks(void* result, uint8_t scope) {
 
 void* step_callbacks_unless_empty(void* result, uint8_t scope)
     TORCHPROF_INTERPOSE(STEP_CALLBACKS_UNLESS_EMPTY);
-void* step_callbacks_unless_empty(void* result, uint8_t scope) {
+[[gnu::hot]] void* step_callbacks_unless_empty(void* result, uint8_t scope) {
   call(real_step_callbacks_unless_empty, result, scope);
   if (joiner.wants(scope)) joiner.join_optional(result, scope);
   return result;

@@ -49,7 +49,7 @@ PyObject* compile_in_range(PyObject* original, PyObject* arguments, PyObject* ke
       head_of<CompilationRecord>(Tag::kCompilation, static_cast<uint32_t>(span->slot->name)),
       {span->slot->begin},
       buffer.thread(),
-      stack_of_call(buffer)};
+      stack_of_call(buffer, frames_of_program())};
   this_thread_is_compiling = true;
   PyObject* result = python()->PyObject_Call(original, arguments, keywords);
   this_thread_is_compiling = false;
@@ -96,7 +96,7 @@ bool set_hook(Hook& hook) {
 }  // namespace
 
 // A stale count only costs or delays a look.
-void look_for_compiler() {
+[[gnu::hot]] void look_for_compiler() {
   const ssize_t* count = module_count.load(std::memory_order_relaxed);
   if (count != nullptr && observe(*count) == modules_seen.load(std::memory_order_relaxed)) return;
   if (!all_are_set.load(std::memory_order_relaxed)) set_hooks();

@@ -100,7 +100,7 @@ bool prepare_inputs(const LibTorch& torch) {
   return found != nullptr;
 }
 
-[[gnu::flatten]] InputsId record_inputs(const RecordFunction& function, ThreadBuffer& buffer) {
+[[gnu::hot, gnu::flatten]] InputsId record_inputs(const RecordFunction& function, ThreadBuffer& buffer) {
   InputsHash values;
   add_inputs(function, values);
   const InputsId id{values.hash};

@@ -41,11 +41,12 @@ Conductor& conductor() { return *this_conductor.load(std::memory_order_relaxed);
 // Only a span that the program itself calls for has a stack: an outermost one, or one in Python code that an
 // operator has called back into.
 template <SpanKind kKind>
-StackId stack_of_span(ThreadBuffer& buffer) {
+[[gnu::always_inline]] inline StackId stack_of_span(ThreadBuffer& buffer) {
   const uint32_t outer_depth = operator_depth - (kKind == SpanKind::kOperator ? 1 : 0);
-  const auto place = static_cast<uint32_t>(place_in_program());
+  const FrameWalk frames = frames_of_program();
+  const auto place = static_cast<uint32_t>(frames.place());
   const bool is_own = outer_depth == 0 || place != operator_at(outer_depth).place_in_program;
-  const StackId stack = is_own ? stack_of_call(buffer) : operator_at(outer_depth).stack;
+  const StackId stack = is_own ? stack_of_call(buffer, frames) : operator_at(outer_depth).stack;
   if (kKind == SpanKind::kOperator) {
     operator_at(operator_depth).place_in_program = place;
     operator_at(operator_depth).stack = stack;
@@ -189,9 +190,10 @@ NameId innermost_operator() { return operator_depth == 0 ? NameId::kNone : opera
 
 StackId stack_of_allocation(ThreadBuffer& buffer) {
   const OpenOperator& open = operator_at(operator_depth);
+  const FrameWalk frames = frames_of_program();
   const bool unmoved = operator_depth > 0 && open.stack != StackId::kNone &&
-                       open.place_in_program == static_cast<uint32_t>(place_in_program());
-  return unmoved ? open.stack : current_stack(buffer);
+                       open.place_in_program == static_cast<uint32_t>(frames.place());
+  return unmoved ? open.stack : current_stack(buffer, frames);
 }
 
 OpenSpan* begin_range(std::string_view name) { return begin_named_range(name, nullptr); }

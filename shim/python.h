@@ -51,6 +51,7 @@ struct PyMethodDef {
   X(PyMapping_GetItemString, PyObject*(PyObject*, const char*))                  \
   X(PyDict_Next, int(PyObject*, ssize_t*, PyObject**, PyObject**))               \
   X(PyType_IsSubtype, int(const void*, const void*))                             \
+  X(PyType_GetSlot, void*(const void*, int))                                     \
   X(PyWeakref_NewRef, PyObject*(PyObject*, PyObject*))                           \
   X(PyObject_Call, PyObject*(PyObject*, PyObject*, PyObject*))                   \
   X(PyObject_SetAttrString, int(PyObject*, const char*, PyObject*))              \

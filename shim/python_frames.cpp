@@ -125,7 +125,7 @@ bool prepare_python_frames() {
          innermost->line() == frame.attribute("f_lineno").integer();
 }
 
-FrameWalk::FrameWalk() {
+[[gnu::hot]] FrameWalk::FrameWalk() {
   // Finalisation frees the frames of daemon threads whose operators are still running.
   const void* thread =
       python()->Py_IsInitialized() != 0 ? python()->PyGILState_GetThisThreadState() : nullptr;
@@ -133,7 +133,7 @@ FrameWalk::FrameWalk() {
   if (frame_ != nullptr && layout->then) frame_ = field_at<const void*>(frame_, *layout->then);
 }
 
-uint64_t FrameWalk::place() const {
+[[gnu::hot]] uint64_t FrameWalk::place() const {
   return frame_ == nullptr ? 0 : hash_word(field_at<uint32_t>(frame_, layout->position), frame_);
 }
 
@@ -147,6 +147,18 @@ std::optional<PythonFrame> FrameWalk::next() {
                        static_cast<const char*>(frame) + layout->locals};
   }
   return std::nullopt;
+}
+
+[[gnu::hot, gnu::flatten]] Outline FrameWalk::outline(const PyObject* module_call) const {
+  Outline outline;
+  for (FrameWalk walk = *this; const std::optional<PythonFrame> frame = walk.next();) {
+    // Identical layers differ only in which module they are.
+    const PyObject* module = frame->code == module_call ? reference_at(frame->locals, 0) : nullptr;
+    outline.hash =
+        hash_word(hash_word(0, frame->position) + outline.hash, module != nullptr ? module : frame->code);
+    if (module != nullptr) outline = {outline.hash, module, outline.hash};
+  }
+  return outline;
 }
 
 const void* type_of(const PyObject* object) {

@@ -27,13 +27,24 @@ struct PythonFrame {
 // Needs the GIL, and a running frame. Returns whether frames can be read in this process.
 bool prepare_python_frames();
 
+// A stack, as far as its frames tell without a look at their code.
+struct Outline {
+  uint64_t hash =
+      0;  // of each frame's position, and the address of its code or module; 0 if there is no frame
+  const PyObject* outermost_module = nullptr;
+  uint64_t path_in_module = 0;  // the same hash, of that module's frame and those inside it
+};
+
 // From the innermost frame outwards.
 class FrameWalk {
  public:
   FrameWalk();
+  explicit FrameWalk(std::nullopt_t /*no_frames*/) {}
   // Stays the same for as long as the thread runs no Python code; 0 if it has no frame.
   [[nodiscard]] uint64_t place() const;
   std::optional<PythonFrame> next();
+  // Of the frames that are left. Those of `module_call` stand for their first argument.
+  [[nodiscard]] Outline outline(const PyObject* module_call) const;
 
  private:
   const void* frame_ = nullptr;

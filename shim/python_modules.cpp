@@ -7,6 +7,7 @@
 #include "collector/text.h"
 #include "collector/word_hash.h"
 #include "shim/process_recording.h"
+#include "shim/python_era.h"
 #include "shim/python_lookup.h"
 #include "shim/startup.h"
 
@@ -47,6 +48,7 @@ Entry* entry_of(const PyObject* module) {
 void set_place(Entry& entry, const ModulePlace* place) {
   if (place != nullptr) ++places()[*place];
   if (const ModulePlace* before = entry.place.exchange(place)) --places()[*before];
+  begin_python_era();
 }
 
 PyObject* on_death(PyObject* address, PyObject* /*watcher*/) {
@@ -129,7 +131,7 @@ void look_for_modules() {
   Reference type = find_python_object("torch.nn.Module");
   Reference code = type.attribute("_wrapped_call_impl").attribute("__code__");
   if (!code) return;
-  if (!prepare_python_frames()) {
+  if (!prepare_python_frames() || !watch_code(type_of(code.get()))) {
     if (!unreadable.exchange(true) && startup().settings.stack) note(kUnreadableFrames);
     return;
   }

@@ -4,6 +4,7 @@
 #include "collector/recording_writer.h"
 #include "shim/native_stack.h"
 #include "shim/process_recording.h"
+#include "shim/python_era.h"
 #include "shim/python_modules.h"
 #include "shim/startup.h"
 #include "shim/symbols.h"
@@ -27,17 +28,30 @@ ModuleId intern_module(const ModulePlace* place, RecordingWriter& recording) {
   return whole ? recording.stacks().intern(record) : ModuleId::kNone;
 }
 
+uint64_t hash_frame(uint64_t seed, const PythonFrame& frame, const ModulePlace* module) {
+  return hash_word(hash_word(seed, frame.fingerprint()), module);
+}
+
 // A stack is whole or kNone, since its outer part would blame the wrong line.
-[[gnu::noinline]] StackId intern_python_stack(const PyObject* call_code, RecordingWriter& recording) {
+[[gnu::noinline]] StackId intern_python_stack(FrameWalk walk, const PyObject* call_code,
+                                              RecordingWriter& recording) {
   const ErrnoGuard guard;
-  if (recording.stacks().is_new()) {
+  StackTable& stacks = recording.stacks();
+  if (stacks.is_new()) {
     for (const std::string& folder : library_folders())
       recording.journal().append_text(Tag::kLibraryFolder, folder);
   }
   std::vector<PythonFrame> frames;
-  for (FrameWalk walk; const std::optional<PythonFrame> frame = walk.next();) frames.push_back(*frame);
+  while (const std::optional<PythonFrame> frame = walk.next()) frames.push_back(*frame);
   StackId stack = StackId::kNone;
   for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
+    const ModulePlace* module = frame->code == call_code ? place_of(frame->first_argument()) : nullptr;
+    // A new stack differs from an old one only in its last few frames.
+    const uint64_t hash = hash_frame(~static_cast<uint64_t>(stack), *frame, module);
+    if (const std::optional<StackId> known = stacks.find(hash)) {
+      stack = *known;
+      continue;
+    }
     const int line = frame->line();
     if (line < 0) continue;
     const std::string file = frame->file();
@@ -45,47 +59,66 @@ ModuleId intern_module(const ModulePlace* place, RecordingWriter& recording) {
     const FrameRecord record{head_of<FrameRecord>(Tag::kFrame, static_cast<uint32_t>(line)), stack,
                              recording.names().intern(file, SpanKind::kOperator),
                              recording.names().intern(function, SpanKind::kOperator),
-                             frame->code == call_code
-                                 ? intern_module(place_of(frame->first_argument()), recording)
-                                 : ModuleId::kNone};
+                             intern_module(module, recording)};
     if (record.file == NameId::kNone || record.function == NameId::kNone) return StackId::kNone;
-    stack = recording.stacks().intern(record);
+    stack = stacks.intern(record);
     // The compiler's own stacks are endlessly varied, and of no interest.
     if (stack == StackId::kNone || is_compilers_frame(file, function)) break;
+    stacks.remember(hash, stack);
   }
   return stack;
 }
 
-StackId python_stack(RecordingWriter& recording, bool may_take_gil) {
-  const PyObject* call_code = module_call_code.load(std::memory_order_acquire);
-  if (call_code == nullptr) return StackId::kNone;
+struct FoundStack {
+  StackId id;
+  bool has_new_module;  // which may yet be given a place
+};
+
+[[gnu::noinline]] FoundStack find_by_contents(FrameWalk frames, const PyObject* call_code,
+                                              RecordingWriter& recording, bool may_take_gil) {
   uint64_t hash = 0;
   bool has_new_module = false;
-  for (FrameWalk walk; const std::optional<PythonFrame> frame = walk.next();) {
-    if (frame->code == call_code) {
-      const ModulePlace* place = place_of(frame->first_argument());
-      has_new_module |= place == nullptr;
-      hash = hash_word(hash + frame->position, place);
-    } else {
-      hash = hash_word(hash, frame->fingerprint());
-    }
+  for (FrameWalk walk = frames; const std::optional<PythonFrame> frame = walk.next();) {
+    const ModulePlace* module = frame->code == call_code ? place_of(frame->first_argument()) : nullptr;
+    has_new_module |= frame->code == call_code && module == nullptr;
+    hash = hash_frame(hash, *frame, module);
   }
-  if (has_new_module && may_take_gil && !placing_modules) [[unlikely]] {
+  if (has_new_module && may_take_gil && !placing_modules) {
     const ErrnoGuard guard;
     placing_modules = true;
     place_running_modules();
     placing_modules = false;
-    return python_stack(recording, false);
+    return find_by_contents(FrameWalk(), call_code, recording, false);
   }
-  if (hash == 0) return StackId::kNone;
-  if (const std::optional<StackId> known = recording.stacks().find(hash)) return *known;
-  const StackId stack = intern_python_stack(call_code, recording);
+  if (const std::optional<StackId> known = recording.stacks().find(hash)) return {*known, has_new_module};
+  const StackId stack = intern_python_stack(frames, call_code, recording);
   recording.stacks().remember(hash, stack);
-  return stack;
+  return {stack, has_new_module};
 }
 
-StackId stack_now(ThreadBuffer& buffer, bool may_take_gil) {
-  if (language == Language::kPython) return python_stack(buffer.recording(), may_take_gil);
+// Stacks by their outlines: a hash's high half, above the id. Apart from the recording's table, which the
+// entries of past eras would crowd out.
+std::array<std::atomic<uint64_t>, 1 << 15> outlined_stacks;
+
+[[gnu::hot]] StackId python_stack(FrameWalk frames, RecordingWriter& recording, bool may_take_gil) {
+  const PyObject* call_code = module_call_code.load(std::memory_order_acquire);
+  const uint64_t outline = frames.outline(call_code).hash;
+  if (outline == 0) return StackId::kNone;
+  // The child of a fork has a recording of its own, at another address.
+  const uint64_t hash =
+      hash_word(hash_word(hash_word(0, python_era.load(std::memory_order_acquire)), &recording), outline);
+  const uint64_t check = hash >> 32 | 1;
+  std::atomic<uint64_t>& slot = outlined_stacks[hash % outlined_stacks.size()];
+  if (const uint64_t entry = slot.load(std::memory_order_acquire); entry >> 32 == check)
+    return StackId{static_cast<uint32_t>(entry)};
+  const FoundStack found = find_by_contents(frames, call_code, recording, may_take_gil);
+  if (!found.has_new_module)
+    slot.store(check << 32 | static_cast<uint32_t>(found.id), std::memory_order_release);
+  return found.id;
+}
+
+StackId stack_now(ThreadBuffer& buffer, FrameWalk frames, bool may_take_gil) {
+  if (language == Language::kPython) return python_stack(frames, buffer.recording(), may_take_gil);
   return language == Language::kNative ? native_stack(buffer.recording()) : StackId::kNone;
 }
 
@@ -102,14 +135,16 @@ void prepare_stacks() {
   }
 }
 
-StackId current_stack(ThreadBuffer& buffer) { return stack_now(buffer, false); }
+[[gnu::hot]] FrameWalk frames_of_program() {
+  const bool readable =
+      language == Language::kPython && module_call_code.load(std::memory_order_acquire) != nullptr;
+  return readable ? FrameWalk() : FrameWalk(std::nullopt);
+}
 
-StackId stack_of_call(ThreadBuffer& buffer) { return stack_now(buffer, true); }
+StackId current_stack(ThreadBuffer& buffer, FrameWalk frames) { return stack_now(buffer, frames, false); }
 
-uint64_t place_in_program() {
-  return language == Language::kPython && module_call_code.load(std::memory_order_acquire) != nullptr
-             ? FrameWalk().place()
-             : 0;
+[[gnu::hot]] StackId stack_of_call(ThreadBuffer& buffer, FrameWalk frames) {
+  return stack_now(buffer, frames, true);
 }
 
 }  // namespace torchprof

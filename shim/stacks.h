@@ -3,17 +3,19 @@
 #pragma once
 
 #include "collector/thread_buffer.h"
+#include "shim/python_frames.h"
 
 namespace torchprof {
 
 void prepare_stacks();
 
+// None unless stacks are Python's.
+FrameWalk frames_of_program();
+
 // Safe anywhere, even under an allocator's lock: it never takes the GIL. kNone if stacks are off or unknown.
-StackId current_stack(ThreadBuffer& buffer);
+StackId current_stack(ThreadBuffer& buffer, FrameWalk frames);
 // The same for a span that the program has just called for, where the GIL can be taken to look at a new
 // model.
-StackId stack_of_call(ThreadBuffer& buffer);
-// Changes when an operator calls back into Python, and is otherwise the same for all the spans inside it.
-uint64_t place_in_program();
+StackId stack_of_call(ThreadBuffer& buffer, FrameWalk frames);
 
 }  // namespace torchprof

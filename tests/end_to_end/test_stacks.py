@@ -129,6 +129,37 @@ def test_lines_modules_and_waiting_are_what_python_says(calls):
     assert calls.op("aten::sin")["cpu_us"] is None
 
 
+@pytest.mark.every_torch
+def test_a_call_from_the_same_place_follows_its_module_to_a_new_path(tmp_path):
+    program = """
+        x = torch.ones(1)
+        layer = torch.nn.Tanh()
+        for turn in range(5):
+            layer(x)
+            if turn == 2:
+                model = torch.nn.Sequential(torch.nn.ReLU())
+                model.add_module("adopted", layer)
+                model(x)
+    """
+    run = launch(tmp_path, PYTHON, script(tmp_path, program), options=["--schedule=all"])
+    modules = [call["args"]["Module"] for call in run.spans("aten::tanh")]
+    assert modules == ["Tanh"] * 3 + ["Sequential.adopted"] * 3
+
+
+def test_a_forked_child_has_its_lines_where_its_parent_had_run_the_same(tmp_path):
+    program = """
+        x = torch.ones(1)
+        for turn in range(5):
+            x.sin()
+            if turn == 2:
+                child = os.fork()
+        if child:
+            os.waitpid(child, 0)
+    """
+    run = launch(tmp_path, PYTHON, script(tmp_path, program), options=["--schedule=all"])
+    assert {row["line"]: row["count"] for row in run.summary["lines"]} == {4: 1, 6: 5 + 2}
+
+
 def test_shapes_and_stacks_can_be_switched_off(tmp_path):
     run = launch(tmp_path, TRAINER, "3", options=["--shapes=off", "--stack=off"])
     assert (run.summary["lines"], run.op("aten::addmm")["flops"], run.op("aten::addmm")["count"]) == (
