@@ -28,7 +28,7 @@ std::string help() {
   return text + fmt::format("  {:<22}this text\n  {:<22}the version\n", "-h, --help", "--version");
 }
 
-const Setting& setting_for(const std::string& flag) {
+const Setting& setting_for(std::string_view flag) {
   for (const Setting& setting : setting_table()) {
     if (flag_of(setting) == flag) return setting;
   }
@@ -48,7 +48,7 @@ Arguments parse_arguments(const std::vector<std::string>& words) {
     if (word == "-h" || word == "--help") return {.answer = help()};
     if (word == "--version") return {.answer = "torchprof-run " TORCHPROF_VERSION "\n"};
     const size_t equals = word.find('=');
-    const Setting& setting = setting_for(word.substr(0, equals));
+    const Setting& setting = setting_for(std::string_view(word).substr(0, equals));
     bool ignored = false;
     std::string value;
     if (equals != std::string::npos) {

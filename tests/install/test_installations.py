@@ -126,3 +126,20 @@ def test_cmake_installs_three_files_that_can_be_moved(tmp_path):
     prefix = (tmp_path / "first").rename(tmp_path / "moved")
     assert sorted(str(path.relative_to(prefix)) for path in prefix.rglob("*") if path.is_file()) == PARTS
     check_installation(prefix, tmp_path, "launcher")
+
+
+def test_a_fetched_librarys_own_cmake_files_are_not_run(tmp_path):
+    """CMake 4 refuses those of the CLI11 that is pinned. Stand-ins, since tests do not reach GitHub."""
+    library = tmp_path / "library"
+    library.mkdir()
+    (library / "include").mkdir()
+    (library / "adler32.c").touch()
+    (library / "CMakeLists.txt").write_text('message(FATAL_ERROR "too old")')
+    names = "FMT", "CLI11", "RAPIDJSON", "ZLIB", "HTTPLIB"
+    fetched = [f"-DFETCHCONTENT_SOURCE_DIR_{name}={library}" for name in names]
+    nothing_found = [f"-DCMAKE_FIND_ROOT_PATH={tmp_path / 'empty'}"] + [
+        f"-DCMAKE_FIND_ROOT_PATH_MODE_{kind}=ONLY" for kind in ("PACKAGE", "INCLUDE", "LIBRARY")
+    ]
+    options = "-GNinja", "-DTORCHPROF_CUDA=OFF", *fetched, *nothing_found
+    succeed("cmake", "-S", ROOT, "-B", tmp_path / "build", *options)
+    assert f"{library}/adler32.c" in (tmp_path / "build/build.ninja").read_text()
