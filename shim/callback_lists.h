@@ -45,17 +45,18 @@ class Joiner {
   void join_optional(void* result, uint8_t scope) const {
     auto* bytes = static_cast<uint8_t*>(result);
     auto& list = *reinterpret_cast<StepCallbacks*>(bytes + list_offset_);
-    if (bytes[flag_offset_] != 0) return join(list, scope);
-    bytes[flag_offset_] = 1;
-    list.pairs = list.first_pairs.data();
-    list.size = 1;
-    list.capacity = static_cast<uint32_t>(list.first_pairs.size());
-    list.first_pairs[0] = scope == kUserScope ? own_.ranges : own_.operators;
-    list.thread_id = 0;  // only for callbacks to read, and ours do not
-    list.scope = scope;
-    list.needs_inputs = own_.needs_inputs;
-    list.needs_outputs = false;
-    list.padding = {};
+    if (bytes[flag_offset_] == 0) {
+      bytes[flag_offset_] = 1;
+      list.pairs = list.first_pairs.data();
+      list.size = 0;
+      list.capacity = static_cast<uint32_t>(list.first_pairs.size());
+      list.thread_id = 0;  // only for callbacks to read, and ours do not
+      list.scope = scope;
+      list.needs_inputs = false;
+      list.needs_outputs = false;
+      list.padding = {};
+    }
+    join(list, scope);
   }
 
  private:
