@@ -57,6 +57,8 @@ with record_function("fused layer"), torch.no_grad():
 # PyTorch shows each of these as one operator inside another.
 with record_function("autocast"), torch.autocast("cpu"):
     torch.mm(ones(3, 4), ones(4, 5))
+# In PyTorch 2.6 and 2.7, the first vmap imports code that multiplies tensors.
+torch.vmap(torch.neg)(ones(1))
 with record_function("vmap"):
     torch.vmap(torch.mm)(ones(7, 3, 4), ones(7, 4, 5))
     torch.vmap(lambda each: F.conv2d(each, ones(3, 2, 3, 3)))(ones(7, 1, 2, 5, 5))
