@@ -3,6 +3,7 @@
 #include "collector/errno_guard.h"
 #include "collector/recording_writer.h"
 #include "shim/native_stack.h"
+#include "shim/outlined_stacks.h"
 #include "shim/process_recording.h"
 #include "shim/python_era.h"
 #include "shim/python_modules.h"
@@ -96,9 +97,7 @@ struct FoundStack {
   return {stack, has_new_module};
 }
 
-// Stacks by their outlines: a hash's high half, above the id. Apart from the recording's table, which the
-// entries of past eras would crowd out.
-std::array<std::atomic<uint64_t>, 1 << 15> outlined_stacks;
+constinit OutlinedStacks outlined_stacks;
 
 [[gnu::hot]] StackId python_stack(FrameWalk frames, RecordingWriter& recording, bool may_take_gil) {
   const PyObject* call_code = module_call_code.load(std::memory_order_acquire);
@@ -107,13 +106,9 @@ std::array<std::atomic<uint64_t>, 1 << 15> outlined_stacks;
   // The child of a fork has a recording of its own, at another address.
   const uint64_t hash =
       hash_word(hash_word(hash_word(0, python_era.load(std::memory_order_acquire)), &recording), outline);
-  const uint64_t check = hash >> 32 | 1;
-  std::atomic<uint64_t>& slot = outlined_stacks[hash % outlined_stacks.size()];
-  if (const uint64_t entry = slot.load(std::memory_order_acquire); entry >> 32 == check)
-    return StackId{static_cast<uint32_t>(entry)};
+  if (const std::optional<StackId> known = outlined_stacks.find(hash)) return *known;
   const FoundStack found = find_by_contents(frames, call_code, recording, may_take_gil);
-  if (!found.has_new_module)
-    slot.store(check << 32 | static_cast<uint32_t>(found.id), std::memory_order_release);
+  if (!found.has_new_module) outlined_stacks.remember(hash, found.id);
   return found.id;
 }
 
