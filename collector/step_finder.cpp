@@ -148,15 +148,15 @@ void StepFinder::weigh_range(const Mark& mark) {
   if (mark.depth > range.depth) return;
   if (mark.depth < range.depth) range = {mark.name, mark.depth};
   range.total_ticks += mark.end - mark.begin;
-  if (range.calls++ < kStepsToSettle) range.first_calls.emplace_back(mark.begin, mark.end);
+  if (range.calls++ < kStepsToSettle) range.first_calls.push_back(mark);
   if (range.calls < 2 || range.name == position_.marker) return;
   const bool better = position_.source == StepSource::kNone || range.depth < marker_depth_ ||
                       range.total_ticks > 2 * find(position_.marker)->total_ticks;
   if (!better) return;
   restart(StepSource::kRepeatedRange, range.name);
   marker_depth_ = range.depth;
-  for (const auto& [begin, end] : range.first_calls)
-    sink_.step_ended({position_.next++, begin, mark.thread}, end, false);
+  for (const Mark& call : range.first_calls)
+    sink_.step_ended({position_.next++, call.begin, call.thread}, call.end, false);
   position_.next = range.calls;
 }
 

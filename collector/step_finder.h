@@ -70,7 +70,7 @@ class StepFinder {
     uint32_t depth = 0;
     int64_t calls = 0;
     int64_t total_ticks = 0;
-    std::vector<std::pair<Ticks, Ticks>> first_calls;
+    std::vector<Mark> first_calls;
   };
 
   [[nodiscard]] StepSource call_source(const Mark& mark) const;

@@ -265,3 +265,27 @@ def test_a_helpers_ranges_are_not_steps(tmp_path):
     run = launch(tmp_path, PYTHON, WORKLOADS / "slow_loader.py")
     assert Counter(step["recorded"] for step in run.steps()) == {True: 12}
     assert run.notices == []
+
+
+def test_calls_from_before_a_range_became_the_marker_keep_their_own_threads(tmp_path):
+    source = """
+        import threading
+        began, both_inside, may_end = threading.Event(), threading.Event(), threading.Event()
+        def serve():
+            began.wait()
+            with record_function("request"):
+                both_inside.set()
+                may_end.wait()
+        other = threading.Thread(target=serve)
+        other.start()
+        with record_function("request"):
+            began.set()
+            both_inside.wait()
+        may_end.set()
+        other.join()
+    """
+    run = run_source(tmp_path, source, "--schedule=all")
+    places = [(span["tid"], span["ts"], span["dur"]) for span in run.spans("request")]
+    steps = [(span["tid"], span["ts"], span["dur"]) for span in filter(is_step, run.spans())]
+    assert sorted(steps) == sorted(places)
+    assert len({tid for tid, _, _ in steps}) == 2
