@@ -5,14 +5,6 @@
 
 namespace torchprof {
 
-void StackTable::remember(uint64_t hash, StackId stack) {
-  size_t probe = 0;
-  while (probe < kProbes && entries_[(hash + probe) % kEntries].load(std::memory_order_relaxed) != 0) ++probe;
-  if (probe == kProbes) probe = (hash >> 20) % kProbes;
-  entries_[(hash + probe) % kEntries].store(check_of(hash) << 32 | static_cast<uint32_t>(stack),
-                                            std::memory_order_release);
-}
-
 uint32_t StackTable::intern(std::span<const std::byte> record) {
   std::array<uint64_t, 4> key{};
   static_assert(sizeof key >= sizeof(FrameRecord) && sizeof key >= sizeof(ModuleRecord));

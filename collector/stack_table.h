@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "collector/journal.h"
+#include "collector/stack_cache.h"
 
 namespace torchprof {
 
@@ -13,16 +14,8 @@ class StackTable {
  public:
   StackTable(Journal& journal, ChunkPool& pool) : journal_(journal), pool_(pool) {}
 
-  // Nothing if it has to be worked out, which may give kNone.
-  [[nodiscard]] std::optional<StackId> find(uint64_t hash) const {
-    for (size_t probe = 0; probe < kProbes; ++probe) {
-      const uint64_t entry = entries_[(hash + probe) % kEntries].load(std::memory_order_acquire);
-      if (entry >> 32 == check_of(hash)) return StackId{static_cast<uint32_t>(entry)};
-      if (entry == 0) break;
-    }
-    return std::nullopt;
-  }
-  void remember(uint64_t hash, StackId stack);
+  [[nodiscard]] std::optional<StackId> find(uint64_t hash) const { return by_hash_.find(hash); }
+  void remember(uint64_t hash, StackId stack) { by_hash_.remember(hash, stack); }
 
   // kNone if the journal is full.
   StackId intern(const FrameRecord& frame) { return StackId{intern(std::as_bytes(std::span(&frame, 1)))}; }
@@ -33,10 +26,6 @@ class StackTable {
   bool is_new() { return !used_.exchange(true); }
 
  private:
-  static constexpr size_t kEntries = 1 << 17;
-  static constexpr size_t kProbes = 4;
-
-  static uint64_t check_of(uint64_t hash) { return std::max<uint64_t>(hash >> 32, 1); }
   uint32_t intern(std::span<const std::byte> record);
 
   Journal& journal_;
@@ -44,7 +33,7 @@ class StackTable {
   std::atomic<bool> used_ = false;
   std::mutex mutex_;
   std::map<std::array<uint64_t, 4>, uint32_t> records_;
-  std::array<std::atomic<uint64_t>, kEntries> entries_ = {};  // the hash's high half, above the id
+  StackCache<1 << 17> by_hash_;
 };
 
 }  // namespace torchprof

@@ -29,8 +29,8 @@ bool prepare_python_frames();
 
 // A stack, as far as its frames tell without a look at their code.
 struct Outline {
-  uint64_t hash =
-      0;  // of each frame's position, and the address of its code or module; 0 if there is no frame
+  // Of each frame's position, and the address of its code or module. 0 if there is no frame.
+  uint64_t hash = 0;
   const PyObject* outermost_module = nullptr;
   uint64_t path_in_module = 0;  // the same hash, of that module's frame and those inside it
 };

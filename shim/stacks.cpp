@@ -2,8 +2,8 @@
 
 #include "collector/errno_guard.h"
 #include "collector/recording_writer.h"
+#include "collector/stack_cache.h"
 #include "shim/native_stack.h"
-#include "shim/outlined_stacks.h"
 #include "shim/process_recording.h"
 #include "shim/python_era.h"
 #include "shim/python_modules.h"
@@ -97,7 +97,8 @@ struct FoundStack {
   return {stack, has_new_module};
 }
 
-constinit OutlinedStacks outlined_stacks;
+// Apart from the recording's own, which the entries of past eras would crowd out.
+constinit StackCache<1 << 15> outlined_stacks;
 
 [[gnu::hot]] StackId python_stack(FrameWalk frames, RecordingWriter& recording, bool may_take_gil) {
   const PyObject* call_code = module_call_code.load(std::memory_order_acquire);
