@@ -24,6 +24,7 @@ _Static_assert(offsetof(PyTypeObject, tp_dealloc) == 48 && Py_tp_dealloc == 52, 
 _Static_assert(offsetof(PyTypeObject, tp_vectorcall_offset) == 56, "");
 _Static_assert(offsetof(PyVarObject, ob_size) == 16 && offsetof(PyBytesObject, ob_sval) == 32, "");
 _Static_assert(offsetof(PyASCIIObject, length) == 16 && offsetof(PyASCIIObject, state) == 32, "");
+_Static_assert(Py_tp_descr_get == 54 && Py_TPFLAGS_IMMUTABLETYPE == 1 << 8, "");
 _Static_assert(offsetof(PyDictObject, ma_used) == 16, "");
 
 void probe(void) {

@@ -13,6 +13,5 @@ target_link_libraries(preloaded PRIVATE collector self_contained ${CMAKE_DL_LIBS
 target_link_options(preloaded PRIVATE
   "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" -Wl,-z,nodelete,-z,now,-z,defs)
 
-torchprof_embed(preloaded torchprof_trampoline "${CMAKE_CURRENT_SOURCE_DIR}/trampoline.py")
 add_dependencies(preloaded torchprof)
 torchprof_embed(preloaded torchprof_program "${PROJECT_BINARY_DIR}/bin/torchprof")

@@ -3,7 +3,7 @@
 #include "collector/errno_guard.h"
 #include "shim/observer.h"
 #include "shim/process_recording.h"
-#include "shim/python_lookup.h"
+#include "shim/python_calls.h"
 #include "shim/stacks.h"
 
 namespace torchprof {
@@ -15,9 +15,11 @@ namespace {
 struct Hook {
   const char* module;
   const char* function;
-  bool is_set = false;
+  Vectorcall* original = nullptr;  // null until the hook is set
 };
 // Inductor runs inside Dynamo, except when it compiles a backward pass at that pass's first run.
+// Python 3.11 uses these hooks without make_all_calls_use_hooks(): Dynamo's own frame evaluator is installed
+// while the first function runs, and the second is called with **kwargs.
 std::array<Hook, 2> hooks = {
     {{"torch._dynamo.convert_frame", "_compile"}, {"torch._inductor.compile_fx", "fx_codegen_and_compile"}}};
 
@@ -25,25 +27,37 @@ std::atomic<bool> all_are_set;
 std::atomic<const ssize_t*> module_count;  // sys.modules's
 std::atomic<ssize_t> modules_seen;
 
+// In a vectorcall, the values of the keyword arguments follow the positional ones.
+Reference keyword_argument(std::span<PyObject* const> positional, PyObject* keywords, std::string_view name) {
+  for (ssize_t i = 0; keywords != nullptr; ++i) {
+    const Reference keyword = Reference::borrowed(python()->PyTuple_GetItem(keywords, i));
+    if (!keyword) break;
+    if (keyword.text() == name) return Reference::borrowed(*(positional.data() + positional.size() + i));
+  }
+  return Reference();
+}
+
 // "f (train.py:21) as 0/1", with the id that Dynamo's logs and the compiled region have.
-std::string range_name(PyObject* arguments, PyObject* keywords) {
-  const Reference code = Reference::borrowed(python()->PyTuple_GetItem(arguments, 0));
-  const std::optional<long> line = code.own_attribute("co_firstlineno").integer();
+std::string range_name(std::span<PyObject* const> positional, PyObject* keywords) {
+  const Reference code = Reference::borrowed(positional.empty() ? nullptr : positional.front());
+  const std::optional<long> line = code.attribute("co_firstlineno").integer();
   std::string name(kCompilingPrefix);
   if (!line) return name + "backward pass";
   name.append(code.attribute("co_name").text())
       .append(" (")
       .append(base_name(code.attribute("co_filename").text()));
   name += ":" + std::to_string(*line) + ")";
-  const Reference id = Reference::borrowed(keywords).item("compile_id");
+  const Reference id = keyword_argument(positional, keywords, "compile_id");
   const std::optional<long> frame = id.attribute("frame_id").integer();
   const std::optional<long> version = id.attribute("frame_compile_id").integer();
   return frame && version ? name + " as " + std::to_string(*frame) + "/" + std::to_string(*version) : name;
 }
 
-PyObject* compile_in_range(PyObject* original, PyObject* arguments, PyObject* keywords) {
-  OpenSpan* span = this_thread_is_compiling ? nullptr : begin_range(range_name(arguments, keywords));
-  if (span == nullptr) return python()->PyObject_Call(original, arguments, keywords);
+template <size_t kWhich>
+PyObject* compile_in_range(PyObject* function, PyObject* const* arguments, size_t count, PyObject* keywords) {
+  const std::span positional(arguments, count & SIZE_MAX >> 1);  // the top bit of `count` is a flag
+  OpenSpan* span = this_thread_is_compiling ? nullptr : begin_range(range_name(positional, keywords));
+  if (span == nullptr) return hooks[kWhich].original(function, arguments, count, keywords);
   ThreadBuffer& buffer = *span->owner;
   CompilationRecord record{
       head_of<CompilationRecord>(Tag::kCompilation, static_cast<uint32_t>(span->slot->name)),
@@ -51,7 +65,7 @@ PyObject* compile_in_range(PyObject* original, PyObject* arguments, PyObject* ke
       buffer.thread(),
       stack_of_call(buffer, frames_of_program())};
   this_thread_is_compiling = true;
-  PyObject* result = python()->PyObject_Call(original, arguments, keywords);
+  PyObject* result = hooks[kWhich].original(function, arguments, count, keywords);
   this_thread_is_compiling = false;
   const ErrnoGuard guard;
   record.time.end = buffer.now();
@@ -61,18 +75,12 @@ PyObject* compile_in_range(PyObject* original, PyObject* arguments, PyObject* ke
 }
 
 // Returns false if the module is still being imported.
-bool set_hook(Hook& hook) {
-  constexpr int kArgumentsAndKeywords = 3;
-  static PyMethodDef method{
-      "compile",
-      reinterpret_cast<decltype(PyMethodDef::function)>(reinterpret_cast<void (*)()>(compile_in_range)),
-      kArgumentsAndKeywords, nullptr};
+bool set_hook(Hook& hook, Vectorcall* in_range) {
   const Reference module = Reference::borrowed(python()->PyImport_GetModuleDict()).item(hook.module);
-  if (hook.is_set || !module) return true;
-  const Reference original = module.own_attribute(hook.function);
-  const Reference wrapper(original ? python()->PyCFunction_NewEx(&method, original.get(), nullptr) : nullptr);
-  hook.is_set = wrapper && python()->PyObject_SetAttrString(module.get(), hook.function, wrapper.get()) == 0;
-  return hook.is_set || module.own_attribute("__spec__").own_attribute("_initializing").integer() != 1;
+  const Reference function = module.attribute(hook.function);
+  if (hook.original == nullptr && function.is_a(python()->PyFunction_Type))
+    hook.original = hook_calls(function, in_range);
+  return hook.original != nullptr || module.attribute("__spec__").attribute("_initializing").integer() != 1;
 }
 
 [[gnu::noinline]] void set_hooks() {
@@ -87,10 +95,10 @@ bool set_hook(Hook& hook) {
       kDictionarySize);
   module_count = count;
   const ssize_t seen = *count;
-  bool settled = true;
-  for (Hook& hook : hooks) settled &= set_hook(hook);
+  bool settled = set_hook(hooks[0], compile_in_range<0>);
+  settled &= set_hook(hooks[1], compile_in_range<1>);
   if (settled) modules_seen = seen;
-  all_are_set = std::ranges::all_of(hooks, &Hook::is_set);
+  all_are_set = std::ranges::all_of(hooks, [](const Hook& hook) { return hook.original != nullptr; });
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 // Puts a range around each of torch.compile's compilations, and lists them for the whole run. PyTorch emits
-// none outside its own profiler, so the functions that compile are wrapped, by built-ins that add no Python
-// frame.
+// none outside its own profiler, so the calls of the functions that compile are hooked.
 #pragma once
 
 namespace torchprof {

@@ -1,5 +1,9 @@
-// CPython's public C functions, found in the process, for the few things that need the interpreter. Nothing
-// here runs per operator.
+// CPython's C functions, found in the process, for the few things that need the interpreter. Nothing here
+// runs per operator.
+//
+// The library never runs Python code: no property, no __getattr__ and no audit hook. Python runs the
+// program's signal handlers only in Python code, so an error that a lookup leaves is always the library's
+// own, and never the program's KeyboardInterrupt. That is why the library may clear it.
 #pragma once
 
 #include <sys/types.h>
@@ -16,7 +20,7 @@ namespace torchprof {
 struct PyObject;  // opaque
 using Vectorcall = PyObject*(PyObject* callable, PyObject* const* arguments, size_t count,
                              PyObject* keywords);
-using ProfileHook = int(PyObject* closure, PyObject* frame, int event, PyObject* argument);
+using FrameEvaluator = PyObject*(void* thread, void* frame, int throwing);
 
 struct PyMethodDef {
   const char* name;
@@ -26,51 +30,52 @@ struct PyMethodDef {
 };
 
 // Each member is called as CPython calls it.
-#define TORCHPROF_PYTHON_FUNCTIONS(X)                                            \
-  X(Py_IsInitialized, int())                                                     \
-  X(Py_GetVersion, const char*())                                                \
-  X(Py_IncRef, void(PyObject*))                                                  \
-  X(Py_DecRef, void(PyObject*))                                                  \
-  X(Py_AddPendingCall, int(int (*)(void*), void*))                               \
-  X(PyGILState_GetThisThreadState, void*())                                      \
-  X(PyGILState_Ensure, int())                                                    \
-  X(PyGILState_Release, void(int))                                               \
-  X(PyErr_Fetch, void(PyObject**, PyObject**, PyObject**))                       \
-  X(PyErr_Restore, void(PyObject*, PyObject*, PyObject*))                        \
-  X(PyErr_Clear, void())                                                         \
-  X(PyErr_GetExcInfo, void(PyObject**, PyObject**, PyObject**))                  \
-  X(PyEval_GetFrame, PyObject*())                                                \
-  X(PyEval_SetProfile, void(ProfileHook*, PyObject*))                            \
-  X(PyFrame_GetBack, PyObject*(PyObject*))                                       \
-  X(PyImport_GetModuleDict, PyObject*())                                         \
-  X(PyObject_GetAttrString, PyObject*(PyObject*, const char*))                   \
-  X(PyObject_GenericGetAttr, PyObject*(PyObject*, PyObject*))                    \
-  X(PyObject_Type, PyObject*(PyObject*))                                         \
-  X(PyObject_IsInstance, int(PyObject*, PyObject*))                              \
-  X(PyObject_CallFunctionObjArgs, PyObject*(PyObject*, ...))                     \
-  X(PyMapping_GetItemString, PyObject*(PyObject*, const char*))                  \
-  X(PyDict_Next, int(PyObject*, ssize_t*, PyObject**, PyObject**))               \
-  X(PyType_IsSubtype, int(const void*, const void*))                             \
-  X(PyType_GetSlot, void*(const void*, int))                                     \
-  X(PyWeakref_NewRef, PyObject*(PyObject*, PyObject*))                           \
-  X(PyObject_Call, PyObject*(PyObject*, PyObject*, PyObject*))                   \
-  X(PyObject_SetAttrString, int(PyObject*, const char*, PyObject*))              \
-  X(PyTuple_GetItem, PyObject*(PyObject*, ssize_t))                              \
-  X(PyCode_Addr2Line, int(const PyObject*, int))                                 \
-  X(PyUnicode_GetLength, ssize_t(const PyObject*))                               \
-  X(PyUnicode_ReadChar, uint32_t(const PyObject*, ssize_t))                      \
-  X(PyDict_New, PyObject*())                                                     \
-  X(PyUnicode_FromString, PyObject*(const char*))                                \
-  X(PyUnicode_AsUTF8, const char*(PyObject*))                                    \
-  X(PyLong_AsLong, long(PyObject*))                                              \
-  X(PyLong_AsVoidPtr, void*(PyObject*))                                          \
-  X(PyLong_FromVoidPtr, PyObject*(void*))                                        \
-  X(PySys_GetObject, PyObject*(const char*))                                     \
-  X(PyCFunction_NewEx, PyObject*(PyMethodDef*, PyObject*, PyObject*))            \
-  X(PyRun_StringFlags, PyObject*(const char*, int, PyObject*, PyObject*, void*)) \
-  X(PyExc_StopIteration, PyObject*)                                              \
-  X(PyFunction_Type, PyObject)                                                   \
-  X(PyModule_Type, PyObject)                                                     \
+#define TORCHPROF_PYTHON_FUNCTIONS(X)                                  \
+  X(Py_IsInitialized, int())                                           \
+  X(Py_GetVersion, const char*())                                      \
+  X(Py_IncRef, void(PyObject*))                                        \
+  X(Py_DecRef, void(PyObject*))                                        \
+  X(PyGILState_GetThisThreadState, void*())                            \
+  X(PyGILState_Ensure, int())                                          \
+  X(PyGILState_Release, void(int))                                     \
+  X(PyErr_Fetch, void(PyObject**, PyObject**, PyObject**))             \
+  X(PyErr_Restore, void(PyObject*, PyObject*, PyObject*))              \
+  X(PyErr_Clear, void())                                               \
+  X(PyErr_GetExcInfo, void(PyObject**, PyObject**, PyObject**))        \
+  X(PyEval_GetFrame, PyObject*())                                      \
+  X(PyFrame_GetBack, PyObject*(PyObject*))                             \
+  X(PyFrame_GetCode, PyObject*(PyObject*))                             \
+  X(PyFunction_GetCode, PyObject*(PyObject*))                          \
+  X(PyImport_GetModuleDict, PyObject*())                               \
+  X(PyObject_GenericGetAttr, PyObject*(PyObject*, PyObject*))          \
+  X(PyObject_GenericSetAttr, int(PyObject*, PyObject*, PyObject*))     \
+  X(PyObject_GenericGetDict, PyObject*(PyObject*, void*))              \
+  X(PyMapping_GetItemString, PyObject*(PyObject*, const char*))        \
+  X(PyDict_GetItemString, PyObject*(PyObject*, const char*))           \
+  X(PyDict_Next, int(PyObject*, ssize_t*, PyObject**, PyObject**))     \
+  X(PyType_IsSubtype, int(const void*, const void*))                   \
+  X(PyType_GetFlags, unsigned long(const void*))                       \
+  X(PyType_GetSlot, void*(const void*, int))                           \
+  X(_PyType_Lookup, PyObject*(const void*, PyObject*))                 \
+  X(PyWeakref_NewRef, PyObject*(PyObject*, PyObject*))                 \
+  X(PyTuple_GetItem, PyObject*(PyObject*, ssize_t))                    \
+  X(PyCode_Addr2Line, int(const PyObject*, int))                       \
+  X(PyUnicode_GetLength, ssize_t(const PyObject*))                     \
+  X(PyUnicode_ReadChar, uint32_t(const PyObject*, ssize_t))            \
+  X(PyUnicode_InternFromString, PyObject*(const char*))                \
+  X(PyUnicode_AsUTF8, const char*(PyObject*))                          \
+  X(PyLong_AsLong, long(PyObject*))                                    \
+  X(PyLong_AsVoidPtr, void*(PyObject*))                                \
+  X(PyLong_FromVoidPtr, PyObject*(void*))                              \
+  X(PyCapsule_New, PyObject*(void*, const char*, void (*)(PyObject*))) \
+  X(PyCapsule_GetPointer, void*(PyObject*, const char*))               \
+  X(PyCFunction_NewEx, PyObject*(PyMethodDef*, PyObject*, PyObject*))  \
+  X(PyExc_StopIteration, PyObject*)                                    \
+  X(PyClassMethod_Type, PyObject)                                      \
+  X(PyFunction_Type, PyObject)                                         \
+  X(PyLong_Type, PyObject)                                             \
+  X(PyProperty_Type, PyObject)                                         \
+  X(PyType_Type, PyObject)                                             \
   X(_Py_NoneStruct, PyObject)
 
 struct Python {
@@ -78,6 +83,11 @@ struct Python {
   TORCHPROF_PYTHON_FUNCTIONS(TORCHPROF_MEMBER)
 #undef TORCHPROF_MEMBER
   void (*set_vectorcall)(PyObject*, Vectorcall*) = nullptr;  // from 3.12
+  // For replacing the frame evaluator, which only Python 3.11 needs.
+  void* (*interpreter)() = nullptr;
+  FrameEvaluator* (*get_evaluator)(void* interpreter) = nullptr;
+  void (*set_evaluator)(void* interpreter, FrameEvaluator*) = nullptr;
+  FrameEvaluator* default_evaluator = nullptr;
   int minor_version = 0;
   bool has_usual_objects = false;  // not so without the GIL, or with references traced
 };
@@ -119,14 +129,19 @@ class Reference {
   ~Reference();
   static Reference borrowed(PyObject* object);
 
+  // As inspect.getattr_static: __getattr__ is not asked, and a property gives the property object itself.
   [[nodiscard]] Reference attribute(const char* name) const;
-  // Never asks the object's __getattr__, which may run anything.
-  [[nodiscard]] Reference own_attribute(const char* name) const;
+  // Whether the object's type is `type`, or a subclass of it.
+  [[nodiscard]] bool is_a(const void* type) const;
   [[nodiscard]] std::optional<long> integer() const;
+  // Null unless the object is a dict.
   [[nodiscard]] Reference item(const char* key) const;
   [[nodiscard]] std::string_view text() const;
   // For a frame, the one that called it.
   [[nodiscard]] Reference caller() const;
+  // These two read f_code and __code__ without raising an audit event.
+  [[nodiscard]] Reference code_of_frame() const;
+  [[nodiscard]] Reference code_of_function() const;
   [[nodiscard]] PyObject* get() const { return object_; }
   PyObject* leak() { return std::exchange(object_, nullptr); }
   explicit operator bool() const { return object_ != nullptr; }
@@ -134,6 +149,8 @@ class Reference {
  private:
   PyObject* object_;
 };
+
+const void* type_of(const PyObject* object);
 
 // The identity of the torch.optim.Optimizer whose step() is opening its range on this thread.
 std::optional<uint64_t> running_optimizer();

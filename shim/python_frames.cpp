@@ -115,7 +115,7 @@ bool prepare_python_frames() {
   if (known == kLayouts.end() || !python()->has_usual_objects) return false;
   layout = known;
   const Reference frame = Reference::borrowed(python()->PyEval_GetFrame());
-  const Reference code = frame.attribute("f_code");
+  const Reference code = frame.code_of_frame();
   const std::optional<PythonFrame> innermost = FrameWalk().next();
   return code && innermost && innermost->code == code.get() &&
          field_at<const PyObject*>(code.get(), layout->file) == code.attribute("co_filename").get() &&
@@ -159,11 +159,6 @@ std::optional<PythonFrame> FrameWalk::next() {
     if (module != nullptr) outline = {outline.hash, module, outline.hash};
   }
   return outline;
-}
-
-const void* type_of(const PyObject* object) {
-  constexpr size_t kType = 8;
-  return field_at<const void*>(object, kType);
 }
 
 const char* type_name(const PyObject* object) {

@@ -50,7 +50,6 @@ class FrameWalk {
   const void* frame_ = nullptr;
 };
 
-const void* type_of(const PyObject* object);
 const char* type_name(const PyObject* object);
 
 }  // namespace torchprof

@@ -1,14 +1,12 @@
 #include "shim/python_marker.h"
 
-#include <cstring>
+#include <pthread.h>
 
 #include "shim/observer.h"
 #include "shim/process_recording.h"
-#include "shim/python.h"
+#include "shim/python_calls.h"
 #include "shim/python_lookup.h"
 #include "shim/startup.h"
-
-extern "C" [[gnu::visibility("hidden")]] const char torchprof_trampoline[];
 
 namespace torchprof {
 
@@ -16,13 +14,20 @@ constinit std::atomic<int> missing_python_markers = 0;
 
 namespace {
 
+// The call that was already under way when the function was found. No hook will see it return.
+struct RunningCall {
+  const PyObject* frame;  // not owned, since a reference would keep the call's tensors alive
+  const PyObject* code;
+  pthread_t thread;
+  OpenSpan* span;
+};
+
 struct Marker {
   std::string name;  // with its prefix; empty if unused
   bool missing = false;
+  bool found = false;
   Vectorcall* original = nullptr;
-  // The call that was already under way when the function was found.
-  PyObject* first_frame = nullptr;
-  OpenSpan* first_span = nullptr;
+  std::optional<RunningCall> running_call;
 };
 
 // For STEP and for inside=. Once prepared, they are touched only with the GIL.
@@ -31,117 +36,69 @@ std::array<Marker, 2>& markers() {
   return both;
 }
 
+Reference outermost_frame_of(const PyObject* code) {
+  Reference outermost;
+  for (Reference frame = Reference::borrowed(python()->PyEval_GetFrame()); frame; frame = frame.caller()) {
+    if (frame.code_of_frame().get() == code) outermost = frame;
+  }
+  return outermost;
+}
+
+void end_running_call(Marker& marker) {
+  if (const std::optional<RunningCall> call = std::exchange(marker.running_call, std::nullopt))
+    end_range(call->span);
+}
+
+// The call's frame is freed when the call returns, and frees its f_trace. So an object is put there whose
+// destructor ends the range. Unlike a profile hook, that does not compete with cProfile.
+void watch_running_call(const Reference& code, Marker& marker) {
+  const Python& py = *python();
+  const Reference frame = outermost_frame_of(code.get());
+  if (!frame) return;
+  marker.running_call = {frame.get(), code.get(), pthread_self(), begin_range(marker.name)};
+  if (frame.attribute("f_trace").get() != py._Py_NoneStruct) return;
+  constexpr int kAnyArguments = 1;
+  static PyMethodDef do_nothing{
+      "torchprof", [](PyObject*, PyObject*) { return Reference::borrowed(python()->_Py_NoneStruct).leak(); },
+      kAnyArguments, nullptr};
+  const Reference capsule(py.PyCapsule_New(&marker, nullptr, [](PyObject* freed) {
+    end_running_call(*static_cast<Marker*>(python()->PyCapsule_GetPointer(freed, nullptr)));
+  }));
+  const Reference tracer(capsule ? py.PyCFunction_NewEx(&do_nothing, capsule.get(), nullptr) : nullptr);
+  const Reference key(py.PyUnicode_InternFromString("f_trace"));
+  if (tracer && key && py.PyObject_GenericSetAttr(frame.get(), key.get(), tracer.get()) != 0)
+    py.PyErr_Clear();
+}
+
 template <size_t kWhich>
 PyObject* call_in_range(PyObject* function, PyObject* const* arguments, size_t count, PyObject* keywords) {
-  OpenSpan* span = begin_range(markers()[kWhich].name);
-  PyObject* result = markers()[kWhich].original(function, arguments, count, keywords);
+  Marker& marker = markers()[kWhich];
+  // A traceback may have kept the earlier call's frame alive, or a debugger may own its f_trace.
+  if (const std::optional<RunningCall> earlier = marker.running_call;
+      earlier && earlier->thread == pthread_self() &&
+      outermost_frame_of(earlier->code).get() != earlier->frame)
+    end_running_call(marker);
+  OpenSpan* span = begin_range(marker.name);
+  PyObject* result = marker.original(function, arguments, count, keywords);
   end_range(span);
   return result;
 }
 
-void hook_vectorcall(PyObject* function, size_t which) {
-  // PyTypeObject.tp_vectorcall_offset says where a function keeps the pointer.
-  constexpr size_t kOffsetField = 56;
-  ssize_t offset = 0;
-  std::memcpy(&offset, reinterpret_cast<const char*>(python()->PyFunction_Type) + kOffsetField,
-              sizeof offset);
-  auto** pointer = reinterpret_cast<Vectorcall**>(reinterpret_cast<char*>(function) + offset);
-  Vectorcall* hook = which == 0 ? call_in_range<0> : call_in_range<1>;
-  markers()[which].original = *pointer;
-  if (python()->set_vectorcall != nullptr) return python()->set_vectorcall(function, hook);
-  *pointer = hook;
-}
-
-PyObject* enter(PyObject* marker, PyObject* /*unused*/) {
-  return python()->PyLong_FromVoidPtr(
-      begin_range(static_cast<Marker*>(python()->PyLong_AsVoidPtr(marker))->name));
-}
-
-PyObject* leave(PyObject* /*marker*/, PyObject* span) {
-  end_range(static_cast<OpenSpan*>(python()->PyLong_AsVoidPtr(span)));
-  return Reference::borrowed(python()->_Py_NoneStruct).leak();
-}
-
-// Running Python code also runs the program's signal handlers, and what they raise is the program's.
-void raise_later() {
-  static std::array<PyObject*, 3> raised;
-  python()->PyErr_Fetch(raised.data(), &raised[1], &raised[2]);
-  python()->Py_AddPendingCall(
-      [](void*) { return python()->PyErr_Restore(raised[0], raised[1], raised[2]), -1; }, nullptr);
-}
-
-bool hook_code(PyObject* function, Marker& marker) {
-  constexpr int kNoArguments = 4;
-  constexpr int kOneArgument = 8;
-  constexpr int kFileInput = 257;
-  static PyMethodDef enter_method{"enter", enter, kNoArguments, nullptr};
-  static PyMethodDef leave_method{"leave", leave, kOneArgument, nullptr};
-  const Python& py = *python();
-  const Reference scope(py.PyDict_New());
-  const Reference address(py.PyLong_FromVoidPtr(&marker));
-  const Reference on_enter(py.PyCFunction_NewEx(&enter_method, address.get(), nullptr));
-  const Reference on_leave(py.PyCFunction_NewEx(&leave_method, address.get(), nullptr));
-  if (!scope || !on_enter || !on_leave) return false;
-  const Reference defined(
-      py.PyRun_StringFlags(torchprof_trampoline, kFileInput, scope.get(), scope.get(), nullptr));
-  const Reference install = scope.item("install");
-  if (!install) return false;
-  PyObject* result =
-      py.PyObject_CallFunctionObjArgs(install.get(), function, on_enter.get(), on_leave.get(), nullptr);
-  if (result == nullptr) raise_later();
-  return Reference(result).get() == function;
-}
-
-int on_profile_event(PyObject* /*closure*/, PyObject* frame, int event, PyObject* /*argument*/) {
-  constexpr int kReturn = 3;
-  bool waiting = false;
-  for (Marker& marker : markers()) {
-    if (event == kReturn && marker.first_frame == frame) {
-      marker.first_frame = nullptr;
-      end_range(marker.first_span);
-    }
-    waiting |= marker.first_frame != nullptr;
-  }
-  if (!waiting) python()->PyEval_SetProfile(nullptr, nullptr);
-  return 0;
-}
-
-// The first operator that could find the function may be inside its first call. Only a profile hook sees that
-// call return, so one is set until then.
-void catch_running_call(const Reference& code, Marker& marker) {
-  PyObject* outermost = nullptr;
-  for (Reference frame = Reference::borrowed(python()->PyEval_GetFrame()); frame; frame = frame.caller()) {
-    if (frame.attribute("f_code").get() == code.get()) outermost = frame.get();
-  }
-  if (outermost == nullptr) return;
-  const Reference get_hook = Reference::borrowed(python()->PySys_GetObject("getprofile"));
-  const bool free =
-      get_hook && Reference(python()->PyObject_CallFunctionObjArgs(get_hook.get(), nullptr)).get() ==
-                      python()->_Py_NoneStruct;
-  OpenSpan* span = begin_range(marker.name);
-  if (!free) return end_range(span);
-  marker.first_frame = outermost;
-  marker.first_span = span;
-  python()->PyEval_SetProfile(on_profile_event, nullptr);
-}
-
-void look_for(size_t which) {
+// Returns whether the search is over.
+bool look_for(size_t which) {
   Marker& marker = markers()[which];
-  Reference function = find_python_object(std::string_view(marker.name).substr(kPythonMarkerPrefix.size()));
-  if (!function) return;
-  marker.missing = false;
+  const Reference function =
+      find_python_object(std::string_view(marker.name).substr(kPythonMarkerPrefix.size()));
+  // Another thread may have found it meanwhile, if a garbage collection released the GIL.
+  if (!function || marker.found) return marker.found;
+  marker.found = true;
   if (const std::string_view problem = why_not_a_marker(function); !problem.empty()) {
     note(marker.name + " cannot mark anything: " + std::string(problem) + ".");
   } else {
-    const Reference code = innermost_code(function);
-    if (python()->minor_version != 11) {
-      hook_vectorcall(function.get(), which);
-    } else if (!hook_code(function.get(), marker)) {
-      note(marker.name + " could not be hooked.");
-    }
-    catch_running_call(code, marker);
+    marker.original = hook_calls(function, which == 0 ? call_in_range<0> : call_in_range<1>);
+    watch_running_call(innermost_code(function), marker);
   }
-  if (--missing_python_markers == 0 && open_recording() != nullptr) this_conductor.load()->need_operators(-1);
+  return true;
 }
 
 }  // namespace
@@ -165,8 +122,15 @@ void look_for_python_markers() {
   static std::atomic<uint64_t> looks = 0;
   if (const uint64_t count = ++looks; count > kOpeningEvents && count % 256 != 0) return;
   const Interpreter interpreter;
-  for (size_t which = 0; interpreter && which < markers().size(); ++which) {
-    if (markers()[which].missing) look_for(which);
+  if (!interpreter) return;
+  // Before the function is found, because every later operator may run under Dynamo's frame evaluator.
+  static bool hooks_work = false;
+  hooks_work = hooks_work || make_all_calls_use_hooks();
+  for (size_t which = 0; which < markers().size(); ++which) {
+    Marker& marker = markers()[which];
+    if (!marker.missing || !(marker.found || look_for(which)) || !hooks_work) continue;
+    if (std::exchange(marker.missing, false) && --missing_python_markers == 0 && open_recording() != nullptr)
+      this_conductor.load()->need_operators(-1);
   }
 }
 

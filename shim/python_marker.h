@@ -1,8 +1,7 @@
 // py:package.module.Class.method: makes a range of each call of a Python function, with no edit to it.
 //
 // The function may be imported or defined at any time, so it is looked for before each outermost operator
-// until it is there. The hook goes on the function object itself, so references taken earlier are covered:
-// its vectorcall pointer, or on Python 3.11, which ignores that, its code (see trampoline.py).
+// until it is there.
 #pragma once
 
 #include <atomic>

@@ -85,7 +85,7 @@ void place_tree(const Reference& module, const ModulePlace* parent, std::string 
 
 // One that is in the model twice keeps its first path, as in named_modules().
 void place_children(const Reference& module, const ModulePlace* place) {
-  const Reference children = module.own_attribute("_modules");
+  const Reference children = module.attribute("_modules");
   PyObject* name = nullptr;
   PyObject* child = nullptr;
   for (ssize_t at = 0; children && python()->PyDict_Next(children.get(), &at, &name, &child) != 0;) {
@@ -129,7 +129,7 @@ void look_for_modules() {
   const Interpreter interpreter;
   if (!interpreter || module_call_code != nullptr || python()->PyEval_GetFrame() == nullptr) return;
   Reference type = find_python_object("torch.nn.Module");
-  Reference code = type.attribute("_wrapped_call_impl").attribute("__code__");
+  Reference code = type.attribute("_wrapped_call_impl").code_of_function();
   if (!code) return;
   if (!prepare_python_frames() || !watch_code(type_of(code.get()))) {
     if (!unreadable.exchange(true) && startup().settings.stack) note(kUnreadableFrames);
