@@ -1,5 +1,6 @@
 #include "collector/secrets.h"
 
+#include "collector/secret_literals.h"
 #include "collector/secret_names.h"
 #include "collector/text.h"
 
@@ -137,11 +138,22 @@ void mark_named_values(std::string_view text, Kind kind, Marks& marks) {
   }
 }
 
+// Line breaks stay, so that the lines of a file keep their numbers.
+void mark_literals(std::string_view code, Marks& marks) {
+  for (const std::string_view literal : find_secret_literals(code)) {
+    const auto begin = static_cast<size_t>(literal.data() - code.data());
+    for (size_t i = 0; i < literal.size(); ++i) {
+      if (!is_among(literal[i], "\r\n")) marks[begin + i] = true;
+    }
+  }
+}
+
 Marks marks_in(std::string_view text, Kind kind) {
   Marks marks(text.size());
   mark_urls(text, marks);
   mark_known_tokens(text, marks);
   mark_named_values(text, kind, marks);
+  mark_literals(text, marks);
   return marks;
 }
 
@@ -227,6 +239,12 @@ void mark_command(std::string_view line, int depth, Marks& marks) {
 }  // namespace
 
 std::string mask_text(std::string_view text) { return masked(text, marks_in(text, Kind::kText)); }
+
+std::string mask_literals(std::string_view code) {
+  Marks marks(code.size());
+  mark_literals(code, marks);
+  return masked(code, marks);
+}
 
 std::string mask_command(std::string_view line) {
   Marks marks(line.size());

@@ -57,9 +57,9 @@ std::optional<Excerpt> SourceText::around(const std::string& file, int line) {
   if (line <= 0) return std::nullopt;
   const auto [entry, added] = files_.try_emplace(file);
   if (added) {
-    entry->second = copies_.empty()
-                        ? read_if_fit(file, run_began_)
-                        : read_if_fit(std::filesystem::absolute(copy_of(copies_, file)), Nanos::max());
+    entry->second = mask_literals(
+        copies_.empty() ? read_if_fit(file, run_began_)
+                        : read_if_fit(std::filesystem::absolute(copy_of(copies_, file)), Nanos::max()));
   }
   std::string_view rest = entry->second;
   Excerpt excerpt{.first_line = std::max(1, line - kContextLines)};

@@ -100,3 +100,19 @@ def test_an_imported_traces_metadata(tmp_path):
     done = torchprof("report", tmp_path / "trace.json", "-o", tmp_path / "report")
     assert len(Run(tmp_path / "report").steps()) == 2
     assert MARK not in done.stderr and files_with(MARK, tmp_path / "report") == set()
+
+
+def test_source_lines_that_are_quoted_around_an_operator(tmp_path):
+    source = f"""
+        x = torch.ones(8, 8)
+        PRIVATE_KEY: bytes = b'''
+        {MARK}
+        {MARK}
+        {MARK}
+        '''
+        x @ x
+        password = os.getenv("DB_PASSWORD", "{MARK}")
+    """
+    run = launch(tmp_path, PYTHON, script(tmp_path, source))
+    assert 'os.getenv(\\"DB_PASSWORD\\", \\"***\\")' in json.dumps(run.summary)
+    assert files_with(MARK, run.folder) == set()

@@ -70,6 +70,40 @@ TEST(Secrets, AreMaskedInSourceOnlyWhereTheyAreWrittenOut) {
                  "add_argument('--token', type=str)", "Invalid token: it has expired"});
 }
 
+TEST(Secrets, AreMaskedHoweverSourceSpellsThem) {
+  for (const auto mask : {mask_text, mask_literals}) {
+    expect_masked(mask, {"WANDB_API_KEY: str = '«x»'",
+                         "def f(password: Optional[str] = '«x»', lr='a'):",
+                         "SECRET_KEY = b'«x»'; db_password = rb'«x»'; auth_token = f'«x{y}»'",
+                         "client_secret = \"\"\"«x\"y»\"\"\"",
+                         "password = os.getenv('DB', '«x»')",
+                         "a = os.environ.get('DB_PASSWORD', '«x»')",
+                         "token = os.environ.get('A') or '«x»'",
+                         "os.environ.setdefault('WANDB_API_KEY', '«x»')",
+                         "login = dict(auth=('«me»', '«x»'), user='me')",
+                         "password = SecretStr('«x»')",
+                         "add_argument('--api-key', '-k', default='«x»', help='yours')",
+                         "(api_key := '«x»')",
+                         "# it's old: api_key: str = '«x»'",
+                         "const char kApiKey[] = \"«x»\";",
+                         "#define API_KEY \"«x»\"",
+                         "std::string password{R\"(«x\"y»)\"};",
+                         "api_key = config['wandb']['a']",
+                         "key = rearrange(k, 'b h d -> b (h d)')",
+                         "password = getpass('Yours: ')",
+                         "for name in ('key', 'value'): pass",
+                         "class A: pass\nb = 'c'"});
+  }
+  expect_masked(mask_command, {R"(python -c 'os.getenv("HF_TOKEN", "«x»")')"});
+}
+
+TEST(Secrets, AreMaskedWhereTheyAreLinesAwayFromTheirName) {
+  expect_masked(mask_literals,
+                {"PRIVATE_KEY = '''\n«line one»\r\n«line two»\n'''\nname = 'a'",
+                 "API_KEY = (\n  '«x»'  # half\n  '«y»'\n)\nname = 'a'", "API_KEY = \\\n  '«x»'",
+                 "a = os.getenv(\n  'DB_PASSWORD',\n  '«x»',\n)", "if token:\n  print('a')"});
+}
+
 TEST(Secrets, AreMaskedInSeparateWords) {
   using Words = std::vector<std::string>;
   EXPECT_EQ(mask_words({"sh", "-c", "TOKEN=x python a.py", "--password", "a 'b.py", ""}),
