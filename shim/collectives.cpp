@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "shim/process_recording.h"
 #include "shim/symbols.h"
 #include "shim/torch_layout.h"
 
@@ -47,6 +48,42 @@ struct Functions {
 };
 std::atomic<const Functions*> functions;
 
+// A function's mangled name does not say what it returns, so the result is checked before it is followed.
+bool is_plausible(const StringMap& map) {
+  constexpr size_t kMaxEntries = 1024;
+  const uint64_t size = map.size_and_policy[0];
+  const auto load_factor = field_at<float>(&map.size_and_policy[1], 0);
+  return map.buckets != nullptr && size <= map.bucket_count && map.bucket_count <= kMaxEntries &&
+         (size == 0) == (map.first == nullptr) && load_factor == 1;
+}
+
+// A std::string of the new ABI is a pointer, a length, and then either its characters or its capacity. No
+// unknown release has the old ABI.
+bool is_plausible_string(const char* string) {
+  constexpr size_t kLocalCapacity = 15;
+  constexpr size_t kMaxCapacity = 1 << 24;
+  const auto length = field_at<size_t>(string, 8);
+  if (field_at<const char*>(string, 0) == string + 16) return length <= kLocalCapacity;
+  const auto capacity = field_at<size_t>(string, 16);
+  return capacity > kLocalCapacity && capacity <= kMaxCapacity && length <= capacity;
+}
+
+bool holds_strings(const StringMap& map, const Variant& variant) {
+  if (!is_plausible(map)) return false;
+  const auto* key = reinterpret_cast<const char*>(map.first) + (map.first != nullptr ? sizeof(MapNode) : 0);
+  return key == nullptr || !variant.new_strings ||
+         (is_plausible_string(key) && is_plausible_string(key + 32));
+}
+
+void do_without_metadata() {
+  static std::atomic<bool> noted = false;
+  functions = nullptr;
+  if (!noted.exchange(true))
+    note(
+        "Collectives have no sizes or process groups, because this PyTorch does not describe them in a way "
+        "that torchprof knows.");
+}
+
 }  // namespace
 
 void find_collective_functions() {
@@ -67,11 +104,14 @@ void find_collective_functions() {
 
 void describe_collective(const OpenSpan& span, const RecordFunction& function) {
   const Functions* torch = functions;
-  if (torch == nullptr) return;
+  if (torch == nullptr) return do_without_metadata();
   // Truncate long lists; give the metadata; leave the tensors alone. Any later option is off.
   static constexpr std::array<bool, 32> kConfig = {true, true};
-  StringMap map{};
+  // With room for a larger result, which a later release may return.
+  std::array<StringMap, 16> result{};
+  StringMap& map = result.front();
   torch->save(&map, &function, torch->variant->takes_config ? reinterpret_cast<uintptr_t>(&kConfig) : 1);
+  if (!holds_strings(map, *torch->variant)) return do_without_metadata();
 
   const size_t string_bytes = torch->variant->new_strings ? 32 : 8;
   std::string text;

@@ -76,7 +76,8 @@ template <SpanKind kKind>
   OpenSpan* span = buffer.begin(name, details);
   if (span == nullptr) return nullptr;
   begin_marks(*span, kKind, conductor());
-  if (buffer.recording().names().role(name).landmark() == Landmark::kCollectiveCall)
+  if (buffer.recording().names().role(name).landmark() == Landmark::kCollectiveCall &&
+      observing.layout != nullptr)
     describe_collective(*span, *function);
   // Only now is it known whether the span has opened a window.
   if (!conductor().recording()) return span;

@@ -46,6 +46,20 @@ void* loaded_library(std::string_view prefix) {
   return nullptr;
 }
 
+std::vector<void*> loaded_libraries() {
+  std::vector<void*> libraries;
+  for (const std::string& path : loaded_paths()) libraries.push_back(reopen(path));
+  return libraries;
+}
+
+void* library_at(const void* address) {
+  Dl_info info{};
+  void* map = nullptr;
+  if (dladdr1(address, &info, &map, RTLD_DL_LINKMAP) == 0) return nullptr;
+  const char* path = static_cast<const link_map*>(map)->l_name;
+  return *path == '\0' ? main_program() : reopen(path);
+}
+
 void* symbol_in(void* library, const char* name) {
   if (library == nullptr) return nullptr;
   void* address = dlsym(library, name);
@@ -62,9 +76,9 @@ bool is_preloaded() {
 void* hidden_definition(const char* name, std::string_view likely_library) {
   if (void* address = symbol_in(loaded_library(likely_library), name)) return address;
   // Last loaded first, so that another preloaded copy of us is the last resort.
-  const std::vector<std::string> paths = loaded_paths();
-  for (auto path = paths.rbegin(); path != paths.rend(); ++path) {
-    void* address = symbol_in(reopen(*path), name);
+  const std::vector<void*> libraries = loaded_libraries();
+  for (auto library = libraries.rbegin(); library != libraries.rend(); ++library) {
+    void* address = symbol_in(*library, name);
     if (address != nullptr && !is_ours(address)) return address;
   }
   return nullptr;

@@ -3,11 +3,16 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 namespace torchprof {
 
 // The first loaded library whose file name starts with `prefix`, or null.
 void* loaded_library(std::string_view prefix);
+// In the order of loading, without the program itself.
+std::vector<void*> loaded_libraries();
+// The library or program that holds this address, or null.
+void* library_at(const void* address);
 // Null if `library` is null or lacks the symbol. Leaves no dlerror() behind.
 void* symbol_in(void* library, const char* name);
 // The definition that ours hides, looked for in `likely_library` first and then everywhere.

@@ -34,8 +34,6 @@ struct Cupti {
   [[nodiscard]] std::string describe(CUptiResult result) const;
 };
 
-constexpr std::string_view kCuptiLibrary = "libcupti";
-
 // Calls nothing in it. Nothing if `library` is null, or lacks a function that every version has.
 std::optional<Cupti> bind_cupti(void* library);
 

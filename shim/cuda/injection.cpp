@@ -9,6 +9,7 @@
 #include "collector/errno_guard.h"
 #include "shim/attach.h"
 #include "shim/cuda/capture.h"
+#include "shim/cuda/cupti_lookup.h"
 #include "shim/cuda/driver.h"
 #include "shim/gpu.h"
 #include "shim/process_recording.h"
@@ -36,7 +37,7 @@ void start_capture() {
   if (!attach() || open_recording() == nullptr || tried.exchange(true)) return;
   if (another_tool_is_injected) return note(kAnotherTool);
   if (records_are_taken) return note("There is no GPU data: the program's own profiler has CUPTI.");
-  const std::optional<Cupti> cupti = bind_cupti(loaded_library(kCuptiLibrary));
+  const std::optional<Cupti> cupti = bind_cupti(cupti_of_torch());
   if (!cupti)
     return note(
         "There is no GPU data: the program has not loaded libcupti, 11.8 or later, as a shared library.");
@@ -44,8 +45,8 @@ void start_capture() {
 }
 
 template <typename Function, typename... Arguments>
-CUptiResult pass_on(const char* name, Arguments... arguments) {
-  auto* real = reinterpret_cast<Function*>(hidden_definition(name, kCuptiLibrary));
+CUptiResult pass_on(const void* caller, const char* name, Arguments... arguments) {
+  auto* real = reinterpret_cast<Function*>(cupti_function_for(caller, name));
   return real != nullptr ? real(arguments...) : CUPTI_ERROR_NOT_INITIALIZED;
 }
 
@@ -105,7 +106,8 @@ CUptiResult subscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callbac
     TORCHPROF_INTERPOSE("cuptiSubscribe");
 CUptiResult subscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* data) {
   if (Capture* capture = Capture::current()) capture->give_up_subscription();
-  return pass_on<decltype(cuptiSubscribe)>("cuptiSubscribe", handle, callback, data);
+  return pass_on<decltype(cuptiSubscribe)>(__builtin_return_address(0), "cuptiSubscribe", handle, callback,
+                                           data);
 }
 
 CUptiResult register_buffers(CUpti_BuffersCallbackRequestFunc lend,
@@ -114,22 +116,23 @@ CUptiResult register_buffers(CUpti_BuffersCallbackRequestFunc lend,
 CUptiResult register_buffers(CUpti_BuffersCallbackRequestFunc lend,
                              CUpti_BuffersCallbackCompleteFunc take_back) {
   give_up_records();
-  return pass_on<decltype(cuptiActivityRegisterCallbacks)>("cuptiActivityRegisterCallbacks", lend, take_back);
+  return pass_on<decltype(cuptiActivityRegisterCallbacks)>(__builtin_return_address(0),
+                                                           "cuptiActivityRegisterCallbacks", lend, take_back);
 }
 
 CUptiResult register_clock(CUpti_TimestampCallbackFunc clock)
     TORCHPROF_INTERPOSE("cuptiActivityRegisterTimestampCallback");
 CUptiResult register_clock(CUpti_TimestampCallbackFunc clock) {
   give_up_records();
-  return pass_on<decltype(cuptiActivityRegisterTimestampCallback)>("cuptiActivityRegisterTimestampCallback",
-                                                                   clock);
+  return pass_on<decltype(cuptiActivityRegisterTimestampCallback)>(
+      __builtin_return_address(0), "cuptiActivityRegisterTimestampCallback", clock);
 }
 
 // Kineto sets this before it registers its buffers, and our leaving must not undo it.
 CUptiResult set_thread_ids(CUpti_ActivityThreadIdType type) TORCHPROF_INTERPOSE("cuptiSetThreadIdType");
 CUptiResult set_thread_ids(CUpti_ActivityThreadIdType type) {
   give_up_records();
-  return pass_on<decltype(cuptiSetThreadIdType)>("cuptiSetThreadIdType", type);
+  return pass_on<decltype(cuptiSetThreadIdType)>(__builtin_return_address(0), "cuptiSetThreadIdType", type);
 }
 
 }  // namespace torchprof

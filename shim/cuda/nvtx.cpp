@@ -29,7 +29,18 @@ bool is_profiling() {
   return looks < 64 && ++looks != 0 && loaded_library("libtorch_cpu") != nullptr && attach();
 }
 
-OpenSpan* begin(const char* text) { return text != nullptr && is_profiling() ? begin_range(text) : nullptr; }
+OpenSpan* begin(const char* text) {
+  if (text == nullptr || !is_profiling()) return nullptr;
+  // torch.autograd.profiler.emit_nvtx() repeats every operator as "aten::linear, seq = 778, op_id = 11199".
+  if (std::strstr(text, ", op_id = ") == nullptr) return begin_range(text);
+  static std::atomic<bool> noted = false;
+  if (!noted.exchange(true))
+    note(
+        "The program runs under emit_nvtx(), whose cost is in these times. Its NVTX ranges are left out, "
+        "because "
+        "they repeat the operators.");
+  return nullptr;
+}
 
 const char* text_of(const nvtxEventAttributes_t* event) {
   const bool narrow = event != nullptr && (event->messageType == NVTX_MESSAGE_TYPE_ASCII ||

@@ -4,6 +4,7 @@ The stand-ins abort the program on any call that CUPTI's documents forbid, so ev
 """
 
 import json
+import re
 import textwrap
 
 import pytest
@@ -338,6 +339,25 @@ def test_a_collectives_metadata_is_read_from_real_pytorch(tmp_path):
     }
     wanted |= {"Process Group Name": "0", "Process Group Description": "a description that is long"}
     assert (run.status, {key: span["args"].get(key) for key in wanted}) == (0, wanted)
+
+    # A later release may give this name to its function that returns IValues. Here a copy does so.
+    symbols = execute("nm", "-D", "--format=just-symbols", f"{folder}/lib/libtorch_cpu.so").stdout
+    [name] = re.findall(r"_ZN5torch8profiler4impl12saveNcclMeta\w+", symbols)
+    if "B5cxx11" not in name:
+        return  # no later release has the old ABI
+    (tmp_path / "typed.cpp").write_text(f"""
+        #include <string>
+        #include <unordered_map>
+        struct Value {{ long payload = 1000; int tag = 4; }};
+        std::unordered_map<std::string, Value> save() asm("{name}");
+        std::unordered_map<std::string, Value> save() {{ return {{{{"In msg nelems", {{}}}}}}; }}
+    """)
+    typed = tmp_path / "libtorch_cpu_typed.so"
+    link = f"-shared -fPIC -Wl,--no-as-needed {flags} -ltorch_cpu".split()
+    assert execute("g++", "typed.cpp", "-o", typed, *link, cwd=tmp_path).returncode == 0
+    run = launch(tmp_path, "./a.out", env={"LD_PRELOAD": typed})
+    assert (run.status, run.counts()["record_param_comms"]) == (0, 1)
+    assert ["Collectives have no sizes" in notice for notice in run.notices] == [True]
 
 
 def test_a_build_without_the_headers_says_what_to_do(tmp_path):

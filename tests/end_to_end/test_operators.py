@@ -1,5 +1,6 @@
 """What is recorded equals what ran."""
 
+import shutil
 from collections import Counter
 
 import pytest
@@ -143,6 +144,12 @@ def test_an_unknown_layout_gets_names_times_and_a_notice(tmp_path):
     assert all("Sequence number" not in span["args"] for span in run.spans())
     assert "only names and times" in run.notices[0]
     assert run.status == 0  # the stand-in aborts if a callback is left registered at exit
+
+
+def test_an_unknown_build_is_not_asked_for_a_collectives_metadata(tmp_path):
+    library = shutil.copy(BUILD / "tests/libfuture_torch.so", tmp_path / "libtorch_cpu.so")
+    run = launch(tmp_path, PYTHON, "-c", f"import ctypes; ctypes.CDLL({str(library)!r}).run_collective()")
+    assert (run.status, run.counts()["record_param_comms"]) == (0, 1)
 
 
 def test_distilgpt2_generates_the_same_text(tmp_path):

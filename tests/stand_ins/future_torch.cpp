@@ -1,5 +1,6 @@
 // A PyTorch whose RecordFunction has a layout that nobody has seen, as a future release's may.
 // run_operators() runs one "future::op" inside one range, "future range", three times.
+// run_collective() announces a collective, whose metadata nobody may ask for.
 #include <cstdlib>
 #include <cstring>
 #include <vector>
@@ -70,6 +71,13 @@ void construct(RecordFunction* function, uint8_t scope) {
 }
 void destroy(RecordFunction* /*function*/) {}
 void* step_callbacks(void* result, uint8_t /*scope*/) { return result; }
+
+void save_metadata() asm("_ZN5torch8profiler4impl12saveNcclMetaB5cxx11ERKN2at14RecordFunctionEb");
+void save_metadata() { std::abort(); }
+
+extern "C" void run_collective() {
+  observed("record_param_comms", 0, [] {});
+}
 
 extern "C" void run_operators() {
   for (int i = 0; i < 3; ++i)

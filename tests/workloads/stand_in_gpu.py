@@ -1,4 +1,4 @@
-"""A GPU made of the stand-in driver and libcupti. Import this before torch, so that they are found first.
+"""A GPU made of the stand-in driver and libcupti. Import this before torch, so that PyTorch binds to them.
 
 `run(name, microseconds)` is a real PyTorch operator, gpu::run, that launches one kernel.
 """
@@ -9,7 +9,7 @@ import os
 
 FOLDER = os.environ["STAND_IN_FOLDER"]
 driver = ctypes.CDLL(f"{FOLDER}/libcuda.so.stand-in")
-cupti = ctypes.CDLL(f"{FOLDER}/libcupti_{os.environ.get('STAND_IN_AGE', 'new')}.so")
+cupti = ctypes.CDLL(f"{FOLDER}/libcupti_{os.environ.get('STAND_IN_AGE', 'new')}.so", os.RTLD_GLOBAL)
 u32, u64, text = ctypes.c_uint32, ctypes.c_uint64, ctypes.c_char_p
 cupti.stand_in_launch.argtypes = text, u64, ctypes.c_int
 cupti.stand_in_event.argtypes = text, text, u32, u64, u64, u32, u32, u64
