@@ -3,13 +3,18 @@
 #include <algorithm>
 #include <cstring>
 
+#include "collector/text.h"
+
 namespace torchprof {
 
-int ChunkPool::create(const std::string& path, size_t max_bytes) {
+int ChunkPool::create(const std::string& path, const RecordingRoom& room) {
   // With less than a chunk of each kind there would be nothing to show.
   constexpr size_t kFirstBytes = 5 * kChunkBytes;
-  const int error = file_.create(path, kFirstBytes, max_bytes);
-  if (error == 0) retain_as(header().retention);
+  budget_ = room.budget;
+  if (const int refusal = budget_.take(std::string(folder_of(path)), kFirstBytes, room.first_use))
+    return refusal;
+  const int error = file_.create(path, kFirstBytes, room.max_bytes);
+  error == 0 ? retain_as(header().retention) : budget_.give_back(kFirstBytes);
   return error;
 }
 
@@ -45,13 +50,21 @@ void ChunkPool::refresh_anchor() {
   store_anchor();
 }
 
+int ChunkPool::grow_file(size_t bytes) {
+  if (const int refusal = budget_.take(file_.path(), bytes, DiskUse::kGrowth)) return refusal;
+  const int error = file_.grow(bytes);
+  if (error != 0) budget_.give_back(bytes);
+  return error;
+}
+
 ChunkHeader* ChunkPool::grow() {
   const size_t offset = (header().chunk_count + size_t{1}) * kChunkBytes;
   if (offset == file_.size()) {
     if (header().disk_error != 0 || header().chunk_count == capacity()) return nullptr;
     // Four at once cost the kernel a third less each. More gain nothing, and make a longer pause.
-    if (const int error = file_.grow(4 * kChunkBytes) == 0 ? 0 : file_.grow(kChunkBytes)) {
-      publish(header().disk_error, error);
+    if (const int error = grow_file(4 * kChunkBytes) == 0 ? 0 : grow_file(kChunkBytes)) {
+      // The run's cap is tried again next time, since a helper's recording may have been removed by then.
+      error == kRunCapReached ? publish(header().run_cap_reached, 1U) : publish(header().disk_error, error);
       return nullptr;
     }
   }

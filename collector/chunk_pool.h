@@ -6,15 +6,22 @@
 #include <deque>
 #include <mutex>
 
+#include "collector/disk_budget.h"
 #include "collector/format.h"
 #include "collector/mapped_file.h"
 
 namespace torchprof {
 
+struct RecordingRoom {
+  uint64_t max_bytes = 0;
+  DiskBudget budget;
+  DiskUse first_use = DiskUse::kNewProcess;
+};
+
 class ChunkPool {
  public:
-  // Returns 0 or an errno.
-  int create(const std::string& path, size_t max_bytes);
+  // Returns 0, an errno or kRunCapReached.
+  int create(const std::string& path, const RecordingRoom& room);
 
   // Null if there is no room. The chunk's payload may hold old bytes.
   ChunkHeader* acquire(ChunkKind kind, uint32_t writer = 0, uint32_t position = 0);
@@ -29,6 +36,7 @@ class ChunkPool {
   [[nodiscard]] uint64_t retired_events() const { return retired_events_; }
   [[nodiscard]] FileHeader& header() const { return *reinterpret_cast<FileHeader*>(file_.data()); }
   [[nodiscard]] size_t capacity() const { return file_.max_size() / kChunkBytes - 1; }
+  [[nodiscard]] const DiskBudget& budget() const { return budget_; }
   MappedFile& file() { return file_; }
 
  private:
@@ -38,6 +46,7 @@ class ChunkPool {
     uint32_t event_count;
   };
 
+  int grow_file(size_t bytes);
   ChunkHeader* grow();
   ChunkHeader* reuse_expired();
   ChunkHeader* evict();
@@ -46,6 +55,7 @@ class ChunkPool {
   Ticks store_anchor();
 
   MappedFile file_;
+  DiskBudget budget_;
   std::mutex mutex_;
   std::deque<Retired> retired_;  // oldest first
   std::deque<ChunkHeader*> retired_timeline_;

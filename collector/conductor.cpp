@@ -1,7 +1,6 @@
 #include "collector/conductor.h"
 
 #include "collector/errno_guard.h"
-#include "collector/leader.h"
 
 namespace torchprof {
 namespace {
@@ -17,15 +16,16 @@ bool may_be_operator(const std::string& marker) {
 
 }  // namespace
 
-Conductor::Conductor(RecordingWriter& recording, const Settings& settings, Stagehands stagehands)
+Conductor::Conductor(RecordingWriter& recording, const Settings& settings, Stagehands stagehands,
+                     const ControlPage& control, const FileHeader* leader)
     : recording_(recording),
       header_(recording.header()),
       settings_(settings),
       stagehands_(stagehands),
       clock_(header_.clock),
       step_is_named_(!settings.step.empty()),
-      control_(*map_control(recording.folder())),
-      leader_(find_leader(recording.folder(), header_)),
+      control_(control),
+      leader_(leader),
       leader_changes_(leader_ != nullptr ? &leader_->window_changes : &kNoChanges),
       steps_(*this, step_is_named_),
       plan_(settings.schedule,
@@ -36,7 +36,6 @@ Conductor::Conductor(RecordingWriter& recording, const Settings& settings, Stage
       next_timed_report_(system_time(CLOCK_MONOTONIC) + kFirstReport) {
   header_.schedule_origin = leader_ != nullptr ? leader_->schedule_origin : header_.first_anchor.monotonic;
   poll();
-  if (header_.following != 0) remove_spent_helpers(recording.folder(), header_);
 }
 
 void Conductor::begin(const Mark& mark, SpanKind kind) {
@@ -138,6 +137,8 @@ void Conductor::update(Ticks now) {
     gpu_phase_ = GpuPhase::kNotYet;
   }
   publish(header_.following, following ? leader_->pid : 0);
+  publish(header_.helper_of, is_helper() && !has_markers() ? leader_->pid : 0);
+  publish(header_.helpers_refused, observe(control_.helpers_refused));
   recording_.pool().retain_as(following ? leader_->retention : header_.retention);
   // A window that ran out while the program was idle ended on time.
   if (reason != header_.window)
@@ -162,8 +163,11 @@ bool Conductor::is_helper() const {
 }
 
 bool Conductor::follows_leader() const {
-  return is_helper() && observe(leader_->leads) != 0 && observe(leader_->sealed) == Ticks{} &&
-         steps_.position().source == StepSource::kNone && !has_been_inside_;
+  return is_helper() && observe(leader_->leads) != 0 && observe(leader_->sealed) == Ticks{} && !has_markers();
+}
+
+bool Conductor::has_markers() const {
+  return steps_.position().source != StepSource::kNone || has_been_inside_;
 }
 
 int Conductor::rank() const { return observe((is_helper() ? *leader_ : header_).rank); }
@@ -201,7 +205,7 @@ void Conductor::publish_position() {
   publish(header_.step_begin, position.open.empty() ? Ticks{} : position.open.back().begin);
   publish(header_.steps_begun, position.next);
   publish(header_.step_source, position.source);
-  if (header_.leads == 0 && (position.source != StepSource::kNone || has_been_inside_)) {
+  if (header_.leads == 0 && has_markers()) {
     publish(header_.leads, 1U);
     publish(header_.window_changes, header_.window_changes + 1);
   }

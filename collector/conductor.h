@@ -23,7 +23,9 @@ struct Stagehands {
 
 class Conductor final : private StepSink {
  public:
-  Conductor(RecordingWriter& recording, const Settings& settings, Stagehands stagehands);
+  // `leader` is from find_leader().
+  Conductor(RecordingWriter& recording, const Settings& settings, Stagehands stagehands,
+            const ControlPage& control, const FileHeader* leader);
 
   // The hot path. `changes()` moves whenever there is news, or operator callbacks have been switched.
   [[nodiscard]] bool recording() const { return window_open_.load(std::memory_order_relaxed); }
@@ -74,6 +76,7 @@ class Conductor final : private StepSink {
   void update(Ticks now);
   [[nodiscard]] bool is_helper() const;
   [[nodiscard]] bool follows_leader() const;
+  [[nodiscard]] bool has_markers() const;
   [[nodiscard]] int rank() const;
   void change_window(WindowReason reason, Ticks when);
   void publish_position();

@@ -10,7 +10,6 @@ namespace torchprof {
 namespace {
 
 using Words = std::span<const std::string>;
-using Spellings = std::array<std::string_view, 2>;
 
 struct Runtime {
   std::string_view sdk;
@@ -41,18 +40,6 @@ constexpr std::array kTextFields = {&Destination::page,      &Destination::sdk, 
                                     &Destination::raw_data,  &Destination::program, &Destination::libraries,
                                     &Destination::run_folder};
 
-std::string_view value_of(const Spellings& flags, Words words) {
-  for (size_t i = 0; i < words.size(); ++i) {
-    const std::string_view word = words[i];
-    for (const std::string_view flag : flags) {
-      if (flag.empty() || !word.starts_with(flag)) continue;
-      if (word == flag && i + 1 < words.size()) return words[i + 1];
-      if (word.substr(flag.size()).starts_with('=')) return word.substr(flag.size() + 1);
-    }
-  }
-  return {};
-}
-
 // Made absolute now, since the program may change its folder. A backend may leave a template unexpanded.
 std::string place_of(std::string_view given) {
   constexpr std::string_view kFile = "file://";
@@ -63,7 +50,9 @@ std::string place_of(std::string_view given) {
 
 // Such a task works out its own folder inside Python, and its command has the one that all its siblings
 // share.
-bool is_legacy_map_task(Words words) { return value_of({"--resolver"}, words).ends_with(".MapTaskResolver"); }
+bool is_legacy_map_task(Words words) {
+  return flag_value(words, {"--resolver"}).ends_with(".MapTaskResolver");
+}
 
 std::optional<Destination> flyte_task(Words command) {
   for (size_t i = 0; i < command.size(); ++i) {
@@ -71,13 +60,13 @@ std::optional<Destination> flyte_task(Words command) {
     for (const Runtime& runtime : kRuntimes) {
       if (name.empty() || std::ranges::count(runtime.entry_points, name) == 0) continue;
       const Words flags = command.subspan(i + 1);
-      const std::string_view outputs = value_of(runtime.outputs, flags);
-      if (outputs.empty() || value_of(runtime.required, flags).empty()) continue;
+      const std::string_view outputs = flag_value(flags, runtime.outputs);
+      if (outputs.empty() || flag_value(flags, runtime.required).empty()) continue;
       Destination task{.sdk = std::string(runtime.sdk),
                        .outputs = is_legacy_map_task(flags) ? "" : place_of(outputs),
-                       .raw_data = place_of(value_of(runtime.raw_data, flags)),
+                       .raw_data = place_of(flag_value(flags, runtime.raw_data)),
                        .program = command[is_python(command[0]) ? 0 : i]};
-      if (!task.outputs.empty()) task.page = place_in(task.outputs, runtime.page);
+      if (!task.outputs.empty()) task.page = path_in(task.outputs, runtime.page);
       return task;
     }
   }
@@ -89,7 +78,7 @@ void redirect(Destination& destination, std::string_view given) {
   const std::string name = lower_case(base_name(given));
   const bool is_page = name.ends_with(".html") || name.ends_with(".htm");
   const std::string page =
-      is_page ? place : place_in(place, destination.sdk == "flytekit" ? "deck.html" : "report.html");
+      is_page ? place : path_in(place, destination.sdk == "flytekit" ? "deck.html" : "report.html");
   if (page != destination.page) destination.outputs = destination.raw_data = "";
   destination.page = page;
 }
@@ -136,10 +125,6 @@ std::optional<Destination> parse_destination(std::string_view text) {
 
 bool is_python(std::string_view program) {
   return base_name(program).starts_with("python") || base_name(program).starts_with("pypy");
-}
-
-std::string place_in(std::string_view folder, std::string_view name) {
-  return std::string(folder).append(folder.ends_with('/') ? "" : "/").append(name);
 }
 
 }  // namespace torchprof

@@ -39,6 +39,5 @@ std::optional<Destination> parse_destination(std::string_view text);
 
 bool is_python(std::string_view program);
 inline bool is_uri(std::string_view place) { return !place.starts_with('/'); }
-std::string place_in(std::string_view folder, std::string_view name);
 
 }  // namespace torchprof

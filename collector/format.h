@@ -123,8 +123,26 @@ struct FileHeader {
   Ticks gpu_until;         // everything launched before this has been stored, unless it is still queued
   uint64_t gpu_dropped;    // by CUPTI, or in buffers that could not be read
   uint64_t gpu_invalid;    // records without usable times
+
+  // What tells one run, and one attempt of a run, from another. An older recording has zeros from here on.
+  Ticks created;
+  uint64_t command_hash;
+  uint64_t scheduler_job;  // a hash of the Slurm step or MPI job that the process belongs to, or 0
+  uint64_t top_birth;      // of the run's top process on this host
+  int32_t top;
+  uint32_t restarts_plus_one;     // from TORCHELASTIC_RESTART_COUNT
+  uint32_t exit_status_plus_one;  // as given to exit()
+  uint32_t forked;                // 1 if the process was forked and has not called exec
+
+  // What keeps the run's use of the disk bounded.
+  int32_t helper_of;         // the leader's pid, while this process is a helper with no steps of its own
+  uint32_t run_cap_reached;  // 1 if MAX_RUN_MB has kept the file from growing
+  Ticks seen_dead;           // when another process first found this helper dead, or 0
+  uint32_t helpers_refused;  // 1 if some helper on this host got no recording, for lack of room
+
+  uint32_t copied;  // 1 in a copy that was made while the process ran; the latest anchor is its instant
 };
-static_assert(sizeof(FileHeader) == 584);
+static_assert(sizeof(FileHeader) == 656);
 
 enum class ChunkKind : uint32_t { kUnused = 0, kJournal = 1, kOpenSpans = 2, kEvents = 3, kTimeline = 4 };
 

@@ -98,6 +98,15 @@ std::string signal_name(int signal) {
   return index < kNames.size() ? "SIG" + std::string(kNames[index]) : "signal " + std::to_string(signal);
 }
 
+std::string date_for_name(std::chrono::nanoseconds unix_time) {
+  using namespace std::chrono;
+  const year_month_day date{sys_days(floor<days>(unix_time))};
+  const hh_mm_ss time{floor<seconds>(unix_time) % days(1)};
+  const auto day = int{date.year()} * 10000U + unsigned{date.month()} * 100 + unsigned{date.day()};
+  const auto second = time.hours().count() * 10000 + time.minutes().count() * 100 + time.seconds().count();
+  return std::to_string(day) + "-" + std::to_string(1000000 + second).substr(1);
+}
+
 std::string host_name() {
   utsname system{};
   uname(&system);
@@ -105,6 +114,12 @@ std::string host_name() {
 }
 
 std::string boot_id() { return std::string(trim(read_small_file("/proc/sys/kernel/random/boot_id"))); }
+
+uint64_t pid_scope() {
+  struct stat pid_namespace {};
+  stat("/proc/self/ns/pid", &pid_namespace);
+  return hash_text(host_name() + " " + boot_id(), pid_namespace.st_ino);
+}
 
 std::vector<std::string> command_line(pid_t pid) {
   std::string text = read_process_file(pid, "cmdline");
@@ -115,6 +130,18 @@ std::vector<std::string> command_line(pid_t pid) {
 }
 
 ProcessStatus process_status(pid_t pid) { return parse_process_status(read_process_file(pid, "stat")); }
+
+std::vector<pid_t> ancestors(size_t max_count) {
+  std::vector<pid_t> found;
+  for (pid_t pid = getppid(); pid > 0 && found.size() < max_count; pid = process_status(pid).parent)
+    found.push_back(pid);
+  return found;
+}
+
+bool is_running(pid_t pid, uint64_t birth) {
+  const ProcessStatus status = process_status(pid);
+  return status.state != 0 && status.state != 'Z' && status.birth == birth;
+}
 
 ProcessStatus parse_process_status(std::string_view text) {
   // The program's name may hold spaces, so count the fields from the bracket that closes it.

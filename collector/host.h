@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -24,9 +25,15 @@ uint64_t file_size_limit();
 std::string error_text(int error);
 std::string signal_name(int signal);
 
+// As 20261225-081907, in UTC: asking for the local time would make libc settle on a time zone before the
+// program has chosen one.
+std::string date_for_name(std::chrono::nanoseconds unix_time);
+
 // Safe in a file name.
 std::string host_name();
 std::string boot_id();
+// The same in two processes only if they have one host name, and a pid means the same to both.
+uint64_t pid_scope();
 std::vector<std::string> command_line(pid_t pid);
 
 struct ProcessStatus {
@@ -35,6 +42,10 @@ struct ProcessStatus {
   uint64_t birth = 0;  // tells apart processes that got the same pid; survives exec
 };
 ProcessStatus process_status(pid_t pid);
+// This process's parent, its parent and so on, up to `max_count` of them.
+std::vector<pid_t> ancestors(size_t max_count);
+// Whether the process that was born then still runs under that pid.
+bool is_running(pid_t pid, uint64_t birth);
 // From the text of a process's or a thread's stat file. All zeros if it is no such text.
 ProcessStatus parse_process_status(std::string_view text);
 

@@ -1,26 +1,55 @@
 #include "collector/leader.h"
 
-#include <fcntl.h>
-#include <unistd.h>
+#include <sys/mman.h>
 
 #include "collector/control.h"
 #include "collector/host.h"
-#include "collector/mapped_file.h"
+#include "collector/recording_files.h"
 #include "collector/text.h"
 
 namespace torchprof {
+namespace {
 
-const FileHeader* find_leader(const std::string& recording_folder, const FileHeader& own) {
-  const std::vector<std::string> names = names_in_folder(recording_folder);
-  for (const pid_t ancestor : own.ancestors) {
+// Bounds a new helper's pause. The recordings that can go are the newest, or for a flight recorder the
+// oldest.
+constexpr ptrdiff_t kMaxCheckedAtEachEnd = 256;
+
+bool has_expired(const TickInterval& life, const Retention& retention) {
+  const auto overlaps = [&](const TickInterval& pinned) {
+    return life.begin <= observe(pinned.end) && life.end >= observe(pinned.begin);
+  };
+  return life.end < observe(retention.expired_before) && !overlaps(retention.manual_window) &&
+         std::ranges::none_of(retention.slowest_steps, overlaps);
+}
+
+bool is_spent(const std::string& path, const FileHeader& leader) {
+  const std::optional<PeekedRecording> other = peek_recording(path);
+  if (!other || other->alive || other->header.helper_of == 0) return false;
+  const FileHeader& header = other->header;
+  if (header.window_begin == Ticks{}) return true;
+  if (header.helper_of != leader.pid) return false;
+  if (header.seen_dead != Ticks{}) return has_expired({header.created, header.seen_dead}, leader.retention);
+  // A worker leaves by _exit, so nothing else in its header bounds the time of its last event.
+  const Ticks now = read_ticks(header.clock);
+  write_header_field(path, offsetof(FileHeader, seen_dead), &now, sizeof now);
+  return false;
+}
+
+}  // namespace
+
+const FileHeader* find_leader(const std::string& recording_folder) {
+  const std::string host = host_name();
+  const std::vector<std::string> names = recording_names(recording_folder, host);
+  if (names.empty()) return nullptr;
+  for (const pid_t ancestor : ancestors(std::tuple_size_v<decltype(FileHeader::ancestors)>)) {
     // After an exec, the last of a process's recordings is the live one.
-    const std::string prefix = field_text(own.host) + "_" + std::to_string(ancestor) + ".";
+    const std::string prefix = host + "_" + std::to_string(ancestor) + ".";
     const auto name = std::find_if(names.rbegin(), names.rend(), [&](const std::string& candidate) {
-      return candidate.starts_with(prefix) && candidate.ends_with(kRecordingSuffix);
+      return candidate.starts_with(prefix);
     });
     if (name == names.rend()) continue;
-    const auto* header =
-        static_cast<const FileHeader*>(map_start(recording_folder + "/" + *name, sizeof own));
+    const auto* header = static_cast<const FileHeader*>(
+        map_start(path_in(recording_folder, *name), sizeof(FileHeader), PROT_READ));
     const bool live = header != nullptr && observe(header->magic) == kMagic &&
                       header->birth == process_status(ancestor).birth;
     if (live && observe(header->following) == 0) return header;
@@ -28,19 +57,14 @@ const FileHeader* find_leader(const std::string& recording_folder, const FileHea
   return nullptr;
 }
 
-void remove_spent_helpers(const std::string& recording_folder, const FileHeader& own) {
-  for (const std::string& name : names_in_folder(recording_folder)) {
-    if (!name.starts_with(field_text(own.host) + "_") || !name.ends_with(kRecordingSuffix)) continue;
-    const std::string path = std::string(recording_folder).append("/").append(name);
-    const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
-    if (file < 0) continue;
-    // Dead first: after that its header cannot change.
-    FileHeader other{};
-    const bool spent = !has_live_writer(file) && read(file, &other, sizeof other) == sizeof other &&
-                       other.following != 0 && other.ancestors[0] == own.ancestors[0] &&
-                       other.window_begin == Ticks{};
-    close(file);
-    if (spent) unlink(path.c_str());
+void remove_spent_helpers(const std::string& recording_folder, const FileHeader& leader,
+                          const DiskBudget& budget) {
+  std::vector<std::string> names = recording_names(recording_folder, host_name());
+  if (std::ssize(names) > 2 * kMaxCheckedAtEachEnd)
+    names.erase(names.begin() + kMaxCheckedAtEachEnd, names.end() - kMaxCheckedAtEachEnd);
+  for (const std::string& name : names) {
+    const std::string path = path_in(recording_folder, name);
+    if (is_spent(path, leader)) budget.remove(path);
   }
 }
 

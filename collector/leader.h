@@ -4,15 +4,18 @@
 
 #include <string>
 
+#include "collector/disk_budget.h"
 #include "collector/format.h"
 
 namespace torchprof {
 
-// Null if no ancestor has a recording in this folder.
-const FileHeader* find_leader(const std::string& recording_folder, const FileHeader& own);
+// This process's leader. Null if no ancestor has a recording in this folder.
+const FileHeader* find_leader(const std::string& recording_folder);
 
 // A DataLoader starts new workers every epoch, which over a week would fill the disk. This removes the
-// recordings of `own`'s dead siblings that followed a leader and never saw a window.
-void remove_spent_helpers(const std::string& recording_folder, const FileHeader& own);
+// recordings of dead helpers that hold nothing to keep: those that never saw a window, and those of `leader`
+// that its flight recorder has let go.
+void remove_spent_helpers(const std::string& recording_folder, const FileHeader& leader,
+                          const DiskBudget& budget);
 
 }  // namespace torchprof

@@ -4,7 +4,6 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -20,8 +19,6 @@ namespace {
 
 constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, since Linux 5.14
 constexpr size_t kSmallestPage = 4096;
-// The last of a disk is left to the job's own files.
-constexpr uint64_t kSpareBytes = 16 << 20;
 
 // Has the kernel make the first write to each page. Where ours would get a SIGBUS, it returns an error.
 bool reserve(std::byte* start, size_t bytes) {
@@ -45,12 +42,6 @@ int extend(const std::string& path, size_t from, size_t to) {
   }
   if (file >= 0) close(file);
   return from == to || truncate(path.c_str(), static_cast<off_t>(to)) == 0 ? 0 : errno;
-}
-
-bool disk_has_room(const std::string& path, size_t bytes) {
-  struct statvfs disk {};
-  if (statvfs(path.c_str(), &disk) != 0 || disk.f_blocks == 0) return true;
-  return disk.f_bavail * disk.f_frsize >= bytes + std::min(kSpareBytes, disk.f_blocks * disk.f_frsize / 8);
 }
 
 }  // namespace
@@ -86,7 +77,6 @@ int MappedFile::create(const std::string& path, size_t first_bytes, size_t max_b
 int MappedFile::grow(size_t bytes) {
   const size_t size = size_ + bytes;
   if (size > max_size_ || size > file_size_limit()) return EFBIG;
-  if (!disk_has_room(path_, bytes)) return ENOSPC;
   if (const int error = extend(path_, size_, size)) return error;
   if (!reserve(data_ + size_, bytes)) return ENOSPC;
   size_ = size;

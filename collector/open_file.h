@@ -42,6 +42,22 @@ class OpenFile {
     }
   }
 
+  void append_all_of(const OpenFile& other) const {
+    std::string block(1 << 20, '\0');
+    for (size_t offset = 0, got = 0; (got = other.read_at(offset, block.data(), block.size())) > 0;
+         offset += got)
+      append(std::string_view(block).substr(0, got));
+  }
+
+  void write_at(size_t offset, std::string_view bytes) const {
+    if (lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET) < 0) fail();
+    append(bytes);
+  }
+
+  void resize(size_t bytes) const {
+    if (ftruncate(descriptor_, static_cast<off_t>(bytes)) != 0) fail();
+  }
+
   [[nodiscard]] int descriptor() const { return descriptor_; }
 
  private:

@@ -115,8 +115,8 @@ bool has_possible_header(const RecordingInfo& info) {
   if (first.ticks > kLastTick || first.unix_time < Nanos() || first.unix_time > Nanos::max() / 2)
     return false;
   const Lifetime life(info);
-  const auto times = {info.last_anchor.ticks, header.sealed,   header.reaped,   header.window_begin,
-                      header.step_begin,      header.gpu_from, header.gpu_until};
+  const auto times = {info.last_anchor.ticks, header.sealed,   header.reaped,    header.window_begin,
+                      header.step_begin,      header.gpu_from, header.gpu_until, header.created};
   return std::ranges::all_of(times, [&](Ticks time) { return life.has_if_known(time); }) &&
          header.chunk_count <= kMostChunks && header.rank >= 0 && header.rank < INT_MAX &&
          header.step_source <= StepSource::kNamed;

@@ -253,7 +253,7 @@ class Reader {
     const bool sealed = info.header.sealed != Ticks{};
     result_.end = sealed ? info.header.sealed : std::max(info.last_anchor.ticks, info.header.reaped);
     std::erase_if(result_.spans, [&](const RecordedSpan& span) {
-      if (info.alive && span.start.begin > result_.end) return true;
+      if (info.in_progress() && span.start.begin > result_.end) return true;
       const bool sound = result_.names.contains(span.start.name) &&
                          result_.threads.contains(span.start.thread) &&
                          span.start.begin >= info.header.first_anchor.ticks;
@@ -265,7 +265,7 @@ class Reader {
     };
     damaged_ |= std::erase_if(result_.gpu.calls, unsound) + std::erase_if(result_.gpu.events, unsound) != 0;
     for (RecordedSpan& span : result_.spans) {
-      if (info.alive && span.end > result_.end) span.end = kNever;
+      if (info.in_progress() && span.end > result_.end) span.end = kNever;
       result_.end = std::max(result_.end, span.end == kNever ? span.start.begin : span.end);
     }
   }
@@ -274,7 +274,8 @@ class Reader {
     const FileHeader& header = result_.info.header;
     std::vector<RecordedStep>& steps = result_.steps;
     std::erase_if(steps, [&](const RecordedStep& step) {
-      return step.record.end < step.record.begin || (result_.info.alive && step.record.end > result_.end);
+      return step.record.end < step.record.begin ||
+             (result_.info.in_progress() && step.record.end > result_.end);
     });
     // Of the records of one step, the one that ends last is right.
     std::ranges::sort(steps, [](const RecordedStep& a, const RecordedStep& b) {

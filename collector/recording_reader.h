@@ -18,8 +18,10 @@ struct RecordingInfo {
   std::filesystem::path path;
   FileHeader header{};
   bool alive = false;  // its process still has it mapped
-  Anchor last_anchor;  // for a live one, the instant of the picture
+  Anchor last_anchor;  // for one that is in progress, the instant of the picture
 
+  // The file may hold events from after `last_anchor`, which are not part of the picture.
+  [[nodiscard]] bool in_progress() const { return alive || header.copied != 0; }
   [[nodiscard]] bool running() const { return alive && header.sealed == Ticks{}; }
   [[nodiscard]] bool descends_from(const RecordingInfo& other) const;
 };

@@ -9,13 +9,13 @@
 
 namespace torchprof {
 
-int RecordingWriter::create(const std::string& folder, uint64_t max_bytes, ClockKind clock,
+int RecordingWriter::create(const std::string& folder, const RecordingRoom& room, ClockKind clock,
                             const Anchor& origin) {
   const std::string host = host_name();
   const std::string name = host + "_" + std::to_string(getpid()) + "." +
                            std::to_string(system_time(CLOCK_REALTIME).count()) +
                            std::string(kRecordingSuffix);
-  if (const int error = pool_.create(folder + "/" + name, max_bytes)) return error;
+  if (const int error = pool_.create(folder + "/" + name, room)) return error;
   FileHeader& file = header();
   file.version = kFormatVersion;
   file.clock = clock;
@@ -23,11 +23,8 @@ int RecordingWriter::create(const std::string& folder, uint64_t max_bytes, Clock
   set_field(file.boot_id, boot_id());
   file.pid = getpid();
   file.birth = process_status(file.pid).birth;
-  pid_t ancestor = getppid();
-  for (size_t i = 0; i < file.ancestors.size() && ancestor > 0; ++i) {
-    file.ancestors[i] = ancestor;
-    ancestor = process_status(ancestor).parent;
-  }
+  std::ranges::copy(ancestors(file.ancestors.size()), file.ancestors.begin());
+  file.created = read_ticks(clock);
   file.first_anchor = origin;
   pool_.refresh_anchor();
   publish(file.magic, kMagic);
@@ -92,7 +89,8 @@ void RecordingWriter::set_rank(RankSource source, int rank, int world_size) {
   publish(header().rank_source, source);
 }
 
-void RecordingWriter::seal() {
+void RecordingWriter::seal(int exit_status) {
+  header().exit_status_plus_one = (static_cast<uint32_t>(exit_status) & 0xff) + 1;
   pool_.refresh_anchor();
   publish(header().sealed, read_ticks(header().clock));
 }

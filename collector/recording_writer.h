@@ -17,8 +17,8 @@ class RecordingWriter {
  public:
   explicit RecordingWriter(Markers markers = {}) : names_(journal_, pool_, std::move(markers)) {}
 
-  // `origin` is an anchor from before any event. Returns 0 or an errno.
-  int create(const std::string& folder, uint64_t max_bytes, ClockKind clock, const Anchor& origin);
+  // `origin` is an anchor from before any event. Returns 0, an errno or kRunCapReached.
+  int create(const std::string& folder, const RecordingRoom& room, ClockKind clock, const Anchor& origin);
 
   // A buffer for the calling thread, or null if there is no room.
   ThreadBuffer* enter_thread(uint32_t autograd_thread);
@@ -30,7 +30,7 @@ class RecordingWriter {
 
   void set_rank(RankSource source, int rank, int world_size);
   // Marks an orderly exit. Events may still follow.
-  void seal();
+  void seal(int exit_status);
 
   [[nodiscard]] FileHeader& header() const { return pool_.header(); }
   ChunkPool& pool() { return pool_; }

@@ -3,62 +3,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cerrno>
+#include <csignal>
 #include <cstdio>
 
 #include "collector/clock.h"
 #include "collector/environment.h"
 #include "collector/host.h"
-#include "collector/secrets.h"
+#include "collector/run_name.h"
 #include "collector/text.h"
 
 namespace torchprof {
 namespace {
 
-// A name that all of a scheduler's processes work out alike, on every node.
-std::string scheduled_name() {
-  // Users pick and reuse ids such as "1"; only a generated UUID is known to be unique.
-  const std::string torchrun(variable("TORCHELASTIC_RUN_ID"));
-  const std::string job(variable("SLURM_JOB_ID"));
-  const std::string step(variable("SLURM_STEP_ID"));
-  // A step of one task, or with a terminal, may be a shell that runs many commands.
-  const bool many_tasks = parse_number<int>(variable("SLURM_STEP_NUM_TASKS")).value_or(1) > 1;
-  if (!job.empty() && !step.empty() && many_tasks && variable("SLURM_PTY_PORT").empty()) {
-    const std::string restart(variable("SLURM_RESTART_COUNT"));
-    return file_name_part("slurm-" + job + "." + step + (restart.empty() ? "" : "-restart" + restart));
-  }
-  if (torchrun.size() == 36 && std::ranges::count(torchrun, '-') == 4)
-    return file_name_part("torchrun-" + torchrun);
-  return {};
-}
-
-// The script or module for an interpreter, else the program.
-std::string program_name(const std::vector<std::string>& command) {
-  std::string_view name = base_name(command.front());
-  for (size_t i = command.size() - 1; i > 0; --i) {
-    if (command[i].ends_with(".py") || command[i].ends_with(".sh")) {
-      name = base_name(command[i]);
-      name.remove_suffix(3);
-    } else if (i == 2 && command[1] == "-m") {
-      name = command[i];
-    }
-  }
-  return file_name_part(std::string(name.substr(0, 40)));
-}
-
-// In UTC: asking for the local time would make libc settle on a time zone before the program has chosen one.
-std::string made_up_name(const std::vector<std::string>& command) {
-  using namespace std::chrono;
-  const Nanos now = system_time(CLOCK_REALTIME);
-  const year_month_day date{sys_days(floor<days>(now))};
-  const hh_mm_ss time{floor<seconds>(now) % days(1)};
-  const auto day = int{date.year()} * 10000U + unsigned{date.month()} * 100 + unsigned{date.day()};
-  const auto second = time.hours().count() * 10000 + time.minutes().count() * 100 + time.seconds().count();
-  // Containers that share a folder often have the same pid, and start in the same second.
-  const std::string salt =
-      hexadecimal(hash_text(host_name(), static_cast<uint64_t>(now.count()))).substr(0, 4);
-  return std::to_string(day) + "-" + std::to_string(1000000 + second).substr(1) + "-" +
-         program_name(mask_words(command)) + "-" + std::to_string(getpid()) + "-" + salt;
-}
+// Open MPI passes only the variables that begin with OMPI_ to the ranks on other nodes.
+constexpr std::string_view kOpenMpiRunVariable = "OMPI_TORCHPROF_RUN";
 
 // A process that changes these for its child asks for another run.
 std::string fingerprint(const Settings& settings) {
@@ -85,41 +44,76 @@ Role role_of(const std::vector<std::string>& command) {
   return isatty(STDIN_FILENO) != 0 ? Role::kInteractiveShell : Role::kShellForCommands;
 }
 
+void become_top(Run& run) {
+  run.top = getpid();
+  run.top_is_launcher = false;
+  run.top_birth = process_status(run.top).birth;
+  run.top_scope = pid_scope();
+}
+
 }  // namespace
 
+bool Run::top_is_running() const {
+  return top_birth != 0 ? is_running(top, top_birth) : top > 0 && (kill(top, 0) == 0 || errno == EPERM);
+}
+
 Run start_run(const Settings& settings, const std::vector<std::string>& command) {
-  std::string name = settings.run.empty() ? scheduled_name() : settings.run;
-  if (name.empty()) name = made_up_name(command);
-  std::string folder = absolute_path(settings.dir);
-  if (!folder.ends_with('/')) folder += '/';
-  return {folder + name, settings.spool.empty() ? "" : absolute_path(settings.spool), getpid(), false};
+  const RunName name = name_run(settings, command);
+  Run run{.folder = path_in(absolute_path(settings.dir), name.text),
+          .spool = settings.spool.empty() ? "" : absolute_path(settings.spool)};
+  if (!name.unique) run.reusing_name_since = system_time(CLOCK_REALTIME);
+  become_top(run);
+  return run;
 }
 
 std::optional<Run> inherited_run(const Settings& settings) {
-  const std::string_view text = variable(kRunVariable);
+  std::string_view text = variable(kRunVariable);
+  if (text.empty() && !variable("OMPI_COMM_WORLD_SIZE").empty()) text = variable(kOpenMpiRunVariable);
   const auto fields = split(text, ':');
-  if (fields.size() < 5 || fields[0] != fingerprint(settings)) return std::nullopt;
-  const std::string_view paths = text.substr(static_cast<size_t>(fields[4].data() - text.data()));
-  const size_t length = parse_number<size_t>(fields[3]).value_or(0);
+  if (fields.size() < 8 || fields[0] != fingerprint(settings)) return std::nullopt;
+  const auto number = [&](size_t field) { return parse_number<uint64_t>(fields[field]).value_or(0); };
+  const std::string_view paths = text.substr(static_cast<size_t>(fields[7].data() - text.data()));
+  const size_t length = number(6);
   if (length == 0 || length > paths.size()) return std::nullopt;
-  return Run{std::string(paths.substr(0, length)), std::string(paths.substr(length)),
-             parse_number<pid_t>(fields[1]).value_or(0), fields[2] == "launcher"};
+  return Run{.folder = std::string(paths.substr(0, length)),
+             .spool = std::string(paths.substr(length)),
+             .top = static_cast<pid_t>(number(1)),
+             .top_is_launcher = fields[2] == "launcher",
+             .top_birth = number(3),
+             .top_scope = number(4),
+             .reusing_name_since = number(5) == 0 ? std::nullopt : std::optional(Nanos(number(5)))};
 }
 
 Run join_run(const Settings& settings, const std::vector<std::string>& command) {
   const Role role = role_of(command);
-  const std::optional<Run> inherited = inherited_run(settings);
+  std::optional<Run> run = inherited_run(settings);
   // An interactive shell may sit under a long-lived process, such as tmux or sshd, that named a run.
-  if (inherited && (inherited->top_is_launcher || role != Role::kInteractiveShell)) return *inherited;
-  Run run = start_run(settings, command);
-  set_variable(kRunVariable, role == Role::kCommand ? describe_run(run, settings) : "");
-  return run;
+  if (run && !run->top_is_launcher && role == Role::kInteractiveShell) run.reset();
+  if (!run) {
+    run = start_run(settings, command);
+    if (role != Role::kCommand) return set_variable(kRunVariable, ""), *run;
+  } else if (run->top_scope != 0 && run->top_scope != pid_scope()) {
+    become_top(*run);
+    run->came_from_another_host = true;
+  }
+  hand_down_run(*run, settings, command);
+  return *run;
+}
+
+void hand_down_run(const Run& run, const Settings& settings, const std::vector<std::string>& command) {
+  const std::string text = describe_run(run, settings);
+  set_variable(kRunVariable, text);
+  const std::string_view program = base_name(command.front());
+  if (program.starts_with("mpirun") || program.starts_with("mpiexec"))
+    set_variable(kOpenMpiRunVariable, text);
 }
 
 std::string describe_run(const Run& run, const Settings& settings) {
-  return fingerprint(settings) + ":" + std::to_string(run.top) +
-         (run.top_is_launcher ? ":launcher:" : ":program:") + std::to_string(run.folder.size()) + ":" +
-         run.folder + run.spool;
+  const auto field = [](auto number) { return std::to_string(number) + ":"; };
+  return fingerprint(settings) + ":" + field(run.top) + (run.top_is_launcher ? "launcher:" : "program:") +
+         field(run.top_birth) + field(run.top_scope) +
+         field(run.reusing_name_since.value_or(Nanos()).count()) + field(run.folder.size()) + run.folder +
+         run.spool;
 }
 
 void mark_latest(const std::string& run_folder) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "collector/clock.h"
 #include "collector/settings.h"
 
 namespace torchprof {
@@ -17,8 +18,16 @@ constexpr std::string_view kRunVariable = "_TORCHPROF_RUN";
 struct Run {
   std::string folder;  // absolute; exists only once something is recorded
   std::string spool;   // absolute, or empty to let the recorder choose
-  pid_t top = 0;       // the process that named the run
+  pid_t top = 0;       // the process that named the run, or that brought it to this host
   bool top_is_launcher = false;
+  // Both are 0 in a container whose launcher is outside it, where `top` only stands in for that launcher.
+  uint64_t top_birth = 0;
+  uint64_t top_scope = 0;  // see pid_scope()
+  // If an earlier run may still hold the name, the Unix time when this command started. See earlier_run.h.
+  std::optional<Nanos> reusing_name_since;
+  bool came_from_another_host = false;  // this process is the first here, so no inherited pid means anything
+
+  [[nodiscard]] bool top_is_running() const;
 };
 
 // A run with this process at its top.
@@ -27,6 +36,8 @@ Run start_run(const Settings& settings, const std::vector<std::string>& command)
 std::optional<Run> inherited_run(const Settings& settings);
 // The run handed down to this process, else a new one. Sets what this process's children must inherit.
 Run join_run(const Settings& settings, const std::vector<std::string>& command);
+// Sets what the processes that `command` starts must inherit.
+void hand_down_run(const Run& run, const Settings& settings, const std::vector<std::string>& command);
 // The value for kRunVariable.
 std::string describe_run(const Run& run, const Settings& settings);
 

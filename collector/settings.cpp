@@ -21,12 +21,13 @@ bool any_text(std::string_view value, Settings& settings) {
   return true;
 }
 
-template <uint64_t Settings::*kField, int kLeast>
+// A name's id is its offset in the recording in 8-byte words, and has 32 bits.
+constexpr int kMaxRecordingMegabytes = 32768;
+
+template <uint64_t Settings::*kField, int kMin, int kMax = kMaxRecordingMegabytes>
 bool megabytes(std::string_view value, Settings& settings) {
-  // A name's id is its offset in the recording in 8-byte words, and has 32 bits.
-  constexpr double kMost = 32768;
   const auto count = parse_number<double>(value);
-  if (!count || !(*count >= kLeast && *count <= kMost)) return false;
+  if (!count || !(*count >= kMin && *count <= kMax)) return false;
   settings.*kField = static_cast<uint64_t>(*count * (1 << 20));
   return true;
 }
@@ -86,6 +87,8 @@ constexpr auto kTable = std::to_array<Setting>({
      "all, or a list such as 0,8-15", parsed<&Settings::ranks, RankSet::parse>},
     {"MAX_MB", "MB", "1024", "cap on one process's recording", "a number from 1 to 32768",
      megabytes<&Settings::max_bytes, 1>},
+    {"MAX_RUN_MB", "MB", "4096", "cap on one run's recordings on one host", "a number from 1 to 100000000",
+     megabytes<&Settings::max_run_bytes, 1, 100'000'000>},
     {"MAX_EMBED_MB", "MB", "50", "a larger gzipped trace is linked from the report, not embedded",
      "a number from 0 to 32768", megabytes<&Settings::max_embed_bytes, 0>},
     {"TAB", "TITLE", "Torch Profile", "the report's title, and its tab in Flyte", "any text",

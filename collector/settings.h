@@ -27,6 +27,7 @@ struct Settings {
   bool cuda = false;
   RankSet ranks;
   uint64_t max_bytes = 0;
+  uint64_t max_run_bytes = 0;
   uint64_t max_embed_bytes = 0;
   std::string tab;
   std::string publish;  // auto, off, or the URI or path of a page

@@ -42,14 +42,12 @@ bool is_local(const std::string& folder) {
 }  // namespace
 
 std::vector<std::string> spool_candidates(const Run& run) {
-  const std::string own =
-      "/torchprof-" + std::to_string(geteuid()) + "-" + hexadecimal(hash_text(run.folder));
-  if (!run.spool.empty()) return {run.spool + own};
+  if (!run.spool.empty()) return {spool_in(run.spool, run.folder)};
   std::vector<std::string> candidates;
   if (is_local(run.folder)) candidates.push_back(recording_folder(run.folder));
   for (const std::string& scratch :
        {std::string(variable("TMPDIR")), std::string("/tmp"), std::string("/dev/shm")}) {
-    if (scratch.starts_with('/') && is_local(scratch)) candidates.push_back(scratch + own);
+    if (scratch.starts_with('/') && is_local(scratch)) candidates.push_back(spool_in(scratch, run.folder));
   }
   return candidates;
 }
@@ -68,8 +66,13 @@ int prepare_spool(const Run& run, const std::string& candidate) {
   return write_small_file(link, candidate);
 }
 
+std::string spool_in(std::string_view scratch, const std::string& run_folder) {
+  return path_in(scratch,
+                 "torchprof-" + std::to_string(geteuid()) + "-" + hexadecimal(hash_text(run_folder)));
+}
+
 std::string spool_link(const std::string& run_folder) {
-  return recording_folder(run_folder) + "/" + host_name() + ".spool";
+  return recording_folder(run_folder) + "/" + host_name() + std::string(kSpoolSuffix);
 }
 
 }  // namespace torchprof

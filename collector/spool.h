@@ -15,6 +15,11 @@ std::vector<std::string> spool_candidates(const Run& run);
 // Makes a candidate ready for recording, and links to it if need be. Returns 0 or an errno.
 int prepare_spool(const Run& run, const std::string& candidate);
 
+// The folder that a run uses inside a scratch folder.
+std::string spool_in(std::string_view scratch, const std::string& run_folder);
+
+// The link is there for as long as the spool holds anything.
+constexpr std::string_view kSpoolSuffix = ".spool";
 std::string spool_link(const std::string& run_folder);
 
 }  // namespace torchprof

@@ -53,6 +53,22 @@ std::string_view folder_of(std::string_view path) {
   return slash == std::string_view::npos ? "." : path.substr(0, std::max<size_t>(slash, 1));
 }
 
+std::string path_in(std::string_view folder, std::string_view name) {
+  return std::string(folder).append(folder.ends_with('/') ? "" : "/").append(name);
+}
+
+std::string_view flag_value(std::span<const std::string> words, const Spellings& flags) {
+  for (size_t i = 0; i < words.size(); ++i) {
+    const std::string_view word = words[i];
+    for (const std::string_view flag : flags) {
+      if (flag.empty() || !word.starts_with(flag)) continue;
+      if (word == flag && i + 1 < words.size()) return words[i + 1];
+      if (word.substr(flag.size()).starts_with('=')) return word.substr(flag.size() + 1);
+    }
+  }
+  return {};
+}
+
 std::string hexadecimal(uint64_t value) {
   std::string digits(16, '0');
   for (size_t i = digits.size(); value != 0; value >>= 4) digits[--i] = "0123456789abcdef"[value & 15];

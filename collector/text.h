@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,7 +19,12 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string lower_case(std::string_view text);
 std::string_view base_name(std::string_view path);
 std::string_view folder_of(std::string_view path);
+std::string path_in(std::string_view folder, std::string_view name);
 std::string hexadecimal(uint64_t value);
+
+using Spellings = std::array<std::string_view, 2>;
+// The value that a command gives a flag, as `--flag value` or `--flag=value`. Empty if it gives none.
+std::string_view flag_value(std::span<const std::string> words, const Spellings& flags);
 
 // Replaces each byte that is not part of valid UTF-8 with U+FFFD.
 std::string valid_utf8(std::string_view text);

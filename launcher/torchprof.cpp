@@ -1,7 +1,11 @@
 // torchprof: reports on runs, inspects them, and steers running ones.
+#include <fcntl.h>
+
 #include <CLI/CLI.hpp>
 #include <csignal>
 
+#include "collector/environment.h"
+#include "collector/renderer_protocol.h"
 #include "launcher/commands/diff.h"
 #include "launcher/commands/doctor.h"
 #include "launcher/commands/env.h"
@@ -35,6 +39,10 @@ void add_report(CLI::App& app, ReportOptions& options) {
       ->add_option("-o,--output", options.output,
                    "Where to write (default: the run's folder; for traces, a new one in TORCHPROF_DIR)")
       ->type_name("DIR");
+  command
+      ->add_option("--attempt", options.attempt, "Of a job that was restarted, from 1 (default: the latest)")
+      ->type_name("N");
+  command->add_flag("--job-ended", options.job_ended)->group("");
   command->add_option("--leaving", options.leaving)->group("");
   command->add_option("--publish", options.destination)->group("");
   command->add_flag("--background", options.background)->group("");
@@ -202,5 +210,9 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   reset_signals();
-  return status_of([&] { return run(argc, argv); });
+  const bool job_is_waiting = !variable(kDoneVariable).empty();
+  if (job_is_waiting) fcntl(kDoneDescriptor, F_SETFD, FD_CLOEXEC);
+  const int status = status_of([&] { return run(argc, argv); });
+  if (job_is_waiting) std::ignore = write(kDoneDescriptor, "!", 1);
+  return status;
 }

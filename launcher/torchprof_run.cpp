@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "collector/destination.h"
+#include "collector/earlier_run.h"
 #include "collector/environment.h"
 #include "collector/host.h"
 #include "collector/run.h"
@@ -27,7 +28,11 @@ int launch(int argc, char** argv) {
   run.top_is_launcher = true;
   // Inside a task that is already profiled, the task's one tab is to show this command too.
   const std::optional<Destination> outer = parse_destination(variable(kDestinationVariable));
-  if (outer && !outer->sdk.empty()) run.folder = inherited_run(settings).value_or(run).folder;
+  const std::optional<Run> task = outer && !outer->sdk.empty() ? inherited_run(settings) : std::nullopt;
+  if (task) {
+    run.folder = task->folder;
+    run.reusing_name_since = task->reusing_name_since;
+  }
   const Installation installation = find_installation();
   // Checked here so that it costs one line, rather than one for each of the job's processes.
   std::string problem = installation.problem;
@@ -40,15 +45,19 @@ int launch(int argc, char** argv) {
     become(arguments.command);
   }
   set_variable("LD_PRELOAD", with_library(variable("LD_PRELOAD"), installation.library));
-  set_variable(kRunVariable, describe_run(run, settings));
+  set_earlier_run_aside(run);
+  run.reusing_name_since.reset();
+  hand_down_run(run, settings, arguments.command);
   const std::optional<Destination> destination =
       find_destination(settings, run, arguments.command, Viewpoint::kLauncher);
   set_variable(kDestinationVariable, destination ? describe_destination(*destination) : "");
 
-  const Ending ending = supervise(arguments.command);
-  if (ending.started) {
-    status_of([&] { return finish_run(run, ending, installation, arguments.command, destination), 0; });
-  }
+  const ReportCommand report{installation.renderer, run.folder, destination.has_value()};
+  const Ending ending = [&] {
+    BackgroundReports reports(report);
+    return supervise(arguments.command, &reports);
+  }();
+  if (ending.started) status_of([&] { return finish_run(report, ending, arguments.command), 0; });
   end_as(ending);
 }
 

@@ -29,6 +29,8 @@ class Names {
   NameIndex intern(std::string_view text, SpanKind kind);
   const Name& operator[](NameIndex index) const { return names_[static_cast<size_t>(index)]; }
   [[nodiscard]] size_t size() const { return names_.size(); }
+  // By index.
+  std::deque<Name> release() && { return std::move(names_); }
 
  private:
   std::deque<Name> names_;

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "collector/process_state.h"
 #include "report/gpu.h"
 #include "report/inputs.h"
 #include "report/intervals.h"
@@ -21,15 +22,18 @@ namespace torchprof {
 
 constexpr uint32_t kNoParent = UINT32_MAX;
 
+constexpr uint32_t kExactNameMask = (1U << 28) - 1;
+
 struct Span : Interval {
   NameIndex name{};
   uint32_t parent = kNoParent;   // its position in the track
   int64_t sequence_number = -1;  // autograd's
   uint32_t autograd_thread = 0;  // of the forward pass
   bool backward : 1 = false;
-  bool unfinished : 1 = false;  // `end` is only the last instant known
-  bool overlaps : 1 = false;    // it does not nest among its thread's other spans
-  bool cut : 1 = false;         // part of it lies outside the windows
+  bool unfinished : 1 = false;   // `end` is only the last instant known
+  bool overlaps : 1 = false;     // it does not nest among its thread's other spans
+  bool cut : 1 = false;          // part of it lies outside the windows
+  uint32_t exact_name : 28 = 0;  // 0 unless `name` is a folded one; see Profile::exact_name()
   InputsIndex inputs{};
   StackIndex stack{};  // only where the program itself made the call; Origins has one for every span
 };
@@ -73,8 +77,9 @@ struct ProcessFacts {
   int64_t pid = 0;
   std::string command;
   bool finished = false;  // it reached an orderly exit
-  bool running = false;
-  std::optional<std::string> ending;  // how it ended, if that is worth saying
+  ProcessState state;
+
+  [[nodiscard]] bool running() const { return state.is(ProcessState::Kind::kRunning); }
 };
 
 struct Process : ProcessFacts {
@@ -120,6 +125,7 @@ struct Profile {
   std::optional<int> world_size;  // for a distributed job; 0 if unknown
   std::string trace_name;         // the file name for its trace
   Names names;
+  std::deque<Name> exact_names;  // those from before fold_names(), if it changed any
   Catalogue<Inputs, InputsIndex> inputs;
   Stacks stacks;
   std::vector<Process> processes;  // the rank's main process first, then its helpers
@@ -129,6 +135,10 @@ struct Profile {
   uint64_t lost_events = 0;
 
   [[nodiscard]] const Process& main() const { return processes.front(); }
+  // As the program gave it.
+  [[nodiscard]] const std::string& exact_name(const Span& span) const {
+    return (span.exact_name == 0 ? names[span.name] : exact_names[span.exact_name - 1]).text;
+  }
   [[nodiscard]] bool recorded(const Step& step) const {
     return step.start_known && covers(main().windows, step);
   }

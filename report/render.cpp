@@ -105,7 +105,7 @@ void restore_ranks_of_findings(const Source& source, Summary& summary) {
   }
   for (const size_t position : wanted) {
     try {
-      const Profile profile = source.ranks.at(position)();
+      const Profile profile = source.load_with_folded_names(position);
       Summary again;
       again.add_rank(profile, attribute(profile));
       restore_detail(summary.ranks[position], std::move(again.ranks.front()));
@@ -131,9 +131,9 @@ Summary render(const Source& source, const Settings& settings, const fs::path& f
   Traces traces(source, folder);
   SummaryFile summary_file(folder);
   const bool wide = source.ranks.size() > kMostRanksInFull;
-  for (const auto& load : source.ranks) {
+  for (size_t position = 0; position < source.ranks.size(); ++position) {
     progress.begin("reading");
-    const Profile profile = load();
+    const Profile profile = source.load_with_folded_names(position);
     const Attribution attribution = attribute(profile);
     auto trace = start_beside([&] { traces.add_own(profile, attribution, progress); });
     summary.add_rank(profile, attribution);

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "collector/settings.h"
-#include "report/profile.h"
+#include "report/fold_names.h"
 
 namespace torchprof {
 
@@ -16,6 +16,13 @@ struct Source {
   std::string copies;                      // the folder with the job's files, if it ran in a container
   std::vector<std::string> notices;
   std::vector<std::function<Profile()>> ranks;  // in order
+
+  // For tables that have a row for each name.
+  [[nodiscard]] Profile load_with_folded_names(size_t position) const {
+    Profile profile = ranks.at(position)();
+    fold_names(profile);
+    return profile;
+  }
 };
 
 }  // namespace torchprof

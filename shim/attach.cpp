@@ -46,7 +46,7 @@ void attach_once() {
   observe_torch(torch);
   // Handlers run newest first, so these come before most of LibTorch's destructors.
   std::atexit(withdraw_callbacks);
-  std::atexit(leave_run);
+  leave_run_at_exit();
   profiling = true;
 }
 

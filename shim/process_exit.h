@@ -5,7 +5,8 @@
 
 namespace torchprof {
 
-// Acts once in a process, however often it is called.
-void leave_run();
+// Has the process leave its run before the exit handlers that were registered earlier. It leaves only once,
+// however often this is called.
+void leave_run_at_exit();
 
 }  // namespace torchprof

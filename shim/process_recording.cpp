@@ -3,9 +3,12 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "collector/earlier_run.h"
 #include "collector/environment.h"
 #include "collector/errno_guard.h"
 #include "collector/host.h"
+#include "collector/leader.h"
+#include "collector/run_name.h"
 #include "collector/secrets.h"
 #include "collector/spool.h"
 #include "shim/rank.h"
@@ -56,8 +59,17 @@ pid_t top_of_command(const FileHeader& header) {
 }
 
 void describe_process(RecordingWriter& writer) {
-  writer.journal().append_text(Tag::kCommand, quoted_command(getpid()));
-  writer.journal().append_text(Tag::kRunCommand, quoted_command(top_of_command(writer.header())));
+  const std::string command = quoted_command(getpid());
+  FileHeader& header = writer.header();
+  header.command_hash = hash_text(command);
+  header.scheduler_job = scheduler_job();
+  header.top = startup().run.top;
+  header.top_birth = startup().run.top_birth;
+  header.forked = startup().pid != getpid() ? 1 : 0;
+  if (const auto restarts = parse_number<uint16_t>(variable("TORCHELASTIC_RESTART_COUNT")))
+    header.restarts_plus_one = *restarts + 1U;
+  writer.journal().append_text(Tag::kCommand, command);
+  writer.journal().append_text(Tag::kRunCommand, quoted_command(top_of_command(header)));
   for (const std::string& given : startup().settings.given)
     writer.journal().append_text(Tag::kSetting, mask_text(given));
   for (const std::string& line : startup().refused_settings) {
@@ -66,26 +78,52 @@ void describe_process(RecordingWriter& writer) {
   take_rank_from_environment(writer);
 }
 
-// Returns what went wrong, or nothing.
-std::string create_recording() {
+// Returned in place of an errno. The report says that helpers are missing, so that the job's output need not.
+constexpr int kNoRoomForHelper = -2;
+
+// Returns 0, an errno, kRunCapReached or kNoRoomForHelper.
+int record_in(const std::string& folder) {
   const Settings& settings = startup().settings;
   const Run& run = startup().run;
+  if (const int error = prepare_spool(run, folder)) return error;
+  ControlPage& control = open_control(folder, recording_folder(run.folder));
+  const DiskBudget budget(control.recorded_bytes, settings.max_run_bytes);
+  const FileHeader* leader = find_leader(folder);
+  if (leader != nullptr) remove_spent_helpers(folder, *leader, budget);
+  const bool is_helper = leader != nullptr && observe(leader->sealed) == Ticks{};
+  std::unique_ptr<RecordingWriter> writer(new (std::nothrow)
+                                              RecordingWriter({settings.step, settings.schedule.inside}));
+  if (writer == nullptr) return ENOMEM;
+  const RecordingRoom room{settings.max_bytes, budget,
+                           is_helper ? DiskUse::kNewHelper : DiskUse::kNewProcess};
+  const int error = writer->create(folder, room, clock_kind, origin);
+  if (is_helper && (error == ENOSPC || error == kRunCapReached)) {
+    publish(control.helpers_refused, 1U);
+    return kNoRoomForHelper;
+  }
+  if (error != 0) return error;
+  // A renderer that found the spool empty a moment ago has removed the link to it.
+  prepare_spool(run, folder);
+  describe_process(*writer);
+  mark_latest(run.folder);
+  recording = writer.release();
+  this_conductor = new Conductor(*recording, settings, stagehands, control, leader);
+  return 0;
+}
+
+// Returns what to tell the user if there is then no recording, which may be nothing.
+std::string create_recording() {
+  const Run& run = startup().run;
+  set_earlier_run_aside(run);
   if (const int error = make_folders(recording_folder(run.folder)))
     return run.folder + ": " + error_text(error);
   std::string problem =
       run.folder + ": it is not on a local disk, so set TORCHPROF_SPOOL to a folder that is";
   for (const std::string& folder : spool_candidates(run)) {
-    std::unique_ptr<RecordingWriter> writer(new (std::nothrow)
-                                                RecordingWriter({settings.step, settings.schedule.inside}));
-    int error = writer == nullptr ? ENOMEM : prepare_spool(run, folder);
-    if (error == 0) error = writer->create(folder, settings.max_bytes, clock_kind, origin);
-    if (error == 0) {
-      describe_process(*writer);
-      mark_latest(run.folder);
-      recording = writer.release();
-      this_conductor = new Conductor(*recording, settings, stagehands);
-      return {};
-    }
+    int error = record_in(folder);
+    if (error == ENOENT) error = record_in(folder);  // a renderer has just removed the empty spool
+    if (error == 0 || error == kNoRoomForHelper) return {};
+    if (error == kRunCapReached) return folder + ": the run's recordings have reached TORCHPROF_MAX_RUN_MB";
     const bool unmappable = error == ENODEV || error == EINVAL || error == EOPNOTSUPP;
     problem = folder + ": " + (unmappable ? "its file system has no shared mappings" : error_text(error));
     if (!unmappable) break;
@@ -134,9 +172,9 @@ RecordingWriter* open_recording() {
     const ErrnoGuard guard;
     if (gave_up) return;
     const std::string problem = create_recording();
-    gave_up = !problem.empty();
+    gave_up = recording == nullptr;
     if (!gave_up) return;
-    say("cannot record in " + problem + ". The program runs unprofiled.");
+    if (!problem.empty()) say("cannot record in " + problem + ". The program runs unprofiled.");
     stagehands.watch_operators(false);
   });
   return recording;

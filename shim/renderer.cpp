@@ -10,8 +10,11 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <memory>
 
-#include "collector/renderer_status.h"
+#include "collector/format.h"
+#include "collector/host.h"
+#include "collector/renderer_protocol.h"
 #include "collector/text.h"
 #include "shim/blocked_signals.h"
 #include "shim/startup.h"
@@ -32,16 +35,34 @@ std::string installed_program() {
 }
 
 // Holding the program's descriptors would keep its pipes, sockets and locks open.
-void drop_descriptors(bool keep_standard_error) {
-  const int first = keep_standard_error ? 3 : 2;
+void drop_descriptors(bool keep_standard_error, int done_pipe) {
+  int first = kDoneDescriptor;
+  if (done_pipe >= 0) {
+    raw_syscall(SYS_dup3, done_pipe, kDoneDescriptor, 0);
+    raw_syscall(SYS_fcntl, first++, F_SETFD, 0);
+  }
   if (raw_syscall(kCloseRange, first, ~0U, 0) != 0) {
     for (int descriptor = first; descriptor < 1 << 16; ++descriptor) raw_syscall(SYS_close, descriptor);
   }
-  raw_syscall(SYS_close, 0);
-  raw_syscall(SYS_close, 1);
   for (int descriptor = 0; descriptor < (keep_standard_error ? 2 : 3); ++descriptor) {
+    raw_syscall(SYS_close, descriptor);
     raw_syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
   }
+}
+
+// An orphan goes to the nearest subreaper, or else to PID 1. Python as PID 1 would leave it a zombie for
+// good.
+bool job_would_adopt_orphans() {
+  int is_subreaper = 0;
+  prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
+  const Run& run = startup().run;
+  return getpid() == 1 || is_subreaper != 0 ||
+         (run.top == 1 && !run.top_is_launcher && is_python(command_line(1).front()));
+}
+
+void* reap(void* child) {
+  waitpid(static_cast<pid_t>(reinterpret_cast<intptr_t>(child)), nullptr, __WALL);
+  return nullptr;
 }
 
 // The timer survives an exec, and so would the program's choice to ignore or block its signal.
@@ -56,63 +77,72 @@ void die_after(std::chrono::seconds lifetime) {
 
 }  // namespace
 
-Renderer* Renderer::start(const std::vector<std::string>& arguments, bool may_speak,
-                          std::chrono::seconds lifetime) {
-  auto* self = new (std::nothrow) Renderer;
+Renderer* Renderer::start(Options options) {
+  std::unique_ptr<Renderer> self(new (std::nothrow) Renderer);
   if (self == nullptr) return nullptr;
+  self->options_ = std::move(options);
   self->installed_program_ = installed_program();
-  self->may_speak_ = may_speak;
-  self->lifetime_ = lifetime;
-  self->parent_ = getpid();
-  self->words_ = {"torchprof"};
-  self->words_.insert(self->words_.end(), arguments.begin(), arguments.end());
+  self->prepare_words();
+  const BlockedSignals blocked;  // `torchprof` unblocks them as it starts
+  job_would_adopt_orphans() ? self->start_as_child() : self->start_detached();
+  if (self->pid_ <= 0) return nullptr;
+  self->birth_ = process_status(self->pid_).birth;
+  return self.release();
+}
+
+void Renderer::prepare_words() {
+  words_ = {"torchprof"};
+  words_.insert(words_.end(), options_.arguments.begin(), options_.arguments.end());
   const std::optional<Destination>& destination = startup().destination;
-  if (destination) self->words_.emplace_back(kPublishAsInherited);
-  const size_t argument_count = self->words_.size();
+  if (destination) words_.emplace_back(kPublishAsInherited);
+  const size_t argument_count = words_.size();
   if (destination)
-    self->words_.push_back(std::string(kDestinationVariable) + "=" + describe_destination(*destination));
+    words_.push_back(std::string(kDestinationVariable) + "=" + describe_destination(*destination));
+  if (options_.done_pipe >= 0) words_.push_back(std::string(kDoneVariable) + "=1");
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     // The renderer takes its settings from the recording, and must load none of the job's libraries.
     const std::string_view variable = *entry;
     if (!variable.starts_with("LD_") && !variable.starts_with(kSettingPrefix) &&
         !variable.starts_with(kDestinationVariable))
-      self->words_.emplace_back(variable);
+      words_.emplace_back(variable);
   }
-  for (size_t i = 0; i < self->words_.size(); ++i) {
-    (i < argument_count ? self->arguments_ : self->environment_).push_back(self->words_[i].data());
-  }
-  self->arguments_.push_back(nullptr);
-  self->environment_.push_back(nullptr);
-
-  const BlockedSignals blocked;  // `torchprof` unblocks them as it starts
-  self->go_between_ = clone(go_between, self->stacks_[0].end(), CLONE_VM, self);
-  if (self->go_between_ > 0) return self;
-  delete self;
-  return nullptr;
+  for (size_t i = 0; i < words_.size(); ++i)
+    (i < argument_count ? arguments_ : environment_).push_back(words_[i].data());
+  arguments_.push_back(nullptr);
+  environment_.push_back(nullptr);
 }
 
-// This and execute() run on the starting thread's TLS while that thread goes on, so they call no libc.
-int Renderer::go_between(void* self) {
+void Renderer::start_as_child() {
+  pid_ = clone(execute, stacks_[1].end(), CLONE_VM | CLONE_VFORK | SIGCHLD, this);
+  pthread_t reaper{};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the thread may outlive this object
+  if (pid_ > 0 && pthread_create(&reaper, nullptr, reap, reinterpret_cast<void*>(intptr_t{pid_})) == 0)
+    pthread_detach(reaper);
+}
+
+void Renderer::start_detached() {
+  const pid_t starter = clone(detach, stacks_[0].end(), CLONE_VM | CLONE_VFORK | CLONE_FILES, this);
+  if (starter > 0) waitpid(starter, nullptr, __WCLONE);
+}
+
+// The thread that started the renderer is suspended while this runs, so this may use its TLS.
+int Renderer::detach(void* self) {
   auto& renderer = *static_cast<Renderer*>(self);
-  // It must not keep a dead job's memory alive.
-  raw_syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
-  if (raw_syscall(SYS_getppid) != renderer.parent_) return 0;
-  drop_descriptors(renderer.may_speak_);
-  const pid_t child = clone(execute, renderer.stacks_[1].end(), CLONE_VM | CLONE_VFORK | SIGCHLD, self);
-  if (child <= 0) return 0;
-  renderer.renderer_ = child;
-  int status = 0;
-  raw_syscall(SYS_wait4, child, &status);
-  raw_syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &renderer.ended_);
-  renderer.status_ = status;
+  renderer.uses_our_memory_ = 1;
+  renderer.pid_ = clone(execute, renderer.stacks_[1].end(), CLONE_VM | CLONE_CHILD_CLEARTID | SIGCHLD, self,
+                        nullptr, nullptr, &renderer.uses_our_memory_);
   return 0;
 }
 
+// This runs on the starting thread's TLS while that thread goes on, so it calls no libc.
 int Renderer::execute(void* self) {
   auto& renderer = *static_cast<Renderer*>(self);
+  const Options& options = renderer.options_;
+  drop_descriptors(options.may_speak, options.done_pipe);
+  if (options.own_process_group) raw_syscall(SYS_setpgid, 0, 0);
+  die_after(options.lifetime);
   char** arguments = renderer.arguments_.data();
   char** environment = renderer.environment_.data();
-  if (renderer.lifetime_.count() != 0) die_after(renderer.lifetime_);
   raw_syscall(SYS_execve, renderer.installed_program_.c_str(), arguments, environment);
   const long file = raw_syscall(SYS_memfd_create, "torchprof", MFD_CLOEXEC);
   for (const char* next = torchprof_program; next < torchprof_program_end;) {
@@ -124,25 +154,15 @@ int Renderer::execute(void* self) {
   return kCannotExecute;
 }
 
-bool Renderer::wait(Nanos patience) {
-  const Nanos deadline = system_time(CLOCK_MONOTONIC) + patience;
-  while (go_between_ != 0 && waitpid(go_between_, nullptr, WNOHANG | __WCLONE) == 0) {
-    if (system_time(CLOCK_MONOTONIC) >= deadline) return false;
-    usleep(2000);
-  }
-  go_between_ = 0;
-  return true;
+bool Renderer::has_ended() const { return observe(uses_our_memory_) == 0 && !is_running(pid_, birth_); }
+
+bool Renderer::is_zombie() const {
+  const ProcessStatus status = process_status(pid_);
+  return status.state == 'Z' && status.birth == birth_;
 }
 
-void Renderer::wait_for_start() {
-  for (int waited = 0; waited < 5000 && renderer_ == 0 && !wait({}); ++waited) usleep(100);
+void Renderer::stop() const {
+  if (!has_ended()) kill(pid_, SIGKILL);
 }
-
-void Renderer::stop() {
-  wait_for_start();
-  if (!wait({}) && renderer_ != 0 && status_ == -1) kill(renderer_, SIGKILL);
-}
-
-bool Renderer::crashed() const { return failed_without_a_word(status_); }
 
 }  // namespace torchprof

@@ -1,12 +1,13 @@
-// Runs `torchprof` from inside the job, unseen: the program gets no SIGCHLD, its wait() finds no child, and
-// its memory is not copied. A go-between does this. It is a process that shares our memory and has no exit
-// signal; it starts the renderer, waits for it and reports back. (An exec would restore the exit signal.)
+// Runs `torchprof` from inside the job, unseen. The renderer is started by a short-lived process with no exit
+// signal, and so is adopted by init: the program gets no SIGCHLD, and neither wait() nor /proc shows it a
+// child. The job's memory is never copied, and is shared only until the exec.
+//
+// Where the job itself would adopt the renderer, it is an ordinary child, and a thread reaps it when it ends.
 #pragma once
 
 #include <sys/types.h>
 
 #include <array>
-#include <atomic>
 #include <string>
 #include <vector>
 
@@ -16,37 +17,37 @@ namespace torchprof {
 
 class Renderer {
  public:
-  // The job's destination, if it has one, is added to the arguments.
-  // Null if it could not be started. The go-between uses the object, so delete it only once it has ended.
-  // A `lifetime` other than zero ends it after that long, even if we have gone by then.
-  static Renderer* start(const std::vector<std::string>& arguments, bool may_speak,
-                         std::chrono::seconds lifetime = {});
+  struct Options {
+    std::vector<std::string> arguments;  // the job's destination, if it has one, is added
+    std::chrono::seconds lifetime{};     // it is ended after this long, even if the job has gone by then
+    bool may_speak = false;              // on the job's standard error
+    bool own_process_group = false;
+    int done_pipe = -1;  // becomes its kDoneDescriptor
+  };
 
-  // Returns whether it has ended.
-  bool wait(Nanos patience);
-  // After this the renderer carries on even if we exit.
-  void wait_for_start();
-  void stop();
-  // When it ended, by CLOCK_MONOTONIC.
-  [[nodiscard]] Nanos ended() const { return std::chrono::seconds(ended_.tv_sec) + Nanos(ended_.tv_nsec); }
-  // Ended without having been able to say why.
-  [[nodiscard]] bool crashed() const;
+  // Null if it could not be started. Delete it only once has_ended().
+  static Renderer* start(Options options);
+
+  [[nodiscard]] bool has_ended() const;
+  // Some inits, such as `sleep infinity` in a container, never reap what they adopt.
+  [[nodiscard]] bool is_zombie() const;
+  void stop() const;
 
  private:
-  static int go_between(void* self);
+  void prepare_words();
+  void start_as_child();
+  void start_detached();
+  static int detach(void* self);
   static int execute(void* self);
 
+  Options options_;
   std::string installed_program_;
   std::vector<std::string> words_;
   std::vector<char*> arguments_;
   std::vector<char*> environment_;
-  bool may_speak_ = false;
-  std::chrono::seconds lifetime_{};
-  pid_t parent_ = 0;
-  pid_t go_between_ = 0;  // 0 once reaped
-  std::atomic<pid_t> renderer_ = 0;
-  std::atomic<int> status_ = -1;
-  timespec ended_{};
+  pid_t pid_ = 0;
+  uint64_t birth_ = 0;
+  pid_t uses_our_memory_ = 0;  // the kernel clears this at the exec
   alignas(16) std::array<std::array<std::byte, 16 << 10>, 2> stacks_{};
 };
 

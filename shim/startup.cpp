@@ -19,12 +19,13 @@ Startup* state;
 
 void start() {
   const ErrnoGuard guard;
-  state = new Startup{.settings = default_settings()};
+  state = new Startup{.settings = default_settings(), .pid = getpid()};
   state->refused_settings = apply_environment(environ, state->settings);
   if (!state->settings.enable) return;
   const std::vector<std::string> command = command_line(getpid());
   state->run = join_run(state->settings, command);
   state->destination = find_destination(state->settings, state->run, command, Viewpoint::kOwnCommand);
+  if (state->destination && state->run.came_from_another_host) state->destination->publisher = 0;
   // A shell that only runs commands hands down no run, and so no destination.
   if (state->destination && !variable(kRunVariable).empty())
     set_variable(kDestinationVariable, describe_destination(*state->destination));
@@ -33,7 +34,7 @@ void start() {
   if (dladdr(&state, &self) != 0) state->library_path = absolute_path(self.dli_fname);
   if (state->settings.cuda) offer_to_cuda(state->library_path);
   // Its children may record, and then leave by _exit.
-  if (state->run.top == getpid() || state->is_publisher()) std::atexit(leave_run);
+  if (state->run.top == getpid() || state->is_publisher()) leave_run_at_exit();
 }
 
 [[gnu::constructor]] void on_load() { startup(); }

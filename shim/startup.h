@@ -20,6 +20,7 @@ struct Startup {
   Run run;
   std::optional<Destination> destination;
   std::string library_path;
+  pid_t pid = 0;  // differs from getpid() in a forked child
   struct stat standard_error {};
 
   [[nodiscard]] bool is_publisher() const { return destination && destination->publisher == getpid(); }

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import shutil
 import subprocess
 import textwrap
 import time
@@ -12,10 +13,13 @@ from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build/release"
 LAUNCHER = BUILD / "bin/torchprof-run"
 LIBRARY = BUILD / "lib/libtorchprof.so"
+STEPPER = BUILD / "tests/stepper"
 WORKLOADS = ROOT / "tests/workloads"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "torchprof"
 NEWEST_TORCH = (ROOT / "scripts/torch-versions.txt").read_text().split()[-1]
@@ -149,6 +153,32 @@ class Run:
     def op(self, name, rank=0):
         [row] = [row for row in self.summary["ops"] if (row["name"], row["rank"]) == (name, rank)]
         return row
+
+
+def runs_in(cwd):
+    return sorted(path for path in (cwd / "torchprof-out").iterdir() if path.name != "latest")
+
+
+def install_with_renderer(folder, shell_script):
+    """Copies the built product to `folder`, with this script in place of `torchprof`."""
+    for part in "bin/torchprof-run", "lib/libtorchprof.so":
+        (folder / part).parent.mkdir(parents=True)
+        shutil.copy(BUILD / part, folder / part)
+    (folder / "bin/torchprof").write_text(f"#!/bin/sh\n{shell_script}\n")
+    (folder / "bin/torchprof").chmod(0o755)
+
+
+def need_namespaces():
+    if execute("unshare", "-Urmunpf", "true").returncode != 0:
+        pytest.skip("this machine does not allow new namespaces")
+
+
+def with_own_disk(cwd, mount_options, command):
+    """Runs a shell command with a small file system of its own at ./disk."""
+    need_namespaces()
+    (cwd / "disk").mkdir()
+    line = f"mount -t tmpfs -o {mount_options} tmpfs disk && export TORCHPROF_DIR=$PWD/disk && {command}"
+    return execute("unshare", "-Urm", "sh", "-c", line, cwd=cwd)
 
 
 def launch(cwd, *command, options=(), **more):

@@ -1,17 +1,16 @@
 #include "launcher/commands/report.h"
 
 #include <fmt/chrono.h>
-#include <sys/file.h>
-#include <sys/resource.h>
 
 #include "collector/environment.h"
 #include "collector/host.h"
-#include "collector/open_file.h"
 #include "collector/run.h"
 #include "launcher/commands/find_run.h"
 #include "launcher/commands/open_source.h"
 #include "launcher/messages.h"
 #include "launcher/publish/publish.h"
+#include "launcher/runs/render_run.h"
+#include "launcher/runs/turns.h"
 #include "report/beside.h"
 #include "report/read/load_run.h"
 #include "report/read/load_traces.h"
@@ -23,21 +22,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A process's own descendants do not count: they may linger, or leave by _exit and never report.
-bool others_will_report(const RunFolder& run, int leaving) {
-  return std::ranges::any_of(run.recordings, [&](const RecordingInfo& info) {
-    return info.running() && std::ranges::count(info.header.ancestors, leaving) == 0;
-  });
-}
-
-// Renderers of one folder take turns. Returns false for a background one that need not wait for its own.
-bool wait_for_turn(const OpenFile& turn, const fs::path& run, bool background) {
-  const OpenFile queue(recording_folder(run), O_RDONLY | O_DIRECTORY);
-  if (background && flock(queue.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return false;
-  flock(turn.descriptor(), LOCK_EX);
-  return true;
-}
-
 // A recording's own PUBLISH does not count: to look at a run again must not write to its job's store.
 std::optional<Destination> destination_of(const ReportOptions& options) {
   if ("--publish=" + options.destination == kPublishAsInherited)
@@ -47,26 +31,23 @@ std::optional<Destination> destination_of(const ReportOptions& options) {
   return find_destination(settings, Run{}, {"python3"}, Viewpoint::kOwnCommand);
 }
 
-// Returns the settings if there is now a report that this process should publish.
-std::optional<Settings> report_on_run(const fs::path& path, const fs::path& folder,
-                                      const ReportOptions& options, bool for_publisher) {
-  if (options.background) setpriority(PRIO_PROCESS, 0, 19);
-  const OpenFile turn(folder, O_RDONLY | O_DIRECTORY);
-  if (!wait_for_turn(turn, path, options.background)) return std::nullopt;
-  const std::optional<int> leaving = options.leaving;
-  const RunFolder run = list_run(path);
-  if (leaving && run.recordings.empty()) return std::nullopt;
-  if (leaving && !for_publisher && (others_will_report(run, *leaving) || is_rendered(run)))
-    return std::nullopt;
-  if (options.background && std::ranges::none_of(run.recordings, &RecordingInfo::running))
-    return std::nullopt;
-  const Source source = open_run(run);
+RenderRequest request_of(const ReportOptions& options, const std::optional<Destination>& destination) {
+  using Occasion = RenderRequest::Occasion;
+  if (options.background) return {Occasion::kBackground};
+  // A task's entry process publishes whatever its other processes have done.
+  if (options.job_ended || (destination && options.leaving == destination->publisher))
+    return {Occasion::kJobEnded, options.leaving.value_or(0)};
+  if (options.leaving) return {Occasion::kProcessLeaving, *options.leaving};
+  return {Occasion::kAsked};
+}
+
+// Returns the settings that the report was made with.
+Settings render_into(const fs::path& folder, const Source& source) {
   Settings settings = with_environment(source.settings);
+  fs::create_directories(folder);
+  const Turn turn = wait_for_turn(folder);
   const Summary summary = render(source, settings, folder);
   if (!settings.quiet) fputs(closing_lines(summary, folder).c_str(), stderr);
-  if (folder != path) return settings;
-  collect_spool(run);
-  mark_rendered(run);
   return settings;
 }
 
@@ -104,13 +85,11 @@ fs::path make_new_folder(const Settings& settings, const std::string& source_nam
 void report_apart(const ReportOptions& options, const std::vector<TracePath>& files) {
   fs::path folder = options.output.empty() ? "" : fs::weakly_canonical(fs::absolute(options.output));
   if (!folder.empty()) check_apart(folder, files);
-  const Source source = files.empty() ? open_source(options.paths) : open_traces(files);
+  const Source source = files.empty() ? open_source(options.paths, options.attempt) : open_traces(files);
   const Settings settings = with_environment(source.settings);
   try {
     if (folder.empty()) folder = make_new_folder(with_environment(default_settings()), source.name);
-    fs::create_directories(folder);
-    const Summary summary = render(source, settings, folder);
-    if (!settings.quiet) fputs(closing_lines(summary, folder).c_str(), stderr);
+    render_into(folder, source);
   } catch (const std::system_error& error) {
     throw std::runtime_error(fmt::format("cannot write the report in {}: {}. `-o DIR` writes elsewhere.",
                                          folder.empty() ? settings.dir : folder.string(),
@@ -123,17 +102,23 @@ void report_apart(const ReportOptions& options, const std::vector<TracePath>& fi
 }  // namespace
 
 void report(const ReportOptions& options) {
+  if (options.attempt && are_traces(options.paths))
+    throw UsageError("--attempt is for runs, and these are traces");
   if (are_traces(options.paths)) return report_apart(options, list_traces(options.paths));
   if (options.paths.size() > 1) return report_apart(options, {});
   const fs::path run = find_run(options.paths.empty() ? "" : options.paths.front());
   const fs::path folder = options.output.empty() ? run : fs::weakly_canonical(fs::absolute(options.output));
   const std::optional<Destination> destination = destination_of(options);
-  const bool for_publisher = destination && options.leaving == destination->publisher;
+  if (options.attempt && folder == run)
+    throw UsageError(
+        "--attempt needs -o with a folder of its own, since the run's folder shows the latest attempt");
   std::optional<Settings> settings;
   try {
-    fs::create_directories(folder);
     // The lowest priority is a thread's for good, and under it a busy job would starve an upload.
-    const auto work = [&] { return report_on_run(run, folder, options, for_publisher); };
+    const auto work = [&]() -> std::optional<Settings> {
+      if (folder == run) return render_run(run, request_of(options, destination));
+      return render_into(folder, open_run(list_run(run), {options.attempt}));
+    };
     settings = options.background && destination ? start_beside(work).get() : work();
   } catch (const std::system_error& error) {
     throw std::runtime_error(

@@ -5,6 +5,7 @@
 #include "collector/host.h"
 #include "collector/text.h"
 #include "launcher/commands/find_run.h"
+#include "report/read/attempts.h"
 #include "report/read/process_record.h"
 #include "report/read/run_folder.h"
 #include "report/readable.h"
@@ -14,11 +15,11 @@ namespace {
 
 constexpr size_t kStepsForRate = 20;
 
-std::string state_of(const RecordingInfo& info) {
+std::string activity_of(const RecordingInfo& info) {
   if (info.running())
     return info.header.window == WindowReason::kNone ? "running, outside a window" : "running, recording";
   if (info.header.sealed != Ticks{}) return "finished";
-  return field_text(info.header.host) == host_name() ? "dead" : "on another host, as last seen";
+  return state_of(info).has_ended() ? "dead" : "on another host, as last seen";
 }
 
 std::string progress_of(const Recording& recording, const ClockLine& clock) {
@@ -76,12 +77,14 @@ void print_laggards(const std::map<int, uint64_t>& collectives, int world_size) 
 
 void status(const std::string& path) {
   const RunFolder run = list_run(find_run(path));
-  if (run.recordings.empty()) throw std::runtime_error(run.path.string() + " holds no recording");
+  require_recordings(run);
+  const std::vector<std::vector<RecordingInfo>> attempts = split_into_attempts(run.recordings);
   const Clocks clocks(run.recordings);
-  fmt::print("{}\n", printable(run.path.filename().string()));
+  fmt::print("{}{}\n", printable(run.path.filename().string()),
+             attempts.size() > 1 ? fmt::format(", attempt {}", attempts.size()) : "");
   std::map<int, uint64_t> collectives;
   int world_size = 0;
-  for (const auto& [rank, members] : group_by_rank(run.recordings)) {
+  for (const auto& [rank, members] : group_by_rank(attempts.back())) {
     for (const ProcessImages& images : members) {
       const RecordingInfo& info = images.back();
       const bool main = &images == members.data();
@@ -92,15 +95,16 @@ void status(const std::string& path) {
         collectives[rank] = info.header.collectives;
         world_size = std::max(world_size, info.header.world_size);
         fmt::print("rank {}, pid {} on {}: {}; {}; {} collectives entered\n", rank, info.header.pid,
-                   printable(field_text(info.header.host)), state_of(info), progress_of(recording, clock),
+                   printable(field_text(info.header.host)), activity_of(info), progress_of(recording, clock),
                    info.header.collectives);
       } else {
-        fmt::print("  helper, pid {}: {}\n", info.header.pid, state_of(info));
+        fmt::print("  helper, pid {}: {}\n", info.header.pid, activity_of(info));
       }
       print_threads(recording, clock, main ? "  " : "    ");
     }
   }
   print_laggards(collectives, world_size);
+  if (!run.unseen_hosts.empty()) fmt::print("{}\n", printable(advice_on_unseen_hosts(run)));
 }
 
 }  // namespace torchprof

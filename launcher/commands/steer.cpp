@@ -6,6 +6,7 @@
 
 #include "collector/control.h"
 #include "collector/host.h"
+#include "collector/process_state.h"
 #include "launcher/commands/find_run.h"
 #include "launcher/messages.h"
 #include "report/read/run_folder.h"
@@ -20,10 +21,10 @@ void steer(bool record, const SteeringOptions& options) {
   const RunFolder run = list_run(find_run(options.path));
   Order order{.record = record, .step_count = options.steps.value_or(0)};
   std::set<std::string> folders;
-  std::set<std::string> other_hosts;
+  std::set<std::string> other_hosts(run.unseen_hosts.begin(), run.unseen_hosts.end());
   bool has_steps = false;
   for (const RecordingInfo& info : run.recordings) {
-    if (field_text(info.header.host) != host_name() && info.header.sealed == Ticks{})
+    if (field_text(info.header.host) != host_name() && !state_of(info).has_ended())
       other_hosts.insert(field_text(info.header.host));
     if (!info.running()) continue;
     folders.insert(info.path.parent_path());

@@ -22,10 +22,7 @@ void make_own(const fs::path& file) {
   try {
     const OpenFile original(file, O_RDONLY | O_NOFOLLOW);
     const DraftFile copy(file);
-    std::string block(1 << 20, '\0');
-    for (size_t offset = 0, got = 0; (got = original.read_at(offset, block.data(), block.size())) > 0;
-         offset += got)
-      copy.append(std::string_view(block).substr(0, got));
+    copy.file().append_all_of(original);
     copy.publish();
   } catch (const std::system_error& error) {
     complain(file.string() + " still belongs to the container's user: " + error.code().message());
@@ -62,7 +59,7 @@ void adopt_recordings(const fs::path& run, const std::optional<Container>& conta
   }
   if (container && out_of_reach)
     status_of([&] { return fetch_through_engine(run, *container, run_inside), 0; });
-  // So would the name of a spool.
+  // A spool's link holds a path inside the container, which here would lead to a folder of the host's.
   fs::remove(spool_link(run), ignored);
   if (container) fs::remove(home / (container->host + std::string(kSpoolSuffix)), ignored);
 

@@ -5,12 +5,11 @@
 #include <filesystem>
 #include <optional>
 
+#include "collector/spool.h"
 #include "launcher/containers/archive.h"
 #include "launcher/scratch_folder.h"
 
 namespace torchprof {
-
-constexpr std::string_view kSpoolSuffix = ".spool";
 
 // A hidden folder in `home`, for downloads that are then moved into place. A failure leaves nothing behind.
 class Workshop {

@@ -56,7 +56,7 @@ void make_report(const Launch& launch, const std::optional<Container>& container
   if (!launch.shared)
     fs::permissions(recording_folder(launch.folder), fs::status(launch.folder).permissions());
   if (container) status_of([&] { return fetch_sources(*container, run), 0; });
-  report({.paths = {launch.folder}});
+  report({.paths = {launch.folder}, .job_ended = true});
 }
 
 void conclude(const Launch& launch, const std::optional<Container>& container, bool failed) {

@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "collector/earlier_run.h"
 #include "collector/environment.h"
 #include "collector/host.h"
 #include "collector/run.h"
@@ -100,7 +101,9 @@ Settings settings_of(const Container& container) {
 Launch plan_launch(const std::string& engine, const RunOptions& given, Settings settings,
                    const std::string& host_dir) {
   settings.dir = host_dir;
-  const fs::path folder = start_run(settings, given.image_and_command).folder;
+  const Run run = start_run(settings, given.image_and_command);
+  set_earlier_run_aside(run);
+  const fs::path folder = run.folder;
   Launch launch{.engine = engine,
                 .label = fmt::format("torchprof.launch={}-{}-{}", host_name(), getpid(),
                                      system_time(CLOCK_REALTIME).count()),

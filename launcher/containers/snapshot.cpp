@@ -3,7 +3,7 @@
 #include <set>
 
 #include "collector/host.h"
-#include "collector/open_file.h"
+#include "collector/recording_copy.h"
 #include "collector/text.h"
 #include "launcher/containers/fetch.h"
 
@@ -20,13 +20,14 @@ void overwrite(const OpenFile& file, size_t offset, Value value) {
 
 // A chunk that was reused as we copied it may have one owner's header and another's records. It has another
 // serial in a later copy. Returns whether the process wrote anything between the two.
-bool drop_reused_chunks(const RecordingInfo& info, const fs::path& later_copy) {
+bool drop_reused_chunks(RecordingInfo& info, const fs::path& later_copy) {
   const OpenFile first(info.path, O_RDWR);
   const OpenFile later(later_copy, O_RDONLY);
   // The engine takes the file's size before it reads the header.
   const uint64_t whole = std::max<uint64_t>(fs::file_size(info.path) / kChunkBytes, 1) - 1;
   const auto count = static_cast<uint32_t>(std::min<uint64_t>(info.header.chunk_count, whole));
   overwrite(first, offsetof(FileHeader, chunk_count), count);
+  info.header.chunk_count = count;
   bool written = false;
   for (size_t index = 1; index <= count; ++index) {
     ChunkHeader before{};
@@ -69,6 +70,8 @@ void Snapshot::settle(const Container& container, const std::string& folder, con
     const bool same_clock = field_text(header.boot_id) == boot_id() &&
                             (header.clock == ClockKind::kMonotonic || choose_clock() == header.clock);
     if (info.alive && same_clock && now.ticks > header.first_anchor.ticks) info.last_anchor = now;
+    // So that a later report of the copy does not take the process for dead.
+    if (info.alive) overwrite(OpenFile(info.path, O_WRONLY), 0, header_of_live_copy(info));
   }
 }
 

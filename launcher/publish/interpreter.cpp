@@ -17,7 +17,7 @@ std::string interpreter_of(const std::string& program) {
     if (is_python(word)) return std::string(trim(word));
   }
   // Installers start a script through sh if its Python's path is long or has a space.
-  const std::string beside = place_in(folder_of(path), "python3");
+  const std::string beside = path_in(folder_of(path), "python3");
   return access(beside.c_str(), X_OK) == 0 ? beside : "python3";
 }
 

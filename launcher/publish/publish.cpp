@@ -82,8 +82,8 @@ class Publisher {
     const std::optional<std::string> trace = report_.linked_trace();
     if (!trace) return;
     const std::string place =
-        place_in(destination_.raw_data.empty() ? home() : destination_.raw_data,
-                 fmt::format("torchprof-{}-{}.json.gz", file_name_part(report_.run()), node_.name));
+        path_in(destination_.raw_data.empty() ? home() : destination_.raw_data,
+                fmt::format("torchprof-{}-{}.json.gz", file_name_part(report_.run()), node_.name));
     try {
       store_.upload(publication_.folder / *trace, place);
       report_.link_trace(mask_text(place));
@@ -130,8 +130,8 @@ class Publisher {
   // flytekit writes its deck after either of these, and not at all in a task that was killed.
   bool task_has_result() {
     try {
-      return store_.fetch(place_in(destination_.outputs, "outputs.pb")) ||
-             store_.fetch(place_in(destination_.outputs, "error.pb"));
+      return store_.fetch(path_in(destination_.outputs, "outputs.pb")) ||
+             store_.fetch(path_in(destination_.outputs, "error.pb"));
     } catch (const std::runtime_error&) {
       return false;
     }

@@ -2,11 +2,11 @@
 
 #include <elf.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
-#include "collector/environment.h"
 #include "collector/host.h"
 #include "collector/open_file.h"
-#include "collector/renderer_status.h"
+#include "collector/recording_files.h"
 #include "launcher/messages.h"
 #include "launcher/run/apart.h"
 #include "report/read/run_folder.h"
@@ -23,12 +23,10 @@ void note_ending(const RunFolder& run, const Ending& ending) {
                field_text(info.header.host) == host_name();
       });
   if (last == run.recordings.rend()) return;
-  const int file = open(last->path.c_str(), O_WRONLY | O_CLOEXEC);
   const Ticks now = read_ticks(last->header.clock);
-  if (pwrite(file, &ending.wait_status, sizeof ending.wait_status, offsetof(FileHeader, wait_status)) > 0) {
-    std::ignore = pwrite(file, &now, sizeof now, offsetof(FileHeader, reaped));
-  }
-  close(file);
+  if (write_header_field(last->path, offsetof(FileHeader, wait_status), &ending.wait_status,
+                         sizeof ending.wait_status))
+    write_header_field(last->path, offsetof(FileHeader, reaped), &now, sizeof now);
 }
 
 bool is_statically_linked(const std::string& path) {
@@ -52,6 +50,11 @@ std::string why_nothing_was_recorded(const std::vector<std::string>& command, co
   if (name == "docker" || name == "podman" || name == "kubectl" || name == "ssh" || name == "sbatch") {
     return std::string(name) + " runs the job elsewhere, so put torchprof-run in the command that it runs";
   }
+  if (ending.wait_status == 0 &&
+      (name == "srun" || name.starts_with("mpirun") || name.starts_with("mpiexec"))) {
+    return "no rank ran a PyTorch operator, or the ranks ran on nodes that lack the library or this run's "
+           "folder";
+  }
   if (stat(path.c_str(), &file) == 0 && (file.st_mode & (S_ISUID | S_ISGID)) != 0) {
     return path + " is setuid or setgid, and so ignores LD_PRELOAD";
   }
@@ -62,29 +65,23 @@ std::string why_nothing_was_recorded(const std::vector<std::string>& command, co
          "statically, or the run's folder was deleted";
 }
 
-void render_run(const std::string& renderer, const std::string& folder,
-                const std::optional<Destination>& destination) {
-  const std::string advice = "; `torchprof report " + folder + "` makes it.";
-  set_variable("LD_PRELOAD", "");
-  const auto become_renderer = [&] {
-    const std::string publish(kPublishAsInherited);
-    execl(renderer.c_str(), "torchprof", "report", folder.c_str(), destination ? publish.c_str() : nullptr,
-          nullptr);
-    return 127;
-  };
-  if (failed_without_a_word(do_apart(become_renderer, kPatience)))
-    complain("the report could not be made" + advice);
+void make_report(const ReportCommand& report) {
+  const int status = do_apart([&] { return report.execute("--job-ended"); }, kPatience);
+  // With a status of 1 or 2 the renderer has given the reason itself.
+  if (!WIFEXITED(status) || WEXITSTATUS(status) > 2)
+    complain("the report could not be made; `torchprof report " + report.run_folder + "` makes it.");
 }
 
 }  // namespace
 
-void finish_run(const Run& run, const Ending& ending, const Installation& installation,
-                const std::vector<std::string>& command, const std::optional<Destination>& destination) {
-  const RunFolder folder = list_run(run.folder);
-  if (!folder.recordings.empty() || !folder.unreadable.empty()) {
-    note_ending(folder, ending);
-    render_run(installation.renderer, run.folder, destination);
-  } else if (!is_run_folder(run.folder)) {  // else the library got that far, and has said what stopped it
+void finish_run(const ReportCommand& report, const Ending& ending, const std::vector<std::string>& command) {
+  const RunFolder run = list_run(report.run_folder);
+  if (!run.recordings.empty() || !run.unreadable.empty()) {
+    note_ending(run, ending);
+    make_report(report);
+  } else if (!run.unseen_hosts.empty()) {
+    complain("there is no report yet. " + advice_on_unseen_hosts(run));
+  } else if (!is_run_folder(run.path)) {  // else the library got that far, and has said what stopped it
     complain("nothing was recorded: " + why_nothing_was_recorded(command, ending) + ".");
   }
 }

@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "collector/host.h"
+#include "collector/renderer_protocol.h"
 #include "launcher/messages.h"
 #include "launcher/run/witness.h"
 
@@ -47,16 +48,22 @@ void take_default_action(int signal) {
   sigprocmask(SIG_BLOCK, &one, nullptr);
 }
 
-int relay_until_exit(pid_t program, const sigset_t& all) {
+int relay_until_exit(pid_t program, const sigset_t& all, BackgroundReports* reports) {
   const Witness witness;
   while (true) {
     int status = 0;
     // As PID 1 we also inherit the job's orphans.
     for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
       if (ended == program) return status;
+      if (reports != nullptr) reports->child_ended(ended);
     }
-    const int signal = sigwaitinfo(&all, nullptr);
+    siginfo_t details{};
+    const int signal = sigwaitinfo(&all, &details);
     if (signal < 0 || signal == SIGCHLD) continue;
+    if (signal == kReportSignal && details.si_code == SI_QUEUE && details.si_int == kReportRequest) {
+      if (reports != nullptr) reports->request();
+      continue;
+    }
     if (!witness.also_got(signal) || getpgid(program) != getpgrp()) kill(program, signal);
     if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU) take_default_action(signal);
   }
@@ -66,7 +73,7 @@ int relay_until_exit(pid_t program, const sigset_t& all) {
 
 void become(const std::vector<std::string>& command) { _exit(try_to_execute(command)); }
 
-Ending supervise(const std::vector<std::string>& command) {
+Ending supervise(const std::vector<std::string>& command, BackgroundReports* reports) {
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
@@ -91,7 +98,7 @@ Ending supervise(const std::vector<std::string>& command) {
   const bool started = read(exec_failed[0], &mark, 1) == 0;
   close(exec_failed[0]);
   release_inherited_descriptors();
-  return {program, relay_until_exit(program, all), started};
+  return {program, relay_until_exit(program, all, reports), started};
 }
 
 void end_as(const Ending& ending) {

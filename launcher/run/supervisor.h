@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "launcher/run/report_process.h"
+
 namespace torchprof {
 
 struct Ending {
@@ -17,8 +19,9 @@ struct Ending {
 
 // Replaces this process, or exits with 127 or 126 as a shell would.
 [[noreturn]] void become(const std::vector<std::string>& command);
-// Returns with all signals blocked, and with standard input and output closed.
-Ending supervise(const std::vector<std::string>& command);
+// Returns with all signals blocked, and with standard input and output closed. `reports` makes the
+// background reports that the program asks for.
+Ending supervise(const std::vector<std::string>& command, BackgroundReports* reports = nullptr);
 [[noreturn]] void end_as(const Ending& ending);
 
 }  // namespace torchprof

@@ -4,8 +4,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "collector/process_state.h"
 #include "launcher/commands/find_run.h"
-#include "report/read/run_folder.h"
+#include "launcher/runs/render_run.h"
 
 namespace torchprof {
 namespace {
@@ -25,10 +26,11 @@ Survey survey(const std::vector<fs::path>& runs) {
   for (const fs::path& path : runs) {
     const RunFolder run = list_run(path);
     found.state += recorded_state(run);
+    found.running |= !run.unseen_hosts.empty();
     for (const RecordingInfo& info : run.recordings) {
       std::error_code gone;
       found.state += std::to_string(fs::last_write_time(info.path, gone).time_since_epoch().count());
-      found.running |= info.running();
+      found.running |= !state_of(info).has_ended();
     }
   }
   return found;

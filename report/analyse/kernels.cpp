@@ -1,5 +1,7 @@
 #include "report/analyse/kernels.h"
 
+#include <span>
+
 #include "report/occupancy.h"
 
 namespace torchprof {
@@ -12,8 +14,37 @@ void MeanOccupancy::add(const Work& work) {
   weight_ += static_cast<double>(work.length().count());
 }
 
+void MeanOccupancy::add(const MeanOccupancy& other) {
+  sum_ += other.sum_;
+  weight_ += other.weight_;
+}
+
 std::optional<double> MeanOccupancy::mean() const {
   return weight_ > 0 ? std::optional(sum_ / weight_) : std::nullopt;
+}
+
+size_t limit_rows(std::vector<WorkTotals>& rows) {
+  constexpr size_t kMaxRows = 2000;
+  constexpr size_t kMaxTextBytes = 1'000'000;
+  size_t kept = 0;
+  for (size_t bytes = 0; kept < std::min(rows.size(), kMaxRows); ++kept) {
+    if ((bytes += rows[kept].name.size()) > kMaxTextBytes) break;
+  }
+  std::map<WorkClass, WorkTotals> others;
+  for (const WorkTotals& row : std::span(rows).subspan(kept)) {
+    WorkTotals& sum = others.try_emplace(row.kind, WorkTotals{"(others)", row.kind}).first->second;
+    sum.count += row.count;
+    sum.total += row.total;
+    sum.count_in_steps += row.count_in_steps;
+    sum.total_in_steps += row.total_in_steps;
+    sum.occupancy.add(row.occupancy);
+    sum.bytes += row.bytes;
+    sum.time_of_bytes += row.time_of_bytes;
+  }
+  const size_t merged = rows.size() - kept;
+  rows.resize(kept);
+  for (auto& [kind, sum] : others) rows.push_back(std::move(sum));
+  return merged;
 }
 
 WorkTables total_work(const Names& names, const std::map<int32_t, DeviceWork>& devices,

@@ -9,6 +9,7 @@ namespace torchprof {
 class MeanOccupancy {
  public:
   void add(const Work& work);
+  void add(const MeanOccupancy& other);
   [[nodiscard]] std::optional<double> mean() const;
 
  private:
@@ -33,6 +34,10 @@ struct WorkTables {
   std::vector<WorkTotals> kernels;  // both longest first
   std::vector<WorkTotals> transfers;
 };
+
+// Keeps the longest rows, and adds the others up in one row for each class of work. Returns how many those
+// were.
+size_t limit_rows(std::vector<WorkTotals>& rows);
 
 WorkTables total_work(const Names& names, const std::map<int32_t, DeviceWork>& devices,
                       const GpuSteps& steps);

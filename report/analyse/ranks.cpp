@@ -347,6 +347,8 @@ void drop_detail(RankSummary& rank) {
           .recorded = rank.recorded,
           .in_operators = rank.in_operators,
           .spans = rank.spans,
+          .process_count = rank.process_count,
+          .thread_count = rank.thread_count,
           .processes = std::move(rank.processes),
           .has_gpu_data = rank.has_gpu_data,
           .typical_gpu_steps = rank.typical_gpu_steps,
@@ -368,7 +370,7 @@ void thin_ranks(Summary& summary) {
     for (ProcessSummary& row : rank.processes)
       std::erase_if(row.threads, [](const ThreadTotals& thread) { return thread.open_spans.empty(); });
     const auto plain = std::remove_if(rank.processes.begin() + 1, rank.processes.end(), [](const auto& row) {
-      return row.threads.empty() && !row.process.ending;
+      return row.threads.empty() && !row.process.state.ended_abruptly();
     });
     rank.processes.erase(plain, rank.processes.end());
   }

@@ -1,5 +1,7 @@
 #include "report/analyse/summary.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "report/analyse/operator_device_time.h"
@@ -39,7 +41,9 @@ void Summary::add_rank(const Profile& profile, const Attribution& attribution, P
   for (const Process& process : profile.processes) {
     rank.processes.push_back({process, total_threads(profile, process)});
     for (const ThreadTotals& thread : rank.processes.back().threads) rank.spans += thread.spans;
+    rank.thread_count += rank.processes.back().threads.size();
   }
+  rank.process_count = rank.processes.size();
   if (!rank.processes.empty() && !rank.processes.front().threads.empty()) {
     rank.in_operators = rank.processes.front().threads.front().in_operators;
   }
@@ -55,6 +59,12 @@ void Summary::add_rank(const Profile& profile, const Attribution& attribution, P
   if (purpose == Purpose::kReport) {
     rank.flops = count_flops(profile, attribution, typical, rank.operators);
     rank.timeline = cut_timeline(profile, attribution, rank);
+  }
+  if (const size_t merged = limit_rows(rank.kernels) + limit_rows(rank.transfers)) {
+    add_notice(fmt::format(
+        "There are too many names of kernels and copies to list. The {} with the least time are in the rows "
+        "'(others)'. The trace has the exact names.",
+        merged));
   }
   ranks.push_back(std::move(rank));
   for (const std::string& notice : profile.notices) add_notice(notice);

@@ -34,6 +34,8 @@ struct RankSummary {
   Nanos recorded{};
   std::optional<Nanos> in_operators;  // on the main thread of the main process
   uint64_t spans = 0;
+  size_t process_count = 0;  // the page may list fewer of both
+  size_t thread_count = 0;
   OwnCost own_cost;  // its estimate holds only for our own recordings
   std::vector<ProcessSummary> processes;
   std::vector<OperatorTotals> operators;

@@ -22,7 +22,7 @@ ThreadTotals total_thread(const Profile& profile, const IntervalSet& windows, st
   totals.in_operators = total_length(intersect(unite(std::move(operators)), windows));
   totals.outside_operators = length_within(windows, extent) - totals.in_operators;
   std::ranges::stable_sort(open, {}, &Span::start);
-  for (const Span* span : open) totals.open_spans.push_back(profile.names[span->name].text);
+  for (const Span* span : open) totals.open_spans.push_back(profile.exact_name(*span));
   return totals;
 }
 

@@ -128,8 +128,8 @@ Side describe_side(const Source& source) {
             .settings =
                 fmt::format("{} {} {} {}", settings.shapes, settings.stack, settings.memory, settings.cuda)};
   Summary summary;
-  for (const auto& load : source.ranks) {
-    const Profile profile = load();
+  for (size_t position = 0; position < source.ranks.size(); ++position) {
+    const Profile profile = source.load_with_folded_names(position);
     summary.add_rank(profile, attribute(profile), Purpose::kComparison);
     if (summary.ranks.size() == 1) add_figures(profile, summary.ranks.front(), side);
   }

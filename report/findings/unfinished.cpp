@@ -1,6 +1,8 @@
 // The job died, or has stood still for far longer than it ever did.
 #include <fmt/ranges.h>
 
+#include <csignal>
+
 #include "collector/markers.h"
 #include "report/findings/places.h"
 #include "report/findings/rules.h"
@@ -9,6 +11,7 @@ namespace torchprof {
 namespace {
 
 using std::chrono::seconds;
+using Kind = ProcessState::Kind;
 
 // The least standstill: inside a span that began after the last step, elsewhere in a loop, and with no loop.
 constexpr seconds kLeastInSpan(5);
@@ -42,12 +45,10 @@ std::vector<OpenSpans> open_spans(const Process& process) {
 
 // Workers leave by _exit, or are ended by SIGTERM, as a matter of course. So may a rank that was forked.
 bool has_died(const Profile& profile, const Process& process) {
-  if (process.running || !process.ending || process.ending->starts_with("exited with status 0,"))
-    return false;
-  const bool killed = process.ending->starts_with("killed");
-  if (&process != &profile.main()) return killed && process.ending->find("SIGTERM") == std::string::npos;
-  return killed || process.ending->starts_with("exited") || !profile.world_size ||
-         !open_spans(process).empty();
+  const ProcessState& state = process.state;
+  if (!state.ended_abruptly() || state.exit_status == 0) return false;
+  if (&process != &profile.main()) return state.is(Kind::kKilled) && state.signal != SIGTERM;
+  return !state.is(Kind::kVanished) || !profile.world_size || !open_spans(process).empty();
 }
 
 // For how long nothing has been seen to begin or end, if that is far longer than usual.
@@ -88,7 +89,7 @@ std::optional<Nanos> standstill(const Subject& subject) {
 // Says where each thread was, and returns the first one's place as the end of a title.
 std::string add_threads(const Profile& profile, const ProcessAttribution& source, Finding& finding) {
   const Process& process = source.process();
-  const std::string_view was = process.running ? "is" : "was";
+  const std::string_view was = process.running() ? "is" : "was";
   const std::vector<OpenSpans> threads = open_spans(process);
   std::string where;
   for (size_t t = 0; t < std::min(threads.size(), kMostThreads); ++t) {
@@ -138,17 +139,16 @@ void add_last_operator(const Subject& subject, const ProcessAttribution& source,
   }
 }
 
-std::string_view fix_for(std::string_view ending) {
-  const auto has = [&](std::string_view part) { return ending.find(part) != ending.npos; };
-  if (has("SIGKILL"))
+std::string_view fix_for(const ProcessState& state) {
+  if (state.signal == SIGKILL)
     return "SIGKILL often comes from the kernel's out-of-memory killer or a scheduler's limit: check dmesg "
            "and the "
            "job's limits. TORCHPROF_MEMORY=1 shows which lines hold tensors.";
-  if (has("SIGTERM") || has("SIGINT") || has("SIGHUP"))
+  if (state.signal == SIGTERM || state.signal == SIGINT || state.signal == SIGHUP)
     return "Something asked it to stop: a user, a scheduler's time limit, or a launcher after another "
            "process "
            "failed. Look for an earlier error.";
-  if (has("killed"))
+  if (state.is(Kind::kKilled))
     return "Read the program's last output, and run it with PYTHONFAULTHANDLER=1 for the Python stack of a "
            "crash.";
   return "Read the program's last output, and look for a kill, a crash or a call of os._exit near that "
@@ -163,7 +163,7 @@ Findings find_unfinished(const Subject& subject) {
     return has_died(profile, source.process());
   });
   const bool died = dead != subject.attribution.end();
-  const std::optional<Nanos> still = !died && profile.main().running ? standstill(subject) : std::nullopt;
+  const std::optional<Nanos> still = !died && profile.main().running() ? standstill(subject) : std::nullopt;
   if (!died && !still) return {};
   const ProcessAttribution& source = died ? *dead : subject.attribution.front();
   const Process& process = source.process();
@@ -186,12 +186,10 @@ Findings find_unfinished(const Subject& subject) {
         "stacks.",
         process.pid);
   } else {
-    const std::string ending = process.ending.value_or("");
-    finding.title =
-        fmt::format("{} {}{}{}{}.", is_main ? "The job" : fmt::format("Helper process {}", process.pid),
-                    ending.starts_with("killed") ? "was " : "", ending,
-                    !where.empty() && ending.find(',') != std::string::npos ? "," : "", where);
-    finding.fix = fix_for(ending);
+    finding.title = fmt::format(
+        "{} {}{}{}.", is_main ? "The job" : fmt::format("Helper process {}", process.pid),
+        process.state.predicate(), !where.empty() && process.state.is(Kind::kExited) ? "," : "", where);
+    finding.fix = fix_for(process.state);
   }
   if (profile.world_size)
     finding.fix +=

@@ -13,13 +13,20 @@ function hasOpenSpans(process) {
  * @param {ProcessRow} process
  */
 function hasDied(process) {
-  if (process.running || process.ending === null) return false;
-  return process.main || hasOpenSpans(process) || process.ending.startsWith("killed");
+  if (process.ending === null) return false;
+  return process.main || hasOpenSpans(process) || process.state === "killed";
+}
+
+/** @param {ProcessRow} process */
+function mayBeRunning(process) {
+  return process.state === "running" || process.state === "unknown";
 }
 
 /** @param {ProcessRow} process */
 function processState(process) {
   if (process.running) return "still running";
+  if (process.state === "unknown") return "running on another host when last seen";
+  if (process.ending === null && process.exit_status) return `exited with status ${process.exit_status}`;
   return process.ending || (hasOpenSpans(process) ? "exited with spans still open" : "finished");
 }
 
@@ -64,7 +71,7 @@ function endingCallout(process) {
 
 runSection("endings", () => {
   const notable = summary.processes
-    .filter((process) => process.running || hasDied(process) || hasOpenSpans(process))
+    .filter((process) => mayBeRunning(process) || hasDied(process) || hasOpenSpans(process))
     .sort((a, b) => Number(hasDied(b)) - Number(hasDied(a)) || Number(b.main) - Number(a.main));
   if (notable.length === 0) return null;
   const column = (/** @type {ProcessRow[]} */ processes) => {

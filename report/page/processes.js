@@ -33,6 +33,6 @@ function processTable(processes) {
 rankSection("processes", (rank) => {
   const processes = rowsOfRank(summary.processes, rank).sort((a, b) => Number(b.main) - Number(a.main));
   if (processes.length === 0) return null;
-  return foldingCard("Processes and threads", counted(processes.length, "process", "processes"),
+  return foldingCard("Processes and threads", counted(rank.process_count, "process", "processes"),
     processTableState, () => processTable(processes));
 });

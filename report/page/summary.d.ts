@@ -53,6 +53,8 @@ interface RankRow {
   outside_us: Figure;
   /** Over all of the rank's processes. */
   spans: Figure;
+  process_count: number;
+  thread_count: number;
   /** How many steps the per-step GPU figures are means of. */
   typical_gpu_steps: Figure;
   /** Null for another profiler's trace. */
@@ -188,7 +190,10 @@ interface ProcessRow {
   command: string | null;
   /** Whether this is the rank's main process. */
   main: boolean;
-  running: boolean;
+  /** Null if its recording is a copy from another host, made while it ran. */
+  running: boolean | null;
+  state: "running" | "unknown" | "finished" | "exited" | "killed" | "vanished";
+  exit_status: number | null;
   /** Whether it reached an orderly exit. */
   finished: boolean;
   /** A phrase such as "killed by SIGKILL". */

@@ -146,7 +146,7 @@ runSection("verdict", () => {
   if (findings.length === 0) {
     const reason = reasonForNoVerdict();
     if (reason) return plainVerdict("warning", "?", "No verdict", reason);
-    const running = summary.processes.some((process) => process.main && process.running);
+    const running = summary.processes.some((process) => process.main && mayBeRunning(process));
     return plainVerdict("healthy", "✓", running ? "Nothing to fix so far" : "Nothing to fix",
       healthyCaption());
   }

@@ -1,7 +1,6 @@
 #include "report/read/process_record.h"
 
 #include <fmt/format.h>
-#include <sys/wait.h>
 
 #include "collector/host.h"
 #include "collector/large_vector.h"
@@ -18,16 +17,6 @@
 
 namespace torchprof {
 namespace {
-
-std::optional<std::string> ending_of(const RecordingInfo& info) {
-  const FileHeader& header = info.header;
-  if (header.reaped != Ticks{} && WIFSIGNALED(header.wait_status)) {
-    return "killed by " + signal_name(WTERMSIG(header.wait_status));
-  }
-  if (header.sealed != Ticks{} || info.alive) return std::nullopt;
-  if (header.reaped == Ticks{}) return "ended without an orderly exit";
-  return fmt::format("exited with status {}, skipping exit handlers", WEXITSTATUS(header.wait_status));
-}
 
 struct ThreadTrack {
   const ThreadRecord* thread = nullptr;
@@ -107,15 +96,28 @@ void add_notices(const Recording& recording, Profile& profile) {
   const FileHeader& header = recording.info.header;
   for (const std::string& notice : recording.notices) profile.notices.push_back(valid_utf8(notice));
   if (header.disk_error != 0) {
-    profile.notices.push_back(fmt::format("The recording of process {} stopped growing: {}.", header.pid,
-                                          error_text(header.disk_error)));
+    profile.notices.push_back(fmt::format(
+        "The recording of process {} stopped growing: {}.{}", header.pid, error_text(header.disk_error),
+        header.disk_error == ENOSPC ? " A run takes at most a quarter of a disk's free space." : ""));
+  }
+  const std::string host = file_name_part(field_text(header.host));
+  if (header.run_cap_reached != 0) {
+    profile.notices.push_back(fmt::format(
+        "The run's recordings on {} reached their cap, which TORCHPROF_MAX_RUN_MB sets, and stopped growing.",
+        host));
+  }
+  if (header.helpers_refused != 0) {
+    profile.notices.push_back(fmt::format(
+        "Some helper processes on {}, such as DataLoader workers, were not recorded, so their totals are "
+        "too low. The run was near TORCHPROF_MAX_RUN_MB, or a quarter of the disk's free space.",
+        host));
   }
   if (header.evicted_events != 0) {
     profile.notices.push_back(
         fmt::format("The recording of process {} filled up, and {} events from the middle of the run were "
-                    "evicted. Totals "
-                    "cover what was kept. TORCHPROF_MAX_MB sets its size.",
-                    header.pid, header.evicted_events));
+                    "evicted. Totals cover what was kept.{}",
+                    header.pid, header.evicted_events,
+                    header.run_cap_reached != 0 ? "" : " TORCHPROF_MAX_MB sets its size."));
   }
   if (header.evicted_timeline_chunks != 0) {
     profile.notices.push_back(fmt::format(
@@ -213,8 +215,7 @@ ProcessRecord read_process(const ProcessImages& images, const Clocks& clocks, Pr
   ProcessRecord record{.process = {{.host = file_name_part(field_text(last.header.host)),
                                     .pid = last.header.pid,
                                     .finished = last.header.sealed != Ticks{},
-                                    .running = last.running(),
-                                    .ending = ending_of(last)}}};
+                                    .state = state_of(last)}}};
   Process& process = record.process;
   for (const RecordingInfo& image : images) {
     Recording recording = read_recording(image);

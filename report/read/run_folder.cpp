@@ -1,16 +1,15 @@
 #include "report/read/run_folder.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "collector/control.h"
 #include "collector/host.h"
+#include "collector/recording_files.h"
 #include "collector/spool.h"
 #include "collector/text.h"
-#include "report/draft_file.h"
 
 namespace torchprof {
 
@@ -36,7 +35,15 @@ std::set<int> ranks_of(const std::vector<RecordingInfo>& recordings) {
   return ranks;
 }
 
-std::string stamp_of(const RunFolder& run) { return recording_folder(run.path) + "/.rendered"; }
+std::vector<std::string> hosts_with_nothing_copied(const RunFolder& run) {
+  std::set<std::string> hosts;
+  for (const std::string& name : names_in_folder(recording_folder(run.path))) {
+    if (name.ends_with(kSpoolSuffix)) hosts.insert(name.substr(0, name.size() - kSpoolSuffix.size()));
+  }
+  hosts.erase(host_name());
+  for (const RecordingInfo& info : run.recordings) hosts.erase(field_text(info.header.host));
+  return {hosts.begin(), hosts.end()};
+}
 
 }  // namespace
 
@@ -48,13 +55,14 @@ bool is_run_folder(const fs::path& path) {
 RunFolder list_run(const fs::path& path) {
   // An original in the spool is newer than its copy.
   std::map<std::string, fs::path> files;
-  for (const std::string& folder : {recording_folder(path), read_small_file(spool_link(path))}) {
-    for (const std::string& name : names_in_folder(folder)) {
-      if (name.ends_with(kRecordingSuffix)) files[name] = fs::path(folder) / name;
-    }
+  const fs::path home = recording_folder(path);
+  for (const fs::path& folder : {fs::path(read_small_file(spool_link(path))), home}) {
+    for (const std::string& name : recording_names(folder)) files.try_emplace(name, folder / name);
   }
   RunFolder run{.path = path};
-  for (const auto& [name, file] : files) {
+  for (auto& [name, file] : files) {
+    // Another renderer may have collected the spool meanwhile.
+    if (std::error_code ignored; !fs::exists(file, ignored)) file = home / name;
     try {
       if (const auto info = inspect_recording(file)) run.recordings.push_back(*info);
     } catch (const std::runtime_error& error) {
@@ -63,6 +71,7 @@ RunFolder list_run(const fs::path& path) {
     }
   }
   sort_by_age(run.recordings);
+  run.unseen_hosts = hosts_with_nothing_copied(run);
   return run;
 }
 
@@ -89,36 +98,34 @@ RunFolder list_runs(const std::vector<fs::path>& paths) {
 }
 
 std::string recorded_state(const RunFolder& run) {
-  uint64_t hash = 0;
+  uint64_t hash = run.unseen_hosts.size();
   for (const RecordingInfo& info : run.recordings) {
-    hash = hash_text(info.path.filename().string(), hash);
-    if (info.running()) hash += static_cast<uint64_t>(info.last_anchor.ticks);
+    const FileHeader& header = info.header;
+    const Ticks last_seen = header.sealed != Ticks{} ? header.sealed : info.last_anchor.ticks;
+    hash = hash_text(info.path.filename().string(), hash + static_cast<uint64_t>(last_seen));
+    hash += static_cast<uint64_t>(header.reaped);
   }
   return hexadecimal(hash);
 }
 
-bool is_rendered(const RunFolder& run) { return read_small_file(stamp_of(run)) == recorded_state(run); }
+void require_recordings(const RunFolder& run) {
+  if (!run.recordings.empty()) return;
+  if (!run.unreadable.empty()) throw std::runtime_error(run.unreadable.front());
+  throw std::runtime_error(run.path.string() + " holds no recording" +
+                           (run.unseen_hosts.empty() ? "" : ". " + advice_on_unseen_hosts(run)));
+}
 
-void mark_rendered(const RunFolder& run) { write_small_file(stamp_of(run), recorded_state(run)); }
-
-void collect_spool(const RunFolder& run) {
-  const fs::path home = recording_folder(run.path);
-  const fs::path spool = read_small_file(spool_link(run.path));
-  for (const RecordingInfo& info : run.recordings) {
-    if (info.path.parent_path() != spool) continue;
-    const OpenFile original(info.path, O_RDONLY);
-    DraftFile copy(home / info.path.filename());
-    std::string block(16 * kChunkBytes, '\0');
-    for (size_t offset = 0, got = 0; (got = original.read_at(offset, block.data(), block.size())) > 0;
-         offset += got) {
-      copy.append(std::string_view(block).substr(0, got));
-    }
-    copy.publish();
-    if (!info.running()) fs::remove(info.path);
-  }
-  if (spool.empty() || std::ranges::any_of(run.recordings, &RecordingInfo::running)) return;
-  unlink(control_path(spool).c_str());
-  rmdir(spool.c_str());
+std::string advice_on_unseen_hosts(const RunFolder& run) {
+  constexpr size_t kMaxNamed = 8;
+  const std::span hosts(run.unseen_hosts);
+  const size_t named = std::min(hosts.size(), kMaxNamed);
+  return valid_utf8(
+      fmt::format("What was recorded on {}{} is still in a local spool there. It is copied to the run's "
+                  "folder when the job "
+                  "ends there, or by `torchprof report {}` on that host.",
+                  fmt::join(hosts.first(named), ", "),
+                  named < hosts.size() ? fmt::format(" and {} more hosts", hosts.size() - named) : "",
+                  run.path.string()));
 }
 
 }  // namespace torchprof

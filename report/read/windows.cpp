@@ -102,13 +102,13 @@ std::string never_came(const std::string& marker, const ProcessRecord& record, c
                                     ? " It must be defined under that name and called from uncompiled Python."
                                     : "";
   return fmt::format("The marker '{}' {}.{}{}", valid_utf8(marker),
-                     record.process.running ? "has not come yet" : "never came", hint,
+                     record.process.state.has_ended() ? "never came" : "has not come yet", hint,
                      suggestions(record, names));
 }
 
 std::string why_empty(const ProcessRecord& record, const Names& names) {
   const Schedule& schedule = record.settings.schedule;
-  const std::string_view ended = record.process.running ? "has not yet reached" : "ended before";
+  const std::string_view ended = record.process.state.has_ended() ? "ended before" : "has not yet reached";
   const std::vector<Step>& steps = record.loop.steps;
   switch (schedule.kind) {
     case ScheduleKind::kManual:

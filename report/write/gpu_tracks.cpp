@@ -23,10 +23,11 @@ struct DeviceRange : Interval {
 
 class GpuTracks {
  public:
-  GpuTracks(TraceEvents& events, const Names& names, const ProcessAttribution& source, const HostTracks& host,
-            SpanArguments& arguments, Progress& progress)
+  GpuTracks(TraceEvents& events, const Profile& profile, const ProcessAttribution& source,
+            const HostTracks& host, SpanArguments& arguments, Progress& progress)
       : events_(events),
-        names_(names),
+        profile_(profile),
+        names_(profile.names),
         source_(source),
         host_(host),
         arguments_(arguments),
@@ -159,11 +160,11 @@ class GpuTracks {
       };
       size_t height = 0;
       for (const SpanPlace around : source_.enclosing(*placed->launch)) {
-        const NameIndex name = source_.process().span(around).name;
-        if (names_[name].kind != SpanKind::kRange) continue;
+        const Span& span = source_.process().span(around);
+        if (names_[span.name].kind != SpanKind::kRange) continue;
         DeviceRange& range = extend(host_.external_id(around));
         range.height = std::max(range.height, ++height);
-        if (!range.id) range.opening = opening(kCategory, name);
+        if (!range.id) range.opening = opening_of(kCategory, profile_.exact_name(span));
         range.id = host_.external_id(around);
       }
       if (!make_steps || placed->step == nullptr) continue;
@@ -239,6 +240,7 @@ class GpuTracks {
   }
 
   TraceEvents& events_;
+  const Profile& profile_;
   const Names& names_;
   const ProcessAttribution& source_;
   const HostTracks& host_;
@@ -252,9 +254,9 @@ class GpuTracks {
 
 }  // namespace
 
-void add_gpu_tracks(TraceEvents& events, const Names& names, const ProcessAttribution& source,
+void add_gpu_tracks(TraceEvents& events, const Profile& profile, const ProcessAttribution& source,
                     const HostTracks& host, SpanArguments& arguments, bool make_steps, Progress& progress) {
-  GpuTracks tracks(events, names, source, host, arguments, progress);
+  GpuTracks tracks(events, profile, source, host, arguments, progress);
   tracks.add_calls();
   tracks.add_devices(make_steps);
 }

@@ -26,7 +26,7 @@ struct HostTracks {
 };
 
 // `make_steps` adds a range for each step.
-void add_gpu_tracks(TraceEvents& events, const Names& names, const ProcessAttribution& source,
+void add_gpu_tracks(TraceEvents& events, const Profile& profile, const ProcessAttribution& source,
                     const HostTracks& host, SpanArguments& arguments, bool make_steps, Progress& progress);
 
 }  // namespace torchprof

@@ -5,9 +5,9 @@
 #include <map>
 #include <span>
 
-#include "report/analyse/ranks.h"
 #include "report/draft_file.h"
 #include "report/html.h"
+#include "report/write/page_limits.h"
 #include "report/write/summary_json.h"
 #include "report/write/timeline_json.h"
 
@@ -68,17 +68,7 @@ void append_base64(const DraftFile& page, const std::filesystem::path& path) {
 }  // namespace
 
 void write_page(const std::filesystem::path& folder, Summary& summary) {
-  thin_ranks(summary);
-  // A chart has no use for more points than this, and a week's steps would make the page slow.
-  constexpr size_t kMostSteps = 2000;
-  for (RankSummary& rank : summary.ranks) {
-    rank.steps = thin_steps(rank.steps, kMostSteps);
-    for (DeviceFigures& device : rank.devices) {
-      std::erase_if(device.steps, [&](const StepBreakdown& step) {
-        return !std::ranges::binary_search(rank.steps, step.index, {}, &StepRow::index);
-      });
-    }
-  }
+  limit_for_page(summary);
   const std::map<std::string_view, std::string> parts = {
       {"title", html_text(summary.title)}, {"style", torchprof_page_css},
       {"script", torchprof_page_script},   {"summary", script_data(summary_json(summary))},

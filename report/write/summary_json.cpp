@@ -60,6 +60,8 @@ void write_rank(Json& json, const RankSummary& rank, bool is_recording) {
   json.field("outside_us",
              rank.in_operators ? std::optional(rank.recorded - *rank.in_operators) : std::nullopt);
   json.field("spans", rank.spans);
+  json.field("process_count", rank.process_count);
+  json.field("thread_count", rank.thread_count);
   json.field("typical_gpu_steps", rank.has_gpu_data ? std::optional(rank.typical_gpu_steps) : std::nullopt);
   json.key("profiler_cost");
   is_recording ? json.object([&] { write_own_cost(json, rank.own_cost); }) : json.value(std::nullopt);
@@ -110,8 +112,12 @@ void write_process(Json& json, const RankSummary& rank, const ProcessSummary& ro
   json.field("command", if_known(row.process.command));
   json.field("main", &row == rank.processes.data());
   json.field("finished", row.process.finished);
-  json.field("running", row.process.running);
-  json.field("ending", row.process.ending);
+  const ProcessState& state = row.process.state;
+  json.field("running",
+             state.is(ProcessState::Kind::kUnknown) ? std::nullopt : std::optional(row.process.running()));
+  json.field("state", std::string_view(state.name()));
+  json.field("exit_status", state.exit_status);
+  json.field("ending", state.ending());
   json.array("open_spans", [&] {
     for (const ThreadTotals& thread : row.threads) {
       for (const std::string& name : thread.open_spans) json.value(name);

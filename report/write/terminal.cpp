@@ -120,7 +120,8 @@ std::string headline(const RankSummary& rank) {
 void add_endings(const RankSummary& rank, std::vector<std::string>& lines) {
   for (const ProcessSummary& row : rank.processes) {
     const ProcessFacts& process = row.process;
-    const std::string state = process.running ? "is still running" : process.ending.value_or("exited");
+    std::string state = process.state.ending().value_or(process.state.predicate());
+    if (process.state.is(ProcessState::Kind::kUnknown)) state += " on " + process.host;
     const std::string who = fmt::format("process {} (rank {}) {}", process.pid, rank.rank, state);
     const size_t before = lines.size();
     for (const ThreadTotals& thread : row.threads) {
@@ -129,7 +130,8 @@ void add_endings(const RankSummary& rank, std::vector<std::string>& lines) {
       lines.push_back(fmt::format("{}, with thread {} inside {}", who, thread.tid, path));
     }
     const bool main = &row == rank.processes.data();
-    if (main && lines.size() == before && (process.running || process.ending)) lines.push_back(who);
+    if (main && lines.size() == before && !process.state.is(ProcessState::Kind::kFinished))
+      lines.push_back(who);
   }
 }
 

@@ -103,7 +103,7 @@ void TraceWriter::add(const Profile& profile, const Attribution& attribution, Pr
   for (const ProcessAttribution& source : attribution)
     hosts.push_back(add_process(profile, source, arguments, make_steps, progress));
   for (size_t i = 0; i < hosts.size(); ++i)
-    add_gpu_tracks(events_, profile.names, attribution[i], hosts[i], arguments, make_steps, progress);
+    add_gpu_tracks(events_, profile, attribution[i], hosts[i], arguments, make_steps, progress);
   arguments.add_tables(hosts.front().pid);
 }
 
@@ -136,9 +136,10 @@ HostTracks TraceWriter::add_process(const Profile& profile, const ProcessAttribu
     for (const Span& span : track.spans) {
       const Name& name = profile.names[span.name];
       std::string& opening = openings[span.name];
-      if (opening.empty())
-        opening = opening_of(name.kind == SpanKind::kRange ? "user_annotation" : "cpu_op", name.text);
-      events_.begin(opening, place, span);
+      const std::string_view category = name.kind == SpanKind::kRange ? "user_annotation" : "cpu_op";
+      if (opening.empty()) opening = opening_of(category, name.text);
+      span.exact_name == 0 ? events_.begin(opening, place, span)
+                           : events_.begin(opening_of(category, profile.exact_name(span)), place, span);
       events_.argument("External id", id++);
       add_span_arguments(events_, span);
       arguments.add_inputs(span.inputs);

@@ -71,7 +71,7 @@ Capture* Capture::start(const Cupti& cupti) {
   capture = made;
   pthread_atfork(nullptr, nullptr, [] { capture = nullptr; });
   // Handlers run newest first, and this one must come before CUPTI's own.
-  std::atexit(leave_run);
+  leave_run_at_exit();
   made->follow_phase();
   return made;
 }
@@ -244,7 +244,7 @@ void Capture::on_callback(void* self, CUpti_CallbackDomain domain, CUpti_Callbac
 void Capture::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
   if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
     // By now the CUDA runtime has registered its own teardown.
-    std::atexit(leave_run);
+    leave_run_at_exit();
     return;
   }
   const auto& graph = *static_cast<const CUpti_GraphData*>(resource.resourceDescriptor);

@@ -1,22 +1,24 @@
 """The job behaves as if it were not profiled."""
 
 import re
-import shutil
 
 import pytest
-from harness import BUILD, LAUNCHER, LIBRARY, PYTHON, Run, execute, launch, preload, script
+from harness import (
+    BUILD,
+    LAUNCHER,
+    LIBRARY,
+    PYTHON,
+    Run,
+    execute,
+    install_with_renderer,
+    launch,
+    preload,
+    script,
+    with_own_disk,
+)
 
 TRAINER = BUILD / "examples/trainer"
 either_way = pytest.mark.parametrize("start", [launch, preload])
-
-
-def with_own_disk(tmp_path, mount_options, command):
-    """Runs a shell command with a small file system of its own at ./disk."""
-    (tmp_path / "disk").mkdir()
-    line = f"mount -t tmpfs -o {mount_options} tmpfs disk && export TORCHPROF_DIR=disk && {command}"
-    if execute("unshare", "-Urm", "true").returncode != 0:
-        pytest.skip("this machine does not allow a mount namespace")
-    return execute("unshare", "-Urm", "sh", "-c", line, cwd=tmp_path)
 
 
 def test_the_library_needs_only_glibc_and_exports_only_what_it_interposes():
@@ -102,12 +104,6 @@ def test_the_output_folder_may_be_deleted_mid_run(tmp_path):
     """
     run = preload(tmp_path, PYTHON, script(tmp_path, source))
     assert (run.status, run.stdout, run.stderr.count("\n")) == (0, "1.0\n", 1)
-
-
-def install_with_renderer(folder, shell_script):
-    for part in "bin", "lib":
-        shutil.copytree(BUILD / part, folder / part)
-    (folder / "bin/torchprof").write_text(f"#!/bin/sh\n{shell_script}\n")
 
 
 @pytest.mark.parametrize(("schedule", "open_spans"), [("all", ["aten::sum"]), ("manual", [])])

@@ -6,14 +6,23 @@ import sys
 from collections import Counter
 
 import pytest
-from harness import BUILD, LIBRARY, PYTHON, WORKLOADS, end, execute, launch, load_trace, nest, preload, script
+from harness import (
+    BUILD,
+    LIBRARY,
+    PYTHON,
+    WORKLOADS,
+    end,
+    execute,
+    launch,
+    load_trace,
+    nest,
+    preload,
+    runs_in,
+    script,
+)
 
 TRAINER = BUILD / "examples/trainer"
 either_way = pytest.mark.parametrize("start", [launch, preload])
-
-
-def runs_in(folder):
-    return [path for path in (folder / "torchprof-out").iterdir() if path.name != "latest"]
 
 
 @pytest.mark.every_torch

@@ -1,11 +1,16 @@
 // Preloaded, this makes everything under $ODD_FOLDER behave like a file system that cannot be mounted here.
 // $ODD_KIND is "nfs", or "unmappable" for one that refuses shared mappings. With "old-kernel", madvise has
-// no MADV_POPULATE_WRITE anywhere, as before Linux 5.14.
+// no MADV_POPULATE_WRITE anywhere, as before Linux 5.14. With "local-locks", a lock keeps no other process
+// out, as between the nodes of some network file systems, and the first rename to summary.json waits for as
+// long as the file $ODD_GATE exists.
 #include <dlfcn.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <string>
@@ -33,7 +38,8 @@ int statfs(const char* path, struct statfs* result) noexcept {
 }
 
 void* mmap(void* address, size_t length, int protection, int flags, int file, off_t offset) noexcept {
-  if ((flags & MAP_SHARED) != 0 && !is("old-kernel") && inside("/proc/self/fd/" + std::to_string(file))) {
+  if ((flags & MAP_SHARED) != 0 && (is("nfs") || is("unmappable")) &&
+      inside("/proc/self/fd/" + std::to_string(file))) {
     if (is("nfs")) std::abort();  // it would have worked, which is the danger
     errno = ENODEV;
     return MAP_FAILED;
@@ -45,4 +51,17 @@ int madvise(void* address, size_t length, int advice) noexcept {
   if (advice != 23 || !is("old-kernel")) return real(madvise, "madvise")(address, length, advice);
   errno = EINVAL;
   return -1;
+}
+
+int flock(int file, int operation) noexcept {
+  if (is("local-locks") && inside("/proc/self/fd/" + std::to_string(file))) return 0;
+  return real(flock, "flock")(file, operation);
+}
+
+int rename(const char* from, const char* to) noexcept {
+  const char* gate = std::getenv("ODD_GATE");
+  if (gate != nullptr && std::string_view(to).ends_with("/summary.json") && truncate(gate, 1) == 0) {
+    while (access(gate, F_OK) == 0) usleep(1000);
+  }
+  return real(rename, "rename")(from, to);
 }

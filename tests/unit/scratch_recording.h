@@ -17,7 +17,7 @@ class ScratchRecording {
                             std::optional<Anchor> origin = {}) {
     folder_ = testing::TempDir() + "torchprof-XXXXXX";
     EXPECT_NE(mkdtemp(folder_.data()), nullptr);
-    EXPECT_EQ(writer_->create(folder_, max_bytes, clock, origin.value_or(take_anchor(clock))), 0);
+    EXPECT_EQ(writer_->create(folder_, {max_bytes}, clock, origin.value_or(take_anchor(clock))), 0);
   }
   ScratchRecording(const ScratchRecording&) = delete;
   ScratchRecording& operator=(const ScratchRecording&) = delete;

@@ -1,0 +1,52 @@
+"""Measures the report of a program that gives each of a million ranges a name of its own.
+
+Usage: scripts/benchmark many_names. The names carry a counter, or are random words that no pattern folds.
+Exits with status 1 if a target is missed.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from rendering import report_again
+from turns import BUILD, check
+
+PROGRAM = """
+import random, string, torch
+x = torch.ones(4)
+for i in range(10**6):
+    with torch.profiler.record_function({}):
+        x.neg_()
+"""
+NAMES = {
+    "one name": "'request'",
+    "counters": "f'request {i}'",
+    "random words": "'request ' + ''.join(random.choices(string.ascii_letters, k=12))",
+}
+
+
+def main() -> None:
+    targets = {}
+    for kind, expression in NAMES.items():
+        with tempfile.TemporaryDirectory() as folder:
+            options = ["--quiet", "--schedule=all", "--max-embed-mb=0", f"--dir={folder}", "--run=run"]
+            program = [sys.argv[1], "-c", PROGRAM.format(expression)]
+            subprocess.run([BUILD / "bin/torchprof-run", *options, *program], check=True)
+            run = Path(folder, "run")
+            report = report_again(run)
+            rows = json.loads((run / "summary.json").read_text())["ops"]
+            assert sum(row["count"] for row in rows if row["kind"] == "range") == 10**6
+            page = (run / "report.html").stat().st_size / 1e6
+        print(
+            f"{kind}: a page of {page:.1f} MB, made in {report.seconds:.1f} s and {report.megabytes:.0f} MB"
+        )
+        targets[f"{kind}: a page under 10 MB, rendered in under 500 MB"] = (
+            page < 10 and report.megabytes < 500
+        )
+    check(targets)
+
+
+if __name__ == "__main__":
+    main()

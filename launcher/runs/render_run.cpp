@@ -1,0 +1,130 @@
+#include "launcher/runs/render_run.h"
+
+#include <sys/resource.h>
+
+#include <set>
+
+#include "collector/control.h"
+#include "collector/disk_budget.h"
+#include "collector/host.h"
+#include "collector/process_state.h"
+#include "collector/run.h"
+#include "launcher/messages.h"
+#include "launcher/runs/collect_spool.h"
+#include "launcher/runs/turns.h"
+#include "report/draft_file.h"
+#include "report/read/load_run.h"
+#include "report/render.h"
+#include "report/write/terminal.h"
+
+namespace torchprof {
+namespace {
+
+namespace fs = std::filesystem;
+using Occasion = RenderRequest::Occasion;
+
+// Each further pass needs another rank to have ended during the one before.
+constexpr int kMaxPasses = 8;
+
+fs::path stamp_of(const RunFolder& run) { return recording_folder(run.path) + "/.rendered"; }
+
+void mark_rendered(const RunFolder& run) {
+  try {
+    const DraftFile stamp(stamp_of(run));
+    stamp.append(recorded_state(run));
+    stamp.publish();
+  } catch (const std::system_error&) {
+    // A missing stamp only costs a second rendering.
+    unlink(stamp_of(run).c_str());
+  }
+}
+
+bool runs_here(const RunFolder& run) { return std::ranges::any_of(run.recordings, &RecordingInfo::running); }
+
+bool is_wanted(const RunFolder& run, const RenderRequest& request) {
+  if (request.occasion == Occasion::kBackground) return runs_here(run);
+  if (request.leaving != 0 && run.recordings.empty()) return false;
+  if (request.occasion != Occasion::kProcessLeaving) return true;
+  // A process's own descendants do not count: they may linger, or leave by _exit and never report.
+  const bool another_will_report = std::ranges::any_of(run.recordings, [&](const RecordingInfo& info) {
+    return info.running() && std::ranges::count(info.header.ancestors, request.leaving) == 0;
+  });
+  return !another_will_report && !is_rendered(run);
+}
+
+std::set<fs::path> ended_ranks(const RunFolder& run) {
+  std::set<fs::path> names;
+  for (const RecordingInfo& info : run.recordings) {
+    if (info.header.helper_of == 0 && state_of(info).has_ended()) names.insert(info.path.filename());
+  }
+  return names;
+}
+
+struct Rendering {
+  Settings settings;
+  std::string closing_lines;
+};
+
+Rendering render_once(RunFolder run, bool may_remove_helpers) {
+  std::set<fs::path> unused;
+  RunSelection selection;
+  if (may_remove_helpers) selection.on_unused = [&](const RecordingInfo& info) { unused.insert(info.path); };
+  const Source source = open_run(run, selection);
+  Settings settings = with_environment(source.settings);
+  const Summary summary = render(source, settings, run.path);
+  for (const fs::path& path : unused) remove_recording(path);
+  std::erase_if(run.recordings, [&](const RecordingInfo& info) { return unused.contains(info.path); });
+  mark_rendered(run);
+  return {std::move(settings), closing_lines(summary, run.path)};
+}
+
+// Returns the failure, so that a folder with room for the report and not for the recordings gets its report.
+std::exception_ptr try_to_collect(const fs::path& run, Copying copying) {
+  try {
+    collect_spool(run, copying);
+    return nullptr;
+  } catch (const std::system_error&) {
+    return std::current_exception();
+  }
+}
+
+}  // namespace
+
+std::optional<Settings> render_run(const fs::path& path, const RenderRequest& request) {
+  const bool background = request.occasion == Occasion::kBackground;
+  Turn turn;
+  if (background) {
+    setpriority(PRIO_PROCESS, 0, 19);
+    turn = wait_for_background_turn(path);
+    if (!turn) return std::nullopt;
+    DraftFile::limit_total_bytes(share_of_disk(path, 0));
+  }
+  const Nanos began = system_time(CLOCK_REALTIME);
+  const Copying copying = background ? Copying::kWithinShareOfDisk : Copying::kEverything;
+  const std::exception_ptr copy_failure = try_to_collect(path, copying);
+  if (!turn) turn = wait_for_turn(path);
+  RunFolder run = list_run(path);
+  std::optional<Rendering> rendering;
+  for (int pass = 1; pass > 1 || is_wanted(run, request); ++pass) {
+    const std::set<fs::path> ended = ended_ranks(run);
+    try {
+      rendering = render_once(std::move(run), request.occasion != Occasion::kAsked);
+    } catch (const std::system_error& error) {
+      // Another renderer may have moved a recording out of the spool.
+      if (error.code() != std::errc::no_such_file_or_directory || pass == kMaxPasses) throw;
+      rendering.reset();
+    }
+    run = list_run(path);
+    // While a process runs here, a later report is sure to come.
+    if (rendering && (pass == kMaxPasses || runs_here(run) || ended_ranks(run) == ended)) break;
+  }
+  if (background) rest_after_background_report(path, began);
+  if (rendering && !rendering->settings.quiet) fputs(rendering->closing_lines.c_str(), stderr);
+  if (copy_failure && !background) std::rethrow_exception(copy_failure);
+  if (!rendering) return std::nullopt;
+  return std::move(rendering->settings);
+}
+
+bool is_rendered(const RunFolder& run) { return read_small_file(stamp_of(run)) == recorded_state(run); }
+
+}  // namespace torchprof
