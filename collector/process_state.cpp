@@ -51,7 +51,8 @@ ProcessState state_of(const RecordingInfo& info) {
   if (sealed && header.exit_status_plus_one == 0) return {Kind::kFinished};
   if (sealed) return {Kind::kFinished, static_cast<uint8_t>(header.exit_status_plus_one - 1)};
   if (info.alive) return {Kind::kRunning};
-  return {header.copied != 0 && !is_known_to_be_gone(header) ? Kind::kUnknown : Kind::kVanished};
+  if (header.copied != 0 && !is_known_to_be_gone(header)) return {Kind::kUnknown};
+  return {.kind = Kind::kVanished, .may_be_forked = header.forked != 0 || header.created == Ticks{}};
 }
 
 }  // namespace torchprof

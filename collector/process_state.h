@@ -20,6 +20,7 @@ struct ProcessState {
   Kind kind = Kind::kFinished;
   std::optional<int> exit_status;
   int signal = 0;
+  bool may_be_forked = true;  // known for kVanished. A forked process leaves by _exit as a matter of course
 
   [[nodiscard]] bool is(Kind other) const { return kind == other; }
   [[nodiscard]] bool has_ended() const { return !is(Kind::kRunning) && !is(Kind::kUnknown); }

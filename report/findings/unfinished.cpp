@@ -48,7 +48,8 @@ bool has_died(const Profile& profile, const Process& process) {
   const ProcessState& state = process.state;
   if (!state.ended_abruptly() || state.exit_status == 0) return false;
   if (&process != &profile.main()) return state.is(Kind::kKilled) && state.signal != SIGTERM;
-  return !state.is(Kind::kVanished) || !profile.world_size || !open_spans(process).empty();
+  return !state.is(Kind::kVanished) || !state.may_be_forked || !profile.world_size ||
+         !open_spans(process).empty();
 }
 
 // For how long nothing has been seen to begin or end, if that is far longer than usual.

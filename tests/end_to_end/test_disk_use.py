@@ -8,7 +8,8 @@ EPOCHS = 30
 NEW_WORKERS = f"""
     import glob
     data = torch.utils.data.TensorDataset(torch.ones(8, 4))
-    weight = torch.ones(4, requires_grad=True)
+    with record_function("set-up"):
+        weight = torch.ones(4, requires_grad=True)
     optimizer = torch.optim.SGD([weight], lr=0.01)
     for epoch in range({EPOCHS}):
         for (batch,) in torch.utils.data.DataLoader(data, batch_size=4, num_workers=2):
@@ -29,10 +30,10 @@ def recorded_bytes(run):
         (["--schedule=last=3"], 12),
         (["--schedule=wait=10,active=4"], 3),
         (["--schedule=manual"], 0),
-        (["--schedule=inside=never"], 0),
+        (["--schedule=inside=set-up"], 0),
         (["--schedule=all", "--ranks=1"], 0),
     ],
-    ids=" ".join,
+    ids=str,
 )
 def test_workers_outside_what_is_kept_leave_nothing(tmp_path, options, kept_epochs):
     run = launch(tmp_path, PYTHON, script(tmp_path, NEW_WORKERS), options=options)
@@ -67,8 +68,10 @@ def test_the_runs_cap_covers_all_its_processes_together(tmp_path):
 def test_the_job_can_still_save_its_checkpoint(tmp_path):
     source = """
         x = torch.ones(1)
-        for _ in range(400_000):
-            x.neg_()
+        for _ in range(40):
+            with record_function("step"):
+                for _ in range(10_000):
+                    x.neg_()
         torch.save(torch.zeros(10 << 20, dtype=torch.uint8), "disk/checkpoint.pt")
         print("saved")
     """

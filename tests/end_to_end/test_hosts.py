@@ -107,7 +107,9 @@ def check_complete(cwd, steps):
     run = job(cwd)
     assert steps_by_rank(run) == dict(enumerate(steps))
     assert list(states(run).values()) == ["finished"] * len(steps)
-    assert (run.notices, [f for f in run.summary["findings"] if f["id"] == "unfinished"]) == ([], [])
+    # The program has no collectives, so the hosts' clocks cannot be aligned.
+    assert [notice for notice in run.notices if "on the host's own clock" not in notice] == []
+    assert "unfinished" not in [finding["id"] for finding in run.summary["findings"]]
     assert len(run.traces) == len(list(run.folder.glob("recording/*.tprec"))) == len(steps)
     assert [*cwd.glob("node*/*"), *run.folder.glob("**/*.draft"), *run.folder.glob("**/*.spool")] == []
 

@@ -3,6 +3,7 @@
 Each runs in a network namespace of its own, which has nothing but loopback.
 """
 
+import os
 import shlex
 import shutil
 
@@ -48,8 +49,11 @@ def on_own_network(cwd, program, line, env=None):
     if not shutil.which(program):
         pytest.skip(f"{program} is not installed")
     (cwd / "hosts").write_text("127.0.0.1 localhost node0\n")
-    set_up = "hostname node0 && ip link set lo up && mount --bind hosts /etc/hosts || exit"
-    command = "unshare", "-Urnupf", "--mount-proc", "sh", "-c", f"{set_up}\n{line}"
+    # Slurm resolves no name on a machine whose only address is 127.0.0.1.
+    network = "ip link set lo up && ip address add 127.0.0.2/8 dev lo"
+    set_up = f"hostname node0 && {network} && mount --bind hosts /etc/hosts || exit"
+    as_root = [] if os.geteuid() == 0 else ["-Ur"]
+    command = "unshare", *as_root, "-nup", "--kill-child", "--mount-proc", "sh", "-c", f"{set_up}\n{line}"
     done = execute(*command, cwd=cwd, env={"TORCHPROF_STEP": "step", **(env or {})})
     assert done.returncode == 0, done.stderr
     return done
@@ -95,6 +99,7 @@ def test_an_mpirun_over_two_hosts_is_one_run(tmp_path, mpi, place):
     assert hosts == ["node1", "node1", "node2", "node2"]
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="Slurm's daemons call setgroups, which needs root")
 @either_way
 def test_each_srun_is_one_run(tmp_path, how):
     (tmp_path / "slurm").mkdir()
@@ -102,8 +107,8 @@ def test_each_srun_is_one_run(tmp_path, how):
     steps = [profiled("srun -n 3", how, "inside", 5), profiled("srun -n 2", how, "outside", 6)]
     line = f"""
         slurmctld -D 2>slurmctld.log & slurmd -D 2>slurmd.log &
-        until sinfo -h -t idle | grep -q node0; do sleep 0.1; done
-        timeout 120 salloc -n 3 sh -c {shlex.quote(" && ".join(steps))}
+        timeout 30 sh -c 'until sinfo -h -t idle | grep -q node0; do sleep 0.1; done' || exit
+        timeout 60 salloc -n 3 sh -c {shlex.quote(" && ".join(steps))}
     """
     on_own_network(tmp_path, "slurmctld", line, {"SLURM_CONF": tmp_path / "slurm.conf"})
     assert steps_of_runs(tmp_path) == [[5, 5, 5], [6, 6]]
