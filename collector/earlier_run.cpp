@@ -35,15 +35,15 @@ bool ended_before(const PeekedRecording& recording, Nanos unix_time) {
 
 // The file name of the earlier run's oldest recording. Empty if the folder holds no earlier run.
 std::string start_of_earlier_run(const Run& run) {
-  if (!run.reusing_name_since) return {};
+  if (!run.may_reuse_name) return {};
   const uint64_t job = scheduler_job();
   std::string oldest;
   for (const std::string& folder : {recording_folder(run.folder), read_small_file(spool_link(run.folder))}) {
     for (const std::string& name : recording_names(folder)) {
-      if (creation_time(name) >= *run.reusing_name_since) return {};
+      if (creation_time(name) >= run.started) return {};
       const std::optional<PeekedRecording> recording = peek_recording(path_in(folder, name));
       if (!recording) continue;
-      if (!ended_before(*recording, *run.reusing_name_since)) return {};
+      if (!ended_before(*recording, run.started)) return {};
       if (job != 0 && recording->header.scheduler_job == job) return {};
       if (oldest.empty() || creation_time(name) < creation_time(oldest)) oldest = name;
     }
@@ -76,7 +76,7 @@ bool is_latest(const std::string& run_folder) {
 bool holds_earlier_run(const Run& run) { return !start_of_earlier_run(run).empty(); }
 
 void set_earlier_run_aside(const Run& run) {
-  if (!run.reusing_name_since) return;
+  if (!run.may_reuse_name) return;
   // The lock keeps this host's processes out of the spool until it has moved.
   const int lock = open(std::string(folder_of(run.folder)).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (lock < 0) return;

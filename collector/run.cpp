@@ -24,15 +24,19 @@ std::string fingerprint(const Settings& settings) {
   return hexadecimal(hash_text(settings.dir + '\n' + settings.run + '\n' + settings.spool));
 }
 
+bool is_shell(std::string_view path) {
+  constexpr auto kShells =
+      std::to_array<std::string_view>({"sh", "bash", "dash", "zsh", "ksh", "ash", "fish", "csh", "tcsh"});
+  std::string_view program = base_name(path);
+  if (program.starts_with('-')) program.remove_prefix(1);
+  return std::ranges::find(kShells, program) != kShells.end();
+}
+
 enum class Role { kCommand, kShellForCommands, kInteractiveShell };
 
 // A shell that runs a script file is one command. Any other shell only runs commands, each its own run.
 Role role_of(const std::vector<std::string>& command) {
-  constexpr auto kShells =
-      std::to_array<std::string_view>({"sh", "bash", "dash", "zsh", "ksh", "ash", "fish", "csh", "tcsh"});
-  std::string_view program = base_name(command.front());
-  if (program.starts_with('-')) program.remove_prefix(1);
-  if (std::ranges::find(kShells, program) == kShells.end()) return Role::kCommand;
+  if (!is_shell(command.front())) return Role::kCommand;
   for (size_t i = 1; i < command.size(); ++i) {
     const std::string& word = command[i];
     if (!word.starts_with('-') && !word.starts_with('+')) return Role::kCommand;
@@ -60,8 +64,9 @@ bool Run::top_is_running() const {
 Run start_run(const Settings& settings, const std::vector<std::string>& command) {
   const RunName name = name_run(settings, command);
   Run run{.folder = path_in(absolute_path(settings.dir), name.text),
-          .spool = settings.spool.empty() ? "" : absolute_path(settings.spool)};
-  if (!name.unique) run.reusing_name_since = system_time(CLOCK_REALTIME);
+          .spool = settings.spool.empty() ? "" : absolute_path(settings.spool),
+          .started = system_time(CLOCK_REALTIME),
+          .may_reuse_name = !name.unique};
   become_top(run);
   return run;
 }
@@ -70,10 +75,10 @@ std::optional<Run> inherited_run(const Settings& settings) {
   std::string_view text = variable(kRunVariable);
   if (text.empty() && !variable("OMPI_COMM_WORLD_SIZE").empty()) text = variable(kOpenMpiRunVariable);
   const auto fields = split(text, ':');
-  if (fields.size() < 8 || fields[0] != fingerprint(settings)) return std::nullopt;
+  if (fields.size() < 9 || fields[0] != fingerprint(settings)) return std::nullopt;
   const auto number = [&](size_t field) { return parse_number<uint64_t>(fields[field]).value_or(0); };
-  const std::string_view paths = text.substr(static_cast<size_t>(fields[7].data() - text.data()));
-  const size_t length = number(6);
+  const std::string_view paths = text.substr(static_cast<size_t>(fields[8].data() - text.data()));
+  const size_t length = number(7);
   if (length == 0 || length > paths.size()) return std::nullopt;
   return Run{.folder = std::string(paths.substr(0, length)),
              .spool = std::string(paths.substr(length)),
@@ -81,7 +86,8 @@ std::optional<Run> inherited_run(const Settings& settings) {
              .top_is_launcher = fields[2] == "launcher",
              .top_birth = number(3),
              .top_scope = number(4),
-             .reusing_name_since = number(5) == 0 ? std::nullopt : std::optional(Nanos(number(5)))};
+             .started = Nanos(number(5)),
+.may_reuse_name = number(6) != 0};
 }
 
 Run join_run(const Settings& settings, const std::vector<std::string>& command) {
@@ -112,8 +118,19 @@ std::string describe_run(const Run& run, const Settings& settings) {
   const auto field = [](auto number) { return std::to_string(number) + ":"; };
   return fingerprint(settings) + ":" + field(run.top) + (run.top_is_launcher ? "launcher:" : "program:") +
          field(run.top_birth) + field(run.top_scope) +
-         field(run.reusing_name_since.value_or(Nanos()).count()) + field(run.folder.size()) + run.folder +
+         field(run.started.count()) + field(run.may_reuse_name ? 1 : 0) + field(run.folder.size()) + run.folder +
          run.spool;
+}
+
+bool is_run_by_shell() {
+  // Programs such as `timeout` and `uv run` stay between a shell and its command.
+  constexpr size_t kMaxAncestors = 4;
+  for (const pid_t ancestor : ancestors(kMaxAncestors)) {
+    const std::string program = command_line(ancestor).front();
+    if (is_shell(program)) return true;
+    if (base_name(program).starts_with("python")) return false;
+  }
+  return false;
 }
 
 void mark_latest(const std::string& run_folder) {

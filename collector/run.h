@@ -23,8 +23,8 @@ struct Run {
   // Both are 0 in a container whose launcher is outside it, where `top` only stands in for that launcher.
   uint64_t top_birth = 0;
   uint64_t top_scope = 0;  // see pid_scope()
-  // If an earlier run may still hold the name, the Unix time when this command started. See earlier_run.h.
-  std::optional<Nanos> reusing_name_since;
+  Nanos started{};         // the Unix time when the command started, which tells it from others of this name
+  bool may_reuse_name = false;          // an earlier run may still hold the name; see earlier_run.h
   bool came_from_another_host = false;  // this process is the first here, so no inherited pid means anything
 
   [[nodiscard]] bool top_is_running() const;
@@ -40,6 +40,9 @@ Run join_run(const Settings& settings, const std::vector<std::string>& command);
 void hand_down_run(const Run& run, const Settings& settings, const std::vector<std::string>& command);
 // The value for kRunVariable.
 std::string describe_run(const Run& run, const Settings& settings);
+
+// Whether a shell runs this process as one of its commands. A Python program's worker is no such command.
+bool is_run_by_shell();
 
 inline std::string recording_folder(const std::string& run_folder) { return run_folder + "/recording"; }
 // Points `latest`, beside the run's folder, at it.

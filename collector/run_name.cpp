@@ -81,26 +81,15 @@ std::optional<RunName> torchrun_name(Words command) {
   };
   const std::string id = option({"--rdzv-id", "--rdzv_id"}, "PET_RDZV_ID");
   if (is_uuid(id)) return RunName{file_name_part("torchrun-" + id)};
-  // Users pick ids such as "1". With the address where its nodes meet, an id tells apart the jobs of one
-  // time.
   const std::string nodes = option({"--nnodes"}, "PET_NNODES");
-  const std::string endpoint = option({"--rdzv-endpoint", "--rdzv_endpoint"}, "PET_RDZV_ENDPOINT");
-  if (id.empty() || endpoint.empty() || !is_over_one(nodes.substr(nodes.rfind(':') + 1))) return std::nullopt;
-  return RunName{file_name_part("torchrun-" + id.substr(0, 100) + "-" + short_hash(endpoint))};
-}
-
-// The script or module for an interpreter, else the program.
-std::string program_name(const std::vector<std::string>& command) {
-  std::string_view name = base_name(command.front());
-  for (size_t i = command.size() - 1; i > 0; --i) {
-    if (command[i].ends_with(".py") || command[i].ends_with(".sh")) {
-      name = base_name(command[i]);
-      name.remove_suffix(3);
-    } else if (i == 2 && command[1] == "-m") {
-      name = command[i];
-    }
+  if (!is_over_one(nodes.substr(nodes.rfind(':') + 1))) return std::nullopt;
+  // Users pick ids such as "1", or none. The address where its nodes meet tells apart the jobs of one time.
+  std::string endpoint = option({"--rdzv-endpoint", "--rdzv_endpoint"}, "PET_RDZV_ENDPOINT");
+  if (endpoint.empty()) {
+    const std::string port = option({"--master-port", "--master_port"}, "PET_MASTER_PORT");
+    endpoint = option({"--master-addr", "--master_addr"}, "PET_MASTER_ADDR") + ":" + port;
   }
-  return file_name_part(std::string(name.substr(0, 40)));
+  return RunName{file_name_part("torchrun-" + (id.empty() ? "" : id.substr(0, 100) + "-") + short_hash(endpoint))};
 }
 
 RunName made_up_name(const std::vector<std::string>& command) {
@@ -114,6 +103,19 @@ RunName made_up_name(const std::vector<std::string>& command) {
 }
 
 }  // namespace
+
+std::string program_name(const std::vector<std::string>& command) {
+  std::string_view name = base_name(command.front());
+  for (size_t i = command.size() - 1; i > 0; --i) {
+    if (command[i].ends_with(".py") || command[i].ends_with(".sh")) {
+      name = base_name(command[i]);
+      name.remove_suffix(3);
+    } else if (i == 2 && command[1] == "-m") {
+      name = command[i];
+    }
+  }
+  return file_name_part(std::string(name.substr(0, 40)));
+}
 
 RunName name_run(const Settings& settings, const std::vector<std::string>& command) {
   if (!settings.run.empty()) return {settings.run};

@@ -14,6 +14,9 @@ struct RunName {
   bool unique = false;  // no earlier job can have had it
 };
 
+// The script or module for an interpreter, else the program.
+std::string program_name(const std::vector<std::string>& command);
+
 // For a command that this process runs, or is about to start.
 RunName name_run(const Settings& settings, const std::vector<std::string>& command);
 

@@ -31,7 +31,8 @@ int launch(int argc, char** argv) {
   const std::optional<Run> task = outer && !outer->sdk.empty() ? inherited_run(settings) : std::nullopt;
   if (task) {
     run.folder = task->folder;
-    run.reusing_name_since = task->reusing_name_since;
+    run.started = task->started;
+    run.may_reuse_name = task->may_reuse_name;
   }
   const Installation installation = find_installation();
   // Checked here so that it costs one line, rather than one for each of the job's processes.
@@ -46,7 +47,7 @@ int launch(int argc, char** argv) {
   }
   set_variable("LD_PRELOAD", with_library(variable("LD_PRELOAD"), installation.library));
   set_earlier_run_aside(run);
-  run.reusing_name_since.reset();
+  run.may_reuse_name = false;
   hand_down_run(run, settings, arguments.command);
   const std::optional<Destination> destination =
       find_destination(settings, run, arguments.command, Viewpoint::kLauncher);

@@ -184,12 +184,13 @@ void fold_rest(const Names& names, std::vector<NameIndex> rest, const PerName<Na
       plural, rest.size() - kept, other));
 }
 
-void merge_ranges(std::vector<StepRange>& ranges) {
+// A step keeps only a total for each name, so ranges that fold to one name and nest count twice, up to its length.
+void merge_ranges(std::vector<StepRange>& ranges, Nanos step_length) {
   std::map<NameIndex, StepRange> merged;
   for (const StepRange& range : ranges) {
     StepRange& sum = merged.try_emplace(range.name, StepRange{range.name}).first->second;
     sum.calls += range.calls;
-    sum.total += range.total;
+    sum.total = std::max(range.total, std::min(sum.total + range.total, step_length));
   }
   ranges.clear();
   for (const auto& [name, range] : merged) ranges.push_back(range);
@@ -210,7 +211,7 @@ void rename(Profile& profile, Renaming& renaming) {
   for (Step& step : profile.loop.steps) {
     if (!step.ranges) continue;
     for (StepRange& range : *step.ranges) range.name = renamed(range.name);
-    merge_ranges(*step.ranges);
+    merge_ranges(*step.ranges, step.start_known ? step.length() : Nanos::max());
   }
   // A kernel's name says what sort of work it is, so these keep theirs even if a span had the same one.
   const auto keep = [&](NameIndex& index) {

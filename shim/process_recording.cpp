@@ -59,16 +59,17 @@ pid_t top_of_command(const FileHeader& header) {
 }
 
 void describe_process(RecordingWriter& writer) {
-  const std::string command = quoted_command(getpid());
   FileHeader& header = writer.header();
-  header.command_hash = hash_text(command);
+  header.run_started = startup().run.started;
+  header.program_hash = hash_text(program_name(command_line(getpid())));
+  header.run_by_shell = is_run_by_shell() ? 1 : 0;
   header.scheduler_job = scheduler_job();
   header.top = startup().run.top;
   header.top_birth = startup().run.top_birth;
   header.forked = startup().pid != getpid() ? 1 : 0;
   if (const auto restarts = parse_number<uint16_t>(variable("TORCHELASTIC_RESTART_COUNT")))
     header.restarts_plus_one = *restarts + 1U;
-  writer.journal().append_text(Tag::kCommand, command);
+  writer.journal().append_text(Tag::kCommand, quoted_command(getpid()));
   writer.journal().append_text(Tag::kRunCommand, quoted_command(top_of_command(header)));
   for (const std::string& given : startup().settings.given)
     writer.journal().append_text(Tag::kSetting, mask_text(given));

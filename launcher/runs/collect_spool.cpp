@@ -19,40 +19,53 @@ namespace fs = std::filesystem;
 // The link goes first. A process that records here meanwhile either keeps the spool from being removed, or
 // makes the spool and the link again.
 void remove_if_empty(const fs::path& run, const fs::path& spool) {
-  if (!recording_names(spool).empty()) return;
+  if (!recording_names(spool, host_name()).empty()) return;
   unlink(spool_link(run).c_str());
   unlink(control_path(spool).c_str());
   if (rmdir(spool.c_str()) != 0 && !recording_names(spool, host_name()).empty())
     write_small_file(spool_link(run), spool);
 }
 
+void collect(const RecordingInfo& info, const fs::path& home, uint64_t& room) {
+  // A helper that has seen no window has nothing to show.
+  if (info.header.helper_of != 0 && info.header.window_begin == Ticks{}) {
+    if (!info.running()) remove_recording(info.path);
+    return;
+  }
+  std::error_code gone;
+  const uint64_t bytes = fs::file_size(info.path, gone);
+  if (gone) return;
+  if (bytes > room) {
+    throw std::system_error(ENOSPC, std::generic_category(),
+                            info.path.string() + " stays where it is, since a copy would take over a quarter of the free space in " + home.string());
+  }
+  room -= bytes;
+  const DraftFile copy(home / info.path.filename());
+  copy_recording(info, copy.file());
+  copy.publish();
+  if (!info.running()) fs::remove(info.path);
+}
+
 }  // namespace
 
-void collect_spool(const fs::path& run, Copying copying) {
+void collect_spool(const fs::path& run) {
   const fs::path home = recording_folder(run);
   const fs::path spool = read_small_file(spool_link(run));
   if (spool.empty() || access(spool.c_str(), R_OK | W_OK) != 0) return;
   // Without this, a slow copy of a running process could replace the copy that was made when it ended.
   const OpenFile lock(spool, O_RDONLY | O_DIRECTORY);
   flock(lock.descriptor(), LOCK_EX);
-  uint64_t room = copying == Copying::kEverything ? UINT64_MAX : share_of_disk(home, 0);
+  uint64_t room = share_of_disk(home, 0);
+  std::exception_ptr failure;
   for (const RecordingInfo& info : list_run(run).recordings) {
-    if (info.path.parent_path() != spool) continue;
-    // A helper that has seen no window has nothing to show.
-    if (info.header.helper_of == 0 || info.header.window_begin != Ticks{}) {
-      std::error_code gone;
-      const uint64_t bytes = fs::file_size(info.path, gone);
-      if (gone || bytes > room) continue;
-      room -= bytes;
-      const DraftFile copy(home / info.path.filename());
-      copy_recording(info, copy.file());
-      copy.publish();
-      if (!info.running()) fs::remove(info.path);
-    } else if (!info.running()) {
-      remove_recording(info.path);
+    try {
+      if (info.path.parent_path() == spool) collect(info, home, room);
+    } catch (const std::system_error&) {
+      if (!failure) failure = std::current_exception();
     }
   }
   remove_if_empty(run, spool);
+  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace torchprof

@@ -5,13 +5,9 @@
 
 namespace torchprof {
 
-enum class Copying {
-  kEverything,
-  kWithinShareOfDisk,  // for a job that goes on, and may need the disk
-};
-
 // A process that runs gets a copy as of now. The recording of one that has ended is moved. An empty spool is
-// removed. Throws std::system_error, having lost nothing.
-void collect_spool(const std::filesystem::path& run, Copying copying);
+// removed. The copies stay within our share of the disk, which leaves room for the job and for the report.
+// If some recording is not copied, copies the others and throws std::system_error, having lost nothing.
+void collect_spool(const std::filesystem::path& run);
 
 }  // namespace torchprof

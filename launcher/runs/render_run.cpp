@@ -79,9 +79,9 @@ Rendering render_once(RunFolder run, bool may_remove_helpers) {
 }
 
 // Returns the failure, so that a folder with room for the report and not for the recordings gets its report.
-std::exception_ptr try_to_collect(const fs::path& run, Copying copying) {
+std::exception_ptr try_to_collect(const fs::path& run) {
   try {
-    collect_spool(run, copying);
+    collect_spool(run);
     return nullptr;
   } catch (const std::system_error&) {
     return std::current_exception();
@@ -100,8 +100,7 @@ std::optional<Settings> render_run(const fs::path& path, const RenderRequest& re
     DraftFile::limit_total_bytes(share_of_disk(path, 0));
   }
   const Nanos began = system_time(CLOCK_REALTIME);
-  const Copying copying = background ? Copying::kWithinShareOfDisk : Copying::kEverything;
-  const std::exception_ptr copy_failure = try_to_collect(path, copying);
+  const std::exception_ptr copy_failure = try_to_collect(path);
   if (!turn) turn = wait_for_turn(path);
   RunFolder run = list_run(path);
   std::optional<Rendering> rendering;
@@ -115,8 +114,9 @@ std::optional<Settings> render_run(const fs::path& path, const RenderRequest& re
       rendering.reset();
     }
     run = list_run(path);
-    // While a process runs here, a later report is sure to come.
-    if (rendering && (pass == kMaxPasses || runs_here(run) || ended_ranks(run) == ended)) break;
+    // At the job's end, a process that still runs may be one that lingers and never reports.
+    const bool another_is_due = (background || request.occasion == Occasion::kAsked) && runs_here(run);
+    if (rendering && (pass == kMaxPasses || another_is_due || ended_ranks(run) == ended)) break;
   }
   if (background) rest_after_background_report(path, began);
   if (rendering && !rendering->settings.quiet) fputs(rendering->closing_lines.c_str(), stderr);

@@ -96,6 +96,13 @@ void add_regions(const Names& names, const PerName<char>& regional, const Proces
 CompileFigures describe_compiling(const Profile& profile, const Attribution& attribution) {
   CompileFigures figures;
   for (const Process& process : profile.processes) add_compilations(profile, process, figures.compilations);
+  for (const CompilationRow& row : figures.compilations) {
+    ++figures.totals.count;
+    figures.totals.total += row.length;
+    if (!row.is_recompilation.value_or(false)) continue;
+    ++figures.totals.recompilations;
+    figures.totals.recompiling += row.length;
+  }
   PerName<char> regional(profile.names);
   bool has_regions = false;
   for (uint32_t i = 0; i < profile.names.size(); ++i) {

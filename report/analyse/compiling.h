@@ -28,7 +28,15 @@ struct RegionRow : NamedTotal {
   std::vector<NamedTotal> operators;
 };
 
+struct CompileTotals {
+  uint64_t count = 0;
+  Nanos total{};
+  uint64_t recompilations = 0;
+  Nanos recompiling{};
+};
+
 struct CompileFigures {
+  CompileTotals totals;
   std::vector<CompilationRow> compilations;  // in order
   std::vector<RegionRow> regions;            // longest first
 };

@@ -352,6 +352,7 @@ void drop_detail(RankSummary& rank) {
           .processes = std::move(rank.processes),
           .has_gpu_data = rank.has_gpu_data,
           .typical_gpu_steps = rank.typical_gpu_steps,
+          .compiling = {.totals = rank.compiling.totals},
           .findings = std::move(rank.findings),
           .collectives = rank.collectives};
 }

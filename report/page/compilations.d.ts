@@ -5,6 +5,14 @@ interface Summary {
   compiled_regions: RegionRow[];
 }
 
+/** These cover the compilations that the page's table leaves out too. */
+interface RankRow {
+  compilation_count: number;
+  compilation_us: number;
+  recompilation_count: number;
+  recompilation_us: number;
+}
+
 interface CompilationRow {
   rank: number;
   function: string | null;

@@ -12,18 +12,20 @@ function compilationLabel(row) {
     ...notes.map((note) => !!note && element("span", { class: "tag" }, note)));
 }
 
-/** @param {CompilationRow[]} rows In order, which is kept. */
-function compilationsCard(rows) {
-  const total = sum(rows.map((row) => row.dur_us));
-  const again = rows.filter((row) => row.recompilation);
+/**
+ * @param {RankRow} rank
+ * @param {CompilationRow[]} rows In order, which is kept.
+ */
+function compilationsCard(rank, rows) {
+  const total = rank.compilation_us;
   const longest = [...rows].sort((a, b) => compareFigures(a.dur_us, b.dur_us)).slice(0, COMPILATIONS_SHOWN);
-  const repeats = again.length > 0
-    ? `, of which ${formatTime(sum(again.map((row) => row.dur_us)))} went to ` +
-      `${counted(again.length, "recompilation")}. TORCH_LOGS=recompiles makes PyTorch say why`
+  const repeats = rank.recompilation_count > 0
+    ? `, of which ${formatTime(rank.recompilation_us)} went to ` +
+      `${counted(rank.recompilation_count, "recompilation")}. TORCH_LOGS=recompiles makes PyTorch say why`
     : "";
   const clipped = longest.length < rows.length ? " These are the longest." : "";
   return card("Compiling",
-    `${counted(rows.length, "compilation")} took ${formatTime(total)}${repeats}.${clipped}`,
+    `${counted(rank.compilation_count, "compilation")} took ${formatTime(total)}${repeats}.${clipped}`,
     element("ol", { class: "bars" }, ...rows.filter((row) => longest.includes(row)).map((row) =>
       barRow(compilationLabel(row), bar(ratio(row.dur_us, longest[0].dur_us)), row.dur_us,
         ratio(row.dur_us, total)))));
@@ -48,7 +50,7 @@ rankSection("compilations", (rank) => {
   const regions = rowsOfRank(summary.compiled_regions, rank);
   if (compilations.length + regions.length === 0) return null;
   return element("div", { class: "column" },
-    compilations.length > 0 && compilationsCard(compilations),
+    compilations.length > 0 && compilationsCard(rank, compilations),
     regions.length > 0 && card("Compiled regions",
       "The longest regions, each with its longest kernels, or without a GPU the operators that it calls.",
       ...regions.slice(0, REGIONS_SHOWN).map(regionBlock)));

@@ -16,7 +16,8 @@ using Kind = ProcessState::Kind;
 // A process that is nobody's helper, with its helpers.
 struct Lead {
   int rank = 0;
-  FileHeader header{};  // of its latest program
+  const RecordingInfo* latest = nullptr;  // of its latest program
+  FileHeader header{};
   ProcessState state;
   Nanos created{};  // Unix time, which unlike ticks can be compared across hosts
   Nanos last_seen{};
@@ -36,8 +37,20 @@ Lead lead_of(int rank, const ProcessImages& images) {
   const ProcessState state = state_of(last);
   const ClockLine clock(last.header.first_anchor, last.last_anchor);
   const Ticks last_seen = std::max({last.last_anchor.ticks, last.header.step_begin, last.header.reaped});
-  return {rank, last.header, state, creation_time(images.front().path.filename().string()),
+  return {rank, &last, last.header, state, creation_time(images.front().path.filename().string()),
           state.is(Kind::kRunning) ? Nanos::max() : clock.unix_time(last_seen)};
+}
+
+// Nothing noted when a vanished process ended, so its last event stands for that. Reading the events is slow,
+// and matters only where a rank has several leads.
+void find_last_events(std::vector<Lead>& leads) {
+  std::map<int, size_t> leads_of_rank;
+  for (const Lead& lead : leads) ++leads_of_rank[lead.rank];
+  for (Lead& lead : leads) {
+    if (leads_of_rank[lead.rank] == 1 || !lead.state.is(Kind::kVanished) || !lead.failed()) continue;
+    const ClockLine clock(lead.header.first_anchor, lead.latest->last_anchor);
+    lead.last_seen = std::max(lead.last_seen, clock.unix_time(read_recording(*lead.latest).end));
+  }
 }
 
 // Oldest first.
@@ -59,28 +72,35 @@ std::vector<Lead> find_leads(const std::map<int, std::vector<ProcessImages>>& ra
     lead_of_process[{header.host, header.pid}] = position;
     for (const RecordingInfo& image : *images) leads[position].recordings.push_back(&image);
   }
+  find_last_events(leads);
   return leads;
 }
 
+bool same_launch(const Lead& a, const Lead& b) { return a.header.run_started == b.header.run_started; }
+
+// Each node's torchrun keeps a count of its own.
 bool has_more_restarts(const Lead& later, const Lead& earlier) {
-  return earlier.header.restarts_plus_one != 0 &&
-         later.header.restarts_plus_one > earlier.header.restarts_plus_one;
+  const FileHeader& before = earlier.header;
+  const FileHeader& after = later.header;
+  return before.host == after.host && before.top == after.top && before.restarts_plus_one != 0 &&
+         after.restarts_plus_one > before.restarts_plus_one;
 }
 
 // torchrun does not count a restart that follows a change of nodes, and a script that retries counts nothing.
-bool replaces(const Lead& later, const Lead& earlier) {
+// With `overlaps`, some process of the attempt was still running when `later` began.
+bool replaces(const Lead& later, const Lead& earlier, bool overlaps) {
   const FileHeader& before = earlier.header;
   const FileHeader& after = later.header;
   // An older release recorded none of the evidence.
-  if (later.rank != earlier.rank || before.created == Ticks{}) return false;
+  if (later.rank != earlier.rank || after.created == Ticks{}) return false;
   if (has_more_restarts(later, earlier)) return true;
   if (!earlier.ended_before(later)) return false;
-  const bool same_command = before.command_hash == after.command_hash;
-  if (same_command && earlier.failed()) return true;
+  const bool same_place = earlier.has_rank() && before.rank_source == after.rank_source;
   // A killed node keeps a run from being set aside, so the next command of that name joins it.
-  const bool new_launch = before.top != after.top || before.top_birth != after.top_birth;
-  return earlier.has_rank() && before.rank_source == after.rank_source &&
-         (earlier.state.is(Kind::kUnknown) || (same_command && new_launch));
+  if (!same_launch(later, earlier)) return same_place || !overlaps;
+  if (same_place && earlier.state.is(Kind::kUnknown)) return true;
+  // A pool kills its workers and starts others as a matter of course.
+  return (same_place || before.run_by_shell != 0) && before.program_hash == after.program_hash && earlier.failed();
 }
 
 using Attempt = std::vector<const Lead*>;
@@ -93,7 +113,7 @@ Attempt next_attempt(Attempt& previous, const Lead& earlier, const Lead& later) 
                                                  earlier.ended_before(*lead) && !lead->ended_before(later));
   };
   const auto went_with_earlier = [&](const Lead* lead) {
-    return lead == &earlier ||
+    return lead == &earlier || (!same_launch(later, earlier) && same_launch(*lead, earlier) && lead->ended_before(later)) ||
            (lead->has_rank() && lead->ended_before(later) && !lead->ended_before(earlier));
   };
   Attempt next;
@@ -140,8 +160,9 @@ std::vector<std::vector<RecordingInfo>> split_into_attempts(const std::vector<Re
   std::vector<Attempt> attempts(1);
   for (const Lead& lead : leads) {
     Attempt& current = attempts.back();
+    const bool overlaps = std::ranges::any_of(current, [&](const Lead* other) { return !other->ended_before(lead); });
     const auto replaced =
-        std::ranges::find_if(current, [&](const Lead* other) { return replaces(lead, *other); });
+        std::ranges::find_if(current, [&](const Lead* other) { return replaces(lead, *other, overlaps); });
     if (replaced != current.end()) {
       const Lead* earlier = *replaced;
       // A rank that was slow to die has been carried over from the attempt that it belongs to.

@@ -56,9 +56,10 @@ RunFolder list_run(const fs::path& path) {
   // An original in the spool is newer than its copy.
   std::map<std::string, fs::path> files;
   const fs::path home = recording_folder(path);
-  for (const fs::path& folder : {fs::path(read_small_file(spool_link(path))), home}) {
-    for (const std::string& name : recording_names(folder)) files.try_emplace(name, folder / name);
-  }
+  // If hosts share a spool, only a recording's own host can tell whether its process runs.
+  const fs::path spool = read_small_file(spool_link(path));
+  for (const std::string& name : recording_names(spool, host_name())) files.try_emplace(name, spool / name);
+  for (const std::string& name : recording_names(home)) files.try_emplace(name, home / name);
   RunFolder run{.path = path};
   for (auto& [name, file] : files) {
     // Another renderer may have collected the spool meanwhile.
@@ -101,9 +102,11 @@ std::string recorded_state(const RunFolder& run) {
   uint64_t hash = run.unseen_hosts.size();
   for (const RecordingInfo& info : run.recordings) {
     const FileHeader& header = info.header;
+    hash = hash_text(info.path.filename().string(), hash);
+    // The first release stamped its finished runs by their names alone, and those reports stay current.
+    if (header.created == Ticks{} && !info.running()) continue;
     const Ticks last_seen = header.sealed != Ticks{} ? header.sealed : info.last_anchor.ticks;
-    hash = hash_text(info.path.filename().string(), hash + static_cast<uint64_t>(last_seen));
-    hash += static_cast<uint64_t>(header.reaped);
+    hash += static_cast<uint64_t>(last_seen) + static_cast<uint64_t>(header.reaped);
   }
   return hexadecimal(hash);
 }

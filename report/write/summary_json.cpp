@@ -63,6 +63,10 @@ void write_rank(Json& json, const RankSummary& rank, bool is_recording) {
   json.field("process_count", rank.process_count);
   json.field("thread_count", rank.thread_count);
   json.field("typical_gpu_steps", rank.has_gpu_data ? std::optional(rank.typical_gpu_steps) : std::nullopt);
+  json.field("compilation_count", rank.compiling.totals.count);
+  json.field("compilation_us", rank.compiling.totals.total);
+  json.field("recompilation_count", rank.compiling.totals.recompilations);
+  json.field("recompilation_us", rank.compiling.totals.recompiling);
   json.key("profiler_cost");
   is_recording ? json.object([&] { write_own_cost(json, rank.own_cost); }) : json.value(std::nullopt);
   json.key("loop");

@@ -69,6 +69,61 @@ def test_a_script_that_retries_a_crashed_command_shows_the_retry(tmp_path):
     assert "In attempt 1, the job ended without an orderly exit after 2 steps." in run.notices[0]
 
 
+def test_a_retry_may_have_other_arguments_and_a_wrapper(tmp_path):
+    source = """
+        retry = "--resume" in sys.argv
+        for _ in range(9 if retry else 2):
+            with record_function("step"):
+                torch.ones(1).sin()
+        sys.exit(0 if retry else 3)
+    """
+    command = f"timeout 100 {PYTHON} {script(tmp_path, source)}"
+    run = launch(tmp_path, "sh", "-c", f"{command} || {command} --resume", env=STEPS)
+    assert run.loop()["steps"] == 9
+    assert "In attempt 1, the job exited with status 3 after 2 steps." in run.notices[0]
+
+
+def test_a_pool_that_kills_its_workers_is_no_restart(tmp_path):
+    source = """
+        import multiprocessing
+
+        def train(fold):
+            for _ in range(3):
+                with record_function("step"):
+                    torch.ones(1).sin()
+
+        if __name__ == "__main__":
+            for fold in range(2):
+                with multiprocessing.get_context("spawn").Pool(1) as pool:
+                    pool.apply(train, [fold])
+                    pool.apply_async(time.sleep, [100])
+                    time.sleep(0.2)
+    """
+    run = launch(tmp_path, PYTHON, script(tmp_path, source), options=["--schedule=all"], env=STEPS)
+    assert run.counts()["aten::sin"] == 6
+    assert not any("restarted" in notice for notice in run.notices)
+
+
+def test_killed_processes_that_ran_side_by_side_are_no_restart(tmp_path):
+    source = """
+        me, other = sys.argv[1:]
+        def wait_for(name):
+            while not os.path.exists(name):
+                time.sleep(0.01)
+        me == "first" or wait_for("first")
+        torch.ones(1).sin()
+        open(me, "w").close()
+        wait_for(other)
+        torch.ones(1).sin()
+        os.kill(os.getpid(), 9)
+    """
+    command = f"{PYTHON} {script(tmp_path, source)}"
+    line = f"{command} first second & {command} second first & wait"
+    run = launch(tmp_path, "sh", "-c", line, options=["--schedule=all"])
+    assert run.counts()["aten::sin"] == 4
+    assert not any("restarted" in notice for notice in run.notices)
+
+
 def test_a_script_that_runs_one_command_twice_has_one_attempt(tmp_path):
     run = launch(tmp_path, "sh", "-c", f"{STEPPER} 2; {STEPPER} 2", options=["--schedule=all"])
     assert (run.counts()["aten::neg_"], run.notices) == (4, [])
@@ -113,3 +168,14 @@ def test_torchruns_id_names_the_run(tmp_path, start):
     job = uuid.uuid4()
     run = start(tmp_path, *TORCHRUN, f"--rdzv-id={job}", "--no-python", STEPPER, 3, env=STEPS)
     assert (run.folder.name, run.loop()["steps"]) == (f"torchrun-{job}", 3)
+
+
+def test_torchruns_nodes_are_named_by_where_they_meet(tmp_path):
+    (tmp_path / "torchrun").write_text(f"#!/bin/sh\n{STEPPER} 1\n")
+    (tmp_path / "torchrun").chmod(0o755)
+
+    def name(node, port):
+        options = "--nnodes=2", f"--node-rank={node}", "--master-addr", "node0", f"--master_port={port}"
+        return launch(tmp_path, "./torchrun", *options, "train.py", env=STEPS).folder.name
+
+    assert name(0, 29500) == name(1, 29500) != name(0, 29501)

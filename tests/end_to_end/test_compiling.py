@@ -20,6 +20,10 @@ def test_each_compilation_is_named_and_its_operators_are_no_work(profile):
         (function, False, 0, line_of("        wave(x)")),
         (function, True, 6, line_of("        wave(x)")),
     ]
+    [rank] = run.summary["ranks"]
+    assert (rank["compilation_count"], rank["recompilation_count"]) == (2, 1)
+    assert rank["recompilation_us"] == rows[1]["dur_us"]
+    assert abs(rank["compilation_us"] - sum(row["dur_us"] for row in rows)) < 0.01
     ranges = [(span, parent) for span, parent in nest(run.spans()) if "torch.compile: " in span["name"]]
     assert [parent["name"] for _, parent in ranges] == ["call", "call"]
     assert [row["dur_us"] for row in rows] == [float(span["dur"]) for span, _ in ranges]

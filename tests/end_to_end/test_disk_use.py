@@ -79,3 +79,14 @@ def test_the_job_can_still_save_its_checkpoint(tmp_path):
     done = with_own_disk(tmp_path, "size=16m", f"{job} && cp -rL disk/latest kept")
     assert (done.returncode, done.stdout) == (0, "saved\n")
     assert any("at most a quarter of a disk's free space" in n for n in Run(tmp_path / "kept").notices)
+
+
+def test_a_spool_too_large_for_the_runs_disk_stays_and_the_report_is_written(tmp_path):
+    (tmp_path / "spool").mkdir()
+    ranks = f"RANK=0 {STEPPER} 30000; RANK=1 {STEPPER} 2"
+    job = f"{LAUNCHER} --schedule=all --step=step --spool=spool sh -c '{ranks}'"
+    done = with_own_disk(tmp_path, "size=16m", f"{job} && cp -rL disk/latest kept")
+    assert done.returncode == 0, done.stderr
+    assert "a copy would take over a quarter of the free space" in done.stderr
+    assert [Run(tmp_path / "kept").loop(rank)["steps"] for rank in (0, 1)] == [30000, 2]
+    assert [len(list(tmp_path.glob(f"{place}/*/*.tprec"))) for place in ("spool", "kept")] == [1, 1]

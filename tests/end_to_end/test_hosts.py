@@ -6,6 +6,7 @@ A host is a UTS namespace with a spool of its own. Rank N runs on nodeN.
 import contextlib
 import itertools
 import os
+import shlex
 import signal
 import subprocess
 
@@ -206,6 +207,43 @@ def test_a_finished_runs_name_starts_a_new_run_on_every_node(tmp_path, start_nod
     check_complete(tmp_path, [23, 23])
     [_, earlier] = runs_in(tmp_path)
     assert steps_by_rank(Run(earlier)) == {0: 13, 1: 13}
+
+
+@pytest.mark.parametrize("ranks", [{"RANK": 0}, {}], ids=["with a rank", "with none"])
+def test_a_name_that_a_killed_node_still_holds_shows_the_new_command(tmp_path, start_nodes, ranks):
+    [node] = start_nodes(STARTERS["launcher"], env=[{"RANK": ""} | ranks])
+    node.torchprof("report")
+    node.kill()
+    run = launch(tmp_path, STEPPER, 20, options=["--run=job", "--step=step"], env=ranks)
+    assert (run.loop()["steps"], "attempt 2 of 2" in run.notices[0]) == (20, True)
+
+
+def test_two_steps_of_one_script_on_another_host_are_no_restart(tmp_path):
+    need_namespaces()
+    step = shlex.join(on_host("node1", "env", "RANK=0", STEPPER, 4))
+    run = launch(tmp_path, "sh", "-c", f"{step}; {step}", options=["--schedule=all"])
+    assert (run.counts()["aten::neg_"], run.notices) == (8, [])
+
+
+def test_each_nodes_torchrun_counts_its_own_restarts(tmp_path):
+    need_namespaces()
+
+    node1 = shlex.join(on_host("node1", "env", "RANK=1", "TORCHELASTIC_RESTART_COUNT=1", STEPPER, 7))
+    # node1 has restarted once before this rendezvous, so its count is always ahead of node0's.
+    node0 = f"export RANK=0; for n in 0 1; do TORCHELASTIC_RESTART_COUNT=$n {STEPPER} $((n + 2)); done"
+    launch(tmp_path, "sh", "-c", f"{node1}; {node0}", options=["--step=step", "--schedule=all"])
+    assert torchprof("report", "--attempt=1", "-o", "first", cwd=tmp_path).returncode == 0
+    assert steps_by_rank(Run(tmp_path / "first")) == {0: 2, 1: 7}
+
+
+def test_hosts_that_share_a_spool_leave_each_others_recordings_alone(tmp_path, start_nodes):
+    (tmp_path / "spool").mkdir()
+    first, second = start_nodes(*[STARTERS["launcher"]] * 2, env=[{"TORCHPROF_SPOOL": tmp_path / "spool"}] * 2)
+    first.end()
+    assert states(job(tmp_path)) == {"node0": "finished"}
+    second.advance(7)
+    second.end()
+    check_complete(tmp_path, [3, 10])
 
 
 @pytest.mark.parametrize("namespaces", ["-Uru", "-Urupf --mount-proc"])

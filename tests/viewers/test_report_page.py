@@ -139,6 +139,17 @@ def test_the_profilers_cost_is_shown_as_an_estimate(tab, threads, tmp_path, esti
     expect(page.locator(".tile", has_text="Profiler's cost")).to_have_text("Profiler's cost" + text)
 
 
+def test_the_compiling_totals_cover_the_rows_that_the_page_leaves_out(tab, threads, tmp_path):
+    row = {"rank": 0, "function": "f", "id": "0/0", "recompilation": False, "at_least": False, "step": None}
+    totals = {"compilation_count": 3000, "compilation_us": 9000}
+    totals |= {"recompilation_count": 2999, "recompilation_us": 8000}
+    ranks = [threads.summary["ranks"][0] | totals]
+    page = tab.open(edited_report(threads, tmp_path, ranks=ranks, compilations=[row | {"dur_us": 1000}]))
+    expect(page.locator("#compilations")).to_contain_text(
+        "3,000 compilations took 9.00 ms, of which 8.00 ms went to 2,999 recompilations"
+    )
+
+
 def test_unknown_figures_are_dashes_and_sort_last(tab, threads, tmp_path):
     row = threads.summary["ops"][0] | {"kind": "operator", "count": 2}
     ops = [

@@ -1,6 +1,7 @@
 """`torchprof serve`, through a real client and a real browser."""
 
 import contextlib
+import gzip
 import http.client
 import json
 import re
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import made_up_trace
 import pytest
-from harness import BUILD, LIBRARY, PYTHON, environment, execute, script, torchprof, wait_until
+from harness import BUILD, LIBRARY, PYTHON, ROOT, environment, execute, script, torchprof, wait_until
 from playwright.sync_api import expect
 
 
@@ -63,6 +64,18 @@ def test_a_finished_report_is_served_as_it_is_with_the_commands_to_reach_it(copy
         assert re.search(rf"ssh -N -L {server.port}:127\.0\.0\.1:{server.port} \S+\n", server.said)
         assert server.logdir() == copy / "traces"
         assert "\x1b" not in server.said
+
+
+def test_the_first_releases_finished_report_is_served_as_it_is(tmp_path):
+    (tmp_path / "recording").mkdir()
+    recording = gzip.decompress((ROOT / "tests/recordings/version_1.tprec.gz").read_bytes())
+    (tmp_path / "recording/node0_18521.1798222265912079777.tprec").write_bytes(recording)
+    assert torchprof("report", tmp_path).returncode == 0
+    # The stamp that the first release wrote for a recording of this name.
+    (tmp_path / "recording/.rendered").write_text("6ccf1945c7ded0a6")
+    (tmp_path / "report.html").write_text("as it was")
+    with serving(tmp_path, "--port", "0") as server:
+        assert server.get("/")[1].startswith(b"as it was")
 
 
 def test_it_listens_on_loopback_and_answers_only_to_its_names(copy):
