@@ -37,7 +37,7 @@ void collect(const RecordingInfo& info, const fs::path& home, uint64_t& room) {
   if (gone) return;
   if (bytes > room) {
     throw std::system_error(ENOSPC, std::generic_category(),
-                            info.path.string() + " stays where it is, since a copy would take over a quarter of the free space in " + home.string());
+                            info.path.string() + " needs over a quarter of the free space in " + home.string());
   }
   room -= bytes;
   const DraftFile copy(home / info.path.filename());

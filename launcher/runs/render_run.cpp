@@ -1,5 +1,6 @@
 #include "launcher/runs/render_run.h"
 
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <set>
@@ -78,13 +79,13 @@ Rendering render_once(RunFolder run, bool may_remove_helpers) {
   return {std::move(settings), closing_lines(summary, run.path)};
 }
 
-// Returns the failure, so that a folder with room for the report and not for the recordings gets its report.
-std::exception_ptr try_to_collect(const fs::path& run) {
+// A folder with room for the report and not for the recordings still gets its report.
+void try_to_collect(const fs::path& run, bool quietly) {
   try {
     collect_spool(run);
-    return nullptr;
-  } catch (const std::system_error&) {
-    return std::current_exception();
+  } catch (const std::system_error& error) {
+    if (quietly) return;
+    complain(fmt::format("a recording stays in this host's spool, until `torchprof report` here can copy it: {}", error.what()));
   }
 }
 
@@ -100,7 +101,7 @@ std::optional<Settings> render_run(const fs::path& path, const RenderRequest& re
     DraftFile::limit_total_bytes(share_of_disk(path, 0));
   }
   const Nanos began = system_time(CLOCK_REALTIME);
-  const std::exception_ptr copy_failure = try_to_collect(path);
+  try_to_collect(path, background);
   if (!turn) turn = wait_for_turn(path);
   RunFolder run = list_run(path);
   std::optional<Rendering> rendering;
@@ -120,7 +121,6 @@ std::optional<Settings> render_run(const fs::path& path, const RenderRequest& re
   }
   if (background) rest_after_background_report(path, began);
   if (rendering && !rendering->settings.quiet) fputs(rendering->closing_lines.c_str(), stderr);
-  if (copy_failure && !background) std::rethrow_exception(copy_failure);
   if (!rendering) return std::nullopt;
   return std::move(rendering->settings);
 }

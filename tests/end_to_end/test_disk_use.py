@@ -87,6 +87,6 @@ def test_a_spool_too_large_for_the_runs_disk_stays_and_the_report_is_written(tmp
     job = f"{LAUNCHER} --schedule=all --step=step --spool=spool sh -c '{ranks}'"
     done = with_own_disk(tmp_path, "size=16m", f"{job} && cp -rL disk/latest kept")
     assert done.returncode == 0, done.stderr
-    assert "a copy would take over a quarter of the free space" in done.stderr
+    assert "needs over a quarter of the free space" in done.stderr
     assert [Run(tmp_path / "kept").loop(rank)["steps"] for rank in (0, 1)] == [30000, 2]
     assert [len(list(tmp_path.glob(f"{place}/*/*.tprec"))) for place in ("spool", "kept")] == [1, 1]
