@@ -238,7 +238,9 @@ def test_each_nodes_torchrun_counts_its_own_restarts(tmp_path):
 
 def test_hosts_that_share_a_spool_leave_each_others_recordings_alone(tmp_path, start_nodes):
     (tmp_path / "spool").mkdir()
-    first, second = start_nodes(*[STARTERS["launcher"]] * 2, env=[{"TORCHPROF_SPOOL": tmp_path / "spool"}] * 2)
+    first, second = start_nodes(
+        *[STARTERS["launcher"]] * 2, env=[{"TORCHPROF_SPOOL": tmp_path / "spool"}] * 2
+    )
     first.end()
     assert states(job(tmp_path)) == {"node0": "finished"}
     second.advance(7)
