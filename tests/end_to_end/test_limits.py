@@ -165,7 +165,7 @@ def test_many_threads_are_no_burden(recording, report):
     for thread in range(2, 20_002):
         recording.thread(thread)
         recording.span(f"op {thread}", thread, 10**8, stack=stack, thread=thread)
-    assert len(report().counts()) == 20_001
+    assert report().counts() == {"op *": 20_000, "aten::sound": 1}
 
 
 @pytest.mark.parametrize(("field", "value"), [("length", 1001 * DAY), ("rank", -1), ("step_source", 7)])

@@ -115,7 +115,7 @@ def test_workers_that_never_saw_a_window_do_not_pile_up(tmp_path):
         tmp_path, PYTHON, script(tmp_path, source), options=["--step=epoch", "--schedule=wait=5,active=1"]
     )
     assert (run.counts()["aten::sin"], len(run.summary["processes"]), run.notices) == (1, 2, [])
-    assert len(list(run.folder.glob("recording/*.tprec"))) == 3
+    assert len(list(run.folder.glob("recording/*.tprec"))) == 2
 
 
 def test_ranks_outside_the_list_keep_only_step_times(profile):

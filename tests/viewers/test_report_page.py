@@ -246,7 +246,7 @@ def test_a_killed_process_is_shown_first_with_where_it_was(tab, killed):
 
 
 def test_a_running_process_is_not_called_dead(tab, killed, tmp_path):
-    processes = [killed.summary["processes"][0] | {"running": True, "ending": None}]
+    processes = [killed.summary["processes"][0] | {"running": True, "state": "running", "ending": None}]
     page = tab.open(edited_report(killed, tmp_path, processes=processes, findings=[]))
     expect(page.locator("#verdict h2")).to_have_text("Nothing to fix so far")
     expect(page.locator("#endings")).to_contain_text(re.compile("still running.*last_step"))
