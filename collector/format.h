@@ -126,8 +126,8 @@ struct FileHeader {
 
   // What tells one run, and one attempt of a run, from another. An older recording has zeros from here on.
   Ticks created;
-  Nanos run_started;      // see Run::started
-  uint64_t program_hash;  // of the script or module for an interpreter, else of the program
+  Nanos run_started;       // see Run::started
+  uint64_t program_hash;   // of the script or module for an interpreter, else of the program
   uint64_t scheduler_job;  // a hash of the Slurm step or MPI job that the process belongs to, or 0
   uint64_t top_birth;      // of the run's top process on this host
   int32_t top;
@@ -141,7 +141,7 @@ struct FileHeader {
   Ticks seen_dead;           // when another process first found this helper dead, or 0
   uint32_t helpers_refused;  // 1 if some helper on this host got no recording, for lack of room
 
-  uint32_t copied;  // 1 in a copy that was made while the process ran; the latest anchor is its instant
+  uint32_t copied;        // 1 in a copy that was made while the process ran; the latest anchor is its instant
   uint32_t run_by_shell;  // see is_run_by_shell()
   uint32_t reserved;
 };

@@ -87,7 +87,7 @@ std::optional<Run> inherited_run(const Settings& settings) {
              .top_birth = number(3),
              .top_scope = number(4),
              .started = Nanos(number(5)),
-.may_reuse_name = number(6) != 0};
+             .may_reuse_name = number(6) != 0};
 }
 
 Run join_run(const Settings& settings, const std::vector<std::string>& command) {
@@ -117,9 +117,8 @@ void hand_down_run(const Run& run, const Settings& settings, const std::vector<s
 std::string describe_run(const Run& run, const Settings& settings) {
   const auto field = [](auto number) { return std::to_string(number) + ":"; };
   return fingerprint(settings) + ":" + field(run.top) + (run.top_is_launcher ? "launcher:" : "program:") +
-         field(run.top_birth) + field(run.top_scope) +
-         field(run.started.count()) + field(run.may_reuse_name ? 1 : 0) + field(run.folder.size()) + run.folder +
-         run.spool;
+         field(run.top_birth) + field(run.top_scope) + field(run.started.count()) +
+         field(run.may_reuse_name ? 1 : 0) + field(run.folder.size()) + run.folder + run.spool;
 }
 
 bool is_run_by_shell() {

@@ -89,7 +89,8 @@ std::optional<RunName> torchrun_name(Words command) {
     const std::string port = option({"--master-port", "--master_port"}, "PET_MASTER_PORT");
     endpoint = option({"--master-addr", "--master_addr"}, "PET_MASTER_ADDR") + ":" + port;
   }
-  return RunName{file_name_part("torchrun-" + (id.empty() ? "" : id.substr(0, 100) + "-") + short_hash(endpoint))};
+  return RunName{
+      file_name_part("torchrun-" + (id.empty() ? "" : id.substr(0, 100) + "-") + short_hash(endpoint))};
 }
 
 RunName made_up_name(const std::vector<std::string>& command) {

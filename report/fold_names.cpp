@@ -184,7 +184,8 @@ void fold_rest(const Names& names, std::vector<NameIndex> rest, const PerName<Na
       plural, rest.size() - kept, other));
 }
 
-// A step keeps only a total for each name, so ranges that fold to one name and nest count twice, up to its length.
+// A step keeps only a total for each name, so ranges that fold to one name and nest count twice, up to its
+// length.
 void merge_ranges(std::vector<StepRange>& ranges, Nanos step_length) {
   std::map<NameIndex, StepRange> merged;
   for (const StepRange& range : ranges) {

@@ -128,7 +128,11 @@ Words recording_options(const Launch& launch, Settings settings, const std::stri
   if (settings.spool.empty() && std::ranges::count(places, recordings) == 0) settings.spool = "/tmp";
   // We are the launcher, so no process inside waits at its exit for a report. PID 1, which outlives them all,
   // stands for us.
-  const Run run{.folder = launch.folder_inside, .spool = settings.spool, .top = 1, .top_is_launcher = true, .started = system_time(CLOCK_REALTIME)};
+  const Run run{.folder = launch.folder_inside,
+                .spool = settings.spool,
+                .top = 1,
+                .top_is_launcher = true,
+                .started = system_time(CLOCK_REALTIME)};
   return {mount(recordings, recording_folder(run.folder), true),
           "--label=" + launch.label,
           "--env=LD_PRELOAD=" + with_library(preload, kLibraryInside),

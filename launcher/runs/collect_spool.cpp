@@ -36,8 +36,9 @@ void collect(const RecordingInfo& info, const fs::path& home, uint64_t& room) {
   const uint64_t bytes = fs::file_size(info.path, gone);
   if (gone) return;
   if (bytes > room) {
-    throw std::system_error(ENOSPC, std::generic_category(),
-                            info.path.string() + " needs over a quarter of the free space in " + home.string());
+    throw std::system_error(
+        ENOSPC, std::generic_category(),
+        info.path.string() + " needs over a quarter of the free space in " + home.string());
   }
   room -= bytes;
   const DraftFile copy(home / info.path.filename());

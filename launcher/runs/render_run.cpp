@@ -85,7 +85,9 @@ void try_to_collect(const fs::path& run, bool quietly) {
     collect_spool(run);
   } catch (const std::system_error& error) {
     if (quietly) return;
-    complain(fmt::format("a recording stays in this host's spool, until `torchprof report` here can copy it: {}", error.what()));
+    complain(
+        fmt::format("a recording stays in this host's spool, until `torchprof report` here can copy it: {}",
+                    error.what()));
   }
 }
 

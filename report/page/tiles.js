@@ -55,7 +55,8 @@ function costTile({ profiler_cost: cost, loop, recorded_us: recorded, typical_gp
 rankSection("tiles", (rank) => {
   return element("dl", { class: "tiles" },
     ...(rank.loop ? stepTiles(rank.loop) : wholeRunTiles(rank)),
-    tile("Threads", formatCount(rank.thread_count), `in ${counted(rank.process_count, "process", "processes")}`),
+    tile("Threads", formatCount(rank.thread_count),
+      `in ${counted(rank.process_count, "process", "processes")}`),
     costTile(rank),
     summary.lost_events !== 0 &&
       tile("Lost events", formatCount(summary.lost_events), "in the whole run", "warning"));

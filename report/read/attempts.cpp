@@ -37,7 +37,11 @@ Lead lead_of(int rank, const ProcessImages& images) {
   const ProcessState state = state_of(last);
   const ClockLine clock(last.header.first_anchor, last.last_anchor);
   const Ticks last_seen = std::max({last.last_anchor.ticks, last.header.step_begin, last.header.reaped});
-  return {rank, &last, last.header, state, creation_time(images.front().path.filename().string()),
+  return {rank,
+          &last,
+          last.header,
+          state,
+          creation_time(images.front().path.filename().string()),
           state.is(Kind::kRunning) ? Nanos::max() : clock.unix_time(last_seen)};
 }
 
@@ -100,7 +104,8 @@ bool replaces(const Lead& later, const Lead& earlier, bool overlaps) {
   if (!same_launch(later, earlier)) return same_place || !overlaps;
   if (same_place && earlier.state.is(Kind::kUnknown)) return true;
   // A pool kills its workers and starts others as a matter of course.
-  return (same_place || before.run_by_shell != 0) && before.program_hash == after.program_hash && earlier.failed();
+  return (same_place || before.run_by_shell != 0) && before.program_hash == after.program_hash &&
+         earlier.failed();
 }
 
 using Attempt = std::vector<const Lead*>;
@@ -113,7 +118,8 @@ Attempt next_attempt(Attempt& previous, const Lead& earlier, const Lead& later) 
                                                  earlier.ended_before(*lead) && !lead->ended_before(later));
   };
   const auto went_with_earlier = [&](const Lead* lead) {
-    return lead == &earlier || (!same_launch(later, earlier) && same_launch(*lead, earlier) && lead->ended_before(later)) ||
+    return lead == &earlier ||
+           (!same_launch(later, earlier) && same_launch(*lead, earlier) && lead->ended_before(later)) ||
            (lead->has_rank() && lead->ended_before(later) && !lead->ended_before(earlier));
   };
   Attempt next;
@@ -160,7 +166,8 @@ std::vector<std::vector<RecordingInfo>> split_into_attempts(const std::vector<Re
   std::vector<Attempt> attempts(1);
   for (const Lead& lead : leads) {
     Attempt& current = attempts.back();
-    const bool overlaps = std::ranges::any_of(current, [&](const Lead* other) { return !other->ended_before(lead); });
+    const bool overlaps =
+        std::ranges::any_of(current, [&](const Lead* other) { return !other->ended_before(lead); });
     const auto replaced =
         std::ranges::find_if(current, [&](const Lead* other) { return replaces(lead, *other, overlaps); });
     if (replaced != current.end()) {

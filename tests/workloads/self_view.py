@@ -4,6 +4,7 @@ With FILE, it goes on training until that exists, so that it looks at itself whi
 A correct profiler changes nothing in the output. Needs psutil and cloudpickle. Exit status 0.
 """
 
+import contextlib
 import hashlib
 import inspect
 import json
@@ -36,11 +37,9 @@ def children():
     found = {child.pid for child in psutil.Process().children(recursive=True)}
     for listing in Path("/proc/self/task").glob("*/children"):
         found.update(map(int, listing.read_text().split()))
-    try:
+    with contextlib.suppress(ChildProcessError):
         # __WALL, so that a child with no exit signal counts too.
         found.add(os.waitpid(-1, os.WNOHANG | 0x40000000)[0])
-    except ChildProcessError:
-        pass
     return found
 
 
