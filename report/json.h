@@ -7,8 +7,10 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "collector/clock.h"
@@ -54,6 +56,14 @@ struct JsonAllocator : rapidjson::CrtAllocator {
 // Writes C++ values by their type. An empty optional is null, and a time is in microseconds.
 class Json {
  public:
+  // Gets a table's name and some of its rows, with commas between them. A table is a named array inside no
+  // other.
+  using TakeRows = std::function<void(std::string_view table, std::string_view rows)>;
+
+  Json() = default;
+  // Hands over the tables as they grow, each at least once, and has no text() of its own.
+  explicit Json(TakeRows take_rows) : take_rows_(std::move(take_rows)) {}
+
   void value(std::string_view text) {
     writer_.String(text.empty() ? "" : text.data(), static_cast<unsigned>(text.size()));
   }
@@ -94,38 +104,49 @@ class Json {
   }
   template <typename Body>
   void object(Body body) {
+    const bool is_row = std::exchange(between_rows_, false);
     writer_.StartObject();
     body();
     writer_.EndObject();
+    between_rows_ = is_row;
+    if (is_row && buffer_.GetSize() > kMostHeld) hand_over_rows();
   }
   template <typename Body>
   void array(std::string_view name, Body body) {
     key(name);
     writer_.StartArray();
-    const size_t start = buffer_.GetSize();
-    ++array_depth_;
+    const bool is_table = take_rows_ && table_.empty();
+    if (is_table) {
+      buffer_.Clear();
+      table_ = name;
+      between_rows_ = true;
+    }
     body();
-    if (--array_depth_ == 0) tables_.push_back({std::string(name), start, buffer_.GetSize() - start});
+    if (is_table) {
+      hand_over_rows();
+      table_.clear();
+      between_rows_ = false;
+    }
     writer_.EndArray();
   }
-
-  // The named arrays that are inside no other, and where in the text their elements are.
-  struct Table {
-    std::string name;
-    size_t start = 0;
-    size_t size = 0;
-  };
-  [[nodiscard]] const std::vector<Table>& tables() const { return tables_; }
 
   [[nodiscard]] std::string text() const { return {buffer_.GetString(), buffer_.GetSize()}; }
 
  private:
   using Buffer = rapidjson::GenericStringBuffer<rapidjson::UTF8<>, JsonAllocator>;
+  static constexpr size_t kMostHeld = 1 << 20;
+
+  void hand_over_rows() {
+    const std::string_view rows(buffer_.GetString(), buffer_.GetSize());
+    take_rows_(table_, rows.substr(rows.starts_with(',') ? 1 : 0));
+    buffer_.Clear();
+  }
 
   Buffer buffer_;
   rapidjson::Writer<Buffer, rapidjson::UTF8<>, rapidjson::UTF8<>, JsonAllocator> writer_{buffer_};
-  int array_depth_ = 0;
-  std::vector<Table> tables_;
+  TakeRows take_rows_;
+  std::string table_;  // the one being handed over
+  bool between_rows_ = false;
 };
 
 inline std::string json_string(std::string_view text) {

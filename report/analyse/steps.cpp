@@ -122,6 +122,7 @@ void add_typical_steps(const Profile& profile, const std::vector<StepRow>& rows,
 
 std::vector<StepRow> list_steps(const Profile& profile, const StepGroups& groups) {
   std::vector<StepRow> rows;
+  rows.reserve(profile.loop.steps.size());
   const Step* previous = nullptr;
   for (const Step& step : profile.loop.steps) {
     StepRow& row = rows.emplace_back(StepRow{.index = step.index,

@@ -1,5 +1,5 @@
 // Named lists of JSON rows that grow side by side and are written out one after another. Beyond a few
-// megabytes they wait in a nameless file, so that memory does not grow with the number of ranks.
+// megabytes they wait in a nameless file, so that memory does not grow with the number of rows.
 #pragma once
 
 #include <algorithm>

@@ -233,12 +233,9 @@ std::string summary_json(const Summary& summary) {
 void SummaryFile::add_latest_rank(Summary& summary) {
   Summary one{.schedule = summary.schedule, .started = summary.started};
   one.ranks.push_back(std::move(summary.ranks.back()));
-  Json json;
+  Json json([&](std::string_view table, std::string_view rows) { tables_.add(table, rows); });
   json.object([&] { write_tables(json, one); });
   summary.ranks.back() = std::move(one.ranks.back());
-  const std::string text = json.text();
-  for (const auto& [name, start, size] : json.tables())
-    tables_.add(name, std::string_view(text).substr(start, size));
 }
 
 void SummaryFile::publish(const Summary& summary) const {
