@@ -5,13 +5,14 @@
 namespace torchprof {
 
 NameIndex Names::intern(std::string_view text, SpanKind kind) {
-  key_.assign(1, static_cast<char>(kind)).append(text);
-  if (const auto found = indices_.find(key_); found != indices_.end()) return found->second;
-  const std::string given = key_;
-  const std::string valid = valid_utf8(text);
-  const auto [entry, added] = indices_.try_emplace(static_cast<char>(kind) + valid, NameIndex(names_.size()));
-  if (added) names_.push_back({valid, kind});
-  return indices_.try_emplace(given, entry->second).first->second;
+  auto& indices = indices_[kind];
+  if (const auto found = indices.find(text); found != indices.end()) return found->second;
+  std::string valid = valid_utf8(text);
+  if (const auto found = indices.find(valid); found != indices.end()) return found->second;
+  const NameIndex index{static_cast<uint32_t>(names_.size())};
+  names_.push_back({std::move(valid), kind});
+  indices.emplace(names_.back().text, index);
+  return index;
 }
 
 }  // namespace torchprof

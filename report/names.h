@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -26,6 +27,10 @@ struct Name {
 
 class Names {
  public:
+  Names() = default;
+  Names(Names&&) = default;
+  Names& operator=(Names&&) = default;
+
   NameIndex intern(std::string_view text, SpanKind kind);
   const Name& operator[](NameIndex index) const { return names_[static_cast<size_t>(index)]; }
   [[nodiscard]] size_t size() const { return names_.size(); }
@@ -34,8 +39,7 @@ class Names {
 
  private:
   std::deque<Name> names_;
-  std::unordered_map<std::string, NameIndex> indices_;  // by the kind's byte, then the text as it was given
-  std::string key_;
+  std::map<SpanKind, std::unordered_map<std::string_view, NameIndex>> indices_;  // the keys point into names_
 };
 
 // A value for each name.

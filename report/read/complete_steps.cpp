@@ -12,6 +12,9 @@
 namespace torchprof {
 namespace {
 
+// A loop around one tiny operator would otherwise make a step of every call.
+constexpr size_t kMaxInferredSteps = 50'000;
+
 using Operators = std::span<const Span* const>;
 
 Operators starting_in(Operators operators, const Interval& time) {
@@ -96,12 +99,13 @@ void close_last_fetch(ProcessRecord& record) {
   steps.push_back(last);
 }
 
-// Adds the rounds of the pattern in one window. `ends_program` if nothing ran after it.
-void add_rounds(Operators operators, int64_t tid, bool ends_program, Loop& loop) {
+// Adds the rounds of the pattern in one window, up to the limit, and returns how many there are.
+// `ends_program` if nothing ran after the window.
+size_t add_rounds(Operators operators, int64_t tid, bool ends_program, Loop& loop) {
   std::vector<uint32_t> names;
   for (const Span* span : operators) names.push_back(static_cast<uint32_t>(span->name));
   const std::optional<Repetition> run = find_repetition(names);
-  if (!run) return;
+  if (!run) return 0;
   if (loop.steps.empty())
     loop.marker =
         fmt::format("a repeating pattern of {} operator{}", run->period, run->period == 1 ? "" : "s");
@@ -112,11 +116,12 @@ void add_rounds(Operators operators, int64_t tid, bool ends_program, Loop& loop)
   if (ran_out && spare * 2 >= run->period) edges.push_back(run->begin);
   for (size_t edge = run->begin + (ran_out ? spare : 0); edge <= run->end; edge += run->period)
     edges.push_back(edge);
-  for (size_t i = 0; i + 1 < edges.size(); ++i) {
+  for (size_t i = 0; i + 1 < edges.size() && loop.steps.size() < kMaxInferredSteps; ++i) {
     const Nanos end =
         i + 2 < edges.size() ? operators[edges[i + 1]]->start : operators[edges[i + 1] - 1]->end;
     loop.steps.push_back({{operators[edges[i]]->start, end}, std::ssize(loop.steps), tid});
   }
+  return edges.size() - 1;
 }
 
 void infer_steps(ProcessRecord& record, Profile& profile, const IntervalSet& intact) {
@@ -125,9 +130,19 @@ void infer_steps(ProcessRecord& record, Profile& profile, const IntervalSet& int
   if (busiest == record.process.tracks.end()) return;
   const std::vector<const Span*> operators = outermost_operators(*busiest, profile.names);
   record.loop = steps_from_modules(record.module_calls, busiest->tid, operators, intact);
+  size_t found = record.loop.steps.size();
   for (size_t i = 0; i < intact.size() && record.loop.source == StepSource::kNone; ++i) {
-    add_rounds(starting_in(operators, intact[i]), busiest->tid,
-               record.process.finished && intact[i].end >= record.life.end, record.loop);
+    found += add_rounds(starting_in(operators, intact[i]), busiest->tid,
+                        record.process.finished && intact[i].end >= record.life.end, record.loop);
+  }
+  if (found > kMaxInferredSteps) {
+    record.loop.steps.resize(kMaxInferredSteps);
+    record.loop.steps.shrink_to_fit();
+    profile.notices.push_back(
+        fmt::format("The loop has no marker and comes round {} times. The steps and their figures cover only "
+                    "the first {} "
+                    "rounds, while operators' totals cover all. TORCHPROF_STEP gives every step.",
+                    found, kMaxInferredSteps));
   }
   const ScheduleKind kind = record.settings.schedule.kind;
   const bool saw_all = kind != ScheduleKind::kClock && kind != ScheduleKind::kManual &&
@@ -149,6 +164,7 @@ void total_ranges(ProcessRecord& record, const Names& names, const IntervalSet& 
   for (const Track& track : record.process.tracks) {
     std::map<NameIndex, Nanos> covered_until;
     for (const Span& span : track.spans) {
+      if (lacking.empty() || span.start >= lacking.back()->end) break;
       if (names[span.name].kind != SpanKind::kRange ||
           landmark_of(names[span.name].text) == Landmark::kProfilerStep)
         continue;

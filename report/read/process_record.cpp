@@ -1,6 +1,7 @@
 #include "report/read/process_record.h"
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include "collector/host.h"
 #include "collector/large_vector.h"
@@ -232,6 +233,8 @@ ProcessRecord read_process(const ProcessImages& images, const Clocks& clocks, Pr
     if (image.header.rank_source != RankSource::kNone && !profile.world_size)
       profile.world_size = image.header.world_size;
   }
+  // A recording's names leave freed small blocks, which the large vectors from here on cannot reuse.
+  if (profile.processes.empty()) malloc_trim(0);
   for (IntervalSet* set :
        {&record.recorded, &record.scheduled, &record.manual, &record.evicted, &record.gpu_captured})
     *set = unite(*set);

@@ -111,3 +111,18 @@ def test_the_page_lists_the_busiest_threads_and_counts_them_all(tmp_path):
     assert len(run.summary["processes"][0]["threads"]) == page["ranks"][0]["thread_count"] == 1500
     assert {thread["tid"] for thread in page["processes"][0]["threads"]} == {1, *range(502, 1501)}
     assert ["lists only the busiest processes and threads" in notice for notice in page["notices"]] == [True]
+
+
+@pytest.mark.parametrize("rounds", [50_000, 50_001])
+def test_inferred_steps_stop_at_their_limit_and_totals_do_not(tmp_path, rounds):
+    source = f"""
+        x = torch.ones(4)
+        for request in range({rounds}):
+            with record_function(f"request {{request}}"):
+                x.neg_()
+    """
+    run = launch(tmp_path, PYTHON, script(tmp_path, source), options=["--schedule=all"])
+    assert run.counts()["request *"] == run.counts()["aten::neg_"] == rounds
+    assert [step["index"] for step in run.summary["steps"]] == list(range(50_000))
+    assert all(step["ranges"] for step in run.summary["steps"])
+    assert any(f"comes round {rounds} times" in notice for notice in run.notices) == (rounds > 50_000)
