@@ -186,9 +186,10 @@ def test_a_pipe_among_the_recordings_is_left_out(recording, tmp_path):
 @pytest.mark.parametrize("while_writing", [False, True])
 def test_running_out_of_memory_is_a_clear_error(recording, tmp_path, while_writing):
     if while_writing:
-        # Every step lists every range that it lies in, with six bytes for each of these characters.
-        for i in range(100):
+        # Each step in the page lists the ranges that it lies in, with six bytes for each of these characters.
+        for i in range(6):
             recording.span(f"{i}" + "\1" * 900, 5, 10**8, RANGE)
+        for i in range(2000):
             recording.step(i, 10 + 4 * i, 13 + 4 * i)
     else:
         for i in range(500):
