@@ -28,7 +28,7 @@ struct Name {
 class Names {
  public:
   Names() = default;
-  Names(Names&&) = default;
+  Names(Names&&) noexcept(false) = default;  // moving a deque allocates
   Names& operator=(Names&&) = default;
 
   NameIndex intern(std::string_view text, SpanKind kind);
