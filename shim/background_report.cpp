@@ -11,7 +11,7 @@ namespace torchprof {
 namespace {
 
 // Under a schedule of many short windows, starting renderers must not become a second job.
-constexpr std::chrono::seconds kMinPause(2);
+constexpr Nanos kMinPause = std::chrono::seconds(2);
 
 Renderer* renderer;
 pid_t owner;  // a forked child has a copy of these, and no renderer
