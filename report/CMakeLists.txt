@@ -7,6 +7,8 @@ if(ISAL_ARCHIVE)
   set_source_files_properties(write/deflate.cpp read/chrome/unzipped_file.cpp PROPERTIES
     COMPILE_DEFINITIONS TORCHPROF_ISAL INCLUDE_DIRECTORIES "${isal_headers}")
 endif()
+# Each finding gives its thresholds the same names.
+torchprof_unity_build(report EXCEPT "^report/findings/")
 
 set(page "${CMAKE_CURRENT_SOURCE_DIR}/page")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${page}/scripts.txt")

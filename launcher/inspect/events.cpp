@@ -6,7 +6,7 @@
 namespace torchprof::inspector {
 namespace {
 
-constexpr size_t kScreenful = 50;
+constexpr size_t kEventsShown = 50;
 constexpr int64_t kUnknown = -1;
 
 enum class Kind : uint8_t { kGpu, kOperator, kCall, kAll };
@@ -153,8 +153,8 @@ class EventList {
 void events(const InspectOptions& options, Inquiry& inquiry, Output& output) {
   const bool by_default = options.kind.empty();
   Kind kind = by_default ? Kind::kGpu : Kind(choose("--kind", options.kind, {"gpu", "op", "call", "all"}));
-  EventList asked(options, kind, output.limit(kScreenful));
-  EventList operators(options, Kind::kOperator, output.limit(kScreenful));
+  EventList asked(options, kind, output.limit(kEventsShown));
+  EventList operators(options, Kind::kOperator, output.limit(kEventsShown));
   std::set<std::string_view> kinds;
   inquiry.each_rank([&](const Selection& selection) {
     asked.add(selection);

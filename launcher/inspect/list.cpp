@@ -7,7 +7,7 @@
 namespace torchprof::inspector {
 namespace {
 
-constexpr size_t kScreenful = 20;  // for each of the tables
+constexpr size_t kListRowsShown = 20;  // for each of the tables
 
 struct Launched {
   int64_t kernels = 0;
@@ -141,9 +141,9 @@ void list(const InspectOptions& options, Inquiry& inquiry, Output& output) {
       {"ranges",
        listing.ranges.empty() ? "No ranges" : "Ranges",
        {rank, {"count", "count"}, {"total_us", "total"}, {"mean_us", "mean"}, device, {"name", "name"}}}};
-  tables[0].hold(std::move(listing.ranks), output.limit(kScreenful));
-  tables[1].hold(std::move(listing.steps), output.limit(kScreenful));
-  tables[2].hold(std::move(listing.ranges), output.limit(kScreenful));
+  tables[0].hold(std::move(listing.ranks), output.limit(kListRowsShown));
+  tables[1].hold(std::move(listing.steps), output.limit(kListRowsShown));
+  tables[2].hold(std::move(listing.ranges), output.limit(kListRowsShown));
   if (!listing.devices.empty()) {
     tables.push_back({"devices",
                       "Devices",
@@ -156,7 +156,7 @@ void list(const InspectOptions& options, Inquiry& inquiry, Output& output) {
                        {"comm_us", "communication"},
                        {"exposed_comm_us", "exposed"},
                        {"exposed_copy_us", "exposed copies"}}});
-    tables.back().hold(std::move(listing.devices), output.limit(kScreenful));
+    tables.back().hold(std::move(listing.devices), output.limit(kListRowsShown));
   }
   output.write(tables);
 }

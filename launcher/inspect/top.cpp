@@ -8,7 +8,7 @@
 namespace torchprof::inspector {
 namespace {
 
-constexpr size_t kScreenful = 30;
+constexpr size_t kTopRowsShown = 30;
 
 struct Wording {
   std::string_view by;
@@ -182,7 +182,7 @@ void top(const InspectOptions& options, Inquiry& inquiry, Output& output) {
 
   Table table =
       make_table(tallies, order.value_or(is_of_operators(tallies.grouping) ? Order::kSelf : Order::kTotal),
-                 output.limit(kScreenful));
+                 output.limit(kTopRowsShown));
   table.title = fmt::format("{}, {} {}", wording.title, inquiry.has_several_ranks() ? "summed over" : "in",
                             inquiry.scope());
   output.write({table}, fmt::format(R"("by": "{}")", wording.by));

@@ -8,7 +8,7 @@
 namespace torchprof::inspector {
 namespace {
 
-constexpr size_t kScreenful = 3;
+constexpr size_t kAnswersShown = 3;
 // Host and device times do not add up, so a name means the events of only the first of these that has it.
 constexpr std::array kFamilies = {Family::kDevice, Family::kSpan, Family::kCall};
 
@@ -272,7 +272,7 @@ void why(const InspectOptions& options, Inquiry& inquiry, Output& output) {
   shown.reserve(answer.groups.size());
   for (const Entry& entry : answer.groups) shown.push_back(&entry);
   std::ranges::stable_sort(shown, std::greater(), [](const Entry* entry) { return entry->second.total; });
-  shown.resize(std::min(shown.size(), output.limit(kScreenful)));
+  shown.resize(std::min(shown.size(), output.limit(kAnswersShown)));
   switch (output.format()) {
     case Format::kTable:
       return write_text(answer, shown, inquiry.scope(), output);

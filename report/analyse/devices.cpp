@@ -14,7 +14,7 @@ constexpr std::array kParts = {&Breakdown::busy,          &Breakdown::idle,
                                &Breakdown::copies,        &Breakdown::exposed_communication,
                                &Breakdown::exposed_copies};
 
-class Tally {
+class DeviceTally {
  public:
   void add(const Work& work) {
     by_class_[static_cast<size_t>(work.kind)].push_back(work);
@@ -68,7 +68,7 @@ Extents find_extents(const DeviceWork& work, const IntervalSet& windows) {
 // A step has the device from when the step before has finished with it, until it and its work have ended.
 void add_steps(const Names& names, const DeviceWork& work, const GpuSteps& steps, const IntervalSet& not_idle,
                DeviceFigures& figures) {
-  std::map<const Step*, Tally> tallies;
+  std::map<const Step*, DeviceTally> tallies;
   for (const Work& each : work) {
     if (each.placed->step != nullptr) tallies[each.placed->step].add(each);
   }
@@ -76,7 +76,7 @@ void add_steps(const Names& names, const DeviceWork& work, const GpuSteps& steps
   std::vector<Interval> typical_idle;
   Nanos taken_until = Nanos::min();
   for (const Step* step : steps.covered()) {
-    const Tally& tally = tallies[step];
+    const DeviceTally& tally = tallies[step];
     const IntervalSet busy = tally.busy();
     const Nanos start = std::max(step->start, taken_until);
     taken_until = std::max({start, step->end, busy.empty() ? start : busy.back().end});
@@ -105,7 +105,7 @@ DeviceFigures describe_device(const Profile& profile, const DeviceWork& work, co
                         .launches = describe_launches(work)};
   const DeviceProperties* properties = find_device(work.front().source->process().gpu, figures.device);
   if (properties != nullptr && !properties->name.empty()) figures.name = properties->name;
-  Tally tally;
+  DeviceTally tally;
   MeanOccupancy occupancy;
   for (const Work& each : work) {
     tally.add(each);

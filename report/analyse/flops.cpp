@@ -11,8 +11,8 @@ namespace {
 // summary.json is embedded in the page.
 constexpr size_t kMostCountedShapes = 200;
 constexpr size_t kMostOtherShapes = 40;
-constexpr size_t kMostRanges = 100;
-constexpr size_t kMostModules = 400;
+constexpr size_t kMostFlopsRanges = 100;
+constexpr size_t kMostFlopsModules = 400;
 constexpr size_t kMostTensorsShown = 8;
 
 bool is_left_out(FlopVerdict verdict) {
@@ -151,12 +151,13 @@ class FlopCounter {
       if (range.latest != 0 && landmark_of(name) != Landmark::kProfilerStep)
         figures_.ranges.push_back({name, range.total});
     }
-    keep_largest(figures_.ranges, kMostRanges, [](const RangeFlops& row) { return size_of(row.total); });
+    keep_largest(figures_.ranges, kMostFlopsRanges, [](const RangeFlops& row) { return size_of(row.total); });
     for (uint32_t i = 1; i < modules_.size(); ++i) {
       if (modules_[i].flops() != 0 || modules_[i].left_out > 0)
         figures_.modules.push_back({profile_.stacks[ModuleIndex{i}], modules_[i]});
     }
-    keep_largest(figures_.modules, kMostModules, [](const ModuleFlops& row) { return size_of(row.total); });
+    keep_largest(figures_.modules, kMostFlopsModules,
+                 [](const ModuleFlops& row) { return size_of(row.total); });
     return std::move(figures_);
   }
 

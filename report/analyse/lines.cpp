@@ -5,8 +5,8 @@ namespace {
 
 constexpr size_t kMostLines = 500;
 constexpr size_t kHotLines = 30;
-constexpr size_t kMostOperators = 8;  // of a line
-constexpr size_t kMostModules = 4;
+constexpr size_t kMostLineOperators = 8;  // of a line
+constexpr size_t kMostLineModules = 4;
 
 template <typename Key>
 struct Groups {
@@ -36,12 +36,12 @@ LineRow describe_line(const Profile& profile, const std::vector<const CallSite*>
               .cost = cost,
               .operator_names = operators.costs.size(),
               .module_count = modules.costs.size()};
-  for (const uint32_t i : most_important(operators.costs, cost, kMostOperators)) {
+  for (const uint32_t i : most_important(operators.costs, cost, kMostLineOperators)) {
     const CallSite& site = *operators.sites[i].front();
     row.operators.push_back(
         {std::string(operator_name(profile.names, site)), site.backward, operators.costs[i]});
   }
-  for (const uint32_t i : most_important(modules.costs, cost, kMostModules)) {
+  for (const uint32_t i : most_important(modules.costs, cost, kMostLineModules)) {
     const Module& module = profile.stacks[modules.sites[i].front()->module];
     row.modules.push_back(module.path.empty() ? module.model : module.path);
   }

@@ -8,7 +8,7 @@ namespace {
 using Events = std::span<const MemoryEvent>;
 
 constexpr int64_t kSlices = 240;
-constexpr size_t kMostSteps = 200;
+constexpr size_t kMostMemorySteps = 200;
 constexpr size_t kMostOperators = 30;
 constexpr size_t kMostFailures = 4;
 constexpr size_t kMostHelpers = 8;
@@ -118,7 +118,7 @@ void add_steps(const Profile& profile, Events events, DeviceMemoryFigures& figur
   if (highest == nullptr) return;
   figures.highest_step = highest->index;
   figures.step_series = series_of_events(profile, events, *highest);
-  const size_t every = (rows.size() + kMostSteps - 1) / kMostSteps;
+  const size_t every = (rows.size() + kMostMemorySteps - 1) / kMostMemorySteps;
   for (size_t i = 0; i < rows.size(); ++i) {
     if (i % every == 0 || i + 1 == rows.size() || rows[i].index == highest->index)
       figures.steps.push_back(rows[i]);

@@ -11,10 +11,10 @@ constexpr double kLeastShared = 0.6;  // of two steps' operator names
 constexpr double kMostSizeRatio = 3;  // between the tensors of two steps of inference
 constexpr size_t kFewestOfAKind =
     3;  // fewer that differ only in their operators are outliers of another kind
-constexpr size_t kMostKinds = 8;
+constexpr size_t kMostStepKinds = 8;
 
 // What one step runs. Of a step that was only timed, just `optimises` can be known.
-struct Work {
+struct StepWork {
   bool recorded = false;
   std::optional<bool> optimises;
   bool backward = false;
@@ -23,7 +23,7 @@ struct Work {
 };
 
 struct Kind {
-  Work work;  // of its first member
+  StepWork work;  // of its first member
   std::vector<size_t> members;
   Nanos median{};
 };
@@ -52,8 +52,8 @@ class Surveyor {
       operators_.push_back(outermost_operators(track, profile.names));
   }
 
-  Work work_of(const Step& step) {
-    Work work{.recorded = profile_.recorded(step)};
+  StepWork work_of(const Step& step) {
+    StepWork work{.recorded = profile_.recorded(step)};
     if (step.ranges) {
       work.optimises = std::ranges::any_of(*step.ranges, [&](const StepRange& range) {
         return range.calls > 0 && optimizers_[range.name] != 0;
@@ -90,7 +90,7 @@ class Surveyor {
   std::vector<std::vector<const Span*>> operators_;
 };
 
-double shared_operators(const Work& a, const Work& b) {
+double shared_operators(const StepWork& a, const StepWork& b) {
   const auto shared = static_cast<double>(std::ranges::count_if(
       a.operators, [&](NameIndex name) { return std::ranges::binary_search(b.operators, name); }));
   const double all = static_cast<double>(a.operators.size() + b.operators.size()) - shared;
@@ -98,27 +98,27 @@ double shared_operators(const Work& a, const Work& b) {
 }
 
 // Batches of training vary in length without being another kind of work.
-bool have_one_purpose(const Work& a, const Work& b) {
+bool have_one_purpose(const StepWork& a, const StepWork& b) {
   if (a.backward != b.backward || a.optimises != b.optimises) return false;
   return a.backward || shared_operators(a, b) < kLeastShared ||
          std::abs(a.log_size - b.log_size) < std::log(kMostSizeRatio);
 }
 
-Kind& nearest_kind(std::vector<Kind>& kinds, const Work& work) {
+Kind& nearest_kind(std::vector<Kind>& kinds, const StepWork& work) {
   return *std::ranges::max_element(kinds, {}, [&](const Kind& kind) {
     return std::tuple(have_one_purpose(kind.work, work), shared_operators(kind.work, work),
                       kind.members.size());
   });
 }
 
-std::vector<Kind> kinds_of_recorded_steps(const std::vector<Work>& works) {
+std::vector<Kind> kinds_of_recorded_steps(const std::vector<StepWork>& works) {
   std::vector<Kind> found;
   for (size_t i = 0; i < works.size(); ++i) {
     if (!works[i].recorded) continue;
     Kind* kind = found.empty() ? nullptr : &nearest_kind(found, works[i]);
     const bool fits = kind != nullptr && have_one_purpose(kind->work, works[i]) &&
                       shared_operators(kind->work, works[i]) >= kLeastShared;
-    if (!fits && found.size() < kMostKinds) kind = &found.emplace_back(Kind{works[i]});
+    if (!fits && found.size() < kMostStepKinds) kind = &found.emplace_back(Kind{works[i]});
     kind->members.push_back(i);
   }
   std::ranges::stable_sort(found, std::greater(), [](const Kind& kind) { return kind.members.size(); });
@@ -145,7 +145,7 @@ void set_median(Kind& kind, const std::vector<Step>& steps) {
 
 // Each goes to the kind whose length is nearest, of those that agree on the optimizer. A kind with hardly a
 // member, such as a first call, is no evidence, and would only hide the slow steps.
-void add_timed_steps(std::vector<Kind>& kinds, const std::vector<Work>& works,
+void add_timed_steps(std::vector<Kind>& kinds, const std::vector<StepWork>& works,
                      const std::vector<Step>& steps) {
   std::vector<bool> established;
   established.reserve(kinds.size());
@@ -174,19 +174,19 @@ std::string name_of(const Kind& kind, const std::vector<Kind>& kinds, const Name
   const auto any_kind = [&](auto test) {
     return std::ranges::any_of(kinds, [&](const Kind& each) { return test(each.work); });
   };
-  const Work& work = kind.work;
-  const bool job_optimises = any_kind([](const Work& each) { return each.optimises == true; });
+  const StepWork& work = kind.work;
+  const bool job_optimises = any_kind([](const StepWork& each) { return each.optimises == true; });
   if (work.optimises == true || (work.backward && !job_optimises)) return "training";
   if (work.backward) return "gradient accumulation";
   if (!work.recorded) return job_optimises ? "without the optimizer" : "steps";
-  if (job_optimises || any_kind([](const Work& each) { return each.backward; })) return "validation";
-  const auto is_same_model = [&](const Work& each) {
+  if (job_optimises || any_kind([](const StepWork& each) { return each.backward; })) return "validation";
+  const auto is_same_model = [&](const StepWork& each) {
     return each.recorded && shared_operators(each, work) >= kLeastShared;
   };
   const bool has_smaller =
-      any_kind([&](const Work& each) { return is_same_model(each) && each.log_size < work.log_size; });
+      any_kind([&](const StepWork& each) { return is_same_model(each) && each.log_size < work.log_size; });
   const bool has_larger =
-      any_kind([&](const Work& each) { return is_same_model(each) && each.log_size > work.log_size; });
+      any_kind([&](const StepWork& each) { return is_same_model(each) && each.log_size > work.log_size; });
   if (!has_smaller && !has_larger) return "inference";
   const bool has_tokens = std::ranges::any_of(
       work.operators, [&](NameIndex name) { return names[name].text == "aten::embedding"; });
@@ -201,11 +201,11 @@ StepGroups group_steps(const Profile& profile) {
   StepGroups groups{std::vector<uint32_t>(steps.size())};
   if (steps.empty()) return groups;
   Surveyor surveyor(profile);
-  std::vector<Work> works;
+  std::vector<StepWork> works;
   works.reserve(steps.size());
   for (const Step& step : steps) works.push_back(surveyor.work_of(step));
   // A step that the optimizer ends has run it, even if that left no range, as in C++.
-  for (Work& work : works) {
+  for (StepWork& work : works) {
     if (profile.loop.source == StepSource::kOptimizer) work.optimises = true;
   }
 

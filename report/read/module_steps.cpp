@@ -4,7 +4,7 @@ namespace torchprof {
 namespace {
 
 constexpr size_t kFewestCalls = 3;
-constexpr size_t kSmallestShare = 3;  // one in this many
+constexpr size_t kSmallestModuleShare = 3;  // one in this many
 
 struct Candidate {
   std::string type;
@@ -49,7 +49,7 @@ Loop steps_from_modules(const std::vector<ModuleCall>& calls, int64_t tid,
   }
   const auto best =
       std::ranges::max_element(modules, {}, [](const auto& entry) { return entry.second.operators; });
-  if (best == modules.end() || best->second.operators * kSmallestShare < operators.size()) return {};
+  if (best == modules.end() || best->second.operators * kSmallestModuleShare < operators.size()) return {};
   Loop loop{StepSource::kModuleCall, best->second.type};
   for (const Interval& call : calls_of(best->second)) {
     if (covers(intact, call)) loop.steps.push_back({call, std::ssize(loop.steps), tid});

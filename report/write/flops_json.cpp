@@ -78,7 +78,7 @@ void write_range(Json& json, const RankSummary& rank, const RangeFlops& row) {
   write_total(json, rank, row.total);
 }
 
-void write_module(Json& json, const RankSummary& rank, const ModuleFlops& row) {
+void write_module_flops(Json& json, const RankSummary& rank, const ModuleFlops& row) {
   json.field("model", row.module.model);
   json.field("path", row.module.path);
   json.field("type", row.module.type);
@@ -98,7 +98,7 @@ void write_flops(Json& json, const Summary& summary) {
   });
   table(json, "shapes", summary, rows_of(&FlopFigures::shapes), write_shape);
   table(json, "range_flops", summary, rows_of(&FlopFigures::ranges), write_range);
-  table(json, "module_flops", summary, rows_of(&FlopFigures::modules), write_module);
+  table(json, "module_flops", summary, rows_of(&FlopFigures::modules), write_module_flops);
 }
 
 }  // namespace torchprof
