@@ -198,6 +198,25 @@ def test_a_slow_nodes_report_does_not_replace_a_fuller_one(tmp_path, start_nodes
     check_complete(tmp_path, [3, 3])
 
 
+def test_a_slow_node_reports_again_although_a_process_lingers_on_it(
+    tmp_path, start_nodes, without_shared_locks
+):
+    gate = tmp_path / "gate"
+    gate.touch()
+    slow, quick = start_nodes(*[without_shared_locks["launcher"]] * 2, env=[{"ODD_GATE": gate}, {}])
+    lingering = Node(tmp_path, 0, without_shared_locks["library"], {"RANK": 2})
+    try:
+        lingering.advance(1)
+        slow.begin_ending()
+        wait_until(lambda: gate.stat().st_size)
+        quick.end()
+        gate.unlink()
+        slow.end()
+        assert steps_by_rank(job(tmp_path)) == {0: 3, 1: 3, 2: 1}
+    finally:
+        lingering.kill()
+
+
 def test_a_finished_runs_name_starts_a_new_run_on_every_node(tmp_path, start_nodes):
     for steps in 10, 20:
         nodes = start_nodes(STARTERS["launcher"], STARTERS["library"])
