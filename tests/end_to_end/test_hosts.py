@@ -185,33 +185,40 @@ def test_four_nodes_that_end_together(tmp_path, start_nodes, without_shared_lock
     check_complete(tmp_path, [2003] * 4)
 
 
-@either_way
-def test_a_slow_nodes_report_does_not_replace_a_fuller_one(tmp_path, start_nodes, without_shared_locks, how):
-    gate = tmp_path / "gate"
-    gate.touch()
-    slow, quick = start_nodes(*[without_shared_locks[how]] * 2, env=[{"ODD_GATE": gate}, {}])
+@pytest.fixture
+def gate(tmp_path):
+    """A file that holds up the renderer of a node that names it in ODD_GATE, for as long as it exists."""
+    path = tmp_path / "gate"
+    path.touch()
+    return path
+
+
+def end_while_overtaken(slow, quick, gate):
+    """Ends both nodes. The slow node's report begins first and finishes last."""
     slow.begin_ending()
     wait_until(lambda: gate.stat().st_size)
     quick.end()
     gate.unlink()
     slow.end()
+
+
+@either_way
+def test_a_slow_nodes_report_does_not_replace_a_fuller_one(
+    tmp_path, start_nodes, without_shared_locks, gate, how
+):
+    slow, quick = start_nodes(*[without_shared_locks[how]] * 2, env=[{"ODD_GATE": gate}, {}])
+    end_while_overtaken(slow, quick, gate)
     check_complete(tmp_path, [3, 3])
 
 
 def test_a_slow_node_reports_again_although_a_process_lingers_on_it(
-    tmp_path, start_nodes, without_shared_locks
+    tmp_path, start_nodes, without_shared_locks, gate
 ):
-    gate = tmp_path / "gate"
-    gate.touch()
     slow, quick = start_nodes(*[without_shared_locks["launcher"]] * 2, env=[{"ODD_GATE": gate}, {}])
     lingering = Node(tmp_path, 0, without_shared_locks["library"], {"RANK": 2})
     try:
         lingering.advance(1)
-        slow.begin_ending()
-        wait_until(lambda: gate.stat().st_size)
-        quick.end()
-        gate.unlink()
-        slow.end()
+        end_while_overtaken(slow, quick, gate)
         assert steps_by_rank(job(tmp_path)) == {0: 3, 1: 3, 2: 1}
     finally:
         lingering.kill()
