@@ -1,6 +1,6 @@
 // The least that a RecordFunction profiler can cost, as a library to preload: at each edge of a span it reads
 // the cycle counter and stores that and a pointer in a small ring. Nothing ever reads the ring.
-#include "collector/machine.h"
+#include "collector/base/x86_64.h"
 #include "shim/record_function_abi.h"
 #include "shim/symbols.h"
 

@@ -1,12 +1,10 @@
-# The part that runs inside the job. It has no exception tables, so that PyTorch's exceptions pass through our
+# These layers run inside the job. They have no exception tables, so that PyTorch's exceptions pass through our
 # frames without ever meeting our private copy of the unwinder.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-set(reading process_state.cpp recording_copy.cpp recording_limits.cpp recording_reader.cpp)
-list(TRANSFORM reading PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
-list(REMOVE_ITEM sources ${reading})
-add_library(collector STATIC ${sources})
-target_compile_options(collector PRIVATE -fno-exceptions -fvisibility=hidden)
-target_link_libraries(collector PUBLIC Threads::Threads)
+set(inside_the_job -fno-exceptions -fvisibility=hidden)
+torchprof_layer(collector/base SEPARATE LIBRARIES Threads::Threads OPTIONS ${inside_the_job})
+torchprof_layer(collector/recording SEPARATE USES collector/base OPTIONS ${inside_the_job})
+torchprof_layer(collector/config SEPARATE USES collector/recording OPTIONS ${inside_the_job})
+torchprof_layer(collector/schedule SEPARATE USES collector/config OPTIONS ${inside_the_job})
 
-add_library(recording_reader STATIC ${reading})
-target_link_libraries(recording_reader PUBLIC collector static_fmt)
+# The reader runs outside the job, and reports failures by exceptions.
+torchprof_layer(collector/reader USES collector/recording LIBRARIES static_fmt)

@@ -1,23 +1,25 @@
-file(GLOB parts CONFIGURE_DEPENDS run/*.cpp)
-add_library(launching STATIC ${parts})
-target_link_libraries(launching PUBLIC report)
-torchprof_unity_build(launching)
-
-file(GLOB commands CONFIGURE_DEPENDS commands/*.cpp containers/*.cpp doctor/*.cpp inspect/*.cpp runs/*.cpp)
-add_executable(torchprof torchprof.cpp ${commands})
-target_link_libraries(torchprof PRIVATE launching CLI11::CLI11 self_contained)
-torchprof_embed(torchprof torchprof_doctor_program "${CMAKE_CURRENT_SOURCE_DIR}/doctor/program.py")
-
-file(GLOB serving CONFIGURE_DEPENDS serve/*.cpp)
-target_sources(torchprof PRIVATE ${serving})
-target_link_libraries(torchprof PRIVATE httplib_header)
-# Optimising cpp-httplib would triple its compile time, to no one's gain.
+# Optimising cpp-httplib would triple its compile time, and the server would be no faster for the user.
 set_source_files_properties(serve/site.cpp PROPERTIES COMPILE_OPTIONS -O0)
-torchprof_embed(torchprof torchprof_live_script "${CMAKE_CURRENT_SOURCE_DIR}/serve/live.js")
-torchprof_unity_build(torchprof)
 
-add_subdirectory(publish)
-target_link_libraries(torchprof PRIVATE publish)
+torchprof_layer(launcher/cli USES report/io collector/config)
+torchprof_layer(launcher/supervise USES launcher/cli report/read/recording)
+torchprof_layer(launcher/publish USES launcher/cli report/read/recording)
+torchprof_layer(launcher/runs USES launcher/publish report/read/trace report/render)
+torchprof_layer(launcher/inspect USES launcher/runs)
+torchprof_layer(launcher/doctor USES launcher/supervise)
+torchprof_layer(launcher/containers USES launcher/runs launcher/supervise)
+torchprof_layer(launcher/serve USES launcher/runs LIBRARIES httplib_header)
+torchprof_layer(launcher/commands
+  USES launcher/inspect launcher/doctor launcher/containers launcher/serve report/diff)
 
+set(here "${CMAKE_CURRENT_SOURCE_DIR}")
+torchprof_embed(launcher_publish torchprof_store_client_script "${here}/publish/store_client.py")
+torchprof_embed(launcher_publish torchprof_tab_script "${here}/publish/tab.js")
+torchprof_embed(launcher_publish torchprof_empty_tabs "${here}/publish/empty_tabs.html")
+torchprof_embed(launcher_doctor torchprof_doctor_program "${here}/doctor/program.py")
+torchprof_embed(launcher_serve torchprof_live_script "${here}/serve/live.js")
+
+add_executable(torchprof torchprof.cpp)
+target_link_libraries(torchprof PRIVATE launcher_commands CLI11::CLI11 self_contained)
 add_executable(torchprof-run torchprof_run.cpp)
-target_link_libraries(torchprof-run PRIVATE launching self_contained)
+target_link_libraries(torchprof-run PRIVATE launcher_supervise self_contained)

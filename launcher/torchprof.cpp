@@ -4,18 +4,18 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 
-#include "collector/environment.h"
-#include "collector/renderer_protocol.h"
+#include "collector/base/environment.h"
+#include "collector/config/renderer_protocol.h"
+#include "launcher/cli/messages.h"
 #include "launcher/commands/diff.h"
 #include "launcher/commands/doctor.h"
 #include "launcher/commands/env.h"
 #include "launcher/commands/inspect.h"
-#include "launcher/commands/report.h"
 #include "launcher/commands/serve.h"
+#include "launcher/commands/start_stop.h"
 #include "launcher/commands/status.h"
-#include "launcher/commands/steer.h"
 #include "launcher/containers/command.h"
-#include "launcher/messages.h"
+#include "launcher/runs/make_report.h"
 
 namespace {
 

@@ -1,16 +1,16 @@
 // torchprof-run: runs a program with the library preloaded, and makes the report however the program ends.
 #include <sys/stat.h>
 
-#include "collector/destination.h"
-#include "collector/earlier_run.h"
-#include "collector/environment.h"
-#include "collector/host.h"
-#include "collector/run.h"
-#include "launcher/messages.h"
-#include "launcher/run/aftermath.h"
-#include "launcher/run/arguments.h"
-#include "launcher/run/installation.h"
-#include "launcher/run/supervisor.h"
+#include "collector/base/environment.h"
+#include "collector/base/host.h"
+#include "collector/config/destination.h"
+#include "collector/config/earlier_run.h"
+#include "collector/config/run.h"
+#include "launcher/cli/installation.h"
+#include "launcher/cli/messages.h"
+#include "launcher/supervise/arguments.h"
+#include "launcher/supervise/finish_run.h"
+#include "launcher/supervise/supervisor.h"
 
 namespace {
 

@@ -1,21 +1,42 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(report STATIC ${sources})
-target_include_directories(report SYSTEM PUBLIC "${RAPIDJSON_INCLUDE_DIR}")
-target_link_libraries(report PUBLIC recording_reader ZLIB::ZLIB)
+add_library(zip INTERFACE)
+target_link_libraries(zip INTERFACE ZLIB::ZLIB)
 if(ISAL_ARCHIVE)
-  target_link_libraries(report PRIVATE "${ISAL_ARCHIVE}")
-  set_source_files_properties(write/deflate.cpp read/chrome/unzipped_file.cpp PROPERTIES
+  target_link_libraries(zip INTERFACE "${ISAL_ARCHIVE}")
+  set_source_files_properties(write/trace/deflate.cpp read/trace/unzipped_file.cpp PROPERTIES
     COMPILE_DEFINITIONS TORCHPROF_ISAL INCLUDE_DIRECTORIES "${isal_headers}")
 endif()
-# Each finding gives its thresholds the same names.
-torchprof_unity_build(report EXCEPT "^report/findings/")
+add_library(rapidjson_headers INTERFACE)
+target_include_directories(rapidjson_headers SYSTEM INTERFACE "${RAPIDJSON_INCLUDE_DIR}")
 
-set(page "${CMAKE_CURRENT_SOURCE_DIR}/page")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${page}/scripts.txt")
-file(STRINGS "${page}/scripts.txt" scripts)
-list(TRANSFORM scripts PREPEND "${page}/")
-torchprof_embed(report torchprof_page_html "${page}/report.html")
-file(GLOB section_styles CONFIGURE_DEPENDS "${page}/styles/*.css")
-torchprof_embed(report torchprof_page_css "${page}/report.css" ${section_styles})
-torchprof_embed(report torchprof_page_script ${scripts})
-torchprof_embed(report torchprof_diff_style "${CMAKE_CURRENT_SOURCE_DIR}/diff/diff.css")
+torchprof_layer(report/io USES collector/reader LIBRARIES rapidjson_headers)
+torchprof_layer(report/model USES report/io collector/config)
+
+# From files to a Profile.
+torchprof_layer(report/symbolize USES report/model)
+torchprof_layer(report/prepare USES report/model)
+torchprof_layer(report/steps USES report/prepare collector/schedule)
+torchprof_layer(report/read/recording USES report/steps report/symbolize)
+torchprof_layer(report/read/trace USES report/steps LIBRARIES zip)
+
+# From a Profile to results.
+torchprof_layer(report/attribute USES report/model)
+torchprof_layer(report/analyse/host USES report/attribute)
+torchprof_layer(report/analyse/gpu USES report/analyse/host)
+torchprof_layer(report/analyse/code USES report/analyse/gpu)
+torchprof_layer(report/analyse/flops USES report/analyse/host)
+torchprof_layer(report/analyse/memory USES report/analyse/host)
+torchprof_layer(report/results USES report/analyse/code report/analyse/flops report/analyse/memory)
+torchprof_layer(report/ranks USES report/results)
+torchprof_layer(report/findings/evidence USES report/ranks)
+# Each finding gives its thresholds the same names.
+torchprof_layer(report/findings SEPARATE USES report/findings/evidence)
+torchprof_layer(report/pipeline USES report/findings report/prepare)
+
+# From results to files.
+torchprof_layer(report/diff USES report/pipeline)
+torchprof_layer(report/write/trace USES report/attribute LIBRARIES zip)
+torchprof_layer(report/write/summary USES report/ranks report/symbolize)
+torchprof_layer(report/render USES report/pipeline report/write/summary report/write/trace)
+
+torchprof_embed(report_diff torchprof_diff_style "${CMAKE_CURRENT_SOURCE_DIR}/diff/diff.css")
+include(page/page.cmake)

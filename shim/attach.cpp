@@ -5,7 +5,7 @@
 #include <atomic>
 #include <cstdlib>
 
-#include "collector/errno_guard.h"
+#include "collector/base/errno_guard.h"
 #include "shim/background_report.h"
 #include "shim/callback_lists.h"
 #include "shim/collectives.h"

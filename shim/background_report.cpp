@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "collector/renderer_protocol.h"
+#include "collector/config/renderer_protocol.h"
 #include "shim/gpu.h"
 #include "shim/renderer.h"
 #include "shim/startup.h"

@@ -2,7 +2,7 @@
 // layout, but from 2.2 on exports a function that spells it out.
 #pragma once
 
-#include "collector/thread_buffer.h"
+#include "collector/recording/thread_buffer.h"
 #include "shim/record_function_abi.h"
 
 namespace torchprof {

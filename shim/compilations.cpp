@@ -1,6 +1,6 @@
 #include "shim/compilations.h"
 
-#include "collector/errno_guard.h"
+#include "collector/base/errno_guard.h"
 #include "shim/observer.h"
 #include "shim/process_recording.h"
 #include "shim/python_calls.h"

@@ -2,7 +2,7 @@
 // no tensor, runs none of a subclass's code, and cannot throw.
 #pragma once
 
-#include "collector/thread_buffer.h"
+#include "collector/recording/thread_buffer.h"
 #include "shim/libtorch.h"
 
 namespace torchprof {

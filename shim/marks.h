@@ -2,7 +2,7 @@
 // collectives, and telling the conductor, with what only torch and Python know.
 #pragma once
 
-#include "collector/conductor.h"
+#include "collector/schedule/controller.h"
 #include "shim/libtorch.h"
 
 namespace torchprof {

@@ -1,6 +1,6 @@
 #include "shim/module_calls.h"
 
-#include "collector/recording_writer.h"
+#include "collector/recording/recording_writer.h"
 #include "shim/python_modules.h"
 
 namespace torchprof {

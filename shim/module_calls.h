@@ -3,7 +3,7 @@
 // operators.
 #pragma once
 
-#include "collector/thread_buffer.h"
+#include "collector/recording/thread_buffer.h"
 
 namespace torchprof {
 

@@ -8,8 +8,8 @@
 
 #include <climits>
 
-#include "collector/errno_guard.h"
-#include "collector/machine.h"
+#include "collector/base/errno_guard.h"
+#include "collector/base/x86_64.h"
 #include "shim/startup.h"
 
 namespace torchprof {

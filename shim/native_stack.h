@@ -2,7 +2,7 @@
 // are recorded, and the report looks them up.
 #pragma once
 
-#include "collector/recording_writer.h"
+#include "collector/recording/recording_writer.h"
 
 namespace torchprof {
 

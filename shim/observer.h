@@ -2,7 +2,7 @@
 // on, since steps and their totals are kept for the whole run; the operators' is off outside windows.
 #pragma once
 
-#include "collector/thread_buffer.h"
+#include "collector/recording/thread_buffer.h"
 #include "shim/libtorch.h"
 
 namespace torchprof {

@@ -8,8 +8,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "collector/earlier_run.h"
-#include "collector/errno_guard.h"
+#include "collector/base/errno_guard.h"
+#include "collector/config/earlier_run.h"
 #include "shim/background_report.h"
 #include "shim/gpu.h"
 #include "shim/process_recording.h"

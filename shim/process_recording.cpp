@@ -3,14 +3,14 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "collector/earlier_run.h"
-#include "collector/environment.h"
-#include "collector/errno_guard.h"
-#include "collector/host.h"
-#include "collector/leader.h"
-#include "collector/run_name.h"
-#include "collector/secrets.h"
-#include "collector/spool.h"
+#include "collector/base/environment.h"
+#include "collector/base/errno_guard.h"
+#include "collector/base/host.h"
+#include "collector/base/secrets.h"
+#include "collector/config/earlier_run.h"
+#include "collector/config/run_name.h"
+#include "collector/config/spool.h"
+#include "collector/schedule/leader.h"
 #include "shim/rank.h"
 #include "shim/standard_error.h"
 #include "shim/startup.h"

@@ -5,7 +5,7 @@
 
 #include <string_view>
 
-#include "collector/conductor.h"
+#include "collector/schedule/controller.h"
 
 namespace torchprof {
 

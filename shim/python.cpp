@@ -1,6 +1,6 @@
 #include "shim/python.h"
 
-#include "collector/text.h"
+#include "collector/base/text.h"
 #include "shim/symbols.h"
 #include "shim/torch_layout.h"
 

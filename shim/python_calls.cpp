@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "collector/errno_guard.h"
+#include "collector/base/errno_guard.h"
 #include "shim/torch_layout.h"
 
 namespace torchprof {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "collector/word_hash.h"
+#include "collector/base/word_hash.h"
 #include "shim/torch_layout.h"
 
 namespace torchprof {

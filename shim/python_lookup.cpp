@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "collector/text.h"
+#include "collector/base/text.h"
 
 namespace torchprof {
 namespace {

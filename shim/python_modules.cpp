@@ -4,8 +4,8 @@
 #include <bit>
 #include <map>
 
-#include "collector/text.h"
-#include "collector/word_hash.h"
+#include "collector/base/text.h"
+#include "collector/base/word_hash.h"
 #include "shim/process_recording.h"
 #include "shim/python_era.h"
 #include "shim/python_lookup.h"

@@ -8,8 +8,8 @@
 #include <atomic>
 #include <utility>
 
-#include "collector/errno_guard.h"
-#include "collector/host.h"
+#include "collector/base/errno_guard.h"
+#include "collector/base/host.h"
 #include "shim/python.h"
 
 namespace torchprof {

@@ -1,6 +1,6 @@
 #include "shim/rank.h"
 
-#include "collector/environment.h"
+#include "collector/base/environment.h"
 #include "shim/attach.h"
 #include "shim/process_recording.h"
 #include "shim/symbols.h"

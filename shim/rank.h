@@ -2,7 +2,7 @@
 // the environment serves until one is made.
 #pragma once
 
-#include "collector/recording_writer.h"
+#include "collector/recording/recording_writer.h"
 
 namespace torchprof {
 

@@ -12,10 +12,10 @@
 #include <csignal>
 #include <memory>
 
-#include "collector/format.h"
-#include "collector/host.h"
-#include "collector/renderer_protocol.h"
-#include "collector/text.h"
+#include "collector/base/host.h"
+#include "collector/base/text.h"
+#include "collector/config/renderer_protocol.h"
+#include "collector/recording/format.h"
 #include "shim/blocked_signals.h"
 #include "shim/startup.h"
 

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "collector/clock.h"
+#include "collector/base/clock.h"
 
 namespace torchprof {
 

@@ -1,8 +1,8 @@
 #include "shim/stacks.h"
 
-#include "collector/errno_guard.h"
-#include "collector/recording_writer.h"
-#include "collector/stack_cache.h"
+#include "collector/base/errno_guard.h"
+#include "collector/recording/recording_writer.h"
+#include "collector/recording/stack_cache.h"
 #include "shim/native_stack.h"
 #include "shim/process_recording.h"
 #include "shim/python_era.h"

@@ -2,7 +2,7 @@
 // ones.
 #pragma once
 
-#include "collector/thread_buffer.h"
+#include "collector/recording/thread_buffer.h"
 #include "shim/python_frames.h"
 
 namespace torchprof {

@@ -4,9 +4,9 @@
 
 #include <csignal>
 
-#include "collector/errno_guard.h"
-#include "collector/secrets.h"
-#include "collector/text.h"
+#include "collector/base/errno_guard.h"
+#include "collector/base/secrets.h"
+#include "collector/base/text.h"
 #include "shim/startup.h"
 
 namespace torchprof {

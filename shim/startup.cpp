@@ -6,9 +6,9 @@
 
 #include <cstdlib>
 
-#include "collector/environment.h"
-#include "collector/errno_guard.h"
-#include "collector/host.h"
+#include "collector/base/environment.h"
+#include "collector/base/errno_guard.h"
+#include "collector/base/host.h"
 #include "shim/gpu.h"
 #include "shim/process_exit.h"
 

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "collector/destination.h"
-#include "collector/run.h"
-#include "collector/settings.h"
+#include "collector/config/destination.h"
+#include "collector/config/run.h"
+#include "collector/config/settings.h"
 
 namespace torchprof {
 

@@ -7,8 +7,8 @@
 // copy while held, and would go on using that table after destroying it at exit.
 #include <pthread.h>
 
-#include "collector/errno_guard.h"
-#include "collector/memory_ledger.h"
+#include "collector/base/errno_guard.h"
+#include "collector/recording/memory_ledger.h"
 #include "shim/observer.h"
 #include "shim/process_recording.h"
 #include "shim/startup.h"

@@ -1,7 +1,7 @@
 import harness
 import pytest
 
-pytest.register_assert_rewrite("ordeal")
+pytest.register_assert_rewrite("stress_support")
 
 
 @pytest.fixture(scope="session")

@@ -4,12 +4,12 @@
 
 #include <filesystem>
 
-#include "collector/markers.h"
-#include "launcher/commands/open_source.h"
+#include "collector/recording/markers.h"
+#include "launcher/cli/messages.h"
 #include "launcher/inspect/output.h"
-#include "launcher/messages.h"
+#include "launcher/runs/open_input.h"
 #include "report/diff/print.h"
-#include "report/readable.h"
+#include "report/io/readable.h"
 
 namespace torchprof {
 namespace {

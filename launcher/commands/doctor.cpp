@@ -3,11 +3,11 @@
 #include <gnu/libc-version.h>
 #include <unistd.h>
 
-#include "collector/host.h"
-#include "collector/secrets.h"
-#include "collector/settings.h"
+#include "collector/base/host.h"
+#include "collector/base/secrets.h"
+#include "collector/config/settings.h"
+#include "launcher/cli/installation.h"
 #include "launcher/doctor/features.h"
-#include "launcher/run/installation.h"
 
 namespace torchprof {
 namespace {

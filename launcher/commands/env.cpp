@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "collector/environment.h"
-#include "collector/host.h"
-#include "launcher/messages.h"
-#include "launcher/run/installation.h"
+#include "collector/base/environment.h"
+#include "collector/base/host.h"
+#include "launcher/cli/installation.h"
+#include "launcher/cli/messages.h"
 
 namespace torchprof {
 namespace {

@@ -1,9 +1,9 @@
 #include "launcher/commands/inspect.h"
 
-#include "launcher/commands/find_run.h"
+#include "launcher/cli/messages.h"
 #include "launcher/inspect/questions.h"
-#include "launcher/messages.h"
-#include "report/read/load_traces.h"
+#include "launcher/runs/find_run.h"
+#include "report/read/trace/load_traces.h"
 
 namespace torchprof::inspector {
 namespace {

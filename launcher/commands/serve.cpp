@@ -5,7 +5,7 @@
 
 #include <csignal>
 
-#include "launcher/messages.h"
+#include "launcher/cli/messages.h"
 #include "launcher/serve/site.h"
 
 namespace torchprof {

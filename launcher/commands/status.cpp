@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "collector/host.h"
-#include "collector/text.h"
-#include "launcher/commands/find_run.h"
-#include "report/read/attempts.h"
-#include "report/read/process_record.h"
-#include "report/read/run_folder.h"
-#include "report/readable.h"
+#include "collector/base/host.h"
+#include "collector/base/text.h"
+#include "launcher/runs/find_run.h"
+#include "report/io/readable.h"
+#include "report/read/recording/attempts.h"
+#include "report/read/recording/process_record.h"
+#include "report/read/recording/run_folder.h"
 
 namespace torchprof {
 namespace {

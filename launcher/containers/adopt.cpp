@@ -2,12 +2,12 @@
 
 #include <sys/stat.h>
 
-#include "collector/run.h"
-#include "collector/spool.h"
+#include "collector/config/run.h"
+#include "collector/config/spool.h"
+#include "launcher/cli/messages.h"
 #include "launcher/containers/fetch.h"
-#include "launcher/messages.h"
-#include "report/draft_file.h"
-#include "report/read/run_folder.h"
+#include "report/io/atomic_file.h"
+#include "report/read/recording/run_folder.h"
 
 namespace torchprof {
 namespace {

@@ -3,7 +3,7 @@
 #include <map>
 #include <numeric>
 
-#include "collector/text.h"
+#include "collector/base/text.h"
 
 namespace torchprof {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "collector/clock.h"
+#include "collector/base/clock.h"
 #include "launcher/containers/engine.h"
 
 namespace torchprof {

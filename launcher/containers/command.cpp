@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "launcher/cli/messages.h"
 #include "launcher/containers/report.h"
 #include "launcher/containers/run.h"
-#include "launcher/messages.h"
 
 namespace torchprof {
 namespace {

@@ -5,10 +5,10 @@
 
 #include <utility>
 
-#include "collector/environment.h"
-#include "collector/host.h"
-#include "collector/text.h"
-#include "launcher/messages.h"
+#include "collector/base/environment.h"
+#include "collector/base/host.h"
+#include "collector/base/text.h"
+#include "launcher/cli/messages.h"
 
 namespace torchprof {
 namespace {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "report/reply.h"
+#include "report/io/subprocess.h"
 
 namespace torchprof {
 

@@ -5,9 +5,9 @@
 #include <climits>
 #include <set>
 
-#include "collector/format.h"
-#include "collector/text.h"
-#include "report/draft_file.h"
+#include "collector/base/text.h"
+#include "collector/recording/format.h"
+#include "report/io/atomic_file.h"
 
 namespace torchprof {
 namespace {

@@ -5,9 +5,9 @@
 #include <filesystem>
 #include <optional>
 
-#include "collector/spool.h"
+#include "collector/config/spool.h"
+#include "launcher/cli/scratch_folder.h"
 #include "launcher/containers/archive.h"
-#include "launcher/scratch_folder.h"
 
 namespace torchprof {
 

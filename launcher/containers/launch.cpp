@@ -6,13 +6,13 @@
 
 #include <csignal>
 
-#include "collector/run.h"
-#include "launcher/commands/report.h"
+#include "collector/config/run.h"
+#include "launcher/cli/messages.h"
 #include "launcher/containers/adopt.h"
 #include "launcher/containers/sources.h"
-#include "launcher/messages.h"
-#include "launcher/run/apart.h"
-#include "report/read/copied_files.h"
+#include "launcher/runs/make_report.h"
+#include "launcher/supervise/run_in_child.h"
+#include "report/symbolize/copied_files.h"
 
 namespace torchprof {
 namespace {

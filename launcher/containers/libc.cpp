@@ -3,8 +3,8 @@
 #include <elf.h>
 #include <fmt/format.h>
 
-#include "collector/open_file.h"
-#include "collector/text.h"
+#include "collector/base/text.h"
+#include "collector/reader/open_file.h"
 #include "launcher/containers/fetch.h"
 
 namespace torchprof {

@@ -2,16 +2,16 @@
 
 #include <fmt/chrono.h>
 
-#include "collector/run.h"
-#include "launcher/commands/report.h"
+#include "collector/config/run.h"
+#include "launcher/cli/messages.h"
 #include "launcher/containers/fetch.h"
 #include "launcher/containers/snapshot.h"
 #include "launcher/containers/sources.h"
-#include "launcher/messages.h"
-#include "report/read/copied_files.h"
-#include "report/read/load_run.h"
-#include "report/render.h"
-#include "report/write/terminal.h"
+#include "launcher/runs/make_report.h"
+#include "report/read/recording/load_run.h"
+#include "report/render/render.h"
+#include "report/render/terminal.h"
+#include "report/symbolize/copied_files.h"
 
 namespace torchprof {
 namespace {

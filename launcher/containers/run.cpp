@@ -4,16 +4,16 @@
 
 #include <csignal>
 
-#include "collector/earlier_run.h"
-#include "collector/environment.h"
-#include "collector/host.h"
-#include "collector/run.h"
-#include "collector/spool.h"
+#include "collector/base/environment.h"
+#include "collector/base/host.h"
+#include "collector/config/earlier_run.h"
+#include "collector/config/run.h"
+#include "collector/config/spool.h"
+#include "launcher/cli/installation.h"
+#include "launcher/cli/messages.h"
 #include "launcher/containers/launch.h"
 #include "launcher/containers/libc.h"
-#include "launcher/messages.h"
-#include "launcher/run/installation.h"
-#include "launcher/run/supervisor.h"
+#include "launcher/supervise/supervisor.h"
 
 namespace torchprof {
 namespace {

@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "collector/host.h"
-#include "launcher/messages.h"
+#include "collector/base/host.h"
+#include "launcher/cli/messages.h"
 
 namespace torchprof {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "collector/host.h"
-#include "collector/recording_copy.h"
-#include "collector/text.h"
+#include "collector/base/host.h"
+#include "collector/base/text.h"
+#include "collector/reader/recording_copy.h"
 #include "launcher/containers/fetch.h"
 
 namespace torchprof {

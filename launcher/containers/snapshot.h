@@ -4,7 +4,7 @@
 #pragma once
 
 #include "launcher/containers/engine.h"
-#include "report/read/run_folder.h"
+#include "report/read/recording/run_folder.h"
 
 namespace torchprof {
 

@@ -5,9 +5,9 @@
 #include <set>
 
 #include "launcher/containers/fetch.h"
-#include "report/read/copied_files.h"
-#include "report/read/symbols.h"
-#include "report/users_code.h"
+#include "report/model/users_code.h"
+#include "report/symbolize/copied_files.h"
+#include "report/symbolize/symbols.h"
 
 namespace torchprof {
 namespace {

@@ -1,9 +1,9 @@
 // Copies the job's source files, and its native programs, from its container into its run's folder. The
-// report quotes the first and finds line numbers in the second: see report/read/copied_files.h.
+// report quotes the first and finds line numbers in the second: see report/symbolize/copied_files.h.
 #pragma once
 
 #include "launcher/containers/engine.h"
-#include "report/read/run_folder.h"
+#include "report/read/recording/run_folder.h"
 
 namespace torchprof {
 

@@ -6,7 +6,7 @@
 
 #include <cstdio>
 
-#include "collector/text.h"
+#include "collector/base/text.h"
 
 namespace torchprof {
 

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "collector/host.h"
+#include "collector/base/host.h"
 
 namespace torchprof {
 namespace {

@@ -5,13 +5,13 @@
 
 #include <csignal>
 
-#include "collector/environment.h"
-#include "collector/host.h"
-#include "collector/open_file.h"
-#include "collector/settings.h"
-#include "collector/text.h"
-#include "launcher/run/installation.h"
-#include "launcher/run/supervisor.h"
+#include "collector/base/environment.h"
+#include "collector/base/host.h"
+#include "collector/base/text.h"
+#include "collector/config/settings.h"
+#include "collector/reader/open_file.h"
+#include "launcher/cli/installation.h"
+#include "launcher/supervise/supervisor.h"
 
 extern "C" const char torchprof_doctor_program[];
 

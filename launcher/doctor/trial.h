@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "launcher/scratch_folder.h"
+#include "launcher/cli/scratch_folder.h"
 
 namespace torchprof {
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "launcher/inspect/tallies.h"
-#include "report/readable.h"
+#include "report/io/readable.h"
 
 namespace torchprof::inspector {
 namespace {

@@ -2,10 +2,10 @@
 // loaded rank, counted before any filter, so it depends only on the recording.
 #pragma once
 
-#include "collector/markers.h"
-#include "collector/text.h"
-#include "launcher/inspect/selection.h"
-#include "report/analyse/kernel_names.h"
+#include "collector/base/text.h"
+#include "collector/recording/markers.h"
+#include "report/attribute/selection.h"
+#include "report/model/kernel_names.h"
 
 namespace torchprof::inspector {
 

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "launcher/commands/open_source.h"
-#include "launcher/messages.h"
-#include "report/analyse/device_work.h"
-#include "report/readable.h"
+#include "launcher/cli/messages.h"
+#include "launcher/runs/open_input.h"
+#include "report/analyse/gpu/device_work.h"
+#include "report/io/readable.h"
 
 namespace torchprof::inspector {
 namespace {

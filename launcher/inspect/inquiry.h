@@ -6,8 +6,8 @@
 #include <stdexcept>
 
 #include "launcher/commands/inspect.h"
-#include "launcher/inspect/selection.h"
-#include "report/source.h"
+#include "report/attribute/selection.h"
+#include "report/model/source.h"
 
 namespace torchprof::inspector {
 

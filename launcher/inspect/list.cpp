@@ -1,8 +1,8 @@
 #include "launcher/inspect/event.h"
 #include "launcher/inspect/questions.h"
 #include "launcher/inspect/tallies.h"
-#include "report/analyse/devices.h"
-#include "report/analyse/steps.h"
+#include "report/analyse/gpu/devices.h"
+#include "report/analyse/host/steps.h"
 
 namespace torchprof::inspector {
 namespace {

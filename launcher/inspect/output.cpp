@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 #include <sys/ioctl.h>
 
-#include "launcher/messages.h"
-#include "report/draft_file.h"
-#include "report/json.h"
-#include "report/readable.h"
+#include "launcher/cli/messages.h"
+#include "report/io/atomic_file.h"
+#include "report/io/json.h"
+#include "report/io/readable.h"
 
 namespace torchprof::inspector {
 namespace {

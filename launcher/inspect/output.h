@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "collector/clock.h"
+#include "collector/base/clock.h"
 
 namespace torchprof {
 class DraftFile;

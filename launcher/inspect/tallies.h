@@ -1,7 +1,7 @@
 // Adds up what is selected of one rank after another, by the rules of summary.json's tables.
 #pragma once
 
-#include "launcher/inspect/selection.h"
+#include "report/attribute/selection.h"
 
 namespace torchprof::inspector {
 

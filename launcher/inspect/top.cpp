@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
+#include "launcher/cli/messages.h"
 #include "launcher/inspect/questions.h"
 #include "launcher/inspect/tallies.h"
-#include "launcher/messages.h"
-#include "report/readable.h"
+#include "report/io/readable.h"
 
 namespace torchprof::inspector {
 namespace {

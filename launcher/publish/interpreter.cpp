@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "collector/destination.h"
-#include "collector/host.h"
-#include "collector/text.h"
+#include "collector/base/host.h"
+#include "collector/base/text.h"
+#include "collector/config/destination.h"
 
 namespace torchprof {
 

@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "collector/environment.h"
-#include "collector/host.h"
-#include "collector/text.h"
+#include "collector/base/environment.h"
+#include "collector/base/host.h"
+#include "collector/base/text.h"
 
 namespace torchprof {
 namespace {

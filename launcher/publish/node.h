@@ -1,7 +1,7 @@
 // This host's part in a job. All nodes of a Flyte task share one report, and only one may write it.
 #pragma once
 
-#include "report/read/run_folder.h"
+#include "report/read/recording/run_folder.h"
 
 namespace torchprof {
 

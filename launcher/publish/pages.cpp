@@ -6,10 +6,10 @@
 
 #include <map>
 
-#include "collector/host.h"
-#include "collector/text.h"
-#include "report/html.h"
-#include "report/json.h"
+#include "collector/base/host.h"
+#include "collector/base/text.h"
+#include "report/io/html.h"
+#include "report/io/json.h"
 
 // From cmake/embed.cmake. Each ends in a zero byte.
 extern "C" const char torchprof_tab_script[], torchprof_empty_tabs[];

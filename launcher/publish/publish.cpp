@@ -5,10 +5,10 @@
 
 #include <thread>
 
-#include "collector/host.h"
-#include "collector/open_file.h"
-#include "collector/secrets.h"
-#include "launcher/messages.h"
+#include "collector/base/host.h"
+#include "collector/base/secrets.h"
+#include "collector/reader/open_file.h"
+#include "launcher/cli/messages.h"
 #include "launcher/publish/node.h"
 #include "launcher/publish/pages.h"
 #include "launcher/publish/store.h"

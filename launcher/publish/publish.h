@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
-#include "collector/destination.h"
-#include "report/read/run_folder.h"
+#include "collector/config/destination.h"
+#include "report/read/recording/run_folder.h"
 
 namespace torchprof {
 

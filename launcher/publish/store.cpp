@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "report/draft_file.h"
+#include "report/io/atomic_file.h"
 
 namespace torchprof {
 namespace {

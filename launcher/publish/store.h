@@ -2,7 +2,7 @@
 // the old content or the new, never a part.
 #pragma once
 
-#include "launcher/publish/courier.h"
+#include "launcher/publish/store_client.h"
 
 namespace torchprof {
 

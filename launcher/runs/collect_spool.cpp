@@ -2,14 +2,14 @@
 
 #include <sys/file.h>
 
-#include "collector/control.h"
-#include "collector/disk_budget.h"
-#include "collector/host.h"
-#include "collector/recording_copy.h"
-#include "collector/recording_files.h"
-#include "collector/spool.h"
-#include "report/draft_file.h"
-#include "report/read/run_folder.h"
+#include "collector/base/host.h"
+#include "collector/config/spool.h"
+#include "collector/reader/recording_copy.h"
+#include "collector/recording/disk_budget.h"
+#include "collector/recording/recording_files.h"
+#include "collector/schedule/control.h"
+#include "report/io/atomic_file.h"
+#include "report/read/recording/run_folder.h"
 
 namespace torchprof {
 namespace {

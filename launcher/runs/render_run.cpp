@@ -5,18 +5,18 @@
 
 #include <set>
 
-#include "collector/control.h"
-#include "collector/disk_budget.h"
-#include "collector/host.h"
-#include "collector/process_state.h"
-#include "collector/run.h"
-#include "launcher/messages.h"
+#include "collector/base/host.h"
+#include "collector/config/run.h"
+#include "collector/reader/process_state.h"
+#include "collector/recording/disk_budget.h"
+#include "collector/schedule/control.h"
+#include "launcher/cli/messages.h"
 #include "launcher/runs/collect_spool.h"
-#include "launcher/runs/turns.h"
-#include "report/draft_file.h"
-#include "report/read/load_run.h"
-#include "report/render.h"
-#include "report/write/terminal.h"
+#include "launcher/runs/render_lock.h"
+#include "report/io/atomic_file.h"
+#include "report/read/recording/load_run.h"
+#include "report/render/render.h"
+#include "report/render/terminal.h"
 
 namespace torchprof {
 namespace {

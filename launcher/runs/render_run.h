@@ -8,8 +8,8 @@
 #include <filesystem>
 #include <optional>
 
-#include "collector/settings.h"
-#include "report/read/run_folder.h"
+#include "collector/config/settings.h"
+#include "report/read/recording/run_folder.h"
 
 namespace torchprof {
 

@@ -4,8 +4,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "collector/process_state.h"
-#include "launcher/commands/find_run.h"
+#include "collector/reader/process_state.h"
+#include "launcher/runs/find_run.h"
 #include "launcher/runs/render_run.h"
 
 namespace torchprof {

@@ -6,8 +6,8 @@
 #include <mutex>
 #include <thread>
 
-#include "launcher/commands/report.h"
-#include "launcher/scratch_folder.h"
+#include "launcher/cli/scratch_folder.h"
+#include "launcher/runs/make_report.h"
 
 namespace torchprof {
 

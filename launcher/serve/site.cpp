@@ -3,8 +3,8 @@
 #include <httplib.h>
 #include <sys/stat.h>
 
-#include "collector/open_file.h"
-#include "collector/text.h"
+#include "collector/base/text.h"
+#include "collector/reader/open_file.h"
 
 // From cmake/embed.cmake. It ends in a zero byte.
 extern "C" const char torchprof_live_script[];

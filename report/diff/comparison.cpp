@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "report/analyse/steps.h"
-#include "report/readable.h"
+#include "report/analyse/host/steps.h"
+#include "report/io/readable.h"
 
 namespace torchprof {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "collector/text.h"
-#include "report/html.h"
-#include "report/readable.h"
+#include "collector/base/text.h"
+#include "report/io/html.h"
+#include "report/io/readable.h"
 
 // From cmake/embed.cmake.
 extern "C" const char torchprof_diff_style[];

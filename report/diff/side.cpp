@@ -4,9 +4,9 @@
 
 #include <set>
 
-#include "collector/text.h"
-#include "report/analyse/kernel_names.h"
-#include "report/analyse/summary.h"
+#include "collector/base/text.h"
+#include "report/model/kernel_names.h"
+#include "report/results/summary.h"
 
 namespace torchprof {
 namespace {

@@ -2,8 +2,8 @@
 // the whole recording.
 #pragma once
 
-#include "report/findings/finding.h"
-#include "report/source.h"
+#include "report/model/source.h"
+#include "report/results/finding.h"
 
 namespace torchprof {
 

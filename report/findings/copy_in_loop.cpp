@@ -1,8 +1,8 @@
 // The loop makes copies that it need not: from the host in every layer, or to another type and straight back.
 #include <fmt/format.h>
 
-#include "report/findings/host_lead.h"
-#include "report/readable.h"
+#include "report/findings/evidence/host_lead.h"
+#include "report/io/readable.h"
 
 namespace torchprof {
 namespace {

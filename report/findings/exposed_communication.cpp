@@ -1,8 +1,8 @@
 // Collectives that no compute hides. Time spent waiting for another rank is the straggler's, and is left out.
 #include <fmt/format.h>
 
-#include "report/analyse/rank_comparison.h"
-#include "report/readable.h"
+#include "report/io/readable.h"
+#include "report/ranks/rank_comparison.h"
 
 namespace torchprof {
 namespace {

@@ -1,7 +1,7 @@
 // Applies the rules, and ranks what they find.
 #pragma once
 
-#include "report/analyse/summary.h"
+#include "report/results/summary.h"
 
 namespace torchprof {
 

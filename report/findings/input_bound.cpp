@@ -3,8 +3,8 @@
 
 #include <cmath>
 
-#include "report/findings/host_lead.h"
-#include "report/readable.h"
+#include "report/findings/evidence/host_lead.h"
+#include "report/io/readable.h"
 
 namespace torchprof {
 namespace {

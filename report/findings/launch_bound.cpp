@@ -1,6 +1,6 @@
 // The GPU finishes its kernels faster than the host can launch them.
-#include "report/findings/gpu_sample.h"
-#include "report/findings/places.h"
+#include "report/findings/evidence/gpu_sample.h"
+#include "report/findings/evidence/places.h"
 
 namespace torchprof {
 namespace {

@@ -1,6 +1,6 @@
 // Tensor memory that rises from step to step and never comes back down.
-#include "report/analyse/memory_holders.h"
-#include "report/findings/places.h"
+#include "report/analyse/memory/memory_holders.h"
+#include "report/findings/evidence/places.h"
 #include "report/findings/rules.h"
 
 namespace torchprof {

@@ -1,5 +1,5 @@
 // An allocation failed, or tensors nearly filled a device.
-#include "report/findings/places.h"
+#include "report/findings/evidence/places.h"
 #include "report/findings/rules.h"
 
 namespace torchprof {

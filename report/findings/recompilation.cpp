@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "report/findings/rules.h"
-#include "report/readable.h"
+#include "report/io/readable.h"
 
 namespace torchprof {
 namespace {

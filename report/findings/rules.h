@@ -1,7 +1,7 @@
 // The rules that look at one rank, each in a file of its own, and what they are given.
 #pragma once
 
-#include "report/analyse/summary.h"
+#include "report/results/summary.h"
 
 namespace torchprof {
 

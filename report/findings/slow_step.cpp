@@ -2,9 +2,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "collector/markers.h"
-#include "report/findings/step_contrast.h"
-#include "report/readable.h"
+#include "collector/recording/markers.h"
+#include "report/findings/evidence/step_contrast.h"
+#include "report/io/readable.h"
 
 namespace torchprof {
 namespace {

@@ -1,9 +1,9 @@
 // One rank, or a few, arrive late at collectives, and the others wait. A late rank is one that waits least.
 #include <fmt/format.h>
 
-#include "collector/text.h"
-#include "report/analyse/rank_comparison.h"
-#include "report/readable.h"
+#include "collector/base/text.h"
+#include "report/io/readable.h"
+#include "report/ranks/rank_comparison.h"
 
 namespace torchprof {
 namespace {

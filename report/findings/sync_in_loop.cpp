@@ -1,8 +1,8 @@
 // The loop reads values back from the device, so the host cannot queue work ahead.
 #include <fmt/format.h>
 
-#include "report/findings/host_lead.h"
-#include "report/readable.h"
+#include "report/findings/evidence/host_lead.h"
+#include "report/io/readable.h"
 
 namespace torchprof {
 namespace {

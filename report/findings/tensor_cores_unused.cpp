@@ -1,10 +1,10 @@
 // Float32 matrix products and convolutions on the ordinary cores of a GPU that has tensor cores.
 #include <span>
 
-#include "report/analyse/kernel_names.h"
-#include "report/findings/gpu_sample.h"
-#include "report/findings/places.h"
-#include "report/occupancy.h"
+#include "report/findings/evidence/gpu_sample.h"
+#include "report/findings/evidence/places.h"
+#include "report/model/kernel_names.h"
+#include "report/model/occupancy.h"
 
 namespace torchprof {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <csignal>
 
-#include "collector/markers.h"
-#include "report/findings/places.h"
+#include "collector/recording/markers.h"
+#include "report/findings/evidence/places.h"
 #include "report/findings/rules.h"
 
 namespace torchprof {

@@ -1,6 +1,6 @@
 // The timeline's slices, and the ways to find one.
 
-/** In the order of SliceKind, in report/analyse/timeline.h. */
+/** In the order of SliceKind, in report/pipeline/timeline.h. */
 const SLICE_KINDS = [
   { look: "range", label: "Range" },
   { look: "operator", label: "Operator" },

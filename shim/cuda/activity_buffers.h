@@ -13,7 +13,7 @@
 #include <span>
 #include <vector>
 
-#include "collector/clock.h"
+#include "collector/base/clock.h"
 
 namespace torchprof {
 

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "collector/name_table.h"
+#include "collector/recording/name_table.h"
 #include "shim/cuda/cuda_calls.h"
 
 namespace torchprof {

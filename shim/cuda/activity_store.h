@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "collector/conductor.h"
+#include "collector/schedule/controller.h"
 #include "shim/cuda/activity_decoder.h"
 #include "shim/cuda/cupti_clock.h"
 

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "collector/errno_guard.h"
+#include "collector/base/errno_guard.h"
 #include "shim/blocked_signals.h"
 #include "shim/observer.h"
 #include "shim/process_exit.h"

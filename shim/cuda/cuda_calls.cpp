@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "collector/markers.h"
-#include "collector/text.h"
+#include "collector/base/text.h"
+#include "collector/recording/markers.h"
 
 namespace torchprof {
 namespace {

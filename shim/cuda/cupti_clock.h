@@ -5,7 +5,7 @@
 
 #include <deque>
 
-#include "collector/clock.h"
+#include "collector/base/clock.h"
 #include "shim/cuda/cupti_library.h"
 
 namespace torchprof {

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include "collector/text.h"
+#include "collector/base/text.h"
 #include "shim/symbols.h"
 
 namespace torchprof {

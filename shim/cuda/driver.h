@@ -2,7 +2,7 @@
 // callback, or while the driver is starting.
 #pragma once
 
-#include "collector/format.h"
+#include "collector/recording/format.h"
 
 namespace torchprof {
 

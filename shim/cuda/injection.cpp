@@ -5,8 +5,8 @@
 
 #include <bit>
 
-#include "collector/environment.h"
-#include "collector/errno_guard.h"
+#include "collector/base/environment.h"
+#include "collector/base/errno_guard.h"
 #include "shim/attach.h"
 #include "shim/cuda/capture.h"
 #include "shim/cuda/cupti_lookup.h"

@@ -6,7 +6,7 @@
 
 #include <cstring>
 
-#include "collector/errno_guard.h"
+#include "collector/base/errno_guard.h"
 #include "shim/attach.h"
 #include "shim/observer.h"
 #include "shim/process_recording.h"

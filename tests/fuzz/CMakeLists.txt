@@ -1,25 +1,25 @@
-# Each NAME.cpp here is a libFuzzer target. Other builds replay its inputs/NAME/ as a test.
+# Each target NAME.cpp is built for libFuzzer by scripts/fuzz. Other builds replay its inputs/NAME/ as a test.
+set(targets recording settings trace)
+set(layers_of_recording report_read_recording report_render)
+set(layers_of_settings collector_schedule)
+set(layers_of_trace report_read_trace)
+
 if(TORCHPROF_FUZZER)
   add_executable(fuzz_${TORCHPROF_FUZZER} ${TORCHPROF_FUZZER}.cpp)
-  target_link_libraries(fuzz_${TORCHPROF_FUZZER} PRIVATE report -fsanitize=fuzzer)
-  torchprof_build_only_for(fuzz_${TORCHPROF_FUZZER})
-  # Optimising the report too would triple the time to build it.
-  target_compile_options(collector PRIVATE -O1)
-  if(TORCHPROF_FUZZER STREQUAL "trace")
-    # Except for this target, which needs only the reader.
-    target_compile_options(report PRIVATE -O1)
-  endif()
+  target_link_libraries(fuzz_${TORCHPROF_FUZZER} PRIVATE ${layers_of_${TORCHPROF_FUZZER}} -fsanitize=fuzzer)
+  # Optimising the analyses and writers too would triple the time to build them.
+  foreach(layer collector_base collector_recording collector_config collector_schedule report_read_trace)
+    target_compile_options(${layer} PRIVATE -O1)
+  endforeach()
   return()
 endif()
 
 add_library(replay OBJECT replay/main.cpp)
 target_compile_options(replay PRIVATE -O0)
-file(GLOB targets CONFIGURE_DEPENDS *.cpp)
-foreach(source IN LISTS targets)
-  cmake_path(GET source STEM name)
-  add_executable(replay_${name} "${source}")
+foreach(name IN LISTS targets)
+  add_executable(replay_${name} ${name}.cpp)
   target_compile_options(replay_${name} PRIVATE -O0)
-  target_link_libraries(replay_${name} PRIVATE replay report)
+  target_link_libraries(replay_${name} PRIVATE replay ${layers_of_${name}})
   add_test(NAME Replay.${name} COMMAND replay_${name} "${CMAKE_CURRENT_SOURCE_DIR}/inputs/${name}")
   set_tests_properties(Replay.${name} PROPERTIES TIMEOUT 120)
 endforeach()

@@ -1,8 +1,8 @@
 // What holds of a profile, whatever it was read from.
 #pragma once
 
-#include "collector/text.h"
-#include "report/profile.h"
+#include "collector/base/text.h"
+#include "report/model/profile.h"
 #include "tests/fuzz/target.h"
 
 namespace torchprof {

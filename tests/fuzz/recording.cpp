@@ -2,12 +2,12 @@
 // scripts/pack_recording.py makes it: the start of the header's block, then each chunk up to its `used`.
 #include <cstring>
 
-#include "collector/open_file.h"
-#include "collector/run.h"
-#include "launcher/scratch_folder.h"
-#include "report/read/copied_files.h"
-#include "report/read/load_run.h"
-#include "report/render.h"
+#include "collector/config/run.h"
+#include "collector/reader/open_file.h"
+#include "launcher/cli/scratch_folder.h"
+#include "report/read/recording/load_run.h"
+#include "report/render/render.h"
+#include "report/symbolize/copied_files.h"
 #include "tests/fuzz/profile_rules.h"
 
 namespace torchprof {

@@ -1,8 +1,8 @@
 // An input is an environment: a TORCHPROF_ variable on each line, without the prefix.
-#include "collector/settings.h"
+#include "collector/config/settings.h"
 
-#include "collector/markers.h"
-#include "collector/text.h"
+#include "collector/base/text.h"
+#include "collector/recording/markers.h"
 #include "tests/fuzz/target.h"
 
 namespace torchprof {

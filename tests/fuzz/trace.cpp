@@ -1,8 +1,8 @@
 // Reads a trace file into its profiles, and checks that where it is cut into pieces makes no difference.
-#include "collector/open_file.h"
-#include "launcher/scratch_folder.h"
-#include "report/read/chrome/trace_stream.h"
-#include "report/read/load_traces.h"
+#include "collector/reader/open_file.h"
+#include "launcher/cli/scratch_folder.h"
+#include "report/read/trace/load_traces.h"
+#include "report/read/trace/trace_stream.h"
 #include "tests/fuzz/profile_rules.h"
 
 namespace torchprof {

@@ -4,7 +4,7 @@ import signal
 import struct
 
 from harness import launch, torchprof
-from ordeal import JOB, check_unchanged, reported, rounds, unprofiled
+from stress_support import JOB, check_unchanged, reported, rounds, unprofiled
 
 OPERATORS = "aten::neg_", "aten::sign_", "aten::floor_"
 

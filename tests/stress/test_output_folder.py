@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 from harness import BUILD, LAUNCHER, LIBRARY, Run, execute
-from ordeal import JOB, check_unchanged, reported, rounds, unprofiled
+from stress_support import JOB, check_unchanged, reported, rounds, unprofiled
 
 ROUNDS = 20_000
 RANGES = {"worker": 3 * ROUNDS, "latecomer": 100}

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from harness import BUILD, Run, environment, execute, wait_until
-from ordeal import FULL, JOB, check_unchanged, reported, rounds, unprofiled
+from stress_support import FULL, JOB, check_unchanged, reported, rounds, unprofiled
 
 WORK = JOB, "meanwhile", 3000, 1, "true"
 HANG = "#!/bin/sh\necho $$ >hanging\nexec sleep 999\n"

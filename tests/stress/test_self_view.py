@@ -4,7 +4,7 @@ import json
 
 import pytest
 from harness import CACHE, LIBRARY, PYTHON, WORKLOADS, execute, need_namespaces, preload, script
-from ordeal import check_unchanged, rounds
+from stress_support import check_unchanged, rounds
 
 PROGRAM = PYTHON, WORKLOADS / "self_view.py"
 THIRD_PARTY = {"PYTHONPATH": CACHE / "third-party"}

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from harness import nest
-from ordeal import JOB, check_unchanged, rounds, size, unprofiled
+from stress_support import JOB, check_unchanged, rounds, size, unprofiled
 
 # Switching the operator callback takes locks of PyTorch's.
 FLICKERING = "delay=0s,duration=1ms,every=2ms"

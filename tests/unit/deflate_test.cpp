@@ -1,4 +1,4 @@
-#include "report/write/deflate.h"
+#include "report/write/trace/deflate.h"
 
 #include <gtest/gtest.h>
 #define ZLIB_CONST

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "report/analyse/kernel_names.h"
-#include "report/occupancy.h"
+#include "report/model/kernel_names.h"
+#include "report/model/occupancy.h"
 
 namespace torchprof {
 namespace {

@@ -1,7 +1,7 @@
 #include <map>
 #include <random>
 
-#include "collector/memory_ledger.h"
+#include "collector/recording/memory_ledger.h"
 #include "tests/unit/scratch_recording.h"
 
 namespace torchprof {

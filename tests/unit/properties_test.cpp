@@ -1,4 +1,4 @@
-#include "collector/open_file.h"
+#include "collector/reader/open_file.h"
 #include "tests/unit/random_run.h"
 #include "tests/unit/scratch_recording.h"
 

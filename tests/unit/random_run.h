@@ -7,7 +7,7 @@
 #include <random>
 #include <thread>
 
-#include "collector/recording_writer.h"
+#include "collector/recording/recording_writer.h"
 
 namespace torchprof {
 

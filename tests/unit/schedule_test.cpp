@@ -2,10 +2,10 @@
 
 #include <numeric>
 
-#include "collector/range_totals.h"
-#include "collector/window_plan.h"
-#include "report/analyse/steps.h"
-#include "report/read/repetition.h"
+#include "collector/recording/range_totals.h"
+#include "collector/schedule/window_plan.h"
+#include "report/analyse/host/steps.h"
+#include "report/steps/repetition.h"
 
 namespace torchprof {
 namespace {

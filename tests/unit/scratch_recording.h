@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <memory>
 
-#include "collector/recording_reader.h"
-#include "collector/recording_writer.h"
+#include "collector/reader/recording_reader.h"
+#include "collector/recording/recording_writer.h"
 
 namespace torchprof {
 

@@ -1,4 +1,4 @@
-#include "collector/secrets.h"
+#include "collector/base/secrets.h"
 
 #include <gtest/gtest.h>
 

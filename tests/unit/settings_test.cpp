@@ -1,8 +1,8 @@
-#include "collector/settings.h"
+#include "collector/config/settings.h"
 
 #include <gtest/gtest.h>
 
-#include "collector/text.h"
+#include "collector/base/text.h"
 
 namespace torchprof {
 namespace {

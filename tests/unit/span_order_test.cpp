@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "report/read/nesting.h"
+#include "report/prepare/nesting.h"
 
 namespace torchprof {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "report/analyse/operators.h"
-#include "report/analyse/threads.h"
-#include "tests/unit/made_up_profile.h"
+#include "report/analyse/host/operators.h"
+#include "report/analyse/host/threads.h"
+#include "tests/unit/synthetic_profile.h"
 
 namespace torchprof {
 namespace {
@@ -21,14 +21,14 @@ Totals totals_of(const Profile& profile) {
 }
 
 TEST(Totals, CountRecursionOnce) {
-  const Profile profile =
-      made_up_profile({{"f", 0, 100}, {"g", 10, 90}, {"f", 20, 50}, {"aten::sin", 30, 35}, {"f", 200, 210}});
+  const Profile profile = synthetic_profile(
+      {{"f", 0, 100}, {"g", 10, 90}, {"f", 20, 50}, {"aten::sin", 30, 35}, {"f", 200, 210}});
   EXPECT_EQ(totals_of(profile), (Totals{{"f", {3, 110, 55}}, {"g", {1, 80, 50}}, {"aten::sin", {1, 5, 5}}}));
 }
 
 TEST(Totals, GiveCrossingRangesNoChildren) {
   const Profile profile =
-      made_up_profile({{"all", 0, 100}, {"a", 10, 50}, {"b", 20, 70}, {"aten::sin", 30, 40}});
+      synthetic_profile({{"all", 0, 100}, {"a", 10, 50}, {"b", 20, 70}, {"aten::sin", 30, 40}});
   EXPECT_EQ(
       totals_of(profile),
       (Totals{{"all", {1, 100, 90}}, {"a", {1, 40, 40}}, {"b", {1, 50, 50}}, {"aten::sin", {1, 10, 10}}}));
@@ -37,20 +37,20 @@ TEST(Totals, GiveCrossingRangesNoChildren) {
 
 TEST(Totals, KeepAnOperatorsChildrenWhenARangeCrossesIt) {
   const Profile profile =
-      made_up_profile({{"aten::outer", 0, 50}, {"range", 10, 80}, {"aten::inner", 20, 30}});
+      synthetic_profile({{"aten::outer", 0, 50}, {"range", 10, 80}, {"aten::inner", 20, 30}});
   EXPECT_EQ(totals_of(profile)["aten::outer"], (std::array<int64_t, 3>{1, 50, 40}));
 }
 
 TEST(Totals, TakeTheLaterOfTwoEqualSpansAsTheParent) {
   const Profile profile =
-      made_up_profile({{"aten::child", 5, 9}, {"aten::parent", 5, 9}, {"aten::next", 9, 12}});
+      synthetic_profile({{"aten::child", 5, 9}, {"aten::parent", 5, 9}, {"aten::next", 9, 12}});
   EXPECT_EQ(totals_of(profile),
             (Totals{{"aten::child", {1, 4, 4}}, {"aten::parent", {1, 4, 0}}, {"aten::next", {1, 3, 3}}}));
 }
 
 TEST(Totals, CountTimeInARangeAsOutsideAnyOperator) {
   const Profile profile =
-      made_up_profile({{"range", 0, 100}, {"aten::a", 10, 40}, {"aten::b", 20, 30}, {"aten::c", 120, 125}});
+      synthetic_profile({{"range", 0, 100}, {"aten::a", 10, 40}, {"aten::b", 20, 30}, {"aten::c", 120, 125}});
   const ThreadTotals thread = total_threads(profile, profile.processes[0]).at(0);
   EXPECT_EQ(thread.in_operators, Nanos(35));
   EXPECT_EQ(thread.outside_operators, Nanos(90));

@@ -1,8 +1,8 @@
 """The report's sections about lines, modules and stacks."""
 
-import made_up_stacks
-import made_up_trace
 import pytest
+import synthetic_stacks
+import synthetic_trace
 from harness import PYTHON, launch, script
 from playwright.sync_api import expect
 
@@ -11,7 +11,7 @@ MARKUP = "</script><img src=x onerror=alert(1)>"
 
 @pytest.fixture(scope="module")
 def made_up(tmp_path_factory):
-    return made_up_trace.report_on(tmp_path_factory.mktemp("stacks"), made_up_stacks.training())
+    return synthetic_trace.report_on(tmp_path_factory.mktemp("stacks"), synthetic_stacks.training())
 
 
 def test_lines_are_ranked_by_the_measure_that_is_picked(tab, made_up):
@@ -80,5 +80,5 @@ def test_names_and_source_stay_text_and_fit_a_narrow_screen(tab, tmp_path):
 
 
 def test_without_stacks_the_sections_are_absent(tab, tmp_path):
-    page = tab.open(made_up_trace.report_on(tmp_path, made_up_trace.training()).folder)
+    page = tab.open(synthetic_trace.report_on(tmp_path, synthetic_trace.training()).folder)
     expect(page.locator("#lines *, #modules *, #flame-graph *")).to_have_count(0)

@@ -1,7 +1,7 @@
 """The report's section about FLOPs."""
 
-from made_up_trace import annotation, operator, report_on, training
 from playwright.sync_api import expect
+from synthetic_trace import annotation, operator, report_on, training
 
 
 def tensors(*sizes):

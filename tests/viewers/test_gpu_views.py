@@ -1,7 +1,7 @@
 """A trace with GPU tracks in each viewer, and the report's sections about the GPU."""
 
-import made_up_trace
 import pytest
+import synthetic_trace
 from hta.trace_analysis import TraceAnalysis
 from offline_tab import Perfetto
 from playwright.sync_api import expect
@@ -15,11 +15,11 @@ GEMM = "void blas::gemm<float, 128>(float*)"
 def two_gpus(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gpus")
     for rank in 0, 1:
-        events = made_up_trace.training(pid=100 + rank)
-        made_up_trace.write(
+        events = synthetic_trace.training(pid=100 + rank)
+        synthetic_trace.write(
             folder / f"in/{rank}.json", events, distributedInfo={"rank": rank, "world_size": 2}
         )
-    return made_up_trace.report(folder / "out", folder / "in")
+    return synthetic_trace.report(folder / "out", folder / "in")
 
 
 def test_perfetto_draws_an_arrow_from_each_launch_to_its_kernel(tab, two_gpus):
@@ -58,10 +58,10 @@ def test_the_page_says_where_the_devices_time_went(tab, two_gpus):
     expect(page.locator("#device-time tbody tr").first).to_contain_text("50.0%")
 
 
-@made_up_trace.needs_real_traces
+@synthetic_trace.needs_real_traces
 @pytest.mark.parametrize("name", ["b200_llm_cupti28.json.gz", "a100_alexnet_sync.json.gz", "dlrm_8rank"])
 def test_perfetto_takes_real_gpu_work_without_complaint(tab, tmp_path, name):
-    run = made_up_trace.report(tmp_path, made_up_trace.REAL_TRACES / name)
+    run = synthetic_trace.report(tmp_path, synthetic_trace.REAL_TRACES / name)
     tab.serve_perfetto()
     perfetto = Perfetto(tab.open(run.folder))
     assert perfetto.import_problems() == []

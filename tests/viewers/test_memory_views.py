@@ -1,9 +1,9 @@
 """The report's section about tensor memory."""
 
-import made_up_trace
-from made_up_memory import change
-from made_up_trace import operator
+import synthetic_trace
 from playwright.sync_api import expect
+from synthetic_memory import change
+from synthetic_trace import operator
 
 
 def test_the_page_shows_the_peak_its_holders_and_an_error(tab, tmp_path):
@@ -13,7 +13,7 @@ def test_the_page_shows_the_peak_its_holders_and_an_error(tab, tmp_path):
         operator("aten::cat", 1900, 2000),
         change(1950, 9000, name="[OutOfMemory]", total=4000, cache=8000),
     ]
-    section = tab.open(made_up_trace.report_on(tmp_path, events).folder).locator("#memory")
+    section = tab.open(synthetic_trace.report_on(tmp_path, events).folder).locator("#memory")
     expect(section.locator(".tile").first).to_contain_text("Peak on cuda:04.00 kB")
     expect(section.locator(".memory-error")).to_contain_text("9.00 kB failed while tensors held 4.00 kB")
     holders = section.locator(".memory-holders").last.locator("li")

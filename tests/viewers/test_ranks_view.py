@@ -1,8 +1,8 @@
 """The report's section that compares the ranks."""
 
-from made_up_ranks import write_job
-from made_up_trace import report
 from playwright.sync_api import expect
+from synthetic_ranks import write_job
+from synthetic_trace import report
 
 
 def test_a_wide_job_shows_its_straggler_first_and_offers_the_ranks_with_detail(tab, tmp_path):

@@ -10,8 +10,8 @@ import signal
 import subprocess
 from pathlib import Path
 
-import made_up_trace
 import pytest
+import synthetic_trace
 from harness import BUILD, LIBRARY, PYTHON, ROOT, environment, execute, script, torchprof, wait_until
 from playwright.sync_api import expect
 
@@ -127,7 +127,7 @@ def test_a_taken_port_is_refused_if_it_was_asked_for_and_otherwise_passed_over(c
 
 def test_a_trace_is_served_from_a_folder_that_is_then_removed(tmp_path):
     trace = tmp_path / "trace.json"
-    trace.write_text(json.dumps({"traceEvents": [made_up_trace.operator("aten::mm", 10, 30)]}))
+    trace.write_text(json.dumps({"traceEvents": [synthetic_trace.operator("aten::mm", 10, 30)]}))
     with serving(trace, "--port", "0", cwd=tmp_path, env={"TMPDIR": tmp_path}) as server:
         [row] = json.loads(server.get("/summary.json")[1])["ops"]
         assert (row["name"], row["total_us"]) == ("aten::mm", 20)

@@ -2,10 +2,10 @@
 
 import json
 
-import made_up_trace
 import pytest
-from made_up_trace import annotation, call, event, kernel, operator
+import synthetic_trace
 from playwright.sync_api import expect
+from synthetic_trace import annotation, call, event, kernel, operator
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 KERNEL_COLOUR = [0x8F, 0xD3, 0xA0, 255]
@@ -31,7 +31,7 @@ def run(tmp_path_factory):
     events = [
         each for i in range(7) for each in step(i, 1000 * (i + 1) + 200 * (i > 4), 1000 + 200 * (i == 4))
     ]
-    return made_up_trace.report_on(tmp_path_factory.mktemp("timeline"), events)
+    return synthetic_trace.report_on(tmp_path_factory.mktemp("timeline"), events)
 
 
 def timeline_data(page):
@@ -155,7 +155,7 @@ def test_it_is_painted_once_a_hidden_frame_is_shown(tab, run):
 def test_a_crowded_step_is_bounded_and_accounts_for_what_it_merged(tab, tmp_path):
     short = [operator("aten::add", 10 + 2 * i, 11 + 2 * i) for i in range(30_000)]
     events = [annotation("ProfilerStep#0", 0, 70_000), *short, operator("aten::mm", 65_000, 66_000)]
-    page = tab.open(made_up_trace.report_on(tmp_path, events).folder)
+    page = tab.open(synthetic_trace.report_on(tmp_path, events).folder)
     expect(page.locator(".limits")).to_contain_text("30,000 spans of 1.00 µs or less are merged")
     page.get_by_label("Search the timeline").fill("aten::mm")
     page.keyboard.press("Enter")
@@ -193,8 +193,8 @@ def test_a_finding_opens_the_timeline_of_its_rank(tab, tmp_path):
                 operator("aten::mm", at + 2 + wait, at + 9990),
             ]
         ranks = {"rank": rank, "world_size": 2}
-        made_up_trace.write(tmp_path / f"in/{rank}.json", events, distributedInfo=ranks)
-    page = tab.open(made_up_trace.report(tmp_path / "out", tmp_path / "in").folder)
+        synthetic_trace.write(tmp_path / f"in/{rank}.json", events, distributedInfo=ranks)
+    page = tab.open(synthetic_trace.report(tmp_path / "out", tmp_path / "in").folder)
     page.locator(".finding", has_text="input-bound").get_by_role("button").click()
     expect(page.locator(".slice-details strong")).to_have_text(fetch)
     expect(page.locator(".slice-details")).to_contain_text("Length6.00 ms")

@@ -1,7 +1,7 @@
 """The top of the page: the verdict, the chapters, and the kinds of step."""
 
-import made_up_trace
 import pytest
+import synthetic_trace
 from edited_page import edited_report
 from playwright.sync_api import expect
 
@@ -24,7 +24,7 @@ FINDING = {
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    return made_up_trace.report_on(tmp_path_factory.mktemp("verdict"), made_up_trace.training())
+    return synthetic_trace.report_on(tmp_path_factory.mktemp("verdict"), synthetic_trace.training())
 
 
 def test_findings_come_first_with_their_evidence_line_fix_and_gain(tab, run, tmp_path):

@@ -1,0 +1,37 @@
+#include "collector/base/environment.h"
+
+#include <unistd.h>
+
+#include <cstring>
+#include <string>
+#include <vector>
+
+namespace torchprof {
+namespace {
+
+bool defines(std::string_view entry, std::string_view name) {
+  return entry.starts_with(name) && entry.substr(name.size()).starts_with('=');
+}
+
+}  // namespace
+
+std::string_view variable(std::string_view name) {
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    if (defines(*entry, name)) return *entry + name.size() + 1;
+  }
+  return {};
+}
+
+void set_variable(std::string_view name, std::string_view value) {
+  if (variable(name) == value) return;
+  // Never freed, as with setenv: others may hold pointers into an older array.
+  auto* entries = new std::vector<char*>;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    if (!defines(*entry, name)) entries->push_back(*entry);
+  }
+  if (!value.empty()) entries->push_back(strdup(std::string(name).append("=").append(value).c_str()));
+  entries->push_back(nullptr);
+  environ = entries->data();
+}
+
+}  // namespace torchprof

@@ -1,0 +1,98 @@
+#include "collector/recording/recording_writer.h"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "collector/base/host.h"
+
+namespace torchprof {
+
+int RecordingWriter::create(const std::string& folder, const RecordingRoom& room, ClockKind clock,
+                            const Anchor& origin) {
+  const std::string host = host_name();
+  const std::string name = host + "_" + std::to_string(getpid()) + "." +
+                           std::to_string(system_time(CLOCK_REALTIME).count()) +
+                           std::string(kRecordingSuffix);
+  if (const int error = pool_.create(folder + "/" + name, room)) return error;
+  FileHeader& file = header();
+  file.version = kFormatVersion;
+  file.clock = clock;
+  set_field(file.host, host);
+  set_field(file.boot_id, boot_id());
+  file.pid = getpid();
+  file.birth = process_status(file.pid).birth;
+  std::ranges::copy(ancestors(file.ancestors.size()), file.ancestors.begin());
+  file.created = read_ticks(clock);
+  file.first_anchor = origin;
+  pool_.refresh_anchor();
+  publish(file.magic, kMagic);
+  return 0;
+}
+
+ThreadBuffer* RecordingWriter::enter_thread(uint32_t autograd_thread) {
+  const std::lock_guard lock(mutex_);
+  ThreadRecord record{head_of<ThreadRecord>(Tag::kThread, ++thread_count_),
+                      static_cast<int32_t>(syscall(SYS_gettid)),
+                      autograd_thread,
+                      pthread_self(),
+                      {}};
+  prctl(PR_GET_NAME, record.name.data());
+  if (journal_.append(record) == nullptr) return nullptr;
+  if (idle_buffers_.empty()) {
+    buffers_.push_back(std::make_unique<ThreadBuffer>(*this, buffers_.size() + 1));
+    idle_buffers_.push_back(buffers_.back().get());
+  }
+  ThreadBuffer* buffer = idle_buffers_.back();
+  idle_buffers_.pop_back();
+  buffer->adopt(ThreadId{thread_count_});
+  return buffer;
+}
+
+void RecordingWriter::leave_thread(ThreadBuffer& buffer) {
+  const std::lock_guard lock(mutex_);
+  idle_buffers_.push_back(&buffer);
+}
+
+std::span<SpanStart> RecordingWriter::take_slots() {
+  constexpr size_t kSlots = 44;  // whole cache lines, and a chunk divides into these exactly
+  constexpr uint32_t kBytes = kSlots * sizeof(SpanStart);
+  static_assert(kChunkPayload % kBytes == 0 && kBytes % 64 == 0);
+  const std::lock_guard lock(mutex_);
+  if (slot_chunk_ == nullptr || slot_chunk_->used >= kChunkPayload) {
+    // Ranges that never end must not crowd out the events.
+    if (slot_blocks_.size() * kBytes > pool_.capacity() * kChunkBytes / 8) return {};
+    slot_chunk_ = pool_.acquire(ChunkKind::kOpenSpans);
+    if (slot_chunk_ == nullptr) return {};
+  }
+  slot_blocks_.emplace_back(reinterpret_cast<SpanStart*>(payload_of(*slot_chunk_) + slot_chunk_->used),
+                            kSlots);
+  publish(slot_chunk_->used, slot_chunk_->used + kBytes);
+  return slot_blocks_.back();
+}
+
+bool RecordingWriter::has_open_operator_except_on(ThreadId thread) {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(slot_blocks_, [&](std::span<SpanStart> block) {
+    return std::ranges::any_of(block, [&](const SpanStart& slot) {
+      return observe(slot.begin) != Ticks{} && observe(slot.thread) != thread &&
+             names_.kind(observe(slot.name)) == SpanKind::kOperator;
+    });
+  });
+}
+
+void RecordingWriter::set_rank(RankSource source, int rank, int world_size) {
+  if (source <= header().rank_source) return;
+  header().rank = rank;
+  header().world_size = world_size;
+  publish(header().rank_source, source);
+}
+
+void RecordingWriter::seal(int exit_status) {
+  header().exit_status_plus_one = (static_cast<uint32_t>(exit_status) & 0xff) + 1;
+  pool_.refresh_anchor();
+  publish(header().sealed, read_ticks(header().clock));
+}
+
+}  // namespace torchprof

@@ -1,0 +1,57 @@
+// The recording of this process image. Once created it is never destroyed or unmapped, because callbacks
+// outlive every exit handler.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "collector/recording/journal.h"
+#include "collector/recording/name_table.h"
+#include "collector/recording/stack_table.h"
+#include "collector/recording/thread_buffer.h"
+
+namespace torchprof {
+
+class RecordingWriter {
+ public:
+  explicit RecordingWriter(Markers markers = {}) : names_(journal_, pool_, std::move(markers)) {}
+
+  // `origin` is an anchor from before any event. Returns 0, an errno or kRunCapReached.
+  int create(const std::string& folder, const RecordingRoom& room, ClockKind clock, const Anchor& origin);
+
+  // A buffer for the calling thread, or null if there is no room.
+  ThreadBuffer* enter_thread(uint32_t autograd_thread);
+  void leave_thread(ThreadBuffer& buffer);
+
+  // A block of free slots for open spans; empty if there is no room.
+  std::span<SpanStart> take_slots();
+  bool has_open_operator_except_on(ThreadId thread);
+
+  void set_rank(RankSource source, int rank, int world_size);
+  // Marks an orderly exit. Events may still follow.
+  void seal(int exit_status);
+
+  [[nodiscard]] FileHeader& header() const { return pool_.header(); }
+  ChunkPool& pool() { return pool_; }
+  Journal& journal() { return journal_; }
+  Journal& timeline() { return timeline_; }
+  std::string folder() { return std::string(folder_of(pool_.file().path())); }
+  NameTable& names() { return names_; }
+  StackTable& stacks() { return stacks_; }
+
+ private:
+  ChunkPool pool_;
+  Journal journal_{pool_, ChunkKind::kJournal};
+  Journal timeline_{pool_, ChunkKind::kTimeline};
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<ThreadBuffer>> buffers_;
+  std::vector<ThreadBuffer*> idle_buffers_;
+  std::vector<std::span<SpanStart>> slot_blocks_;
+  ChunkHeader* slot_chunk_ = nullptr;
+  uint32_t thread_count_ = 0;
+  NameTable names_;
+  StackTable stacks_{journal_, pool_};
+};
+
+}  // namespace torchprof

@@ -1,0 +1,39 @@
+// Turns a stack into its id. Looking one up by its hash takes no lock; the first time, its frames are added
+// to the journal one by one, each of them once.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "collector/recording/journal.h"
+#include "collector/recording/stack_cache.h"
+
+namespace torchprof {
+
+class StackTable {
+ public:
+  StackTable(Journal& journal, ChunkPool& pool) : journal_(journal), pool_(pool) {}
+
+  [[nodiscard]] std::optional<StackId> find(uint64_t hash) const { return by_hash_.find(hash); }
+  void remember(uint64_t hash, StackId stack) { by_hash_.remember(hash, stack); }
+
+  // kNone if the journal is full.
+  StackId intern(const FrameRecord& frame) { return StackId{intern(std::as_bytes(std::span(&frame, 1)))}; }
+  ModuleId intern(const ModuleRecord& module) {
+    return ModuleId{intern(std::as_bytes(std::span(&module, 1)))};
+  }
+  // True for the first caller.
+  bool is_new() { return !used_.exchange(true); }
+
+ private:
+  uint32_t intern(std::span<const std::byte> record);
+
+  Journal& journal_;
+  ChunkPool& pool_;
+  std::atomic<bool> used_ = false;
+  std::mutex mutex_;
+  std::map<std::array<uint64_t, 4>, uint32_t> records_;
+  StackCache<1 << 17> by_hash_;
+};
+
+}  // namespace torchprof

@@ -1,0 +1,138 @@
+// One thread's share of the recording. An open span sits in a slot of the mapped file, where it shows what
+// the thread was inside if the process dies. When it ends, it is appended whole to the thread's event stream
+// and its slot is freed, in that order. Spans may end in any order, and on any thread.
+#pragma once
+
+#include "collector/recording/input_values.h"
+#include "collector/recording/operator_names.h"
+#include "collector/recording/range_totals.h"
+
+namespace torchprof {
+
+class RecordingWriter;
+class ThreadBuffer;
+
+// The private half of an open span. Its owner keeps it for ever and reuses it, but it can be lent to code
+// that insists on deleting what it is given: deleting one does nothing.
+struct OpenSpan {
+  virtual ~OpenSpan() = default;
+  static void operator delete(void* /*unused*/) {}  // NOLINT(misc-new-delete-overloads)
+
+  ThreadBuffer* owner = nullptr;
+  SpanStart* slot = nullptr;
+  OpenSpan* next_free = nullptr;
+  // For whoever began it, if it is a range or a marker.
+  uint32_t depth = 0;
+  uint16_t totals_slot = RangeTotals::kNoSlot;
+  bool marks = false;
+  uint64_t optimizer = 0;
+};
+
+constexpr Nanos kUnknownCpuTime(-1);
+
+// See SpanStart.
+struct SpanDetails {
+  int64_t sequence_number = -1;
+  uint32_t forward_thread = 0;
+  StackId stack{};
+  InputsId inputs{};
+};
+
+class ThreadBuffer {
+ public:
+  ThreadBuffer(RecordingWriter& recording, uint32_t writer);
+
+  // A buffer outlives its thread, and serves the next one to start.
+  void adopt(ThreadId thread);
+
+  // Null if the span is lost.
+  OpenSpan* begin(NameId name, const SpanDetails& details = {}) {
+    if ((free_ == nullptr && !refill()) || name == NameId::kNone) [[unlikely]] {
+      return lose_span();
+    }
+    OpenSpan* span = free_;
+    free_ = span->next_free;
+    SpanStart& slot = *span->slot;
+    // Another thread may be looking at these two, for operators that are still open.
+    publish(slot.name, name);
+    publish(slot.thread, thread_);
+    slot.sequence_number = details.sequence_number;
+    slot.forward_thread = details.forward_thread;
+    slot.stack = details.stack;
+    slot.inputs = details.inputs;
+    slot.cpu_time = kUnknownCpuTime;
+    publish(slot.begin, now());
+    return span;
+  }
+
+  // Call on the buffer of the thread that ends the span.
+  [[gnu::always_inline]] void end(OpenSpan& span, Ticks end, bool keep = true) {
+    if (keep) append(*span.slot, end);
+    release(span);
+  }
+
+  EventStream& events() { return events_; }
+  OperatorNames& operator_names() { return operator_names_; }
+  InputValues& inputs() { return inputs_; }
+  [[nodiscard]] Ticks now() const { return read_ticks(clock_); }
+  [[nodiscard]] RecordingWriter& recording() const { return recording_; }
+  [[nodiscard]] ThreadId thread() const { return thread_; }
+
+  // The ranges that this thread began and that are still open, in all and by name.
+  std::atomic<uint32_t>& open_ranges() { return open_ranges_; }
+  RangeTotals::Depths& range_depths() { return range_depths_; }
+
+ private:
+  // Each byte costs the kernel time, so a span takes the smallest record that holds it.
+  [[gnu::always_inline]] void append(const SpanStart& start, Ticks end) {
+    const auto offset = static_cast<uint64_t>(start.begin - origin_);
+    const auto length = static_cast<uint64_t>(end - start.begin);
+    const auto sequence_number = static_cast<int32_t>(start.sequence_number);
+    if ((offset >> 56 | length >> 32 | start.forward_thread) != 0 || start.thread != thread_ ||
+        start.cpu_time >= Nanos() || sequence_number != start.sequence_number) [[unlikely]] {
+      return append_in_full(start, end);
+    }
+    const auto span = [&](Tag tag) {
+      return ShortSpan{offset << 8 | static_cast<uint8_t>(tag), static_cast<uint32_t>(length), start.name};
+    };
+    const bool shaped = start.inputs != InputsId::kNone;
+    if (sequence_number < 0 && start.stack == StackId::kNone) {
+      shaped ? events_.append(ShapedSpan{span(Tag::kShapedSpan), start.inputs})
+             : events_.append(span(Tag::kShortSpan));
+    } else if (shaped) {
+      events_.append(
+          ShapedCalledSpan{{span(Tag::kShapedCalledSpan), sequence_number, start.stack}, start.inputs});
+    } else {
+      events_.append(CalledSpan{span(Tag::kCalledSpan), sequence_number, start.stack});
+    }
+  }
+  void append_in_full(const SpanStart& start, Ticks end);
+
+  void release(OpenSpan& span) {
+    publish(span.slot->begin, Ticks{});
+    if (span.owner == this) [[likely]] {
+      span.next_free = free_;
+      free_ = &span;
+    } else {
+      span.owner->give_back(span);
+    }
+  }
+
+  void give_back(OpenSpan& span);
+  bool refill();
+  OpenSpan* lose_span();
+
+  OpenSpan* free_ = nullptr;
+  ThreadId thread_{};
+  ClockKind clock_;
+  Ticks origin_;
+  EventStream events_;
+  RecordingWriter& recording_;
+  std::atomic<OpenSpan*> given_back_ = nullptr;  // by other threads
+  std::atomic<uint32_t> open_ranges_ = 0;
+  RangeTotals::Depths range_depths_{};
+  InputValues inputs_;
+  OperatorNames operator_names_;
+};
+
+}  // namespace torchprof

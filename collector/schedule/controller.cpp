@@ -1,0 +1,234 @@
+#include "collector/schedule/controller.h"
+
+#include "collector/base/errno_guard.h"
+
+namespace torchprof {
+namespace {
+
+// A long job has a report by then, whatever its schedule.
+constexpr std::chrono::seconds kFirstReport(60);
+constexpr uint64_t kNoChanges = 0;
+constexpr size_t kRecentWindows = 256;
+
+bool may_be_operator(const std::string& marker) {
+  return !marker.empty() && !marker.starts_with(kPythonMarkerPrefix);
+}
+
+}  // namespace
+
+Conductor::Conductor(RecordingWriter& recording, const Settings& settings, Stagehands stagehands,
+                     const ControlPage& control, const FileHeader* leader)
+    : recording_(recording),
+      header_(recording.header()),
+      settings_(settings),
+      stagehands_(stagehands),
+      clock_(header_.clock),
+      step_is_named_(!settings.step.empty()),
+      control_(control),
+      leader_(leader),
+      leader_changes_(leader_ != nullptr ? &leader_->window_changes : &kNoChanges),
+      steps_(*this, step_is_named_),
+      plan_(settings.schedule,
+            leader_ != nullptr ? leader_->schedule_origin : header_.first_anchor.monotonic),
+      retention_(settings.schedule, header_.retention),
+      step_may_be_operator_(may_be_operator(settings.step)),
+      inside_may_be_operator_(may_be_operator(settings.schedule.inside)),
+      next_timed_report_(system_time(CLOCK_MONOTONIC) + kFirstReport) {
+  header_.schedule_origin = leader_ != nullptr ? leader_->schedule_origin : header_.first_anchor.monotonic;
+  poll();
+}
+
+void Conductor::begin(const Mark& mark, SpanKind kind) {
+  const std::lock_guard lock(mutex_);
+  if (mark.role.marks_step()) step_may_be_operator_ = false;
+  if (mark.role.marks_inside()) {
+    inside_may_be_operator_ = false;
+    has_been_inside_ = true;
+    ++inside_;
+  }
+  operator_marker_seen_ |= kind == SpanKind::kOperator;
+  read_cpu_time(mark.thread, mark.begin);
+  steps_.begin(mark);
+  update(mark.begin);
+}
+
+void Conductor::end(const Mark& mark) {
+  const std::lock_guard lock(mutex_);
+  if (mark.role.marks_inside()) --inside_;
+  read_cpu_time(mark.ended_elsewhere ? ThreadId::kNone : mark.thread, mark.end);
+  steps_.end(mark);
+  update(mark.end);
+}
+
+void Conductor::poll() {
+  const std::lock_guard lock(mutex_);
+  update(read_ticks(clock_));
+}
+
+void Conductor::finish() {
+  const std::lock_guard lock(mutex_);
+  finished_ = true;
+  update(read_ticks(clock_));
+  publish(header_.window_changes, header_.window_changes + 1);
+}
+
+void Conductor::need_operators(int change) {
+  const std::lock_guard lock(mutex_);
+  operator_needs_ += change;
+  switch_operators();
+}
+
+std::vector<TickInterval> Conductor::recent_windows() {
+  const std::lock_guard lock(mutex_);
+  std::vector<TickInterval> windows(closed_windows_.begin(), closed_windows_.end());
+  if (recording()) windows.push_back({header_.window_begin, kNever});
+  return windows;
+}
+
+void Conductor::read_cpu_time(ThreadId thread, Ticks now) {
+  at_mark_ = {thread, now, system_time(CLOCK_THREAD_CPUTIME_ID)};
+}
+
+void Conductor::step_begins(Ticks begin) {
+  at_step_begin_ = at_mark_;
+  totals_.clear();
+  range_totals_.take(begin, totals_);
+}
+
+void Conductor::step_ended(const OpenStep& step, Ticks end, bool whole) {
+  const ErrnoGuard guard;
+  totals_.clear();
+  if (whole) range_totals_.take(end, totals_);
+  const uint32_t numbering = steps_.position().numbering;
+  const bool timed = at_step_begin_.time == step.begin && at_mark_.time == end &&
+                     at_step_begin_.thread == step.thread && at_mark_.thread == step.thread;
+  const StepRecord record{.head = head_of<StepRecord>(Tag::kStep, numbering, whole ? kHasTotals : 0),
+                          .index = step.index,
+                          .begin = step.begin,
+                          .end = end,
+                          .thread = step.thread,
+                          .cpu_time = timed ? at_mark_.used - at_step_begin_.used : kUnknownCpuTime};
+  recording_.timeline().append(record, std::as_bytes(std::span(totals_)));
+  if (recording() && step.begin != Ticks{}) retention_.step_recorded(numbering, {step.begin, end});
+}
+
+void Conductor::update(Ticks now) {
+  const ErrnoGuard guard;
+  const Nanos time = system_time(CLOCK_MONOTONIC);
+  const StepPosition& position = steps_.position();
+  if (const uint64_t orders = observe(control_.changes); orders != orders_seen_) {
+    if (const std::optional<Order> order = read_order(control_)) {
+      plan_.obey(*order, position);
+      orders_seen_ = orders;
+    }
+  }
+  const Situation situation{time,        position,         recording_.pool().retired_events(),
+                            inside_ > 0, has_been_inside_, step_is_named_};
+  WindowReason reason = plan_.decide(situation);
+  const bool following = follows_leader();
+  if (following) {
+    reason = observe(leader_->window);
+    last_window_end_ = std::max(last_window_end_.load(), observe(leader_->last_window_end));
+  }
+  if (settings_.ranks.contains(rank())) {
+    gpu_phase_ = next_gpu_phase(gpu_phase_, settings_.schedule, situation, reason, header_.schedule_origin);
+  } else {
+    reason = WindowReason::kNone;
+    gpu_phase_ = GpuPhase::kNotYet;
+  }
+  publish(header_.following, following ? leader_->pid : 0);
+  publish(header_.helper_of, is_helper() && !has_markers() ? leader_->pid : 0);
+  publish(header_.helpers_refused, observe(control_.helpers_refused));
+  recording_.pool().retain_as(following ? leader_->retention : header_.retention);
+  // A window that ran out while the program was idle ended on time.
+  if (reason != header_.window)
+    change_window(reason, reason == WindowReason::kNone ? std::min(now, deadline_.load()) : now);
+
+  const ClockLine line(header_.first_anchor, {read_ticks(clock_), system_time(CLOCK_MONOTONIC)});
+  deadline_ = following || plan_.deadline() == Nanos::max()
+                  ? kNever
+                  : read_ticks(clock_) + line.tick_count(plan_.deadline() - time);
+  retention_.advance(position, now, line);
+  publish_position();
+  switch_operators();
+  if (!following) report_if_due(time);
+}
+
+// Ranks lead themselves, even when the process that started them records too.
+bool Conductor::is_helper() const {
+  if (leader_ == nullptr || observe(header_.rank_source) == RankSource::kProcessGroup) return false;
+  const RankSource leaders = observe(leader_->rank_source);
+  return header_.rank_source == RankSource::kNone || leaders == RankSource::kProcessGroup ||
+         (leaders == RankSource::kEnvironment && leader_->rank == header_.rank);
+}
+
+bool Conductor::follows_leader() const {
+  return is_helper() && observe(leader_->leads) != 0 && observe(leader_->sealed) == Ticks{} && !has_markers();
+}
+
+bool Conductor::has_markers() const {
+  return steps_.position().source != StepSource::kNone || has_been_inside_;
+}
+
+int Conductor::rank() const { return observe((is_helper() ? *leader_ : header_).rank); }
+
+void Conductor::change_window(WindowReason reason, Ticks when) {
+  const WindowReason closing = header_.window;
+  when = std::max({when, header_.window_begin, header_.last_window_end});
+  if (closing != WindowReason::kNone) {
+    const auto flags = static_cast<uint8_t>(closing);
+    recording_.timeline().append(
+        WindowRecord{head_of<WindowRecord>(Tag::kWindow, 0, flags), {header_.window_begin, when}});
+    closed_windows_.push_back({header_.window_begin, when});
+    if (closed_windows_.size() > kRecentWindows) {
+      closed_windows_[1].begin = closed_windows_[0].begin;
+      closed_windows_.pop_front();
+    }
+    publish(header_.last_window_end, when);
+    last_window_end_ = std::max(last_window_end_.load(), when);
+    report_wanted_ |= reason < closing && closing != WindowReason::kProvisional;
+  }
+  retention_.window_changed(closing, reason, when);
+  publish(header_.window_begin, when);
+  publish(header_.window, reason);
+  window_open_ = reason != WindowReason::kNone;
+  publish(header_.window_changes, header_.window_changes + 1);
+  recording_.pool().refresh_anchor();
+}
+
+void Conductor::publish_position() {
+  const StepPosition& position = steps_.position();
+  // A helper's ranges repeat too, but they are not the job's steps.
+  depth_of_interest_ = is_helper() ? 0 : steps_.depth_of_interest();
+  publish(header_.step_marker, position.marker);
+  publish(header_.step_numbering, position.numbering);
+  publish(header_.step_begin, position.open.empty() ? Ticks{} : position.open.back().begin);
+  publish(header_.steps_begun, position.next);
+  publish(header_.step_source, position.source);
+  if (header_.leads == 0 && has_markers()) {
+    publish(header_.leads, 1U);
+    publish(header_.window_changes, header_.window_changes + 1);
+  }
+}
+
+void Conductor::switch_operators() {
+  const bool looking =
+      (step_may_be_operator_ || inside_may_be_operator_ || operator_needs_ > 0) && header_.following == 0;
+  const bool wanted = recording() || looking || operator_marker_seen_;
+  if (finished_ || operators_watched_ == wanted) return;
+  operators_watched_ = wanted;
+  ++switches_;
+  stagehands_.watch_operators(wanted);
+}
+
+void Conductor::report_if_due(Nanos now) {
+  if (now >= next_timed_report_) {
+    report_wanted_ |= !is_helper();
+    // The flight recorder's window never closes, so its report is renewed each time the job's age doubles.
+    const bool flying = settings_.schedule.kind == ScheduleKind::kLast;
+    next_timed_report_ = flying ? now + (now - header_.first_anchor.monotonic) : Nanos::max();
+  }
+  if (report_wanted_ && !finished_) report_wanted_ = !stagehands_.make_report();
+}
+
+}  // namespace torchprof

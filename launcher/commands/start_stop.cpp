@@ -1,0 +1,57 @@
+#include "launcher/commands/start_stop.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "collector/base/host.h"
+#include "collector/reader/process_state.h"
+#include "collector/schedule/control.h"
+#include "launcher/cli/messages.h"
+#include "launcher/runs/find_run.h"
+#include "report/read/recording/run_folder.h"
+
+namespace torchprof {
+
+void steer(bool record, const SteeringOptions& options) {
+  if (options.steps && (*options.steps < 1 || *options.steps > 1'000'000'000))
+    throw UsageError("--steps takes a number from 1 to a billion");
+  if (options.seconds && !(*options.seconds > 0 && *options.seconds <= 1e8))
+    throw UsageError("--seconds takes a positive number, up to 1e8");
+  const RunFolder run = list_run(find_run(options.path));
+  Order order{.record = record, .step_count = options.steps.value_or(0)};
+  std::set<std::string> folders;
+  std::set<std::string> other_hosts(run.unseen_hosts.begin(), run.unseen_hosts.end());
+  bool has_steps = false;
+  for (const RecordingInfo& info : run.recordings) {
+    if (field_text(info.header.host) != host_name() && !state_of(info).has_ended())
+      other_hosts.insert(field_text(info.header.host));
+    if (!info.running()) continue;
+    folders.insert(info.path.parent_path());
+    order.first_step = std::max(order.first_step, info.header.steps_begun);
+    has_steps |= info.header.step_source != StepSource::kNone;
+  }
+  if (folders.empty()) throw std::runtime_error(run.path.string() + " has no process running on this host");
+
+  std::string extent = record ? "until `torchprof stop`" : "until the next window or `torchprof start`";
+  if (options.steps)
+    extent = fmt::format("for steps {} to {}", order.first_step, order.first_step + order.step_count - 1);
+  if (options.seconds) {
+    order.until = system_time(CLOCK_MONOTONIC) + Nanos(static_cast<int64_t>(*options.seconds * 1e9));
+    extent = fmt::format("for {} s", *options.seconds);
+  }
+  for (const std::string& folder : folders) {
+    const int error = write_order(folder, order);
+    if (error == EACCES)
+      throw std::runtime_error("only the user who started " + run.path.string() + " can steer it");
+    if (error != 0) throw std::runtime_error("cannot steer " + run.path.string() + ": " + error_text(error));
+  }
+  fmt::print("{} {} {}\n", printable(run.path.filename().string()), record ? "records" : "does not record",
+             extent);
+  if (options.steps && !has_steps)
+    complain("the job has shown no step so far; if it has none, use --seconds");
+  if (!other_hosts.empty())
+    complain(fmt::format("this reached only this host; run it on {} too", fmt::join(other_hosts, ", ")));
+}
+
+}  // namespace torchprof

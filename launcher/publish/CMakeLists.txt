@@ -1,7 +1,0 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(publish STATIC ${sources})
-target_link_libraries(publish PUBLIC report)
-torchprof_unity_build(publish)
-torchprof_embed(publish torchprof_courier_script "${CMAKE_CURRENT_SOURCE_DIR}/courier.py")
-torchprof_embed(publish torchprof_tab_script "${CMAKE_CURRENT_SOURCE_DIR}/tab.js")
-torchprof_embed(publish torchprof_empty_tabs "${CMAKE_CURRENT_SOURCE_DIR}/empty_tabs.html")

@@ -1,0 +1,13 @@
+// What the PATH arguments of a command that only reads come to.
+#pragma once
+
+#include "report/model/source.h"
+
+namespace torchprof {
+
+bool are_traces(const std::vector<std::string>& paths);
+
+// A run, the runs of one job's nodes, or torch.profiler's traces; with no path, the latest run.
+Source open_source(const std::vector<std::string>& paths, std::optional<size_t> attempt = {});
+
+}  // namespace torchprof

@@ -1,0 +1,76 @@
+#include "launcher/supervise/arguments.h"
+
+#include <fmt/format.h>
+
+#include "launcher/cli/messages.h"
+
+namespace torchprof {
+namespace {
+
+std::string flag_of(const Setting& setting) {
+  std::string flag = "--" + lower_case(setting.name);
+  std::ranges::replace(flag, '_', '-');
+  return flag;
+}
+
+std::string help() {
+  std::string text =
+      "Usage: torchprof-run [OPTIONS] [--] COMMAND [ARGUMENTS...]\n\n"
+      "Profiles a PyTorch program, Python or C++, with no change to it.\n"
+      "Each option is also a variable: --max-mb 64 is TORCHPROF_MAX_MB=64.\n\n";
+  for (const Setting& setting : setting_table()) {
+    const std::string usage =
+        fmt::format("{} {}", flag_of(setting), setting.argument.empty() ? "[on|off]" : setting.argument);
+    const std::string fallback =
+        setting.fallback.empty() ? "" : fmt::format(" (default: {})", setting.fallback);
+    text += fmt::format("  {:<22}{}{}\n", usage, setting.meaning, fallback);
+  }
+  return text + fmt::format("  {:<22}this text\n  {:<22}the version\n", "-h, --help", "--version");
+}
+
+const Setting& setting_for(std::string_view flag) {
+  for (const Setting& setting : setting_table()) {
+    if (flag_of(setting) == flag) return setting;
+  }
+  const Setting* near = similar_setting(flag.substr(std::min<size_t>(flag.size(), 2)));
+  throw UsageError(fmt::format("there is no option {}{}; see torchprof-run --help", flag,
+                               near == nullptr ? "" : " (is it " + flag_of(*near) + "?)"));
+}
+
+}  // namespace
+
+Arguments parse_arguments(const std::vector<std::string>& words) {
+  Arguments arguments;
+  size_t next = 0;
+  while (next < words.size() && words[next].starts_with('-')) {
+    const std::string& word = words[next++];
+    if (word == "--") break;
+    if (word == "-h" || word == "--help") return {.answer = help()};
+    if (word == "--version") return {.answer = "torchprof-run " TORCHPROF_VERSION "\n"};
+    const size_t equals = word.find('=');
+    const Setting& setting = setting_for(std::string_view(word).substr(0, equals));
+    bool ignored = false;
+    std::string value;
+    if (equals != std::string::npos) {
+      value = word.substr(equals + 1);
+    } else if (setting.argument.empty()) {
+      // The last word is the program, even if it is called `true`.
+      value = next + 1 < words.size() && parse_boolean(words[next], ignored) ? words[next++] : "on";
+    } else if (next < words.size()) {
+      value = words[next++];
+    } else {
+      throw UsageError(fmt::format("{} needs a value: {}", word, setting.allowed));
+    }
+    Settings scratch;
+    if (!trim(value).empty() && !setting.parse(trim(value), scratch)) {
+      throw UsageError(
+          fmt::format("{} cannot be '{}'; it takes {}", flag_of(setting), value, setting.allowed));
+    }
+    arguments.settings.emplace_back(setting.name, value);
+  }
+  arguments.command.assign(words.begin() + static_cast<ptrdiff_t>(next), words.end());
+  if (arguments.command.empty()) throw UsageError("give a command, as in: torchprof-run python train.py");
+  return arguments;
+}
+
+}  // namespace torchprof

@@ -1,0 +1,89 @@
+#include "launcher/supervise/finish_run.h"
+
+#include <elf.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "collector/base/host.h"
+#include "collector/reader/open_file.h"
+#include "collector/recording/recording_files.h"
+#include "launcher/cli/messages.h"
+#include "launcher/supervise/run_in_child.h"
+#include "report/read/recording/run_folder.h"
+
+namespace torchprof {
+namespace {
+
+constexpr std::chrono::minutes kPatience(10);
+
+void note_ending(const RunFolder& run, const Ending& ending) {
+  const auto last =
+      std::find_if(run.recordings.rbegin(), run.recordings.rend(), [&](const RecordingInfo& info) {
+        return info.header.pid == ending.pid && info.header.ancestors[0] == getpid() &&
+               field_text(info.header.host) == host_name();
+      });
+  if (last == run.recordings.rend()) return;
+  const Ticks now = read_ticks(last->header.clock);
+  if (write_header_field(last->path, offsetof(FileHeader, wait_status), &ending.wait_status,
+                         sizeof ending.wait_status))
+    write_header_field(last->path, offsetof(FileHeader, reaped), &now, sizeof now);
+}
+
+bool is_statically_linked(const std::string& path) {
+  if (access(path.c_str(), R_OK) != 0) return false;
+  const OpenFile file(path, O_RDONLY);
+  Elf64_Ehdr header{};
+  file.read_at(0, &header, sizeof header);
+  if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) return false;
+  for (size_t i = 0; i < header.e_phnum; ++i) {
+    Elf64_Phdr segment{};
+    file.read_at(header.e_phoff + i * header.e_phentsize, &segment, sizeof segment);
+    if (segment.p_type == PT_INTERP) return false;
+  }
+  return true;
+}
+
+std::string why_nothing_was_recorded(const std::vector<std::string>& command, const Ending& ending) {
+  const std::string path = program_path(command.front());
+  const std::string_view name = base_name(path);
+  struct stat file {};
+  if (name == "docker" || name == "podman" || name == "kubectl" || name == "ssh" || name == "sbatch") {
+    return std::string(name) + " runs the job elsewhere, so put torchprof-run in the command that it runs";
+  }
+  if (ending.wait_status == 0 &&
+      (name == "srun" || name.starts_with("mpirun") || name.starts_with("mpiexec"))) {
+    return "no rank ran a PyTorch operator, or the ranks ran on nodes that lack the library or this run's "
+           "folder";
+  }
+  if (stat(path.c_str(), &file) == 0 && (file.st_mode & (S_ISUID | S_ISGID)) != 0) {
+    return path + " is setuid or setgid, and so ignores LD_PRELOAD";
+  }
+  if (is_statically_linked(path)) return path + " is statically linked, and so ignores LD_PRELOAD";
+  if (ending.wait_status != 0)
+    return "the program failed before it ran a PyTorch operator, or the run's folder was deleted";
+  return "the program ran no PyTorch operator, or ran them with LD_PRELOAD cleared or LibTorch linked "
+         "statically, or the run's folder was deleted";
+}
+
+void make_report(const ReportCommand& report) {
+  const int status = do_apart([&] { return report.execute("--job-ended"); }, kPatience);
+  // With a status of 1 or 2 the renderer has given the reason itself.
+  if (!WIFEXITED(status) || WEXITSTATUS(status) > 2)
+    complain("the report could not be made; `torchprof report " + report.run_folder + "` makes it.");
+}
+
+}  // namespace
+
+void finish_run(const ReportCommand& report, const Ending& ending, const std::vector<std::string>& command) {
+  const RunFolder run = list_run(report.run_folder);
+  if (!run.recordings.empty() || !run.unreadable.empty()) {
+    note_ending(run, ending);
+    make_report(report);
+  } else if (!run.unseen_hosts.empty()) {
+    complain("there is no report yet. " + advice_on_unseen_hosts(run));
+  } else if (!is_run_folder(run.path)) {  // else the library got that far, and has said what stopped it
+    complain("nothing was recorded: " + why_nothing_was_recorded(command, ending) + ".");
+  }
+}
+
+}  // namespace torchprof

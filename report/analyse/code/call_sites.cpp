@@ -1,0 +1,120 @@
+#include "report/analyse/code/call_sites.h"
+
+#include "report/analyse/gpu/device_work.h"
+
+namespace torchprof {
+namespace {
+
+Tally& pass_of(Passes& passes, bool backward) { return backward ? passes.backward : passes.forward; }
+
+void add(Tally& to, const Tally& more) {
+  to.count += more.count;
+  to.host += more.host;
+  to.device += more.device;
+}
+
+class SiteTable {
+ public:
+  explicit SiteTable(const Stacks& stacks) : by_stack_(stacks.size()) {}
+
+  uint32_t find(const Origin& origin, std::optional<NameIndex> name) {
+    const auto [entry, added] = by_stack_[static_cast<size_t>(origin.stack)].try_emplace(
+        {origin.module, name, origin.backward}, static_cast<uint32_t>(sites_.size()));
+    if (added) sites_.push_back({origin.stack, origin.module, name, origin.backward, {}});
+    return entry->second;
+  }
+  void charge(uint32_t position, const Tally& recorded, const Tally& in_steps) {
+    CallSite& site = sites_[position];
+    add(pass_of(site.cost.recorded, site.backward), recorded);
+    add(pass_of(site.cost.in_steps, site.backward), in_steps);
+  }
+  std::vector<CallSite> take() { return std::move(sites_); }
+
+ private:
+  std::vector<std::map<std::tuple<ModuleIndex, std::optional<NameIndex>, bool>, uint32_t>> by_stack_;
+  std::vector<CallSite> sites_;
+};
+
+constexpr uint32_t kNoSite = UINT32_MAX;
+
+// Returns, for each span, the site of the nearest outermost operator that is it or holds it.
+std::vector<uint32_t> charge_track(const ProcessAttribution& source, uint32_t track_index,
+                                   const IntervalSet& steps, SiteTable& table) {
+  const Process& process = source.process();
+  const Track& track = process.tracks[track_index];
+  std::vector<uint32_t> sites(track.spans.size());
+  for (uint32_t i = 0; i < track.spans.size(); ++i) {
+    const Span& span = track.spans[i];
+    const Origin& origin = source.origin({track_index, i});
+    const uint32_t around = span.parent == kNoParent ? kNoSite : sites[span.parent];
+    sites[i] = origin.outermost ? table.find(origin, span.name) : around;
+    if (!origin.outermost) continue;
+    Tally recorded{.count = !span.cut || begins_in(process.windows, span) ? 1U : 0U};
+    Tally in_steps{.count = begins_in(steps, span) ? 1U : 0U};
+    // An operator in a side lane shares its time with those that the thread ran meanwhile.
+    if (track.lane == 0) {
+      recorded.host = span.cut ? length_within(process.windows, span) : span.length();
+      in_steps.host = length_within(steps, span);
+    }
+    table.charge(sites[i], recorded, in_steps);
+    if (around != kNoSite) table.charge(around, {.host = -recorded.host}, {.host = -in_steps.host});
+  }
+  return sites;
+}
+
+double share(Nanos part, Nanos whole) {
+  return whole > Nanos() ? static_cast<double>(part.count()) / static_cast<double>(whole.count()) : 0;
+}
+
+double importance(const Cost& part, const Cost& whole) {
+  return std::max({share(part.recorded.host(), whole.recorded.host()),
+                   share(part.recorded.device(), whole.recorded.device()),
+                   share(part.in_steps.host(), whole.in_steps.host()),
+                   share(part.in_steps.device(), whole.in_steps.device())});
+}
+
+}  // namespace
+
+Cost& Cost::operator+=(const Cost& other) {
+  add(recorded.forward, other.recorded.forward);
+  add(recorded.backward, other.recorded.backward);
+  add(in_steps.forward, other.in_steps.forward);
+  add(in_steps.backward, other.in_steps.backward);
+  return *this;
+}
+
+std::vector<CallSite> total_call_sites(const Profile& profile, const Attribution& attribution,
+                                       const IntervalSet& typical_steps) {
+  const GpuSteps gpu_steps(profile, typical_steps);
+  SiteTable table(profile.stacks);
+  for (const ProcessAttribution& source : attribution) {
+    std::vector<std::vector<uint32_t>> sites;
+    for (uint32_t track = 0; track < source.process().tracks.size(); ++track)
+      sites.push_back(charge_track(source, track, typical_steps, table));
+    for (const PlacedEvent& placed : source.events()) {
+      if (!placed.is_work()) continue;
+      // A range's stack is where it was opened, which need not be the line that launched the work.
+      const std::optional<SpanPlace> owner = placed.launch != nullptr ? placed.launch->owner : std::nullopt;
+      const uint32_t site = owner ? sites[owner->track][owner->span] : kNoSite;
+      const Tally work{.device = placed.event->length()};
+      table.charge(site != kNoSite ? site : table.find({}, std::nullopt), work,
+                   gpu_steps.is_typical(placed.step) ? work : Tally());
+    }
+  }
+  return table.take();
+}
+
+std::string_view operator_name(const Names& names, const CallSite& site) {
+  return site.name ? without_engine_prefix(names[*site.name].text) : "(outside any operator)";
+}
+
+std::vector<uint32_t> most_important(const std::vector<Cost>& costs, const Cost& whole, size_t most) {
+  std::vector<std::pair<double, uint32_t>> order;
+  for (uint32_t i = 0; i < costs.size(); ++i) order.emplace_back(-importance(costs[i], whole), i);
+  std::ranges::sort(order);
+  std::vector<uint32_t> positions;
+  for (size_t i = 0; i < std::min(most, order.size()); ++i) positions.push_back(order[i].second);
+  return positions;
+}
+
+}  // namespace torchprof

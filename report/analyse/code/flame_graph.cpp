@@ -1,0 +1,100 @@
+#include "report/analyse/code/flame_graph.h"
+
+#include "collector/base/text.h"
+#include "report/analyse/code/cost_tree.h"
+
+namespace torchprof {
+namespace {
+
+constexpr size_t kMostNodes = 1500;
+
+struct Label {
+  FlameKind kind{};
+  std::string_view name;
+  std::string_view file;
+  int line = 0;
+
+  auto operator<=>(const Label&) const = default;
+};
+
+class FlameTree {
+ public:
+  explicit FlameTree(const Profile& profile) : profile_(profile), of_stack_(profile.stacks.size()) {
+    of_stack_.front() = CostTree::kRoot;
+  }
+
+  void add(const CallSite& site) {
+    uint32_t caller = node_of(site.stack);
+    if (caller == CostTree::kRoot) caller = child(caller, {FlameKind::kNoLine, "(no line of yours)"});
+    const FlameKind kind = site.backward ? FlameKind::kBackward : FlameKind::kOperator;
+    tree_.charge(child(caller, {kind, operator_name(profile_.names, site)}), site.cost);
+  }
+
+  [[nodiscard]] std::vector<FlameRow> rows() const {
+    std::vector<FlameRow> rows;
+    std::vector<FlameRow> rests;  // each waits for its siblings
+    const auto end_down_to = [&](uint32_t depth) {
+      for (; !rests.empty() && rests.back().depth >= depth; rests.pop_back()) rows.push_back(rests.back());
+    };
+    for (const CostTree::Listed& entry : tree_.list(kMostNodes)) {
+      const bool root = entry.node == CostTree::kRoot;
+      if (!root) {
+        end_down_to(entry.depth + 1);
+        const Label& label = labels_[entry.node];
+        rows.push_back({entry.depth, label.kind, std::string(label.name), std::string(base_name(label.file)),
+                        label.line, entry.total});
+      }
+      if (entry.unlisted_children == 0) continue;
+      rests.push_back({.depth = root ? 0 : entry.depth + 1,
+                       .kind = FlameKind::kRest,
+                       .name = "(" + std::to_string(entry.unlisted_children) + " smaller)",
+                       .cost = entry.unlisted});
+    }
+    end_down_to(0);
+    return rows;
+  }
+
+ private:
+  uint32_t child(uint32_t parent, const Label& label) {
+    const auto [entry, added] = children_.try_emplace({parent, label});
+    if (added) {
+      entry->second = tree_.add_child(parent);
+      labels_.push_back(label);
+    }
+    return entry->second;
+  }
+
+  uint32_t node_of(StackIndex stack) {
+    const Stacks& stacks = profile_.stacks;
+    std::vector<StackIndex> unmet;
+    for (; !of_stack_[static_cast<size_t>(stack)]; stack = stacks[stack].caller) unmet.push_back(stack);
+    uint32_t node = of_stack_[static_cast<size_t>(stack)].value_or(CostTree::kRoot);
+    for (; !unmet.empty(); unmet.pop_back()) {
+      const Call& call = stacks[unmet.back()];
+      if (call.module != ModuleIndex::kNone) {
+        const Module& module = stacks[call.module];
+        node = child(node, {FlameKind::kModule, module.path.empty() ? module.model : module.path});
+      }
+      if (const Frame& frame = stacks[call.frame]; frame.users)
+        node = child(node, {FlameKind::kLine, frame.function, frame.file, frame.line});
+      of_stack_[static_cast<size_t>(unmet.back())] = node;
+    }
+    return node;
+  }
+
+  const Profile& profile_;
+  CostTree tree_;
+  std::vector<Label> labels_ = {{}};  // by node
+  std::map<std::pair<uint32_t, Label>, uint32_t> children_;
+  std::vector<std::optional<uint32_t>> of_stack_;
+};
+
+}  // namespace
+
+std::vector<FlameRow> build_flame_graph(const Profile& profile, const std::vector<CallSite>& sites) {
+  FlameTree tree(profile);
+  for (const CallSite& site : sites) tree.add(site);
+  return tree.rows();
+}
+
+}  // namespace torchprof

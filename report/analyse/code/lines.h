@@ -1,0 +1,11 @@
+// Call sites by the user's line: the innermost frame that is neither PyTorch's nor the standard library's.
+#pragma once
+
+#include "report/analyse/code/call_sites.h"
+
+namespace torchprof {
+
+// Fills `lines` and `unlisted_lines`.
+void total_lines(const Profile& profile, const std::vector<CallSite>& sites, CodeFigures& figures);
+
+}  // namespace torchprof

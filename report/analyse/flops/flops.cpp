@@ -1,0 +1,355 @@
+#include "report/analyse/flops/flops.h"
+
+#include <fmt/format.h>
+
+#include "collector/recording/markers.h"
+#include "report/analyse/flops/costed_calls.h"
+
+namespace torchprof {
+namespace {
+
+// summary.json is embedded in the page.
+constexpr size_t kMostCountedShapes = 200;
+constexpr size_t kMostOtherShapes = 40;
+constexpr size_t kMostFlopsRanges = 100;
+constexpr size_t kMostFlopsModules = 400;
+constexpr size_t kMostTensorsShown = 8;
+
+bool is_left_out(FlopVerdict verdict) {
+  return verdict != FlopVerdict::kCounted && verdict != FlopVerdict::kNoWork;
+}
+
+void append_item(std::string& list, std::string_view item) {
+  list += list.empty() ? "" : ", ";
+  list += item;
+}
+
+std::string_view readable_dtype(std::string_view dtype) {
+  static constexpr auto kNames = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"float", "float32"},
+      {"double", "float64"},
+      {"c10::Half", "float16"},
+      {"c10::BFloat16", "bfloat16"},
+      {"signed char", "int8"},
+      {"unsigned char", "uint8"},
+      {"short int", "int16"},
+      {"int", "int32"},
+      {"long int", "int64"},
+      {"long", "int64"},
+      {"c10::complex<float>", "complex64"},
+      {"c10::complex<double>", "complex128"},
+  });
+  for (const auto& [kinetos, torchs] : kNames) {
+    if (dtype == kinetos) return torchs;
+  }
+  return dtype.starts_with("c10::") ? dtype.substr(5) : dtype;
+}
+
+// Without scalars, which may differ from call to call, as an optimizer's step size does.
+ShapeTotals describe_tensors(const Inputs& inputs) {
+  ShapeTotals row;
+  std::vector<std::string_view> dtypes;
+  for (const Input& input : inputs) {
+    std::string sizes;
+    for (size_t i = 0; i < input.tensors.size(); ++i) {
+      const TensorShape& tensor = input.tensors[i];
+      if (i < kMostTensorsShown) append_item(sizes, fmt::format("[{}]", fmt::join(tensor.sizes, ", ")));
+      if (i == kMostTensorsShown) append_item(sizes, fmt::format("{} more", input.tensors.size() - i));
+      const std::string_view dtype = readable_dtype(tensor.dtype);
+      if (!dtype.empty() && std::ranges::find(dtypes, dtype) == dtypes.end()) dtypes.push_back(dtype);
+      // An operator on a GPU may take a scalar as a tensor on the CPU.
+      if (row.device.empty() || (row.device == "cpu" && !tensor.device.empty())) row.device = tensor.device;
+    }
+    if (input.kind == Input::Kind::kTensorList) sizes = "(" + (sizes.empty() ? "…" : sizes) + ")";
+    if (!sizes.empty()) append_item(row.shapes, sizes);
+  }
+  for (const std::string_view dtype : dtypes) append_item(row.dtypes, dtype);
+  return row;
+}
+
+// What a costed call, or what it called, put on a device.
+struct Launched {
+  Nanos time{};
+  bool has_kernel = false;
+  bool incomplete = false;  // a kernel that it launched is not in the profile
+};
+
+// One call, as totals take it.
+struct Charge {
+  CheckedCount flops;
+  bool left_out = false;
+  bool backward = false;
+  bool in_steps = false;
+
+  void add_to(FlopTotal& total) const {
+    (backward ? total.backward : total.forward) += flops;
+    total.left_out += left_out ? 1 : 0;
+    if (!in_steps) return;
+    total.in_steps += flops;
+    total.left_out_in_steps += left_out ? 1 : 0;
+  }
+};
+
+template <typename Row, typename Size>
+void keep_largest(std::vector<Row>& rows, size_t most, Size size) {
+  std::ranges::stable_sort(rows, [&](const Row& a, const Row& b) { return size(a) > size(b); });
+  if (rows.size() > most) rows.resize(most);
+}
+
+std::pair<int64_t, uint64_t> size_of(const FlopTotal& total) {
+  return {total.flops().if_positive().value_or(0), total.left_out};
+}
+
+class FlopCounter {
+ public:
+  FlopCounter(const Profile& profile, const IntervalSet& steps)
+      : profile_(profile),
+        steps_(steps),
+        costs_(profile),
+        operators_(profile.names),
+        ranges_(profile.names),
+        modules_(profile.stacks.module_count()) {}
+
+  void add(const ProcessAttribution& source) {
+    calls_.clear();
+    launched_.clear();
+    for (const Track& track : source.process().tracks) {
+      calls_.push_back(costs_.pick(track));
+      launched_.emplace_back(calls_.back().size());
+    }
+    add_device_work(source);
+    for (uint32_t track = 0; track < calls_.size(); ++track) {
+      add_host_time(source.process(), track);
+      for (size_t i = 0; i < calls_[track].size(); ++i) add_call(source, track, i);
+    }
+  }
+
+  void fill_in(std::vector<OperatorTotals>& rows) const {
+    std::map<std::string_view, FlopTotal> totals;
+    for (uint32_t i = 0; i < profile_.names.size(); ++i) {
+      const FlopTotal& total = operators_[NameIndex{i}];
+      if (total.flops() != 0 && total.left_out == 0) totals[profile_.names[NameIndex{i}].text] = total;
+    }
+    for (OperatorTotals& row : rows) {
+      const auto found = totals.find(row.name.text);
+      if (row.name.kind == SpanKind::kOperator && found != totals.end())
+        row.flops = found->second.flops().if_positive();
+    }
+  }
+
+  FlopFigures finish() {
+    figures_.in_device_time = device_time_ > Nanos();
+    figures_.rate = figures_.in_device_time ? device_rate_ : host_rate_;
+    list_shapes();
+    for (const auto& [key, count] : left_out_)
+      figures_.left_out.push_back({profile_.names[key.first].text, key.second, count});
+    keep_largest(figures_.left_out, kMostOtherShapes, [](const LeftOut& row) { return row.count; });
+    for (uint32_t i = 0; i < profile_.names.size(); ++i) {
+      const RangeEntry& range = ranges_[NameIndex{i}];
+      const std::string& name = profile_.names[NameIndex{i}].text;
+      // torch.profiler names each step apart, and they would crowd out the program's ranges.
+      if (range.latest != 0 && landmark_of(name) != Landmark::kProfilerStep)
+        figures_.ranges.push_back({name, range.total});
+    }
+    keep_largest(figures_.ranges, kMostFlopsRanges, [](const RangeFlops& row) { return size_of(row.total); });
+    for (uint32_t i = 1; i < modules_.size(); ++i) {
+      if (modules_[i].flops() != 0 || modules_[i].left_out > 0)
+        figures_.modules.push_back({profile_.stacks[ModuleIndex{i}], modules_[i]});
+    }
+    keep_largest(figures_.modules, kMostFlopsModules,
+                 [](const ModuleFlops& row) { return size_of(row.total); });
+    return std::move(figures_);
+  }
+
+ private:
+  struct RangeEntry {
+    FlopTotal total;
+    uint64_t latest = 0;  // so that recursion counts a call once
+  };
+  struct CachedRow {
+    ShapeTotals* row = nullptr;
+    std::optional<FlopVerdict> verdict;
+  };
+
+  ShapeTotals& shape_row(const Span& span, std::optional<FlopVerdict> verdict) {
+    CachedRow& cached = cached_rows_[name_and_inputs(span)];
+    if (cached.row != nullptr && cached.verdict == verdict) return *cached.row;
+    ShapeTotals row = describe_tensors(profile_.inputs[span.inputs]);
+    row.name = profile_.names[span.name].text;
+    row.verdict = verdict;
+    std::string key =
+        fmt::format("{} {} {} {} {}", static_cast<uint32_t>(span.name),
+                    verdict ? static_cast<int>(*verdict) : -1, row.shapes, row.dtypes, row.device);
+    cached = {&shapes_.try_emplace(std::move(key), std::move(row)).first->second, verdict};
+    return *cached.row;
+  }
+
+  // The position in calls_[place.track] of the one that the span is, or is inside.
+  [[nodiscard]] std::optional<size_t> call_around(SpanPlace place) const {
+    const std::vector<CostedCall>& calls = calls_[place.track];
+    const auto found = std::ranges::lower_bound(calls, place.span, {}, &CostedCall::last);
+    if (found == calls.end() || found->span > place.span) return std::nullopt;
+    return found - calls.begin();
+  }
+
+  void add_device_work(const ProcessAttribution& source) {
+    std::vector<bool> has_work(source.calls().size());
+    for (const PlacedEvent& placed : source.events()) {
+      if (!placed.is_work()) continue;
+      device_time_ += placed.event->length();
+      if (placed.launch == nullptr) continue;
+      has_work[placed.launch - source.calls().data()] = true;
+      const std::optional<SpanPlace> owner = placed.launch->owner;
+      if (!owner) continue;
+      const Span& span = source.process().span(*owner);
+      if (const std::optional<size_t> call = call_around(*owner)) {
+        launched_[owner->track][*call].time += placed.event->length();
+        launched_[owner->track][*call].has_kernel |= placed.event->kind == DeviceEventKind::kKernel;
+      } else if (profile_.names[span.name].kind == SpanKind::kOperator) {
+        shape_row(span, std::nullopt).on_device += placed.event->length();
+      }
+    }
+    for (size_t i = 0; i < has_work.size(); ++i) {
+      const PlacedCall& placed = source.calls()[i];
+      const std::string& name = profile_.names[placed.call->name].text;
+      if (name.find("GraphLaunch") != std::string::npos) {
+        // No operator runs in a replay, so what it computes is unknown.
+        ++left_out_[{placed.call->name, FlopVerdict::kGraphReplay}];
+        const bool backward = placed.innermost && source.origin(*placed.innermost).backward;
+        charge(source, placed.innermost,
+               {.left_out = true, .backward = backward, .in_steps = begins_in(steps_, *placed.call)});
+      } else if (!has_work[i] && placed.owner && name.find("Launch") != std::string::npos) {
+        if (const auto call = call_around(*placed.owner))
+          launched_[placed.owner->track][*call].incomplete = true;
+      }
+    }
+  }
+
+  // Of the operators that are neither costed nor inside one that is.
+  void add_host_time(const Process& process, uint32_t track) {
+    const std::vector<Span>& spans = process.tracks[track].spans;
+    std::vector<ShapeTotals*> rows(spans.size());
+    auto call = calls_[track].begin();
+    for (uint32_t i = 0; i < spans.size(); ++i) {
+      const Span& span = spans[i];
+      const Nanos length = span.cut ? length_within(process.windows, span) : span.length();
+      if (span.parent != kNoParent && rows[span.parent] != nullptr) rows[span.parent]->host -= length;
+      if (call != calls_[track].end() && call->span == i) {
+        i = call++->last;
+      } else if (profile_.names[span.name].kind == SpanKind::kOperator) {
+        rows[i] = &shape_row(span, std::nullopt);
+        rows[i]->host += length;
+        rows[i]->count += !span.cut || begins_in(process.windows, span) ? 1 : 0;
+      }
+    }
+  }
+
+  void add_call(const ProcessAttribution& source, uint32_t track, size_t position) {
+    const Process& process = source.process();
+    const FlopCost& cost = calls_[track][position].cost;
+    const Launched& launched = launched_[track][position];
+    const SpanPlace place{track, calls_[track][position].span};
+    const Span& span = process.span(place);
+    if (span.cut && !begins_in(process.windows, span)) return;
+    ShapeTotals& row = shape_row(span, cost.verdict);
+    ++row.count;
+    row.host += span.cut ? length_within(process.windows, span) : span.length();
+    row.on_device += launched.time;
+    if (cost.verdict == FlopVerdict::kNoWork) return;
+    const Charge made{.flops = cost.flops,
+                      .left_out = is_left_out(cost.verdict),
+                      .backward = source.origin(place).backward,
+                      .in_steps = begins_in(steps_, span)};
+    made.add_to(operators_[span.name]);
+    charge(source, place, made);
+    if (made.left_out) {
+      ++left_out_[{span.name, cost.verdict}];
+      return;
+    }
+    row.flops += cost.flops;
+    row.bytes += cost.bytes;
+    // torch.profiler does not say where a tensor is, but it does list the machine's GPUs.
+    const bool no_gpu = process.gpu.windows.empty() && process.gpu.devices.empty();
+    const bool on_cpu = row.device == "cpu" || (row.device.empty() && no_gpu);
+    const Nanos time = on_cpu ? span.length() : launched.time;
+    if (time <= Nanos() || !(on_cpu || (launched.has_kernel && !launched.incomplete))) return;
+    for (FlopRate* rate : {&row.rate, on_cpu ? &host_rate_ : &device_rate_}) {
+      rate->flops += static_cast<double>(cost.flops.if_positive().value_or(0));
+      rate->bytes += static_cast<double>(cost.bytes.if_positive().value_or(0));
+      rate->time += time;
+    }
+  }
+
+  // To the rank, and to the modules and ranges around the place.
+  void charge(const ProcessAttribution& source, std::optional<SpanPlace> place, const Charge& made) {
+    made.add_to(figures_.total);
+    if (!place) return;
+    for (ModuleIndex module = source.origin(*place).module; module != ModuleIndex::kNone;
+         module = profile_.stacks[module].parent)
+      made.add_to(modules_[static_cast<size_t>(module)]);
+    ++charges_;
+    const auto charge_ranges = [&](const Track& track, uint32_t innermost) {
+      for (uint32_t i = innermost; i != kNoParent; i = track.spans[i].parent) {
+        if (profile_.names[track.spans[i].name].kind != SpanKind::kRange) continue;
+        RangeEntry& range = ranges_[track.spans[i].name];
+        if (std::exchange(range.latest, charges_) != charges_) made.add_to(range.total);
+      }
+    };
+    const Process& process = source.process();
+    charge_ranges(process.tracks[place->track], place->span);
+    if (const std::optional<uint32_t> caller = source.caller_of(place->track); caller && made.backward)
+      charge_ranges(process.tracks[*caller],
+                    innermost_at(process.tracks[*caller], process.span(*place).start));
+  }
+
+  void list_shapes() {
+    const auto time_of = [&](const ShapeTotals& row) {
+      return figures_.in_device_time ? row.on_device : row.host;
+    };
+    std::vector<ShapeTotals> others;
+    for (auto& [key, row] : shapes_) {
+      const bool counted = row.verdict == FlopVerdict::kCounted;
+      (counted ? figures_.counted_time : figures_.uncounted_time) += time_of(row);
+      if (row.count > 0 && !row.shapes.empty())
+        (counted ? figures_.shapes : others).push_back(std::move(row));
+    }
+    if (figures_.in_device_time) figures_.uncounted_time = device_time_ - figures_.counted_time;
+    figures_.counted_shapes = figures_.shapes.size();
+    const auto size = [&](const ShapeTotals& row) { return std::pair(time_of(row), row.host); };
+    keep_largest(figures_.shapes, kMostCountedShapes, size);
+    keep_largest(others, kMostOtherShapes, size);
+    figures_.shapes.insert(figures_.shapes.end(), others.begin(), others.end());
+    keep_largest(figures_.shapes, SIZE_MAX, size);
+  }
+
+  const Profile& profile_;
+  const IntervalSet& steps_;
+  CallCosts costs_;
+  // Of the current process, by track.
+  std::vector<std::vector<CostedCall>> calls_;
+  std::vector<std::vector<Launched>> launched_;
+
+  FlopFigures figures_;
+  FlopRate host_rate_;
+  FlopRate device_rate_;
+  Nanos device_time_{};
+  uint64_t charges_ = 0;
+  PerName<FlopTotal> operators_;
+  PerName<RangeEntry> ranges_;
+  std::vector<FlopTotal> modules_;
+  std::map<std::pair<NameIndex, FlopVerdict>, uint64_t> left_out_;
+  std::map<std::string, ShapeTotals> shapes_;
+  std::unordered_map<uint64_t, CachedRow> cached_rows_;
+};
+
+}  // namespace
+
+FlopFigures count_flops(const Profile& profile, const Attribution& attribution,
+                        const IntervalSet& typical_steps, std::vector<OperatorTotals>& rows) {
+  FlopCounter counter(profile, typical_steps);
+  for (const ProcessAttribution& source : attribution) counter.add(source);
+  counter.fill_in(rows);
+  return counter.finish();
+}
+
+}  // namespace torchprof

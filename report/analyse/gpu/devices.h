@@ -1,0 +1,45 @@
+// Where each device's time went, over the windows and in each step. Every time is the length of a union over
+// all streams, so concurrent work counts once, and the time between two windows is never idle.
+#pragma once
+
+#include "report/analyse/gpu/idle.h"
+#include "report/analyse/gpu/launch_queue.h"
+
+namespace torchprof {
+
+// busy = compute + exposed_communication + exposed_copies, and the span is that and idle.
+struct Breakdown {
+  Nanos busy{};
+  Nanos idle{};
+  Nanos compute{};
+  Nanos communication{};
+  Nanos exposed_communication{};
+  Nanos copies{};
+  Nanos exposed_copies{};
+
+  [[nodiscard]] Nanos span() const { return busy + idle; }
+};
+
+struct StepBreakdown {
+  int64_t index = 0;
+  Breakdown times;
+};
+
+struct DeviceFigures {
+  int32_t device = 0;
+  std::optional<std::string> name;
+  uint64_t events = 0;
+  uint64_t orphans = 0;
+  Breakdown times;
+  std::vector<IdleRow> idle;
+  std::optional<LaunchFigures> launches;
+  std::optional<double> occupancy;
+  std::vector<StepBreakdown> steps;
+  // Means per typical step.
+  std::optional<Breakdown> step_times;
+  std::vector<IdleRow> step_idle;
+};
+
+DeviceFigures describe_device(const Profile& profile, const DeviceWork& work, const GpuSteps& steps);
+
+}  // namespace torchprof

@@ -1,0 +1,45 @@
+// Totals for each kernel, and for each sort of copy and memset, over all the devices of a rank.
+#pragma once
+
+#include "report/analyse/gpu/device_work.h"
+
+namespace torchprof {
+
+// Weighted by duration, over the kernels of which it is known.
+class MeanOccupancy {
+ public:
+  void add(const Work& work);
+  void add(const MeanOccupancy& other);
+  [[nodiscard]] std::optional<double> mean() const;
+
+ private:
+  double sum_ = 0;
+  double weight_ = 0;
+};
+
+struct WorkTotals {
+  std::string name;
+  WorkClass kind{};
+  uint64_t count = 0;
+  Nanos total{};
+  uint64_t count_in_steps = 0;  // launched in typical steps
+  Nanos total_in_steps{};
+  MeanOccupancy occupancy;
+  uint64_t bytes = 0;
+  Nanos time_of_bytes{};                     // of the transfers whose size is known
+  std::optional<std::string> main_operator;  // the one that most of its time is charged to
+};
+
+struct WorkTables {
+  std::vector<WorkTotals> kernels;  // both longest first
+  std::vector<WorkTotals> transfers;
+};
+
+// Keeps the longest rows, and adds the others up in one row for each class of work. Returns how many those
+// were.
+size_t limit_rows(std::vector<WorkTotals>& rows);
+
+WorkTables total_work(const Names& names, const std::map<int32_t, DeviceWork>& devices,
+                      const GpuSteps& steps);
+
+}  // namespace torchprof

@@ -1,0 +1,124 @@
+#include "report/analyse/host/compiling.h"
+
+#include <set>
+
+#include "collector/recording/markers.h"
+
+namespace torchprof {
+namespace {
+
+constexpr size_t kMostParts = 12;
+
+void add_compilations(const Profile& profile, const Process& process, std::vector<CompilationRow>& rows) {
+  constexpr std::string_view kBeforeId = ") as ";
+  const std::vector<const Step*> steps = steps_in_time_order(profile.loop);
+  std::set<std::string> compiled;
+  for (const Compilation& compilation : process.compilations) {
+    CompilationRow row{.function = compilation.function,
+                       .length = compilation.length(),
+                       .at_least = compilation.function == kUnseenStart};
+    if (row.at_least) row.function.clear();
+    if (const size_t id = row.function.rfind(kBeforeId); id != std::string::npos) {
+      row.id = row.function.substr(id + kBeforeId.size());
+      row.function.resize(id + 1);
+      row.is_recompilation = !row.id.ends_with("/0");
+    } else if (row.function.ends_with(')')) {
+      row.is_recompilation = !compiled.insert(row.function).second;
+    }
+    if (const Step* step = step_at(steps, compilation.start)) row.step = step->index;
+    if (const FrameIndex frame = profile.stacks.users_frame(compilation.stack); frame != FrameIndex::kNone)
+      row.caller = profile.stacks[frame];
+    rows.push_back(std::move(row));
+  }
+}
+
+bool is_region(const Name& name) {
+  return name.text.starts_with("Torch-Compiled Region") || name.text == "CompiledFunctionBackward";
+}
+
+using Totals = std::map<NameIndex, NamedTotal>;
+
+void add(NamedTotal& totals, Nanos length) {
+  ++totals.count;
+  totals.total += length;
+}
+
+std::vector<NamedTotal> longest(const Totals& totals, const Names& names) {
+  std::vector<NamedTotal> rows;
+  for (const auto& [name, total] : totals) rows.push_back({names[name].text, total.count, total.total});
+  std::ranges::stable_sort(rows, std::greater(), &NamedTotal::total);
+  rows.resize(std::min(rows.size(), kMostParts));
+  return rows;
+}
+
+struct Region {
+  RegionRow row;
+  Totals kernels;
+  Totals operators;
+};
+
+// After a graph break the next region runs inside the one before, so everything goes to the innermost. Nor is
+// compiling that region any of the outer one's time.
+void add_regions(const Names& names, const PerName<char>& regional, const ProcessAttribution& source,
+                 std::map<NameIndex, Region>& regions) {
+  const Process& process = source.process();
+  std::vector<std::vector<Region*>> innermost;
+  for (uint32_t track = 0; track < process.tracks.size(); ++track) {
+    const std::vector<Span>& spans = process.tracks[track].spans;
+    std::vector<Region*>& around = innermost.emplace_back(spans.size());
+    for (uint32_t i = 0; i < spans.size(); ++i) {
+      const Span& span = spans[i];
+      Region* outer = span.parent == kNoParent ? nullptr : around[span.parent];
+      const bool compiles = outer != nullptr && names[span.name].text.starts_with(kCompilingPrefix);
+      const Nanos length = span.cut ? length_within(process.windows, span) : span.length();
+      around[i] = regional[span.name] != 0 ? &regions[span.name] : compiles ? nullptr : outer;
+      if (regional[span.name] != 0) add(around[i]->row, length);
+      if (outer == nullptr) continue;
+      if (regional[span.name] != 0 || compiles) {
+        outer->row.total -= length;
+      } else if (names[span.name].text.starts_with("aten::") &&
+                 !names[spans[span.parent].name].text.starts_with("aten::")) {
+        add(outer->operators[span.name], length);
+      }
+    }
+  }
+  for (const PlacedEvent& placed : source.events()) {
+    if (!placed.is_work() || placed.launch == nullptr || !placed.launch->innermost) continue;
+    if (Region* region = innermost[placed.launch->innermost->track][placed.launch->innermost->span]) {
+      region->row.device_time += placed.event->length();
+      add(region->kernels[placed.event->name], placed.event->length());
+    }
+  }
+}
+
+}  // namespace
+
+CompileFigures describe_compiling(const Profile& profile, const Attribution& attribution) {
+  CompileFigures figures;
+  for (const Process& process : profile.processes) add_compilations(profile, process, figures.compilations);
+  for (const CompilationRow& row : figures.compilations) {
+    ++figures.totals.count;
+    figures.totals.total += row.length;
+    if (!row.is_recompilation.value_or(false)) continue;
+    ++figures.totals.recompilations;
+    figures.totals.recompiling += row.length;
+  }
+  PerName<char> regional(profile.names);
+  bool has_regions = false;
+  for (uint32_t i = 0; i < profile.names.size(); ++i) {
+    if (is_region(profile.names[NameIndex{i}])) has_regions = (regional[NameIndex{i}] = 1) != 0;
+  }
+  if (!has_regions) return figures;
+  std::map<NameIndex, Region> regions;
+  for (const ProcessAttribution& source : attribution) add_regions(profile.names, regional, source, regions);
+  for (auto& [name, region] : regions) {
+    region.row.name = profile.names[name].text;
+    region.row.kernels = longest(region.kernels, profile.names);
+    region.row.operators = longest(region.operators, profile.names);
+    figures.regions.push_back(std::move(region.row));
+  }
+  std::ranges::stable_sort(figures.regions, std::greater(), &RegionRow::total);
+  return figures;
+}
+
+}  // namespace torchprof

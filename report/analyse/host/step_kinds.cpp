@@ -1,0 +1,230 @@
+#include "report/analyse/host/step_kinds.h"
+
+#include <cmath>
+
+#include "collector/recording/markers.h"
+
+namespace torchprof {
+namespace {
+
+constexpr double kLeastShared = 0.6;  // of two steps' operator names
+constexpr double kMostSizeRatio = 3;  // between the tensors of two steps of inference
+constexpr size_t kFewestOfAKind =
+    3;  // fewer that differ only in their operators are outliers of another kind
+constexpr size_t kMostStepKinds = 8;
+
+// What one step runs. Of a step that was only timed, just `optimises` can be known.
+struct StepWork {
+  bool recorded = false;
+  std::optional<bool> optimises;
+  bool backward = false;
+  std::vector<NameIndex> operators;  // outermost; sorted, and each once
+  double log_size = 0;               // the mean over operators, of their first tensor's elements
+};
+
+struct Kind {
+  StepWork work;  // of its first member
+  std::vector<size_t> members;
+  Nanos median{};
+};
+
+std::optional<double> log_size_of(const Inputs& inputs) {
+  if (inputs.empty() || inputs[0].kind != Input::Kind::kTensor || inputs[0].tensors.empty())
+    return std::nullopt;
+  double sum = 0;
+  for (const int64_t size : inputs[0].tensors[0].sizes)
+    sum += std::log(static_cast<double>(std::max<int64_t>(size, 1)));
+  return sum;
+}
+
+class Surveyor {
+ public:
+  explicit Surveyor(const Profile& profile)
+      : profile_(profile), optimizers_(profile.names), engine_(profile.names), seen_in_(profile.names) {
+    for (uint32_t i = 0; i < profile.names.size(); ++i) {
+      const std::string& text = profile.names[NameIndex{i}].text;
+      optimizers_[NameIndex{i}] = landmark_of(text) == Landmark::kOptimizer ? 1 : 0;
+      engine_[NameIndex{i}] = text.starts_with(kEnginePrefix) ? 1 : 0;
+    }
+    for (uint32_t i = 0; i < profile.inputs.size(); ++i)
+      log_sizes_.push_back(log_size_of(profile.inputs[InputsIndex{i}]));
+    for (const Track& track : profile.main().tracks)
+      operators_.push_back(outermost_operators(track, profile.names));
+  }
+
+  StepWork work_of(const Step& step) {
+    StepWork work{.recorded = profile_.recorded(step)};
+    if (step.ranges) {
+      work.optimises = std::ranges::any_of(*step.ranges, [&](const StepRange& range) {
+        return range.calls > 0 && optimizers_[range.name] != 0;
+      });
+    }
+    if (!work.recorded) return work;
+    work.optimises = false;
+    size_t sizes = 0;
+    for (size_t track = 0; track < operators_.size(); ++track) {
+      const std::vector<Span>& spans = profile_.main().tracks[track].spans;
+      const auto start_of = [](const Span* span) { return span->start; };
+      for (auto next = std::ranges::lower_bound(operators_[track], step.start, {}, start_of);
+           next != operators_[track].end() && (*next)->start < step.end; ++next) {
+        const Span& span = **next;
+        if (std::exchange(seen_in_[span.name], &step) != &step) work.operators.push_back(span.name);
+        work.backward |= span.backward || engine_[span.name] != 0;
+        for (uint32_t outer = span.parent; outer != kNoParent; outer = spans[outer].parent) {
+          if (optimizers_[spans[outer].name] != 0) work.optimises = true;
+        }
+        if (const std::optional<double> size = log_sizes_[static_cast<size_t>(span.inputs)])
+          work.log_size += (*size - work.log_size) / static_cast<double>(++sizes);
+      }
+    }
+    std::ranges::sort(work.operators);
+    return work;
+  }
+
+ private:
+  const Profile& profile_;
+  PerName<char> optimizers_;
+  PerName<char> engine_;
+  PerName<const Step*> seen_in_;
+  std::vector<std::optional<double>> log_sizes_;
+  std::vector<std::vector<const Span*>> operators_;
+};
+
+double shared_operators(const StepWork& a, const StepWork& b) {
+  const auto shared = static_cast<double>(std::ranges::count_if(
+      a.operators, [&](NameIndex name) { return std::ranges::binary_search(b.operators, name); }));
+  const double all = static_cast<double>(a.operators.size() + b.operators.size()) - shared;
+  return all > 0 ? shared / all : 1;
+}
+
+// Batches of training vary in length without being another kind of work.
+bool have_one_purpose(const StepWork& a, const StepWork& b) {
+  if (a.backward != b.backward || a.optimises != b.optimises) return false;
+  return a.backward || shared_operators(a, b) < kLeastShared ||
+         std::abs(a.log_size - b.log_size) < std::log(kMostSizeRatio);
+}
+
+Kind& nearest_kind(std::vector<Kind>& kinds, const StepWork& work) {
+  return *std::ranges::max_element(kinds, {}, [&](const Kind& kind) {
+    return std::tuple(have_one_purpose(kind.work, work), shared_operators(kind.work, work),
+                      kind.members.size());
+  });
+}
+
+std::vector<Kind> kinds_of_recorded_steps(const std::vector<StepWork>& works) {
+  std::vector<Kind> found;
+  for (size_t i = 0; i < works.size(); ++i) {
+    if (!works[i].recorded) continue;
+    Kind* kind = found.empty() ? nullptr : &nearest_kind(found, works[i]);
+    const bool fits = kind != nullptr && have_one_purpose(kind->work, works[i]) &&
+                      shared_operators(kind->work, works[i]) >= kLeastShared;
+    if (!fits && found.size() < kMostStepKinds) kind = &found.emplace_back(Kind{works[i]});
+    kind->members.push_back(i);
+  }
+  std::ranges::stable_sort(found, std::greater(), [](const Kind& kind) { return kind.members.size(); });
+  std::vector<Kind> kinds;
+  for (Kind& kind : found) {
+    Kind* host =
+        kinds.empty() || kind.members.size() >= kFewestOfAKind ? nullptr : &nearest_kind(kinds, kind.work);
+    if (host != nullptr && have_one_purpose(host->work, kind.work)) {
+      host->members.insert(host->members.end(), kind.members.begin(), kind.members.end());
+    } else {
+      kinds.push_back(std::move(kind));
+    }
+  }
+  return kinds;
+}
+
+void set_median(Kind& kind, const std::vector<Step>& steps) {
+  std::vector<Nanos> lengths;
+  lengths.reserve(kind.members.size());
+  for (const size_t member : kind.members) lengths.push_back(steps[member].length());
+  std::ranges::sort(lengths);
+  kind.median = std::max(lengths[(lengths.size() - 1) / 2], Nanos(1));
+}
+
+// Each goes to the kind whose length is nearest, of those that agree on the optimizer. A kind with hardly a
+// member, such as a first call, is no evidence, and would only hide the slow steps.
+void add_timed_steps(std::vector<Kind>& kinds, const std::vector<StepWork>& works,
+                     const std::vector<Step>& steps) {
+  std::vector<bool> established;
+  established.reserve(kinds.size());
+  for (const Kind& kind : kinds) established.push_back(kind.members.size() > 1);
+  for (const bool known : {true, false}) {
+    for (size_t i = 0; i < works.size(); ++i) {
+      if (works[i].recorded || works[i].optimises.has_value() != known) continue;
+      const auto length = static_cast<double>(std::max(steps[i].length(), Nanos(1)).count());
+      const auto distance = [&](const Kind& kind) {
+        return std::tuple(known && kind.work.optimises != works[i].optimises,
+                          !established[&kind - kinds.data()],
+                          std::abs(std::log(length / static_cast<double>(kind.median.count()))));
+      };
+      const auto nearest = std::ranges::min_element(kinds, {}, distance);
+      if (nearest != kinds.end() && !std::get<0>(distance(*nearest))) {
+        nearest->members.push_back(i);
+      } else {
+        set_median(kinds.emplace_back(Kind{works[i], {i}}), steps);
+        established.push_back(true);
+      }
+    }
+  }
+}
+
+std::string name_of(const Kind& kind, const std::vector<Kind>& kinds, const Names& names) {
+  const auto any_kind = [&](auto test) {
+    return std::ranges::any_of(kinds, [&](const Kind& each) { return test(each.work); });
+  };
+  const StepWork& work = kind.work;
+  const bool job_optimises = any_kind([](const StepWork& each) { return each.optimises == true; });
+  if (work.optimises == true || (work.backward && !job_optimises)) return "training";
+  if (work.backward) return "gradient accumulation";
+  if (!work.recorded) return job_optimises ? "without the optimizer" : "steps";
+  if (job_optimises || any_kind([](const StepWork& each) { return each.backward; })) return "validation";
+  const auto is_same_model = [&](const StepWork& each) {
+    return each.recorded && shared_operators(each, work) >= kLeastShared;
+  };
+  const bool has_smaller =
+      any_kind([&](const StepWork& each) { return is_same_model(each) && each.log_size < work.log_size; });
+  const bool has_larger =
+      any_kind([&](const StepWork& each) { return is_same_model(each) && each.log_size > work.log_size; });
+  if (!has_smaller && !has_larger) return "inference";
+  const bool has_tokens = std::ranges::any_of(
+      work.operators, [&](NameIndex name) { return names[name].text == "aten::embedding"; });
+  if (has_tokens) return has_smaller ? "prefill" : "decode";
+  return has_smaller ? "larger inputs" : "smaller inputs";
+}
+
+}  // namespace
+
+StepGroups group_steps(const Profile& profile) {
+  const std::vector<Step>& steps = profile.loop.steps;
+  StepGroups groups{std::vector<uint32_t>(steps.size())};
+  if (steps.empty()) return groups;
+  Surveyor surveyor(profile);
+  std::vector<StepWork> works;
+  works.reserve(steps.size());
+  for (const Step& step : steps) works.push_back(surveyor.work_of(step));
+  // A step that the optimizer ends has run it, even if that left no range, as in C++.
+  for (StepWork& work : works) {
+    if (profile.loop.source == StepSource::kOptimizer) work.optimises = true;
+  }
+
+  std::vector<Kind> kinds = kinds_of_recorded_steps(works);
+  for (Kind& kind : kinds) set_median(kind, steps);
+  add_timed_steps(kinds, works, steps);
+  for (Kind& kind : kinds) set_median(kind, steps);
+  std::ranges::stable_sort(kinds, std::greater(), [](const Kind& kind) {
+    return std::tuple(kind.work.recorded, kind.members.size() > 1, kind.median * std::ssize(kind.members));
+  });
+
+  std::map<std::string, int> uses;
+  for (const Kind& kind : kinds) {
+    for (const size_t member : kind.members)
+      groups.of_step[member] = static_cast<uint32_t>(groups.names.size());
+    const std::string name = name_of(kind, kinds, profile.names);
+    groups.names.push_back(++uses[name] == 1 ? name : name + " " + std::to_string(uses[name]));
+  }
+  return groups;
+}
+
+}  // namespace torchprof

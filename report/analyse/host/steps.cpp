@@ -1,0 +1,219 @@
+#include "report/analyse/host/steps.h"
+
+#include <fmt/format.h>
+
+#include <span>
+
+#include "report/io/short_name.h"
+
+namespace torchprof {
+namespace {
+
+constexpr size_t kMostWarmupSteps = 10;
+constexpr size_t kAlwaysSuspect = 3;  // compilers and autotuners may wait for the second or third call
+
+struct Explanation {
+  StepSource source;
+  std::string_view key;
+  std::string_view sentence;
+};
+
+constexpr auto kExplanations = std::to_array<Explanation>({
+    {StepSource::kNone, "pattern", "The program has no marker, so a step is one round of {}."},
+    {StepSource::kModuleCall, "module",
+     "The program has no marker, so a step is one call of its outermost module, {}."},
+    {StepSource::kRepeatedRange, "range", "A step is one call of {}, the outermost range that repeats."},
+    {StepSource::kFetch, "dataloader", "A step begins with each fetch of a batch, {}."},
+    {StepSource::kProfilerStep, "profiler", "Steps are the program's own ProfilerStep ranges."},
+    {StepSource::kOptimizer, "optimizer", "A step ends with the optimizer's step, {}."},
+    {StepSource::kNamed, "named", "A step is one call of {}, as TORCHPROF_STEP says."},
+});
+
+std::vector<Nanos> sorted_lengths(const std::vector<StepRow>& rows, std::optional<uint32_t> kind) {
+  std::vector<Nanos> lengths;
+  for (const StepRow& row : rows) {
+    if (row.length && !row.warmup && row.kind == kind.value_or(row.kind)) lengths.push_back(*row.length);
+  }
+  std::ranges::sort(lengths);
+  return lengths;
+}
+
+// The first steps, for as long as they are a quarter slower than the median of their kind.
+void mark_warmup(std::vector<StepRow>& rows) {
+  const std::vector<Nanos> all = sorted_lengths(rows, std::nullopt);
+  if (rows.size() < 2 || all.empty() || rows.front().index != 0) return;
+  std::map<uint32_t, std::vector<Nanos>> by_kind;
+  size_t count = 0;
+  for (size_t i = 0; i < std::min(kMostWarmupSteps, rows.size() / 2) && (i < kAlwaysSuspect || i == count);
+       ++i) {
+    std::vector<Nanos>& own = by_kind[rows[i].kind];
+    if (own.empty()) own = sorted_lengths(rows, rows[i].kind);
+    const std::vector<Nanos>& lengths = own.size() > 1 ? own : all;
+    const Nanos usual = lengths[(lengths.size() - 1) / 2];
+    const Nanos slow = i == count ? usual * 5 / 4 : usual * 2;
+    if (rows[i].length.value_or(Nanos::max()) > slow) count = i + 1;
+  }
+  for (size_t i = 0; i < count; ++i) rows[i].warmup = true;
+}
+
+// Recorded ones, and not of the warm-up if there are others.
+std::vector<const Step*> typical_steps(const Profile& profile, const std::vector<StepRow>& rows,
+                                       uint32_t kind) {
+  std::array<std::vector<const Step*>, 2> by_warmup;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i].recorded && rows[i].kind == kind)
+      by_warmup[rows[i].warmup ? 1 : 0].push_back(&profile.loop.steps[i]);
+  }
+  return by_warmup[by_warmup[0].empty() ? 1 : 0];
+}
+
+StepKind describe_kind(const Profile& profile, const std::vector<StepRow>& rows, uint32_t position) {
+  StepKind kind{.steps = std::ranges::count_if(
+                    rows, [&](const StepRow& row) { return row.kind == position && !row.warmup; })};
+  for (const Step* step : typical_steps(profile, rows, position)) kind.typical.push_back(*step);
+  kind.typical_steps = std::ssize(kind.typical);
+  std::vector<Nanos> lengths = sorted_lengths(rows, position);
+  // A kind that came only in the warm-up, as a single prefill does.
+  for (size_t i = 0; kind.steps == 0 && i < kind.typical.size(); ++i)
+    lengths.push_back(kind.typical[i].length());
+  std::ranges::sort(lengths);
+  kind.typical = unite(std::move(kind.typical));
+  if (!lengths.empty())
+    std::tie(kind.median, kind.p90) = std::pair(percentile(lengths, 50), percentile(lengths, 90));
+  return kind;
+}
+
+void add_cpu_time(const std::vector<StepRow>& rows, LoopFigures& loop) {
+  int64_t count = 0;
+  Nanos length{};
+  Nanos on_cpu{};
+  for (const StepRow& row : rows) {
+    if (row.warmup || row.kind != 0 || !row.on_cpu || !row.length) continue;
+    ++count;
+    length += *row.length;
+    on_cpu += *row.on_cpu;
+  }
+  if (count == 0) return;
+  loop.on_cpu = on_cpu / count;
+  loop.waiting = (length - on_cpu) / count;
+}
+
+void add_typical_steps(const Profile& profile, const std::vector<StepRow>& rows, LoopFigures& loop) {
+  std::map<int64_t, IntervalSet> busy;
+  for (const Track& track : profile.main().tracks) {
+    for (const Span* span : outermost_operators(track, profile.names)) busy[track.tid].push_back(*span);
+  }
+  for (auto& [tid, set] : busy) set = unite(std::move(set));
+  std::vector<const Step*> steps = typical_steps(profile, rows, 0);
+  for (const Step* step : steps) {
+    const Nanos in_operators = length_within(busy[step->tid], *step);
+    loop.in_operators += in_operators;
+    loop.outside_operators += step->length() - in_operators;
+  }
+  loop.typical = loop.kinds.front().typical;
+  loop.typical_steps = std::ssize(steps);
+  if (steps.empty()) return;
+  std::ranges::stable_sort(steps, {}, &Step::length);
+  loop.shown_step = *steps[(steps.size() - 1) / 2];
+  loop.slowest_recorded_step = *steps.back();
+}
+
+}  // namespace
+
+std::vector<StepRow> list_steps(const Profile& profile, const StepGroups& groups) {
+  std::vector<StepRow> rows;
+  rows.reserve(profile.loop.steps.size());
+  const Step* previous = nullptr;
+  for (const Step& step : profile.loop.steps) {
+    StepRow& row = rows.emplace_back(StepRow{.index = step.index,
+                                             .on_cpu = step.cpu_time,
+                                             .recorded = profile.recorded(step),
+                                             .kind = groups.of_step[rows.size()],
+                                             .ranges = step.ranges});
+    if (step.start_known) row.length = step.length();
+    if (previous != nullptr && previous->index + 1 == step.index)
+      row.gap_before = std::max(step.start - previous->end, Nanos());
+    if (row.ranges) std::ranges::sort(*row.ranges, std::greater(), &StepRange::total);
+    previous = &step;
+  }
+  mark_warmup(rows);
+  return rows;
+}
+
+std::vector<WindowRow> list_windows(const Profile& profile) {
+  const IntervalSet& windows = profile.main().windows;
+  std::vector<WindowRow> rows;
+  for (const Interval& window : windows) rows.push_back({.length = window.length()});
+  for (const Step& step : profile.loop.steps) {
+    if (!profile.recorded(step)) continue;
+    WindowRow& row = rows[static_cast<size_t>(
+        std::ranges::lower_bound(windows, step.end, {}, &Interval::end) - windows.begin())];
+    row.first_step = row.first_step.value_or(step.index);
+    row.last_step = step.index;
+  }
+  return rows;
+}
+
+std::optional<LoopFigures> describe_loop(const Profile& profile, const StepGroups& groups,
+                                         const std::vector<StepRow>& rows) {
+  if (rows.empty()) return std::nullopt;
+  const auto* known = std::ranges::find(kExplanations, profile.loop.source, &Explanation::source);
+  const Explanation& explanation = known == kExplanations.end() ? kExplanations.back() : *known;
+  LoopFigures loop{
+      .source = std::string(explanation.key),
+      .marker = profile.loop.source == StepSource::kProfilerStep ? "ProfilerStep#*" : profile.loop.marker,
+      .explanation = fmt::format(fmt::runtime(explanation.sentence), profile.loop.marker),
+      .steps = std::ssize(rows)};
+  const Step& first = profile.loop.steps.front();
+  if (first.index == 0 && first.start_known)
+    loop.startup = std::max(first.start - profile.life.start, Nanos());
+  for (const StepRow& row : rows) {
+    loop.warmup_steps += row.warmup ? 1 : 0;
+    loop.recorded_steps += row.recorded ? 1 : 0;
+    loop.between_steps += row.gap_before.value_or(Nanos());
+    if (!row.warmup && row.kind == 0 && row.length > loop.longest)
+      std::tie(loop.longest, loop.slowest_step) = std::pair(row.length, row.index);
+    if (!row.ranges) continue;
+    for (const StepRange& range : *row.ranges) {
+      if (!loop.range_names.contains(range.name))
+        loop.range_names[range.name] = short_name(profile.names[range.name].text);
+    }
+  }
+  if (const std::vector<Nanos> lengths = sorted_lengths(rows, 0); !lengths.empty()) {
+    loop.median = percentile(lengths, 50);
+    loop.p90 = percentile(lengths, 90);
+    loop.p99 = percentile(lengths, 99);
+  }
+  add_cpu_time(rows, loop);
+  for (const std::string& name : groups.names) {
+    loop.kinds.push_back(describe_kind(profile, rows, static_cast<uint32_t>(loop.kinds.size())));
+    loop.kinds.back().name = name;
+  }
+  add_typical_steps(profile, rows, loop);
+  return loop;
+}
+
+std::vector<StepRow> thin_steps(const std::vector<StepRow>& rows, size_t most) {
+  if (rows.size() <= most) return rows;
+  std::vector<StepRow> kept(rows.begin(), rows.begin() + kMostWarmupSteps);
+  const size_t stretch = 2 * rows.size() / most + 1;
+  for (size_t first = kMostWarmupSteps; first < rows.size(); first += stretch) {
+    std::vector<const StepRow*> part;
+    for (const StepRow& row : std::span(rows).subspan(first, std::min(stretch, rows.size() - first)))
+      part.push_back(&row);
+    std::ranges::sort(part, {}, &StepRow::length);
+    std::map<int64_t, const StepRow*> chosen = {{part.back()->index, part.back()},
+                                                {part[part.size() / 2]->index, part[part.size() / 2]}};
+    const auto recorded = std::ranges::find_if(part, &StepRow::recorded);
+    if (recorded != part.end() && !part.back()->recorded) chosen[(*recorded)->index] = *recorded;
+    for (const auto& [index, row] : chosen) kept.push_back(*row);
+  }
+  return kept;
+}
+
+Nanos percentile(const std::vector<Nanos>& sorted, size_t percent) {
+  if (percent == 50) return (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
+  return sorted[(sorted.size() * percent + 99) / 100 - 1];
+}
+
+}  // namespace torchprof

@@ -1,0 +1,218 @@
+#include "report/analyse/memory/memory.h"
+
+#include "report/analyse/memory/memory_holders.h"
+
+namespace torchprof {
+namespace {
+
+using Events = std::span<const MemoryEvent>;
+
+constexpr int64_t kSlices = 240;
+constexpr size_t kMostMemorySteps = 200;
+constexpr size_t kMostOperators = 30;
+constexpr size_t kMostFailures = 4;
+constexpr size_t kMostHelpers = 8;
+
+std::string name_of(MemoryDevice device) {
+  static const std::map<int32_t, std::string> kTypes = {{0, "cpu"},  {1, "cuda"}, {6, "hip"},
+                                                        {12, "xpu"}, {13, "mps"}, {20, "privateuseone"}};
+  const auto known = kTypes.find(device.type);
+  const std::string type = known != kTypes.end() ? known->second : "type" + std::to_string(device.type);
+  return device.index < 0 ? type : type + ":" + std::to_string(device.index);
+}
+
+Events until(Events events, Nanos time) {
+  return {events.begin(), std::ranges::upper_bound(events, time, {}, &MemoryEvent::time)};
+}
+
+Events within(Events events, const Interval& time) {
+  events = until(events, time.end);
+  return {std::ranges::lower_bound(events, time.start, {}, &MemoryEvent::time), events.end()};
+}
+
+struct Level {
+  int64_t allocated = 0;
+  int64_t reserved = 0;  // 0 if unknown
+
+  void raise_to(const Level& other) {
+    *this = {std::max(allocated, other.allocated), std::max(reserved, other.reserved)};
+  }
+};
+
+// It is known only from an event of the same window.
+std::optional<Level> level_at(Events events, const IntervalSet& windows, Nanos time) {
+  const Interval* window = window_at(windows, time);
+  if (window == nullptr || (events = within(events, *window)).empty()) return std::nullopt;
+  if (const Events past = until(events, time); !past.empty())
+    return Level{past.back().allocated, past.back().reserved};
+  return Level{std::max<int64_t>(events.front().allocated - events.front().bytes, 0)};
+}
+
+std::optional<Level> highest_in(Events events, const IntervalSet& windows, const Interval& time) {
+  std::optional<Level> highest = level_at(events, windows, time.start);
+  for (const MemoryEvent& event : within(events, time)) {
+    if (!highest) highest.emplace();
+    highest->raise_to({event.allocated, event.reserved});
+  }
+  return highest;
+}
+
+// `highest` is asked about each slice in turn.
+template <typename Highest>
+MemorySeries slice_up(const Interval& time, Nanos origin, Highest highest) {
+  MemorySeries series{{time.start - origin, time.end - origin}};
+  const auto edge = [&](int64_t i) {
+    return time.start + time.length() / kSlices * i + time.length() % kSlices * i / kSlices;
+  };
+  bool has_reserve = false;
+  for (int64_t i = 0; i < kSlices; ++i) {
+    const std::optional<Level> level = highest(Interval{edge(i), edge(i + 1)});
+    const bool reserves = level && level->reserved > 0;
+    series.allocated.push_back(level ? std::optional(level->allocated) : std::nullopt);
+    series.reserved.push_back(reserves ? std::optional(level->reserved) : std::nullopt);
+    has_reserve |= reserves;
+  }
+  if (!has_reserve) series.reserved.clear();
+  return series;
+}
+
+MemorySeries series_of_events(const Profile& profile, Events events, const Interval& time) {
+  return slice_up(time, profile.life.start,
+                  [&](const Interval& slice) { return highest_in(events, profile.main().windows, slice); });
+}
+
+// It stops at the last change: a process can take long to exit after freeing its tensors.
+MemorySeries series_of_levels(const Profile& profile, const DeviceMemory& memory) {
+  const std::vector<MemoryLevel>& levels = memory.levels;
+  const Interval time =
+      hull({profile.life.start,
+            profile.main().windows.empty() ? profile.life.start : profile.main().windows.back().end},
+           {levels.front().start, std::max(levels.back().start, memory.peak->time)});
+  auto next = levels.begin();
+  Level last;
+  return slice_up(time, profile.life.start, [&](const Interval& slice) {
+    Level highest = last;
+    for (; next != levels.end() && next->start <= slice.end; ++next) {
+      highest.raise_to({next->most_allocated, next->most_reserved});
+      last = {next->last_allocated, next->last_reserved};
+    }
+    return highest;
+  });
+}
+
+void add_steps(const Profile& profile, Events events, DeviceMemoryFigures& figures) {
+  const IntervalSet& windows = profile.main().windows;
+  std::vector<StepMemory> rows;
+  const Step* highest = nullptr;
+  int64_t most = 0;
+  for (const Step& step : profile.loop.steps) {
+    const std::optional<Level> last =
+        profile.recorded(step) ? level_at(events, windows, step.end) : std::nullopt;
+    if (!last) continue;
+    rows.push_back(
+        {step.index, last->allocated, highest_in(events, windows, step).value_or(*last).allocated});
+    if (rows.back().peak < most) continue;
+    most = rows.back().peak;
+    highest = &step;
+  }
+  if (highest == nullptr) return;
+  figures.highest_step = highest->index;
+  figures.step_series = series_of_events(profile, events, *highest);
+  const size_t every = (rows.size() + kMostMemorySteps - 1) / kMostMemorySteps;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (i % every == 0 || i + 1 == rows.size() || rows[i].index == highest->index)
+      figures.steps.push_back(rows[i]);
+  }
+}
+
+void add_operators(const Names& names, const MemoryHolders& holders, Events events,
+                   DeviceMemoryFigures& figures) {
+  std::map<std::optional<NameIndex>, OperatorMemory> totals;
+  for (const MemoryEvent& event : events) {
+    OperatorMemory& row = totals[holders.operator_at(event)];
+    row.allocations += event.bytes > 0 ? 1 : 0;
+    (event.bytes > 0 ? row.allocated : row.freed) += std::abs(event.bytes);
+  }
+  std::vector<OperatorMemory>& rows = figures.operators;
+  for (auto& [name, row] : totals) {
+    if (name) row.name = names[*name].text;
+    rows.push_back(std::move(row));
+  }
+  std::ranges::stable_sort(rows, std::greater(),
+                           [](const OperatorMemory& row) { return std::max(row.allocated, row.freed); });
+  for (OperatorMemory& rest = figures.smaller_operators; rows.size() > kMostOperators; rows.pop_back()) {
+    rest.allocations += rows.back().allocations;
+    rest.allocated += rows.back().allocated;
+    rest.freed += rows.back().freed;
+  }
+}
+
+void add_peak(const MemoryHolders& holders, const DeviceMemory& memory, DeviceMemoryFigures& figures) {
+  const Events events = memory.events;
+  int64_t most_reserved = memory.most_reserved;
+  size_t up_to_highest = 0;
+  for (size_t i = 0; i < events.size(); ++i) {
+    most_reserved = std::max(most_reserved, events[i].reserved);
+    if (events[i].allocated < figures.recorded_peak.value_or(0)) continue;
+    figures.recorded_peak = events[i].allocated;
+    up_to_highest = i + 1;
+  }
+  if (most_reserved > 0) figures.most_reserved = most_reserved;
+  if (memory.peak) {
+    figures.peak = holders.describe(*memory.peak, until(events, memory.peak->time));
+  } else if (up_to_highest > 0) {
+    figures.peak = holders.describe({events[up_to_highest - 1]}, events.first(up_to_highest));
+  } else {
+    figures.peak = holders.describe(memory.failures.front(), {});
+  }
+}
+
+void add_failures(const MemoryHolders& holders, const DeviceMemory& memory, DeviceMemoryFigures& figures) {
+  figures.failure_count = std::max<uint64_t>(memory.failure_count, memory.failures.size());
+  for (const OutOfMemory& failure : memory.failures) {
+    if (figures.failures.size() + 1 < kMostFailures || &failure == &memory.failures.back())
+      figures.failures.push_back(
+          {holders.describe(failure, until(memory.events, failure.time)), failure.requested});
+  }
+}
+
+void add_history(const Profile& profile, const DeviceMemory& memory, DeviceMemoryFigures& figures) {
+  if (memory.peak && !memory.levels.empty()) {
+    figures.series = series_of_levels(profile, memory);
+  } else if (!memory.events.empty()) {
+    figures.series = series_of_events(
+        profile, memory.events, hull(profile.life, {memory.events.front().time, memory.events.back().time}));
+  }
+  add_steps(profile, memory.events, figures);
+}
+
+}  // namespace
+
+MemoryFigures describe_memory(const Profile& profile, const Attribution& attribution) {
+  MemoryFigures all;
+  for (const ProcessAttribution& of_process : attribution) {
+    const Process& process = of_process.process();
+    const bool is_main = &process == &profile.main();
+    const MemoryHolders holders(profile, of_process);
+    for (const auto& [device, memory] : process.memory) {
+      if (!memory.peak && memory.events.empty() && memory.failures.empty()) continue;
+      DeviceMemoryFigures& figures = (is_main ? all.main : all.helpers).emplace_back();
+      figures.pid = process.pid;
+      figures.device = name_of(device);
+      figures.whole_run = memory.peak.has_value();
+      add_peak(holders, memory, figures);
+      add_failures(holders, memory, figures);
+      if (!is_main) continue;
+      add_history(profile, memory, figures);
+      add_operators(profile.names, holders, memory.events, figures);
+    }
+  }
+  std::ranges::stable_sort(all.main, {}, [](const DeviceMemoryFigures& row) { return row.device == "cpu"; });
+  std::ranges::stable_sort(all.helpers, std::greater(), [](const DeviceMemoryFigures& row) {
+    return std::pair(row.failure_count > 0, row.peak.allocated);
+  });
+  all.helpers.resize(std::min(all.helpers.size(), kMostHelpers));
+  return all;
+}
+
+}  // namespace torchprof

@@ -1,0 +1,122 @@
+#include "report/attribute/attribution.h"
+
+#include <map>
+
+namespace torchprof {
+namespace {
+
+// A device's clock is only fitted to the host's, so an event can seem to start before its launch.
+constexpr std::chrono::seconds kMostSkew(1);
+// No launch waits this long, so an older call with the same id is from before the ids wrapped.
+constexpr std::chrono::minutes kMostDelay(10);
+
+std::pair<uint64_t, Nanos> correlation_and_start(const PlacedCall* placed) {
+  return {placed->call->correlation, placed->call->start};
+}
+
+const PlacedCall* find_launch(const std::vector<PlacedCall*>& by_correlation, const DeviceEvent& event) {
+  const auto after = std::ranges::upper_bound(by_correlation, std::pair(event.correlation, event.start), {},
+                                              correlation_and_start);
+  const auto matching = [&](const PlacedCall* placed) {
+    return placed->call->correlation == event.correlation ? placed : nullptr;
+  };
+  const PlacedCall* earlier = after != by_correlation.begin() ? matching(*(after - 1)) : nullptr;
+  const PlacedCall* later = after != by_correlation.end() ? matching(*after) : nullptr;
+  if (earlier != nullptr && event.start - earlier->call->start < kMostDelay) return earlier;
+  return later != nullptr && later->call->start - event.start < kMostSkew ? later : earlier;
+}
+
+std::optional<SpanPlace> innermost_place(const Process& process, uint32_t track, Nanos time) {
+  const uint32_t span = innermost_at(process.tracks[track], time);
+  return span == kNoParent ? std::nullopt : std::optional(SpanPlace{track, span});
+}
+
+std::optional<SpanPlace> nearest_operator(const Process& process, const Names& names, SpanPlace place) {
+  for (; place.span != kNoParent; place.span = process.span(place).parent) {
+    if (names[process.span(place).name].kind == SpanKind::kOperator) return place;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+ProcessAttribution::ProcessAttribution(const Profile& profile, const Process& process)
+    : process_(process), names_(profile.names), origins_(profile, process), callers_(process.tracks.size()) {
+  for (const auto& [forward, backward] : process.links) {
+    if (process.tracks[forward.track].tid != process.tracks[backward.track].tid && !callers_[backward.track])
+      callers_[backward.track] = forward.track;
+  }
+  place_calls();
+  place_events(profile.loop);
+}
+
+void ProcessAttribution::place_calls() {
+  std::map<int64_t, std::vector<uint32_t>> lanes;
+  for (uint32_t i = 0; i < process_.tracks.size(); ++i) lanes[process_.tracks[i].tid].push_back(i);
+  calls_.reserve(process_.gpu.calls.size());
+  for (const CudaCall& call : process_.gpu.calls) calls_.push_back({&call});
+  std::ranges::sort(calls_, {}, [](const PlacedCall& placed) {
+    return std::tuple(placed.call->start, -placed.call->end, placed.call);
+  });
+  for (PlacedCall& placed : calls_) {
+    if (placed.call->kind == CallKind::kOverhead) continue;
+    const Nanos middle = placed.call->start + placed.call->length() / 2;
+    for (const uint32_t track : lanes[placed.call->tid]) {
+      const std::optional<SpanPlace> around = innermost_place(process_, track, middle);
+      if (!around) continue;
+      if (process_.tracks[track].lane == 0) placed.innermost = around;
+      if (const auto caller = callers_[track]) placed.caller = innermost_place(process_, *caller, middle);
+      const std::optional<SpanPlace> found = nearest_operator(process_, names_, *around);
+      if (found && (!placed.owner || process_.span(*found).start > process_.span(*placed.owner).start))
+        placed.owner = found;
+    }
+    if (!placed.owner) placed.owner = placed.innermost;
+  }
+}
+
+void ProcessAttribution::place_events(const Loop& loop) {
+  std::vector<PlacedCall*> by_correlation;
+  for (PlacedCall& placed : calls_) {
+    if (placed.call->correlation != 0 && placed.call->kind != CallKind::kOverhead)
+      by_correlation.push_back(&placed);
+  }
+  std::ranges::sort(by_correlation, {}, correlation_and_start);
+  for (size_t i = 1; i < by_correlation.size(); ++i) {
+    if (by_correlation[i]->call->correlation == by_correlation[i - 1]->call->correlation)
+      by_correlation[i]->reuse = by_correlation[i - 1]->reuse + 1;
+  }
+  const std::vector<const Step*> steps = steps_in_time_order(loop);
+  events_.reserve(process_.gpu.events.size());
+  for (const DeviceEvent& event : process_.gpu.events) {
+    PlacedEvent& placed = events_.emplace_back(PlacedEvent{
+        .event = &event, .launch = find_launch(by_correlation, event), .owner = event.captured_operator});
+    if (placed.launch == nullptr) continue;
+    if (!placed.owner && placed.launch->owner) placed.owner = process_.span(*placed.launch->owner).name;
+    placed.step = step_at(steps, placed.launched());
+  }
+  std::ranges::sort(events_, {},
+                    [](const PlacedEvent& placed) { return std::pair(placed.event->start, placed.event); });
+}
+
+std::vector<SpanPlace> ProcessAttribution::enclosing(const PlacedCall& call) const {
+  std::vector<SpanPlace> places;
+  if (call.owner && process_.span(*call.owner).overlaps) places.push_back(*call.owner);
+  const auto climb = [&](std::optional<SpanPlace> from, bool ranges_only) {
+    if (!from) return;
+    for (SpanPlace place = *from; place.span != kNoParent; place.span = process_.span(place).parent) {
+      if (!ranges_only || names_[process_.span(place).name].kind == SpanKind::kRange) places.push_back(place);
+    }
+  };
+  climb(call.innermost, false);
+  climb(call.caller, true);
+  return places;
+}
+
+Attribution attribute(const Profile& profile) {
+  Attribution attribution;
+  attribution.reserve(profile.processes.size());
+  for (const Process& process : profile.processes) attribution.emplace_back(profile, process);
+  return attribution;
+}
+
+}  // namespace torchprof

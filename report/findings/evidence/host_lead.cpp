@@ -1,0 +1,132 @@
+#include "report/findings/evidence/host_lead.h"
+
+#include <unordered_map>
+
+#include "collector/recording/markers.h"
+
+namespace torchprof {
+namespace {
+
+bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+// The gaps that were ended by work whose launch had not returned when they began. Those in a fetch are
+// input-bound's, since an earlier host would only wait longer for its batch.
+IntervalSet starved_time(const Subject& subject) {
+  std::vector<Interval> gaps;
+  std::optional<Nanos> busy_until;
+  for (const PlacedEvent& placed : subject.attribution.front().events()) {
+    if (!placed.is_work()) continue;
+    if (busy_until && placed.event->start > *busy_until && placed.launch != nullptr &&
+        placed.launch->call->end > *busy_until)
+      gaps.push_back({*busy_until, placed.event->start});
+    busy_until = std::max(busy_until.value_or(Nanos::min()), placed.event->end);
+  }
+  std::vector<Interval> fetches;
+  for (const SpanPlace place : loops_fetches(subject)) fetches.push_back(subject.profile.main().span(place));
+  return subtract(intersect(unite(std::move(gaps)), subject.typical), unite(std::move(fetches)));
+}
+
+int64_t loops_thread(const Subject& subject) {
+  const std::optional<LoopFigures>& loop = subject.rank.loop;
+  return loop && loop->shown_step ? loop->shown_step->tid : subject.profile.main().pid;
+}
+
+}  // namespace
+
+std::vector<HoldingCall> holding_calls(const Subject& subject) {
+  const ProcessAttribution& source = subject.attribution.front();
+  const Names& names = subject.profile.names;
+  std::unordered_map<const PlacedCall*, std::string_view> copies;
+  for (const PlacedEvent& placed : source.events()) {
+    if (placed.event->kind == DeviceEventKind::kCopy) copies[placed.launch] = names[placed.event->name].text;
+  }
+  const int64_t loops_tid = loops_thread(subject);
+  std::vector<HoldingCall> holding;
+  std::optional<SpanPlace> uploading;
+  for (const PlacedCall& placed : source.calls()) {
+    // Another thread's waits do not hold up the loop, unless it runs the loop's backward pass.
+    const bool in_loop = placed.call->tid == loops_tid || placed.caller ||
+                         (placed.owner && source.origin(*placed.owner).backward);
+    if (placed.call->kind == CallKind::kOverhead || !in_loop) continue;
+    const std::string_view name = names[placed.call->name].text;
+    if (has(name, "Synchronize")) {
+      const bool ends_upload = uploading && placed.owner && placed.owner->track == uploading->track &&
+                               placed.owner->span == uploading->span;
+      holding.push_back({&placed, true, ends_upload});
+      uploading.reset();
+    } else if (const auto copy = copies.find(&placed); copy != copies.end() && has(name, "Memcpy")) {
+      const bool uploads = has(copy->second, "HtoD");
+      const bool pageable = has(copy->second, "Pageable");
+      const bool downloads = has(copy->second, "DtoH");
+      const bool waits = has(name, "Async") ? downloads && pageable : downloads || uploads;
+      if (waits || pageable) holding.push_back({&placed, waits, uploads, pageable});
+      const bool in_operator =
+          placed.owner && names[source.process().span(*placed.owner).name].kind == SpanKind::kOperator;
+      uploading = uploads && in_operator ? placed.owner : std::nullopt;
+    }
+  }
+  return holding;
+}
+
+bool drives_gpu(const Subject& subject) {
+  return std::ranges::any_of(subject.attribution.front().events(), &PlacedEvent::is_work);
+}
+
+Subject where_gpu_is_known(const Subject& subject) {
+  Subject known = subject;
+  const IntervalSet& windows = subject.profile.main().gpu.windows;
+  known.typical = intersect(subject.typical, windows);
+  if (subject.typical_steps == 0) return known;
+  std::vector<Interval> steps;
+  for (const Step& step : subject.profile.loop.steps) {
+    if (step.start_known && covers(known.typical, step)) steps.push_back(step);
+  }
+  known.typical_steps = std::ssize(steps);
+  known.typical = unite(std::move(steps));
+  return known;
+}
+
+std::vector<SpanPlace> loops_fetches(const Subject& subject) {
+  const Profile& profile = subject.profile;
+  PerName<char> is_fetch(profile.names);
+  for (uint32_t i = 0; i < profile.names.size(); ++i)
+    is_fetch[NameIndex{i}] = landmark_of(profile.names[NameIndex{i}].text) == Landmark::kFetch ? 1 : 0;
+  std::vector<SpanPlace> fetches;
+  for (uint32_t track = 0; track < profile.main().tracks.size(); ++track) {
+    const Track& thread = profile.main().tracks[track];
+    if (thread.tid != loops_thread(subject) || thread.lane != 0) continue;
+    Nanos until = Nanos::min();
+    for (uint32_t i = 0; i < thread.spans.size(); ++i) {
+      if (is_fetch[thread.spans[i].name] == 0 || thread.spans[i].start < until) continue;
+      fetches.push_back({track, i});
+      until = thread.spans[i].end;
+    }
+  }
+  return fetches;
+}
+
+void charge_idle_time(const Subject& subject, std::vector<BlamedCall>& calls) {
+  if (calls.empty()) return;
+  const IntervalSet starved = starved_time(subject);
+  const IntervalSet going = unite({calls.begin(), calls.end()});
+  std::vector<Nanos> barriers;
+  for (const HoldingCall& holding : holding_calls(subject)) {
+    const CudaCall& call = *holding.placed->call;
+    if (holding.waits && !touches(going, call)) barriers.push_back(call.start);
+  }
+  for (const Interval& window : subject.profile.main().gpu.windows) barriers.push_back(window.end);
+  barriers.push_back(Nanos::max());
+  std::ranges::sort(barriers);
+
+  Nanos lead{};
+  for (size_t i = 0; i < calls.size(); ++i) {
+    BlamedCall& call = calls[i];
+    const Nanos barrier = *std::ranges::upper_bound(barriers, call.start);
+    const Nanos next = i + 1 < calls.size() ? calls[i + 1].start : Nanos::max();
+    lead += std::min(call.end, next) - call.start;
+    call.cost = std::min(lead, length_within(starved, {call.start, std::min(barrier, next)}));
+    lead = barrier < next ? Nanos() : lead - call.cost;
+  }
+}
+
+}  // namespace torchprof

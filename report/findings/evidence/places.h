@@ -1,0 +1,58 @@
+// The user's line behind a span or a block of memory, and how findings name it.
+#pragma once
+
+#include <fmt/format.h>
+
+#include "report/analyse/memory/memory.h"
+#include "report/io/readable.h"
+
+namespace torchprof::places {
+
+inline FrameIndex frame_of(const Profile& profile, const ProcessAttribution& source, SpanPlace place) {
+  return profile.stacks.users_frame(source.origin(place).stack);
+}
+
+inline std::optional<Frame> line_of(const Profile& profile, FrameIndex frame) {
+  return frame == FrameIndex::kNone ? std::nullopt : std::optional(profile.stacks[frame]);
+}
+
+inline std::optional<Frame> line_of(const MemorySource& source) {
+  if (source.file.empty()) return std::nullopt;
+  return Frame{source.file, source.function, source.line, source.at_definition, true};
+}
+
+// " at train.py:12", or nothing.
+inline std::string at(const std::optional<Frame>& frame) {
+  if (!frame) return "";
+  const std::string file = readable_name(frame->file.substr(frame->file.rfind('/') + 1));
+  if (frame->line == 0) return fmt::format(" in {} ({})", readable_name(frame->function), file);
+  if (frame->at_definition)
+    return fmt::format(" in {} ({}:{})", readable_name(frame->function), file, frame->line);
+  return fmt::format(" at {}:{}", file, frame->line);
+}
+
+// "by aten::cat at model.py:40"
+inline std::string made(const MemorySource& source) {
+  std::string text =
+      source.operator_name.empty() ? "" : " by " + readable_name(without_engine_prefix(source.operator_name));
+  text += at(line_of(source));
+  if (source.module) text += " in " + readable_name(*source.module);
+  return text.empty() ? "at an unknown place" : text.substr(1);
+}
+
+// Of a device that is named as in "cuda:1"; -1 for the CPU.
+inline int32_t device_index(const DeviceMemoryFigures& memory) {
+  const size_t colon = memory.device.find(':');
+  return colon == std::string::npos ? -1 : std::stoi(memory.device.substr(colon + 1));
+}
+
+// 0 if unknown.
+inline int64_t device_size(const Profile& profile, const DeviceMemoryFigures& memory) {
+  if (!memory.device.starts_with("cuda") && !memory.device.starts_with("hip")) return 0;
+  for (const DeviceProperties& device : profile.main().gpu.devices) {
+    if (device.id == device_index(memory)) return static_cast<int64_t>(device.memory_bytes);
+  }
+  return 0;
+}
+
+}  // namespace torchprof::places

@@ -1,0 +1,94 @@
+#include "report/findings/evidence/repeated_calls.h"
+
+#include <fmt/format.h>
+
+#include "report/findings/evidence/places.h"
+#include "report/io/readable.h"
+
+namespace torchprof {
+namespace {
+
+constexpr double kFewestCalls = 3;
+constexpr double kFewestCallsWithoutSteps = 16;
+
+}  // namespace
+
+std::vector<BlamedLine> repeated_lines(const Subject& subject, const std::vector<BlamedCall>& calls,
+                                       double times) {
+  const Profile& profile = subject.profile;
+  std::map<std::pair<FrameIndex, NameIndex>, BlamedLine> by_line;
+  for (const BlamedCall& call : calls) {
+    const StackIndex stack =
+        call.place ? subject.attribution.front().origin(*call.place).stack : StackIndex();
+    // A range's line is not that of a CUDA call inside it.
+    const bool placed = call.place && profile.main().span(*call.place).name == call.name;
+    const FrameIndex frame = placed ? profile.stacks.users_frame(stack) : FrameIndex::kNone;
+    BlamedLine& line = by_line[{frame, call.name}];
+    if (line.calls.empty()) {
+      line.name = profile.names[call.name].text;
+      if (frame != FrameIndex::kNone) line.frame = profile.stacks[frame];
+    }
+    line.calls.push_back(call);
+    line.cost += call.cost;
+  }
+  const double fewest = subject.typical_steps == 0
+                            ? kFewestCallsWithoutSteps
+                            : std::max(times * static_cast<double>(subject.typical_steps), kFewestCalls);
+  std::vector<BlamedLine> lines;
+  for (auto& [key, line] : by_line) {
+    if (static_cast<double>(line.calls.size()) >= fewest) lines.push_back(std::move(line));
+  }
+  std::ranges::stable_sort(lines, std::greater(), &BlamedLine::cost);
+  return lines;
+}
+
+Finding blame_lines(const Subject& subject, const std::vector<BlamedLine>& lines) {
+  const BlamedCall& seen = *std::ranges::max_element(lines.front().calls, {}, [&](const BlamedCall& call) {
+    return std::pair(call.start >= subject.shown.start && call.start < subject.shown.end, call.cost);
+  });
+  Finding finding{.line = lines.front().frame,
+                  .sighting = Sighting{subject.profile.main().pid, seen.tid, seen}};
+  subject.extrapolate(cost_of(lines), finding);
+  return finding;
+}
+
+Nanos cost_of(const std::vector<BlamedLine>& lines) {
+  Nanos cost{};
+  for (const BlamedLine& line : lines) cost += line.cost;
+  return cost;
+}
+
+size_t calls_of(const std::vector<BlamedLine>& lines) {
+  size_t calls = 0;
+  for (const BlamedLine& line : lines) calls += line.calls.size();
+  return calls;
+}
+
+std::optional<Frame> users_line_of(const Profile& profile, StackIndex stack) {
+  return places::line_of(profile, profile.stacks.users_frame(stack));
+}
+
+SpanPlace programs_call(const ProcessAttribution& source, SpanPlace place) {
+  for (SpanPlace outer = place; outer.span != kNoParent; outer.span = source.process().span(outer).parent) {
+    if (source.origin(outer).outermost) return outer;
+  }
+  return place;
+}
+
+std::string readable_call(std::string_view name, const std::optional<Frame>& frame) {
+  return readable_name(name) + places::at(frame);
+}
+
+std::string readable_rate(const Subject& subject, size_t calls) {
+  if (subject.typical_steps == 0) return fmt::format("{} times", calls);
+  const double rate = static_cast<double>(calls) / static_cast<double>(subject.typical_steps);
+  const std::string times = rate >= 10 ? fmt::format("{:.0f}", rate) : fmt::format("{:.2g}", rate);
+  return times == "1" ? "once a step" : times + " times a step";
+}
+
+std::string readable_cost(const Subject& subject, Nanos cost) {
+  return subject.typical_steps == 0 ? readable_time(cost) + " in all"
+                                    : readable_time(cost / subject.typical_steps) + " a step";
+}
+
+}  // namespace torchprof

@@ -1,0 +1,210 @@
+#include "report/findings/evidence/step_contrast.h"
+
+#include "collector/recording/markers.h"
+#include "report/findings/evidence/places.h"
+
+namespace torchprof {
+namespace {
+
+// Both are shares of the extra time.
+constexpr double kLeastStall = 0.5;
+constexpr double kLeastMentioned = 0.1;
+constexpr size_t kMostMentioned = 3;
+
+// No name stands for the step's edge.
+struct Site {
+  std::optional<NameIndex> name;
+  FrameIndex frame{};
+
+  auto operator<=>(const Site&) const = default;
+};
+
+// An outermost operator, or the pause between `site` and `next`.
+struct Activity {
+  Site site;
+  std::optional<Site> next;
+
+  auto operator<=>(const Activity&) const = default;
+};
+
+struct Piece : Interval {
+  Activity activity;
+  InputsIndex inputs{};
+  int64_t tid = 0;
+};
+
+// They add up to the step. Autograd's threads work for the step's own.
+std::vector<Piece> pieces_of(const Subject& subject, const Step& step) {
+  const ProcessAttribution& source = subject.attribution.front();
+  const std::vector<Track>& tracks = source.process().tracks;
+  std::vector<Piece> calls;
+  for (uint32_t t = 0; t < tracks.size(); ++t) {
+    if (tracks[t].lane != 0 || tracks[source.caller_of(t).value_or(t)].tid != step.tid) continue;
+    const std::vector<Span>& spans = tracks[t].spans;
+    for (auto span = std::ranges::lower_bound(spans, step.start, {}, &Span::start);
+         span != spans.end() && span->start < step.end; ++span) {
+      const SpanPlace place{t, static_cast<uint32_t>(span - spans.begin())};
+      if (!source.origin(place).outermost) continue;
+      const Site site{span->name, places::frame_of(subject.profile, source, place)};
+      calls.push_back({{span->start, std::min(span->end, step.end)}, {site}, span->inputs, tracks[t].tid});
+    }
+  }
+  std::ranges::stable_sort(calls, {}, &Piece::start);
+  std::vector<Piece> pieces;
+  Nanos until = step.start;
+  Site last;
+  for (Piece& call : calls) {
+    if (call.end <= until) continue;
+    call.start = std::max(call.start, until);
+    pieces.push_back({{until, call.start}, {last, call.activity.site}, {}, step.tid});
+    pieces.push_back(call);
+    until = call.end;
+    last = call.activity.site;
+  }
+  pieces.push_back({{until, step.end}, {last, Site()}, {}, step.tid});
+  return pieces;
+}
+
+struct Difference {
+  Piece longest;
+  int64_t count = 0;
+  int64_t usual_count = 0;
+  Nanos time{};
+  Nanos usual_time{};
+
+  [[nodiscard]] Nanos extra() const { return time - usual_time; }
+};
+
+std::vector<Difference> differences(const std::vector<Piece>& slow, const std::vector<Piece>& usual) {
+  std::map<Activity, Difference> all;
+  for (const Piece& piece : slow) {
+    Difference& difference = all[piece.activity];
+    if (difference.count++ == 0 || piece.length() > difference.longest.length()) difference.longest = piece;
+    difference.time += piece.length();
+  }
+  for (const Piece& piece : usual) {
+    if (const auto found = all.find(piece.activity); found != all.end()) {
+      ++found->second.usual_count;
+      found->second.usual_time += piece.length();
+    }
+  }
+  std::vector<Difference> rows;
+  rows.reserve(all.size());
+  for (const auto& [activity, difference] : all) rows.push_back(difference);
+  std::ranges::stable_sort(rows, std::greater(), &Difference::extra);
+  return rows;
+}
+
+std::string describe(const Profile& profile, const Difference& row, bool usual_known) {
+  const auto name = [&](const Site& site, std::string_view edge) {
+    if (!site.name) return std::string(edge);
+    return readable_name(profile.names[*site.name].text, 80) +
+           places::at(places::line_of(profile, site.frame));
+  };
+  const auto& [site, next] = row.longest.activity;
+  const auto calls = [](int64_t count) { return fmt::format("{} call{}", count, count == 1 ? "" : "s"); };
+  if (next) {
+    return fmt::format("It spent {} outside any operator, between {} and {}{}.", readable_time(row.time),
+                       name(site, "the step's start"), name(*next, "the step's end"),
+                       row.usual_count > 0 ? ", against " + readable_time(row.usual_time) + " usually" : "");
+  }
+  const std::string usually =
+      row.usual_count > 0
+          ? fmt::format(", against {} in {} usually", readable_time(row.usual_time), calls(row.usual_count))
+      : usual_known ? ", and a usual step has none"
+                    : "";
+  return fmt::format("{} took {} in {}{}.", name(site, ""), readable_time(row.time), calls(row.count),
+                     usually);
+}
+
+// Returns whether most of the extra time was in a DataLoader's fetch.
+bool contrast_ranges(const Profile& profile, const Step& slow, const Step& usual, Finding& finding) {
+  if (!slow.ranges || !usual.ranges) return false;
+  const Nanos extra = slow.length() - usual.length();
+  bool fetching = false;
+  std::vector<std::pair<Nanos, std::string>> rows;
+  for (const StepRange& range : *slow.ranges) {
+    const std::string& name = profile.names[range.name].text;
+    const auto same = std::ranges::find(*usual.ranges, range.name, &StepRange::name);
+    const bool is_new = same == usual.ranges->end();
+    const Nanos more = range.total - (is_new ? Nanos() : same->total);
+    const bool is_the_step = name == profile.loop.marker && range.total >= slow.length() * 99 / 100 &&
+                             landmark_of(name) == Landmark::kNone;
+    if (is_the_step || share_of(more, extra) < kLeastMentioned) continue;
+    fetching |= landmark_of(name) == Landmark::kFetch && share_of(more, extra) >= kLeastStall;
+    rows.emplace_back(
+        more, fmt::format("The range {} took {}, {}.", readable_name(name, 80), readable_time(range.total),
+                          is_new ? "and a usual step has none"
+                                 : "against " + readable_time(same->total) + " usually"));
+  }
+  std::ranges::sort(rows, std::greater());
+  rows.resize(std::min(rows.size(), kMostMentioned));
+  for (auto& [more, sentence] : rows) finding.evidence.push_back(std::move(sentence));
+  return fetching;
+}
+
+}  // namespace
+
+bool is_evenly_slower(const Subject& subject, const Step& slow, const Step& usual) {
+  if (!subject.profile.recorded(slow) || !subject.profile.recorded(usual)) return false;
+  const std::vector<Piece> ours = pieces_of(subject, slow);
+  const std::vector<Piece> theirs = pieces_of(subject, usual);
+  return std::ranges::equal(ours, theirs, [&](const Piece& a, const Piece& b) {
+    return a.activity == b.activity && a.inputs == b.inputs &&
+           share_of(a.length() - b.length(), slow.length() - usual.length()) < kLeastStall;
+  });
+}
+
+void contrast_steps(const Subject& subject, const Step& slow, const Step& usual, Finding& finding) {
+  const Profile& profile = subject.profile;
+  const Nanos extra = slow.length() - usual.length();
+  std::optional<bool> in_pause;
+  if (profile.recorded(slow)) {
+    const bool usual_known = profile.recorded(usual);
+    const std::vector<Difference> rows =
+        differences(pieces_of(subject, slow), usual_known ? pieces_of(subject, usual) : std::vector<Piece>());
+    for (size_t i = 0; i < std::min(rows.size(), kMostMentioned); ++i) {
+      if (i == 0 || share_of(rows[i].extra(), extra) >= kLeastMentioned)
+        finding.evidence.push_back(describe(profile, rows[i], usual_known));
+    }
+    const Piece& worst = rows.front().longest;
+    const auto& [site, next] = worst.activity;
+    in_pause = next.has_value();
+    finding.line =
+        places::line_of(profile, site.frame == FrameIndex::kNone && next ? next->frame : site.frame);
+    finding.sighting = Sighting{profile.main().pid, worst.tid, worst};
+  }
+  const bool fetching = contrast_ranges(profile, slow, usual, finding);
+  std::string_view suspects = "logging, a checkpoint, garbage collection or a wait";
+  if (slow.cpu_time && usual.cpu_time) {
+    finding.evidence.push_back(
+        fmt::format("Its thread was on a CPU for {} and waiting for {}, against {} and {} usually.",
+                    readable_time(*slow.cpu_time), readable_time(slow.length() - *slow.cpu_time),
+                    readable_time(*usual.cpu_time), readable_time(usual.length() - *usual.cpu_time)));
+    suspects = share_of(*slow.cpu_time - *usual.cpu_time, extra) >= kLeastStall
+                   ? "extra work, such as garbage collection, logging or a checkpoint"
+                   : "a wait, such as for a file, a lock, a sleep, another process or a free CPU";
+  }
+  if (fetching) {
+    finding.fix =
+        "The step waited for its batch. If that is at the start of each epoch, pass persistent_workers=True "
+        "to "
+        "the DataLoader; otherwise look for slow samples or storage.";
+  } else if (!in_pause) {
+    finding.fix = fmt::format(
+        "Look for {}. This step was only timed: TORCHPROF_SCHEDULE=last=20 records the slowest steps in "
+        "full, "
+        "with their lines.",
+        suspects);
+  } else if (*in_pause) {
+    finding.fix = fmt::format(
+        "Look in the code between those two points for {}, and do it less often or in the background.",
+        suspects);
+  } else {
+    finding.fix =
+        "See why those operators did more in this step: a larger input, a new shape to tune for, occasional "
+        "work or a wait for another rank. Even out the inputs, or do the extra work less often.";
+  }
+}
+
+}  // namespace torchprof

@@ -1,0 +1,37 @@
+// A file that appears whole or not at all: it is written under a hidden name and then renamed. Two writers of
+// one file never share a draft, and the next writer reuses a draft that a killed one left.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "collector/reader/open_file.h"
+
+namespace torchprof {
+
+class DraftFile {
+ public:
+  // The draft goes in `workshop`, by default beside the target.
+  explicit DraftFile(std::filesystem::path target, const std::filesystem::path& workshop = {});
+  DraftFile(const DraftFile&) = delete;
+  DraftFile& operator=(const DraftFile&) = delete;
+  ~DraftFile();
+
+  void append(std::string_view bytes) const;
+  // For writing that append() cannot do.
+  [[nodiscard]] const OpenFile& file() const { return *file_; }
+  void publish() const;
+
+  // From now on, append() fails with ENOSPC once this process has written more than this.
+  static void limit_total_bytes(uint64_t bytes);
+
+ private:
+  [[nodiscard]] bool has_draft_name() const;
+
+  std::filesystem::path target_;
+  std::filesystem::path draft_;
+  std::unique_ptr<OpenFile> file_;
+  mutable uint64_t appended_ = 0;
+};
+
+}  // namespace torchprof

@@ -1,0 +1,158 @@
+// How values are spelt in the JSON that we write.
+#pragma once
+
+#include <rapidjson/stringbuffer.h>
+#include <rapidjson/writer.h>
+
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "collector/base/clock.h"
+
+namespace torchprof {
+
+// These write at most this many bytes, and return their end.
+constexpr size_t kMostNumberBytes = 24;
+
+inline char* write_integer(char* next, int64_t value) {
+  return std::to_chars(next, next + kMostNumberBytes, value).ptr;
+}
+
+// Microseconds with three decimals: exact, as a double would not be.
+inline char* write_micros(char* next, Nanos time) {
+  auto size = static_cast<uint64_t>(time.count());
+  if (time.count() < 0) {
+    *next++ = '-';
+    size = -size;
+  }
+  next = std::to_chars(next, next + kMostNumberBytes - 5, size / 1000).ptr;
+  const auto rest = static_cast<uint32_t>(size % 1000);
+  *next++ = '.';
+  for (const uint32_t digit : {rest / 100, rest / 10 % 10, rest % 10})
+    *next++ = static_cast<char>('0' + digit);
+  return next;
+}
+
+inline void append_micros(std::string& text, Nanos time) {
+  std::array<char, kMostNumberBytes> digits{};
+  text.append(digits.data(), write_micros(digits.data(), time));
+}
+
+// RapidJSON's own would let it write through a null pointer when memory runs out.
+struct JsonAllocator : rapidjson::CrtAllocator {
+  void* Realloc(void* block, size_t old_bytes, size_t bytes) {
+    void* moved = CrtAllocator::Realloc(block, old_bytes, bytes);
+    if (moved == nullptr && bytes != 0) throw std::bad_alloc();
+    return moved;
+  }
+};
+
+// Writes C++ values by their type. An empty optional is null, and a time is in microseconds.
+class Json {
+ public:
+  // Gets a table's name and some of its rows, with commas between them. A table is a named array inside no
+  // other.
+  using TakeRows = std::function<void(std::string_view table, std::string_view rows)>;
+
+  Json() = default;
+  // Hands over the tables as they grow, each at least once, and has no text() of its own.
+  explicit Json(TakeRows take_rows) : take_rows_(std::move(take_rows)) {}
+
+  void value(std::string_view text) {
+    writer_.String(text.empty() ? "" : text.data(), static_cast<unsigned>(text.size()));
+  }
+  void value(const char* text) { value(std::string_view(text)); }
+  void value(std::nullopt_t /*unused*/) { writer_.Null(); }
+  void value(Nanos time) {
+    std::string text;
+    append_micros(text, time);
+    writer_.RawValue(text.data(), text.size(), rapidjson::kNumberType);
+  }
+  template <typename Number>
+  requires std::is_arithmetic_v<Number>
+  void value(Number number) {
+    if constexpr (std::is_same_v<Number, bool>) {
+      writer_.Bool(number);
+    } else if constexpr (std::is_integral_v<Number>) {
+      writer_.Int64(static_cast<int64_t>(number));
+    } else {
+      std::isfinite(number) ? writer_.Double(number) : writer_.Null();
+    }
+  }
+  template <typename T>
+  void value(const std::optional<T>& maybe) {
+    maybe ? value(*maybe) : value(std::nullopt);
+  }
+  template <typename T>
+  void value(const std::vector<T>& list) {
+    writer_.StartArray();
+    for (const T& item : list) value(item);
+    writer_.EndArray();
+  }
+
+  void key(std::string_view name) { value(name); }
+  template <typename T>
+  void field(std::string_view name, const T& content) {
+    key(name);
+    value(content);
+  }
+  template <typename Body>
+  void object(Body body) {
+    const bool is_row = std::exchange(between_rows_, false);
+    writer_.StartObject();
+    body();
+    writer_.EndObject();
+    between_rows_ = is_row;
+    if (is_row && buffer_.GetSize() > kMostHeld) hand_over_rows();
+  }
+  template <typename Body>
+  void array(std::string_view name, Body body) {
+    key(name);
+    writer_.StartArray();
+    const bool is_table = take_rows_ && table_.empty();
+    if (is_table) {
+      buffer_.Clear();
+      table_ = name;
+      between_rows_ = true;
+    }
+    body();
+    if (is_table) {
+      hand_over_rows();
+      table_.clear();
+      between_rows_ = false;
+    }
+    writer_.EndArray();
+  }
+
+  [[nodiscard]] std::string text() const { return {buffer_.GetString(), buffer_.GetSize()}; }
+
+ private:
+  using Buffer = rapidjson::GenericStringBuffer<rapidjson::UTF8<>, JsonAllocator>;
+  static constexpr size_t kMostHeld = 1 << 20;
+
+  void hand_over_rows() {
+    const std::string_view rows(buffer_.GetString(), buffer_.GetSize());
+    take_rows_(table_, rows.substr(rows.starts_with(',') ? 1 : 0));
+    buffer_.Clear();
+  }
+
+  Buffer buffer_;
+  rapidjson::Writer<Buffer, rapidjson::UTF8<>, rapidjson::UTF8<>, JsonAllocator> writer_{buffer_};
+  TakeRows take_rows_;
+  std::string table_;  // the one being handed over
+  bool between_rows_ = false;
+};
+
+inline std::string json_string(std::string_view text) {
+  Json json;
+  json.value(text);
+  return json.text();
+}
+
+}  // namespace torchprof

@@ -1,0 +1,82 @@
+// Named lists of JSON rows that grow side by side and are written out one after another. Beyond a few
+// megabytes they wait in a nameless file, so that memory does not grow with the number of rows.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "collector/base/host.h"
+#include "collector/reader/open_file.h"
+
+namespace torchprof {
+
+class SpilledTables {
+ public:
+  explicit SpilledTables(std::filesystem::path folder) : folder_(std::move(folder)) {}
+
+  // `rows` may be several with commas between them, or none.
+  void add(std::string_view name, std::string_view rows) {
+    auto table = std::ranges::find(tables_, name, &Table::name);
+    if (table == tables_.end()) table = tables_.insert(table, {std::string(name)});
+    if (rows.empty()) return;
+    if (!table->latest.empty() || !table->spilled.empty()) table->latest += ',';
+    table->latest += rows;
+    held_ += rows.size();
+    if (held_ > kMostHeld) spill();
+  }
+
+  // In the order in which they were first added to.
+  [[nodiscard]] std::vector<std::string> names() const {
+    std::vector<std::string> names(tables_.size());
+    std::ranges::transform(tables_, names.begin(), &Table::name);
+    return names;
+  }
+
+  // Gives the table's text in pieces.
+  template <typename Take>
+  void read(std::string_view name, Take take) const {
+    const Table& table = *std::ranges::find(tables_, name, &Table::name);
+    for (const auto& [offset, size] : table.spilled) {
+      std::string piece(size, '\0');
+      if (file_->read_at(offset, piece.data(), size) != size)
+        throw std::system_error(EIO, std::generic_category(), folder_.string());
+      take(piece);
+    }
+    take(table.latest);
+  }
+
+ private:
+  static constexpr size_t kMostHeld = 2 << 20;
+
+  struct Table {
+    std::string name;
+    std::vector<std::pair<size_t, size_t>> spilled;  // offsets and sizes
+    std::string latest;
+  };
+
+  void spill() {
+    if (!file_) {
+      const auto path = folder_ / (".tables." + host_name() + "." + std::to_string(getpid()));
+      file_ = std::make_unique<OpenFile>(path, O_RDWR | O_CREAT | O_TRUNC);
+      unlink(path.c_str());
+    }
+    for (Table& table : tables_) {
+      if (table.latest.empty()) continue;
+      file_->append(table.latest);
+      table.spilled.emplace_back(file_size_, table.latest.size());
+      file_size_ += table.latest.size();
+      std::string().swap(table.latest);
+    }
+    held_ = 0;
+  }
+
+  std::filesystem::path folder_;
+  std::vector<Table> tables_;
+  size_t held_ = 0;
+  std::unique_ptr<OpenFile> file_;
+  size_t file_size_ = 0;
+};
+
+}  // namespace torchprof

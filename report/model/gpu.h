@@ -1,0 +1,86 @@
+// The GPU's part of the model: what ran on devices, and the host calls that asked for it.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report/model/intervals.h"
+#include "report/model/names.h"
+
+namespace torchprof {
+
+// Named values, for a trace's `args`. Each value is JSON text.
+using Arguments = std::vector<std::pair<std::string, std::string>>;
+
+// A call into CUDA, or a stall that CUPTI reports as overhead.
+struct CudaCall : Interval {
+  NameIndex name{};
+  CallKind kind{};
+  int64_t tid = 0;
+  uint64_t correlation = 0;  // shared with the device events that it caused; 0 for none. It may wrap
+  uint32_t callback_id = 0;
+};
+
+struct KernelShape {
+  std::array<uint32_t, 3> grid{};
+  std::array<uint32_t, 3> block{};
+  uint32_t registers_per_thread = 0;
+  uint32_t shared_bytes = 0;  // static and dynamic
+};
+
+// A sync is the host or a stream waiting, and is no work of the device's.
+struct DeviceEvent : Interval {
+  NameIndex name{};  // as Kineto spells it: demangled, "Memcpy HtoD (Pageable -> Device)", "Stream Sync"
+  DeviceEventKind kind{};
+  int32_t device = 0;
+  int64_t context = 0;
+  int64_t stream = -1;  // -1 for a sync with none
+  uint64_t correlation = 0;
+  uint64_t bytes = 0;
+  KernelShape shape;
+  uint32_t graph = 0;  // 0 unless it was replayed from a CUDA graph
+  uint64_t graph_node = 0;
+  std::optional<NameIndex>
+      captured_operator;  // the innermost one that was running when its node was captured
+};
+
+// The metadata of the record_param_comms operator that starts then, on that thread.
+struct Collective {
+  int64_t tid = 0;
+  Nanos start{};
+  Arguments arguments;
+};
+
+// 0 where unknown.
+struct DeviceProperties {
+  int32_t id = 0;
+  std::string name;
+  uint64_t memory_bytes = 0;
+  int32_t compute_major = 0;
+  int32_t compute_minor = 0;
+  int32_t multiprocessors = 0;
+  int32_t warp_size = 0;
+  int32_t threads_per_block = 0;
+  int32_t threads_per_multiprocessor = 0;
+  int32_t blocks_per_multiprocessor = 0;
+  int32_t registers_per_block = 0;
+  int32_t registers_per_multiprocessor = 0;
+  int32_t shared_bytes_per_block = 0;
+  int32_t shared_bytes_per_block_opt_in = 0;
+  int32_t shared_bytes_per_multiprocessor = 0;
+};
+
+// One process's. The lists are in no order.
+struct GpuActivity {
+  // When launches were being captured, within the process's windows. Work that was launched in one of these
+  // belongs to it, even if it ran after. Empty if there is no GPU data, and then nothing is known of the GPU.
+  IntervalSet windows;
+  std::vector<CudaCall> calls;
+  std::vector<DeviceEvent> events;
+  std::vector<Collective> collectives;
+  std::vector<DeviceProperties> devices;
+};
+
+}  // namespace torchprof

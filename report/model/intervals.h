@@ -1,0 +1,42 @@
+// Stretches of time, and sets of them.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "collector/base/clock.h"
+
+namespace torchprof {
+
+struct Interval {
+  Nanos start{};
+  Nanos end{};
+
+  [[nodiscard]] Nanos length() const { return end - start; }
+  friend bool operator==(const Interval&, const Interval&) = default;
+};
+
+// The hull of nothing.
+constexpr Interval kNoTime{Nanos::max(), Nanos::min()};
+
+inline Interval hull(const Interval& a, const Interval& b) {
+  return {std::min(a.start, b.start), std::max(a.end, b.end)};
+}
+
+// In order, none empty, and none touching another.
+using IntervalSet = std::vector<Interval>;
+
+IntervalSet unite(std::vector<Interval> intervals);
+IntervalSet subtract(const IntervalSet& from, const IntervalSet& taken);
+IntervalSet intersect(const IntervalSet& a, const IntervalSet& b);
+Nanos total_length(const IntervalSet& set);
+bool covers(const IntervalSet& set, const Interval& interval);
+// Whether they share some time, or the set holds an interval of no length.
+bool touches(const IntervalSet& set, const Interval& interval);
+inline bool begins_in(const IntervalSet& set, const Interval& interval) {
+  return covers(set, {interval.start, interval.start + Nanos(1)});
+}
+// How much of `interval` the set covers.
+Nanos length_within(const IntervalSet& set, const Interval& interval);
+
+}  // namespace torchprof

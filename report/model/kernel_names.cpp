@@ -1,0 +1,107 @@
+#include "report/model/kernel_names.h"
+
+#include "collector/base/text.h"
+
+namespace torchprof {
+namespace {
+
+constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+// Kernels whose own names say little.
+constexpr auto kGenericEndings = std::to_array<std::string_view>(
+    {"elementwise_kernel", "elementwise_kernel_with_index", "elementwise_kernel_manual_unroll",
+     "reduce_kernel", "multi_tensor_apply_kernel", "device_kernel"});
+constexpr auto kGenericNames = std::to_array<std::string_view>({"Kernel", "Kernel2", "kernel"});
+// Words among their template arguments that are not the functor.
+constexpr auto kPlainWords = std::to_array<std::string_view>(
+    {"bool",  "char",   "short",    "int",     "long", "unsigned", "signed",
+     "float", "double", "void",     "const",   "true", "false",    "array",
+     "Array", "lambda", "operator", "complex", "Half", "BFloat16", "ReduceOp"});
+constexpr auto kWrapperBeginnings = std::to_array<std::string_view>(
+    {"gpu_kernel", "gpu_index_kernel", "TensorIterator", "TensorList", "func_wrapper", "BinaryFunctor",
+     "AUnaryFunctor", "BUnaryFunctor", "OpaqueType", "enable_sm"});
+
+bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+
+std::string_view find_functor(std::string_view arguments) {
+  int depth = 0;
+  for (size_t at = 0; at < arguments.size();) {
+    size_t end = at;
+    while (end < arguments.size() && is_word_character(arguments[end])) ++end;
+    const std::string_view word = arguments.substr(at, end - at);
+    if (word.empty()) {
+      depth += arguments[at] == '<' ? 1 : arguments[at] == '>' ? -1 : 0;
+      if (depth == 0) break;
+    } else if (std::isdigit(static_cast<unsigned char>(word[0])) == 0 &&
+               !arguments.substr(end).starts_with("::") && std::ranges::count(kPlainWords, word) == 0 &&
+               std::ranges::none_of(kWrapperBeginnings, [&](auto each) { return word.starts_with(each); })) {
+      return word;
+    }
+    at = std::max(end, at + 1);
+  }
+  return {};
+}
+
+// Takes the lengths and words of a mangled nested name off the front of `text`, and returns its last word.
+std::string_view take_nested_name(std::string_view& text) {
+  std::string_view word;
+  for (;;) {
+    const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+    const std::optional<size_t> length = parse_number<size_t>(text.substr(0, digits));
+    if (!length || *length > text.size() - digits) return word;
+    word = text.substr(digits, *length);
+    text.remove_prefix(digits + *length);
+  }
+}
+
+// Demanglers give up on the longest names, such as those of CUTLASS's convolutions.
+std::string shorten_mangled(std::string_view name) {
+  std::string_view rest = name.substr(name.starts_with("_ZN") ? 3 : 2);
+  const std::string function(take_nested_name(rest));
+  if (std::ranges::count(kGenericNames, function) == 0) {
+    // Without its functor, which is beyond this reading, such a kernel would be taken for others.
+    const bool generic =
+        std::ranges::any_of(kGenericEndings, [&](auto each) { return function.ends_with(each); });
+    return generic || function.empty() || !rest.starts_with('I') ? std::string(name) : function;
+  }
+  if (!rest.starts_with("IN")) return std::string(name);
+  rest.remove_prefix(rest.starts_with("INS_") ? 4 : 2);
+  const std::string argument(take_nested_name(rest));
+  return argument.empty() ? std::string(name) : function + "<" + argument + ">";
+}
+
+}  // namespace
+
+std::string short_kernel_name(std::string_view name) {
+  if (name.starts_with("_Z")) return shorten_mangled(name);
+  std::string text(name);
+  for (size_t at = 0; (at = text.find(kAnonymous, at)) != std::string::npos;)
+    text.erase(at, kAnonymous.size());
+  // The function's name is the last word before its template arguments or parameters. A return type may have
+  // template arguments too, but a space or a member follows those.
+  size_t end = 0;
+  for (size_t at = 0, depth = 0, parentheses = 0; at < text.size() && (depth > 0 || text[at] != '('); ++at) {
+    if (text[at] == '(') ++parentheses;
+    if (text[at] == ')' && parentheses > 0) --parentheses;
+    if (parentheses > 0) continue;  // where '>' may be a comparison
+    if (text[at] == '<') ++depth;
+    if (depth == 0 && is_word_character(text[at])) end = at + 1;
+    if (text[at] == '>' && depth > 0) --depth;
+  }
+  if (end == 0 || end == text.size() || (text[end] != '<' && text[end] != '(')) return std::string(name);
+  size_t begin = end;
+  while (begin > 0 && text[begin - 1] != ':' && text[begin - 1] != ' ') --begin;
+  const std::string function = text.substr(begin, end - begin);
+  const bool generic =
+      std::ranges::count(kGenericNames, function) != 0 ||
+      std::ranges::any_of(kGenericEndings, [&](auto each) { return function.ends_with(each); });
+  const std::string_view functor = generic ? find_functor(std::string_view(text).substr(end)) : "";
+  return functor.empty() ? function : function + "<" + std::string(functor) + ">";
+}
+
+bool is_communication_kernel(std::string_view name) {
+  const std::string lower = lower_case(name);
+  return std::ranges::any_of(std::array{"nccl", "rccl", "cross_device_reduce"},
+                             [&](const char* mark) { return lower.find(mark) != std::string::npos; });
+}
+
+}  // namespace torchprof

@@ -1,0 +1,57 @@
+// A profile's names, each stored once, as valid UTF-8.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "collector/recording/format.h"
+
+namespace torchprof {
+
+// Autograd's engine puts an operator around each node that it runs, named by this, ": " and the node's name.
+constexpr std::string_view kEnginePrefix = "autograd::engine::evaluate_function";
+
+inline std::string_view without_engine_prefix(std::string_view name) {
+  return name.starts_with(kEnginePrefix) ? name.substr(name.find(' ') + 1) : name;
+}
+
+enum class NameIndex : uint32_t {};
+
+struct Name {
+  std::string text;
+  SpanKind kind{};
+};
+
+class Names {
+ public:
+  Names() = default;
+  Names(Names&&) noexcept(false) = default;  // moving a deque allocates
+  Names& operator=(Names&&) = default;
+
+  NameIndex intern(std::string_view text, SpanKind kind);
+  const Name& operator[](NameIndex index) const { return names_[static_cast<size_t>(index)]; }
+  [[nodiscard]] size_t size() const { return names_.size(); }
+  // By index.
+  std::deque<Name> release() && { return std::move(names_); }
+
+ private:
+  std::deque<Name> names_;
+  std::map<SpanKind, std::unordered_map<std::string_view, NameIndex>> indices_;  // the keys point into names_
+};
+
+// A value for each name.
+template <typename T>
+class PerName {
+ public:
+  explicit PerName(const Names& names) : values_(names.size()) {}
+  T& operator[](NameIndex index) { return values_[static_cast<size_t>(index)]; }
+  const T& operator[](NameIndex index) const { return values_[static_cast<size_t>(index)]; }
+
+ private:
+  std::vector<T> values_;
+};
+
+}  // namespace torchprof

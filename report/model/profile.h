@@ -1,0 +1,147 @@
+// The one model that readers fill, analyses read and writers print: everything known about one rank. Ranks
+// are loaded one at a time, so a run of any width needs the memory of its largest rank.
+//
+// Times are nanoseconds since the Unix epoch. All text is valid UTF-8.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "collector/reader/process_state.h"
+#include "report/model/gpu.h"
+#include "report/model/inputs.h"
+#include "report/model/intervals.h"
+#include "report/model/memory.h"
+#include "report/model/names.h"
+#include "report/model/stacks.h"
+
+namespace torchprof {
+
+constexpr uint32_t kNoParent = UINT32_MAX;
+
+constexpr uint32_t kExactNameMask = (1U << 28) - 1;
+
+struct Span : Interval {
+  NameIndex name{};
+  uint32_t parent = kNoParent;   // its position in the track
+  int64_t sequence_number = -1;  // autograd's
+  uint32_t autograd_thread = 0;  // of the forward pass
+  bool backward : 1 = false;
+  bool unfinished : 1 = false;   // `end` is only the last instant known
+  bool overlaps : 1 = false;     // it does not nest among its thread's other spans
+  bool cut : 1 = false;          // part of it lies outside the windows
+  uint32_t exact_name : 28 = 0;  // 0 unless `name` is a folded one; see Profile::exact_name()
+  InputsIndex inputs{};
+  StackIndex stack{};  // only where the program itself made the call; Origins has one for every span
+};
+
+// Spans that nest, in order of their start, with parents before their children.
+struct Track {
+  int64_t tid = 0;
+  std::string name;
+  // 0 for the thread's own track. Spans that would not nest there lie side by side in further lanes.
+  uint32_t lane = 0;
+  std::vector<Span> spans;
+};
+
+// In order. They may be inside ranges.
+std::vector<const Span*> outermost_operators(const Track& track, const Names& names);
+
+// The position of the innermost span that has started by `time` and not yet ended, or kNoParent.
+uint32_t innermost_at(const Track& track, Nanos time);
+
+struct SpanPlace {
+  uint32_t track = 0;
+  uint32_t span = 0;
+};
+
+struct BackwardLink {
+  SpanPlace forward;
+  SpanPlace backward;
+};
+
+// In place of the function, for a compilation that was under way when it was first seen.
+constexpr std::string_view kUnseenStart = "unseen start";
+
+struct Compilation : Interval {
+  int64_t tid = 0;
+  std::string function;  // "forward (model.py:41) as 0/1"; empty if unknown
+  StackIndex stack{};
+};
+
+struct ProcessFacts {
+  std::string host;
+  int64_t pid = 0;
+  std::string command;
+  bool finished = false;  // it reached an orderly exit
+  ProcessState state;
+
+  [[nodiscard]] bool running() const { return state.is(ProcessState::Kind::kRunning); }
+};
+
+struct Process : ProcessFacts {
+  IntervalSet windows;  // when it was recorded in full; totals cover only these
+  std::vector<Track> tracks;
+  std::vector<BackwardLink> links;
+  GpuActivity gpu;
+  MemoryActivity memory;
+  std::vector<Compilation> compilations;  // of the whole run, in order
+  std::map<std::pair<int64_t, Nanos>, Nanos>
+      cpu_times;  // that ranges took on their threads, by tid and start
+
+  [[nodiscard]] const Span& span(SpanPlace place) const { return tracks[place.track].spans[place.span]; }
+};
+
+struct StepRange {
+  NameIndex name{};
+  uint32_t calls = 0;
+  Nanos total{};
+};
+
+struct Step : Interval {
+  int64_t index = 0;
+  int64_t tid = 0;
+  bool start_known = true;  // if not, it has no length
+  std::optional<std::vector<StepRange>> ranges;
+  std::optional<Nanos> cpu_time;  // of its thread
+};
+
+struct Loop {
+  StepSource source = StepSource::kNone;  // kNone with steps: they were inferred from the operators
+  std::string marker;
+  std::vector<Step> steps;  // by index
+};
+
+// Those whose start is known.
+std::vector<const Step*> steps_in_time_order(const Loop& loop);
+// The one of those that holds `time`, or null.
+const Step* step_at(const std::vector<const Step*>& in_time_order, Nanos time);
+
+struct Profile {
+  int rank = 0;
+  std::optional<int> world_size;  // for a distributed job; 0 if unknown
+  std::string trace_name;         // the file name for its trace
+  Names names;
+  std::deque<Name> exact_names;  // those from before fold_names(), if it changed any
+  Catalogue<Inputs, InputsIndex> inputs;
+  Stacks stacks;
+  std::vector<Process> processes;  // the rank's main process first, then its helpers
+  Interval life;                   // of the main process, from its first operator
+  Loop loop;                       // of the main process
+  std::vector<std::string> notices;
+  uint64_t lost_events = 0;
+
+  [[nodiscard]] const Process& main() const { return processes.front(); }
+  // As the program gave it.
+  [[nodiscard]] const std::string& exact_name(const Span& span) const {
+    return (span.exact_name == 0 ? names[span.name] : exact_names[span.exact_name - 1]).text;
+  }
+  [[nodiscard]] bool recorded(const Step& step) const {
+    return step.start_known && covers(main().windows, step);
+  }
+};
+
+}  // namespace torchprof

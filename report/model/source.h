@@ -1,0 +1,28 @@
+// What there is to report on, before any rank has been loaded.
+#pragma once
+
+#include <functional>
+
+#include "collector/config/settings.h"
+#include "report/prepare/fold_names.h"
+
+namespace torchprof {
+
+struct Source {
+  std::string name;
+  std::string command;
+  Nanos started{};                         // no later than any event
+  Settings settings = default_settings();  // as the job had them
+  std::string copies;                      // the folder with the job's files, if it ran in a container
+  std::vector<std::string> notices;
+  std::vector<std::function<Profile()>> ranks;  // in order
+
+  // For tables that have a row for each name.
+  [[nodiscard]] Profile load_with_folded_names(size_t position) const {
+    Profile profile = ranks.at(position)();
+    fold_names(profile);
+    return profile;
+  }
+};
+
+}  // namespace torchprof

@@ -1,0 +1,80 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "report/analyse/gpu/operator_device_time.h"
+#include "report/findings/findings.h"
+#include "report/pipeline/timeline.h"
+#include "report/ranks/ranks.h"
+#include "report/results/summary.h"
+
+namespace torchprof {
+namespace {
+
+void add_gpu_figures(const Profile& profile, const Attribution& attribution, RankSummary& rank) {
+  rank.has_gpu_data = !gpu_windows(profile).empty();
+  if (!rank.has_gpu_data) return;
+  const GpuSteps steps(profile, rank.loop ? rank.loop->typical : IntervalSet());
+  rank.typical_gpu_steps = steps.typical_count();
+  const std::map<int32_t, DeviceWork> devices = work_by_device(profile, attribution);
+  for (const auto& [device, work] : devices) rank.devices.push_back(describe_device(profile, work, steps));
+  WorkTables tables = total_work(profile.names, devices, steps);
+  rank.kernels = std::move(tables.kernels);
+  rank.transfers = std::move(tables.transfers);
+  add_device_time(profile.names, attribution, steps, rank.operators);
+}
+
+}  // namespace
+
+void Summary::add_notice(const std::string& notice) {
+  if (std::ranges::find(notices, notice) == notices.end()) notices.push_back(notice);
+}
+
+void Summary::add_rank(const Profile& profile, const Attribution& attribution, Purpose purpose) {
+  const StepGroups groups = group_steps(profile);
+  RankSummary rank{.rank = profile.rank,
+                   .windows = list_windows(profile),
+                   .steps = list_steps(profile, groups),
+                   .recorded = total_length(profile.main().windows)};
+  rank.loop = describe_loop(profile, groups, rank.steps);
+  for (const Process& process : profile.processes) {
+    rank.processes.push_back({process, total_threads(profile, process)});
+    for (const ThreadTotals& thread : rank.processes.back().threads) rank.spans += thread.spans;
+    rank.thread_count += rank.processes.back().threads.size();
+  }
+  rank.process_count = rank.processes.size();
+  if (!rank.processes.empty() && !rank.processes.front().threads.empty()) {
+    rank.in_operators = rank.processes.front().threads.front().in_operators;
+  }
+  rank.own_cost = estimate_own_cost(profile, rank.loop, rank.steps);
+  const IntervalSet typical = rank.loop ? rank.loop->typical : IntervalSet();
+  rank.operators = total_operators(profile, typical);
+  add_gpu_figures(profile, attribution, rank);
+  rank.code = describe_code(profile, attribution, typical);
+  rank.memory = describe_memory(profile, attribution);
+  rank.compiling = describe_compiling(profile, attribution);
+  rank.findings = examine_rank(profile, attribution, rank);
+  add_collectives(profile, attribution, rank);
+  if (purpose == Purpose::kReport) {
+    rank.flops = count_flops(profile, attribution, typical, rank.operators);
+    rank.timeline = cut_timeline(profile, attribution, rank);
+  }
+  if (const size_t merged = limit_rows(rank.kernels) + limit_rows(rank.transfers)) {
+    add_notice(fmt::format(
+        "There are too many names of kernels and copies to list. The {} with the least time are in the rows "
+        "'(others)'. The trace has the exact names.",
+        merged));
+  }
+  ranks.push_back(std::move(rank));
+  for (const std::string& notice : profile.notices) add_notice(notice);
+  lost_events += profile.lost_events;
+}
+
+void Summary::conclude() {
+  compare_ranks(*this);
+  for (const RankSummary& rank : ranks)
+    findings.insert(findings.end(), rank.findings.begin(), rank.findings.end());
+  findings = rank_findings(std::move(findings));
+}
+
+}  // namespace torchprof

@@ -1,0 +1,367 @@
+#include "report/pipeline/timeline.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <unordered_map>
+
+#include "report/io/readable.h"
+#include "report/model/kernel_names.h"
+
+namespace torchprof {
+namespace {
+
+// Slices that a view shows singly. Every rank's views stay in memory, so a wide job's ranks share a total.
+constexpr size_t kMostSlices = 16'000;
+constexpr size_t kMostSlicesOfAllRanks = 128'000;
+constexpr size_t kLeastSlices = 1'000;
+constexpr size_t kMostViews = 6;
+constexpr size_t kMostRows = 64;
+constexpr size_t kMostDepth = 40;
+constexpr size_t kMostCharacters = 400;
+
+bool meets(const Interval& a, const Interval& b) {
+  return a.start < b.end && (a.end > b.start || a.start >= b.start);
+}
+
+bool holds(const Interval& outer, const Interval& inner) {
+  return outer.start <= inner.start && inner.end <= outer.end;
+}
+
+std::string shapes_of(const Inputs& inputs) {
+  std::vector<std::string> parts;
+  for (const Input& input : inputs) {
+    for (const TensorShape& tensor : input.tensors) {
+      const std::string_view dtype = std::string_view(tensor.dtype).substr(tensor.dtype.rfind(':') + 1);
+      parts.push_back(fmt::format("{}[{}]", dtype, fmt::join(tensor.sizes, "\u00d7")));
+    }
+  }
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+std::string size_of(const DeviceEvent& event) {
+  if (event.bytes > 0) return readable_bytes(static_cast<double>(event.bytes));
+  if (event.shape.grid[0] == 0) return {};
+  return fmt::format("grid {}, block {}", fmt::join(event.shape.grid, "\u00d7"),
+                     fmt::join(event.shape.block, "\u00d7"));
+}
+
+// What may become a slice: a span, unless it has a call or an event.
+struct Candidate : Interval {
+  SpanPlace place;
+  const PlacedCall* call = nullptr;
+  const PlacedEvent* event = nullptr;
+};
+
+struct Lane {
+  TimelineRow row;
+  const ProcessAttribution* source = nullptr;
+  std::vector<Candidate> candidates;
+};
+
+TimelineRow thread_row(const Process& process, bool main, int64_t tid, const std::string& name) {
+  const bool first = tid == process.pid;
+  TimelineRow row{main ? TimelineRow::Kind::kThread : TimelineRow::Kind::kWorker, process.pid, tid};
+  if (main) {
+    row.title = first ? "Main thread" : fmt::format("Thread {}", tid);
+  } else {
+    row.title = fmt::format("Worker {}", process.pid) + (first ? "" : fmt::format(", thread {}", tid));
+  }
+  row.subtitle = readable_name(name);
+  return row;
+}
+
+void add_lanes(const ProcessAttribution& source, bool main, const Interval& extent,
+               std::vector<Lane>& lanes) {
+  const Process& process = source.process();
+  std::map<std::tuple<bool, int64_t, uint32_t>, Lane> threads;
+  const auto thread = [&](int64_t tid, uint32_t lane, const std::string& name) -> Lane& {
+    const auto [entry, added] = threads.try_emplace({tid != process.pid, tid, lane});
+    if (added)
+      entry->second = {thread_row(process, main, tid, lane > 0 ? "overlapping spans" : name), &source};
+    return entry->second;
+  };
+  for (uint32_t t = 0; t < process.tracks.size(); ++t) {
+    const Track& track = process.tracks[t];
+    Lane& lane = thread(track.tid, track.lane, track.name);
+    for (uint32_t i = 0; i < track.spans.size() && track.spans[i].start < extent.end; ++i) {
+      if (meets(track.spans[i], extent)) lane.candidates.push_back({track.spans[i], {t, i}});
+    }
+  }
+  for (const PlacedCall& placed : source.calls()) {
+    if (meets(*placed.call, extent))
+      thread(placed.call->tid, 0, {}).candidates.push_back({*placed.call, {}, &placed});
+  }
+  std::map<std::pair<int32_t, int64_t>, Lane> streams;
+  for (const PlacedEvent& placed : source.events()) {
+    // A sync is no work of the device's, and the host's wait is on its thread already.
+    const DeviceEvent& event = *placed.event;
+    if (!placed.is_work() || !meets(event, extent)) continue;
+    const auto [entry, added] = streams.try_emplace({event.device, event.stream});
+    if (added) {
+      entry->second = {{TimelineRow::Kind::kStream, process.pid, event.stream,
+                        fmt::format("GPU {}", event.device), fmt::format("stream {}", event.stream)},
+                       &source};
+    }
+    entry->second.candidates.push_back({event, {}, nullptr, &placed});
+  }
+  for (auto& [key, lane] : threads) {
+    if (!lane.candidates.empty()) lanes.push_back(std::move(lane));
+  }
+  for (auto& [key, lane] : streams) lanes.push_back(std::move(lane));
+}
+
+// Slices of this length or less do not fit. It is negative if all do.
+Nanos longest_to_merge(const std::vector<Lane>& lanes, size_t most) {
+  std::vector<Nanos> lengths;
+  for (const Lane& lane : lanes) {
+    for (const Candidate& candidate : lane.candidates) lengths.push_back(candidate.length());
+  }
+  if (lengths.size() <= most) return Nanos(-1);
+  std::ranges::nth_element(lengths, lengths.begin() + static_cast<ptrdiff_t>(most), std::greater());
+  return lengths[most];
+}
+
+class Cutter {
+ public:
+  Cutter(const Profile& profile, const Attribution& attribution, const std::vector<Finding>& findings)
+      : profile_(profile), attribution_(attribution), findings_(findings), short_names_(profile.names) {
+    const auto ranks = static_cast<size_t>(std::max({profile.world_size.value_or(1), profile.rank + 1, 1}));
+    most_ = std::clamp(kMostSlicesOfAllRanks / ranks, kLeastSlices, kMostSlices);
+    text({});
+  }
+
+  [[nodiscard]] size_t most_slices() const { return most_; }
+  Timeline& timeline() { return timeline_; }
+
+  void cut(const char* purpose, const Interval& time, std::optional<int64_t> step) {
+    TimelineView view{purpose, step, time, time};
+    for (const ProcessAttribution& source : attribution_) {
+      for (const PlacedEvent& placed : source.events()) {
+        if (placed.is_work() && time.start <= placed.launched() && placed.launched() < time.end)
+          view.extent = hull(view.extent, *placed.event);
+      }
+    }
+    if (view.extent.length() <= Nanos()) return;
+    view.recorded = intersect(profile_.main().windows, {view.extent});
+    std::vector<Lane> lanes;
+    for (const ProcessAttribution& source : attribution_)
+      add_lanes(source, &source == attribution_.data(), view.extent, lanes);
+    if (lanes.empty()) return;
+    view.rows_left_out = static_cast<int64_t>(keep_busiest(lanes));
+    std::ranges::stable_sort(lanes, {}, [](const Lane& lane) { return lane.row.kind; });
+    view.longest_shortened = longest_to_merge(lanes, most_);
+    // Longer pauses stay visible between merged slices, and there cannot be many of them.
+    const Nanos pause = view.extent.length() / static_cast<int64_t>(most_ / 4 / lanes.size());
+    for (Lane& lane : lanes) {
+      fill_row(lane, pause, view);
+      view.rows.push_back(std::move(lane.row));
+    }
+    timeline_.views.push_back(std::move(view));
+  }
+
+ private:
+  // Returns how many were dropped.
+  static size_t keep_busiest(std::vector<Lane>& lanes) {
+    if (lanes.size() <= kMostRows) return 0;
+    std::vector<Lane*> order;
+    for (size_t i = 1; i < lanes.size(); ++i) order.push_back(&lanes[i]);
+    std::ranges::stable_sort(order, std::greater(), [](const Lane* lane) { return lane->candidates.size(); });
+    for (size_t i = kMostRows - 1; i < order.size(); ++i) order[i]->candidates.clear();
+    return std::erase_if(lanes, [](const Lane& lane) { return lane.candidates.empty(); });
+  }
+
+  [[nodiscard]] bool is_sighted(const TimelineRow& row, const Interval& time) const {
+    return std::ranges::any_of(findings_, [&](const Finding& finding) {
+      return finding.sighting && finding.sighting->pid == row.pid && holds(time, finding.sighting->time);
+    });
+  }
+
+  void fill_row(Lane& lane, Nanos pause, TimelineView& view) {
+    std::ranges::stable_sort(lane.candidates, {}, [](const Candidate& candidate) {
+      return std::pair(candidate.start, -candidate.end);
+    });
+    std::vector<Slice>& slices = lane.row.slices;
+    std::vector<Nanos> open;  // the ends of the slices around this one
+    Nanos merged_until = Nanos::min();
+    const Candidate* longest = nullptr;  // of the last slice, if that is a merged one
+    for (const Candidate& candidate : lane.candidates) {
+      // By its middle, since calls and kernels are timed by other clocks and may stick out a little.
+      const Nanos middle = candidate.start + candidate.length() / 2;
+      while (!open.empty() && open.back() <= middle) open.pop_back();
+      const auto depth = static_cast<uint8_t>(open.size());
+      if (depth == kMostDepth) {
+        ++view.too_deep;
+      } else if (candidate.length() > view.longest_shortened || is_sighted(lane.row, candidate)) {
+        slices.push_back(describe(*lane.source, candidate, view));
+        slices.back().depth = depth;
+        open.push_back(candidate.end);
+      } else if (++view.shortened; middle >= merged_until) {
+        if (slices.empty() || slices.back().kind != SliceKind::kMerged || slices.back().depth != depth ||
+            candidate.start - slices.back().end > pause) {
+          slices.push_back({candidate, SliceKind::kMerged, depth});
+          slices.back().more = static_cast<uint32_t>(view.merges.size());
+          view.merges.emplace_back();
+          longest = nullptr;
+        }
+        if (longest == nullptr || candidate.length() > longest->length()) {
+          longest = &candidate;
+          slices.back().name = name_of(*lane.source, candidate);
+        }
+        slices.back().end = merged_until = candidate.end;
+        ++view.merges.back().count;
+        view.merges.back().total += candidate.length();
+      }
+    }
+  }
+
+  Slice describe(const ProcessAttribution& source, const Candidate& candidate, TimelineView& view) {
+    Slice slice{candidate};
+    slice.name = name_of(source, candidate);
+    if (candidate.event != nullptr) {
+      describe_work(source, *candidate.event, slice, view);
+    } else if (candidate.call != nullptr) {
+      slice.kind = SliceKind::kCall;
+      if (candidate.call->owner) add_origin(source, *candidate.call->owner, slice);
+    } else {
+      const Span& span = source.process().span(candidate.place);
+      slice.kind = source.origin(candidate.place).backward ? SliceKind::kBackward : SliceKind::kOperator;
+      if (profile_.names[span.name].kind == SpanKind::kRange) slice.kind = SliceKind::kRange;
+      slice.unfinished = span.unfinished;
+      add_origin(source, candidate.place, slice);
+    }
+    return slice;
+  }
+
+  void describe_work(const ProcessAttribution& source, const PlacedEvent& placed, Slice& slice,
+                     TimelineView& view) {
+    const std::string& name = profile_.names[placed.event->name].text;
+    slice.kind = is_communication_kernel(name) ? SliceKind::kCommunication : SliceKind::kKernel;
+    if (placed.event->kind != DeviceEventKind::kKernel) slice.kind = SliceKind::kCopy;
+    SliceLaunch launch{
+        .full_name = text(name), .size = text(size_of(*placed.event)), .time = placed.launched()};
+    if (placed.owner) launch.owner = text(profile_.names[*placed.owner].text);
+    if (placed.launch != nullptr) {
+      launch.call = text(profile_.names[placed.launch->call->name].text);
+      launch.tid = placed.launch->call->tid;
+      if (placed.launch->owner) add_origin(source, *placed.launch->owner, slice);
+      // Those would be the shapes of whatever replayed the graph.
+      if (placed.event->graph != 0) slice.shapes = TextIndex::kNone;
+    }
+    slice.more = static_cast<uint32_t>(view.launches.size());
+    view.launches.push_back(launch);
+  }
+
+  void add_origin(const ProcessAttribution& source, SpanPlace place, Slice& slice) {
+    const Stacks& stacks = profile_.stacks;
+    const Origin& origin = source.origin(place);
+    if (const InputsIndex inputs = source.process().span(place).inputs; inputs != InputsIndex::kNone)
+      slice.shapes = text(shapes_of(profile_.inputs[inputs]));
+    if (const FrameIndex index = stacks.users_frame(origin.stack); index != FrameIndex::kNone) {
+      const Frame& frame = stacks[index];
+      slice.line = text(fmt::format("{}{} {} {}", frame.file.substr(frame.file.rfind('/') + 1),
+                                    frame.line > 0 ? fmt::format(":{}", frame.line) : "",
+                                    frame.at_definition ? "def" : "in", frame.function));
+    }
+    if (origin.module != ModuleIndex::kNone) {
+      const Module& module = stacks[origin.module];
+      slice.module =
+          text(module.path.empty() ? module.model : fmt::format("{} ({})", module.path, module.type));
+    }
+  }
+
+  TextIndex name_of(const ProcessAttribution& source, const Candidate& candidate) {
+    if (candidate.call != nullptr) return text(profile_.names[candidate.call->call->name].text);
+    if (candidate.event == nullptr)
+      return text(profile_.names[source.process().span(candidate.place).name].text);
+    const DeviceEvent& event = *candidate.event->event;
+    const std::string& name = profile_.names[event.name].text;
+    TextIndex& known = short_names_[event.name];
+    if (known == TextIndex::kNone)
+      known = text(event.kind == DeviceEventKind::kKernel ? short_kernel_name(name) : name);
+    return known;
+  }
+
+  TextIndex text(const std::string& content) {
+    const auto [entry, added] = texts_.try_emplace(content, static_cast<TextIndex>(texts_.size()));
+    if (added) timeline_.texts.push_back(readable_name(content, kMostCharacters));
+    return entry->second;
+  }
+
+  const Profile& profile_;
+  const Attribution& attribution_;
+  const std::vector<Finding>& findings_;
+  size_t most_ = 0;
+  Timeline timeline_;
+  std::unordered_map<std::string, TextIndex> texts_;
+  PerName<TextIndex> short_names_;
+};
+
+// The longest window, or if its busiest thread has more than `most` spans, the middle of those.
+Interval busy_stretch(const Process& process, size_t most) {
+  const Interval window = std::ranges::max(process.windows, {}, &Interval::length);
+  Interval stretch = window;
+  auto busiest = static_cast<ptrdiff_t>(most);
+  const ptrdiff_t half = busiest / 2;
+  for (const Track& track : process.tracks) {
+    const auto first = std::ranges::lower_bound(track.spans, window.start, {}, &Span::start);
+    const ptrdiff_t count = std::ranges::lower_bound(track.spans, window.end, {}, &Span::start) - first;
+    if (count <= busiest) continue;
+    busiest = count;
+    stretch = {first[count / 2 - half].start, first[count / 2 + half].start};
+  }
+  return stretch;
+}
+
+void cut_for_finding(const Profile& profile, const Finding& finding, Cutter& cutter) {
+  const auto step = std::ranges::find_if(profile.loop.steps, [&](const Step& each) {
+    return profile.recorded(each) &&
+           (finding.sighting ? holds(each, finding.sighting->time) : finding.step == each.index);
+  });
+  if (step != profile.loop.steps.end()) {
+    cutter.cut("finding", *step, step->index);
+  } else if (finding.sighting) {
+    const Interval& time = finding.sighting->time;
+    const Nanos margin = std::max<Nanos>(time.length() / 10, std::chrono::milliseconds(1));
+    cutter.cut("finding", {time.start - margin, time.end + margin}, std::nullopt);
+  }
+}
+
+}  // namespace
+
+std::optional<size_t> Timeline::view_of(const Finding& finding) const {
+  const auto first_that = [&](auto suits) {
+    const auto found = std::ranges::find_if(views, suits);
+    return found == views.end() ? std::nullopt : std::optional(static_cast<size_t>(found - views.begin()));
+  };
+  if (!finding.sighting)
+    return first_that([&](const TimelineView& view) { return view.step && view.step == finding.step; });
+  const Interval& time = finding.sighting->time;
+  if (const auto own = first_that([&](const TimelineView& view) { return holds(view.time, time); }))
+    return own;
+  return first_that([&](const TimelineView& view) {
+    const Nanos shared = std::min(view.extent.end, time.end) - std::max(view.extent.start, time.start);
+    return 2 * shared >= time.length();
+  });
+}
+
+std::shared_ptr<Timeline> cut_timeline(const Profile& profile, const Attribution& attribution,
+                                       const RankSummary& rank) {
+  Cutter cutter(profile, attribution, rank.findings);
+  Timeline& timeline = cutter.timeline();
+  if (rank.loop && rank.loop->shown_step) {
+    const Step& typical = *rank.loop->shown_step;
+    cutter.cut("typical", typical, typical.index);
+    if (const auto& slowest = rank.loop->slowest_recorded_step; slowest && slowest->index != typical.index)
+      cutter.cut("slowest", *slowest, slowest->index);
+  } else if (!profile.main().windows.empty()) {
+    cutter.cut("stretch", busy_stretch(profile.main(), cutter.most_slices() / 2), std::nullopt);
+  }
+  for (const Finding& finding : rank.findings) {
+    if (timeline.views.size() < kMostViews && !timeline.view_of(finding))
+      cut_for_finding(profile, finding, cutter);
+  }
+  return timeline.views.empty() ? nullptr : std::make_shared<Timeline>(std::move(timeline));
+}
+
+}  // namespace torchprof

@@ -1,0 +1,254 @@
+#include "report/prepare/fold_names.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "collector/base/text.h"
+#include "collector/recording/markers.h"
+#include "report/io/readable.h"
+
+namespace torchprof {
+namespace {
+
+// More than the layers or experts of a model, whose numbers the reader wants to see.
+constexpr size_t kMaxNamesOfPattern = 500;
+// Each applies to operators, and again to ranges.
+constexpr size_t kMaxNames = 2000;
+constexpr size_t kMaxTextBytes = 500'000;
+constexpr size_t kMaxPatternsNamed = 3;
+
+bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+bool is_hex_digit(char letter) { return std::isxdigit(static_cast<unsigned char>(letter)) != 0; }
+bool is_word_part(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0; }
+
+// A piece of a UUID may have no digit. A long word with a digit is taken for a random token.
+bool is_id(std::string_view word) {
+  const bool has_digit = std::ranges::any_of(word, is_digit);
+  return std::ranges::all_of(word, is_hex_digit) ? has_digit || word.size() >= 4
+                                                 : has_digit && word.size() >= 16;
+}
+
+// A name as its ids and numbers, and the text around them.
+struct Parts {
+  std::string pattern;  // has kField in place of each field
+  std::vector<std::string_view> fields;
+};
+constexpr char kField = '\xff';  // never in valid UTF-8
+
+Parts parts_of(std::string_view name) {
+  Parts parts;
+  const auto take_while = [&](bool (*belongs)(char)) {
+    return name.substr(0, static_cast<size_t>(std::ranges::find_if_not(name, belongs) - name.begin()));
+  };
+  for (bool word_begins = true; !name.empty();) {
+    const bool is_address = word_begins && name.starts_with("0x");
+    if (is_address) {
+      parts.pattern += "0x";
+      name.remove_prefix(2);
+    }
+    std::string_view field = word_begins ? take_while(is_word_part) : std::string_view();
+    if (!is_id(field)) field = take_while(is_digit);
+    if (!field.empty()) {
+      parts.pattern += kField;
+      parts.fields.push_back(field);
+      name.remove_prefix(field.size());
+    } else if (!name.empty()) {
+      word_begins = !is_word_part(name.front());
+      parts.pattern += name.front();
+      name.remove_prefix(1);
+    }
+  }
+  return parts;
+}
+
+// The names that have one pattern.
+struct Family {
+  std::vector<std::string_view> fields;  // each is "*" once it has been seen to vary
+  size_t names = 0;
+
+  void add(const Parts& parts) {
+    if (names++ == 0) fields = parts.fields;
+    for (size_t i = 0; i < fields.size(); ++i) {
+      if (fields[i] != parts.fields[i]) fields[i] = "*";
+    }
+  }
+  [[nodiscard]] std::string name(std::string_view pattern) const {
+    std::string text;
+    auto field = fields.begin();
+    for (const char letter : pattern) letter == kField ? text += * field++ : text += letter;
+    return text;
+  }
+};
+
+void each_span(Profile& profile, auto visit) {
+  for (Process& process : profile.processes) {
+    for (Track& track : process.tracks) std::ranges::for_each(track.spans, visit);
+  }
+}
+
+// What each name that a span or a step's totals have becomes, as an index in `folded`.
+struct Renaming {
+  explicit Renaming(const Names& names) : to(names) {}
+
+  Names folded;
+  PerName<std::optional<NameIndex>> to;
+  std::vector<std::string> notices;
+};
+
+std::vector<NameIndex> names_on_host(Profile& profile) {
+  PerName<char> used(profile.names);
+  each_span(profile, [&](const Span& span) { used[span.name] = 1; });
+  for (const Step& step : profile.loop.steps) {
+    if (!step.ranges) continue;
+    for (const StepRange& range : *step.ranges) used[range.name] = 1;
+  }
+  std::vector<NameIndex> indices;
+  for (uint32_t i = 0; i < profile.names.size(); ++i) {
+    if (used[NameIndex{i}] != 0) indices.push_back(NameIndex{i});
+  }
+  return indices;
+}
+
+std::string describe_families(std::vector<std::pair<size_t, std::string>> families) {
+  std::ranges::sort(families, std::greater());
+  std::vector<std::string> named;
+  for (const auto& [count, name] : families) {
+    if (named.size() == kMaxPatternsNamed) break;
+    named.push_back(fmt::format("'{}' stands for {} names", readable_name(name), count));
+  }
+  const size_t others = families.size() - named.size();
+  return fmt::format(
+      "Names that differ only in a number or an id share a row: {}{}. The trace has the exact names.",
+      fmt::join(named, ", "), others == 0 ? "" : fmt::format(", and there are {} more such rows", others));
+}
+
+void fold_patterns(const Names& names, const std::vector<NameIndex>& used, Renaming& renaming) {
+  const auto key_of = [](const Name& name, const Parts& parts) {
+    return hash_text(parts.pattern, static_cast<uint64_t>(name.kind));
+  };
+  // Counted by hash first, so that a million names with a pattern each cost little.
+  std::unordered_map<uint64_t, uint32_t> counts;
+  for (const NameIndex index : used) ++counts[key_of(names[index], parts_of(names[index].text))];
+  std::erase_if(counts, [](const auto& entry) { return entry.second <= kMaxNamesOfPattern; });
+  std::map<std::pair<std::string, SpanKind>, std::pair<Family, std::vector<NameIndex>>> families;
+  for (const NameIndex index : used) {
+    const Parts parts = parts_of(names[index].text);
+    if (!counts.contains(key_of(names[index], parts))) continue;
+    auto& [family, members] = families[{parts.pattern, names[index].kind}];
+    family.add(parts);
+    members.push_back(index);
+  }
+  std::vector<std::pair<size_t, std::string>> told;
+  for (const auto& [key, entry] : families) {
+    const std::string text = entry.first.name(key.first);
+    const NameIndex folded = renaming.folded.intern(text, key.second);
+    for (const NameIndex member : entry.second) renaming.to[member] = folded;
+    // Every trace with steps has these, and the reader did not choose them.
+    if (landmark_of(text) != Landmark::kProfilerStep) told.emplace_back(entry.first.names, text);
+  }
+  if (!told.empty()) renaming.notices.push_back(describe_families(std::move(told)));
+}
+
+// The analyses know PyTorch's own names by their text.
+bool is_pytorchs(const Name& name) {
+  return name.kind == SpanKind::kRange ? landmark_of(name.text) != Landmark::kNone
+                                       : name.text.starts_with("aten::") || name.text.starts_with("c10d::") ||
+                                             name.text.starts_with(kEnginePrefix);
+}
+
+// Of the names of one kind that no pattern has taken, keeps those with the most time.
+void fold_rest(const Names& names, std::vector<NameIndex> rest, const PerName<Nanos>& times, SpanKind kind,
+               Renaming& renaming) {
+  std::erase_if(rest, [&](NameIndex index) { return names[index].kind != kind || renaming.to[index]; });
+  PerName<char> first(names);
+  for (const NameIndex index : rest) first[index] = is_pytorchs(names[index]) ? 1 : 0;
+  std::ranges::stable_sort(rest, std::greater(),
+                           [&](NameIndex index) { return std::pair(first[index], times[index]); });
+  const char* plural = kind == SpanKind::kRange ? "ranges" : "operators";
+  const std::string other = fmt::format("(other {})", plural);
+  size_t kept = 0;
+  size_t bytes = 0;
+  for (const NameIndex index : rest) {
+    const std::string& text = names[index].text;
+    const bool fits = kept < kMaxNames && bytes + text.size() <= kMaxTextBytes;
+    kept += fits ? 1 : 0;
+    bytes += fits ? text.size() : 0;
+    renaming.to[index] = renaming.folded.intern(fits ? text : other, kind);
+  }
+  if (kept == rest.size()) return;
+  renaming.notices.push_back(fmt::format(
+      "There are too many names of {} to list. The {} with the least time share the row '{}'. The "
+      "trace has the exact names.",
+      plural, rest.size() - kept, other));
+}
+
+// A step keeps only a total for each name, so ranges that fold to one name and nest count twice, up to its
+// length.
+void merge_ranges(std::vector<StepRange>& ranges, Nanos step_length) {
+  std::map<NameIndex, StepRange> merged;
+  for (const StepRange& range : ranges) {
+    StepRange& sum = merged.try_emplace(range.name, StepRange{range.name}).first->second;
+    sum.calls += range.calls;
+    sum.total = std::max(range.total, std::min(sum.total + range.total, step_length));
+  }
+  ranges.clear();
+  for (const auto& [name, range] : merged) ranges.push_back(range);
+}
+
+void rename(Profile& profile, Renaming& renaming) {
+  const Names& names = profile.names;
+  const auto renamed = [&](NameIndex index) {
+    std::optional<NameIndex>& known = renaming.to[index];
+    if (!known) known = renaming.folded.intern(names[index].text, names[index].kind);
+    return *known;
+  };
+  each_span(profile, [&](Span& span) {
+    const NameIndex exact = std::exchange(span.name, renamed(span.name));
+    if (renaming.folded[span.name].text != names[exact].text)
+      span.exact_name = (static_cast<uint32_t>(exact) + 1) & kExactNameMask;
+  });
+  for (Step& step : profile.loop.steps) {
+    if (!step.ranges) continue;
+    for (StepRange& range : *step.ranges) range.name = renamed(range.name);
+    merge_ranges(*step.ranges, step.start_known ? step.length() : Nanos::max());
+  }
+  // A kernel's name says what sort of work it is, so these keep theirs even if a span had the same one.
+  const auto keep = [&](NameIndex& index) {
+    index = renaming.folded.intern(names[index].text, names[index].kind);
+  };
+  for (Process& process : profile.processes) {
+    for (CudaCall& call : process.gpu.calls) keep(call.name);
+    for (DeviceEvent& event : process.gpu.events) {
+      keep(event.name);
+      if (event.captured_operator) event.captured_operator = renamed(*event.captured_operator);
+    }
+  }
+  profile.exact_names = std::exchange(profile.names, std::move(renaming.folded)).release();
+}
+
+size_t text_bytes(const Names& names) {
+  size_t bytes = 0;
+  for (uint32_t i = 0; i < names.size(); ++i) bytes += names[NameIndex{i}].text.size();
+  return bytes;
+}
+
+}  // namespace
+
+void fold_names(Profile& profile) {
+  const Names& names = profile.names;
+  if (names.size() <= kMaxNamesOfPattern && text_bytes(names) <= kMaxTextBytes) return;
+  const std::vector<NameIndex> used = names_on_host(profile);
+  PerName<Nanos> times(names);
+  each_span(profile, [&](const Span& span) { times[span.name] += span.length(); });
+  Renaming renaming(names);
+  fold_patterns(names, used, renaming);
+  for (const SpanKind kind : {SpanKind::kOperator, SpanKind::kRange})
+    fold_rest(names, used, times, kind, renaming);
+  if (renaming.folded.size() == used.size() && renaming.notices.empty()) return;
+  rename(profile, renaming);
+  std::ranges::move(renaming.notices, std::back_inserter(profile.notices));
+}
+
+}  // namespace torchprof

@@ -1,0 +1,21 @@
+// How recordings and traces alike put one module inside another. Each repeats its parent's path, so the depth
+// and the path's length are bounded.
+#pragma once
+
+#include "report/io/short_name.h"
+#include "report/model/stacks.h"
+
+namespace torchprof {
+
+constexpr size_t kDeepestModule = 200;
+
+inline std::string notice_of_deep_modules() {
+  return "Modules nested more than " + std::to_string(kDeepestModule) +
+         " deep count as part of the one at that depth.";
+}
+
+inline std::string path_inside(const Module& parent, const std::string& attribute) {
+  return parent.parent == ModuleIndex::kNone ? attribute : short_name(parent.path + "." + attribute);
+}
+
+}  // namespace torchprof

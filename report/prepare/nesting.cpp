@@ -1,0 +1,158 @@
+#include "report/prepare/nesting.h"
+
+#include <algorithm>
+#include <queue>
+#include <set>
+#include <utility>
+
+#include "collector/base/large_vector.h"
+
+namespace torchprof {
+namespace {
+
+using Order = std::vector<uint32_t>;
+
+// Spans are listed as they end, so each belongs in front of a stretch of those just before it: its
+// descendants. That alone sorts spans that nest, in linear time.
+template <typename Before>
+Order parents_first(size_t count, Before before) {
+  Order firsts = large_vector<uint32_t>(count);  // of each span's stretch, which ends with itself
+  for (uint32_t i = 0; i < count; ++i) {
+    uint32_t first = i;
+    while (first > 0 && before(i, first - 1)) first = firsts[first - 1];
+    firsts[i] = first;
+  }
+  Order order = large_vector<uint32_t>(count);
+  std::vector<uint32_t> ancestors;  // their firsts
+  for (auto i = static_cast<uint32_t>(count); i-- > 0;) {
+    while (!ancestors.empty() && ancestors.back() > i) ancestors.pop_back();
+    order[firsts[i] + ancestors.size()] = i;
+    ancestors.push_back(firsts[i]);
+  }
+  return order;
+}
+
+// A merge sort that starts from the runs that are already in order.
+template <typename Before>
+void merge_runs(Order& order, Before before) {
+  std::vector<Order::iterator> edges = {order.begin()};
+  while (edges.back() != order.end())
+    edges.push_back(std::is_sorted_until(edges.back(), order.end(), before));
+  const size_t runs = edges.size() - 1;
+  for (size_t width = 1; width < runs; width *= 2) {
+    for (size_t i = 0; i + width < runs; i += 2 * width)
+      std::inplace_merge(edges[i], edges[i + width], edges[std::min(i + 2 * width, runs)], before);
+  }
+}
+
+void sort_outermost_first(std::vector<Span>& spans) {
+  const auto before = [&](uint32_t a, uint32_t b) {
+    if (spans[a].start != spans[b].start) return spans[a].start < spans[b].start;
+    return spans[a].end != spans[b].end ? spans[a].end > spans[b].end : a > b;
+  };
+  Order order = parents_first(spans.size(), before);
+  merge_runs(order, before);
+  // In place, a cycle at a time: a second copy would be the renderer's peak of memory.
+  for (uint32_t start = 0; start < order.size(); ++start) {
+    if (order[start] == start) continue;
+    const Span held = spans[start];
+    uint32_t hole = start;
+    for (; order[hole] != start; hole = std::exchange(order[hole], hole)) spans[hole] = spans[order[hole]];
+    spans[hole] = held;
+    order[hole] = hole;
+  }
+}
+
+bool is_over(const Span& earlier, const Span& next) {
+  return earlier.end <= next.start && earlier.end < next.end;
+}
+
+// Of two spans that cross, every range moves, since neither can claim the operators that ran meanwhile. An
+// operator moves only if it crosses another.
+void mark_overlaps(std::vector<Span>& spans, const Names& names) {
+  const auto is_range = [&](const Span& span) { return names[span.name].kind == SpanKind::kRange; };
+  // Beyond this, a span moves without further search, which would take quadratic time.
+  constexpr size_t kMostCrossed = 1000;
+  std::vector<Span*> open;  // the one that ends last comes first
+  for (Span& span : spans) {
+    if (span.overlaps) continue;
+    while (!open.empty() && is_over(*open.back(), span)) open.pop_back();
+    if (open.size() > kMostCrossed && open[open.size() - 1 - kMostCrossed]->end < span.end) {
+      span.overlaps = true;
+      continue;
+    }
+    auto place = open.end();
+    for (; place != open.begin() && (*(place - 1))->end < span.end; --place) {
+      Span& crossed = **(place - 1);
+      if (is_range(crossed)) crossed.overlaps = true;
+      if (is_range(span) || !crossed.overlaps) span.overlaps = true;
+    }
+    open.insert(place, &span);
+  }
+}
+
+std::vector<Track> take_overlapping(Track& track) {
+  using Busy = std::pair<Nanos, size_t>;  // until when, and which lane
+  std::priority_queue<Busy, std::vector<Busy>, std::greater<>> busy;
+  std::vector<Track> lanes;
+  for (const Span& span : track.spans) {
+    if (!span.overlaps) continue;
+    size_t lane = lanes.size();
+    if (!busy.empty() && busy.top().first < span.start) {
+      lane = busy.top().second;
+      busy.pop();
+    } else {
+      lanes.push_back({track.tid, track.name, static_cast<uint32_t>(lane + 1), {}});
+    }
+    lanes[lane].spans.push_back(span);
+    busy.emplace(span.end, lane);
+  }
+  std::erase_if(track.spans, [](const Span& span) { return span.overlaps; });
+  return lanes;
+}
+
+}  // namespace
+
+void set_parents(std::vector<Span>& spans) {
+  uint32_t innermost = kNoParent;
+  for (uint32_t i = 0; i < spans.size(); ++i) {
+    while (innermost != kNoParent && is_over(spans[innermost], spans[i])) innermost = spans[innermost].parent;
+    spans[i].parent = std::exchange(innermost, i);
+  }
+}
+
+void nest_spans(Process& process, const Names& names) {
+  std::vector<Track> tracks;
+  for (Track& track : process.tracks) {
+    if (track.spans.empty()) continue;
+    sort_outermost_first(track.spans);
+    mark_overlaps(track.spans, names);
+    std::vector<Track> lanes = take_overlapping(track);
+    set_parents(track.spans);
+    tracks.push_back(std::move(track));
+    std::ranges::move(lanes, std::back_inserter(tracks));
+  }
+  process.tracks = std::move(tracks);
+}
+
+bool trim_to_windows(Process& process) {
+  bool trimmed = false;
+  for (Track& track : process.tracks) {
+    const size_t dropped = std::erase_if(
+        track.spans, [&](const Span& span) { return !span.unfinished && !touches(process.windows, span); });
+    for (Span& span : track.spans) span.cut = !covers(process.windows, span);
+    if (dropped != 0 && track.lane == 0) set_parents(track.spans);
+    trimmed |= dropped != 0;
+  }
+  // A thread's own track stays if one of its lanes does.
+  std::set<int64_t> busy;
+  for (const Track& track : process.tracks) {
+    if (!track.spans.empty()) busy.insert(track.tid);
+  }
+  std::erase_if(process.tracks, [&](const Track& track) {
+    return track.spans.empty() && (track.lane != 0 || !busy.contains(track.tid));
+  });
+  return trimmed;
+}
+
+}  // namespace torchprof

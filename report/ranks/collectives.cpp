@@ -1,0 +1,279 @@
+#include "report/ranks/collectives.h"
+
+#include "collector/base/text.h"
+#include "report/model/kernel_names.h"
+#include "report/ranks/ranks.h"
+
+namespace torchprof {
+namespace {
+
+// These bound what each of hundreds of ranks keeps in memory.
+constexpr size_t kMostCalls = 2000;
+constexpr size_t kMostSteps = 200;
+constexpr size_t kFewestSteps = 3;
+constexpr size_t kRoundsWithoutSteps = 8;
+
+constexpr std::string_view kGloo = "gloo:";
+constexpr std::string_view kNccl = "nccl:";
+
+struct Found : CollectiveCall {
+  const Step* step = nullptr;
+  Sighting sighting;
+  FrameIndex line{};
+};
+
+bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](auto part) { return text.find(part) != std::string_view::npos; });
+}
+
+std::string argument(const Arguments& arguments, std::string_view key) {
+  const auto found = std::ranges::find(arguments, key, &Arguments::value_type::first);
+  if (found == arguments.end()) return {};
+  const std::string& json = found->second;
+  return json.size() >= 2 && json.front() == '"' ? json.substr(1, json.size() - 2) : json;
+}
+
+uint64_t product(uint64_t a, uint64_t b) { return b != 0 && a > (uint64_t{1} << 50) / b ? 0 : a * b; }
+
+// The larger of what goes in and what comes out. The metadata has its own names for types.
+uint64_t bytes_of(const Arguments& arguments) {
+  static const std::map<std::string, uint64_t> sizes = {
+      {"Byte", 1}, {"Char", 1},  {"Bool", 1}, {"Short", 2},  {"Half", 2},         {"BFloat16", 2},
+      {"Int", 4},  {"Float", 4}, {"Long", 8}, {"Double", 8}, {"ComplexFloat", 8}, {"ComplexDouble", 16}};
+  const std::string type = argument(arguments, "dtype");
+  const auto count = [&](std::string_view key) {
+    return parse_number<uint64_t>(argument(arguments, key)).value_or(0);
+  };
+  const uint64_t size = type.starts_with("Float8") ? 1 : sizes.contains(type) ? sizes.at(type) : 0;
+  return product(std::max(count("In msg nelems"), count("Out msg nelems")), size);
+}
+
+uint64_t bytes_of(const Inputs& inputs) {
+  uint64_t total = 0;
+  for (const Input& input : inputs) {
+    for (const TensorShape& tensor : input.tensors) {
+      auto bytes = static_cast<uint64_t>(element_size(tensor.dtype));
+      for (const int64_t size : tensor.sizes) bytes = product(bytes, static_cast<uint64_t>(size));
+      total += bytes;
+    }
+  }
+  return total;
+}
+
+// Finds every collective of a rank's main process, and what it ran beside.
+class Finder {
+ public:
+  Finder(const Profile& profile, const ProcessAttribution& source)
+      : profile_(profile), process_(profile.main()), source_(source) {
+    for (const Collective& each : process_.gpu.collectives)
+      metadata_[{each.tid, each.start}] = &each.arguments;
+    add_ranges();
+    add_kernels();
+    std::ranges::stable_sort(calls, {}, &Found::start);
+    if (!calls.empty()) expose();
+  }
+
+  std::vector<Found> calls;  // in order
+  std::map<CollectiveKind, uint32_t> kinds;
+  IntervalSet blocked;  // the exposed time of those on the host
+
+ private:
+  void add(CollectiveKind kind, Found call) {
+    std::string word = lower_case(kind.name);
+    std::erase(word, '_');
+    const bool together = contains_any(word, {"allreduce", "allgather", "reducescatter", "barrier"});
+    kind.meeting = together                                            ? Meeting::kAll
+                   : contains_any(word, {"send", "recv", "coalesced"}) ? Meeting::kPair
+                                                                       : Meeting::kSome;
+    if (together || word == "broadcast") kind.bytes = call.bytes;
+    call.kind = kinds.try_emplace(std::move(kind), static_cast<uint32_t>(kinds.size())).first->second;
+    calls.push_back(call);
+  }
+
+  void add_ranges() {
+    PerName<char> is_gloo(profile_.names);
+    bool any = false;
+    for (uint32_t i = 0; i < profile_.names.size(); ++i) {
+      if (!profile_.names[NameIndex{i}].text.starts_with(kGloo)) continue;
+      is_gloo[NameIndex{i}] = 1;
+      any = true;
+    }
+    if (!any) return;
+    const std::vector<const Step*> steps = steps_in_time_order(profile_.loop);
+    for (const Track& track : process_.tracks) {
+      for (const Span& span : track.spans) {
+        if (is_gloo[span.name] == 0 || span.cut || span.unfinished) continue;
+        add({.name = profile_.names[span.name].text.substr(kGloo.size()), .on_host = true},
+            {{span, 0, bytes_of(profile_.inputs[span.inputs])},
+             step_at(steps, span.start),
+             {process_.pid, track.tid, span},
+             profile_.stacks.users_frame(span.stack)});
+      }
+    }
+  }
+
+  void add_kernels() {
+    PerName<std::optional<bool>> communicates(profile_.names);
+    for (const PlacedEvent& placed : source_.events()) {
+      if (!placed.is_work() || placed.event->kind == DeviceEventKind::kCopy) continue;
+      std::optional<bool>& known = communicates[placed.event->name];
+      if (!known) known = is_communication_kernel(profile_.names[placed.event->name].text);
+      *known ? add_kernel(placed) : device_compute_.push_back(*placed.event);
+    }
+  }
+
+  void add_kernel(const PlacedEvent& placed) {
+    CollectiveKind kind;
+    Found call{{*placed.event}, placed.step, {process_.pid, process_.pid, *placed.event}};
+    std::string described;
+    if (placed.launch != nullptr) {
+      call.sighting.tid = placed.launch->call->tid;
+      for (const SpanPlace place : source_.enclosing(*placed.launch)) {
+        const Span& span = process_.span(place);
+        const std::string& name = profile_.names[span.name].text;
+        if (call.line == FrameIndex::kNone)
+          call.line = profile_.stacks.users_frame(source_.origin(place).stack);
+        if (kind.name.empty() && name.starts_with(kNccl)) {
+          kind.name = name.substr(kNccl.size());
+          if (call.bytes == 0) call.bytes = bytes_of(profile_.inputs[span.inputs]);
+        }
+        const auto found = metadata_.find({process_.tracks[place.track].tid, span.start});
+        if (found == metadata_.end() || !described.empty()) continue;
+        described = argument(*found->second, "Collective name");
+        kind.group = argument(*found->second, "Process Group Name");
+        kind.members = argument(*found->second, "Process Group Ranks");
+        if (const uint64_t bytes = bytes_of(*found->second); bytes > 0) call.bytes = bytes;
+      }
+    }
+    if (kind.name.empty())
+      kind.name = described.empty() ? short_kernel_name(profile_.names[placed.event->name].text) : described;
+    add(std::move(kind), call);
+  }
+
+  [[nodiscard]] IntervalSet host_compute() const {
+    PerName<std::optional<bool>> communicates(profile_.names);
+    std::vector<Interval> all = device_compute_;
+    for (const Track& track : process_.tracks) {
+      for (const Span* span : outermost_operators(track, profile_.names)) {
+        std::optional<bool>& known = communicates[span->name];
+        if (!known) known = is_communication_span(profile_.names[span->name].text);
+        if (!*known) all.push_back(*span);
+      }
+    }
+    return unite(std::move(all));
+  }
+
+  void expose() {
+    device_compute_ = unite(std::move(device_compute_));
+    std::vector<bool> on_host(kinds.size());
+    for (const auto& [kind, index] : kinds) on_host[index] = kind.on_host;
+    const IntervalSet on_either = std::ranges::count(on_host, true) > 0 ? host_compute() : IntervalSet();
+    Nanos taken_until = Nanos::min();
+    for (Found& call : calls) {
+      const Interval own{std::max(call.start, taken_until), call.end};
+      taken_until = std::max(taken_until, call.end);
+      if (own.length() <= Nanos()) continue;
+      const IntervalSet& compute = on_host[call.kind] ? on_either : device_compute_;
+      call.exposed = own.length() - length_within(compute, own);
+      const auto after = std::ranges::lower_bound(compute, own.end, {}, &Interval::start);
+      call.exposed_tail =
+          own.end - (after == compute.begin() ? own.start : std::clamp(after[-1].end, own.start, own.end));
+      if (on_host[call.kind]) blocked.push_back(own);
+    }
+    blocked = subtract(unite(std::move(blocked)), on_either);
+  }
+
+  const Profile& profile_;
+  const Process& process_;
+  const ProcessAttribution& source_;
+  std::map<std::pair<int64_t, Nanos>, const Arguments*> metadata_;
+  std::vector<Interval> device_compute_;
+};
+
+// Every rank prefers the same steps, whichever of them it recorded.
+uint64_t preference(const Step* step) { return hash_text(std::to_string(step->index)); }
+
+IntervalSet keep_steps(const Profile& profile, const RankSummary& rank, const std::vector<Found>& calls,
+                       RankCollectives& kept) {
+  const GpuSteps gpu_steps(profile, rank.loop->typical);
+  std::vector<const Step*> steps;
+  for (const Step* step : steps_in_time_order(profile.loop)) {
+    if (rank.typical_gpu_steps > 0 ? gpu_steps.is_typical(step) : covers(rank.loop->typical, *step))
+      steps.push_back(step);
+  }
+  std::ranges::sort(steps, {}, preference);
+  std::map<const Step*, std::vector<CollectiveCall>> by_step;
+  for (const Found& call : calls) by_step[call.step].push_back(call);
+  std::vector<Interval> time;
+  size_t count = 0;
+  for (const Step* step : steps) {
+    if (time.size() == kMostSteps || (count >= kMostCalls && time.size() >= kFewestSteps)) break;
+    count += by_step[step].size();
+    kept.rounds[step->index] = {step->length(), std::move(by_step[step])};
+    time.push_back(*step);
+  }
+  for (const DeviceFigures& device : rank.devices) {
+    for (const StepBreakdown& step : device.steps) {
+      if (const auto round = kept.rounds.find(step.index); round != kept.rounds.end())
+        round->second.length = std::max(round->second.length, step.times.span());
+    }
+  }
+  return unite(std::move(time));
+}
+
+// The rounds' numbers include the count of all calls, so that only ranks with as many are matched.
+IntervalSet keep_shares(const std::vector<Found>& calls, RankCollectives& kept) {
+  const size_t count = std::min(calls.size(), kMostCalls);
+  const size_t rounds = std::min(count, kRoundsWithoutSteps);
+  Nanos until = calls.front().start;
+  for (size_t i = 0; i < count; ++i) {
+    Round& round =
+        kept.rounds[-static_cast<int64_t>(calls.size() * kRoundsWithoutSteps - i * rounds / count)];
+    round.calls.push_back(calls[i]);
+    round.length += std::max(calls[i].end, until) - until;
+    until = std::max(calls[i].end, until);
+  }
+  return unite({{calls.front().start, until}});
+}
+
+}  // namespace
+
+bool is_communication_span(std::string_view name) {
+  return name.starts_with(kGloo) || name.starts_with(kNccl) ||
+         contains_any(name, {"c10d", "record_param_comms"});
+}
+
+void add_collectives(const Profile& profile, const Attribution& attribution, RankSummary& rank) {
+  rank.collectives = std::make_shared<RankCollectives>();
+  RankCollectives& kept = *rank.collectives;
+  kept.world_size = profile.world_size.value_or(0);
+  const Finder finder(profile, attribution.front());
+  if (finder.calls.empty()) return;
+  kept.has_steps = rank.loop && rank.loop->typical_steps > 0;
+  const IntervalSet time =
+      kept.has_steps ? keep_steps(profile, rank, finder.calls, kept) : keep_shares(finder.calls, kept);
+  if (kept.rounds.empty()) return;
+
+  // Only the kinds that the rounds have.
+  std::vector<const CollectiveKind*> kinds(finder.kinds.size());
+  for (const auto& [kind, index] : finder.kinds) kinds[index] = &kind;
+  std::map<uint32_t, uint32_t> places;
+  for (auto& [number, round] : kept.rounds) {
+    for (CollectiveCall& call : round.calls) {
+      const auto [place, added] = places.try_emplace(call.kind, static_cast<uint32_t>(places.size()));
+      if (added) kept.kinds.push_back(*kinds[call.kind]);
+      call.kind = place->second;
+    }
+  }
+  kept.spending = total_spending(profile, attribution, rank, time, finder.blocked, std::ssize(kept.rounds));
+  if (kept.has_steps && rank.loop->shown_step) kept.shown_step = rank.loop->shown_step->index;
+  const Found& worst = *std::ranges::max_element(finder.calls, {}, [&](const Found& call) {
+    return std::pair(call.step != nullptr && call.step->index == kept.shown_step, call.exposed);
+  });
+  kept.sighting = worst.sighting;
+  if (worst.line != FrameIndex::kNone) kept.line = profile.stacks[worst.line];
+  if (!rank.devices.empty() && rank.devices.front().step_times)
+    kept.compute = rank.devices.front().step_times->compute;
+}
+
+}  // namespace torchprof

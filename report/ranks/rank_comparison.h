@@ -1,0 +1,72 @@
+// The ranks side by side, and the two rules that look at them together.
+#pragma once
+
+#include <span>
+
+#include "report/ranks/collectives.h"
+
+namespace torchprof {
+
+// Totals over the compared rounds, or for a rank that was not compared, over all that it kept.
+struct RankTotals {
+  bool compared = false;
+  int64_t rounds = 0;
+  Nanos length{};
+  Nanos waiting{};  // both as far as they are exposed
+  Nanos transfer{};
+  Nanos lateness{};  // how much longer than it the others in its groups waited, on average
+  int64_t calls = 0;
+  int64_t last_arrivals = 0;
+};
+
+struct KindTotals {
+  CollectiveKind kind;
+  int64_t calls = 0;
+  int64_t sized_calls = 0;
+  double bytes = 0;
+  Nanos sized_transfer{};  // of the calls whose size is known
+  Nanos transfer{};
+  Nanos exposed_transfer{};
+  Nanos exposed_waiting{};
+
+  [[nodiscard]] std::optional<double> mean_bytes() const {
+    return sized_calls > 0 ? std::optional(bytes / static_cast<double>(sized_calls)) : std::nullopt;
+  }
+  [[nodiscard]] std::optional<double> bytes_per_second() const {
+    if (sized_transfer <= Nanos()) return std::nullopt;
+    return bytes / std::chrono::duration<double>(sized_transfer).count();
+  }
+};
+
+struct HostClock {
+  std::string host;
+  std::vector<int> ranks;
+  std::optional<ClockOffset> clock;
+};
+
+struct RankComparison {
+  std::vector<RankTotals> ranks;  // as in the summary
+  int64_t rounds = 0;             // that were compared
+  std::vector<int> missing;
+  std::vector<int> stragglers;
+  std::vector<HostClock> hosts;  // empty unless there are several
+  std::vector<KindTotals> kinds;
+};
+
+// The most exposed first.
+std::vector<KindTotals> total_kinds(std::span<const RankCollectives* const> ranks);
+// Those that its totals cover.
+std::vector<const Round*> counted_rounds(const RankCollectives& rank);
+
+// "rank 3", "ranks 1-4, 7". They must be in order.
+std::string name_ranks(const std::vector<int>& ranks);
+// A total as a mean per step, or as it is if there are no steps; and the words for that.
+Nanos per_step_or_all(const RankCollectives& rank, Nanos total, int64_t rounds);
+std::string_view per_step_words(const RankCollectives& rank);
+// Fills in what a finding would win back, from what it costs in that many rounds.
+void estimate_gain(const RankSummary& rank, Nanos cost, int64_t rounds, Finding& finding);
+
+void find_straggler(Summary& summary);
+void find_exposed_communication(Summary& summary);
+
+}  // namespace torchprof

@@ -1,0 +1,181 @@
+// What a rank's own time went on, in the terms in which a late rank is compared with the others.
+#include <fmt/format.h>
+
+#include "collector/base/text.h"
+#include "collector/recording/markers.h"
+#include "report/model/kernel_names.h"
+#include "report/ranks/collectives.h"
+
+namespace torchprof {
+namespace {
+
+constexpr size_t kMostOfEach = 24;
+
+void keep_longest(std::vector<Spending> rows, std::vector<Spending>& kept) {
+  std::erase_if(rows, [](const Spending& row) { return row.time <= Nanos(); });
+  std::ranges::stable_sort(rows, std::greater(), &Spending::time);
+  rows.resize(std::min(rows.size(), kMostOfEach));
+  std::ranges::move(rows, std::back_inserter(kept));
+}
+
+// Gives each instant of the stepping thread to data loading, an outermost operator, the innermost range, or
+// to none of them. Other threads add their operators, since autograd runs on them.
+class HostTime {
+ public:
+  HostTime(const Profile& profile, const ProcessAttribution& source, IntervalSet own, Interval shown)
+      : profile_(profile), source_(source), own_(std::move(own)), shown_(shown) {}
+
+  void add_to(std::vector<Spending>& kept, int64_t tid, int64_t rounds) {
+    add_loading(tid);
+    add_operators();
+    add_the_rest(tid);
+    std::map<Activity, std::vector<Spending>> rows;
+    for (const auto& [key, tally] : tallies_) {
+      const auto& [activity, name] = key;
+      const FrameIndex line = std::ranges::max_element(tally.lines, {}, &Lines::value_type::second)->first;
+      const bool named = activity == Activity::kOperator || activity == Activity::kRange;
+      rows[activity].push_back(
+          {activity, named ? profile_.names[name].text : "", tally.time / rounds,
+           line == FrameIndex::kNone ? std::nullopt : std::optional(profile_.stacks[line]), tally.sighting});
+    }
+    for (auto& [activity, each] : rows) keep_longest(std::move(each), kept);
+  }
+
+ private:
+  using Lines = std::map<FrameIndex, Nanos>;
+  struct Total {
+    Nanos time{};
+    Lines lines;
+    std::optional<Sighting> sighting;
+  };
+
+  [[nodiscard]] const std::vector<Track>& tracks() const { return profile_.main().tracks; }
+
+  [[nodiscard]] FrameIndex line_of(const Track& track, const Span& span) const {
+    const SpanPlace place{static_cast<uint32_t>(&track - tracks().data()),
+                          static_cast<uint32_t>(&span - track.spans.data())};
+    return profile_.stacks.users_frame(source_.origin(place).stack);
+  }
+
+  void add(Activity activity, NameIndex name, const Track& track, const Interval& time, FrameIndex line) {
+    const Nanos length = length_within(own_, time);
+    if (length <= Nanos()) return;
+    Total& total = tallies_[{activity, name}];
+    total.time += length;
+    total.lines[line] += length;
+    const bool shown = time.start < shown_.end && time.end > shown_.start;
+    if (shown && (!total.sighting || time.length() > total.sighting->time.length()))
+      total.sighting = {profile_.main().pid, track.tid, time};
+  }
+
+  void add_loading(int64_t tid) {
+    PerName<std::optional<bool>> fetches(profile_.names);
+    std::vector<Interval> loading;
+    for (const Track& track : tracks()) {
+      if (track.tid != tid) continue;
+      for (const Span& span : track.spans) {
+        std::optional<bool>& known = fetches[span.name];
+        if (!known) known = landmark_of(profile_.names[span.name].text) == Landmark::kFetch;
+        if (!*known || (!loading.empty() && span.end <= loading.back().end)) continue;
+        add(Activity::kLoadingData, {}, track, span, line_of(track, span));
+        loading.push_back(span);
+      }
+    }
+    own_ = subtract(own_, unite(std::move(loading)));
+  }
+
+  void add_operators() {
+    PerName<std::optional<bool>> communicates(profile_.names);
+    std::vector<Interval> busy;
+    for (const Track& track : tracks()) {
+      for (const Span* span : outermost_operators(track, profile_.names)) {
+        if (!touches(own_, *span)) continue;
+        std::optional<bool>& known = communicates[span->name];
+        if (!known) known = is_communication_span(profile_.names[span->name].text);
+        if (!*known) add(Activity::kOperator, span->name, track, *span, line_of(track, *span));
+        busy.push_back(*span);
+      }
+    }
+    // A rank that waits for its GPU may be waiting for another rank.
+    for (const CudaCall& call : profile_.main().gpu.calls) busy.push_back(call);
+    own_ = subtract(own_, unite(std::move(busy)));
+  }
+
+  void add_the_rest(int64_t tid) {
+    const auto track = std::ranges::find(tracks(), tid, &Track::tid);
+    if (track == tracks().end()) return;
+    const std::vector<Span>& spans = track->spans;
+    for (const Interval& gap : own_) {
+      for (Nanos from = gap.start, until; from < gap.end; from = until) {
+        const auto next = std::ranges::upper_bound(spans, from, {}, &Span::start);
+        const uint32_t around = innermost_at(*track, from);
+        until = std::min({gap.end, next == spans.end() ? gap.end : next->start,
+                          around == kNoParent ? gap.end : spans[around].end});
+        if (around == kNoParent ||
+            landmark_of(profile_.names[spans[around].name].text) == Landmark::kProfilerStep) {
+          add(Activity::kOutside, {}, *track, {from, until},
+              next == spans.end() ? FrameIndex::kNone : line_of(*track, *next));
+        } else if (!is_communication_span(profile_.names[spans[around].name].text)) {
+          add(Activity::kRange, spans[around].name, *track, {from, until}, line_of(*track, spans[around]));
+        }
+      }
+    }
+  }
+
+  const Profile& profile_;
+  const ProcessAttribution& source_;
+  IntervalSet own_;  // what has not been given out
+  Interval shown_;
+  std::map<std::pair<Activity, NameIndex>, Total> tallies_;
+};
+
+std::vector<Spending> kernels_of(const RankSummary& rank) {
+  std::map<std::string, Nanos> totals;
+  for (const WorkTotals& row : rank.kernels) {
+    if (row.kind == WorkClass::kCompute)
+      totals[short_kernel_name(row.name)] += rank.per_gpu_step(row.total_in_steps).value_or(Nanos());
+  }
+  std::vector<Spending> rows;
+  rows.reserve(totals.size());
+  for (const auto& [name, time] : totals) rows.push_back({Activity::kKernel, name, time});
+  return rows;
+}
+
+std::vector<Spending> lines_of(const RankSummary& rank) {
+  std::vector<Spending> rows;
+  rows.reserve(rank.code.lines.size());
+  for (const LineRow& row : rank.code.lines) {
+    rows.push_back({Activity::kLine, fmt::format("{}:{}", base_name(row.frame.file), row.frame.line),
+                    row.cost.in_steps.host() / rank.loop->typical_steps, row.frame});
+  }
+  return rows;
+}
+
+}  // namespace
+
+Nanos time_on(const std::vector<Spending>& spending, const Spending& wanted) {
+  size_t listed = 0;
+  for (const Spending& row : spending) {
+    if (row.activity == wanted.activity && (row.name == wanted.name || ++listed == kMostOfEach))
+      return row.time;
+  }
+  return {};
+}
+
+std::vector<Spending> total_spending(const Profile& profile, const Attribution& attribution,
+                                     const RankSummary& rank, const IntervalSet& time,
+                                     const IntervalSet& blocked, int64_t rounds) {
+  std::vector<Spending> kept;
+  const std::vector<ThreadTotals>& threads = rank.processes.front().threads;
+  if (threads.empty() || time.empty()) return kept;
+  const Step* step = rank.loop && rank.loop->shown_step ? &*rank.loop->shown_step : nullptr;
+  HostTime(profile, attribution.front(), subtract(intersect(time, profile.main().windows), blocked),
+           step != nullptr ? Interval(*step) : hull(time.front(), time.back()))
+      .add_to(kept, step != nullptr ? step->tid : threads.front().tid, rounds);
+  if (!rank.loop || rank.loop->typical_steps == 0) return kept;
+  keep_longest(kernels_of(rank), kept);
+  keep_longest(lines_of(rank), kept);
+  return kept;
+}
+
+}  // namespace torchprof

@@ -1,0 +1,117 @@
+#include "report/read/recording/load_run.h"
+
+#include <fmt/format.h>
+
+#include <memory>
+
+#include "collector/base/text.h"
+#include "report/prepare/backward_links.h"
+#include "report/prepare/nesting.h"
+#include "report/read/recording/attempts.h"
+#include "report/read/recording/recorded_gpu.h"
+#include "report/read/recording/recorded_memory.h"
+#include "report/read/recording/window_choice.h"
+#include "report/steps/complete_steps.h"
+#include "report/symbolize/copied_files.h"
+
+namespace torchprof {
+namespace {
+
+// Such a helper's recording has nothing to show.
+bool is_spent(const RecordingInfo& info) {
+  const FileHeader& header = info.header;
+  return !info.alive && (header.following != 0 || header.helper_of != 0) && header.window_begin == Ticks{};
+}
+
+// Nothing for a helper whose recording the job has removed since the run was listed.
+std::optional<ProcessRecord> read_if_kept(const ProcessImages& images, const Clocks& clocks,
+                                          Profile& profile) {
+  try {
+    return read_process(images, clocks, profile);
+  } catch (const std::system_error& error) {
+    if (error.code() != std::errc::no_such_file_or_directory || profile.processes.empty() ||
+        images.back().header.helper_of == 0)
+      throw;
+    return std::nullopt;
+  }
+}
+
+Profile load_rank(int rank, const std::vector<ProcessImages>& members, const Clocks& clocks,
+                  const RunSelection& selection) {
+  Profile profile{.rank = rank};
+  profile.trace_name = members.front().front().path.stem().string() + ".pt.trace.json.gz";
+  const auto leave_out = [&](const ProcessImages& images) {
+    // Until the main process has ended, the rank's windows can change.
+    const bool is_final =
+        profile.main().state.has_ended() && !images.back().alive && state_of(images.back()).has_ended();
+    if (selection.on_unused && is_final && images.back().header.helper_of != 0)
+      std::ranges::for_each(images, selection.on_unused);
+  };
+  for (const ProcessImages& images : members) {
+    if (!profile.processes.empty() && is_spent(images.back())) {
+      leave_out(images);
+      continue;
+    }
+    const uint64_t lost_before = profile.lost_events;
+    std::optional<ProcessRecord> kept = read_if_kept(images, clocks, profile);
+    if (!kept) continue;
+    ProcessRecord& record = *kept;
+    Process& process = record.process;
+    link_backward_spans(process);
+    if (profile.processes.empty()) {
+      complete_steps(record, profile);
+      process.windows = choose_windows(record, profile, profile.notices);
+      profile.life = record.life;
+      profile.loop = std::move(record.loop);
+    } else {
+      process.windows = choose_helpers_windows(record, profile);
+    }
+    trim_gpu_activity(record, profile);
+    trim_memory(record, profile);
+    if (trim_to_windows(process)) link_backward_spans(process);
+    const bool has_nothing =
+        process.tracks.empty() && process.gpu.events.empty() && images.back().header.reaped == Ticks{};
+    if (profile.processes.empty() || !has_nothing) {
+      profile.processes.push_back(std::move(process));
+    } else if (profile.lost_events == lost_before) {
+      leave_out(images);
+    }
+  }
+  return profile;
+}
+
+}  // namespace
+
+Source open_run(const RunFolder& run, const RunSelection& selection) {
+  require_recordings(run);
+  const std::vector<std::vector<RecordingInfo>> attempts = split_into_attempts(run.recordings);
+  const size_t shown = selection.attempt.value_or(attempts.size());
+  if (shown < 1 || shown > attempts.size()) {
+    throw std::runtime_error(
+        fmt::format("{} has no attempt {}: it has {}", run.path.string(), shown,
+                    attempts.size() == 1 ? "only one" : fmt::format("1 to {}", attempts.size())));
+  }
+  const std::vector<RecordingInfo>& recordings = attempts[shown - 1];
+  Source source{.name = valid_utf8(run.path.filename().string()),
+                .started = Nanos::max(),
+                .copies = copies_of_run(run.path)};
+  if (attempts.size() > 1) source.notices.push_back(describe_attempts(attempts, shown));
+  if (!run.unseen_hosts.empty()) source.notices.push_back(advice_on_unseen_hosts(run));
+  for (const std::string& reason : run.unreadable)
+    source.notices.push_back(valid_utf8("Left out " + reason + "."));
+  const auto clocks = std::make_shared<Clocks>(run.recordings);
+  for (const RecordingInfo& info : recordings) {
+    source.started = std::min(source.started, clocks->line(info).unix_time(info.header.first_anchor.ticks));
+  }
+  const Recording first = read_outline(recordings.front());
+  source.settings = settings_from(first.settings);
+  source.command = valid_utf8(first.run_command);
+  for (const auto& [rank, members] : group_by_rank(recordings)) {
+    source.ranks.emplace_back([rank = rank, members = members, clocks, selection] {
+      return load_rank(rank, members, *clocks, selection);
+    });
+  }
+  return source;
+}
+
+}  // namespace torchprof

@@ -1,0 +1,253 @@
+#include "report/read/recording/recorded_gpu.h"
+
+#include <fmt/format.h>
+
+#include "collector/base/text.h"
+#include "report/io/json.h"
+#include "report/symbolize/demangle.h"
+
+namespace torchprof {
+namespace {
+
+// Work may wait this long in a queue after CUPTI has handed over its launch.
+constexpr std::chrono::seconds kQueueTime(1);
+
+class GpuNames {
+ public:
+  GpuNames(const Recording& recording, Names& names) : recording_(recording), names_(names) {}
+
+  NameIndex of(const RecordHead& head) {
+    const auto [entry, added] = indices_.try_emplace(NameId{head.value});
+    if (added)
+      entry->second = names_.intern(demangled(recording_.names.at(entry->first).text), SpanKind::kOperator);
+    return entry->second;
+  }
+
+  // Instantiating a graph copies its nodes, and a graph may be a copy of another.
+  std::optional<NameIndex> operator_of(uint64_t node) {
+    const auto& nodes = recording_.gpu.graph_nodes;
+    auto found = nodes.find(node);
+    for (int copies = 0; found != nodes.end() && found->second.original != 0 && copies < 16; ++copies) {
+      found = nodes.find(found->second.original);
+    }
+    if (found == nodes.end() || !recording_.names.contains(NameId{found->second.head.value}))
+      return std::nullopt;
+    return of(found->second.head);
+  }
+
+ private:
+  const Recording& recording_;
+  Names& names_;
+  std::unordered_map<NameId, NameIndex> indices_;
+};
+
+// PyTorch quotes some of these texts, depending on its version.
+Arguments arguments_of(std::string_view text) {
+  Arguments arguments;
+  const auto parts = split(text, '\0');
+  for (size_t i = 0; i + 1 < parts.size(); i += 2) {
+    std::string_view value = parts[i + 1];
+    const bool quoted = value.size() >= 2 && value.front() == '"' && value.back() == '"';
+    if (quoted) value = value.substr(1, value.size() - 2);
+    const auto number =
+        quoted || parts[i] == "Process Group Name" ? std::nullopt : parse_number<int64_t>(value);
+    arguments.emplace_back(valid_utf8(parts[i]),
+                           number ? std::to_string(*number) : json_string(valid_utf8(value)));
+  }
+  std::ranges::sort(arguments);
+  return arguments;
+}
+
+DeviceProperties properties_of(const DeviceRecord& device) {
+  const auto& a = device.attributes;
+  return {static_cast<int32_t>(device.head.value),
+          valid_utf8(field_text(device.name)),
+          device.memory_bytes,
+          a[0],
+          a[1],
+          a[2],
+          a[3],
+          a[4],
+          a[5],
+          a[6],
+          a[7],
+          a[8],
+          a[9],
+          a[10],
+          a[11]};
+}
+
+// By correlation and then time, since correlations wrap.
+void sort_calls(std::vector<CudaCall>& calls) {
+  std::ranges::sort(calls, {}, [](const CudaCall& call) { return std::pair(call.correlation, call.start); });
+}
+
+// The GPU's clock is mapped onto the host's, so work may seem to start a little before its launch.
+const CudaCall* launch_of(const std::vector<CudaCall>& sorted, const DeviceEvent& event) {
+  const auto first = std::ranges::lower_bound(sorted, event.correlation, {}, &CudaCall::correlation);
+  const auto last = std::ranges::upper_bound(sorted, event.correlation, {}, &CudaCall::correlation);
+  if (event.correlation == 0 || first == last) return nullptr;
+  const auto after = std::ranges::upper_bound(first, last, event.start, {}, &CudaCall::start);
+  return &*(after == first ? after : after - 1);
+}
+
+void add_calls(const Recording& recording, const ClockLine& clock, GpuNames& names,
+               std::vector<CudaCall>& all) {
+  std::vector<CudaCall> calls;
+  for (const CudaCallRecord& call : recording.gpu.calls) {
+    calls.push_back(
+        {{clock.unix_time(call.time.begin), clock.unix_time(call.time.end)},
+         names.of(call.head),
+         static_cast<CallKind>(std::min(call.head.flags, static_cast<uint8_t>(CallKind::kOverhead))),
+         call.tid,
+         call.correlation,
+         call.callback_id});
+  }
+  sort_calls(calls);
+  const CudaCall* outer = nullptr;
+  for (const CudaCall& call : calls) {
+    const bool beneath = call.kind == CallKind::kDriver && outer != nullptr &&
+                         outer->correlation == call.correlation && call.end <= outer->end;
+    if (call.kind == CallKind::kRuntime) outer = &call;
+    if (!beneath) all.push_back(call);
+  }
+}
+
+void add_events(const Recording& recording, const ClockLine& clock, GpuNames& names,
+                std::vector<DeviceEvent>& events) {
+  std::map<uint32_t, uint32_t> device_of_context;
+  for (const DeviceEventRecord& event : recording.gpu.events) {
+    if (event.device != kNoId) device_of_context[event.context] = event.device;
+  }
+  for (const DeviceEventRecord& record : recording.gpu.events) {
+    // A sync in a context that did no work has no known device, and nothing to wait for.
+    if (record.head.flags > static_cast<uint8_t>(DeviceEventKind::kSync) ||
+        !device_of_context.contains(record.context))
+      continue;
+    DeviceEvent& event = events.emplace_back(DeviceEvent{
+        {clock.unix_time(record.time.begin), clock.unix_time(record.time.end)}, names.of(record.head)});
+    event.kind = static_cast<DeviceEventKind>(record.head.flags);
+    event.device =
+        static_cast<int32_t>(record.device != kNoId ? record.device : device_of_context[record.context]);
+    event.context = record.context;
+    event.stream = record.stream == kNoId ? -1 : int64_t{record.stream};
+    event.correlation = record.correlation;
+    if (event.kind == DeviceEventKind::kKernel) {
+      event.shape = {record.grid, record.block, record.registers_per_thread,
+                     static_cast<uint32_t>(record.bytes)};
+    } else {
+      event.bytes = record.bytes;
+    }
+    event.graph = record.graph;
+    event.graph_node = record.graph_node;
+    if (record.graph != 0) event.captured_operator = names.operator_of(record.graph_node);
+  }
+}
+
+void add_notices(const FileHeader& header, Profile& profile) {
+  if (header.gpu_absence == GpuAbsence::kNoDriver && header.cupti_version == 0) {
+    profile.notices.emplace_back(
+        "There is no GPU data: PyTorch was built for CUDA, but the host has no NVIDIA driver.");
+  }
+  if (header.gpu_dropped != 0) {
+    profile.notices.push_back(
+        fmt::format("At least {} GPU records of process {} were dropped, so GPU totals are too low.",
+                    header.gpu_dropped, header.pid));
+  }
+  if (header.gpu_invalid != 0) {
+    profile.notices.push_back(
+        fmt::format("{} GPU records of process {} had no valid times, as when work is still running at exit, "
+                    "and are left out.",
+                    header.gpu_invalid, header.pid));
+  }
+  profile.lost_events += header.gpu_dropped + header.gpu_invalid;
+}
+
+// Says which parts of the windows lack GPU data.
+void add_gaps(const ProcessRecord& record, Profile& profile) {
+  const IntervalSet& windows = record.process.windows;
+  const GpuActivity& gpu = record.process.gpu;
+  if (!record.subscribed || windows.empty()) return;
+  const bool inferred = !profile.loop.steps.empty() && profile.loop.source <= StepSource::kModuleCall;
+  const bool late = gpu.windows.empty() || gpu.windows.front().start > windows.front().start;
+  if (inferred && late && record.settings.schedule.kind == ScheduleKind::kSteps) {
+    profile.notices.emplace_back(
+        "The GPU was not captured from the window's start, which was known only afterwards; TORCHPROF_STEP "
+        "names a marker.");
+  }
+  if (gpu.devices.empty() && record.process.finished) return;
+  const Nanos until = record.gpu_captured.empty() ? windows.front().start : record.gpu_captured.back().end;
+  const std::chrono::duration<double> missing =
+      length_within(windows, {until, std::max(until, windows.back().end)});
+  if (missing >= std::chrono::milliseconds(1)) {
+    profile.notices.push_back(fmt::format("The last {:.3f} s that process {} recorded have no GPU data.",
+                                          missing.count(), record.process.pid));
+  }
+}
+
+}  // namespace
+
+void add_gpu_activity(const Recording& recording, const ClockLine& clock, ProcessRecord& record,
+                      Profile& profile) {
+  const FileHeader& header = recording.info.header;
+  GpuActivity& gpu = record.process.gpu;
+  GpuNames names(recording, profile.names);
+  add_notices(header, profile);
+  record.subscribed |= header.cupti_version != 0;
+  for (const auto& [collective, text] : recording.gpu.collectives) {
+    const auto thread = recording.threads.find(collective.thread);
+    if (thread != recording.threads.end())
+      gpu.collectives.push_back({thread->second.tid, clock.unix_time(collective.begin), arguments_of(text)});
+  }
+  if (header.gpu_from == Ticks{}) return;
+  add_calls(recording, clock, names, gpu.calls);
+  add_events(recording, clock, names, gpu.events);
+  for (const DeviceRecord& device : recording.gpu.devices) gpu.devices.push_back(properties_of(device));
+
+  // What was launched in the moments before a death, or before a snapshot, has not arrived.
+  Nanos until = clock.unix_time(std::max(header.gpu_until, header.gpu_from));
+  if (header.sealed == Ticks{}) {
+    until -= kQueueTime;
+    sort_calls(gpu.calls);
+    for (const DeviceEvent& event : gpu.events) {
+      if (const CudaCall* launch = launch_of(gpu.calls, event)) until = std::max(until, launch->end);
+    }
+  }
+  record.gpu_captured.push_back({clock.unix_time(header.gpu_from), until});
+}
+
+void trim_gpu_activity(ProcessRecord& record, Profile& profile) {
+  GpuActivity& gpu = record.process.gpu;
+  const IntervalSet& windows = record.process.windows;
+  gpu.windows = intersect(windows, record.gpu_captured);
+  std::erase_if(gpu.collectives,
+                [&](const Collective& collective) { return !begins_in(windows, {collective.start}); });
+  sort_calls(gpu.calls);
+
+  // Work that was already queued when a window opened has no launch, and an id below all of that window's.
+  std::vector<uint64_t> lowest(gpu.windows.size(), UINT64_MAX);
+  const auto window_at = [&](Nanos time) {
+    return static_cast<size_t>(std::ranges::upper_bound(gpu.windows, time, {}, &Interval::end) -
+                               gpu.windows.begin());
+  };
+  for (const CudaCall& call : gpu.calls) {
+    if (call.correlation == 0 || !begins_in(gpu.windows, call)) continue;
+    lowest[window_at(call.start)] = std::min(lowest[window_at(call.start)], call.correlation);
+  }
+  std::erase_if(gpu.events, [&](const DeviceEvent& event) {
+    if (const CudaCall* launch = launch_of(gpu.calls, event)) return !begins_in(gpu.windows, *launch);
+    if (!begins_in(gpu.windows, event)) return true;
+    const size_t window = window_at(event.start);
+    const bool saw_all_launches = covers(record.recorded, {record.gpu_captured.front().start, event.start});
+    return !saw_all_launches && event.correlation < lowest[window];
+  });
+  std::erase_if(gpu.calls, [&](const CudaCall& call) { return !begins_in(gpu.windows, call); });
+
+  add_gaps(record, profile);
+  if (gpu.devices.empty() && gpu.events.empty()) {
+    gpu.windows.clear();  // CUDA was started, as by is_available(), and never used
+    gpu.calls.clear();
+  }
+}
+
+}  // namespace torchprof

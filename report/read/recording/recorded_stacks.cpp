@@ -1,0 +1,114 @@
+#include "report/read/recording/recorded_stacks.h"
+
+#include <fmt/core.h>
+
+#include "report/io/short_name.h"
+#include "report/model/users_code.h"
+#include "report/prepare/module_nesting.h"
+#include "report/symbolize/copied_files.h"
+#include "report/symbolize/symbols.h"
+
+namespace torchprof {
+namespace {
+
+constexpr size_t kMostFrames = 10'000;
+constexpr size_t kMostNativeFiles = 200;  // addr2line runs once for each
+
+struct Depth {
+  size_t frames = 0;
+  size_t modules = 0;
+};
+
+std::string_view text_of(const Recording& recording, NameId id) {
+  const auto found = recording.names.find(id);
+  return found == recording.names.end() ? std::string_view() : found->second.text;
+}
+
+// A record comes after the one that it refers to.
+std::map<ModuleId, ModuleIndex> add_modules(const Recording& recording, Stacks& stacks, bool& too_deep) {
+  std::map<ModuleId, ModuleIndex> indices;
+  std::map<ModuleId, size_t> depths;
+  for (const auto& [id, record] : recording.modules) {
+    const ModuleId outer{record.head.value};
+    if ((depths[id] = depths[outer] + 1) > kDeepestModule) {
+      indices[id] = indices[outer];
+      too_deep = true;
+      continue;
+    }
+    const std::string attribute = short_name(text_of(recording, record.attribute));
+    Module module{indices[outer], attribute, "", short_name(text_of(recording, record.type))};
+    if (module.parent != ModuleIndex::kNone) {
+      const Module& parent = stacks[module.parent];
+      module.model = parent.model;
+      module.path = path_inside(parent, attribute);
+    }
+    indices[id] = stacks.intern(std::move(module));
+  }
+  return indices;
+}
+
+std::map<NameId, Symbols> look_up_native_frames(const Recording& recording,
+                                                std::vector<std::string>& notices) {
+  std::map<NameId, std::set<uint64_t>> addresses;
+  for (const auto& [id, frame] : recording.frames) {
+    if ((frame.head.flags & kNativeFrame) != 0 &&
+        (addresses.size() < kMostNativeFiles || addresses.contains(frame.file)))
+      addresses[frame.file].insert(frame.address);
+  }
+  const std::string copies = copies_of_run(recording.info.path.parent_path().parent_path());
+  std::map<NameId, Symbols> symbols;
+  for (const auto& [file, wanted] : addresses)
+    symbols[file] = look_up_symbols(std::string(text_of(recording, file).substr(0, kLongestShortName)),
+                                    wanted, recording.info.header.first_anchor.unix_time, notices, copies);
+  return symbols;
+}
+
+}  // namespace
+
+StackIndices::StackIndices(const Recording& recording, Profile& profile) {
+  Stacks& stacks = profile.stacks;
+  bool modules_cut = false;
+  bool stacks_cut = false;
+  std::map<ModuleId, ModuleIndex> modules = add_modules(recording, stacks, modules_cut);
+  std::map<NameId, Symbols> symbols = look_up_native_frames(recording, profile.notices);
+  std::map<std::tuple<NameId, NameId, uint32_t>, FrameIndex> python_frames;
+  std::unordered_map<StackId, Depth> depths;
+  for (const auto& [id, record] : recording.frames) {
+    StackIndex stack = (*this)[record.caller];
+    if (stack == StackIndex::kNone && record.caller != StackId::kNone) continue;
+    const bool native = (record.head.flags & kNativeFrame) != 0;
+    const Depth depth =
+        depths[id] = {depths[record.caller].frames + 1,
+                      depths[record.caller].modules + (record.module != ModuleId::kNone ? 1 : 0)};
+    // A stack is whole or absent, since its outer part would blame the wrong line.
+    if (depth.frames > kMostFrames || depth.modules > kDeepestModule ||
+        (native && !symbols.contains(record.file))) {
+      stacks_cut = true;
+      continue;
+    }
+    if (native) {
+      for (const Frame& frame : symbols[record.file][record.address])
+        stack = stacks.intern(Call{stack, stacks.intern(frame)});
+    } else {
+      FrameIndex& frame = python_frames[{record.file, record.function, record.head.value}];
+      if (frame == FrameIndex::kNone) {
+        const std::string file = short_name(text_of(recording, record.file));
+        frame = stacks.intern(Frame{.file = file,
+                                    .function = short_name(text_of(recording, record.function)),
+                                    .line = static_cast<int>(record.head.value),
+                                    .users = is_users_file(file, recording.library_folders)});
+      }
+      stack = stacks.intern(Call{stack, frame, modules[record.module]});
+    }
+    indices_[id] = stack;
+  }
+  if (modules_cut) profile.notices.push_back(notice_of_deep_modules());
+  if (stacks_cut) {
+    profile.notices.push_back(
+        fmt::format("Some operators have no line or module: stacks are limited to {} frames, {} module calls "
+                    "and {} libraries.",
+                    kMostFrames, kDeepestModule, kMostNativeFiles));
+  }
+}
+
+}  // namespace torchprof

@@ -1,0 +1,24 @@
+// Turns a recording's frames and modules into the model's.
+#pragma once
+
+#include "collector/reader/recording_reader.h"
+#include "report/model/profile.h"
+
+namespace torchprof {
+
+class StackIndices {
+ public:
+  // Adds the stacks, and any notice about them, to the profile.
+  StackIndices(const Recording& recording, Profile& profile);
+
+  // kNone for one that the recording lacks.
+  StackIndex operator[](StackId id) const {
+    const auto found = id == StackId::kNone ? indices_.end() : indices_.find(id);
+    return found == indices_.end() ? StackIndex::kNone : found->second;
+  }
+
+ private:
+  std::unordered_map<StackId, StackIndex> indices_;
+};
+
+}  // namespace torchprof

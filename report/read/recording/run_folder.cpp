@@ -1,0 +1,134 @@
+#include "report/read/recording/run_folder.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "collector/base/host.h"
+#include "collector/base/text.h"
+#include "collector/config/spool.h"
+#include "collector/recording/recording_files.h"
+
+namespace torchprof {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+// Forked children share their parent's first anchor, so the time in the file's name decides.
+void sort_by_age(std::vector<RecordingInfo>& recordings) {
+  std::ranges::stable_sort(recordings, {},
+                           [](const RecordingInfo& info) { return info.path.stem().extension(); });
+}
+
+// Only the best informed processes count: a node's torchrun has a Slurm task's rank, which its workers
+// overrule.
+std::set<int> ranks_of(const std::vector<RecordingInfo>& recordings) {
+  RankSource best = RankSource::kNone;
+  for (const RecordingInfo& info : recordings) best = std::max(best, info.header.rank_source);
+  std::set<int> ranks;
+  for (const RecordingInfo& info : recordings) {
+    if (info.header.rank_source == best) ranks.insert(best == RankSource::kNone ? 0 : info.header.rank);
+  }
+  return ranks;
+}
+
+std::vector<std::string> hosts_with_nothing_copied(const RunFolder& run) {
+  std::set<std::string> hosts;
+  for (const std::string& name : names_in_folder(recording_folder(run.path))) {
+    if (name.ends_with(kSpoolSuffix)) hosts.insert(name.substr(0, name.size() - kSpoolSuffix.size()));
+  }
+  hosts.erase(host_name());
+  for (const RecordingInfo& info : run.recordings) hosts.erase(field_text(info.header.host));
+  return {hosts.begin(), hosts.end()};
+}
+
+}  // namespace
+
+bool is_run_folder(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_directory(recording_folder(path), ignored);
+}
+
+RunFolder list_run(const fs::path& path) {
+  // An original in the spool is newer than its copy.
+  std::map<std::string, fs::path> files;
+  const fs::path home = recording_folder(path);
+  // If hosts share a spool, only a recording's own host can tell whether its process runs.
+  const fs::path spool = read_small_file(spool_link(path));
+  for (const std::string& name : recording_names(spool, host_name())) files.try_emplace(name, spool / name);
+  for (const std::string& name : recording_names(home)) files.try_emplace(name, home / name);
+  RunFolder run{.path = path};
+  for (auto& [name, file] : files) {
+    // Another renderer may have collected the spool meanwhile.
+    if (std::error_code ignored; !fs::exists(file, ignored)) file = home / name;
+    try {
+      if (const auto info = inspect_recording(file)) run.recordings.push_back(*info);
+    } catch (const std::runtime_error& error) {
+      // A spent helper's may have been removed meanwhile.
+      if (fs::exists(file)) run.unreadable.emplace_back(error.what());
+    }
+  }
+  sort_by_age(run.recordings);
+  run.unseen_hosts = hosts_with_nothing_copied(run);
+  return run;
+}
+
+RunFolder list_runs(const std::vector<fs::path>& paths) {
+  RunFolder all{.path = paths.front()};
+  std::set<fs::path> files;
+  std::map<int, fs::path> homes;
+  for (const fs::path& path : paths) {
+    RunFolder run = list_run(path);
+    // Copies of a shared folder have files in common.
+    std::erase_if(run.recordings,
+                  [&](const RecordingInfo& info) { return !files.insert(info.path.filename()).second; });
+    for (const int rank : ranks_of(run.recordings)) {
+      if (homes.try_emplace(rank, path).second) continue;
+      throw std::runtime_error(fmt::format(
+          "{} and {} both have rank {}, so they are not nodes of one job; `torchprof diff` compares runs",
+          homes[rank].string(), path.string(), rank));
+    }
+    std::ranges::move(run.recordings, std::back_inserter(all.recordings));
+    std::ranges::move(run.unreadable, std::back_inserter(all.unreadable));
+  }
+  sort_by_age(all.recordings);
+  return all;
+}
+
+std::string recorded_state(const RunFolder& run) {
+  uint64_t hash = run.unseen_hosts.size();
+  for (const RecordingInfo& info : run.recordings) {
+    const FileHeader& header = info.header;
+    hash = hash_text(info.path.filename().string(), hash);
+    // The first release stamped its finished runs by their names alone, and those reports stay current.
+    if (header.created == Ticks{} && !info.running()) continue;
+    const Ticks last_seen = header.sealed != Ticks{} ? header.sealed : info.last_anchor.ticks;
+    hash += static_cast<uint64_t>(last_seen) + static_cast<uint64_t>(header.reaped);
+  }
+  return hexadecimal(hash);
+}
+
+void require_recordings(const RunFolder& run) {
+  if (!run.recordings.empty()) return;
+  if (!run.unreadable.empty()) throw std::runtime_error(run.unreadable.front());
+  throw std::runtime_error(run.path.string() + " holds no recording" +
+                           (run.unseen_hosts.empty() ? "" : ". " + advice_on_unseen_hosts(run)));
+}
+
+std::string advice_on_unseen_hosts(const RunFolder& run) {
+  constexpr size_t kMaxNamed = 8;
+  const std::span hosts(run.unseen_hosts);
+  const size_t named = std::min(hosts.size(), kMaxNamed);
+  return valid_utf8(
+      fmt::format("What was recorded on {}{} is still in a local spool there. It is copied to the run's "
+                  "folder when the job "
+                  "ends there, or by `torchprof report {}` on that host.",
+                  fmt::join(hosts.first(named), ", "),
+                  named < hosts.size() ? fmt::format(" and {} more hosts", hosts.size() - named) : "",
+                  run.path.string()));
+}
+
+}  // namespace torchprof

@@ -1,0 +1,66 @@
+#include "report/read/trace/categories.h"
+
+#include "collector/base/text.h"
+#include "collector/recording/markers.h"
+
+namespace torchprof {
+namespace {
+
+constexpr auto kCategories = std::to_array<std::pair<std::string_view, Category>>({
+    {"cpu_op", SpanKind::kOperator},
+    {"cuda_runtime", CallKind::kRuntime},
+    {"kernel", DeviceEventKind::kKernel},
+    {"user_annotation", SpanKind::kRange},
+    {"cuda_driver", CallKind::kDriver},
+    {"gpu_memcpy", DeviceEventKind::kCopy},
+    {"gpu_memset", DeviceEventKind::kMemset},
+    {"cuda_sync", DeviceEventKind::kSync},
+    {"overhead", CallKind::kOverhead},
+    // Until 2022.
+    {"Operator", SpanKind::kOperator},
+    {"Runtime", CallKind::kRuntime},
+    {"Kernel", DeviceEventKind::kKernel},
+    {"Memcpy", DeviceEventKind::kCopy},
+    {"Memset", DeviceEventKind::kMemset},
+});
+
+// Ranges once had the operators' category.
+bool is_really_a_range(std::string_view category, std::string_view name, const Fields& args) {
+  if (name.find("::") != std::string_view::npos) return false;
+  if (landmark_of(name) != Landmark::kNone) return true;
+  return category == "Operator" && args.integer("Sequence number").value_or(-1) < 0 &&
+         name.find("Backward") == std::string_view::npos && name != "record_param_comms";
+}
+
+}  // namespace
+
+std::optional<Category> category_of(const Fields& event, const Fields& args) {
+  if (event.text("ph") != "X") return std::nullopt;
+  const std::string_view text = event.text("cat");
+  // A PyTorch that was built without Kineto writes no categories.
+  if (text.empty() && event.text("pid") == "CPU functions") {
+    return is_really_a_range("Operator", event.text("name"), args) ? SpanKind::kRange : SpanKind::kOperator;
+  }
+  for (const auto& [spelling, category] : kCategories) {
+    if (text != spelling) continue;
+    const bool range =
+        category == Category(SpanKind::kOperator) && is_really_a_range(text, event.text("name"), args);
+    return range ? SpanKind::kRange : category;
+  }
+  return std::nullopt;
+}
+
+int64_t id_of(const Fields& event, Key key) {
+  if (const std::optional<int64_t> id = event.integer(key)) return *id;
+  return static_cast<int64_t>(hash_text(event.text(key)) >> 34) + (int64_t{1} << 30);
+}
+
+std::optional<Interval> interval_of(const Fields& event) {
+  const std::optional<Nanos> start = event.time("ts");
+  const std::optional<Nanos> length = event.time("dur");
+  constexpr std::chrono::years kLongest(1);
+  if (!start || !length || *length < Nanos() || *length > kLongest) return std::nullopt;
+  return Interval{*start, *start + *length};
+}
+
+}  // namespace torchprof

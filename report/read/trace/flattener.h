@@ -1,0 +1,94 @@
+// RapidJSON's handler for a trace: it turns the JSON into packed records. A record is an object in the
+// top-level list, or one that is under a top-level key or in that key's list.
+#pragma once
+
+#include "collector/base/text.h"
+#include "collector/recording/format.h"
+#include "report/read/trace/limits.h"
+#include "report/read/trace/packed_records.h"
+
+namespace torchprof {
+
+struct TextFaults {
+  bool badly_written = false;
+  bool too_long = false;  // a string was cut, or a list left out
+
+  bool operator==(const TextFaults&) const = default;
+};
+
+// It stops the parser only where the JSON nests too deeply.
+class Flattener {
+ public:
+  // For a run of events, which the parser is given as a list, at the depth that such a list usually has.
+  void restart_in_events(bool known_to_be_utf8);
+
+  // NOLINTBEGIN(readability-identifier-naming): RapidJSON's names
+  bool Null() { return add_value({}, Type::kLiteral); }
+  bool Bool(bool value) { return add_value(value ? "true" : "false", Type::kLiteral); }
+  bool RawNumber(const char* text, unsigned length, bool /*copy*/) {
+    return length > kLongestText ? Null() : add_value({text, length}, Type::kLiteral);
+  }
+  bool String(const char* text, unsigned length, bool /*copy*/) {
+    if (!known_to_be_utf8_ || length > kLongestText) return add_suspect_string({text, length});
+    return add_value({text, length}, Type::kString);
+  }
+  bool Key(const char* text, unsigned length, bool /*copy*/) {
+    if (depth_ == 1) begin_section({text, length});
+    if (depth_ == member_depth_) key_ = torchprof::Key::look_up({text, length});
+    return true;
+  }
+  bool StartArray();
+  bool EndArray(unsigned count);
+  bool StartObject();
+  bool EndObject(unsigned count);
+  // Never called, since numbers come as text.
+  static bool Int(int /*value*/) { return false; }
+  static bool Uint(unsigned /*value*/) { return false; }
+  static bool Int64(int64_t /*value*/) { return false; }
+  static bool Uint64(uint64_t /*value*/) { return false; }
+  static bool Double(double /*value*/) { return false; }
+  // NOLINTEND(readability-identifier-naming)
+
+  [[nodiscard]] bool is_between_events() const { return depth_ == event_list_depth_; }
+  [[nodiscard]] uint64_t records_seen() const { return records_seen_; }
+  PackedRecords take() { return packer_.take(); }
+
+  bool has_event_list = false;
+  TextFaults faults;
+
+ private:
+  using Type = Fields::Type;
+  using Place = RecordPacker::Place;
+
+  [[gnu::always_inline]] bool add_value(std::string_view text, Type type) {
+    if (!key_) return true;
+    if (depth_ != member_depth_) return add_to_list(text, depth_ == member_depth_ + 1);
+    // Flows are up to half of a file's events, and the model derives its own.
+    if (key_ == torchprof::Key("ph") && depth_ == record_depth_) is_flow_ = text == "s" || text == "f";
+    if (!is_flow_) packer_.add(place_, *key_, type, text);
+    if (depth_ == 1) packer_.end_record(Place::kMetadataEnd, {});
+    return true;
+  }
+  bool add_suspect_string(std::string_view text);
+  bool add_to_list(std::string_view text, bool ends_item);
+  void begin_section(std::string_view key);
+  bool open_list();
+  void close_list();
+
+  RecordPacker packer_;
+  std::string section_;
+  bool in_events_ = false;
+  int depth_ = 0;
+  int event_list_depth_ = -1;  // -1 outside it
+  int record_depth_ = 0;       // 0 outside one
+  int member_depth_ = 1;       // of the top level, a record or its arguments. What is deeper is in a list
+  Place place_ = Place::kMember;
+  std::optional<torchprof::Key> key_;  // of the member being read, if it is wanted
+  std::string list_;
+  bool needs_comma_ = false;
+  bool is_flow_ = false;
+  bool known_to_be_utf8_ = false;
+  uint64_t records_seen_ = 0;
+};
+
+}  // namespace torchprof

@@ -1,0 +1,187 @@
+#include "report/read/trace/load_traces.h"
+
+#include <fmt/format.h>
+
+#include "collector/base/text.h"
+#include "report/prepare/backward_links.h"
+#include "report/prepare/nesting.h"
+#include "report/read/trace/load_events.h"
+#include "report/read/trace/trace_stream.h"
+#include "report/steps/marked_steps.h"
+
+namespace torchprof {
+namespace {
+
+namespace fs = std::filesystem;
+using Ranks = std::map<int, std::vector<TracePart>>;
+
+// Kept from the survey, for all files together, so that they need not be unzipped and parsed a second time.
+constexpr size_t kRoomForRecords = 128'000'000;
+
+std::vector<fs::path> traces_in(const fs::path& folder) {
+  // A report's folder, without its recording.
+  if (fs::exists(folder / "summary.json") && fs::is_directory(folder / "traces"))
+    return traces_in(folder / "traces");
+  std::vector<fs::path> files;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const std::string name = lower_case(entry.path().filename().string());
+    if (entry.is_regular_file() && !name.starts_with('.') &&
+        (name.ends_with(".json") || name.ends_with(".gz")))
+      files.push_back(entry.path());
+  }
+  if (files.empty()) {
+    throw std::runtime_error(folder.string() +
+                             " is not a run: it has no recording folder, and no .json or .json.gz trace");
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+bool at_the_same_time(const TracePart& a, const TracePart& b) {
+  return a.extent.start < b.extent.end && b.extent.start < a.extent.end;
+}
+
+// Files that name no rank are one rank's if one process wrote them, one after another.
+int choose_rank(const Ranks& ranks, const TracePart& part) {
+  for (const auto& [rank, parts] : ranks) {
+    if (parts.front().main_pid != part.main_pid || parts.front().host != part.host) continue;
+    if (std::ranges::none_of(parts, [&](const TracePart& other) {
+          return at_the_same_time(part, other) && part.extent != other.extent;
+        })) {
+      return rank;
+    }
+  }
+  int unused = 0;
+  while (ranks.contains(unused)) ++unused;
+  return unused;
+}
+
+Ranks group_by_rank(std::vector<TracePart> parts, std::vector<std::string>& notices) {
+  std::ranges::stable_sort(parts, {}, [](const TracePart& part) { return !part.rank; });
+  Ranks ranks;
+  std::vector<std::string> guesses;
+  for (TracePart& part : parts) {
+    const std::string name = valid_utf8(part.path.filename().string());
+    const int rank = part.rank ? *part.rank : choose_rank(ranks, part);
+    std::vector<TracePart>& own = ranks[rank];
+    const auto rival =
+        std::ranges::find_if(own, [&](const TracePart& other) { return at_the_same_time(part, other); });
+    if (rival != own.end()) {
+      notices.push_back(fmt::format("Left out {}: {} has rank {} at the same time.", name,
+                                    valid_utf8(rival->path.filename().string()), rank));
+      continue;
+    }
+    if (!part.rank) guesses.push_back(fmt::format("{} as rank {}", name, rank));
+    own.push_back(std::move(part));
+  }
+  if (ranks.size() > 1 && !guesses.empty())
+    notices.push_back(
+        fmt::format("Files that name no rank are shown in turn: {}.", fmt::join(guesses, ", ")));
+  for (auto& [rank, own] : ranks)
+    std::ranges::sort(own, {}, [](const TracePart& part) { return part.extent.start; });
+  return ranks;
+}
+
+// Kineto gives autograd's number for a thread only on the backward spans. A thread's is the one that most of
+// its sequence numbers are found under.
+void number_forward_threads(Process& process) {
+  std::map<uint32_t, std::vector<int64_t>> wanted;
+  for (const Track& track : process.tracks) {
+    for (const Span& span : track.spans) {
+      if (span.backward) wanted[span.autograd_thread].push_back(span.sequence_number);
+    }
+  }
+  for (auto& [thread, numbers] : wanted) {
+    std::ranges::sort(numbers);
+    const auto is_free = [](const Span& span) {
+      return span.autograd_thread == 0 && span.sequence_number >= 0;
+    };
+    const auto best =
+        std::ranges::max_element(process.tracks, {}, [&, &numbers = numbers](const Track& track) {
+          return std::ranges::count_if(track.spans, [&](const Span& span) {
+            return is_free(span) && std::ranges::binary_search(numbers, span.sequence_number);
+          });
+        });
+    for (Span& span : best->spans) {
+      if (is_free(span)) span.autograd_thread = thread;
+    }
+  }
+}
+
+Profile load_rank(int rank, std::vector<TracePart>& parts) {
+  const TracePart& first = parts.front();
+  Profile profile{.rank = rank, .life = hull(first.extent, parts.back().extent)};
+  if (first.rank) profile.world_size = first.world_size;
+  profile.trace_name = fmt::format("rank{}_{}.{}.pt.trace.json.gz", rank, first.main_pid,
+                                   std::max(first.extent.start, Nanos()).count());
+  const StepCpuTimes step_cpu_times = load_events(parts, profile);
+  // The analyses need the memory, and few ranks are loaded twice.
+  for (TracePart& part : parts) part.records.reset();
+  std::vector<Interval> windows;
+  std::vector<Interval> gpu_windows;
+  for (const TracePart& part : parts) {
+    const IntervalSet whole = {{part.extent.start, std::max(part.extent.end, part.extent.start + Nanos(1))}};
+    std::ranges::copy(part.windows.empty() ? whole : part.windows, std::back_inserter(windows));
+    std::ranges::copy(part.gpu_windows.empty() && part.has_gpu_data ? whole : part.gpu_windows,
+                      std::back_inserter(gpu_windows));
+  }
+  for (Process& process : profile.processes) {
+    process.windows = unite(windows);
+    process.gpu.windows = unite(gpu_windows);
+    process.gpu.devices = first.devices;
+    trim_to_windows(process);
+    number_forward_threads(process);
+    link_backward_spans(process);
+  }
+  find_marked_steps(profile);
+  for (Step& step : profile.loop.steps) {
+    if (const auto found = step_cpu_times.find({step.tid, step.start}); found != step_cpu_times.end())
+      step.cpu_time = found->second;
+  }
+  return profile;
+}
+
+}  // namespace
+
+std::vector<TracePath> list_traces(const std::vector<std::string>& paths) {
+  std::vector<TracePath> files;
+  for (const std::string& path : paths) {
+    if (fs::is_directory(path)) {
+      for (const fs::path& file : traces_in(path)) files.push_back({file, false});
+    } else if (fs::is_regular_file(path)) {
+      files.push_back({path, true});
+    } else {
+      throw std::runtime_error(
+          path + (fs::exists(path) ? " is not a regular file, and a trace may be read twice; save it to one"
+                                   : " does not exist"));
+    }
+  }
+  return files;
+}
+
+Source open_traces(const std::vector<TracePath>& files) {
+  Source source{.started = Nanos::max()};
+  source.settings.schedule.text.clear();
+  std::vector<TracePart> parts;
+  std::string passed_over;
+  size_t room = kRoomForRecords;
+  for (const auto& [path, named] : files) {
+    try {
+      std::ranges::move(survey_trace(path, source.notices, room), std::back_inserter(parts));
+    } catch (const NotATrace& cause) {
+      if (named) throw;
+      passed_over = cause.what();
+      source.notices.push_back(valid_utf8(passed_over) + ". It was left out.");
+    }
+  }
+  if (parts.empty()) throw std::runtime_error(passed_over);
+  const fs::path first = fs::absolute(files.front().path).lexically_normal();
+  source.name = valid_utf8((files.size() == 1 ? first : first.parent_path()).filename().string());
+  for (auto& [rank, own] : group_by_rank(std::move(parts), source.notices)) {
+    source.started = std::min(source.started, own.front().extent.start);
+    source.ranks.emplace_back([rank = rank, own = std::move(own)]() mutable { return load_rank(rank, own); });
+  }
+  return source;
+}
+
+}  // namespace torchprof

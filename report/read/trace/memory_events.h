@@ -1,0 +1,24 @@
+// Reads a trace's memory events.
+#pragma once
+
+#include "report/model/profile.h"
+#include "report/read/trace/fields.h"
+
+namespace torchprof {
+
+class MemoryImporter {
+ public:
+  static bool wants(const Fields& event);
+  // `process` is a position in the profile.
+  void add(size_t process, int64_t tid, Nanos time, const Fields& event, const Fields& args);
+  void finish(Profile& profile);
+
+ private:
+  struct Gathered {
+    DeviceMemory memory;
+    bool lacks_totals = false;
+  };
+  std::map<std::pair<size_t, MemoryDevice>, Gathered> devices_;
+};
+
+}  // namespace torchprof

@@ -1,0 +1,209 @@
+#include "report/read/trace/survey.h"
+
+#include <fmt/format.h>
+
+#include "collector/base/text.h"
+#include "collector/recording/format.h"
+#include "report/model/kineto_names.h"
+#include "report/read/trace/categories.h"
+#include "report/read/trace/trace_stream.h"
+
+namespace torchprof {
+namespace {
+
+constexpr int64_t kMostDevices = 4096;
+constexpr int kMostRanks = 1 << 22;
+constexpr std::chrono::years kLongAfterTheEpoch(10);
+
+std::optional<int> count_at(const Fields& object, Key key) {
+  const int64_t value = object.integer(key).value_or(-1);
+  return value >= 0 && value <= INT32_MAX ? std::optional(static_cast<int>(value)) : std::nullopt;
+}
+
+struct Year {
+  Interval extent = kNoTime;
+  uint64_t events = 0;
+};
+
+struct PidSurvey {
+  std::map<int64_t, Year> years;  // without the events at 0
+  Interval extent_at_zero = kNoTime;
+  uint64_t host_events = 0;
+  uint64_t steps = 0;
+  bool has_gpu_data = false;
+  std::string title;
+
+  // torchprof's titles are "rank 3 helper (HOST pid 42)" and the like.
+  [[nodiscard]] std::optional<int> rank() const {
+    return title.starts_with("rank ") ? parse_number<int>(split(title, ' ')[1]) : std::nullopt;
+  }
+  [[nodiscard]] std::string host() const {
+    const size_t open = title.find(" (");
+    const size_t close = title.rfind(" pid ");
+    return open < close && close != std::string::npos ? title.substr(open + 2, close - open - 2) : "";
+  }
+  [[nodiscard]] auto claim_to_be_main() const {
+    return std::tuple(host_events > 0, title.find("helper (") == std::string::npos, steps, host_events);
+  }
+};
+
+class Survey {
+ public:
+  void add_event(const Fields& event, const Fields& args) {
+    if (event.text("name") == "process_name")
+      pids_[id_of(event, "pid")].title = valid_utf8(args.text("name"));
+    const std::optional<Category> category = category_of(event, args);
+    if (!category) return;
+    const std::optional<Interval> time = interval_of(event);
+    if (!time) return;
+    PidSurvey& pid = pids_[id_of(event, "pid")];
+    if (time->start == Nanos()) {
+      pid.extent_at_zero = hull(pid.extent_at_zero, *time);
+    } else {
+      Year& year = pid.years[TracePart::year_of(time->start)];
+      year = {hull(year.extent, *time), year.events + 1};
+    }
+    pid.has_gpu_data |= !std::holds_alternative<SpanKind>(*category);
+    if (std::holds_alternative<DeviceEventKind>(*category) || category == Category(CallKind::kOverhead))
+      return;
+    ++pid.host_events;
+    pid.steps += event.text("name").starts_with("ProfilerStep#") ? 1 : 0;
+  }
+
+  void add_metadata(std::string_view key, const Fields& object) {
+    if (key.empty()) {
+      if (const std::optional<int64_t> base = object.integer("baseTimeNanoseconds"))
+        file_.base = Nanos(std::clamp<int64_t>(*base, 0, int64_t{1} << 62));
+      if (object.has("host_name")) file_.host = valid_utf8(object.text("host_name"));
+      merged_ |= object.text("mergedRanks") == "true";
+    } else if (key == "distributedInfo") {
+      file_.rank = count_at(object, "rank");
+      file_.world_size = count_at(object, "world_size").value_or(0);
+      if (file_.world_size > kMostRanks) file_.world_size = 0;
+    } else if (key == "deviceProperties") {
+      add_device(object);
+    } else if (key == "recordedWindows" || key == "gpuWindows") {
+      auto& windows = key == "gpuWindows" ? gpu_windows_ : windows_;
+      if (const auto time = interval_of(object)) windows[object.integer("pid").value_or(0)].push_back(*time);
+    }
+  }
+
+  std::vector<TracePart> parts(const std::filesystem::path& path) {
+    file_.path = path;
+    std::map<std::optional<int>, std::vector<int64_t>> ranks;
+    for (const auto& [id, pid] : pids_) ranks[merged_ ? pid.rank() : file_.rank].push_back(id);
+    std::vector<TracePart> parts;
+    for (const auto& [rank, ids] : ranks) {
+      TracePart part = part_of(ids);
+      part.rank = rank >= 0 && rank < kMostRanks ? rank : std::nullopt;
+      if (part.extent != kNoTime) parts.push_back(std::move(part));
+    }
+    return parts;
+  }
+
+ private:
+  void add_device(const Fields& object) {
+    const int64_t id = object.integer("id").value_or(std::ssize(file_.devices));
+    if (id < 0 || id >= kMostDevices) return;
+    DeviceProperties& device = file_.devices.emplace_back(DeviceProperties{
+        .id = static_cast<int32_t>(id),
+        .name = valid_utf8(object.text("name")),
+        .memory_bytes = static_cast<uint64_t>(object.integer("totalGlobalMem").value_or(0))});
+    for (const auto& [key, member] : kDeviceFields)
+      device.*member = count_at(object, Key::look_up(key).value()).value_or(0);
+  }
+
+  int64_t busiest_year(const std::vector<int64_t>& ids) {
+    std::map<int64_t, uint64_t> events;
+    for (const int64_t id : ids) {
+      for (const auto& [number, year] : pids_[id].years) events[number] += year.events;
+    }
+    const auto most = std::ranges::max_element(events, {}, [](const auto& year) { return year.second; });
+    return most == events.end() ? 0 : most->first;
+  }
+
+  TracePart part_of(const std::vector<int64_t>& ids) {
+    TracePart part = file_;
+    if (merged_) part.pids = {ids.begin(), ids.end()};
+    part.main_pid = std::ranges::max(ids, {}, [&](int64_t id) { return pids_[id].claim_to_be_main(); });
+    if (part.host.empty()) part.host = pids_[part.main_pid].host();
+    part.year = busiest_year(ids);
+    Interval at_zero = kNoTime;
+    for (const int64_t id : ids) {
+      for (const auto& [number, year] : pids_[id].years) {
+        if (part.is_possible(year.extent.start)) part.extent = hull(part.extent, year.extent);
+      }
+      at_zero = hull(at_zero, pids_[id].extent_at_zero);
+      part.has_gpu_data |= pids_[id].has_gpu_data;
+    }
+    part.drop_zero =
+        part.extent != kNoTime && (part.extent.start > std::chrono::hours(1) || !part.is_possible({}));
+    if (!part.drop_zero) part.extent = hull(part.extent, at_zero);
+    if (part.extent == kNoTime) return part;
+    // Some versions name a base and count from the epoch all the same.
+    if (part.extent.start > kLongAfterTheEpoch) part.base = {};
+    const auto moved = [&](const Interval& time) {
+      return Interval{time.start + part.base, time.end + part.base};
+    };
+    part.extent = moved(part.extent);
+    const auto is_garbage = [&](const Interval& window) { return !part.is_possible(window.start); };
+    std::erase_if(windows_[part.main_pid], is_garbage);
+    for (const int64_t id : ids) std::erase_if(gpu_windows_[id], is_garbage);
+    std::ranges::transform(unite(windows_[part.main_pid]), std::back_inserter(part.windows), moved);
+    for (const int64_t id : ids)
+      std::ranges::transform(gpu_windows_[id], std::back_inserter(part.gpu_windows), moved);
+    part.gpu_windows = unite(std::move(part.gpu_windows));
+    return part;
+  }
+
+  TracePart file_;
+  bool merged_ = false;
+  std::map<int64_t, PidSurvey> pids_;
+  std::map<int64_t, std::vector<Interval>> windows_;
+  std::map<int64_t, std::vector<Interval>> gpu_windows_;
+};
+
+}  // namespace
+
+std::vector<TracePart> survey_trace(const std::filesystem::path& path, std::vector<std::string>& notices,
+                                    size_t& room) {
+  Survey survey;
+  const TraceVisitor visitor{std::bind_front(&Survey::add_event, &survey),
+                             std::bind_front(&Survey::add_metadata, &survey)};
+  auto kept = std::make_shared<std::vector<PackedRecords>>();
+  size_t bytes = 0;
+  const TraceFaults faults = stream_trace(path, [&](PackedRecords records) {
+    unpack(records, visitor);
+    bytes += records.size();
+    bytes <= room ? kept->push_back(std::move(records)) : kept.reset();
+  });
+  std::vector<TracePart> parts = survey.parts(path);
+  if (parts.empty() && faults.cut_short)
+    throw std::runtime_error(
+        fmt::format("cannot read {}: it is cut short before its first event", path.string()));
+  if (parts.empty())
+    throw NotATrace(path.string() +
+                    " is not a trace of torch.profiler's: it has no operator, range or GPU event");
+  if (kept) room -= bytes;
+  for (TracePart& part : parts) part.records = kept;
+  const std::string name = valid_utf8(path.filename().string());
+  if (faults.badly_written) {
+    notices.push_back(name +
+                      " is not valid JSON: it has raw control bytes, invalid UTF-8, stray quotes or missing "
+                      "values. It was mended as it was read, so some names may look odd.");
+  }
+  if (faults.too_long) {
+    notices.push_back(
+        fmt::format("{} has text that is too long: names are cut at {} bytes, and marked, and lists of over "
+                    "{} MB are left out.",
+                    name, kLongestText, kLongestList / 1'000'000));
+  }
+  if (faults.cut_short) {
+    notices.push_back(name +
+                      " is cut short, and only the events before the cut were read. torch.profiler writes "
+                      "GPU events last, so those are the first to be missing.");
+  }
+  return parts;
+}
+
+}  // namespace torchprof

@@ -1,0 +1,155 @@
+#include "report/render/render.h"
+
+#include <fmt/format.h>
+
+#include "collector/base/text.h"
+#include "report/io/async.h"
+#include "report/ranks/ranks.h"
+#include "report/render/page.h"
+#include "report/write/summary/summary_json.h"
+#include "report/write/trace/trace.h"
+
+namespace torchprof {
+namespace {
+
+namespace fs = std::filesystem;
+constexpr const char* kMergedTrace = "merged.json.gz";
+// The page has the tables of every rank of a job this small. Of a wider one, it has those of the first few,
+// and of as many more that findings are about.
+constexpr size_t kMostRanksInFull = 8;
+constexpr size_t kFewRanks = 4;
+
+// A trace for each rank, and one of them all where there are several. After a failure it writes no more.
+class Traces {
+ public:
+  Traces(const Source& source, fs::path folder) : source_(source), folder_(std::move(folder)) {}
+
+  // Needs nothing of the summary, so the rank can be analysed meanwhile.
+  void add_own(const Profile& profile, const Attribution& attribution, Progress& progress) {
+    attempt([&] {
+      uint64_t events = 0;
+      for (const Process& process : profile.processes) {
+        events += process.gpu.calls.size() + process.gpu.events.size();
+        for (const Track& track : process.tracks) events += track.spans.size();
+      }
+      progress.begin(fmt::format("writing the trace of rank {}", profile.rank), events * (several() ? 2 : 1));
+      fs::create_directories(folder_ / "traces");
+      TraceWriter own(folder_ / "traces" / profile.trace_name, folder_, source_.started, &profile);
+      own.add(profile, attribution, progress);
+      own.publish();
+      written_.insert(profile.trace_name);
+    });
+  }
+
+  void add_to_merged(const Profile& profile, const Attribution& attribution, Summary& summary,
+                     Progress& progress) {
+    if (!several()) return;
+    attempt([&] {
+      if (!merged_) merged_.emplace(folder_ / kMergedTrace, folder_, source_.started, nullptr);
+      merged_->shift_clock(align_clocks(summary));
+      merged_->add(profile, attribution, progress);
+    });
+  }
+
+  void finish(uint64_t max_embed_bytes, Summary& summary) {
+    attempt([&] {
+      if (merged_) merged_->publish();
+      const std::string path = merged_ ? kMergedTrace : "traces/" + *written_.begin();
+      const uint64_t bytes = fs::file_size(folder_ / path);
+      summary.trace = {valid_utf8(path), bytes, bytes <= max_embed_bytes};
+      remove_outdated();
+    });
+    if (failure_) summary.add_notice("The trace could not be written: " + failure_.message() + ".");
+  }
+
+ private:
+  [[nodiscard]] bool several() const { return source_.ranks.size() > 1; }
+
+  template <typename Work>
+  void attempt(Work work) {
+    if (failure_) return;
+    try {
+      work();
+    } catch (const std::system_error& error) {
+      failure_ = error.code();
+      merged_.reset();
+    }
+  }
+
+  // An earlier rendering of a running job may have taken another process for a rank's main one.
+  void remove_outdated() const {
+    constexpr std::string_view kSuffix = ".pt.trace.json.gz";
+    for (const std::string& name : names_in_folder(folder_ / "traces")) {
+      if (written_.contains(name) || !name.ends_with(kSuffix)) continue;
+      const std::string recording =
+          name.substr(0, name.size() - kSuffix.size()) + std::string(kRecordingSuffix);
+      if (fs::exists(folder_ / "recording" / recording)) fs::remove(folder_ / "traces" / name);
+    }
+  }
+
+  const Source& source_;
+  fs::path folder_;
+  std::optional<TraceWriter> merged_;
+  std::set<std::string> written_;
+  std::error_code failure_;
+};
+
+// Which ranks matter is known only after the last, so those are read again.
+void restore_ranks_of_findings(const Source& source, Summary& summary) {
+  std::set<size_t> wanted;
+  for (const Finding& finding : summary.findings) {
+    const auto position = static_cast<size_t>(
+        std::ranges::find(summary.ranks, finding.rank, &RankSummary::rank) - summary.ranks.begin());
+    if (position >= kFewRanks && (wanted.size() < kFewRanks || finding.id == "straggler"))
+      wanted.insert(position);
+  }
+  for (const size_t position : wanted) {
+    try {
+      const Profile profile = source.load_with_folded_names(position);
+      Summary again;
+      again.add_rank(profile, attribute(profile));
+      restore_detail(summary.ranks[position], std::move(again.ranks.front()));
+    } catch (const std::runtime_error& error) {
+      // A running job's files may have moved meanwhile.
+      summary.add_notice(valid_utf8(fmt::format("The page lacks the detail of rank {}: {}.",
+                                                summary.ranks[position].rank, error.what())));
+    }
+  }
+}
+
+}  // namespace
+
+Summary render(const Source& source, const Settings& settings, const fs::path& folder) {
+  Summary summary{.title = valid_utf8(settings.tab),
+                  .run = source.name,
+                  .command = source.command,
+                  .schedule = valid_utf8(source.settings.schedule.text),
+                  .started = source.started,
+                  .copies = source.copies};
+  for (const std::string& notice : source.notices) summary.add_notice(notice);
+  Progress progress(!settings.quiet);
+  Traces traces(source, folder);
+  SummaryFile summary_file(folder);
+  const bool wide = source.ranks.size() > kMostRanksInFull;
+  for (size_t position = 0; position < source.ranks.size(); ++position) {
+    progress.begin("reading");
+    const Profile profile = source.load_with_folded_names(position);
+    const Attribution attribution = attribute(profile);
+    auto trace = start_beside([&] { traces.add_own(profile, attribution, progress); });
+    summary.add_rank(profile, attribution);
+    trace.get();
+    traces.add_to_merged(profile, attribution, summary, progress);
+    summary_file.add_latest_rank(summary);
+    if (wide && summary.ranks.size() > kFewRanks) drop_detail(summary.ranks.back());
+  }
+  summary.conclude();
+  traces.finish(settings.max_embed_bytes, summary);
+
+  progress.begin("writing the report");
+  if (wide) restore_ranks_of_findings(source, summary);
+  summary_file.publish(summary);
+  write_page(folder, summary);
+  return summary;
+}
+
+}  // namespace torchprof

@@ -1,0 +1,14 @@
+// Makes the three outputs: the traces, summary.json and report.html. It can be repeated, and replaces each
+// file atomically. A trace that cannot be written becomes a notice; any other failure throws.
+#pragma once
+
+#include <filesystem>
+
+#include "report/model/source.h"
+#include "report/results/summary.h"
+
+namespace torchprof {
+
+Summary render(const Source& source, const Settings& settings, const std::filesystem::path& folder);
+
+}  // namespace torchprof

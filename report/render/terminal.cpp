@@ -1,0 +1,194 @@
+#include "report/render/terminal.h"
+
+#include <fmt/format.h>
+
+#include "collector/base/text.h"
+#include "report/io/readable.h"
+#include "report/model/kernel_names.h"
+
+namespace torchprof {
+namespace {
+
+constexpr size_t kMostLines = 5;  // of each sort
+
+// Per step where there are typical steps, so that start-up stays out of it.
+std::string top_operators(const RankSummary& rank) {
+  const int64_t steps = rank.loop ? rank.loop->typical_steps : 0;
+  const auto self = [steps](const OperatorTotals* row) {
+    return steps > 0 ? row->self_in_steps / steps : row->self;
+  };
+  std::vector<const OperatorTotals*> rows;
+  for (const OperatorTotals& row : rank.operators) {
+    if (row.name.kind == SpanKind::kOperator && self(&row) > Nanos()) rows.push_back(&row);
+  }
+  if (rows.empty()) return {};
+  std::ranges::stable_sort(rows, std::greater(), self);
+  rows.resize(std::min(rows.size(), kMostLines));
+  std::string lines =
+      fmt::format("torchprof: top operators by self time{}:\n", steps > 0 ? ", per step" : "");
+  for (const OperatorTotals* row : rows) {
+    const std::string calls =
+        steps > 0
+            ? fmt::format("{:.4g}", static_cast<double>(row->count_in_steps) / static_cast<double>(steps))
+            : std::to_string(row->count);
+    lines +=
+        fmt::format("  {:>9}  {:>8}x  {}\n", readable_time(self(row)), calls, readable_name(row->name.text));
+  }
+  if (!rank.in_operators) return lines;
+  const Nanos outside = steps > 0 ? rank.loop->outside_operators / steps : rank.recorded - *rank.in_operators;
+  return lines +
+         fmt::format("  {:>9}  {:>9}  (main thread, outside any operator)\n", readable_time(outside), "");
+}
+
+// By device time where there is any, since a line's host time is then mostly that of launching.
+std::string top_lines(const RankSummary& rank) {
+  constexpr size_t kTopLines = 3;
+  const bool device = std::ranges::any_of(
+      rank.code.lines, [](const LineRow& row) { return row.cost.recorded.device() > Nanos(); });
+  const int64_t steps = device ? rank.typical_gpu_steps : rank.loop ? rank.loop->typical_steps : 0;
+  const auto time = [&](const LineRow* row) {
+    const Passes& passes = steps > 0 ? row->cost.in_steps : row->cost.recorded;
+    return (device ? passes.device() : passes.host()) / std::max<int64_t>(steps, 1);
+  };
+  std::vector<const LineRow*> rows;
+  for (const LineRow& row : rank.code.lines) {
+    if (time(&row) > Nanos()) rows.push_back(&row);
+  }
+  if (rows.empty()) return {};
+  std::ranges::stable_sort(rows, std::greater(), time);
+  rows.resize(std::min(rows.size(), kTopLines));
+  std::string lines = fmt::format("torchprof: top lines by {} time{}:\n", device ? "device" : "operator",
+                                  steps > 0 ? ", per step" : "");
+  for (const LineRow* row : rows) {
+    const Frame& frame = row->frame;
+    lines +=
+        fmt::format("  {:>9}  {}{} {} {}\n", readable_time(time(row)), readable_name(base_name(frame.file)),
+                    frame.line > 0 ? fmt::format(":{}", frame.line) : "", frame.at_definition ? "def" : "in",
+                    readable_name(frame.function));
+  }
+  return lines;
+}
+
+std::string device_line(const DeviceFigures& device) {
+  const Breakdown& times = device.step_times ? *device.step_times : device.times;
+  const std::vector<IdleRow>& idle = device.step_times ? device.step_idle : device.idle;
+  const auto share = [&](Nanos part) {
+    return 100.0 * static_cast<double>(part.count()) /
+           static_cast<double>(std::max(times.span(), Nanos(1)).count());
+  };
+  std::string line = fmt::format("GPU {} busy {:.0f}% of {}{}", device.device, share(times.busy),
+                                 readable_time(times.span()), device.step_times ? " per step" : "");
+  if (times.communication > Nanos())
+    line += fmt::format(", exposed communication {:.0f}%", share(times.exposed_communication));
+  if (idle.empty()) return line;
+  return line + fmt::format("; top reason for idling: {} ({})", wording_of(idle.front().reason).label,
+                            readable_time(idle.front().time));
+}
+
+std::string top_kernels(const RankSummary& rank) {
+  const auto time = [&](const WorkTotals* row) {
+    return rank.per_gpu_step(row->total_in_steps).value_or(row->total);
+  };
+  std::vector<const WorkTotals*> rows;
+  for (const WorkTotals& row : rank.kernels) {
+    if (time(&row) > Nanos()) rows.push_back(&row);
+  }
+  if (rows.empty()) return {};
+  std::ranges::stable_sort(rows, std::greater(), time);
+  rows.resize(std::min(rows.size(), kMostLines));
+  std::string lines =
+      fmt::format("torchprof: top kernels{}:\n", rank.typical_gpu_steps > 0 ? ", per step" : "");
+  for (const WorkTotals* row : rows) {
+    const std::optional<double> per_step = rank.per_gpu_step(static_cast<double>(row->count_in_steps));
+    lines += fmt::format("  {:>9}  {:>8}x  {}\n", readable_time(time(row)),
+                         per_step ? fmt::format("{:.4g}", *per_step) : std::to_string(row->count),
+                         readable_name(short_kernel_name(row->name)));
+  }
+  return lines;
+}
+
+std::string headline(const RankSummary& rank) {
+  if (!rank.loop || !rank.loop->median)
+    return fmt::format("{} spans in {}", rank.spans, readable_time(rank.recorded));
+  const LoopFigures& loop = *rank.loop;
+  return fmt::format("{} steps ({} recorded), {}median {}, slowest {}, marked by {}", loop.steps,
+                     loop.recorded_steps,
+                     loop.kinds.size() > 1 ? "those of " + loop.kinds.front().name + " with " : "",
+                     readable_time(*loop.median), readable_time(*loop.longest), readable_name(loop.marker));
+}
+
+void add_endings(const RankSummary& rank, std::vector<std::string>& lines) {
+  for (const ProcessSummary& row : rank.processes) {
+    const ProcessFacts& process = row.process;
+    std::string state = process.state.ending().value_or(process.state.predicate());
+    if (process.state.is(ProcessState::Kind::kUnknown)) state += " on " + process.host;
+    const std::string who = fmt::format("process {} (rank {}) {}", process.pid, rank.rank, state);
+    const size_t before = lines.size();
+    for (const ThreadTotals& thread : row.threads) {
+      if (thread.open_spans.empty()) continue;
+      const std::string path = readable_name(fmt::format("{}", fmt::join(thread.open_spans, " > ")), 200);
+      lines.push_back(fmt::format("{}, with thread {} inside {}", who, thread.tid, path));
+    }
+    const bool main = &row == rank.processes.data();
+    if (main && lines.size() == before && !process.state.is(ProcessState::Kind::kFinished))
+      lines.push_back(who);
+  }
+}
+
+std::vector<std::string> memory_peaks(const RankSummary& rank) {
+  std::vector<std::string> lines;
+  for (const DeviceMemoryFigures& memory : rank.memory.main)
+    lines.push_back(fmt::format("tensor memory on {} peaked at {}", memory.device,
+                                readable_bytes(static_cast<double>(memory.peak.allocated))));
+  return lines;
+}
+
+std::string top_findings(const Summary& summary) {
+  constexpr size_t kTopFindings = 3;
+  std::string lines;
+  for (size_t i = 0; i < std::min(summary.findings.size(), kTopFindings); ++i) {
+    const Finding& finding = summary.findings[i];
+    const std::string place =
+        finding.line && finding.line->line > 0
+            ? fmt::format(" at {}:{}", base_name(finding.line->file), finding.line->line)
+            : "";
+    const std::string gain = finding.recoverable_per_step
+                                 ? ", " + readable_time(*finding.recoverable_per_step) + " per step to win"
+                             : finding.recoverable ? ", " + readable_time(*finding.recoverable) + " to win"
+                                                   : "";
+    lines += fmt::format("torchprof: {}{}{}: {}\n", finding.id, printable(place), gain,
+                         readable_name(finding.title, 300));
+  }
+  if (summary.findings.size() > kTopFindings)
+    lines +=
+        fmt::format("torchprof: and {} more to fix in the report\n", summary.findings.size() - kTopFindings);
+  return lines;
+}
+
+std::string at_most_a_few(const std::vector<std::string>& lines) {
+  std::string text;
+  for (size_t i = 0; i < std::min(lines.size(), kMostLines); ++i)
+    text += "torchprof: " + printable(lines[i]) + "\n";
+  if (lines.size() > kMostLines)
+    text += fmt::format("torchprof: and {} more in the report\n", lines.size() - kMostLines);
+  return text;
+}
+
+}  // namespace
+
+std::string closing_lines(const Summary& summary, const std::filesystem::path& folder) {
+  const RankSummary& first = summary.ranks.front();
+  const std::string which =
+      summary.ranks.size() > 1 ? fmt::format("{} ranks; rank {} has ", summary.ranks.size(), first.rank) : "";
+  std::vector<std::string> endings;
+  for (const RankSummary& rank : summary.ranks) add_endings(rank, endings);
+  std::vector<std::string> devices;
+  std::ranges::transform(first.devices, std::back_inserter(devices), device_line);
+  return fmt::format("torchprof: {}{}\n{}{}{}{}{}{}{}{}torchprof: report: {}\n", which, headline(first),
+                     top_operators(first), top_lines(first), at_most_a_few(devices), top_kernels(first),
+                     at_most_a_few(memory_peaks(first)), at_most_a_few(endings),
+                     at_most_a_few(summary.notices), top_findings(summary),
+                     printable((folder / "report.html").string()));
+}
+
+}  // namespace torchprof

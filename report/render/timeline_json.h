@@ -1,0 +1,100 @@
+// The page's timeline, as report/page/timeline.d.ts describes it. None of this is in summary.json.
+#pragma once
+
+#include "report/io/json.h"
+#include "report/pipeline/timeline.h"
+
+namespace torchprof {
+
+// Whole nanoseconds from the start of the view's time: short to write, and exact in a double.
+inline int64_t time_in(const TimelineView& view, Nanos time) { return (time - view.time.start).count(); }
+
+inline std::vector<int64_t> times_in(const TimelineView& view, const Interval& time) {
+  return {time_in(view, time.start), time_in(view, time.end)};
+}
+
+inline std::vector<int64_t> slice_fields(const TimelineView& view, const Slice& slice) {
+  std::vector<int64_t> fields;
+  const auto add = [&](auto... values) { (fields.push_back(static_cast<int64_t>(values)), ...); };
+  add(time_in(view, slice.start), slice.length().count(), slice.depth, slice.kind, slice.name, slice.shapes,
+      slice.line, slice.module);
+  if (slice.kind == SliceKind::kMerged) {
+    add(view.merges[slice.more].count, view.merges[slice.more].total.count());
+  } else if (slice.kind >= SliceKind::kKernel) {
+    const SliceLaunch& launch = view.launches[slice.more];
+    add(launch.full_name, launch.size, launch.owner, launch.call, launch.tid, time_in(view, launch.time));
+  } else if (slice.unfinished) {
+    add(1);
+  }
+  return fields;
+}
+
+inline void write_timeline_row(Json& json, const TimelineView& view, const TimelineRow& row) {
+  constexpr std::array kKinds = {"thread", "stream", "worker"};
+  json.field("kind", kKinds[static_cast<size_t>(row.kind)]);
+  json.field("pid", row.pid);
+  json.field("tid", row.tid);
+  json.field("title", row.title);
+  json.field("subtitle", row.subtitle);
+  json.array("slices", [&] {
+    for (const Slice& slice : row.slices) json.value(slice_fields(view, slice));
+  });
+}
+
+inline void write_timeline_view(Json& json, const TimelineView& view) {
+  json.field("purpose", view.purpose);
+  json.field("step", view.step);
+  json.field("length", view.time.length().count());
+  json.field("extent", times_in(view, view.extent));
+  json.array("recorded", [&] {
+    for (const Interval& window : view.recorded) json.value(times_in(view, window));
+  });
+  json.field("shortened", view.shortened);
+  json.field("longest_shortened", view.longest_shortened.count());
+  json.field("too_deep", view.too_deep);
+  json.field("rows_left_out", view.rows_left_out);
+  json.array("rows", [&] {
+    for (const TimelineRow& row : view.rows) json.object([&] { write_timeline_row(json, view, row); });
+  });
+}
+
+inline std::string timeline_json(const Timeline& timeline) {
+  Json json;
+  json.object([&] {
+    json.field("texts", timeline.texts);
+    json.array("views", [&] {
+      for (const TimelineView& view : timeline.views) json.object([&] { write_timeline_view(json, view); });
+    });
+  });
+  return json.text();
+}
+
+inline void write_place(Json& json, const Summary& summary, const Finding& finding) {
+  const auto rank = std::ranges::find(summary.ranks, finding.rank, &RankSummary::rank);
+  const Timeline* timeline = rank == summary.ranks.end() ? nullptr : rank->timeline.get();
+  const std::optional<size_t> view = timeline == nullptr ? std::nullopt : timeline->view_of(finding);
+  if (!view) return json.value(std::nullopt);
+  json.object([&] {
+    json.field("view", *view);
+    json.key("sighting");
+    if (!finding.sighting) return json.value(std::nullopt);
+    json.object([&] {
+      json.field("pid", finding.sighting->pid);
+      json.field("tid", finding.sighting->tid);
+      json.field("time", times_in(timeline->views[*view], finding.sighting->time));
+    });
+  });
+}
+
+// Where each of the summary's findings is on its rank's timeline.
+inline std::string places_json(const Summary& summary) {
+  Json json;
+  json.object([&] {
+    json.array("places", [&] {
+      for (const Finding& finding : summary.findings) write_place(json, summary, finding);
+    });
+  });
+  return json.text();
+}
+
+}  // namespace torchprof

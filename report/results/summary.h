@@ -1,0 +1,93 @@
+// The results of every analysis. They are small, so all ranks' stay in memory after their profiles have gone.
+#pragma once
+
+#include <memory>
+
+#include "report/analyse/code/code.h"
+#include "report/analyse/flops/flops.h"
+#include "report/analyse/gpu/devices.h"
+#include "report/analyse/gpu/kernels.h"
+#include "report/analyse/host/compiling.h"
+#include "report/analyse/host/operators.h"
+#include "report/analyse/host/own_cost.h"
+#include "report/analyse/host/steps.h"
+#include "report/analyse/host/threads.h"
+#include "report/analyse/memory/memory.h"
+#include "report/results/finding.h"
+
+namespace torchprof {
+
+struct RankCollectives;
+struct RankComparison;
+struct Timeline;
+
+struct ProcessSummary {
+  ProcessFacts process;
+  std::vector<ThreadTotals> threads;
+};
+
+struct RankSummary {
+  int rank = 0;
+  std::vector<WindowRow> windows;
+  std::vector<StepRow> steps;
+  std::optional<LoopFigures> loop;
+  Nanos recorded{};
+  std::optional<Nanos> in_operators;  // on the main thread of the main process
+  uint64_t spans = 0;
+  size_t process_count = 0;  // the page may list fewer of both
+  size_t thread_count = 0;
+  OwnCost own_cost;  // its estimate holds only for our own recordings
+  std::vector<ProcessSummary> processes;
+  std::vector<OperatorTotals> operators;
+  bool has_gpu_data = false;
+  int64_t typical_gpu_steps = 0;  // the typical steps of which GPU figures are known
+  std::vector<DeviceFigures> devices;
+  std::vector<WorkTotals> kernels;
+  std::vector<WorkTotals> transfers;
+  CodeFigures code;
+  FlopFigures flops;
+  MemoryFigures memory;
+  CompileFigures compiling;
+  std::vector<Finding> findings;
+  std::shared_ptr<RankCollectives> collectives;
+  std::shared_ptr<Timeline> timeline;
+
+  [[nodiscard]] std::optional<Nanos> per_gpu_step(Nanos total) const {
+    return typical_gpu_steps > 0 ? std::optional(total / typical_gpu_steps) : std::nullopt;
+  }
+  [[nodiscard]] std::optional<double> per_gpu_step(double total) const {
+    return typical_gpu_steps > 0 ? std::optional(total / static_cast<double>(typical_gpu_steps))
+                                 : std::nullopt;
+  }
+};
+
+struct TraceFile {
+  std::string path;  // from the report's folder
+  uint64_t bytes = 0;
+  bool embedded = false;
+};
+
+// A comparison of two runs shows no FLOPs and no timeline.
+enum class Purpose { kReport, kComparison };
+
+struct Summary {
+  std::string title;
+  std::string run;
+  std::string command;
+  std::string schedule;
+  Nanos started{};
+  std::string copies;  // the folder with the job's files, if it ran in a container
+  std::vector<RankSummary> ranks;
+  std::shared_ptr<RankComparison> comparison;
+  std::vector<Finding> findings;  // of all ranks, largest first
+  std::vector<std::string> notices;
+  uint64_t lost_events = 0;
+  std::optional<TraceFile> trace;
+
+  void add_notice(const std::string& notice);
+  void add_rank(const Profile& profile, const Attribution& attribution, Purpose purpose = Purpose::kReport);
+  // After the last rank.
+  void conclude();
+};
+
+}  // namespace torchprof

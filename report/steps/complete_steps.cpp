@@ -1,0 +1,197 @@
+#include "report/steps/complete_steps.h"
+
+#include <fmt/format.h>
+
+#include <set>
+#include <span>
+
+#include "collector/recording/markers.h"
+#include "report/steps/module_steps.h"
+#include "report/steps/repetition.h"
+
+namespace torchprof {
+namespace {
+
+// A loop around one tiny operator would otherwise make a step of every call.
+constexpr size_t kMaxInferredSteps = 50'000;
+
+using Operators = std::span<const Span* const>;
+
+Operators starting_in(Operators operators, const Interval& time) {
+  const auto start = [](const Span* span) { return span->start; };
+  return {std::ranges::lower_bound(operators, time.start, {}, start),
+          std::ranges::lower_bound(operators, time.end, {}, start)};
+}
+
+// Where the forward pass began that the last `most` backward operators in `time` belong to.
+std::pair<Nanos, size_t> forward_start(const Process& process, const Interval& time, size_t most) {
+  std::vector<std::pair<Nanos, Nanos>> links;  // backward's start, and forward's
+  for (const auto& [forward, backward] : process.links) {
+    const Nanos start = process.span(backward).start;
+    if (start >= time.start && start < time.end) links.emplace_back(start, process.span(forward).start);
+  }
+  std::ranges::sort(links, std::greater());
+  links.resize(std::min(links.size(), most));
+  return {links.empty() ? Nanos() : std::ranges::min(links, {}, &std::pair<Nanos, Nanos>::second).second,
+          links.size()};
+}
+
+// Takes in the ranges that step 0 has begun inside or just after, such as zero_grad or a fetch, if step 1 has
+// them.
+Nanos widen_to_ranges(const Track& track, const Names& names, Nanos start, const Step& first,
+                      const Step& second) {
+  std::set<NameIndex> usual;
+  for (const Span& span : track.spans) {
+    if (names[span.name].kind == SpanKind::kRange && span.start >= second.start && span.start < second.end)
+      usual.insert(span.name);
+  }
+  const auto after = std::ranges::lower_bound(track.spans, start, {}, &Span::start);
+  for (auto span = std::make_reverse_iterator(after); span != track.spans.rend(); ++span) {
+    const bool around = span->end > start;
+    if (usual.erase(span->name) != 0 && span->end <= first.end + second.length()) {
+      start = span->start;
+    } else if (!around && (span->parent == kNoParent || track.spans[span->parent].end > start)) {
+      break;
+    }
+  }
+  return start;
+}
+
+// An optimizer's step says only where a step ends. Step 0 begins with the forward pass that its backward pass
+// leads to, or earlier for as long as the operators before that are the ones before step 1's.
+void find_first_start(ProcessRecord& record, const Names& names, const IntervalSet& intact) {
+  std::vector<Step>& steps = record.loop.steps;
+  const auto track = std::ranges::find(record.process.tracks, steps[0].tid, &Track::tid);
+  if (steps[0].index != 0 || track == record.process.tracks.end()) return;
+  const bool has_second = steps.size() > 1 && covers(intact, steps[1]);
+  const Step& second = steps[has_second ? 1 : 0];
+  const auto [second_anchor, links] =
+      has_second ? forward_start(record.process, second, SIZE_MAX) : std::pair(Nanos(), SIZE_MAX);
+  const auto [anchor, found] = forward_start(record.process, {Nanos::min(), steps[0].end}, links);
+  if (found == 0 || !covers(intact, {anchor, steps[0].end})) return;
+
+  const std::vector<const Span*> operators = outermost_operators(*track, names);
+  const Operators before = starting_in(operators, {Nanos::min(), anchor + Nanos(1)});
+  const Operators model =
+      has_second ? starting_in(operators, {second.start, second_anchor + Nanos(1)}) : Operators();
+  if (before.empty()) return;
+  size_t alike = 1;
+  while (alike < std::min(before.size(), model.size()) &&
+         before[before.size() - 1 - alike]->name == model[model.size() - 1 - alike]->name)
+    ++alike;
+  const Nanos start = before[before.size() - alike]->start;
+  steps[0].start = has_second             ? widen_to_ranges(*track, names, start, steps[0], second)
+                   : steps[0].start_known ? steps[0].start
+                                          : start;
+  steps[0].start_known = true;
+}
+
+// A fetch says only where a step begins, so a loop that was left by `break` has one more.
+void close_last_fetch(ProcessRecord& record) {
+  std::vector<Step>& steps = record.loop.steps;
+  if (!record.open_step || !record.process.finished || steps.empty() ||
+      !covers(record.recorded, *record.open_step))
+    return;
+  Step last{{record.open_step->start, record.open_step->start}, steps.back().index + 1, steps.back().tid};
+  for (const Track& track : record.process.tracks) {
+    for (const Span& span : track.spans) last.end = std::max(last.end, span.end);
+  }
+  steps.push_back(last);
+}
+
+// Adds the rounds of the pattern in one window, up to the limit, and returns how many there are.
+// `ends_program` if nothing ran after the window.
+size_t add_rounds(Operators operators, int64_t tid, bool ends_program, Loop& loop) {
+  std::vector<uint32_t> names;
+  for (const Span* span : operators) names.push_back(static_cast<uint32_t>(span->name));
+  const std::optional<Repetition> run = find_repetition(names);
+  if (!run) return 0;
+  if (loop.steps.empty())
+    loop.marker =
+        fmt::format("a repeating pattern of {} operator{}", run->period, run->period == 1 ? "" : "s");
+  // A loop that ran to its end stopped between two steps, though its first may be unlike the rest.
+  const bool ran_out = run->end < names.size() || ends_program;
+  const size_t spare = (run->end - run->begin) % run->period;
+  std::vector<size_t> edges;
+  if (ran_out && spare * 2 >= run->period) edges.push_back(run->begin);
+  for (size_t edge = run->begin + (ran_out ? spare : 0); edge <= run->end; edge += run->period)
+    edges.push_back(edge);
+  for (size_t i = 0; i + 1 < edges.size() && loop.steps.size() < kMaxInferredSteps; ++i) {
+    const Nanos end =
+        i + 2 < edges.size() ? operators[edges[i + 1]]->start : operators[edges[i + 1] - 1]->end;
+    loop.steps.push_back({{operators[edges[i]]->start, end}, std::ssize(loop.steps), tid});
+  }
+  return edges.size() - 1;
+}
+
+void infer_steps(ProcessRecord& record, Profile& profile, const IntervalSet& intact) {
+  const auto busiest = std::ranges::max_element(record.process.tracks, {},
+                                                [](const Track& track) { return track.spans.size(); });
+  if (busiest == record.process.tracks.end()) return;
+  const std::vector<const Span*> operators = outermost_operators(*busiest, profile.names);
+  record.loop = steps_from_modules(record.module_calls, busiest->tid, operators, intact);
+  size_t found = record.loop.steps.size();
+  for (size_t i = 0; i < intact.size() && record.loop.source == StepSource::kNone; ++i) {
+    found += add_rounds(starting_in(operators, intact[i]), busiest->tid,
+                        record.process.finished && intact[i].end >= record.life.end, record.loop);
+  }
+  if (found > kMaxInferredSteps) {
+    record.loop.steps.resize(kMaxInferredSteps);
+    record.loop.steps.shrink_to_fit();
+    profile.notices.push_back(
+        fmt::format("The loop has no marker and comes round {} times. The steps and their figures cover only "
+                    "the first {} "
+                    "rounds, while operators' totals cover all. TORCHPROF_STEP gives every step.",
+                    found, kMaxInferredSteps));
+  }
+  const ScheduleKind kind = record.settings.schedule.kind;
+  const bool saw_all = kind != ScheduleKind::kClock && kind != ScheduleKind::kManual &&
+                       record.evicted.empty() && intact.size() == 1 && intact[0].end >= record.life.end;
+  if (!record.loop.steps.empty() && !saw_all) {
+    profile.notices.emplace_back(
+        "The steps were inferred, so only recorded ones are known, and they are numbered in turn. "
+        "TORCHPROF_STEP gives every step.");
+  }
+}
+
+void total_ranges(ProcessRecord& record, const Names& names, const IntervalSet& intact) {
+  std::vector<Step*> lacking;
+  for (Step& step : record.loop.steps) {
+    if (!step.ranges && step.start_known && covers(intact, step)) lacking.push_back(&step);
+  }
+  std::ranges::sort(lacking, {}, &Step::end);
+  for (Step* step : lacking) step->ranges.emplace();
+  for (const Track& track : record.process.tracks) {
+    std::map<NameIndex, Nanos> covered_until;
+    for (const Span& span : track.spans) {
+      if (lacking.empty() || span.start >= lacking.back()->end) break;
+      if (names[span.name].kind != SpanKind::kRange ||
+          landmark_of(names[span.name].text) == Landmark::kProfilerStep)
+        continue;
+      const bool recursive = span.end <= covered_until[span.name];
+      if (!recursive) covered_until[span.name] = span.end;
+      for (auto next = std::ranges::upper_bound(lacking, span.start, {}, &Step::end);
+           next != lacking.end() && (*next)->start < span.end; ++next) {
+        Step& step = **next;
+        auto range = std::ranges::find(*step.ranges, span.name, &StepRange::name);
+        if (range == step.ranges->end()) range = step.ranges->insert(range, {span.name});
+        range->calls += span.start >= step.start ? 1 : 0;
+        if (!recursive) range->total += std::min(span.end, step.end) - std::max(span.start, step.start);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void complete_steps(ProcessRecord& record, Profile& profile) {
+  const IntervalSet intact = subtract(record.recorded, record.evicted);
+  const StepSource source = record.loop.source;
+  if (source == StepSource::kOptimizer && !record.loop.steps.empty())
+    find_first_start(record, profile.names, intact);
+  if (source == StepSource::kFetch) close_last_fetch(record);
+  if (source == StepSource::kNone && record.settings.step.empty()) infer_steps(record, profile, intact);
+  total_ranges(record, profile.names, intact);
+}
+
+}  // namespace torchprof

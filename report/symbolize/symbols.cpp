@@ -1,0 +1,102 @@
+#include "report/symbolize/symbols.h"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <filesystem>
+
+#include "collector/base/text.h"
+#include "collector/recording/markers.h"
+#include "report/io/subprocess.h"
+#include "report/symbolize/copied_files.h"
+
+namespace torchprof {
+namespace {
+
+// Much of PyTorch is in headers, and so is compiled into the program.
+constexpr auto kLibraryFiles = std::to_array<std::string_view>(
+    {"*/include/ATen/*", "*/include/c10/*", "*/include/torch/*", "*/include/c++/*"});
+constexpr auto kLibraryFunctions =
+    std::to_array<std::string_view>({"at::", "c10::", "torch::", "std::", "_start"});
+
+// Empty if it could not be run.
+std::string run_addr2line(const std::string& file, const std::string& input) {
+  try {
+    return Reply("addr2line", {"-afiC", "--exe=" + file}, Reply::Errors::kKept, input).read(SIZE_MAX);
+  } catch (const std::runtime_error&) {
+    return "";
+  }
+}
+
+// "at::Tensor at::f<int>(int)" is at::f's, and "at::Tensor f<int>(int)" is not.
+bool is_librarys(std::string_view function) {
+  std::string bare;
+  int depth = 0;
+  for (const char c : function) {
+    depth += c == '<' ? 1 : c == '>' ? -1 : 0;
+    if (depth == 0 && c == '(') break;
+    if (depth == 0) bare += c;
+  }
+  const std::string name = bare.substr(bare.rfind(' ') + 1);
+  return std::ranges::any_of(kLibraryFunctions,
+                             [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+// `place` is "main.cpp:12 (discriminator 3)", or has question marks.
+Frame frame_of(const std::string& program, std::string_view function, std::string_view place) {
+  const size_t colon = place.rfind(':');
+  const int line = parse_number<int>(split(place.substr(colon + 1), ' ').front()).value_or(0);
+  Frame frame{
+      .file = valid_utf8(line > 0 ? std::filesystem::path(place.substr(0, colon)).lexically_normal().string()
+                                  : program),
+      .function = valid_utf8(function),
+      .line = line};
+  frame.users = !is_librarys(function) && std::ranges::none_of(kLibraryFiles, [&](std::string_view pattern) {
+    return matches_pattern(pattern, frame.file);
+  });
+  return frame;
+}
+
+bool is_unchanged(const std::string& file, Nanos since) {
+  struct stat status {};
+  return stat(file.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
+         std::chrono::seconds(status.st_mtim.tv_sec) + Nanos(status.st_mtim.tv_nsec) <= since;
+}
+
+}  // namespace
+
+Symbols look_up_symbols(const std::string& file, const std::set<uint64_t>& addresses, Nanos loaded,
+                        std::vector<std::string>& notices, const std::string& copies) {
+  // The call is the instruction before the one that it returns to.
+  std::string question;
+  for (const uint64_t address : addresses) question += fmt::format("{:#x}\n", address - 1);
+  const std::string here = copies.empty() ? file : copy_of(copies, file).string();
+  const bool unchanged = is_unchanged(here, copies.empty() ? loaded : Nanos::max());
+  const std::string answer = unchanged ? run_addr2line(here, question) : "";
+  if (answer.empty()) {
+    notices.push_back(valid_utf8(fmt::format("Calls from {} are shown as addresses: {}.", file,
+                                             unchanged ? "naming them needs addr2line, from binutils"
+                                                       : "it is not here, or has changed since the run")));
+  }
+
+  // Each address is echoed, and followed by two lines for each frame, innermost first.
+  Symbols symbols;
+  const std::vector<std::string_view> lines = split(answer, '\n');
+  auto next = addresses.begin();
+  std::vector<Frame>* frames = nullptr;
+  for (size_t i = 0; i + 1 < lines.size(); ++i) {
+    if (lines[i].starts_with("0x") && next != addresses.end()) {
+      frames = &symbols[*next++];
+    } else if (const std::string_view function = lines[i++]; frames != nullptr && function != "??") {
+      frames->insert(frames->begin(), frame_of(file, function, lines[i]));
+    }
+  }
+  for (const uint64_t address : addresses) {
+    if (symbols[address].empty())
+      symbols[address] = {
+          {.file = valid_utf8(file), .function = fmt::format("{:#x}", address), .users = true}};
+  }
+  return symbols;
+}
+
+}  // namespace torchprof

@@ -1,0 +1,19 @@
+// Finds the functions and lines behind a native program's return addresses, with binutils' addr2line.
+#pragma once
+
+#include <set>
+
+#include "collector/base/clock.h"
+#include "report/model/stacks.h"
+
+namespace torchprof {
+
+// For each address its frames, outermost first: several, where calls were inlined.
+using Symbols = std::map<uint64_t, std::vector<Frame>>;
+
+// A file that has changed since `loaded` is not believed. What cannot be found is named by its address.
+// With `copies`, only those are read: see copied_files.h.
+Symbols look_up_symbols(const std::string& file, const std::set<uint64_t>& addresses, Nanos loaded,
+                        std::vector<std::string>& notices, const std::string& copies = {});
+
+}  // namespace torchprof

@@ -1,0 +1,11 @@
+// Writes a trace's memory events, as Kineto does.
+#pragma once
+
+#include "report/model/profile.h"
+#include "report/write/trace/trace_events.h"
+
+namespace torchprof {
+
+void add_memory_events(TraceEvents& events, const Process& process, int64_t pid);
+
+}  // namespace torchprof

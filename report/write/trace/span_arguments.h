@@ -1,0 +1,37 @@
+// What a trace says of a span's inputs, line, module and stack. Each distinct value is formatted once.
+#pragma once
+
+#include "report/attribute/origins.h"
+#include "report/write/trace/trace_events.h"
+
+namespace torchprof {
+
+// "Model.encoder.layers.3"
+std::string full_path(const Module& module);
+
+class SpanArguments {
+ public:
+  SpanArguments(TraceEvents& events, const Profile& profile);
+
+  // These add to the event that has been begun.
+  void add_inputs(InputsIndex inputs);
+  void add_origin(const Origin& origin);
+  void add_stack(StackIndex stack);
+  // What the stacks' ids refer to. `pid` tells the ranks of a merged trace apart.
+  void add_tables(int64_t pid);
+
+ private:
+  template <typename Index>
+  [[nodiscard]] int64_t id_of(Index index) const {
+    return index == Index() ? 0 : id_offset_ + static_cast<int64_t>(index);
+  }
+
+  TraceEvents& events_;
+  const Profile& profile_;
+  std::vector<std::string> inputs_;
+  std::vector<std::string> modules_;
+  std::vector<std::string> lines_;
+  int64_t id_offset_ = 0;
+};
+
+}  // namespace torchprof

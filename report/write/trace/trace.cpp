@@ -1,0 +1,209 @@
+#include "report/write/trace/trace.h"
+
+#include <fmt/format.h>
+
+#include "collector/recording/markers.h"
+#include "report/attribute/module_spans.h"
+#include "report/io/json.h"
+#include "report/model/kineto_names.h"
+#include "report/write/trace/memory_events.h"
+
+namespace torchprof {
+namespace {
+
+// Two sets would confuse the tools that look for these names.
+bool has_profiler_steps(const Profile& profile) {
+  PerName<char> is_step(profile.names);
+  for (uint32_t i = 0; i < profile.names.size(); ++i) {
+    is_step[NameIndex{i}] = landmark_of(profile.names[NameIndex{i}].text) == Landmark::kProfilerStep ? 1 : 0;
+  }
+  return std::ranges::any_of(profile.main().tracks, [&](const Track& track) {
+    return std::ranges::any_of(track.spans, [&](const Span& span) { return is_step[span.name] != 0; });
+  });
+}
+
+bool nests_in(const Track& track, const Interval& step) {
+  for (const Nanos edge : {step.start, step.end}) {
+    const auto after = std::ranges::lower_bound(track.spans, edge, {}, &Span::start);
+    auto around = static_cast<uint32_t>(after - track.spans.begin() - 1);
+    for (; around != kNoParent; around = track.spans[around].parent) {
+      const Span& span = track.spans[around];
+      if (span.end > edge && (span.start > step.start || span.end < step.end)) return false;
+    }
+  }
+  return true;
+}
+
+// Readers index the list by device, so it has no holes.
+std::string device_list(const Profile& profile) {
+  std::vector<DeviceProperties> devices;
+  for (const Process& process : profile.processes) {
+    for (const DeviceProperties& device : process.gpu.devices) {
+      while (std::ssize(devices) <= device.id)
+        devices.push_back({.id = static_cast<int32_t>(devices.size())});
+      if (device.id >= 0) devices[device.id] = device;
+    }
+  }
+  std::vector<std::string> objects;
+  for (const DeviceProperties& device : devices) {
+    Json json;
+    json.object([&] {
+      json.field("id", device.id);
+      json.field("name", device.name);
+      json.field("totalGlobalMem", device.memory_bytes);
+      for (const auto& [key, member] : kDeviceFields) json.field(key, device.*member);
+    });
+    objects.push_back(json.text());
+  }
+  return fmt::format("{}", fmt::join(objects, ",\n"));
+}
+
+std::string metadata_of(const Profile* only_rank) {
+  if (only_rank == nullptr) return "\"deviceProperties\": [],\n\"mergedRanks\": true,\n";
+  std::string text = fmt::format("\"deviceProperties\": [{}],\n", device_list(*only_rank));
+  if (!only_rank->world_size) return text;
+  // Holistic Trace Analysis finds the rank with a pattern that needs the space.
+  text += fmt::format("\"distributedInfo\": {{\"rank\": {}", only_rank->rank);
+  return text + (*only_rank->world_size > 0 ? fmt::format(", \"world_size\": {}}},\n", *only_rank->world_size)
+                                            : "},\n");
+}
+
+void add_span_arguments(TraceEvents& events, const Span& span) {
+  if (span.sequence_number >= 0) {
+    events.argument("Sequence number", span.sequence_number);
+    events.argument("Fwd thread id", span.backward ? span.autograd_thread : 0);
+  }
+  if (span.cut) events.argument("cut", "true");
+  if (span.unfinished) events.argument("unfinished", "true");
+}
+
+void add_cpu_time(TraceEvents& events, const Process& process, int64_t tid, const Span& range) {
+  if (const auto found = process.cpu_times.find({tid, range.start}); found != process.cpu_times.end())
+    events.argument(kCpuTime, found->second);
+}
+
+std::string title_of(const Module& module, bool backward) {
+  const std::string title =
+      module.path.empty() ? module.model + " (model)" : fmt::format("{} ({})", module.path, module.type);
+  return backward ? title + " backward" : title;
+}
+
+}  // namespace
+
+TraceWriter::TraceWriter(const std::filesystem::path& path, const std::filesystem::path& workshop,
+                         Nanos run_start, const Profile* only_rank)
+    : events_(path, workshop, run_start, metadata_of(only_rank)), merged_(only_rank == nullptr) {}
+
+void TraceWriter::add(const Profile& profile, const Attribution& attribution, Progress& progress) {
+  const bool make_steps = !has_profiler_steps(profile);
+  // The hosts first, so that it is a device that gives way where both want one pid.
+  std::vector<HostTracks> hosts;
+  hosts.reserve(profile.processes.size());
+  SpanArguments arguments(events_, profile);
+  for (const ProcessAttribution& source : attribution)
+    hosts.push_back(add_process(profile, source, arguments, make_steps, progress));
+  for (size_t i = 0; i < hosts.size(); ++i)
+    add_gpu_tracks(events_, profile, attribution[i], hosts[i], arguments, make_steps, progress);
+  arguments.add_tables(hosts.front().pid);
+}
+
+HostTracks TraceWriter::add_process(const Profile& profile, const ProcessAttribution& source,
+                                    SpanArguments& arguments, bool make_steps, Progress& progress) {
+  const Process& process = source.process();
+  const bool helper = &process != profile.processes.data();
+  const std::string role = profile.world_size || merged_
+                               ? fmt::format("rank {}{}", profile.rank, helper ? " helper" : "")
+                           : helper ? "helper"
+                                    : "main";
+  HostTracks host{.title = fmt::format("{} ({} pid {})", role, process.host, process.pid)};
+  host.pid = events_.add_process(process.pid, host.title, "CPU");
+  events_.add_windows("recordedWindows", host.pid, process.windows);
+  events_.add_windows("gpuWindows", host.pid, process.gpu.windows);
+
+  // First, so that a step is the parent of a range with the same times.
+  if (!helper && make_steps) add_steps(profile, host.pid);
+  for (const Collective& collective : process.gpu.collectives)
+    host.collectives[{collective.tid, collective.start}] = &collective.arguments;
+  PerName<std::string> openings(profile.names);
+  std::vector<std::string> places;
+  for (const Track& track : process.tracks) {
+    const auto position = static_cast<int64_t>(places.size());
+    const std::string lane = track.lane == 0 ? "" : fmt::format(", overlapping ranges {}", track.lane);
+    const std::string& place = places.emplace_back(
+        events_.add_track(host.pid, track.lane == 0 ? track.tid : kFirstMadeUpId + position,
+                          fmt::format("thread {} ({}){}", track.tid, track.name, lane), 2 * position));
+    int64_t id = host.first_ids.emplace_back(events_.take_ids(std::ssize(track.spans)));
+    for (const Span& span : track.spans) {
+      const Name& name = profile.names[span.name];
+      std::string& opening = openings[span.name];
+      const std::string_view category = name.kind == SpanKind::kRange ? "user_annotation" : "cpu_op";
+      if (opening.empty()) opening = opening_of(category, name.text);
+      span.exact_name == 0 ? events_.begin(opening, place, span)
+                           : events_.begin(opening_of(category, profile.exact_name(span)), place, span);
+      events_.argument("External id", id++);
+      add_span_arguments(events_, span);
+      arguments.add_inputs(span.inputs);
+      const bool is_range = name.kind == SpanKind::kRange;
+      const Origin& origin =
+          source.origin({static_cast<uint32_t>(position), static_cast<uint32_t>(&span - track.spans.data())});
+      if (origin.outermost || is_range) arguments.add_origin(origin);
+      arguments.add_stack(span.stack);
+      if (is_range) add_cpu_time(events_, process, track.tid, span);
+      if (const Arguments* values = host.collective(track.tid, span, name)) events_.arguments(*values);
+      events_.end();
+      progress.advance();
+    }
+  }
+  for (const auto& [forward, backward] : process.links) {
+    events_.add_flow("fwdbwd", process.span(forward).start, places[forward.track],
+                     process.span(backward).start, places[backward.track]);
+  }
+  add_modules(profile, source, host.pid);
+  add_memory_events(events_, process, host.pid);
+  return host;
+}
+
+// Under a category that no tool takes for operators or ranges, and each thread's right below its own track.
+void TraceWriter::add_modules(const Profile& profile, const ProcessAttribution& source, int64_t pid) {
+  std::map<std::pair<ModuleIndex, bool>, std::pair<std::string, std::string>> texts;
+  for (uint32_t track = 0; track < source.process().tracks.size(); ++track) {
+    const std::vector<ModuleSpan> spans = module_spans(profile, source, track);
+    if (spans.empty()) continue;
+    const std::string place = events_.add_track(
+        pid, 3 * kFirstMadeUpId + track,
+        fmt::format("modules of thread {}", source.process().tracks[track].tid), 2 * int64_t{track} + 1);
+    for (const ModuleSpan& span : spans) {
+      auto& [opening, path] = texts[{span.module, span.backward}];
+      if (opening.empty()) {
+        opening = opening_of("nn_module", title_of(profile.stacks[span.module], span.backward));
+        path = json_string(full_path(profile.stacks[span.module]));
+      }
+      events_.begin(opening, place, span);
+      events_.argument("Module", path);
+      events_.end();
+    }
+  }
+}
+
+void TraceWriter::add_steps(const Profile& profile, int64_t pid) {
+  std::map<int64_t, const Track*> own_tracks;
+  for (const Track& track : profile.main().tracks) own_tracks.emplace(track.tid, &track);
+  // Steps go on their thread's track if they all nest there, and on one of their own if not.
+  const bool nest = std::ranges::all_of(profile.loop.steps, [&](const Step& step) {
+    return !profile.recorded(step) || !own_tracks.contains(step.tid) || nests_in(*own_tracks[step.tid], step);
+  });
+  std::set<int64_t> named;
+  for (const Step& step : profile.loop.steps) {
+    if (!profile.recorded(step)) continue;
+    const int64_t tid = nest ? step.tid : 2 * kFirstMadeUpId + step.tid;
+    if (!nest && named.insert(step.tid).second)
+      events_.add_track(pid, tid, fmt::format("steps of thread {}", step.tid), -1);
+    events_.begin(opening_of("user_annotation", fmt::format("ProfilerStep#{}", step.index)),
+                  place_of(pid, tid), step);
+    events_.argument("External id", events_.take_ids(1));
+    if (step.cpu_time) events_.argument(kStepCpuTime, *step.cpu_time);
+    events_.end();
+  }
+}
+
+}  // namespace torchprof

@@ -1,0 +1,31 @@
+// The Chrome trace, as Kineto lays it out, because that is what Perfetto, Holistic Trace Analysis and
+// torch-tb-profiler expect: metadata first, one event a line, a name on every event, and strict nesting.
+#pragma once
+
+#include "report/io/progress.h"
+#include "report/write/trace/gpu_tracks.h"
+
+namespace torchprof {
+
+class TraceWriter {
+ public:
+  // `only_rank` is null for a trace of several ranks. Drafts go in `workshop`, since viewers take every file
+  // in the traces' folder for a trace.
+  TraceWriter(const std::filesystem::path& path, const std::filesystem::path& workshop, Nanos run_start,
+              const Profile* only_rank);
+
+  void add(const Profile& profile, const Attribution& attribution, Progress& progress);
+  void shift_clock(Nanos offset) { events_.shift_clock(offset); }
+  void publish() { events_.publish(); }
+
+ private:
+  HostTracks add_process(const Profile& profile, const ProcessAttribution& source, SpanArguments& arguments,
+                         bool make_steps, Progress& progress);
+  void add_modules(const Profile& profile, const ProcessAttribution& source, int64_t pid);
+  void add_steps(const Profile& profile, int64_t pid);
+
+  TraceEvents events_;
+  bool merged_;
+};
+
+}  // namespace torchprof

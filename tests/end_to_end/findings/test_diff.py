@@ -1,0 +1,121 @@
+"""Steps are grouped by what they run, and two runs are compared kind by kind."""
+
+import random
+
+import pytest
+from harness import torchprof
+from synthetic_trace import REAL_TRACES, annotation, needs_real_traces, operator, report_on, write
+
+SMALL = ["aten::view", "aten::relu", "aten::add", "aten::mul", "aten::sum", "aten::mean"]
+TRAINING = [*SMALL, "autograd::engine::evaluate_function: MmBackward0"]
+
+
+def steps_of(*plans):
+    """Each plan is a step's operators as (name, microseconds, rows of input), and its time outside them."""
+    events, now = [], 1000
+    for index, (operators, outside) in enumerate(plans):
+        start = now
+        for name, length, rows in operators:
+            shapes = {"Input Dims": [[rows, 64]], "Input type": ["float"]}
+            events.append(operator(name, now, now + length, **shapes))
+            now += length
+        now += outside
+        events.append(annotation(f"ProfilerStep#{index}", start, now))
+    return events
+
+
+def plan(names=SMALL, length=100, rows=8, outside=400, extra=()):
+    return [*((name, length, rows) for name in names), *extra], outside
+
+
+def kinds_of(run):
+    return [(kind["name"], kind["steps"], kind["median_us"]) for kind in run.loop()["kinds"]]
+
+
+def test_validation_stays_out_of_trainings_figures(tmp_path):
+    saving = [(f"aten::save{i}", 1000, 8) for i in range(9)]
+    epoch = [plan(TRAINING, 500)] * 4 + [plan()] * 6
+    run = report_on(tmp_path, steps_of(*epoch, *epoch, plan(TRAINING, 500, extra=saving)))
+    assert kinds_of(run) == [("training", 9, 3900), ("validation", 12, 1000)]
+    assert [step["kind"] for step in run.steps()] == 2 * ([0] * 4 + [1] * 6) + [0]
+    loop = run.loop()
+    assert (loop["median_us"], loop["warmup_steps"], loop["slowest_step"]) == (3900, 0, 20)
+    assert run.op("aten::relu")["step_self_us"] == 500
+
+
+def test_prefill_is_told_from_decode_by_its_sizes(tmp_path):
+    model = [*SMALL, "aten::embedding"]
+    request = [plan(model, 300, rows=50)] + [plan(model, rows=1)] * 5
+    run = report_on(tmp_path, steps_of(*request * 3))
+    assert kinds_of(run) == [("decode", 15, 1100), ("prefill", 3, 2500)]
+
+
+def diff(folder, before, after, *options):
+    paths = write(folder / "a.json", steps_of(*before)), write(folder / "<b>.json", steps_of(*after))
+    return torchprof("diff", *paths, *options)
+
+
+def test_diff_names_what_explains_the_change_and_can_gate_on_it(tmp_path):
+    before, after = [plan()] * 20, [plan(extra=[("aten::<i>\x1b", 150, 8)] * 2)] * 30
+    done = diff(tmp_path, before, after)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "A step takes 1.00 ms in A and 1.30 ms in B: 30.0% more time." in done.stdout
+    first_row = done.stdout.split("self time, per step\n")[1].splitlines()[1]
+    assert " ".join(first_row.split()) == "0.00 us 300 us +300 us 0 to 2 aten::<i>\\x1b"
+
+    page = tmp_path / "diff.html"
+    done = diff(tmp_path, before, after, "--fail-over", "5%", "-o", page)
+    assert (done.returncode, done.stdout, "30.0% more time" in done.stderr) == (3, "", True)
+    assert ("aten::&lt;i&gt;" in page.read_text(), "<b>" in page.read_text()) == (True, False)
+    assert diff(tmp_path, before, after, "--fail-over=35").returncode == 0
+    assert diff(tmp_path, after, before, "--fail-over=0%").returncode == 0
+
+
+def test_noise_does_not_trip_the_gate_and_does_not_hide_a_real_change(tmp_path):
+    dice = random.Random(0)
+
+    def run(machine=1.0, rows=8, outside=400):
+        return [
+            plan(
+                length=round(100 * machine),
+                rows=rows,
+                outside=round(outside * machine + dice.expovariate(1 / 100)),
+            )
+            for _ in range(60)
+        ]
+
+    def status(before, after):
+        return diff(tmp_path, before, after, "--fail-over=5%").returncode
+
+    assert [status(run(), run(dice.uniform(0.8, 1.3))) for _ in range(20)] == [0] * 20
+    assert status(run(), run(1.3, outside=700)) == 3
+    assert status(run(), run(1.3, rows=11)) == 3  # slower alike, but with more to do
+
+
+def test_diff_compares_within_a_kind(tmp_path):
+    training, validation = [plan(TRAINING, 500)] * 10, [plan()]
+    assert (
+        diff(tmp_path, training + validation * 30, training + validation * 3, "--fail-over=1").returncode == 0
+    )
+    done = diff(tmp_path, training + validation * 9, training + [plan(outside=900)] * 9, "--fail-over=5")
+    assert (done.returncode, "50.0% more time for validation" in done.stderr) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--fail-over=much"], "a percentage"),
+        (["--format=pdf"], "text or html"),
+        (["-o", "a.json"], "a.json"),
+    ],
+)
+def test_diff_refuses_bad_options(tmp_path, options, cause):
+    text = write(tmp_path / "a.json", steps_of(plan(), plan())).read_text()
+    done = torchprof("diff", "a.json", "a.json", *options, cwd=tmp_path)
+    assert (done.returncode, cause in done.stderr, (tmp_path / "a.json").read_text()) == (2, True, text)
+
+
+@needs_real_traces
+def test_diff_sees_that_workers_ended_the_wait_for_data():
+    paths = [next(REAL_TRACES.glob(f"v100_resnet50_2021_workers{count}*")) for count in (0, 4)]
+    assert "Gone from B: input-bound" in torchprof("diff", *paths).stdout

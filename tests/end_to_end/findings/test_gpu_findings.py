@@ -1,0 +1,168 @@
+"""launch-bound, pageable-copy and tensor-cores-unused, on traces whose figures are round."""
+
+import pytest
+from synthetic_trace import (
+    A100,
+    REAL_TRACES,
+    annotation,
+    call,
+    findings,
+    kernel,
+    needs_real_traces,
+    operator,
+    python_call,
+    report,
+    report_on,
+)
+
+RULES = "launch-bound", "pageable-copy", "tensor-cores-unused"
+FETCH = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"
+
+
+def loop(length, body, steps=4):
+    """`body` is given a step's start and its first correlation id."""
+    events = []
+    for index in range(steps):
+        at = length * (index + 1)
+        events += [annotation(f"ProfilerStep#{index}", at, at + length), *body(at, 1000 * index + 1)]
+    return events
+
+
+def small_kernels(at, first, every=20, length=4, count=50):
+    events = [python_call("model.py(7): forward", at, at + every * count)]
+    for i in range(count):
+        start = at + every * i
+        events += [
+            operator("aten::add", start + 1, start + 11),
+            call(first + i, start + 5, start + 9),
+            kernel(first + i, "add", start + 10, start + 10 + length),
+        ]
+    return events
+
+
+def test_a_gpu_that_waits_between_short_kernels_is_launch_bound(tmp_path):
+    [found] = findings(report_on(tmp_path, loop(1000, small_kernels)), *RULES)
+    assert (found["id"], found["file"], found["line"]) == ("launch-bound", "model.py", 7)
+    # 199 gaps of 16 us in four steps.
+    assert "80% of each step (796 us)" in found["title"]
+    assert found["step_recoverable_us"] == 398
+    assert "50 launches" in found["evidence"][0]
+    assert "profiler's own cost" in found["evidence"][-1]
+
+
+def graph_replay(at, first):
+    nodes = [kernel(first, "add", at + 10 + 20 * i, at + 14 + 20 * i) for i in range(49)]
+    return [call(first, at, at + 990, "cudaGraphLaunch"), *nodes]
+
+
+@pytest.mark.parametrize(
+    ("length", "body"),
+    [
+        (1000, lambda at, first: small_kernels(at, first, length=18)),
+        (2900, lambda at, first: [*small_kernels(at, first), annotation(FETCH, at + 1000, at + 2900)]),
+        (9000, small_kernels),
+        (1000, graph_replay),
+    ],
+    ids=["busy", "loading", "one long pause", "a graph"],
+)
+def test_other_idle_time_is_not_for_want_of_launches(tmp_path, length, body):
+    assert findings(report_on(tmp_path, loop(length, body)), *RULES) == []
+
+
+def copying(route="HtoD (Pageable -> Device)", size=24_000_000, compute=5000):
+    return lambda at, first: [
+        python_call("train.py(3): to_gpu", at, at + 4100),
+        operator("aten::copy_", at + 1, at + 4050),
+        call(first, at + 5, at + 4020, "cudaMemcpyAsync"),
+        kernel(first, f"Memcpy {route}", at + 10, at + 4010, category="gpu_memcpy", bytes=size),
+        call(first + 1, at + 4200, at + 4210),
+        kernel(first + 1, "work", at + 4220, at + 4220 + compute),
+    ]
+
+
+@pytest.mark.parametrize(("compute", "gain"), [(5000, 4000), (400, 3400)])
+def test_a_pinned_copy_hides_behind_as_much_compute_as_there_is(tmp_path, compute, gain):
+    [found] = findings(report_on(tmp_path, loop(10_000, copying(compute=compute))), *RULES)
+    assert (found["id"], found["line"], found["step_recoverable_us"]) == ("pageable-copy", 3, gain)
+    assert (
+        "to the GPU in to_gpu (train.py:3) move 24.0 MB a step in 4.00 ms, at 6.00 GB/s"
+        in found["evidence"][0]
+    )
+    assert "Pinning alone would win 3.00 ms" in found["evidence"][1]
+
+
+def test_a_copy_to_the_host_has_its_own_fix(tmp_path):
+    [found] = findings(report_on(tmp_path, loop(10_000, copying("DtoH (Device -> Pageable)"))), *RULES)
+    assert "from the GPU" in found["evidence"][0]
+    assert "DataLoader" not in found["fix"]
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        loop(10_000, copying("HtoD (Pinned -> Device)")),
+        loop(10_000, copying(size=8)),
+        loop(100_000, copying()),
+        copying()(1000, 1),
+    ],
+    ids=["pinned", "tiny", "4% of a step", "no loop"],
+)
+def test_other_copies_are_left_alone(tmp_path, events):
+    assert findings(report_on(tmp_path, events), *RULES) == []
+
+
+def multiplying(name="ampere_sgemm_128x64_nn", dtype="float", wait=800):
+    inputs = {"Input Dims": [[64, 64], [64, 64]], "Input type": [dtype, dtype]}
+    return lambda at, first: [
+        operator("aten::mm", at + 1, at + 30, **inputs),
+        call(first, at + 5, at + 15),
+        kernel(first, name, at + 100, at + 900),
+        call(first + 1, at + 880 - wait, at + 900, "cudaStreamSynchronize"),
+    ]
+
+
+@pytest.mark.parametrize(("wait", "gain"), [(800, 400), (30, 30)])
+def test_tensor_cores_win_no_more_than_the_host_waits(tmp_path, wait, gain):
+    [found] = findings(report_on(tmp_path, loop(1000, multiplying(wait=wait))), *RULES)
+    assert (found["id"], found["step_recoverable_us"]) == ("tensor-cores-unused", gain)
+    assert "80% of each step" in found["title"]
+    assert "2 times as fast" in " ".join(found["evidence"])
+    assert "set_float32_matmul_precision" in found["fix"]
+
+
+@pytest.mark.parametrize(
+    ("body", "device"),
+    [
+        (multiplying("cutlass_80_tensorop_s1688gemm_64x64_32x6_nn_align1"), {}),
+        (multiplying("sm90_xmma_gemm_f32f32_tf32f32_f32_tn_n"), {}),
+        (multiplying("volta_fp16_sgemm_fp16_128x64_nn"), {}),
+        (multiplying(dtype="c10::Half"), {}),
+        (multiplying(), {"computeMajor": 6}),
+        (multiplying(), {"computeMajor": 7, "computeMinor": 5, "name": "GeForce GTX 1660"}),
+    ],
+)
+def test_tensor_cores_that_are_in_use_or_absent_are_not_advised(tmp_path, body, device):
+    assert findings(report_on(tmp_path, loop(1000, body), deviceProperties=[A100 | device]), *RULES) == []
+
+
+@needs_real_traces
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("h100_bert_inference.json.gz", {"launch-bound"}),
+        ("b200_llm_cupti28.json.gz", {"launch-bound"}),
+        ("a100_ddp_nccl_metadata.json.gz", {"launch-bound"}),
+        ("dlrm_8rank", {"launch-bound"}),
+        ("v100_ddp_gpu_annotations.json.gz", {"tensor-cores-unused"}),
+        ("v100_resnet50_2021_workers0.json.gz", {"tensor-cores-unused"}),
+        ("v100_resnet50_2021_workers4.json.gz", {"tensor-cores-unused"}),
+        ("a100_cuda_graphs_triton.json.gz", set()),
+        ("mi300_resnet_ddp.json.gz", set()),
+        ("a100_alexnet_sync.json.gz", set()),
+        ("a100_event_sync_3streams.json.gz", set()),
+        ("a100_triton_driver_launch.json.gz", set()),
+    ],
+)
+def test_real_traces_get_their_verdicts(tmp_path, name, expected):
+    rules = *RULES, "slow-step", "memory-growth", "memory-near-limit", "unfinished"
+    assert {found["id"] for found in findings(report(tmp_path, REAL_TRACES / name), *rules)} == expected

@@ -1,0 +1,16 @@
+add_compile_options(-O0)
+
+# The library finds these by the starts of their file names. CUDA's own libraries do not.
+add_library(fake_driver SHARED driver.cpp)
+set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.stand-in)
+target_link_libraries(fake_driver PUBLIC cuda_headers ${CMAKE_DL_LIBS})
+foreach(age new old)
+  add_library(cupti_${age} SHARED cupti.cpp device.cpp)
+  target_compile_definitions(cupti_${age} PRIVATE OLD_CUPTI=$<STREQUAL:${age},old>)
+  target_link_libraries(cupti_${age} PRIVATE fake_driver Threads::Threads)
+endforeach()
+
+set(shim "${PROJECT_SOURCE_DIR}/shim")
+add_executable(decode_with_real_cupti decode_with_real_cupti.cpp
+  "${shim}/cuda/activity_decoder.cpp" "${shim}/cuda/cuda_calls.cpp" "${shim}/cuda/cupti_library.cpp" "${shim}/symbols.cpp")
+target_link_libraries(decode_with_real_cupti PRIVATE recording_reader cuda_headers GTest::gtest ${CMAKE_DL_LIBS})

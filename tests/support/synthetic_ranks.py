@@ -1,0 +1,47 @@
+"""Traces of data-parallel ranks, whose waiting is known by construction."""
+
+from synthetic_trace import annotation, call, kernel, operator, write
+
+STEP = 10_000
+FETCH = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"
+
+
+def rank_events(rank, delays, transfer=200, steps=range(4), clock=0, group=None, elements=1_000_000):
+    """Each step loads data for 100 us and the rank's delay, computes for 3000, then all-reduces 4 MB."""
+    members = group or list(range(len(delays)))
+    metadata = {
+        "Collective name": "allreduce",
+        "dtype": "Float",
+        "In msg nelems": elements,
+        "Process Group Name": "0",
+        "Process Group Ranks": str(members),
+    }
+    on, events = {"pid": 100 + rank, "tid": 100 + rank}, []
+    for index in steps:
+        start = STEP * (index + 100) + clock
+        at, finish = (
+            start + 100 + delays[rank],
+            start + 3200 + max(delays[each] for each in members) + transfer,
+        )
+        events += [
+            annotation(f"ProfilerStep#{index + 1}", start, start + STEP, **on),
+            annotation(FETCH, start, at, **on),
+            operator("aten::mm", at + 10, at + 50, **on),
+            call(2 * index + 1, at + 20, at + 30, **on),
+            kernel(2 * index + 1, "gemm", at + 100, at + 3100),
+            operator("record_param_comms", at + 60, at + 90, **on, **metadata),
+            annotation("nccl:all_reduce", at + 65, at + 85, **on),
+            call(2 * index + 2, at + 70, at + 80, **on),
+            kernel(2 * index + 2, "ncclDevKernel_Generic", at + 3100, finish, stream=20),
+        ]
+    return events
+
+
+def write_job(folder, delays, changes=None, hosts=None, **options):
+    """`changes` has other options for some ranks, or None for one that leaves no trace."""
+    for rank in range(len(delays)):
+        if (own := (changes or {}).get(rank, {})) is not None:
+            about = {"distributedInfo": {"rank": rank, "world_size": len(delays)}}
+            about["host_name"] = hosts[rank] if hosts else "node"
+            write(folder / f"in/{rank}.json", rank_events(rank, delays, **(options | own)), **about)
+    return folder / "in"
