@@ -116,14 +116,14 @@ CLI::App* add_command_on_run(CLI::App& app, const std::string& name, const std::
   return command;
 }
 
-void add_steering(CLI::App& app, bool record, SteeringOptions& options) {
+void add_start_stop(CLI::App& app, bool record, StartStopOptions& options) {
   const std::string purpose =
       record ? "Have a running job record in full" : "Have a running job end its window";
   CLI::App* command = add_command_on_run(app, record ? "start" : "stop", purpose, options.path);
   CLI::Option* steps =
       command->add_option("--steps", options.steps, "For the next N whole steps")->type_name("N");
   command->add_option("--seconds", options.seconds, "For this long")->type_name("S")->excludes(steps);
-  command->callback([record, &options] { steer(record, options); });
+  command->callback([record, &options] { start_or_stop(record, options); });
 }
 
 void add_serve(CLI::App& app, ServeOptions& options) {
@@ -179,9 +179,9 @@ int run(int argc, char** argv) {
   add_inspector(app, inspect_options, exit_status);
   DiffOptions diff_options;
   add_diff(app, diff_options);
-  SteeringOptions steering_options;
-  add_steering(app, true, steering_options);
-  add_steering(app, false, steering_options);
+  StartStopOptions start_stop_options;
+  add_start_stop(app, true, start_stop_options);
+  add_start_stop(app, false, start_stop_options);
   std::string path;
   add_command_on_run(app, "status", "Show where each rank and thread of a job is", path)->callback([&path] {
     status(path);

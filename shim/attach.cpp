@@ -50,36 +50,37 @@ void attach_once() {
   profiling = true;
 }
 
-// The conductor counts events and active time, so it hears from a busy thread now and then even without news.
+// The controller counts events and active time, so it hears from a busy thread now and then even without
+// news.
 constexpr int32_t kCallsPerPoll = 4096;
 
 [[gnu::noinline]] void* poll_and_call(const std::atomic<GetCallbacks*>& real, void* result, uint8_t scope) {
   if (&real == &real_step_callbacks) note_list_seen();
-  Conductor* conductor = attach() && open_recording() != nullptr ? this_conductor.load() : nullptr;
-  if (conductor == nullptr) return real.load()(result, scope);
+  ScheduleController* controller = attach() && open_recording() != nullptr ? this_controller.load() : nullptr;
+  if (controller == nullptr) return real.load()(result, scope);
   note_if_python_thread();
-  Pulse& pulse = this_thread_pulse;
-  const bool news = conductor->changes() != pulse.changes_seen || conductor->deadline_passed();
+  PollState& poll_state = this_thread_poll_state;
+  const bool news = controller->changes() != poll_state.changes_seen || controller->deadline_passed();
   const bool watching = watch_grad_mode();
-  pulse.calls_until_poll = watching ? 0 : kCallsPerPoll;
+  poll_state.calls_until_poll = watching ? 0 : kCallsPerPoll;
   if (watching && !news) return real.load()(result, scope);
-  pulse.changes_seen = conductor->changes();
-  conductor->poll();
+  poll_state.changes_seen = controller->changes();
+  controller->poll();
   look_for_cuda();
   follow_gpu_phase();
   // After a switch, this call takes a lock of PyTorch's. Ours keeps a fork from copying it while held.
-  conductor->mutex().lock();
+  controller->mutex().lock();
   real.load()(result, scope);
-  conductor->mutex().unlock();
+  controller->mutex().unlock();
   return result;
 }
 
 [[gnu::always_inline]] inline void* call(const std::atomic<GetCallbacks*>& real, void* result,
                                          uint8_t scope) {
-  const Conductor* conductor = this_conductor.load(std::memory_order_acquire);
-  Pulse& pulse = this_thread_pulse;
-  if (conductor == nullptr || --pulse.calls_until_poll < 0 || conductor->changes() != pulse.changes_seen ||
-      conductor->deadline_passed()) [[unlikely]] {
+  const ScheduleController* controller = this_controller.load(std::memory_order_acquire);
+  PollState& poll_state = this_thread_poll_state;
+  if (controller == nullptr || --poll_state.calls_until_poll < 0 ||
+      controller->changes() != poll_state.changes_seen || controller->deadline_passed()) [[unlikely]] {
     return poll_and_call(real, result, scope);
   }
   return real.load(std::memory_order_relaxed)(result, scope);
@@ -112,7 +113,7 @@ bool attach() {
 void* step_callbacks(void* result, uint8_t scope) TORCHPROF_INTERPOSE(STEP_CALLBACKS);
 [[gnu::hot]] void* step_callbacks(void* result, uint8_t scope) {
   call(real_step_callbacks, result, scope);
-  if (joiner.wants(scope)) joiner.join(*static_cast<StepCallbacks*>(result), scope);
+  if (injector.wants(scope)) injector.join(*static_cast<StepCallbacks*>(result), scope);
   return result;
 }
 
@@ -120,7 +121,7 @@ void* step_callbacks_unless_empty(void* result, uint8_t scope)
     TORCHPROF_INTERPOSE(STEP_CALLBACKS_UNLESS_EMPTY);
 [[gnu::hot]] void* step_callbacks_unless_empty(void* result, uint8_t scope) {
   call(real_step_callbacks_unless_empty, result, scope);
-  if (joiner.wants(scope)) joiner.join_optional(result, scope);
+  if (injector.wants(scope)) injector.join_optional(result, scope);
   return result;
 }
 
@@ -129,7 +130,7 @@ bool has_callbacks() TORCHPROF_INTERPOSE(HAS_CALLBACKS);
 bool has_callbacks() {
   attach();
   const auto real = real_has_callbacks.load();
-  return joiner.wants(kOperatorScope) || (real != nullptr && real());
+  return injector.wants(kOperatorScope) || (real != nullptr && real());
 }
 
 }  // namespace torchprof

@@ -5,7 +5,7 @@
 
 namespace torchprof {
 
-alignas(64) constinit Joiner joiner;
+alignas(64) constinit CallbackInjector injector;
 
 namespace {
 
@@ -43,7 +43,7 @@ void note_list_seen() { lists_are_seen.store(true, std::memory_order_relaxed); }
 
 // PyTorch 2.1 has an optional of its own, whose flag comes first. So a real list is fetched with a callback
 // registered, and again without, to see where each part lies.
-bool Joiner::learn_optional(const LibTorch& torch) {
+bool CallbackInjector::learn_optional(const LibTorch& torch) {
   constexpr uint8_t kRareScope = kScopeCount - 1;
   struct alignas(StepCallbacks) Space : std::array<uint8_t, 2 * sizeof(StepCallbacks)> {};
   Space full{};
@@ -64,18 +64,18 @@ bool Joiner::learn_optional(const LibTorch& torch) {
          list.scope == kRareScope && list.needs_inputs && !list.needs_outputs;
 }
 
-void Joiner::lose_span() {
+void CallbackInjector::lose_span() {
   if (RecordingWriter* recording = existing_recording()) count_lost(recording->pool());
 }
 
 void offer_callbacks(const LibTorch& found, const OwnCallbacks& callbacks, bool layout_is_known) {
   torch = found;
-  joiner.own_ = callbacks;
-  joiner.thread_callbacks_ = torch.thread_callbacks;
+  injector.own_ = callbacks;
+  injector.thread_callbacks_ = torch.thread_callbacks;
   joining = layout_is_known && lists_are_seen && torch.step_callbacks_unless_empty != nullptr &&
-            switch_is_where_expected() && joiner.learn_optional(torch);
+            switch_is_where_expected() && injector.learn_optional(torch);
   if (joining) {
-    joiner.scopes_ = kRangeScopes;
+    injector.scopes_ = kRangeScopes;
   } else {
     range_callbacks = register_pair(callbacks.ranges, kRangeScopes, callbacks.needs_inputs);
   }
@@ -83,10 +83,10 @@ void offer_callbacks(const LibTorch& found, const OwnCallbacks& callbacks, bool 
 
 void watch_operators(bool on) {
   if (joining) {
-    joiner.scopes_ = on ? kAllScopes : kRangeScopes;
+    injector.scopes_ = on ? kAllScopes : kRangeScopes;
   } else if (on && operator_callbacks == 0) {
     operator_callbacks =
-        register_pair(joiner.own_.operators, kAllScopes ^ kRangeScopes, joiner.own_.needs_inputs);
+        register_pair(injector.own_.operators, kAllScopes ^ kRangeScopes, injector.own_.needs_inputs);
   } else if (!on && operator_callbacks != 0) {
     torch.remove_callback(std::exchange(operator_callbacks, 0));
   }

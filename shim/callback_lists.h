@@ -23,7 +23,7 @@ void watch_operators(bool on);
 // At exit PyTorch frees its list of registered callbacks, which a thread that goes on may yet copy and call.
 void withdraw_callbacks();
 
-class Joiner {
+class CallbackInjector {
  public:
   [[nodiscard]] bool wants(uint8_t scope) const {
     if ((scopes_.load(std::memory_order_acquire) >> scope & 1) == 0) return false;
@@ -77,6 +77,6 @@ class Joiner {
   OwnCallbacks own_;
 };
 
-extern constinit Joiner joiner;
+extern constinit CallbackInjector injector;
 
 }  // namespace torchprof

@@ -124,7 +124,7 @@ void describe_collective(const OpenSpan& span, const RecordFunction& function) {
   }
   if (map.buckets != &map.single_bucket) torch->free(map.buckets);
 
-  if (text.size() > kLongestText) return;
+  if (text.size() > kMaxTextLength) return;
   CollectiveRecord record{head_of<CollectiveRecord>(Tag::kCollective, static_cast<uint32_t>(text.size())),
                           span.slot->begin, span.slot->thread};
   record.head.words = static_cast<uint16_t>(padded(sizeof record + text.size()) / 8);

@@ -106,7 +106,7 @@ bool set_hook(Hook& hook, Vectorcall* in_range) {
 // A stale count only costs or delays a look.
 [[gnu::hot]] void look_for_compiler() {
   const ssize_t* count = module_count.load(std::memory_order_relaxed);
-  if (count != nullptr && observe(*count) == modules_seen.load(std::memory_order_relaxed)) return;
+  if (count != nullptr && load_acquire(*count) == modules_seen.load(std::memory_order_relaxed)) return;
   if (!all_are_set.load(std::memory_order_relaxed)) set_hooks();
 }
 

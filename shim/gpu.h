@@ -10,7 +10,7 @@ namespace torchprof {
 void offer_to_cuda(const std::string& library_path);
 // Now and then, once torch is attached: starts capture if CUDA began first, or without calling us.
 void look_for_cuda();
-// After anything that may have moved the conductor on. Not with its lock held.
+// After anything that may have moved the controller on. Not with its lock held.
 void follow_gpu_phase();
 // Whether the last window's GPU records may still be in CUPTI's hands.
 bool gpu_data_is_on_its_way();

@@ -8,7 +8,7 @@ namespace torchprof {
 namespace {
 
 // Kineto shows no longer one.
-constexpr size_t kLongestList = 30;
+constexpr size_t kMaxListLength = 30;
 // For an integer, a real and a boolean, just before the plain boolean's.
 constexpr uint32_t kSymbolicTags = 3;
 
@@ -57,7 +57,7 @@ void add_scalar(const Value& value, auto& values) {
 void add_list(const Value& list, auto& values) {
   const std::span items(field_at<const Value*>(list.object, layout.list_items),
                         field_at<const Value*>(list.object, layout.list_items + 8));
-  const auto count = static_cast<uint32_t>(items.size() <= kLongestList ? items.size() : 0);
+  const auto count = static_cast<uint32_t>(items.size() <= kMaxListLength ? items.size() : 0);
   const bool has_scalars = !items.empty() && is_scalar(items.front());
   if (!has_scalars && is_tensor_list(&list)) {
     values.add(ValueHead{.kind = ValueKind::kTensorList, .count = count});

@@ -18,7 +18,7 @@ namespace {
 constexpr auto kLibraries =
     std::to_array<std::string_view>({"libtorch_*", "libtorch.so*", "libc10*", "libc.so*", "libc-2.*",
                                      "libpthread*", "libstdc++*", "libgomp*", "ld-linux*"});
-constexpr size_t kMostFrames = 512;
+constexpr size_t kMaxFrames = 512;
 constexpr int kSizeBits = 17;  // in words; an address has 47
 
 // A return address, above the size of the frame that it returns into.
@@ -36,7 +36,7 @@ std::atomic<uint64_t>& slot_of(uintptr_t address) {
 // Nothing unless the steps land exactly on the outermost frame, as they do not if one's size has changed.
 std::optional<uint64_t> hash_by_sizes(const char* frame) {
   uint64_t hash = 0;
-  for (size_t count = 0; frame < outermost_frame && count < kMostFrames; ++count) {
+  for (size_t count = 0; frame < outermost_frame && count < kMaxFrames; ++count) {
     const uintptr_t address = return_address_below(frame);
     const uint64_t entry = slot_of(address).load(std::memory_order_relaxed);
     if (entry >> kSizeBits != address) return std::nullopt;
@@ -57,7 +57,7 @@ std::vector<NativeFrame> unwind_from(const char* first) {
       [](_Unwind_Context* context, void* found) {
         auto& frames = *static_cast<std::vector<NativeFrame>*>(found);
         frames.push_back({_Unwind_GetIP(context), _Unwind_GetCFA(context)});
-        return frames.size() < kMostFrames ? _URC_NO_REASON : _URC_END_OF_STACK;
+        return frames.size() < kMaxFrames ? _URC_NO_REASON : _URC_END_OF_STACK;
       },
       &frames);
   std::erase_if(frames, [first](const NativeFrame& frame) {

@@ -35,8 +35,8 @@ struct OpenOperator {
 
 OpenOperator& operator_at(uint32_t depth) { return open_operators[depth % open_operators.size()]; }
 
-// A thread has a buffer only once there is a conductor.
-Conductor& conductor() { return *this_conductor.load(std::memory_order_relaxed); }
+// A thread has a buffer only once there is a controller.
+ScheduleController& controller() { return *this_controller.load(std::memory_order_relaxed); }
 
 // Only a span that the program itself calls for has a stack: an outermost one, or one in Python code that an
 // operator has called back into.
@@ -75,12 +75,12 @@ template <SpanKind kKind>
   SpanDetails details = autograd_details(function);
   OpenSpan* span = buffer.begin(name, details);
   if (span == nullptr) return nullptr;
-  begin_marks(*span, kKind, conductor());
-  if (buffer.recording().names().role(name).landmark() == Landmark::kCollectiveCall &&
+  begin_marks(*span, kKind, controller());
+  if (buffer.recording().names().role(name).known_name() == KnownName::kCollectiveCall &&
       observing.layout != nullptr)
     describe_collective(*span, *function);
   // Only now is it known whether the span has opened a window.
-  if (!conductor().recording()) return span;
+  if (!controller().recording()) return span;
   describe_call<kKind>(details, function, buffer);
   span->slot->stack = details.stack;
   span->slot->inputs = details.inputs;
@@ -111,9 +111,9 @@ template <SpanKind kKind>
   if (kKind == SpanKind::kOperator && !span->marks) return buffer->end(*span, end);
   // Asked first as well, since a window that this span's end opens does not want it, and one that it closes
   // does.
-  const bool was_wanted = conductor().wants(span->slot->begin);
-  end_marks(*span, kKind, end, conductor());
-  buffer->end(*span, end, was_wanted || (!span->marks && conductor().wants(span->slot->begin)));
+  const bool was_wanted = controller().wants(span->slot->begin);
+  end_marks(*span, kKind, end, controller());
+  buffer->end(*span, end, was_wanted || (!span->marks && controller().wants(span->slot->begin)));
 }
 
 // Only an outermost span is sure to hold no lock that a Python thread may be waiting for.
@@ -138,8 +138,8 @@ OwnedContext context_of(OpenSpan* span) { return {reinterpret_cast<ObserverConte
   if (role.bits() != 0) [[unlikely]] {
     return context_of(begin_marked_span<SpanKind::kOperator>(name, &function, *buffer));
   }
-  if (!conductor().recording()) return {};
-  if (operator_depth == 1 && conductor().lacks_steps()) note_module_call(*buffer);
+  if (!controller().recording()) return {};
+  if (operator_depth == 1 && controller().lacks_steps()) note_module_call(*buffer);
   SpanDetails details = autograd_details(&function);
   describe_call<SpanKind::kOperator>(details, &function, *buffer);
   OpenSpan* span = buffer->begin(name, details);

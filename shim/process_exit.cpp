@@ -100,7 +100,7 @@ void leave_run(int exit_status, void* /*unused*/) {
       say("this process's recording in " + recording->folder() +
           " was deleted or moved while it ran, so the report lacks it.");
     finish_gpu();
-    if (Conductor* conductor = this_conductor) conductor->finish();
+    if (ScheduleController* controller = this_controller) controller->finish();
     recording->seal(exit_status);
     cancel_background_report();
   } else if ((run.top != getpid() && !startup().is_publisher()) || holds_earlier_run(run)) {

@@ -18,13 +18,13 @@
 namespace torchprof {
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local ThreadBuffer* this_thread_buffer = nullptr;
-constinit std::atomic<Conductor*> this_conductor = nullptr;
+constinit std::atomic<ScheduleController*> this_controller = nullptr;
 
 namespace {
 
 uint64_t (*current_autograd_thread)();
-Stagehands stagehands;
-[[gnu::tls_model("initial-exec")]] thread_local Conductor* locked_for_fork;
+ScheduleHooks hooks;
+[[gnu::tls_model("initial-exec")]] thread_local ScheduleController* locked_for_fork;
 ClockKind clock_kind;
 Anchor origin;
 pthread_key_t thread_exit_key;
@@ -91,7 +91,7 @@ int record_in(const std::string& folder) {
   const DiskBudget budget(control.recorded_bytes, settings.max_run_bytes);
   const FileHeader* leader = find_leader(folder);
   if (leader != nullptr) remove_spent_helpers(folder, *leader, budget);
-  const bool is_helper = leader != nullptr && observe(leader->sealed) == Ticks{};
+  const bool is_helper = leader != nullptr && load_acquire(leader->sealed) == Ticks{};
   std::unique_ptr<RecordingWriter> writer(new (std::nothrow)
                                               RecordingWriter({settings.step, settings.schedule.inside}));
   if (writer == nullptr) return ENOMEM;
@@ -99,7 +99,7 @@ int record_in(const std::string& folder) {
                            is_helper ? DiskUse::kNewHelper : DiskUse::kNewProcess};
   const int error = writer->create(folder, room, clock_kind, origin);
   if (is_helper && (error == ENOSPC || error == kRunCapReached)) {
-    publish(control.helpers_refused, 1U);
+    store_release(control.helpers_refused, 1U);
     return kNoRoomForHelper;
   }
   if (error != 0) return error;
@@ -108,7 +108,7 @@ int record_in(const std::string& folder) {
   describe_process(*writer);
   mark_latest(run.folder);
   recording = writer.release();
-  this_conductor = new Conductor(*recording, settings, stagehands, control, leader);
+  this_controller = new ScheduleController(*recording, settings, hooks, control, leader);
   return 0;
 }
 
@@ -139,28 +139,28 @@ void on_thread_exit(void* /*unused*/) {
 
 // Switching callbacks takes a lock of PyTorch's, which the child would find held for ever.
 void before_fork() {
-  Conductor* conductor = this_conductor;
-  if (conductor != nullptr) conductor->mutex().lock();
-  locked_for_fork = conductor;
+  ScheduleController* controller = this_controller;
+  if (controller != nullptr) controller->mutex().lock();
+  locked_for_fork = controller;
 }
 
 void on_fork_in_parent() {
-  if (Conductor* conductor = std::exchange(locked_for_fork, nullptr)) conductor->mutex().unlock();
+  if (ScheduleController* controller = std::exchange(locked_for_fork, nullptr)) controller->mutex().unlock();
 }
 
 // The parent's objects are leaked: another thread may have held their locks at the fork.
 void on_fork_in_child() {
   const ErrnoGuard guard;
   if (RecordingWriter* parents = recording.exchange(nullptr)) parents->pool().file().unmap();
-  this_conductor = nullptr;
+  this_controller = nullptr;
   this_thread_buffer = nullptr;
   opened = PTHREAD_ONCE_INIT;
 }
 
 }  // namespace
 
-void prepare_recording(uint64_t (*autograd_thread)(), Stagehands given) {
-  stagehands = given;
+void prepare_recording(uint64_t (*autograd_thread)(), ScheduleHooks given) {
+  hooks = given;
   current_autograd_thread = autograd_thread;
   clock_kind = choose_clock();
   origin = take_anchor(clock_kind);
@@ -176,7 +176,7 @@ RecordingWriter* open_recording() {
     gave_up = recording == nullptr;
     if (!gave_up) return;
     if (!problem.empty()) say("cannot record in " + problem + ". The program runs unprofiled.");
-    stagehands.watch_operators(false);
+    hooks.watch_operators(false);
   });
   return recording;
 }

@@ -1,4 +1,4 @@
-// This process's recording, its conductor, and each thread's buffer. They are made at the first operator, so
+// This process's recording, its controller, and each thread's buffer. They are made at the first operator, so
 // a process that runs no operator leaves no file. The child of a fork abandons its parent's and starts
 // afresh.
 #pragma once
@@ -13,10 +13,10 @@ namespace torchprof {
 [[gnu::tls_model("initial-exec")]] extern constinit thread_local ThreadBuffer* this_thread_buffer;
 
 // Null until the recording is open.
-extern constinit std::atomic<Conductor*> this_conductor;
+extern constinit std::atomic<ScheduleController*> this_controller;
 
 // Call once, before any of the rest.
-void prepare_recording(uint64_t (*autograd_thread)(), Stagehands stagehands);
+void prepare_recording(uint64_t (*autograd_thread)(), ScheduleHooks hooks);
 
 // Null if recording is impossible, which has then been said.
 RecordingWriter* open_recording();

@@ -114,7 +114,7 @@ void prepare_python_markers() {
     markers()[which] = {names[which], true};
     ++missing_python_markers;
   }
-  if (python_markers_are_missing() && open_recording() != nullptr) this_conductor.load()->need_operators(1);
+  if (python_markers_are_missing() && open_recording() != nullptr) this_controller.load()->need_operators(1);
 }
 
 void look_for_python_markers() {
@@ -130,7 +130,7 @@ void look_for_python_markers() {
     Marker& marker = markers()[which];
     if (!marker.missing || !(marker.found || look_for(which)) || !hooks_work) continue;
     if (std::exchange(marker.missing, false) && --missing_python_markers == 0 && open_recording() != nullptr)
-      this_conductor.load()->need_operators(-1);
+      this_controller.load()->need_operators(-1);
   }
 }
 

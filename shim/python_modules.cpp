@@ -105,10 +105,10 @@ void place_tree(const Reference& module, const ModulePlace* parent, std::string 
 
 void place_model(const Reference& model) {
   // Beyond this, they are more likely a plain list of layers than models to be told apart.
-  constexpr int kMostOfAType = 64;
+  constexpr int kMaxOfAType = 64;
   const std::string type = type_name(model.get());
   std::string name = type;
-  for (int number = 2; number <= kMostOfAType && places()[{nullptr, name, type}] > 0; ++number)
+  for (int number = 2; number <= kMaxOfAType && places()[{nullptr, name, type}] > 0; ++number)
     name = type + "#" + std::to_string(number);
   place_tree(model, nullptr, name);
 }

@@ -31,7 +31,7 @@ void construct_backend(void* backend, int rank, int size) {
   RecordingWriter* recording = attach() ? open_recording() : nullptr;
   if (recording != nullptr && rank >= 0) {
     recording->set_rank(RankSource::kProcessGroup, rank, size);
-    this_conductor.load()->poll();
+    this_controller.load()->poll();
   }
   reinterpret_cast<decltype(&construct_backend)>(hidden_definition(BACKEND_CONSTRUCTOR))(backend, rank, size);
 }

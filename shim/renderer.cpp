@@ -154,7 +154,7 @@ int Renderer::execute(void* self) {
   return kCannotExecute;
 }
 
-bool Renderer::has_ended() const { return observe(uses_our_memory_) == 0 && !is_running(pid_, birth_); }
+bool Renderer::has_ended() const { return load_acquire(uses_our_memory_) == 0 && !is_running(pid_, birth_); }
 
 bool Renderer::is_zombie() const {
   const ProcessStatus status = process_status(pid_);

@@ -88,9 +88,9 @@ MemoryLedger* this_ledger() {
 // It never opens the recording: that is for the first operator to do.
 [[gnu::noinline]] void tell(void (MemoryLedger::*news)(const MemoryReport&), MemoryReport report) {
   const ErrnoGuard guard;
-  if (const Conductor* conductor = this_conductor.load(std::memory_order_acquire)) {
+  if (const ScheduleController* controller = this_controller.load(std::memory_order_acquire)) {
     report.recording = existing_recording();
-    report.in_window = conductor->recording();
+    report.in_window = controller->recording();
     if (report.in_window || report.bytes > 0) report.buffer = thread_buffer();
     if (report.buffer != nullptr && report.bytes > 0) report.stack = stack_of_allocation(*report.buffer);
   }

@@ -11,12 +11,12 @@ constexpr size_t kNowhere = std::string_view::npos;
 constexpr std::string_view kSpaces = " \t\r\n";
 constexpr std::string_view kQuotes = "'\"";
 constexpr std::string_view kOperators = ";&|()<>`";
-constexpr size_t kLongestName = 200;
-constexpr int kDeepestCommand = 8;
+constexpr size_t kMaxNameLength = 200;
+constexpr int kMaxCommandDepth = 8;
 // Issuers' prefixes, for tokens that stand alone or follow an option such as -k.
 constexpr auto kTokenPrefixes = std::to_array<std::string_view>(
     {"hf_", "sk-", "ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "AKIA", "ASIA"});
-constexpr size_t kShortestRandomPart = 16;
+constexpr size_t kMinRandomPartLength = 16;
 
 // Which bytes of a text are to be hidden.
 using Marks = std::vector<bool>;
@@ -83,7 +83,7 @@ void mark_known_tokens(std::string_view text, Marks& marks) {
       for (size_t run = 0; end < text.size() && is_in_name(text[end]) && text[end] != '.'; ++end) {
         run = is_alphanumeric(text[end]) ? run + 1 : 0;
         mixed = run > 0 && (mixed || is_digit(text[end]) || is_capital(text[end]));
-        random |= mixed && run >= kShortestRandomPart;
+        random |= mixed && run >= kMinRandomPartLength;
       }
       if (random) mark(marks, at, end);
     }
@@ -92,7 +92,7 @@ void mark_known_tokens(std::string_view text, Marks& marks) {
 
 // What stands before a sign, as in `"name": ` and `environ["NAME"] = `.
 std::string_view name_before(std::string_view text, size_t sign) {
-  const size_t limit = sign - std::min(sign, kLongestName);
+  const size_t limit = sign - std::min(sign, kMaxNameLength);
   size_t end = sign;
   while (end > limit && is_among(text[end - 1], " '\"]\\")) --end;
   size_t begin = end;
@@ -220,7 +220,7 @@ Marks marks_in_word(std::string_view before, std::string_view word, int depth) {
   const bool has_spaces = word.find_first_of(kSpaces) != kNowhere;
   if (is_secret_option(before) && !is_option && !is_switch(word)) mark(marks, 0, word.size());
   if (!has_spaces || !introduces_script(before)) mark(marks, secret_value_in(word), word.size());
-  if (has_spaces && depth < kDeepestCommand) mark_command(word, depth + 1, marks);
+  if (has_spaces && depth < kMaxCommandDepth) mark_command(word, depth + 1, marks);
   return marks;
 }
 

@@ -9,20 +9,20 @@ namespace torchprof {
 namespace {
 
 // Far beyond any real job, and small enough that sums cannot overflow.
-constexpr int64_t kMostSteps = 1'000'000'000'000;
-constexpr double kMostNanos = 1e17;
+constexpr int64_t kMaxSteps = 1'000'000'000'000;
+constexpr double kMaxNanos = 1e17;
 constexpr int64_t kStepsPerDoubling = 3;
 
 template <int64_t Schedule::*kField>
 bool count(std::string_view value, Schedule& schedule) {
   schedule.*kField = parse_number<int64_t>(value).value_or(-1);
-  return schedule.*kField >= 0 && schedule.*kField <= kMostSteps;
+  return schedule.*kField >= 0 && schedule.*kField <= kMaxSteps;
 }
 
-template <Nanos Schedule::*kField, int kLeast>
+template <Nanos Schedule::*kField, int kMin>
 bool time(std::string_view value, Schedule& schedule) {
   schedule.*kField = parse_duration(value == "0" ? "0s" : value).value_or(Nanos(-1));
-  return schedule.*kField >= Nanos(kLeast);
+  return schedule.*kField >= Nanos(kMin);
 }
 
 bool last(std::string_view value, Schedule& schedule) {
@@ -90,7 +90,7 @@ std::optional<Nanos> parse_duration(std::string_view text) {
     if (!text.ends_with(unit)) continue;
     const double length =
         parse_number<double>(trim(text.substr(0, text.size() - unit.size()))).value_or(-1) * nanos;
-    if (length >= 0 && length <= kMostNanos) return Nanos(static_cast<int64_t>(length));
+    if (length >= 0 && length <= kMaxNanos) return Nanos(static_cast<int64_t>(length));
   }
   return std::nullopt;
 }

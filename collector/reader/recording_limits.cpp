@@ -6,23 +6,23 @@
 namespace torchprof {
 namespace {
 
-constexpr std::chrono::days kLongestLife(1000);
-constexpr std::chrono::days kMostHeadStart(1);  // on the first anchor, as a GPU's clock may have
+constexpr std::chrono::days kMaxLifetime(1000);
+constexpr std::chrono::days kMaxHeadStart(1);  // on the first anchor, as a GPU's clock may have
 constexpr Ticks kLastTick{uint64_t{1} << 62};
-constexpr size_t kMostChunks = (size_t{32} << 30) / kChunkBytes;
-constexpr int64_t kMostSteps = 1'000'000'000'000;
-constexpr int64_t kMostBytes = int64_t{1} << 48;
-constexpr uint32_t kMostDevices = 4096;
-constexpr uint64_t kWidestSliceShift = 53;
-constexpr size_t kMostNotices = 1000;
-constexpr size_t kMostLibraryFolders = 16;
+constexpr size_t kMaxChunks = (size_t{32} << 30) / kChunkBytes;
+constexpr int64_t kMaxSteps = 1'000'000'000'000;
+constexpr int64_t kMaxBytes = int64_t{1} << 48;
+constexpr uint32_t kMaxDevices = 4096;
+constexpr uint64_t kMaxSliceShift = 53;
+constexpr size_t kMaxNotices = 1000;
+constexpr size_t kMaxLibraryFolders = 16;
 
 class Lifetime {
  public:
   explicit Lifetime(const RecordingInfo& info)
       : first_(info.header.first_anchor.ticks),
-        before_(ClockLine(info.header.first_anchor, info.last_anchor).tick_count(kMostHeadStart)),
-        after_(ClockLine(info.header.first_anchor, info.last_anchor).tick_count(kLongestLife)) {}
+        before_(ClockLine(info.header.first_anchor, info.last_anchor).tick_count(kMaxHeadStart)),
+        after_(ClockLine(info.header.first_anchor, info.last_anchor).tick_count(kMaxLifetime)) {}
 
   [[nodiscard]] bool has(Ticks time) const {
     return time <= kLastTick && time - first_ >= -before_ && time - first_ <= after_;
@@ -41,7 +41,7 @@ class Lifetime {
 
 template <typename... Counts>
 bool are_sizes(Counts... counts) {
-  return ((counts >= -kMostBytes && counts <= kMostBytes) && ...);
+  return ((counts >= -kMaxBytes && counts <= kMaxBytes) && ...);
 }
 
 bool is_possible(const MemoryState& state, const Lifetime& life) {
@@ -49,7 +49,7 @@ bool is_possible(const MemoryState& state, const Lifetime& life) {
 }
 
 bool is_possible(const MemoryDeviceRecord& device, const Lifetime& life) {
-  if (device.slice_shift > kWidestSliceShift) return false;
+  if (device.slice_shift > kMaxSliceShift) return false;
   for (size_t i = 0; i < device.slices.size(); ++i) {
     const MemorySlice& slice = device.slices[i];
     if (slice.most_allocated < 0) continue;
@@ -92,18 +92,18 @@ size_t drop_from(RecordedGpu& gpu, const Lifetime& life) {
   return keep_if(gpu.calls, [&](const auto& call) { return life.has(call.time); }) +
          keep_if(gpu.events,
                  [&](const auto& event) {
-                   return life.has(event.time) && event.bytes <= uint64_t{kMostBytes} &&
-                          (event.device < kMostDevices || event.device == kNoId);
+                   return life.has(event.time) && event.bytes <= uint64_t{kMaxBytes} &&
+                          (event.device < kMaxDevices || event.device == kNoId);
                  }) +
          keep_if(gpu.collectives, [&](const auto& collective) { return life.has(collective.first.begin); }) +
          keep_if(gpu.devices, [](const auto& device) {
-           return device.head.value < kMostDevices && device.memory_bytes <= uint64_t{kMostBytes};
+           return device.head.value < kMaxDevices && device.memory_bytes <= uint64_t{kMaxBytes};
          });
 }
 
 bool is_possible(const RecordedStep& step, const Lifetime& life) {
   const auto can_last = [&](const RangeTotal& total) { return life.can_last(total.ticks); };
-  return step.record.index >= 0 && step.record.index <= kMostSteps && life.has_if_known(step.record.begin) &&
+  return step.record.index >= 0 && step.record.index <= kMaxSteps && life.has_if_known(step.record.begin) &&
          life.has(step.record.end) && (!step.totals || std::ranges::all_of(*step.totals, can_last));
 }
 
@@ -118,7 +118,7 @@ bool has_possible_header(const RecordingInfo& info) {
   const auto times = {info.last_anchor.ticks, header.sealed,   header.reaped,    header.window_begin,
                       header.step_begin,      header.gpu_from, header.gpu_until, header.created};
   return std::ranges::all_of(times, [&](Ticks time) { return life.has_if_known(time); }) &&
-         header.chunk_count <= kMostChunks && header.rank >= 0 && header.rank < INT_MAX &&
+         header.chunk_count <= kMaxChunks && header.rank >= 0 && header.rank < INT_MAX &&
          header.step_source <= StepSource::kNamed;
 }
 
@@ -140,8 +140,7 @@ bool drop_impossible_records(Recording& recording) {
       keep_if(recording.module_calls, [&](const auto& call) { return life.has(call.time); }) +
       keep_if(recording.compilations, [&](const auto& compilation) { return life.has(compilation.time); }) +
       drop_from(recording.gpu, life) + drop_from(recording.memory, life) +
-      keep_first(recording.notices, kMostNotices) +
-      keep_first(recording.library_folders, kMostLibraryFolders);
+      keep_first(recording.notices, kMaxNotices) + keep_first(recording.library_folders, kMaxLibraryFolders);
   return dropped != 0;
 }
 

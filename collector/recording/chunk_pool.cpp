@@ -24,18 +24,18 @@ ChunkHeader* ChunkPool::acquire(ChunkKind kind, uint32_t writer, uint32_t positi
   if (chunk == nullptr) chunk = grow();
   if (chunk == nullptr) chunk = evict();
   if (chunk == nullptr) return nullptr;
-  publish(chunk->serial, uint64_t{0});
+  store_release(chunk->serial, uint64_t{0});
   std::atomic_thread_fence(std::memory_order_release);
   if (kind == ChunkKind::kOpenSpans) std::memset(payload_of(*chunk), 0, kChunkPayload);
   *chunk = {.kind = kind, .writer = writer, .position = position, .opened = store_anchor()};
-  publish(chunk->serial, ++serial_);
+  store_release(chunk->serial, ++serial_);
   return chunk;
 }
 
 void ChunkPool::retire(ChunkHeader& chunk, uint32_t event_count, Ticks closed) {
   const std::lock_guard lock(mutex_);
   chunk.event_count = event_count;
-  publish(chunk.closed, closed);
+  store_release(chunk.closed, closed);
   if (chunk.kind == ChunkKind::kTimeline) {
     retired_timeline_.push_back(&chunk);
   } else {
@@ -64,20 +64,21 @@ ChunkHeader* ChunkPool::grow() {
     // Four at once cost the kernel a third less each. More gain nothing, and make a longer pause.
     if (const int error = grow_file(4 * kChunkBytes) == 0 ? 0 : grow_file(kChunkBytes)) {
       // The run's cap is tried again next time, since a helper's recording may have been removed by then.
-      error == kRunCapReached ? publish(header().run_cap_reached, 1U) : publish(header().disk_error, error);
+      error == kRunCapReached ? store_release(header().run_cap_reached, 1U)
+                              : store_release(header().disk_error, error);
       return nullptr;
     }
   }
-  publish(header().chunk_count, header().chunk_count + 1);
+  store_release(header().chunk_count, header().chunk_count + 1);
   return reinterpret_cast<ChunkHeader*>(file_.data() + offset);
 }
 
 ChunkHeader* ChunkPool::reuse_expired() {
-  const Ticks expired_before = observe(retention_.load()->expired_before);
-  const uint64_t most_chunks = observe(retention_.load()->most_chunks);
-  if (expired_before == Ticks{} && most_chunks == 0) return nullptr;
+  const Ticks expired_before = load_acquire(retention_.load()->expired_before);
+  const uint64_t max_chunks = load_acquire(retention_.load()->max_chunks);
+  if (expired_before == Ticks{} && max_chunks == 0) return nullptr;
   const auto victim = oldest_unpinned();
-  const bool too_many = most_chunks != 0 && retired_.size() > most_chunks;
+  const bool too_many = max_chunks != 0 && retired_.size() > max_chunks;
   return victim != retired_.end() && (victim->time.end < expired_before || too_many) ? take(victim) : nullptr;
 }
 
@@ -86,13 +87,13 @@ ChunkHeader* ChunkPool::evict() {
   if (retired_timeline_.size() > std::max(header().chunk_count / 2, 1U)) {
     ChunkHeader* chunk = retired_timeline_[1];
     retired_timeline_.erase(retired_timeline_.begin() + 1);
-    publish(header().evicted_timeline_chunks, header().evicted_timeline_chunks + 1);
+    store_release(header().evicted_timeline_chunks, header().evicted_timeline_chunks + 1);
     return chunk;
   }
   if (retired_.empty()) return nullptr;
   auto victim = oldest_unpinned();
   if (victim == retired_.end()) victim = retired_.begin() + static_cast<ptrdiff_t>(retired_.size() / 2);
-  publish(header().evicted_events, header().evicted_events + victim->event_count);
+  store_release(header().evicted_events, header().evicted_events + victim->event_count);
   return take(victim);
 }
 
@@ -102,7 +103,7 @@ std::deque<ChunkPool::Retired>::iterator ChunkPool::oldest_unpinned() {
   size_t first_window_share = (retired_.size() + 3) / 4;
   return std::ranges::find_if(retired_, [&](const Retired& chunk) {
     const auto overlaps = [&](const TickInterval& pinned) {
-      return chunk.time.begin <= observe(pinned.end) && chunk.time.end >= observe(pinned.begin);
+      return chunk.time.begin <= load_acquire(pinned.end) && chunk.time.end >= load_acquire(pinned.begin);
     };
     if (first_window_share > 0 && overlaps(retention.first_window)) {
       --first_window_share;
@@ -121,7 +122,7 @@ ChunkHeader* ChunkPool::take(const std::deque<Retired>::iterator& victim) {
 Ticks ChunkPool::store_anchor() {
   const uint32_t next = 1 - header().latest_anchor;
   header().later_anchors[next] = take_anchor(header().clock);
-  publish(header().latest_anchor, next);
+  store_release(header().latest_anchor, next);
   return header().later_anchors[next].ticks;
 }
 

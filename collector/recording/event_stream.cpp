@@ -23,7 +23,7 @@ bool EventStream::next_chunk() {
     count_lost(pool_);
     return false;
   }
-  if (time_ != Ticks{}) publish(next->opened, time_);
+  if (time_ != Ticks{}) store_release(next->opened, time_);
   if (chunk_ != nullptr) pool_.retire(*chunk_, event_count_, next->opened);
   chunk_ = next;
   room_ = kChunkPayload;

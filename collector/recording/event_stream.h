@@ -44,7 +44,7 @@ class EventStream {
   void put(const Record& record, size_t bytes = sizeof(Record)) {
     std::memcpy(cursor(), &record, sizeof record);
     room_ -= bytes;
-    publish(chunk_->used, static_cast<uint32_t>(kChunkPayload - room_));
+    store_release(chunk_->used, static_cast<uint32_t>(kChunkPayload - room_));
   }
   [[nodiscard]] std::byte* cursor() const { return payload_of(*chunk_) + kChunkPayload - room_; }
   bool next_chunk();

@@ -22,11 +22,11 @@ constexpr std::string_view kRecordingSuffix = ".tprec";
 
 // The structs below are plain, so that a reader can copy them. These are for the fields that others watch.
 template <typename T>
-void publish(T& field, T value) {
+void store_release(T& field, T value) {
   std::atomic_ref<T>(field).store(value, std::memory_order_release);
 }
 template <typename T>
-T observe(const T& field) {
+T load_acquire(const T& field) {
   return std::atomic_ref<T>(const_cast<T&>(field)).load(std::memory_order_acquire);
 }
 
@@ -70,7 +70,7 @@ struct Retention {
   std::array<TickInterval, 5> slowest_steps;
   // For the flight recorder: the rest may go, even with room to spare, if older or beyond this number.
   Ticks expired_before;
-  uint64_t most_chunks;
+  uint64_t max_chunks;
 };
 
 // Fills the space of one chunk, at the start of the file.
@@ -395,7 +395,7 @@ struct WindowRecord {
 // A name's flags hold its SpanKind in the low bits, and then its Role.
 constexpr uint8_t kSpanKindMask = 3;
 constexpr uint8_t kTextTruncated = 128;
-constexpr size_t kLongestText = 60000;
+constexpr size_t kMaxTextLength = 60000;
 
 inline std::string_view text_of(const RecordHead& head) {
   return {reinterpret_cast<const char*>(&head + 1), head.value};

@@ -43,7 +43,7 @@ class InputValues {
  public:
   void add(const ValueHead& head) { add(std::bit_cast<int64_t>(head)); }
   void add(int64_t word) {
-    words_[size_++ % kMostWords] = word;
+    words_[size_++ % kMaxWords] = word;
     hash_.add(word);
   }
 
@@ -56,7 +56,7 @@ class InputValues {
   InputsId store(EventStream& events) {
     const size_t size = std::exchange(size_, 0);
     const InputsId id{std::exchange(hash_.hash, 0)};
-    if (size == 0 || size > kMostWords) return InputsId::kNone;
+    if (size == 0 || size > kMaxWords) return InputsId::kNone;
     if (!has_stored(id, events)) {
       InputsRecord record{head_of<InputsRecord>(Tag::kInputs), id};
       record.head.words += static_cast<uint16_t>(size);
@@ -67,12 +67,12 @@ class InputValues {
   }
 
  private:
-  static constexpr size_t kMostWords = 2048;
+  static constexpr size_t kMaxWords = 2048;
 
   size_t size_ = 0;
   InputsHash hash_;
   std::array<uint64_t, 1024> stored_{};  // ids, plus the number of the chunk that has them
-  std::array<int64_t, kMostWords> words_{};
+  std::array<int64_t, kMaxWords> words_{};
 };
 
 }  // namespace torchprof

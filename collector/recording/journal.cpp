@@ -6,8 +6,8 @@
 namespace torchprof {
 
 const RecordHead* Journal::append_text(Tag tag, std::string_view text, uint8_t flags) {
-  if (text.size() > kLongestText) {
-    text = text.substr(0, kLongestText);
+  if (text.size() > kMaxTextLength) {
+    text = text.substr(0, kMaxTextLength);
     flags |= kTextTruncated;
   }
   return append({tag, flags, 0, static_cast<uint32_t>(text.size())}, {}, std::as_bytes(std::span(text)));
@@ -37,7 +37,7 @@ const RecordHead* Journal::append(RecordHead head, std::span<const std::byte> bo
   std::memcpy(record, &head, sizeof head);
   std::ranges::copy(tail, std::ranges::copy(body, record + sizeof head).out);
   used_ += bytes;
-  publish(chunk_->used, static_cast<uint32_t>(used_));
+  store_release(chunk_->used, static_cast<uint32_t>(used_));
   return reinterpret_cast<const RecordHead*>(record);
 }
 

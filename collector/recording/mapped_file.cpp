@@ -18,13 +18,13 @@ namespace torchprof {
 namespace {
 
 constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, since Linux 5.14
-constexpr size_t kSmallestPage = 4096;
+constexpr size_t kMinPageBytes = 4096;
 
 // Has the kernel make the first write to each page. Where ours would get a SIGBUS, it returns an error.
 bool reserve(std::byte* start, size_t bytes) {
   if (madvise(start, bytes, kPopulateWrite) == 0) return true;
   if (errno == EFAULT || errno == ENOMEM) return false;
-  for (std::byte* page = start; page < start + bytes; page += kSmallestPage) {
+  for (std::byte* page = start; page < start + bytes; page += kMinPageBytes) {
     if (syscall(SYS_getcpu, page, nullptr, nullptr) != 0) return false;
     std::memset(page, 0, sizeof(unsigned));
   }

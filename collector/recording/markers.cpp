@@ -6,22 +6,22 @@ namespace torchprof {
 namespace {
 
 // The first that matches counts. Routine ranges repeat, but say nothing about where a step is.
-constexpr auto kLandmarks = std::to_array<std::pair<std::string_view, Landmark>>({
-    {"Optimizer.step#*", Landmark::kOptimizer},
-    {"enumerate(DataLoader)#*", Landmark::kFetch},
-    {"ProfilerStep#*", Landmark::kProfilerStep},
-    {"Optimizer.zero_grad#*", Landmark::kRoutine},
-    {"enumerate(DataPipe)#*", Landmark::kRoutine},
-    {"torch.compile: *", Landmark::kRoutine},
-    {"*(dynamo_timed)", Landmark::kRoutine},
-    {"gloo:send*", Landmark::kRoutine},
-    {"gloo:recv*", Landmark::kRoutine},
-    {"nccl:send*", Landmark::kRoutine},
-    {"nccl:recv*", Landmark::kRoutine},
-    {"gloo:*", Landmark::kCollective},
-    {"nccl:*", Landmark::kCollective},
-    {"mpi:*", Landmark::kCollective},
-    {"ucc:*", Landmark::kCollective},
+constexpr auto kKnownNames = std::to_array<std::pair<std::string_view, KnownName>>({
+    {"Optimizer.step#*", KnownName::kOptimizer},
+    {"enumerate(DataLoader)#*", KnownName::kFetch},
+    {"ProfilerStep#*", KnownName::kProfilerStep},
+    {"Optimizer.zero_grad#*", KnownName::kRoutine},
+    {"enumerate(DataPipe)#*", KnownName::kRoutine},
+    {"torch.compile: *", KnownName::kRoutine},
+    {"*(dynamo_timed)", KnownName::kRoutine},
+    {"gloo:send*", KnownName::kRoutine},
+    {"gloo:recv*", KnownName::kRoutine},
+    {"nccl:send*", KnownName::kRoutine},
+    {"nccl:recv*", KnownName::kRoutine},
+    {"gloo:*", KnownName::kCollective},
+    {"nccl:*", KnownName::kCollective},
+    {"mpi:*", KnownName::kCollective},
+    {"ucc:*", KnownName::kCollective},
 });
 
 // A Python function's range is named as its marker is.
@@ -32,16 +32,16 @@ bool matches_marker(std::string_view marker, std::string_view name) {
 }  // namespace
 
 Role Markers::role_of(std::string_view name, SpanKind kind) const {
-  const Landmark of_operator = name == "record_param_comms" ? Landmark::kCollectiveCall : Landmark::kNone;
-  return {kind == SpanKind::kRange ? landmark_of(name) : of_operator, matches_marker(step, name),
+  const KnownName of_operator = name == "record_param_comms" ? KnownName::kCollectiveCall : KnownName::kNone;
+  return {kind == SpanKind::kRange ? known_name_of(name) : of_operator, matches_marker(step, name),
           matches_marker(inside, name)};
 }
 
-Landmark landmark_of(std::string_view range_name) {
-  for (const auto& [pattern, landmark] : kLandmarks) {
-    if (matches_pattern(pattern, range_name)) return landmark;
+KnownName known_name_of(std::string_view range_name) {
+  for (const auto& [pattern, known_name] : kKnownNames) {
+    if (matches_pattern(pattern, range_name)) return known_name;
   }
-  return Landmark::kNone;
+  return KnownName::kNone;
 }
 
 bool is_compilers_frame(std::string_view file, std::string_view function) {

@@ -14,7 +14,7 @@ constexpr std::string_view kPythonMarkerPrefix = "py:";
 constexpr std::string_view kCompilingPrefix = "torch.compile: ";
 
 // What PyTorch's own ranges say; the last is an operator.
-enum class Landmark : uint8_t {
+enum class KnownName : uint8_t {
   kNone,
   kOptimizer,
   kFetch,
@@ -28,11 +28,11 @@ enum class Landmark : uint8_t {
 class Role {
  public:
   constexpr explicit Role(uint8_t name_flags) : bits_(name_flags & 0x7c) {}
-  constexpr Role(Landmark landmark, bool marks_step, bool marks_inside)
-      : bits_(static_cast<uint8_t>(static_cast<int>(landmark) << 2 | (marks_step ? 32 : 0) |
+  constexpr Role(KnownName known_name, bool marks_step, bool marks_inside)
+      : bits_(static_cast<uint8_t>(static_cast<int>(known_name) << 2 | (marks_step ? 32 : 0) |
                                    (marks_inside ? 64 : 0))) {}
 
-  [[nodiscard]] constexpr Landmark landmark() const { return static_cast<Landmark>(bits_ >> 2 & 7); }
+  [[nodiscard]] constexpr KnownName known_name() const { return static_cast<KnownName>(bits_ >> 2 & 7); }
   [[nodiscard]] constexpr bool marks_step() const { return (bits_ & 32) != 0; }    // it matches STEP
   [[nodiscard]] constexpr bool marks_inside() const { return (bits_ & 64) != 0; }  // it matches inside=
   [[nodiscard]] constexpr uint8_t bits() const { return bits_; }
@@ -49,7 +49,7 @@ struct Markers {
   [[nodiscard]] Role role_of(std::string_view name, SpanKind kind) const;
 };
 
-Landmark landmark_of(std::string_view range_name);
+KnownName known_name_of(std::string_view range_name);
 // Whatever runs under such a frame is torch.compile tracing or tuning, and no work of the model's.
 bool is_compilers_frame(std::string_view file, std::string_view function);
 bool is_valid_marker(std::string_view marker);

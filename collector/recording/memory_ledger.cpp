@@ -122,7 +122,7 @@ void MemoryLedger::count(Device& device, const Block& block, int64_t sign) {
   if (site == nullptr) return;
   if (site->saved_for != device.record->peak_number) {
     site->saved = site->live;
-    publish(site->saved_for, device.record->peak_number);
+    store_release(site->saved_for, device.record->peak_number);
   }
   site->live = {site->live.bytes + sign * block.bytes, site->live.blocks + sign};
 }
@@ -142,7 +142,7 @@ void MemoryLedger::record_change(Device& device, const MemoryReport& report, int
   if (state.allocated > record.peak.allocated ||
       (state.allocated == record.peak.allocated && report.in_window)) {
     record.peak = state;
-    publish(record.peak_number, record.peak_number + 1);
+    store_release(record.peak_number, record.peak_number + 1);
   }
   if (report.recording != nullptr) add_to_slices(record, state);
   if (!report.in_window || report.buffer == nullptr) return;

@@ -25,7 +25,7 @@ class NameTable {
       if (entry == 0) break;
       const NameId id{static_cast<uint32_t>(entry)};
       if (entry >> 32 == hash >> 32 && this->kind(id) == kind &&
-          this->text(id) == text.substr(0, kLongestText)) {
+          this->text(id) == text.substr(0, kMaxTextLength)) {
         return id;
       }
     }

@@ -27,7 +27,7 @@ int RecordingWriter::create(const std::string& folder, const RecordingRoom& room
   file.created = read_ticks(clock);
   file.first_anchor = origin;
   pool_.refresh_anchor();
-  publish(file.magic, kMagic);
+  store_release(file.magic, kMagic);
   return 0;
 }
 
@@ -68,7 +68,7 @@ std::span<SpanStart> RecordingWriter::take_slots() {
   }
   slot_blocks_.emplace_back(reinterpret_cast<SpanStart*>(payload_of(*slot_chunk_) + slot_chunk_->used),
                             kSlots);
-  publish(slot_chunk_->used, slot_chunk_->used + kBytes);
+  store_release(slot_chunk_->used, slot_chunk_->used + kBytes);
   return slot_blocks_.back();
 }
 
@@ -76,8 +76,8 @@ bool RecordingWriter::has_open_operator_except_on(ThreadId thread) {
   const std::lock_guard lock(mutex_);
   return std::ranges::any_of(slot_blocks_, [&](std::span<SpanStart> block) {
     return std::ranges::any_of(block, [&](const SpanStart& slot) {
-      return observe(slot.begin) != Ticks{} && observe(slot.thread) != thread &&
-             names_.kind(observe(slot.name)) == SpanKind::kOperator;
+      return load_acquire(slot.begin) != Ticks{} && load_acquire(slot.thread) != thread &&
+             names_.kind(load_acquire(slot.name)) == SpanKind::kOperator;
     });
   });
 }
@@ -86,13 +86,13 @@ void RecordingWriter::set_rank(RankSource source, int rank, int world_size) {
   if (source <= header().rank_source) return;
   header().rank = rank;
   header().world_size = world_size;
-  publish(header().rank_source, source);
+  store_release(header().rank_source, source);
 }
 
 void RecordingWriter::seal(int exit_status) {
   header().exit_status_plus_one = (static_cast<uint32_t>(exit_status) & 0xff) + 1;
   pool_.refresh_anchor();
-  publish(header().sealed, read_ticks(header().clock));
+  store_release(header().sealed, read_ticks(header().clock));
 }
 
 }  // namespace torchprof

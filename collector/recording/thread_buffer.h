@@ -54,14 +54,14 @@ class ThreadBuffer {
     free_ = span->next_free;
     SpanStart& slot = *span->slot;
     // Another thread may be looking at these two, for operators that are still open.
-    publish(slot.name, name);
-    publish(slot.thread, thread_);
+    store_release(slot.name, name);
+    store_release(slot.thread, thread_);
     slot.sequence_number = details.sequence_number;
     slot.forward_thread = details.forward_thread;
     slot.stack = details.stack;
     slot.inputs = details.inputs;
     slot.cpu_time = kUnknownCpuTime;
-    publish(slot.begin, now());
+    store_release(slot.begin, now());
     return span;
   }
 
@@ -109,7 +109,7 @@ class ThreadBuffer {
   void append_in_full(const SpanStart& start, Ticks end);
 
   void release(OpenSpan& span) {
-    publish(span.slot->begin, Ticks{});
+    store_release(span.slot->begin, Ticks{});
     if (span.owner == this) [[likely]] {
       span.next_free = free_;
       free_ = &span;

@@ -63,15 +63,15 @@ void remove_recording(const std::string& path) {
   if (page != nullptr) munmap(page, sizeof *page);
 }
 
-std::optional<Order> read_order(const ControlPage& page) {
-  const uint64_t changes = observe(page.changes);
-  const Order order = page.order;
+std::optional<ControlCommand> read_order(const ControlPage& page) {
+  const uint64_t changes = load_acquire(page.changes);
+  const ControlCommand order = page.order;
   std::atomic_thread_fence(std::memory_order_acquire);
-  if (changes == 0 || changes % 2 == 1 || observe(page.changes) != changes) return std::nullopt;
+  if (changes == 0 || changes % 2 == 1 || load_acquire(page.changes) != changes) return std::nullopt;
   return order;
 }
 
-int write_order(const std::string& recording_folder, const Order& order) {
+int write_order(const std::string& recording_folder, const ControlCommand& order) {
   const int file = open(control_path(recording_folder).c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW);
   if (file < 0) return errno;
   flock(file, LOCK_EX);
@@ -84,10 +84,10 @@ int write_order(const std::string& recording_folder, const Order& order) {
   const int error = mapping == MAP_FAILED ? errno : 0;
   if (error == 0) {
     auto& page = *static_cast<ControlPage*>(mapping);
-    publish(page.changes, page.changes | 1);
+    store_release(page.changes, page.changes | 1);
     std::atomic_thread_fence(std::memory_order_release);
     page.order = order;
-    publish(page.changes, page.changes + 1);
+    store_release(page.changes, page.changes + 1);
     munmap(mapping, sizeof(ControlPage));
   }
   close(file);

@@ -10,7 +10,7 @@
 
 namespace torchprof {
 
-struct Order {
+struct ControlCommand {
   bool record = false;
   // For steps: the first that no rank had begun when the order was given, so that all take the same ones.
   int64_t first_step = 0;
@@ -20,7 +20,7 @@ struct Order {
 
 struct ControlPage {
   uint64_t changes;  // odd while the order is being written
-  Order order;
+  ControlCommand order;
   uint64_t recorded_bytes;   // see DiskBudget
   uint32_t helpers_refused;  // 1 once a helper has found no room for a recording
 };
@@ -34,9 +34,9 @@ ControlPage* map_control(const std::string& recording_folder);
 // Deletes a recording from outside the job, and takes its bytes off the run's count.
 void remove_recording(const std::string& path);
 // Nothing if there has been no order, or one is half written.
-std::optional<Order> read_order(const ControlPage& page);
+std::optional<ControlCommand> read_order(const ControlPage& page);
 // Returns 0 or an errno.
-int write_order(const std::string& recording_folder, const Order& order);
+int write_order(const std::string& recording_folder, const ControlCommand& order);
 
 // The first bytes of a file of ours, shared. `protection` is as for mmap. Null on failure.
 void* map_start(const std::string& path, size_t bytes, int protection);

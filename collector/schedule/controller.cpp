@@ -16,12 +16,13 @@ bool may_be_operator(const std::string& marker) {
 
 }  // namespace
 
-Conductor::Conductor(RecordingWriter& recording, const Settings& settings, Stagehands stagehands,
-                     const ControlPage& control, const FileHeader* leader)
+ScheduleController::ScheduleController(RecordingWriter& recording, const Settings& settings,
+                                       ScheduleHooks hooks, const ControlPage& control,
+                                       const FileHeader* leader)
     : recording_(recording),
       header_(recording.header()),
       settings_(settings),
-      stagehands_(stagehands),
+      hooks_(hooks),
       clock_(header_.clock),
       step_is_named_(!settings.step.empty()),
       control_(control),
@@ -38,7 +39,7 @@ Conductor::Conductor(RecordingWriter& recording, const Settings& settings, Stage
   poll();
 }
 
-void Conductor::begin(const Mark& mark, SpanKind kind) {
+void ScheduleController::begin(const Mark& mark, SpanKind kind) {
   const std::lock_guard lock(mutex_);
   if (mark.role.marks_step()) step_may_be_operator_ = false;
   if (mark.role.marks_inside()) {
@@ -52,7 +53,7 @@ void Conductor::begin(const Mark& mark, SpanKind kind) {
   update(mark.begin);
 }
 
-void Conductor::end(const Mark& mark) {
+void ScheduleController::end(const Mark& mark) {
   const std::lock_guard lock(mutex_);
   if (mark.role.marks_inside()) --inside_;
   read_cpu_time(mark.ended_elsewhere ? ThreadId::kNone : mark.thread, mark.end);
@@ -60,42 +61,42 @@ void Conductor::end(const Mark& mark) {
   update(mark.end);
 }
 
-void Conductor::poll() {
+void ScheduleController::poll() {
   const std::lock_guard lock(mutex_);
   update(read_ticks(clock_));
 }
 
-void Conductor::finish() {
+void ScheduleController::finish() {
   const std::lock_guard lock(mutex_);
   finished_ = true;
   update(read_ticks(clock_));
-  publish(header_.window_changes, header_.window_changes + 1);
+  store_release(header_.window_changes, header_.window_changes + 1);
 }
 
-void Conductor::need_operators(int change) {
+void ScheduleController::need_operators(int change) {
   const std::lock_guard lock(mutex_);
   operator_needs_ += change;
   switch_operators();
 }
 
-std::vector<TickInterval> Conductor::recent_windows() {
+std::vector<TickInterval> ScheduleController::recent_windows() {
   const std::lock_guard lock(mutex_);
   std::vector<TickInterval> windows(closed_windows_.begin(), closed_windows_.end());
   if (recording()) windows.push_back({header_.window_begin, kNever});
   return windows;
 }
 
-void Conductor::read_cpu_time(ThreadId thread, Ticks now) {
+void ScheduleController::read_cpu_time(ThreadId thread, Ticks now) {
   at_mark_ = {thread, now, system_time(CLOCK_THREAD_CPUTIME_ID)};
 }
 
-void Conductor::step_begins(Ticks begin) {
+void ScheduleController::step_begins(Ticks begin) {
   at_step_begin_ = at_mark_;
   totals_.clear();
   range_totals_.take(begin, totals_);
 }
 
-void Conductor::step_ended(const OpenStep& step, Ticks end, bool whole) {
+void ScheduleController::step_ended(const OpenStep& step, Ticks end, bool whole) {
   const ErrnoGuard guard;
   totals_.clear();
   if (whole) range_totals_.take(end, totals_);
@@ -112,13 +113,13 @@ void Conductor::step_ended(const OpenStep& step, Ticks end, bool whole) {
   if (recording() && step.begin != Ticks{}) retention_.step_recorded(numbering, {step.begin, end});
 }
 
-void Conductor::update(Ticks now) {
+void ScheduleController::update(Ticks now) {
   const ErrnoGuard guard;
   const Nanos time = system_time(CLOCK_MONOTONIC);
   const StepPosition& position = steps_.position();
-  if (const uint64_t orders = observe(control_.changes); orders != orders_seen_) {
-    if (const std::optional<Order> order = read_order(control_)) {
-      plan_.obey(*order, position);
+  if (const uint64_t orders = load_acquire(control_.changes); orders != orders_seen_) {
+    if (const std::optional<ControlCommand> order = read_order(control_)) {
+      plan_.apply(*order, position);
       orders_seen_ = orders;
     }
   }
@@ -127,8 +128,8 @@ void Conductor::update(Ticks now) {
   WindowReason reason = plan_.decide(situation);
   const bool following = follows_leader();
   if (following) {
-    reason = observe(leader_->window);
-    last_window_end_ = std::max(last_window_end_.load(), observe(leader_->last_window_end));
+    reason = load_acquire(leader_->window);
+    last_window_end_ = std::max(last_window_end_.load(), load_acquire(leader_->last_window_end));
   }
   if (settings_.ranks.contains(rank())) {
     gpu_phase_ = next_gpu_phase(gpu_phase_, settings_.schedule, situation, reason, header_.schedule_origin);
@@ -136,9 +137,9 @@ void Conductor::update(Ticks now) {
     reason = WindowReason::kNone;
     gpu_phase_ = GpuPhase::kNotYet;
   }
-  publish(header_.following, following ? leader_->pid : 0);
-  publish(header_.helper_of, is_helper() && !has_markers() ? leader_->pid : 0);
-  publish(header_.helpers_refused, observe(control_.helpers_refused));
+  store_release(header_.following, following ? leader_->pid : 0);
+  store_release(header_.helper_of, is_helper() && !has_markers() ? leader_->pid : 0);
+  store_release(header_.helpers_refused, load_acquire(control_.helpers_refused));
   recording_.pool().retain_as(following ? leader_->retention : header_.retention);
   // A window that ran out while the program was idle ended on time.
   if (reason != header_.window)
@@ -155,24 +156,25 @@ void Conductor::update(Ticks now) {
 }
 
 // Ranks lead themselves, even when the process that started them records too.
-bool Conductor::is_helper() const {
-  if (leader_ == nullptr || observe(header_.rank_source) == RankSource::kProcessGroup) return false;
-  const RankSource leaders = observe(leader_->rank_source);
+bool ScheduleController::is_helper() const {
+  if (leader_ == nullptr || load_acquire(header_.rank_source) == RankSource::kProcessGroup) return false;
+  const RankSource leaders = load_acquire(leader_->rank_source);
   return header_.rank_source == RankSource::kNone || leaders == RankSource::kProcessGroup ||
          (leaders == RankSource::kEnvironment && leader_->rank == header_.rank);
 }
 
-bool Conductor::follows_leader() const {
-  return is_helper() && observe(leader_->leads) != 0 && observe(leader_->sealed) == Ticks{} && !has_markers();
+bool ScheduleController::follows_leader() const {
+  return is_helper() && load_acquire(leader_->leads) != 0 && load_acquire(leader_->sealed) == Ticks{} &&
+         !has_markers();
 }
 
-bool Conductor::has_markers() const {
+bool ScheduleController::has_markers() const {
   return steps_.position().source != StepSource::kNone || has_been_inside_;
 }
 
-int Conductor::rank() const { return observe((is_helper() ? *leader_ : header_).rank); }
+int ScheduleController::rank() const { return load_acquire((is_helper() ? *leader_ : header_).rank); }
 
-void Conductor::change_window(WindowReason reason, Ticks when) {
+void ScheduleController::change_window(WindowReason reason, Ticks when) {
   const WindowReason closing = header_.window;
   when = std::max({when, header_.window_begin, header_.last_window_end});
   if (closing != WindowReason::kNone) {
@@ -184,51 +186,51 @@ void Conductor::change_window(WindowReason reason, Ticks when) {
       closed_windows_[1].begin = closed_windows_[0].begin;
       closed_windows_.pop_front();
     }
-    publish(header_.last_window_end, when);
+    store_release(header_.last_window_end, when);
     last_window_end_ = std::max(last_window_end_.load(), when);
     report_wanted_ |= reason < closing && closing != WindowReason::kProvisional;
   }
   retention_.window_changed(closing, reason, when);
-  publish(header_.window_begin, when);
-  publish(header_.window, reason);
+  store_release(header_.window_begin, when);
+  store_release(header_.window, reason);
   window_open_ = reason != WindowReason::kNone;
-  publish(header_.window_changes, header_.window_changes + 1);
+  store_release(header_.window_changes, header_.window_changes + 1);
   recording_.pool().refresh_anchor();
 }
 
-void Conductor::publish_position() {
+void ScheduleController::publish_position() {
   const StepPosition& position = steps_.position();
   // A helper's ranges repeat too, but they are not the job's steps.
   depth_of_interest_ = is_helper() ? 0 : steps_.depth_of_interest();
-  publish(header_.step_marker, position.marker);
-  publish(header_.step_numbering, position.numbering);
-  publish(header_.step_begin, position.open.empty() ? Ticks{} : position.open.back().begin);
-  publish(header_.steps_begun, position.next);
-  publish(header_.step_source, position.source);
+  store_release(header_.step_marker, position.marker);
+  store_release(header_.step_numbering, position.numbering);
+  store_release(header_.step_begin, position.open.empty() ? Ticks{} : position.open.back().begin);
+  store_release(header_.steps_begun, position.next);
+  store_release(header_.step_source, position.source);
   if (header_.leads == 0 && has_markers()) {
-    publish(header_.leads, 1U);
-    publish(header_.window_changes, header_.window_changes + 1);
+    store_release(header_.leads, 1U);
+    store_release(header_.window_changes, header_.window_changes + 1);
   }
 }
 
-void Conductor::switch_operators() {
+void ScheduleController::switch_operators() {
   const bool looking =
       (step_may_be_operator_ || inside_may_be_operator_ || operator_needs_ > 0) && header_.following == 0;
   const bool wanted = recording() || looking || operator_marker_seen_;
   if (finished_ || operators_watched_ == wanted) return;
   operators_watched_ = wanted;
   ++switches_;
-  stagehands_.watch_operators(wanted);
+  hooks_.watch_operators(wanted);
 }
 
-void Conductor::report_if_due(Nanos now) {
+void ScheduleController::report_if_due(Nanos now) {
   if (now >= next_timed_report_) {
     report_wanted_ |= !is_helper();
     // The flight recorder's window never closes, so its report is renewed each time the job's age doubles.
     const bool flying = settings_.schedule.kind == ScheduleKind::kLast;
     next_timed_report_ = flying ? now + (now - header_.first_anchor.monotonic) : Nanos::max();
   }
-  if (report_wanted_ && !finished_) report_wanted_ = !stagehands_.make_report();
+  if (report_wanted_ && !finished_) report_wanted_ = !hooks_.make_report();
 }
 
 }  // namespace torchprof

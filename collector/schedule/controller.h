@@ -14,18 +14,18 @@
 
 namespace torchprof {
 
-// What the conductor has done for it. These are called with its lock held.
-struct Stagehands {
+// What the controller has done for it. These are called with its lock held.
+struct ScheduleHooks {
   void (*watch_operators)(bool on);
   // Returns false if it cannot yet, and is then asked again later.
   bool (*make_report)();
 };
 
-class Conductor final : private StepSink {
+class ScheduleController final : private StepSink {
  public:
   // `leader` is from find_leader().
-  Conductor(RecordingWriter& recording, const Settings& settings, Stagehands stagehands,
-            const ControlPage& control, const FileHeader* leader);
+  ScheduleController(RecordingWriter& recording, const Settings& settings, ScheduleHooks hooks,
+                     const ControlPage& control, const FileHeader* leader);
 
   // The hot path. `changes()` moves whenever there is news, or operator callbacks have been switched.
   [[nodiscard]] bool recording() const { return window_open_.load(std::memory_order_relaxed); }
@@ -33,7 +33,8 @@ class Conductor final : private StepSink {
     return recording() || span_begin <= last_window_end_.load(std::memory_order_relaxed);
   }
   [[nodiscard]] uint64_t changes() const {
-    return switches_.load(std::memory_order_relaxed) + observe(control_.changes) + observe(*leader_changes_);
+    return switches_.load(std::memory_order_relaxed) + load_acquire(control_.changes) +
+           load_acquire(*leader_changes_);
   }
   [[nodiscard]] bool deadline_passed() const {
     const Ticks deadline = deadline_.load(std::memory_order_relaxed);
@@ -41,9 +42,9 @@ class Conductor final : private StepSink {
   }
   // Whether begin() and end() must hear of this span.
   [[nodiscard]] bool cares_about(Role role, SpanKind kind, uint32_t depth) const {
-    const Landmark landmark = role.landmark();
+    const KnownName known_name = role.known_name();
     if (role.marks_step() || role.marks_inside()) return true;
-    if (landmark != Landmark::kNone) return landmark < Landmark::kCollective && !step_is_named_;
+    if (known_name != KnownName::kNone) return known_name < KnownName::kCollective && !step_is_named_;
     return kind == SpanKind::kRange && depth < depth_of_interest_.load(std::memory_order_relaxed);
   }
 
@@ -59,7 +60,7 @@ class Conductor final : private StepSink {
   [[nodiscard]] GpuPhase gpu_phase() const { return gpu_phase_.load(std::memory_order_relaxed); }
   // The latest windows, oldest first, for events that arrive late. One that is open ends at kNever.
   std::vector<TickInterval> recent_windows();
-  [[nodiscard]] StepSource step_source() const { return observe(header_.step_source); }
+  [[nodiscard]] StepSource step_source() const { return load_acquire(header_.step_source); }
   // They will have to be inferred at rendering, as things stand.
   [[nodiscard]] bool lacks_steps() const {
     return depth_of_interest_.load(std::memory_order_relaxed) == UINT32_MAX;
@@ -86,7 +87,7 @@ class Conductor final : private StepSink {
   RecordingWriter& recording_;
   FileHeader& header_;
   const Settings& settings_;
-  const Stagehands stagehands_;
+  const ScheduleHooks hooks_;
   const ClockKind clock_;
   const bool step_is_named_;
   const ControlPage& control_;

@@ -16,9 +16,9 @@ constexpr ptrdiff_t kMaxCheckedAtEachEnd = 256;
 
 bool has_expired(const TickInterval& life, const Retention& retention) {
   const auto overlaps = [&](const TickInterval& pinned) {
-    return life.begin <= observe(pinned.end) && life.end >= observe(pinned.begin);
+    return life.begin <= load_acquire(pinned.end) && life.end >= load_acquire(pinned.begin);
   };
-  return life.end < observe(retention.expired_before) && !overlaps(retention.manual_window) &&
+  return life.end < load_acquire(retention.expired_before) && !overlaps(retention.manual_window) &&
          std::ranges::none_of(retention.slowest_steps, overlaps);
 }
 
@@ -50,9 +50,9 @@ const FileHeader* find_leader(const std::string& recording_folder) {
     if (name == names.rend()) continue;
     const auto* header = static_cast<const FileHeader*>(
         map_start(path_in(recording_folder, *name), sizeof(FileHeader), PROT_READ));
-    const bool live = header != nullptr && observe(header->magic) == kMagic &&
+    const bool live = header != nullptr && load_acquire(header->magic) == kMagic &&
                       header->birth == process_status(ancestor).birth;
-    if (live && observe(header->following) == 0) return header;
+    if (live && load_acquire(header->following) == 0) return header;
   }
   return nullptr;
 }

@@ -27,14 +27,14 @@ void RetentionPolicy::step_recorded(uint32_t numbering, TickInterval step) {
   if (schedule_.last_steps == 0) return;
   latest_begins_.push_back(step.begin);
   // No recording could hold more steps than this.
-  constexpr int64_t kMostSteps = 1 << 20;
-  if (std::ssize(latest_begins_) > std::min(schedule_.last_steps, kMostSteps)) latest_begins_.pop_front();
+  constexpr int64_t kMaxSteps = 1 << 20;
+  if (std::ssize(latest_begins_) > std::min(schedule_.last_steps, kMaxSteps)) latest_begins_.pop_front();
 }
 
 void RetentionPolicy::advance(const StepPosition& steps, Ticks now, const ClockLine& clock) {
   if (schedule_.kind != ScheduleKind::kLast) return;
   const bool stepless = schedule_.last_steps > 0 && latest_begins_.empty();
-  publish(retention_.most_chunks, stepless ? kOpeningEvents * sizeof(ShortSpan) / kChunkBytes : 0);
+  store_release(retention_.max_chunks, stepless ? kOpeningEvents * sizeof(ShortSpan) / kChunkBytes : 0);
   Ticks oldest{};
   if (schedule_.last_steps == 0) {
     oldest = now + -std::min(clock.tick_count(schedule_.last_time), now - Ticks{});
@@ -43,7 +43,7 @@ void RetentionPolicy::advance(const StepPosition& steps, Ticks now, const ClockL
   }
   // The open step may turn out to be one of the slowest.
   for (const OpenStep& step : steps.open) oldest = std::min(oldest, step.begin);
-  publish(retention_.expired_before, oldest);
+  store_release(retention_.expired_before, oldest);
 }
 
 }  // namespace torchprof

@@ -7,8 +7,8 @@ namespace {
 
 // Gradient accumulation puts this many fetches before the first optimizer's step, at most.
 constexpr int64_t kStepsToSettle = 64;
-constexpr size_t kMostCandidates = 64;
-constexpr size_t kMostOptimizers = 4096;
+constexpr size_t kMaxCandidates = 64;
+constexpr size_t kMaxOptimizers = 4096;
 
 bool contains(const std::vector<uint64_t>& list, uint64_t value) {
   return std::ranges::count(list, value) != 0;
@@ -17,7 +17,7 @@ bool contains(const std::vector<uint64_t>& list, uint64_t value) {
 }  // namespace
 
 void StepFinder::begin(const Mark& mark) {
-  if (!named_ && mark.role.landmark() == Landmark::kFetch) begin_fetch(mark);
+  if (!named_ && mark.role.known_name() == KnownName::kFetch) begin_fetch(mark);
   const StepSource source = call_source(mark);
   // A call inside another on the same thread is part of that step.
   if (source != StepSource::kNone && adopt(source, mark.name) &&
@@ -29,10 +29,10 @@ void StepFinder::begin(const Mark& mark) {
 
 void StepFinder::end(const Mark& mark) {
   std::vector<OpenStep>& open = position_.open;
-  const Landmark landmark = named_ ? Landmark::kRoutine : mark.role.landmark();
-  if (landmark == Landmark::kOptimizer) {
+  const KnownName known_name = named_ ? KnownName::kRoutine : mark.role.known_name();
+  if (known_name == KnownName::kOptimizer) {
     end_optimizer(mark);
-  } else if (landmark == Landmark::kFetch) {
+  } else if (known_name == KnownName::kFetch) {
     if (mark.exhausted && position_.source == StepSource::kFetch && !open.empty()) {
       open.clear();
       --position_.next;
@@ -43,7 +43,7 @@ void StepFinder::end(const Mark& mark) {
     });
     if (step != open.end()) close_step(static_cast<size_t>(step - open.begin()), mark.end);
   }
-  if (landmark == Landmark::kNone && mark.depth < depth_of_interest()) weigh_range(mark);
+  if (known_name == KnownName::kNone && mark.depth < depth_of_interest()) weigh_range(mark);
   settle();
 }
 
@@ -55,7 +55,7 @@ uint32_t StepFinder::depth_of_interest() const {
 // Which sort of marker this is, among those where each call is a step.
 StepSource StepFinder::call_source(const Mark& mark) const {
   if (named_) return mark.role.marks_step() ? StepSource::kNamed : StepSource::kNone;
-  if (mark.role.landmark() == Landmark::kProfilerStep) return StepSource::kProfilerStep;
+  if (mark.role.known_name() == KnownName::kProfilerStep) return StepSource::kProfilerStep;
   const bool chosen = position_.source == StepSource::kRepeatedRange && mark.name == position_.marker;
   return chosen ? StepSource::kRepeatedRange : StepSource::kNone;
 }
@@ -109,7 +109,7 @@ void StepFinder::end_optimizer(const Mark& mark) {
     closer_ = mark.optimizer;
     stepped_first_ = {closer_};
   } else if (position_.next == 2 && !fetched_ && !contains(stepped_first_, mark.optimizer) &&
-             stepped_first_.size() < kMostOptimizers) {
+             stepped_first_.size() < kMaxOptimizers) {
     // A new optimizer straight after the first: step 0 was not over.
     position_.open = {first_step_};
     position_.next = 1;
@@ -126,7 +126,7 @@ void StepFinder::end_optimizer(const Mark& mark) {
   }
   last_optimizer_end_ = mark.end;
   fetched_ = false;
-  if (mark.optimizer != closer_ && stepped_.size() < kMostOptimizers)
+  if (mark.optimizer != closer_ && stepped_.size() < kMaxOptimizers)
     return stepped_.push_back(mark.optimizer);
   stepped_.clear();
   close_step(0, mark.end);
@@ -137,7 +137,7 @@ void StepFinder::end_optimizer(const Mark& mark) {
 void StepFinder::weigh_range(const Mark& mark) {
   const auto find = [this](NameId name) { return std::ranges::find(candidates_, name, &Candidate::name); };
   if (find(mark.name) == candidates_.end()) {
-    if (candidates_.size() == kMostCandidates) {
+    if (candidates_.size() == kMaxCandidates) {
       candidates_.erase(std::ranges::min_element(candidates_, {}, [this](const Candidate& candidate) {
         return std::pair(candidate.name == position_.marker, candidate.total_ticks);
       }));

@@ -8,11 +8,11 @@ namespace {
 using namespace std::chrono_literals;
 
 // The opening window may run this far over, to finish its step.
-constexpr uint64_t kMostOpeningEvents = kOpeningEvents * 5 / 4;
+constexpr uint64_t kMaxOpeningEvents = kOpeningEvents * 5 / 4;
 // The size of each later window in a program without steps.
 constexpr uint64_t kSampleEvents = 100'000;
 // A longer pause between operators is not active time.
-constexpr Nanos kLongestPause = 1s;
+constexpr Nanos kMaxPause = 1s;
 
 // In a wanted step, or in the gap between two.
 template <typename Wanted>
@@ -23,7 +23,7 @@ bool in_wanted_steps(const StepPosition& steps, Wanted wanted) {
 
 }  // namespace
 
-void WindowPlan::obey(const Order& order, const StepPosition& steps) {
+void WindowPlan::apply(const ControlCommand& order, const StepPosition& steps) {
   order_ = order;
   order_->first_step = std::max(order.first_step, steps.next);
 }
@@ -76,12 +76,12 @@ bool WindowPlan::scheduled(const Situation& situation) {
 bool WindowPlan::scheduled_automatically(const Situation& situation) {
   const StepPosition& steps = situation.steps;
   active_time_ +=
-      std::clamp(situation.now - std::exchange(last_decision_, situation.now), Nanos(), kLongestPause);
+      std::clamp(situation.now - std::exchange(last_decision_, situation.now), Nanos(), kMaxPause);
   if (opening_) {
     if (situation.events < kOpeningEvents) return true;
     if (!last_opening_step_) last_opening_step_ = steps.next - 1;
     const bool finishing = std::ranges::count(steps.open, *last_opening_step_, &OpenStep::index) != 0;
-    if (finishing && situation.events < kMostOpeningEvents) return true;
+    if (finishing && situation.events < kMaxOpeningEvents) return true;
     if (finishing) broken_step_ = {steps.numbering, *last_opening_step_};
     opening_ = false;
     next_sample_ = 2 * active_time_;

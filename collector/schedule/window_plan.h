@@ -23,7 +23,7 @@ class WindowPlan {
   WindowPlan(const Schedule& schedule, Nanos origin)
       : schedule_(schedule), origin_(origin), last_decision_(origin) {}
 
-  void obey(const Order& order, const StepPosition& steps);
+  void apply(const ControlCommand& order, const StepPosition& steps);
   WindowReason decide(const Situation& situation);
   // When the last decision runs out by the clock, or Nanos::max().
   [[nodiscard]] Nanos deadline() const { return deadline_; }
@@ -38,7 +38,7 @@ class WindowPlan {
   const Schedule& schedule_;
   Nanos origin_;
   Nanos deadline_ = Nanos::max();
-  std::optional<Order> order_;
+  std::optional<ControlCommand> order_;
 
   // The `auto` schedule.
   bool opening_ = true;

@@ -55,8 +55,8 @@ void diff(const DiffOptions& options) {
   const std::optional<double> limit = parse_limit(options.fail_over);
   const bool html = wants_html(options);
   check_output(options);
-  const Side before = describe_side(open_source({options.before}));
-  const Comparison comparison = compare(before, describe_side(open_source({options.after})));
+  const Side before = describe_side(open_input({options.before}));
+  const Comparison comparison = compare(before, describe_side(open_input({options.after})));
   write_output(html ? comparison_page(comparison) : comparison_text(comparison), options.output);
   for (const StepChange& step : comparison.steps) {
     if (limit && step.surely_slower > *limit) {

@@ -9,7 +9,7 @@ namespace torchprof::inspector {
 namespace {
 
 namespace fs = std::filesystem;
-constexpr size_t kMostNotices = 5;
+constexpr size_t kMaxNotices = 5;
 
 Format choose_format(const InspectOptions& options) {
   if (!options.format.empty()) return Format(choose("--format", options.format, {"table", "csv", "json"}));
@@ -55,9 +55,9 @@ void put_name_first(InspectOptions& options) {
 }
 
 void show_notices(const std::vector<std::string>& notices) {
-  for (size_t i = 0; i < std::min(notices.size(), kMostNotices); ++i) complain(notices[i]);
-  if (notices.size() > kMostNotices)
-    complain("and " + std::to_string(notices.size() - kMostNotices) + " more notices");
+  for (size_t i = 0; i < std::min(notices.size(), kMaxNotices); ++i) complain(notices[i]);
+  if (notices.size() > kMaxNotices)
+    complain("and " + std::to_string(notices.size() - kMaxNotices) + " more notices");
 }
 
 int answer(Question question, InspectOptions options) {

@@ -58,7 +58,7 @@ void serve(const ServeOptions& options) {
       "  Open:                  http://127.0.0.1:{0}/\n"
       "  From another machine:  ssh -N -L {0}:127.0.0.1:{0} {2}\n"
       "  TensorBoard:           tensorboard --logdir {3}\n",
-      site.port(), printable(report.subject()), shell_word(this_login()), shell_word(report.traces()));
+      site.port(), printable(report.context()), shell_word(this_login()), shell_word(report.traces()));
   fflush(stdout);
   int signal = 0;
   sigwait(&stopping, &signal);

@@ -13,13 +13,13 @@
 
 namespace torchprof {
 
-void steer(bool record, const SteeringOptions& options) {
+void start_or_stop(bool record, const StartStopOptions& options) {
   if (options.steps && (*options.steps < 1 || *options.steps > 1'000'000'000))
     throw UsageError("--steps takes a number from 1 to a billion");
   if (options.seconds && !(*options.seconds > 0 && *options.seconds <= 1e8))
     throw UsageError("--seconds takes a positive number, up to 1e8");
   const RunFolder run = list_run(find_run(options.path));
-  Order order{.record = record, .step_count = options.steps.value_or(0)};
+  ControlCommand order{.record = record, .step_count = options.steps.value_or(0)};
   std::set<std::string> folders;
   std::set<std::string> other_hosts(run.unseen_hosts.begin(), run.unseen_hosts.end());
   bool has_steps = false;
@@ -43,8 +43,9 @@ void steer(bool record, const SteeringOptions& options) {
   for (const std::string& folder : folders) {
     const int error = write_order(folder, order);
     if (error == EACCES)
-      throw std::runtime_error("only the user who started " + run.path.string() + " can steer it");
-    if (error != 0) throw std::runtime_error("cannot steer " + run.path.string() + ": " + error_text(error));
+      throw std::runtime_error("only the user who started " + run.path.string() + " can start or stop its recording");
+    if (error != 0)
+      throw std::runtime_error("cannot start or stop the recording of " + run.path.string() + ": " + error_text(error));
   }
   fmt::print("{} {} {}\n", printable(run.path.filename().string()), record ? "records" : "does not record",
              extent);

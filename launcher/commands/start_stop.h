@@ -7,12 +7,12 @@
 
 namespace torchprof {
 
-struct SteeringOptions {
+struct StartStopOptions {
   std::string path;
   std::optional<int64_t> steps;
   std::optional<double> seconds;
 };
 
-void steer(bool record, const SteeringOptions& options);
+void start_or_stop(bool record, const StartStopOptions& options);
 
 }  // namespace torchprof

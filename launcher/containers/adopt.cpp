@@ -21,9 +21,9 @@ void make_own(const fs::path& file) {
   if (lchown(file.c_str(), geteuid(), getegid()) == 0) return;
   try {
     const OpenFile original(file, O_RDONLY | O_NOFOLLOW);
-    const DraftFile copy(file);
+    const AtomicFile copy(file);
     copy.file().append_all_of(original);
-    copy.publish();
+    copy.commit();
   } catch (const std::system_error& error) {
     complain(file.string() + " still belongs to the container's user: " + error.code().message());
   }
@@ -31,8 +31,8 @@ void make_own(const fs::path& file) {
 
 // For those in a spool, and those that the container's umask hides from us.
 void fetch_through_engine(const fs::path& run, const Container& container, const std::string& run_inside) {
-  const Workshop workshop(run);
-  const fs::path copies = workshop.new_folder("recording");
+  const StagingFolder staging(run);
+  const fs::path copies = staging.new_folder("recording");
   const std::string failure = fetch_recordings(container, recording_folder(run_inside), copies);
   if (!failure.empty()) complain("cannot copy the recordings from " + container.name + ": " + failure);
   for (const std::string& name : names_in_folder(copies)) {

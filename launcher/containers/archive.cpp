@@ -9,7 +9,7 @@ namespace torchprof {
 namespace {
 
 constexpr size_t kBlock = 512;
-constexpr size_t kMostExtensionBytes = 1 << 20;
+constexpr size_t kMaxExtensionBytes = 1 << 20;
 constexpr uint64_t kLatestSecond = uint64_t{1} << 33;
 
 // Of a header, as POSIX lays it out.
@@ -95,7 +95,7 @@ std::optional<Member> Archive::next() {
     stream_.read(std::exchange(padding_, 0));
     const std::string header = stream_.read(kBlock);
     if (header.find_first_not_of('\0') == std::string::npos) {
-      stream_.read(kMostExtensionBytes);  // the zeros that end it, so that the client can finish
+      stream_.read(kMaxExtensionBytes);  // the zeros that end it, so that the client can finish
       return std::nullopt;
     }
     if (header.size() < kBlock) throw BrokenArchive("the archive is cut short");
@@ -108,9 +108,9 @@ std::optional<Member> Archive::next() {
     }
     begin_member(number_in(header, kSize));
     if (type == 'x') {
-      add_records(text(kMostExtensionBytes), extensions);
+      add_records(text(kMaxExtensionBytes), extensions);
     } else {
-      extensions[type == 'L' ? "path" : "linkpath"] = until_zero(text(kMostExtensionBytes));
+      extensions[type == 'L' ? "path" : "linkpath"] = until_zero(text(kMaxExtensionBytes));
     }
   }
 }

@@ -26,7 +26,7 @@ struct BrokenArchive : std::runtime_error {
 // Its methods throw BrokenArchive.
 class Archive {
  public:
-  explicit Archive(Reply& stream) : stream_(stream) {}
+  explicit Archive(Subprocess& stream) : stream_(stream) {}
 
   // Skips what is left of the member before.
   std::optional<Member> next();
@@ -38,7 +38,7 @@ class Archive {
  private:
   void begin_member(uint64_t size);
 
-  Reply& stream_;
+  Subprocess& stream_;
   uint64_t unread_ = 0;
   size_t padding_ = 0;
 };

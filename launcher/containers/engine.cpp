@@ -13,7 +13,7 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kMostAnswerBytes = 16 << 20;
+constexpr size_t kMaxAnswerBytes = 16 << 20;
 
 bool is_installed(const std::string& program) {
   return std::ranges::any_of(split(variable("PATH"), ':'), [&](std::string_view folder) {
@@ -52,9 +52,9 @@ class Description : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Descr
 
 }  // namespace
 
-Answer ask(const std::string& engine, const Words& words, Reply::Errors errors) {
-  Reply reply(engine, words, errors);
-  return {reply.read(kMostAnswerBytes), reply.finish()};
+Answer ask(const std::string& engine, const Words& words, Subprocess::Errors errors) {
+  Subprocess reply(engine, words, errors);
+  return {reply.read(kMaxAnswerBytes), reply.finish()};
 }
 
 std::string Container::variable(std::string_view wanted) const {

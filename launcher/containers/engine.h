@@ -15,7 +15,8 @@ struct Answer {
   std::string failure;  // empty if all went well
 };
 
-Answer ask(const std::string& engine, const Words& words, Reply::Errors errors = Reply::Errors::kKept);
+Answer ask(const std::string& engine, const Words& words,
+           Subprocess::Errors errors = Subprocess::Errors::kKept);
 
 struct Container {
   std::string engine;

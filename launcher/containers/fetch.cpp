@@ -14,8 +14,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kMostLinks = 16;
-constexpr int kMostAttempts = 10;
+constexpr int kMaxLinks = 16;
+constexpr int kMaxAttempts = 10;
 
 void visit_folder(Archive& archive, std::string folder, const Visitor& visit) {
   if (!folder.ends_with('/')) folder += '/';
@@ -29,8 +29,8 @@ void visit_folder(Archive& archive, std::string folder, const Visitor& visit) {
 // Podman follows a link at the end of `path`. Docker gives the link itself, unless given a flag that podman
 // lacks.
 std::string visit_path(const Container& container, std::string path, bool folders, const Visitor& visit) {
-  for (int links = 0; links < kMostLinks; ++links) {
-    Reply reply(container.engine, {"cp", container.id + ":" + path, "-"});
+  for (int links = 0; links < kMaxLinks; ++links) {
+    Subprocess reply(container.engine, {"cp", container.id + ":" + path, "-"});
     Archive archive(reply);
     try {
       std::optional<Member> first = archive.next();
@@ -72,7 +72,7 @@ class Gatherer {
       });
       if (failure.empty() || (container_.running && gather_with_tools(folder))) return {};
       if (!began) return failure;
-      if (!container_.running || attempt == kMostAttempts)
+      if (!container_.running || attempt == kMaxAttempts)
         throw std::runtime_error(
             fmt::format("cannot copy all of {} from {}: {}", folder, container_.name, failure));
     }
@@ -93,15 +93,15 @@ class Gatherer {
     for (const std::string_view path : split(listing.text, '\0')) {
       const std::string name(base_name(path));
       if (!is_recording(name) && !name.ends_with(kSpoolSuffix)) continue;
-      Reply reply(container_.engine, container_.exec({"cat", fs::path(folder) / name}));
+      Subprocess reply(container_.engine, container_.exec({"cat", fs::path(folder) / name}));
       if (!is_recording(name)) {
         spools_.insert(reply.read(PATH_MAX));
         continue;
       }
-      const DraftFile copy(into_ / name);
+      const AtomicFile copy(into_ / name);
       for (std::string piece; !(piece = reply.read(1 << 20)).empty();) copy.append(piece);
       if (!reply.finish().empty()) return false;
-      copy.publish();
+      copy.commit();
     }
     return true;
   }
@@ -113,19 +113,19 @@ class Gatherer {
 
 }  // namespace
 
-Workshop::Workshop(const fs::path& home) {
+StagingFolder::StagingFolder(const fs::path& home) {
   std::error_code error;
   if (fs::create_directories(home, error)) made_home_ = home;
   if (error) throw std::runtime_error("cannot write in " + home.string() + ": " + error.message());
   folder_.emplace(".fetching", home);
 }
 
-Workshop::~Workshop() {
+StagingFolder::~StagingFolder() {
   folder_.reset();
   if (!made_home_.empty()) rmdir(made_home_.c_str());
 }
 
-fs::path Workshop::new_folder(const std::string& name) const {
+fs::path StagingFolder::new_folder(const std::string& name) const {
   fs::path path = folder_->path() / name;
   fs::remove_all(path);
   fs::create_directories(path);
@@ -141,9 +141,9 @@ void visit_file(const Container& container, const std::string& path, const Visit
 }
 
 void save(Archive& archive, const fs::path& target) {
-  const DraftFile copy(target);
+  const AtomicFile copy(target);
   archive.read([&](std::string_view piece) { copy.append(piece); });
-  copy.publish();
+  copy.commit();
 }
 
 std::string fetch_recordings(const Container& container, const std::string& folder, const fs::path& into) {

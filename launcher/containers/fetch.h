@@ -12,12 +12,12 @@
 namespace torchprof {
 
 // A hidden folder in `home`, for downloads that are then moved into place. A failure leaves nothing behind.
-class Workshop {
+class StagingFolder {
  public:
-  explicit Workshop(const std::filesystem::path& home);
-  Workshop(const Workshop&) = delete;
-  Workshop& operator=(const Workshop&) = delete;
-  ~Workshop();
+  explicit StagingFolder(const std::filesystem::path& home);
+  StagingFolder(const StagingFolder&) = delete;
+  StagingFolder& operator=(const StagingFolder&) = delete;
+  ~StagingFolder();
 
   [[nodiscard]] std::filesystem::path new_folder(const std::string& name) const;
 

@@ -60,7 +60,7 @@ void make_report(const Launch& launch, const std::optional<Container>& container
 }
 
 void conclude(const Launch& launch, const std::optional<Container>& container, bool failed) {
-  const int status = do_apart([&] {
+  const int status = run_in_child([&] {
     unblock_signals();
     return status_of([&] { return make_report(launch, container, failed), 0; });
   });

@@ -10,7 +10,7 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kMostLibcBytes = 64 << 20;
+constexpr size_t kMaxLibcBytes = 64 << 20;
 constexpr auto kLibcFolders = std::to_array<std::string_view>(
     {"/usr/lib/x86_64-linux-gnu", "/lib/x86_64-linux-gnu", "/usr/lib64", "/lib64", "/usr/lib", "/lib"});
 constexpr const char* kMuslLoader = "/lib/ld-musl-x86_64.so.1";
@@ -57,7 +57,7 @@ std::string libc_problem(const Container& container, const std::string& library)
   for (const std::string_view folder : kLibcFolders) {
     int found = 0;
     visit_file(container, std::string(folder) + "/libc.so.6", [&](const Member&, Archive& archive) {
-      const std::string libc = archive.text(kMostLibcBytes);
+      const std::string libc = archive.text(kMaxLibcBytes);
       if (is_for_this_machine(libc)) found = highest_number(libc, " release version 2.");
     });
     if (found > 0) return found >= needed ? "" : fmt::format("has glibc 2.{}{}", found, need);

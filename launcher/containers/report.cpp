@@ -45,15 +45,15 @@ void move_into_place(const fs::path& recordings, const fs::path& folder) {
 }
 
 // Returns false if there is no run in `path`.
-bool report_on_run(const Container& container, const std::string& path, const Workshop& workshop,
+bool report_on_run(const Container& container, const std::string& path, const StagingFolder& staging,
                    const fs::path& folder) {
   const std::string inside = recording_folder(path);
-  const fs::path recordings = workshop.new_folder("recording");
+  const fs::path recordings = staging.new_folder("recording");
   const Snapshot snapshot;
   if (!fetch_recordings(container, inside, recordings).empty() || fs::is_empty(recordings)) return false;
   move_into_place(recordings, folder);
   RunFolder run = list_run(folder);
-  snapshot.settle(container, inside, workshop.new_folder("later"), run);
+  snapshot.settle(container, inside, staging.new_folder("later"), run);
   fetch_sources(container, run);
   const Source source = open_run(run);
   const Settings settings = with_environment(source.settings);
@@ -69,10 +69,10 @@ bool may_be_trace(const fs::path& name) {
          (file.ends_with(".json") || file.ends_with(".gz"));
 }
 
-void report_on_traces(const Container& container, const std::string& path, const Workshop& workshop,
+void report_on_traces(const Container& container, const std::string& path, const StagingFolder& staging,
                       const std::string& output) {
   // The report is named after it.
-  const fs::path copy = workshop.new_folder("traces") / base_name(path);
+  const fs::path copy = staging.new_folder("traces") / base_name(path);
   const std::string failure = visit_files(container, path, [&](const Member& member, Archive& archive) {
     if (member.name.empty()) return save(archive, copy);
     if (!may_be_trace(member.name)) return;
@@ -106,9 +106,9 @@ void report_on_container(const std::string& engine, const FetchOptions& options)
                               ? home
                               : home / fmt::format("{:%Y%m%d-%H%M%S}-{}-{}", fmt::gmtime(time(nullptr)),
                                                    file_name_part(container.name.substr(0, 40)), getpid());
-  const Workshop workshop(home);
+  const StagingFolder staging(home);
   for (const std::string& candidate : {path, path + "/latest"}) {
-    if (!report_on_run(container, candidate, workshop, folder)) continue;
+    if (!report_on_run(container, candidate, staging, folder)) continue;
     if (options.output.empty()) mark_latest(folder);
     return;
   }
@@ -117,7 +117,7 @@ void report_on_container(const std::string& engine, const FetchOptions& options)
         "{} has no recording in {}; name a run's folder or torch.profiler's traces, after the container",
         container.name, path));
   }
-  report_on_traces(container, path, workshop, options.output);
+  report_on_traces(container, path, staging, options.output);
 }
 
 }  // namespace torchprof

@@ -66,7 +66,7 @@ Container examine(const std::string& engine, const Words& options, const std::st
                   const std::string& library) {
   const Answer made =
       ask(engine, joined({{"create", "--network=none", "--entrypoint=/none"}, options, {image}}),
-          Reply::Errors::kShown);
+          Subprocess::Errors::kShown);
   if (!made.failure.empty()) throw Obstacle("cannot look into " + image);
   sigset_t all;
   sigset_t before;

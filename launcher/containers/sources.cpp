@@ -13,9 +13,9 @@ namespace torchprof {
 namespace {
 
 // Each costs a call of the engine.
-constexpr size_t kMostFiles = 100;
-constexpr uint64_t kMostSourceBytes = 4 << 20;
-constexpr uint64_t kMostProgramBytes = 1 << 30;
+constexpr size_t kMaxFiles = 100;
+constexpr uint64_t kMaxSourceBytes = 4 << 20;
+constexpr uint64_t kMaxProgramBytes = 1 << 30;
 
 struct NamedFiles {
   std::map<std::string, size_t> sources;               // with the number of frames in each
@@ -59,7 +59,7 @@ void fetch_sources(const Container& container, const RunFolder& run) {
   const std::filesystem::path copies = copies_folder(run.path);
   size_t asked = 0;
   const auto fetch = [&](const std::string& file, uint64_t most_bytes) {
-    if (!file.starts_with('/') || ++asked > kMostFiles) return;
+    if (!file.starts_with('/') || ++asked > kMaxFiles) return;
     std::filesystem::remove(copy_of(copies, file));
     bool found = false;
     visit_file(container, file, [&](const Member& member, Archive& archive) {
@@ -72,7 +72,7 @@ void fetch_sources(const Container& container, const RunFolder& run) {
   };
 
   for (const auto& [program, addresses] : files.programs) {
-    fetch(program, kMostProgramBytes);
+    fetch(program, kMaxProgramBytes);
     std::vector<std::string> notices;  // the renderer gives them
     for (const auto& [address, frames] :
          look_up_symbols(copy_of(copies, program), addresses, Nanos::max(), notices)) {
@@ -83,7 +83,7 @@ void fetch_sources(const Container& container, const RunFolder& run) {
   }
   std::multimap<size_t, std::string, std::greater<>> by_use;
   for (const auto& [file, frames] : files.sources) by_use.emplace(frames, file);
-  for (const auto& [frames, file] : by_use) fetch(file, kMostSourceBytes);
+  for (const auto& [frames, file] : by_use) fetch(file, kMaxSourceBytes);
 }
 
 }  // namespace torchprof

@@ -37,7 +37,7 @@ ChainFinder::ChainFinder(const Selection& selection, const ProcessSelection& par
     : selection_(selection), part_(part), is_step_(selection.profile.names) {
   const Names& names = selection.profile.names;
   for (uint32_t i = 0; i < names.size(); ++i)
-    is_step_[NameIndex{i}] = landmark_of(names[NameIndex{i}].text) == Landmark::kProfilerStep ? 1 : 0;
+    is_step_[NameIndex{i}] = known_name_of(names[NameIndex{i}].text) == KnownName::kProfilerStep ? 1 : 0;
   for (const auto& [forward, backward] : part.process().links) {
     const Span& span = part.process().span(backward);
     forwards_[&span] = forward;

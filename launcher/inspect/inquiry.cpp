@@ -10,10 +10,10 @@
 namespace torchprof::inspector {
 namespace {
 
-constexpr size_t kMostCandidates = 30;
-constexpr size_t kMostNameWidth = 200;
-constexpr size_t kMostStretches = 30;
-constexpr int kMostRanks = 1 << 22;
+constexpr size_t kMaxCandidates = 30;
+constexpr size_t kMaxNameWidth = 200;
+constexpr size_t kMaxStretches = 30;
+constexpr int kMaxRanks = 1 << 22;
 
 RankSet parse_numbers(const std::string& flag, const std::string& text) {
   if (const std::optional<RankSet> set = RankSet::parse(text)) return *set;
@@ -29,8 +29,8 @@ std::string named(std::string_view noun, const std::set<int64_t>& numbers) {
     for (++at; at != numbers.end() && *at == last + 1; ++at) ++last;
     stretches.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
   }
-  if (stretches.size() > kMostStretches) {
-    stretches.erase(stretches.begin() + kMostStretches - 1, stretches.end() - 1);
+  if (stretches.size() > kMaxStretches) {
+    stretches.erase(stretches.begin() + kMaxStretches - 1, stretches.end() - 1);
     stretches.insert(stretches.end() - 1, "...");
   }
   return fmt::format("{}{} {}", noun, numbers.size() == 1 ? "" : "s", fmt::join(stretches, ","));
@@ -42,10 +42,10 @@ NoMatch::NoMatch(const std::string& sentence, const Candidates& candidates) : st
   std::vector<std::pair<Nanos, std::string_view>> order;
   for (const auto& [name, time] : candidates) order.emplace_back(-time, name);
   std::ranges::sort(order);
-  for (size_t i = 0; i < std::min(order.size(), kMostCandidates); ++i)
-    existing.push_back(readable_name(order[i].second, kMostNameWidth));
-  if (order.size() > kMostCandidates)
-    existing.push_back(fmt::format("... and {} that took less time", order.size() - kMostCandidates));
+  for (size_t i = 0; i < std::min(order.size(), kMaxCandidates); ++i)
+    existing.push_back(readable_name(order[i].second, kMaxNameWidth));
+  if (order.size() > kMaxCandidates)
+    existing.push_back(fmt::format("... and {} that took less time", order.size() - kMaxCandidates));
 }
 
 Inquiry::Inquiry(const InspectOptions& options) : options_(options), ranks_text_(options.ranks) {
@@ -65,7 +65,7 @@ void Inquiry::add_notice(const std::string& notice) {
 }
 
 void Inquiry::each_rank(const Visit& visit) {
-  source_ = open_source(options_.paths);
+  source_ = open_input(options_.paths);
   for (const std::string& notice : source_.notices) add_notice(notice);
   load_wanted_ranks(visit);
   if (visited_.empty()) explain_no_match();
@@ -81,8 +81,8 @@ void Inquiry::load_wanted_ranks(const Visit& visit) {
   int least = 0;  // that the rank at `next` can be
   for (size_t next = 0; next < count;) {
     int wanted = least;
-    while (wanted < kMostRanks && !ranks_.contains(wanted)) ++wanted;
-    if (wanted == kMostRanks) return;
+    while (wanted < kMaxRanks && !ranks_.contains(wanted)) ++wanted;
+    if (wanted == kMaxRanks) return;
     const size_t position = may_skip ? std::min(next + static_cast<size_t>(wanted - least), count - 1) : next;
     const Profile profile = source_.ranks[position]();
     loaded_[position] = profile.rank;
@@ -92,7 +92,7 @@ void Inquiry::load_wanted_ranks(const Visit& visit) {
     }
     if (ranks_.contains(profile.rank)) select(profile, visit);
     next = position + 1;
-    least = std::min(profile.rank, kMostRanks - 2) + 1;
+    least = std::min(profile.rank, kMaxRanks - 2) + 1;
   }
 }
 

@@ -84,7 +84,7 @@ void Listing::add_ranges(const Selection& selection) {
   }
   const size_t first = ranges.size();
   for (const auto& [label, figures] : tallies.rows) {
-    if (label.kind != "range" || landmark_of(label.name) == Landmark::kProfilerStep) continue;
+    if (label.kind != "range" || known_name_of(label.name) == KnownName::kProfilerStep) continue;
     ranges.push_back({int64_t{profile.rank}, figures.count, figures.total,
                       known_if(figures.count > 0, figures.total / std::max<int64_t>(figures.count, 1)),
                       known_if(tallies.has_gpu_data, figures.device_total), label.name});

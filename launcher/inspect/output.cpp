@@ -14,8 +14,8 @@ namespace {
 namespace fs = std::filesystem;
 constexpr size_t kBufferBytes = 1 << 16;
 constexpr size_t kUsualTerminalWidth = 120;
-constexpr size_t kLeastNameWidth = 40;
-constexpr size_t kMostPadding = 60;  // one long cell is not to push every row's later ones off the screen
+constexpr size_t kMinNameWidth = 40;
+constexpr size_t kMaxPadding = 60;  // one long cell is not to push every row's later ones off the screen
 
 size_t width_of(std::string_view text) {
   return static_cast<size_t>(std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; }));
@@ -112,7 +112,7 @@ std::vector<Layout> lay_out(const Table& table, bool with_headings) {
   each_row(table, [&](const Row& row) {
     for (Layout& layout : layouts) {
       const Cell& cell = row[layout.column];
-      layout.width = std::max(layout.width, std::min(width_of(for_people(cell)), kMostPadding));
+      layout.width = std::max(layout.width, std::min(width_of(for_people(cell)), kMaxPadding));
       layout.is_text |= std::holds_alternative<std::string>(cell);
       layout.has_values |= !std::holds_alternative<std::monostate>(cell);
     }
@@ -176,8 +176,8 @@ void Output::write_aligned(const Table& table, bool with_headings) {
       line += "  ";
       if (with_headings && terminal_width_ != 0 && &layout == &layouts.back()) {
         const size_t room = terminal_width_ - std::min(terminal_width_, width_of(line));
-        if (width_of(text) > std::max(room, kLeastNameWidth))
-          text = readable_name(text, std::max(room, kLeastNameWidth) - 3);
+        if (width_of(text) > std::max(room, kMinNameWidth))
+          text = readable_name(text, std::max(room, kMinNameWidth) - 3);
       }
       line += layout.is_text ? text + padding : padding + text;
     }
@@ -242,7 +242,7 @@ void Output::flush() {
       if (!device_) device_ = std::make_unique<OpenFile>(path_, O_WRONLY);
       device_->append(pending_);
     } else {
-      if (!draft_) draft_ = std::make_unique<DraftFile>(fs::weakly_canonical(fs::absolute(path_)));
+      if (!draft_) draft_ = std::make_unique<AtomicFile>(fs::weakly_canonical(fs::absolute(path_)));
       draft_->append(pending_);
     }
   } catch (const std::system_error& error) {
@@ -255,7 +255,7 @@ void Output::flush() {
 
 void Output::finish() {
   flush();
-  if (draft_) draft_->publish();
+  if (draft_) draft_->commit();
 }
 
 std::string json_members(const std::vector<Column>& columns, const Row& row) {

@@ -12,7 +12,7 @@
 #include "collector/base/clock.h"
 
 namespace torchprof {
-class DraftFile;
+class AtomicFile;
 class OpenFile;
 }  // namespace torchprof
 
@@ -84,7 +84,7 @@ class Output {
   std::string path_;
   size_t terminal_width_ = 0;  // 0 if it is no terminal
   std::string pending_;
-  std::unique_ptr<DraftFile> draft_;
+  std::unique_ptr<AtomicFile> draft_;
   std::unique_ptr<OpenFile> device_;  // such as /dev/null or a named pipe, which must not be replaced
 };
 

@@ -9,7 +9,7 @@
 namespace torchprof::inspector {
 namespace {
 
-constexpr size_t kMostTensorsShown = 4;  // of a list
+constexpr size_t kMaxTensorsShown = 4;  // of a list
 
 // One rank's rows, each found by a number, so that a label is spelt out only once.
 template <typename Entry>
@@ -278,10 +278,10 @@ std::string describe_inputs(const Inputs& inputs) {
   std::vector<std::string> parts;
   for (const Input& input : inputs) {
     std::vector<std::string> tensors;
-    for (size_t i = 0; i < std::min(input.tensors.size(), kMostTensorsShown); ++i)
+    for (size_t i = 0; i < std::min(input.tensors.size(), kMaxTensorsShown); ++i)
       tensors.push_back(describe_tensor(input.tensors[i]));
-    if (input.tensors.size() > kMostTensorsShown)
-      tensors.push_back(fmt::format("{} more", input.tensors.size() - kMostTensorsShown));
+    if (input.tensors.size() > kMaxTensorsShown)
+      tensors.push_back(fmt::format("{} more", input.tensors.size() - kMaxTensorsShown));
     if (input.kind == Input::Kind::kTensorList) {
       parts.push_back(tensors.empty() ? "(...)" : fmt::format("({})", fmt::join(tensors, ", ")));
     } else if (!tensors.empty()) {

@@ -23,8 +23,8 @@ constexpr int kAttempts = 5;
 
 // Every rank asks at the end of a window. One publishes, one waits to send what is newest by then, and the
 // rest have nothing to add.
-bool wait_for_turn(const OpenFile& turn, const fs::path& workshop, bool job_goes_on) {
-  const OpenFile queue(workshop / "queue", O_RDWR | O_CREAT);
+bool wait_for_turn(const OpenFile& turn, const fs::path& staging, bool job_goes_on) {
+  const OpenFile queue(staging / "queue", O_RDWR | O_CREAT);
   const auto is_taken = [](const OpenFile& file) {
     return flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
   };
@@ -154,11 +154,11 @@ void publish(const Publication& publication) {
       throw std::runtime_error(
           "this kind of task does not say where its report goes, so set TORCHPROF_PUBLISH");
     if (std::error_code missing; !is_uri(page) && fs::equivalent(page, local, missing)) return;
-    const fs::path workshop = publication.folder / (".publishing-" + host_name());
-    fs::create_directories(workshop);
-    const OpenFile turn(workshop / "turn", O_RDWR | O_CREAT);
-    if (wait_for_turn(turn, workshop, publication.job_goes_on))
-      Publisher(publication, workshop / "scratch").publish();
+    const fs::path staging = publication.folder / (".publishing-" + host_name());
+    fs::create_directories(staging);
+    const OpenFile turn(staging / "turn", O_RDWR | O_CREAT);
+    if (wait_for_turn(turn, staging, publication.job_goes_on))
+      Publisher(publication, staging / "scratch").publish();
   } catch (const std::exception& error) {
     throw std::runtime_error(fmt::format("the report could not be published{}: {}. It is kept in {}",
                                          page.empty() ? "" : " to " + page, error.what(), local.string()));

@@ -26,9 +26,9 @@ template <typename Fill>
 bool write_whole(const fs::path& path, Fill fill) {
   return on_disk([&] {
     fs::create_directories(path.parent_path());
-    const DraftFile draft(path);
+    const AtomicFile draft(path);
     if (!fill(draft)) return false;
-    draft.publish();
+    draft.commit();
     return true;
   });
 }
@@ -50,7 +50,7 @@ Store::Store(const Destination& destination, fs::path scratch)
 }
 
 Store::~Store() {
-  courier_.reset();
+  client_.reset();
   std::error_code ignored;
   fs::remove_all(scratch_, ignored);
 }
@@ -64,7 +64,7 @@ std::optional<std::string> Store::fetch(const std::string& place) {
 bool Store::replace(const std::string& place, const std::optional<std::string>& fetched,
                     std::string_view page) {
   if (is_uri(place)) return courier().ask("replace", place, stage(page));
-  return write_whole(place, [&](const DraftFile& draft) {
+  return write_whole(place, [&](const AtomicFile& draft) {
     draft.append(page);
     return read_if_there(place) == fetched;
   });
@@ -77,7 +77,7 @@ void Store::upload(const fs::path& file, const std::string& place) {
     courier().ask("upload", place, file);
     return;
   }
-  write_whole(place, [&](const DraftFile& draft) {
+  write_whole(place, [&](const AtomicFile& draft) {
     const OpenFile original(file, O_RDONLY);
     std::string block(1 << 20, '\0');
     for (size_t offset = 0, got = 0; (got = original.read_at(offset, block.data(), block.size())) > 0;
@@ -88,7 +88,7 @@ void Store::upload(const fs::path& file, const std::string& place) {
   });
 }
 
-Courier& Store::courier() { return courier_ ? *courier_ : courier_.emplace(destination_, scratch_); }
+StoreClient& Store::courier() { return client_ ? *client_ : client_.emplace(destination_, scratch_); }
 
 fs::path Store::stage(std::string_view page) const {
   fs::path file = scratch_ / "page.html";

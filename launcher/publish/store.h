@@ -25,12 +25,12 @@ class Store {
   void upload(const std::filesystem::path& file, const std::string& place);
 
  private:
-  Courier& courier();
+  StoreClient& courier();
   [[nodiscard]] std::filesystem::path stage(std::string_view page) const;
 
   const Destination& destination_;
   std::filesystem::path scratch_;
-  std::optional<Courier> courier_;
+  std::optional<StoreClient> client_;
 };
 
 }  // namespace torchprof

@@ -24,8 +24,8 @@ namespace fs = std::filesystem;
 using std::chrono::seconds;
 
 constexpr seconds kPatienceForSdk(60);
-constexpr seconds kLeastAllowance(30);
-constexpr seconds kMostAllowance(300);
+constexpr seconds kMinAllowance(30);
+constexpr seconds kMaxAllowance(300);
 constexpr uintmax_t kSlowestBytesPerSecond = 2 << 20;
 constexpr int kNiceness = 10;
 
@@ -51,8 +51,8 @@ std::string last_line(const fs::path& log) {
 
 }  // namespace
 
-Courier::Courier(const Destination& destination, const fs::path& scratch)
-    : python_(interpreter_of(destination.program)), log_(scratch / "log"), allowance_(kLeastAllowance) {
+StoreClient::StoreClient(const Destination& destination, const fs::path& scratch)
+    : python_(interpreter_of(destination.program)), log_(scratch / "log"), allowance_(kMinAllowance) {
   const fs::path script = scratch / "courier.py";
   OpenFile(script, O_WRONLY | O_CREAT | O_TRUNC).append(torchprof_store_client_script);
   const OpenFile log(log_, O_WRONLY | O_CREAT | O_TRUNC);
@@ -73,13 +73,13 @@ Courier::Courier(const Destination& destination, const fs::path& scratch)
   throw std::runtime_error(fmt::format("cannot start {}: {}", python_, error_text(error)));
 }
 
-Courier::~Courier() {
+StoreClient::~StoreClient() {
   kill(pid_, SIGKILL);
   waitpid(pid_, nullptr, 0);
   close(line_);
 }
 
-bool Courier::ask(std::string_view request, const std::string& uri, const fs::path& file) {
+bool StoreClient::ask(std::string_view request, const std::string& uri, const fs::path& file) {
   if (!ready_) {
     hear(system_time(CLOCK_MONOTONIC) + kPatienceForSdk,
          fmt::format("{} did not load its SDK in {} s", python_, kPatienceForSdk.count()));
@@ -87,7 +87,7 @@ bool Courier::ask(std::string_view request, const std::string& uri, const fs::pa
   }
   if (request != "fetch")
     allowance_ =
-        std::min<Nanos>(kMostAllowance, allowance_ + seconds(fs::file_size(file) / kSlowestBytesPerSecond));
+        std::min<Nanos>(kMaxAllowance, allowance_ + seconds(fs::file_size(file) / kSlowestBytesPerSecond));
   const std::string words = fmt::format("{1}{0}{2}{0}{3}{0}", '\0', request, uri, file.string());
   send(line_, words.data(), words.size(), MSG_NOSIGNAL);
   const std::string answer =
@@ -97,7 +97,7 @@ bool Courier::ask(std::string_view request, const std::string& uri, const fs::pa
   return answer == "yes";
 }
 
-std::string Courier::hear(Nanos deadline, const std::string& if_late) {
+std::string StoreClient::hear(Nanos deadline, const std::string& if_late) {
   std::string answer;
   while (true) {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - system_time(CLOCK_MONOTONIC));

@@ -15,12 +15,12 @@ struct StoreRefusal : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-class Courier {
+class StoreClient {
  public:
-  Courier(const Destination& destination, const std::filesystem::path& scratch);
-  Courier(const Courier&) = delete;
-  Courier& operator=(const Courier&) = delete;
-  ~Courier();
+  StoreClient(const Destination& destination, const std::filesystem::path& scratch);
+  StoreClient(const StoreClient&) = delete;
+  StoreClient& operator=(const StoreClient&) = delete;
+  ~StoreClient();
 
   // The requests, and what yes and no mean for each, are in courier.py.
   bool ask(std::string_view request, const std::string& uri, const std::filesystem::path& file);

@@ -41,9 +41,9 @@ void collect(const RecordingInfo& info, const fs::path& home, uint64_t& room) {
         info.path.string() + " needs over a quarter of the free space in " + home.string());
   }
   room -= bytes;
-  const DraftFile copy(home / info.path.filename());
+  const AtomicFile copy(home / info.path.filename());
   copy_recording(info, copy.file());
-  copy.publish();
+  copy.commit();
   if (!info.running()) fs::remove(info.path);
 }
 

@@ -45,14 +45,14 @@ RenderRequest request_of(const ReportOptions& options, const std::optional<Desti
 Settings render_into(const fs::path& folder, const Source& source) {
   Settings settings = with_environment(source.settings);
   fs::create_directories(folder);
-  const Turn turn = wait_for_turn(folder);
+  const RenderLock turn = wait_for_turn(folder);
   const Summary summary = render(source, settings, folder);
   if (!settings.quiet) fputs(closing_lines(summary, folder).c_str(), stderr);
   return settings;
 }
 
 // summary.json beside a trace is taken for another by viewers, and a file in traces/ could be replaced.
-void check_apart(const fs::path& folder, const std::vector<TracePath>& files) {
+void check_not_beside_input(const fs::path& folder, const std::vector<TracePath>& files) {
   if (is_run_folder(folder))
     throw UsageError(folder.string() +
                      " is a run's folder, whose report would be replaced; choose another with -o");
@@ -82,10 +82,10 @@ fs::path make_new_folder(const Settings& settings, const std::string& source_nam
 }
 
 // For traces, and for several nodes' runs: neither has a folder that the report belongs in.
-void report_apart(const ReportOptions& options, const std::vector<TracePath>& files) {
+void report_in_new_folder(const ReportOptions& options, const std::vector<TracePath>& files) {
   fs::path folder = options.output.empty() ? "" : fs::weakly_canonical(fs::absolute(options.output));
-  if (!folder.empty()) check_apart(folder, files);
-  const Source source = files.empty() ? open_source(options.paths, options.attempt) : open_traces(files);
+  if (!folder.empty()) check_not_beside_input(folder, files);
+  const Source source = files.empty() ? open_input(options.paths, options.attempt) : open_traces(files);
   const Settings settings = with_environment(source.settings);
   try {
     if (folder.empty()) folder = make_new_folder(with_environment(default_settings()), source.name);
@@ -104,8 +104,8 @@ void report_apart(const ReportOptions& options, const std::vector<TracePath>& fi
 void report(const ReportOptions& options) {
   if (options.attempt && are_traces(options.paths))
     throw UsageError("--attempt is for runs, and these are traces");
-  if (are_traces(options.paths)) return report_apart(options, list_traces(options.paths));
-  if (options.paths.size() > 1) return report_apart(options, {});
+  if (are_traces(options.paths)) return report_in_new_folder(options, list_traces(options.paths));
+  if (options.paths.size() > 1) return report_in_new_folder(options, {});
   const fs::path run = find_run(options.paths.empty() ? "" : options.paths.front());
   const fs::path folder = options.output.empty() ? run : fs::weakly_canonical(fs::absolute(options.output));
   const std::optional<Destination> destination = destination_of(options);
@@ -119,7 +119,7 @@ void report(const ReportOptions& options) {
       if (folder == run) return render_run(run, request_of(options, destination));
       return render_into(folder, open_run(list_run(run), {options.attempt}));
     };
-    settings = options.background && destination ? start_beside(work).get() : work();
+    settings = options.background && destination ? run_async(work).get() : work();
   } catch (const std::system_error& error) {
     throw std::runtime_error(
         fmt::format("cannot write the report in {}: {}. The recording is kept; `torchprof report -o "

@@ -11,7 +11,7 @@ bool are_traces(const std::vector<std::string>& paths) {
   return !paths.empty() && std::ranges::none_of(paths, means_run);
 }
 
-Source open_source(const std::vector<std::string>& paths, std::optional<size_t> attempt) {
+Source open_input(const std::vector<std::string>& paths, std::optional<size_t> attempt) {
   if (are_traces(paths)) return open_traces(list_traces(paths));
   if (paths.empty()) return open_run(list_run(find_run("")), {attempt});
   if (!std::ranges::all_of(paths, means_run)) throw UsageError("give runs or traces, not both");

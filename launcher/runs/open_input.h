@@ -8,6 +8,6 @@ namespace torchprof {
 bool are_traces(const std::vector<std::string>& paths);
 
 // A run, the runs of one job's nodes, or torch.profiler's traces; with no path, the latest run.
-Source open_source(const std::vector<std::string>& paths, std::optional<size_t> attempt = {});
+Source open_input(const std::vector<std::string>& paths, std::optional<size_t> attempt = {});
 
 }  // namespace torchprof

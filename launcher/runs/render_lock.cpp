@@ -25,17 +25,17 @@ Nanos rest_left(const fs::path& run) {
 
 }  // namespace
 
-Turn wait_for_turn(const fs::path& folder) {
-  Turn turn = std::make_unique<OpenFile>(folder, O_RDONLY | O_DIRECTORY);
+RenderLock wait_for_turn(const fs::path& folder) {
+  RenderLock turn = std::make_unique<OpenFile>(folder, O_RDONLY | O_DIRECTORY);
   flock(turn->descriptor(), LOCK_EX);
   return turn;
 }
 
-Turn wait_for_background_turn(const fs::path& run) {
+RenderLock wait_for_background_turn(const fs::path& run) {
   const OpenFile queue(rest_file(run), O_RDWR | O_CREAT);
   if (flock(queue.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return nullptr;
   while (true) {
-    Turn turn = wait_for_turn(run);
+    RenderLock turn = wait_for_turn(run);
     const Nanos rest = rest_left(run);
     if (rest <= Nanos()) return turn;
     turn.reset();  // the job's last report must not wait for the rest to end

@@ -10,14 +10,14 @@
 namespace torchprof {
 
 // The turn lasts as long as the object.
-using Turn = std::unique_ptr<OpenFile>;
+using RenderLock = std::unique_ptr<OpenFile>;
 
-Turn wait_for_turn(const std::filesystem::path& folder);
+RenderLock wait_for_turn(const std::filesystem::path& folder);
 
 // Also waits until the run's last background report has had its rest, so that rendering takes at most a
 // quarter of the time. Null if another background renderer of this host is already waiting, and so will see
 // what is new.
-Turn wait_for_background_turn(const std::filesystem::path& run);
+RenderLock wait_for_background_turn(const std::filesystem::path& run);
 // `began` is in Unix time.
 void rest_after_background_report(const std::filesystem::path& run, Nanos began);
 

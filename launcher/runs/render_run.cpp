@@ -31,9 +31,9 @@ fs::path stamp_of(const RunFolder& run) { return recording_folder(run.path) + "/
 
 void mark_rendered(const RunFolder& run) {
   try {
-    const DraftFile stamp(stamp_of(run));
+    const AtomicFile stamp(stamp_of(run));
     stamp.append(recorded_state(run));
-    stamp.publish();
+    stamp.commit();
   } catch (const std::system_error&) {
     // A missing stamp only costs a second rendering.
     unlink(stamp_of(run).c_str());
@@ -95,12 +95,12 @@ void try_to_collect(const fs::path& run, bool quietly) {
 
 std::optional<Settings> render_run(const fs::path& path, const RenderRequest& request) {
   const bool background = request.occasion == Occasion::kBackground;
-  Turn turn;
+  RenderLock turn;
   if (background) {
     setpriority(PRIO_PROCESS, 0, 19);
     turn = wait_for_background_turn(path);
     if (!turn) return std::nullopt;
-    DraftFile::limit_total_bytes(share_of_disk(path, 0));
+    AtomicFile::limit_total_bytes(share_of_disk(path, 0));
   }
   const Nanos began = system_time(CLOCK_REALTIME);
   try_to_collect(path, background);

@@ -12,7 +12,7 @@ namespace torchprof {
 namespace {
 
 namespace fs = std::filesystem;
-constexpr std::chrono::seconds kLeastRest(2);
+constexpr std::chrono::seconds kMinRest(2);
 constexpr int kRestPerRendering = 4;
 
 struct Survey {
@@ -78,14 +78,14 @@ LiveReport::State LiveReport::look() {
 void LiveReport::follow() {
   setpriority(PRIO_PROCESS, 0, 19);  // on Linux, of this thread
   std::unique_lock lock(mutex_);
-  for (Nanos rest = kLeastRest; !changed_.wait_for(lock, rest, [this] { return closing_; });) {
+  for (Nanos rest = kMinRest; !changed_.wait_for(lock, rest, [this] { return closing_; });) {
     changed_.wait(lock, [this] { return wanted_ || closing_; });
     if (closing_) return;
     wanted_ = false;
     lock.unlock();
     const Nanos began = system_time(CLOCK_MONOTONIC);
     refresh();
-    rest = std::max<Nanos>(kLeastRest, kRestPerRendering * (system_time(CLOCK_MONOTONIC) - began));
+    rest = std::max<Nanos>(kMinRest, kRestPerRendering * (system_time(CLOCK_MONOTONIC) - began));
     lock.lock();
   }
 }

@@ -28,7 +28,7 @@ class LiveReport {
   // Never waits for a rendering.
   State look();
 
-  [[nodiscard]] std::string subject() const { return options_.paths.front(); }
+  [[nodiscard]] std::string context() const { return options_.paths.front(); }
   // The run's own, unless it has none or that cannot be written.
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
   [[nodiscard]] std::filesystem::path traces() const { return folder_ / "traces"; }

@@ -66,7 +66,7 @@ std::string why_nothing_was_recorded(const std::vector<std::string>& command, co
 }
 
 void make_report(const ReportCommand& report) {
-  const int status = do_apart([&] { return report.execute("--job-ended"); }, kPatience);
+  const int status = run_in_child([&] { return report.execute("--job-ended"); }, kPatience);
   // With a status of 1 or 2 the renderer has given the reason itself.
   if (!WIFEXITED(status) || WEXITSTATUS(status) > 2)
     complain("the report could not be made; `torchprof report " + report.run_folder + "` makes it.");

@@ -39,7 +39,7 @@ void change_name() {
 
 }  // namespace
 
-Witness::Witness() {
+GroupSignalProbe::GroupSignalProbe() {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
   pid_ = fork();
@@ -52,13 +52,13 @@ Witness::Witness() {
   line_ = ends[0];
 }
 
-Witness::~Witness() {
+GroupSignalProbe::~GroupSignalProbe() {
   close(line_);
   // It may have been stopped. While it is our child, nobody else can have its pid.
   if (pid_ > 0 && waitpid(pid_, nullptr, WNOHANG) == 0 && kill(pid_, SIGKILL) == 0) waitpid(pid_, nullptr, 0);
 }
 
-bool Witness::also_got(int signal) const {
+bool GroupSignalProbe::also_got(int signal) const {
   bool got = false;
   while (recv(line_, &got, sizeof got, MSG_DONTWAIT) > 0) {  // answers that came too late
   }

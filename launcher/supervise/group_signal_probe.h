@@ -7,13 +7,13 @@
 
 namespace torchprof {
 
-class Witness {
+class GroupSignalProbe {
  public:
   // All signals must be blocked.
-  Witness();
-  Witness(const Witness&) = delete;
-  Witness& operator=(const Witness&) = delete;
-  ~Witness();
+  GroupSignalProbe();
+  GroupSignalProbe(const GroupSignalProbe&) = delete;
+  GroupSignalProbe& operator=(const GroupSignalProbe&) = delete;
+  ~GroupSignalProbe();
 
   [[nodiscard]] bool also_got(int signal) const;
 

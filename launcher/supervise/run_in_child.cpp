@@ -7,7 +7,7 @@
 
 namespace torchprof {
 
-int do_apart(const std::function<int()>& work, std::optional<Nanos> patience) {
+int run_in_child(const std::function<int()>& work, std::optional<Nanos> patience) {
   sigset_t awaited;
   sigemptyset(&awaited);
   for (const int signal : {SIGINT, SIGTERM}) sigaddset(&awaited, signal);

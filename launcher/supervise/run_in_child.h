@@ -11,6 +11,6 @@ namespace torchprof {
 
 // Call with signals blocked. `work` gives its process's exit status, and is killed at a SIGINT or SIGTERM, or
 // when `patience` runs out. Returns the wait status, or -1 if there could be no process.
-int do_apart(const std::function<int()>& work, std::optional<Nanos> patience = std::nullopt);
+int run_in_child(const std::function<int()>& work, std::optional<Nanos> patience = std::nullopt);
 
 }  // namespace torchprof

@@ -49,7 +49,7 @@ void take_default_action(int signal) {
 }
 
 int relay_until_exit(pid_t program, const sigset_t& all, BackgroundReports* reports) {
-  const Witness witness;
+  const GroupSignalProbe witness;
   while (true) {
     int status = 0;
     // As PID 1 we also inherit the job's orphans.

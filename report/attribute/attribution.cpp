@@ -6,9 +6,9 @@ namespace torchprof {
 namespace {
 
 // A device's clock is only fitted to the host's, so an event can seem to start before its launch.
-constexpr std::chrono::seconds kMostSkew(1);
+constexpr std::chrono::seconds kMaxSkew(1);
 // No launch waits this long, so an older call with the same id is from before the ids wrapped.
-constexpr std::chrono::minutes kMostDelay(10);
+constexpr std::chrono::minutes kMaxDelay(10);
 
 std::pair<uint64_t, Nanos> correlation_and_start(const PlacedCall* placed) {
   return {placed->call->correlation, placed->call->start};
@@ -22,8 +22,8 @@ const PlacedCall* find_launch(const std::vector<PlacedCall*>& by_correlation, co
   };
   const PlacedCall* earlier = after != by_correlation.begin() ? matching(*(after - 1)) : nullptr;
   const PlacedCall* later = after != by_correlation.end() ? matching(*after) : nullptr;
-  if (earlier != nullptr && event.start - earlier->call->start < kMostDelay) return earlier;
-  return later != nullptr && later->call->start - event.start < kMostSkew ? later : earlier;
+  if (earlier != nullptr && event.start - earlier->call->start < kMaxDelay) return earlier;
+  return later != nullptr && later->call->start - event.start < kMaxSkew ? later : earlier;
 }
 
 std::optional<SpanPlace> innermost_place(const Process& process, uint32_t track, Nanos time) {

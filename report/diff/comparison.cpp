@@ -10,21 +10,21 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kMostRows = 10;
+constexpr size_t kMaxRows = 10;
 constexpr size_t kEnoughSteps = 10;
-constexpr size_t kFewestSteps = 3;
+constexpr size_t kMinSteps = 3;
 constexpr double kNoiseOfFewSteps = 0.25;
 // Two processes differ by this much on a quiet machine, with the layout of their memory.
 constexpr double kNoiseOfProcesses = 0.02;
-constexpr size_t kFewestWitnesses = 5;
-constexpr double kMostMachineFactor = 1.5;
+constexpr size_t kMinWitnesses = 5;
+constexpr double kMaxMachineFactor = 1.5;
 
 // Where the median may truly be. Neighbouring steps are alike, so four count as one. With few steps, the
 // quartiles.
 std::pair<double, double> bounds_of_median(const std::vector<Nanos>& sorted) {
   const auto count = static_cast<double>(sorted.size());
   const auto outside = static_cast<size_t>(std::max(count / 2 - 1.96 * std::sqrt(count), count / 4));
-  const double margin = 1 + (sorted.size() < kFewestSteps ? kNoiseOfFewSteps : kNoiseOfProcesses) / 2;
+  const double margin = 1 + (sorted.size() < kMinSteps ? kNoiseOfFewSteps : kNoiseOfProcesses) / 2;
   return {static_cast<double>(sorted[outside].count()) / margin,
           std::max(static_cast<double>(sorted[sorted.size() - 1 - outside].count()), 1.0) * margin};
 }
@@ -41,10 +41,10 @@ double machine_factor(const Side& before, const Side& after) {
       ratios.push_back(share_of(item.time, same->time));
   }
   if (before.has_gpu_data || after.has_gpu_data ||
-      ratios.size() < std::max(kFewestWitnesses, after.operators.size() / 4))
+      ratios.size() < std::max(kMinWitnesses, after.operators.size() / 4))
     return 1;
   std::ranges::sort(ratios);
-  return std::clamp(ratios[ratios.size() / 2], 1 / kMostMachineFactor, kMostMachineFactor);
+  return std::clamp(ratios[ratios.size() / 2], 1 / kMaxMachineFactor, kMaxMachineFactor);
 }
 
 std::vector<Nanos> all_lengths(const KindOfStep& kind) {
@@ -107,9 +107,9 @@ void add_table(std::string title, std::vector<Change> rows, Comparison& comparis
   if (rows.empty()) return;
   std::ranges::stable_sort(rows, std::greater(),
                            [](const Change& row) { return std::chrono::abs(row.growth()); });
-  if (rows.size() > kMostRows + 1) {
-    Change rest{fmt::format("({} others)", rows.size() - kMostRows)};
-    for (; rows.size() > kMostRows; rows.pop_back()) {
+  if (rows.size() > kMaxRows + 1) {
+    Change rest{fmt::format("({} others)", rows.size() - kMaxRows)};
+    for (; rows.size() > kMaxRows; rows.pop_back()) {
       rest.before += rows.back().before;
       rest.after += rows.back().after;
       rest.calls_before += rows.back().calls_before;

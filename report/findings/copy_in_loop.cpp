@@ -7,10 +7,10 @@
 namespace torchprof {
 namespace {
 
-constexpr double kLeastShare = 0.05;
-constexpr double kLeastTripsPerStep = 0.5;
-constexpr double kLeastUploadsPerStep = 4;
-constexpr size_t kMostLines = 3;
+constexpr double kMinShare = 0.05;
+constexpr double kMinTripsPerStep = 0.5;
+constexpr double kMinUploadsPerStep = 4;
+constexpr size_t kMaxLines = 3;
 
 using Key = std::pair<uint32_t, uint32_t>;
 Key key_of(SpanPlace place) { return {place.track, place.span}; }
@@ -47,19 +47,19 @@ struct RoundTrips {
 };
 
 // Autocast converts inside the operator that needs it, so its casts are never the program's calls.
-RoundTrips find_round_trips(const Subject& subject) {
-  const Process& process = subject.profile.main();
+RoundTrips find_round_trips(const RuleContext& context) {
+  const Process& process = context.profile.main();
   RoundTrips trips;
   for (uint32_t track = 0; track < process.tracks.size(); ++track) {
     const Track& thread = process.tracks[track];
     std::optional<Cast> before;
     uint32_t first = 0;
     for (uint32_t i = 0; i < thread.spans.size(); ++i) {
-      if (!subject.attribution.front().origin({track, i}).outermost) continue;
-      const std::optional<Cast> cast = cast_at(subject.profile, {track, i});
+      if (!context.attribution.front().origin({track, i}).outermost) continue;
+      const std::optional<Cast> cast = cast_at(context.profile, {track, i});
       const Span& there = thread.spans[first];
       const Span& back = thread.spans[i];
-      if (cast && before && undoes(*cast, *before) && begins_in(subject.typical, there)) {
+      if (cast && before && undoes(*cast, *before) && begins_in(context.typical, there)) {
         trips.parts[{track, first}] = trips.parts[{track, i}] = trips.calls.size();
         trips.calls.push_back({hull(there, back), SpanPlace{track, first}, there.name, thread.tid,
                                there.length() + back.length()});
@@ -84,8 +84,8 @@ void add_backward(const ProcessAttribution& source, RoundTrips& trips) {
 }
 
 // A busy GPU loses the casts' kernels, and a starved one the time taken to launch them.
-void charge_gpu(const Subject& subject, RoundTrips& trips) {
-  const ProcessAttribution& source = subject.attribution.front();
+void charge_gpu(const RuleContext& context, RoundTrips& trips) {
+  const ProcessAttribution& source = context.attribution.front();
   std::vector<Nanos> in_kernels(trips.calls.size());
   for (const PlacedEvent& placed : source.events()) {
     const std::optional<SpanPlace> owner = placed.launch != nullptr ? placed.launch->owner : std::nullopt;
@@ -96,7 +96,7 @@ void charge_gpu(const Subject& subject, RoundTrips& trips) {
   std::vector<BlamedCall> by_kernels = trips.calls;
   Nanos kernels_less_idle{};
   std::ranges::sort(trips.calls, {}, &BlamedCall::start);
-  charge_idle_time(subject, trips.calls);
+  charge_idle_time(context, trips.calls);
   for (size_t i = 0; i < in_kernels.size(); ++i) {
     by_kernels[i].cost = in_kernels[i];
     kernels_less_idle += in_kernels[i] - trips.calls[i].cost;
@@ -104,49 +104,49 @@ void charge_gpu(const Subject& subject, RoundTrips& trips) {
   if (kernels_less_idle > Nanos()) trips.calls = std::move(by_kernels);
 }
 
-void add_round_trips(const Subject& subject, Findings& findings) {
-  RoundTrips trips = find_round_trips(subject);
+void add_round_trips(const RuleContext& context, Findings& findings) {
+  RoundTrips trips = find_round_trips(context);
   if (trips.calls.empty()) return;
-  add_backward(subject.attribution.front(), trips);
-  if (drives_gpu(subject)) charge_gpu(subject, trips);
-  const std::vector<BlamedLine> lines = repeated_lines(subject, trips.calls, kLeastTripsPerStep);
-  const Nanos whole = total_length(subject.typical);
-  if (share_of(cost_of(lines), whole) < kLeastShare) return;
+  add_backward(context.attribution.front(), trips);
+  if (drives_gpu(context)) charge_gpu(context, trips);
+  const std::vector<BlamedLine> lines = repeated_lines(context, trips.calls, kMinTripsPerStep);
+  const Nanos whole = total_length(context.typical);
+  if (share_of(cost_of(lines), whole) < kMinShare) return;
 
-  Finding& finding = findings.emplace_back(blame_lines(subject, lines));
+  Finding& finding = findings.emplace_back(blame_lines(context, lines));
   finding.title =
       fmt::format("A tensor is converted to another type and straight back {}, which costs {} ({}).",
-                  readable_rate(subject, calls_of(lines)), readable_cost(subject, cost_of(lines)),
+                  readable_rate(context, calls_of(lines)), readable_cost(context, cost_of(lines)),
                   readable_share(cost_of(lines), whole));
-  for (size_t i = 0; i < std::min(lines.size(), kMostLines); ++i) {
+  for (size_t i = 0; i < std::min(lines.size(), kMaxLines); ++i) {
     const BlamedLine& line = lines[i];
     const std::optional<SpanPlace> place = line.calls.front().place;
-    const std::optional<Cast> cast = place ? cast_at(subject.profile, *place) : std::nullopt;
+    const std::optional<Cast> cast = place ? cast_at(context.profile, *place) : std::nullopt;
     if (!cast) continue;
     finding.evidence.push_back(
         fmt::format("{} converts {} to {} {}, and the very next operator converts it back. That costs {}.",
                     readable_call(line.name, line.frame), readable_name(cast->from->dtype),
-                    readable_name(cast->to->dtype), readable_rate(subject, line.calls.size()),
-                    readable_cost(subject, line.cost)));
+                    readable_name(cast->to->dtype), readable_rate(context, line.calls.size()),
+                    readable_cost(context, line.cost)));
   }
   finding.fix = "Unless the rounding is wanted, remove both conversions and keep the tensor in one type.";
 }
 
 // A batch is moved before any kernel has run on it, however many tensors it has. A layer's upload comes
 // between kernels.
-std::vector<BlamedCall> uploads_between_kernels(const Subject& subject) {
-  const ProcessAttribution& source = subject.attribution.front();
+std::vector<BlamedCall> uploads_between_kernels(const RuleContext& context) {
+  const ProcessAttribution& source = context.attribution.front();
   const Process& process = source.process();
   std::vector<std::pair<Nanos, bool>> marks;  // and whether each is a kernel's launch
   for (const PlacedEvent& placed : source.events()) {
     if (placed.event->kind == DeviceEventKind::kKernel) marks.emplace_back(placed.launched(), true);
   }
-  for (const SpanPlace fetch : loops_fetches(subject)) marks.emplace_back(process.span(fetch).end, false);
+  for (const SpanPlace fetch : loops_fetches(context)) marks.emplace_back(process.span(fetch).end, false);
   std::ranges::sort(marks);
-  const bool knows_modules = subject.profile.stacks.module_count() > 1;
+  const bool knows_modules = context.profile.stacks.module_count() > 1;
   std::vector<BlamedCall> calls;
   Nanos previous = Nanos::min();
-  for (const HoldingCall& holding : holding_calls(subject)) {
+  for (const HoldingCall& holding : holding_calls(context)) {
     const PlacedCall& placed = *holding.placed;
     if (!holding.uploads || !holding.pageable || !placed.owner) continue;
     const SpanPlace place = programs_call(source, *placed.owner);
@@ -155,33 +155,32 @@ std::vector<BlamedCall> uploads_between_kernels(const Subject& subject) {
     const bool between = after != marks.begin() && (after - 1)->second && (after - 1)->first > previous;
     previous = placed.call->start;
     const bool in_layer = knows_modules ? source.origin(place).module != ModuleIndex::kNone : between;
-    if (in_layer && source.origin(place).outermost && begins_in(subject.typical, span))
+    if (in_layer && source.origin(place).outermost && begins_in(context.typical, span))
       calls.push_back({process.span(*placed.owner), place, span.name, placed.call->tid});
   }
   std::ranges::sort(calls, {}, &BlamedCall::start);
   return calls;
 }
 
-void add_uploads(const Subject& subject, Findings& findings) {
+void add_uploads(const RuleContext& context, Findings& findings) {
   std::vector<BlamedCall> calls;
-  for (const BlamedLine& line :
-       repeated_lines(subject, uploads_between_kernels(subject), kLeastUploadsPerStep))
+  for (const BlamedLine& line : repeated_lines(context, uploads_between_kernels(context), kMinUploadsPerStep))
     calls.insert(calls.end(), line.calls.begin(), line.calls.end());
   std::ranges::sort(calls, {}, &BlamedCall::start);
-  charge_idle_time(subject, calls);
-  const std::vector<BlamedLine> lines = repeated_lines(subject, calls, kLeastUploadsPerStep);
-  const Nanos whole = total_length(subject.typical);
-  if (share_of(cost_of(lines), whole) < kLeastShare) return;
+  charge_idle_time(context, calls);
+  const std::vector<BlamedLine> lines = repeated_lines(context, calls, kMinUploadsPerStep);
+  const Nanos whole = total_length(context.typical);
+  if (share_of(cost_of(lines), whole) < kMinShare) return;
 
-  Finding& finding = findings.emplace_back(blame_lines(subject, lines));
+  Finding& finding = findings.emplace_back(blame_lines(context, lines));
   finding.title =
       fmt::format("A tensor is moved from the host in mid-model {}, which leaves the GPU idle for {} ({}).",
-                  readable_rate(subject, calls_of(lines)), readable_cost(subject, cost_of(lines)),
+                  readable_rate(context, calls_of(lines)), readable_cost(context, cost_of(lines)),
                   readable_share(cost_of(lines), whole));
-  for (size_t i = 0; i < std::min(lines.size(), kMostLines); ++i) {
+  for (size_t i = 0; i < std::min(lines.size(), kMaxLines); ++i) {
     finding.evidence.push_back(fmt::format(
         "{} copies to the GPU {}, and causes {} of idle time.", readable_call(lines[i].name, lines[i].frame),
-        readable_rate(subject, lines[i].calls.size()), readable_cost(subject, lines[i].cost)));
+        readable_rate(context, lines[i].calls.size()), readable_cost(context, lines[i].cost)));
   }
   finding.fix =
       "Build the tensor once and keep it on the GPU with register_buffer. If it changes, make it there, as "
@@ -190,14 +189,14 @@ void add_uploads(const Subject& subject, Findings& findings) {
 
 }  // namespace
 
-Findings find_copy_in_loop(const Subject& subject) {
+Findings find_copy_in_loop(const RuleContext& context) {
   Findings findings;
-  if (drives_gpu(subject)) {
-    const Subject known = where_gpu_is_known(subject);
+  if (drives_gpu(context)) {
+    const RuleContext known = where_gpu_is_known(context);
     add_round_trips(known, findings);
     add_uploads(known, findings);
   } else {
-    add_round_trips(subject, findings);
+    add_round_trips(context, findings);
   }
   return findings;
 }

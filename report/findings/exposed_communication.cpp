@@ -10,13 +10,13 @@ namespace {
 using namespace std::chrono_literals;
 
 // Both of the median step. Data parallelism always leaves its last bucket exposed.
-constexpr double kLeastShare = 0.1;
-constexpr Nanos kLeastOnDevice = 100us;
+constexpr double kMinShare = 0.1;
+constexpr Nanos kMinOnDevice = 100us;
 // On a busy host, the scheduler alone stretches a gloo collective by milliseconds.
-constexpr double kLeastShareOnHost = 0.2;
-constexpr Nanos kLeastOnHost = 20ms;
+constexpr double kMinShareOnHost = 0.2;
+constexpr Nanos kMinOnHost = 20ms;
 constexpr double kSmallMessage = 1e6;  // bytes; below this, latency matters more than bandwidth
-constexpr size_t kMostKindsNamed = 3;
+constexpr size_t kMaxKindsNamed = 3;
 
 bool is_exposed(const RankCollectives& rank) {
   const bool on_host = std::ranges::all_of(rank.kinds, &CollectiveKind::on_host);
@@ -24,8 +24,8 @@ bool is_exposed(const RankCollectives& rank) {
   const auto exposed = std::ranges::count_if(rounds, [&](const Round* round) {
     Nanos time{};
     for (const CollectiveCall& call : round->calls) time += call.exposed_transfer();
-    return time >= (on_host ? kLeastOnHost : kLeastOnDevice) &&
-           share_of(time, round->length) >= (on_host ? kLeastShareOnHost : kLeastShare);
+    return time >= (on_host ? kMinOnHost : kMinOnDevice) &&
+           share_of(time, round->length) >= (on_host ? kMinShareOnHost : kMinShare);
   });
   return 2 * exposed > std::ssize(rounds);
 }
@@ -43,7 +43,7 @@ std::string describe_kind(const RankCollectives& rank, const KindTotals& row, in
 }
 
 std::string_view fix_for(const KindTotals& worst) {
-  if (worst.kind.meeting == Meeting::kPair)
+  if (worst.kind.sync == SyncKind::kPair)
     return "Sends and receives include the wait for their peer: balance the pipeline's stages, or use more "
            "micro-batches.";
   if (worst.mean_bytes().value_or(kSmallMessage) < kSmallMessage)
@@ -68,10 +68,10 @@ Finding describe(const RankSummary& rank, const RankTotals& total, bool has_all_
                   .fix = std::string(fix_for(kinds.front())),
                   .rank = rank.rank,
                   .line = own.line,
-                  .sighting = own.sighting,
+                  .location = own.location,
                   .step = own.shown_step};
-  for (size_t i = 0; i < std::min(kinds.size(), kMostKindsNamed); ++i) {
-    if (i == 0 || share_of(kinds[i].exposed_transfer, total.transfer) >= kLeastShare)
+  for (size_t i = 0; i < std::min(kinds.size(), kMaxKindsNamed); ++i) {
+    if (i == 0 || share_of(kinds[i].exposed_transfer, total.transfer) >= kMinShare)
       finding.evidence.push_back(describe_kind(own, kinds[i], total.rounds));
   }
   if (own.compute && *own.compute * total.rounds < total.transfer) {

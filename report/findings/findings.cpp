@@ -7,7 +7,7 @@ namespace {
 
 struct Rule {
   std::string_view id;
-  Findings (*find)(const Subject&);
+  Findings (*find)(const RuleContext&);
 };
 
 constexpr auto kRules = std::to_array<Rule>({
@@ -37,7 +37,7 @@ bool are_alike(const Finding& a, const Finding& b) {
 
 }  // namespace
 
-void Subject::extrapolate(Nanos cost, Finding& finding) const {
+void RuleContext::extrapolate(Nanos cost, Finding& finding) const {
   finding.recoverable = cost;
   if (typical_steps == 0) return;
   finding.recoverable_per_step = cost / typical_steps;
@@ -46,17 +46,17 @@ void Subject::extrapolate(Nanos cost, Finding& finding) const {
 
 std::vector<Finding> examine_rank(const Profile& profile, const Attribution& attribution,
                                   const RankSummary& rank) {
-  Subject subject{profile, attribution, rank, profile.main().windows};
+  RuleContext context{profile, attribution, rank, profile.main().windows};
   if (rank.loop && rank.loop->shown_step) {
-    subject.typical = rank.loop->typical;
-    subject.typical_steps = rank.loop->typical_steps;
-    subject.shown = *rank.loop->shown_step;
-  } else if (!subject.typical.empty()) {
-    subject.shown = hull(subject.typical.front(), subject.typical.back());
+    context.typical = rank.loop->typical;
+    context.typical_steps = rank.loop->typical_steps;
+    context.shown = *rank.loop->shown_step;
+  } else if (!context.typical.empty()) {
+    context.shown = hull(context.typical.front(), context.typical.back());
   }
   std::vector<Finding> findings;
   for (const Rule& rule : kRules) {
-    for (Finding& finding : rule.find(subject)) {
+    for (Finding& finding : rule.find(context)) {
       finding.id = rule.id;
       finding.rank = profile.rank;
       findings.push_back(std::move(finding));

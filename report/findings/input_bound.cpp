@@ -9,22 +9,22 @@
 namespace torchprof {
 namespace {
 
-constexpr double kLeastShare = 0.10;
+constexpr double kMinShare = 0.10;
 // Taking a batch from a worker costs about this much, so a shorter wait cannot be won back.
-constexpr std::chrono::milliseconds kLeastWait(1);
-constexpr size_t kFewestFetches = 2;
+constexpr std::chrono::milliseconds kMinWait(1);
+constexpr size_t kMinFetches = 2;
 // A busy machine is slow to hand over batches that are ready. Such waits must be this bad to count.
-constexpr double kLeastShareIfReady = 0.5;
-constexpr std::chrono::milliseconds kLeastWaitIfReady(50);
+constexpr double kMinShareIfReady = 0.5;
+constexpr std::chrono::milliseconds kMinWaitIfReady(50);
 // A worker that keeps up is woken by a fetch, and may well finish within it. So that alone proves little,
 // unless the workers are busy throughout: never silent for a quarter of the time that a batch has.
 constexpr double kBusyShare = 0.8;
 constexpr int64_t kSilencesPerBatch = 4;
-constexpr double kLeastShareIfUnseen = 0.4;
-constexpr double kMostWorkers = 32;
+constexpr double kMinShareIfUnseen = 0.4;
+constexpr double kMaxWorkers = 32;
 constexpr double kHeadroom = 1.25;  // batches vary, and a worker that only just keeps up falls behind
 // The share from which one activity is the cause, and from which a thread counts as computing.
-constexpr double kMost = 0.5;
+constexpr double kMax = 0.5;
 
 struct Fetches {
   std::vector<SpanPlace> places;
@@ -35,10 +35,10 @@ struct Fetches {
 
 // Where a range marks the steps, their fetches lie between them. Then a step counts only with the gap before
 // it, and not if that was unrecorded or has so many fetches that it must hold validation.
-Subject with_gaps(Subject subject, const std::vector<SpanPlace>& fetches) {
-  const Loop& loop = subject.profile.loop;
-  const Process& process = subject.profile.main();
-  if (subject.typical_steps == 0 || loop.source == StepSource::kOptimizer) return subject;
+RuleContext with_gaps(RuleContext context, const std::vector<SpanPlace>& fetches) {
+  const Loop& loop = context.profile.loop;
+  const Process& process = context.profile.main();
+  if (context.typical_steps == 0 || loop.source == StepSource::kOptimizer) return context;
   const auto fetches_before = [&](Nanos time) {
     return std::ranges::lower_bound(fetches, time, {},
                                     [&](SpanPlace place) { return process.span(place).start; }) -
@@ -48,19 +48,19 @@ Subject with_gaps(Subject subject, const std::vector<SpanPlace>& fetches) {
   for (size_t i = 1; i < loop.steps.size(); ++i) {
     const Step& step = loop.steps[i];
     const Interval round{std::min(loop.steps[i - 1].end, step.start), step.end};
-    if (covers(subject.typical, step) && covers(process.windows, round))
+    if (covers(context.typical, step) && covers(process.windows, round))
       rounds.emplace_back(fetches_before(step.start) - fetches_before(round.start), round);
   }
   std::ranges::sort(rounds, {}, &std::pair<int64_t, Interval>::first);
   const int64_t usual = rounds.empty() ? 0 : rounds[rounds.size() / 2].first;
-  if (usual == 0) return subject;
+  if (usual == 0) return context;
   std::vector<Interval> time;
   for (const auto& [count, round] : rounds) {
     if (count <= 2 * usual) time.push_back(round);
   }
-  subject.typical_steps = std::ssize(time);
-  subject.typical = unite(std::move(time));
-  return subject;
+  context.typical_steps = std::ssize(time);
+  context.typical = unite(std::move(time));
+  return context;
 }
 
 // A DataLoader begins an epoch by drawing a seed, with random_().item().
@@ -75,13 +75,13 @@ std::vector<Nanos> epoch_starts(const Profile& profile, const Track& track) {
   return starts;
 }
 
-Fetches sort_fetches(const Subject& subject, const std::vector<SpanPlace>& all) {
-  const Process& process = subject.profile.main();
+Fetches sort_fetches(const RuleContext& context, const std::vector<SpanPlace>& all) {
+  const Process& process = context.profile.main();
   std::vector<Nanos> starts;
   starts.reserve(all.size());
   for (const SpanPlace place : all) starts.push_back(process.span(place).start);
   std::vector<bool> at_edge(all.size());
-  for (const Nanos epoch : epoch_starts(subject.profile, process.tracks[all.front().track])) {
+  for (const Nanos epoch : epoch_starts(context.profile, process.tracks[all.front().track])) {
     const auto next = static_cast<size_t>(std::ranges::upper_bound(starts, epoch) - starts.begin());
     if (next > 0 && epoch < process.span(all[next - 1]).end) continue;
     if (next > 0) at_edge[next - 1] = true;
@@ -90,15 +90,15 @@ Fetches sort_fetches(const Subject& subject, const std::vector<SpanPlace>& all) 
   Fetches fetches{.restarts = std::ranges::count(at_edge, true) > std::max<int64_t>(std::ssize(all) / 2, 2)};
   for (size_t i = 0; i < all.size(); ++i) {
     const Span& span = process.span(all[i]);
-    if (span.unfinished || !touches(subject.typical, span)) continue;
+    if (span.unfinished || !touches(context.typical, span)) continue;
     if (at_edge[i] && !fetches.restarts) {
-      fetches.at_edges += length_within(subject.typical, span);
+      fetches.at_edges += length_within(context.typical, span);
     } else {
       fetches.places.push_back(all[i]);
       fetches.time.push_back(span);
     }
   }
-  fetches.time = intersect(unite(std::move(fetches.time)), subject.typical);
+  fetches.time = intersect(unite(std::move(fetches.time)), context.typical);
   return fetches;
 }
 
@@ -120,7 +120,7 @@ struct Activity {
       on_cpu += found->second;
     }
   }
-  [[nodiscard]] bool blocks() const { return measured > Nanos() && share_of(on_cpu, measured) < kMost; }
+  [[nodiscard]] bool blocks() const { return measured > Nanos() && share_of(on_cpu, measured) < kMax; }
 };
 
 // Whoever makes the batches: the workers, or without any the fetches themselves.
@@ -169,17 +169,17 @@ Makers describe_own_loading(const Process& process, const Fetches& fetches) {
   return makers;
 }
 
-bool are_busy(const Subject& subject, const Makers& makers, int64_t batches) {
+bool are_busy(const RuleContext& context, const Makers& makers, int64_t batches) {
   const Nanos silence = makers.time / batches / kSilencesPerBatch;
   Nanos busy{};
-  for (size_t i = 1; i < subject.profile.processes.size(); ++i) {
+  for (size_t i = 1; i < context.profile.processes.size(); ++i) {
     std::vector<Interval> signs;
-    for (const Track& track : subject.profile.processes[i].tracks) {
+    for (const Track& track : context.profile.processes[i].tracks) {
       for (const Span& span : track.spans) {
         if (span.parent == kNoParent) signs.push_back({span.start, span.end + silence});
       }
     }
-    busy += total_length(intersect(unite(std::move(signs)), subject.typical));
+    busy += total_length(intersect(unite(std::move(signs)), context.typical));
   }
   return share_of(busy, makers.time) >= kBusyShare;
 }
@@ -194,12 +194,12 @@ Nanos time_behind(const Fetches& fetches, const Makers& makers) {
   return behind;
 }
 
-Nanos gpu_idle_within(const Subject& subject, const IntervalSet& time) {
+Nanos gpu_idle_within(const RuleContext& context, const IntervalSet& time) {
   std::vector<Interval> busy;
-  for (const PlacedEvent& placed : subject.attribution.front().events()) {
+  for (const PlacedEvent& placed : context.attribution.front().events()) {
     if (placed.is_work()) busy.push_back(*placed.event);
   }
-  return total_length(subtract(intersect(time, subject.profile.main().gpu.windows), unite(std::move(busy))));
+  return total_length(subtract(intersect(time, context.profile.main().gpu.windows), unite(std::move(busy))));
 }
 
 // Returns the activity that takes most of the makers' time, if one does.
@@ -217,7 +217,7 @@ std::optional<Activity> explain_makers(const Profile& profile, const Makers& mak
     seen += activity.time;
     if (activity.time > longest.time) longest = activity;
   }
-  if (share_of(seen, makers.time) < kMost) {
+  if (share_of(seen, makers.time) < kMax) {
     finding.evidence.push_back(
         spend(makers.time - seen) +
         " outside any operator or range. A record_function in the dataset would show where.");
@@ -231,13 +231,13 @@ std::optional<Activity> explain_makers(const Profile& profile, const Makers& mak
                             readable_share(longest.on_cpu, longest.measured));
   }
   finding.evidence.push_back(sentence + ".");
-  if (share_of(longest.time, makers.time) < kMost) return std::nullopt;
+  if (share_of(longest.time, makers.time) < kMax) return std::nullopt;
   if (line) finding.line = line;
   return longest;
 }
 
 // To keep up, the workers must make a batch in the time that the step takes once it no longer waits.
-std::string advise(const Subject& subject, const Makers& makers, Nanos rest, std::optional<bool> blocks,
+std::string advise(const RuleContext& context, const Makers& makers, Nanos rest, std::optional<bool> blocks,
                    const std::string& cause) {
   const double needed = std::max(std::ceil(kHeadroom * share_of(makers.time, std::max(rest, Nanos(1)))),
                                  static_cast<double>(makers.workers + 1));
@@ -245,24 +245,24 @@ std::string advise(const Subject& subject, const Makers& makers, Nanos rest, std
       !blocks   ? "If the loading computes, each needs a free core."
       : *blocks ? "They mostly wait, so more will help unless the storage or the cores are already saturated."
                 : "The loading computes, so more will help only if each has a free core.";
-  if (needed > kMostWorkers) {
+  if (needed > kMaxWorkers) {
     return fmt::format(
         "Make {} faster, or cache its results: the rest of the loop takes only {}, and it would take more "
         "than "
         "{} workers to keep up. Raising num_workers shortens the wait in proportion. {}",
-        cause, readable_cost(subject, rest), kMostWorkers, cores);
+        cause, readable_cost(context, rest), kMaxWorkers, cores);
   }
   return fmt::format("Give the DataLoader num_workers={} or more, or make {} faster. {}", needed, cause,
                      cores);
 }
 
-Findings examine(const Subject& subject, const Fetches& fetches) {
-  const Profile& profile = subject.profile;
+Findings examine(const RuleContext& context, const Fetches& fetches) {
+  const Profile& profile = context.profile;
   const Process& process = profile.main();
-  if (fetches.places.size() < kFewestFetches) return {};
-  const Nanos whole = total_length(subject.typical) - fetches.at_edges;
+  if (fetches.places.size() < kMinFetches) return {};
+  const Nanos whole = total_length(context.typical) - fetches.at_edges;
   const Nanos wait = total_length(fetches.time);
-  const Nanos cost = drives_gpu(subject) ? gpu_idle_within(subject, fetches.time) : wait;
+  const Nanos cost = drives_gpu(context) ? gpu_idle_within(context, fetches.time) : wait;
   const Nanos each = cost / std::ssize(fetches.places);
   Activity own;
   Nanos longest{};
@@ -271,36 +271,35 @@ Findings examine(const Subject& subject, const Fetches& fetches) {
     longest = std::max(longest, length_within(fetches.time, process.span(place)));
   }
   // One long fetch is a slow step, not a slow loader.
-  if (share_of(std::min(cost, wait - longest), whole - longest) < kLeastShare ||
-      share_of(cost, whole) < kLeastShare || each < kLeastWait)
+  if (share_of(std::min(cost, wait - longest), whole - longest) < kMinShare ||
+      share_of(cost, whole) < kMinShare || each < kMinWait)
     return {};
 
   const bool has_workers = profile.names[own.name].text.find("SingleProcess") == std::string::npos;
   const Makers makers =
-      has_workers ? describe_workers(profile, subject.typical) : describe_own_loading(process, fetches);
+      has_workers ? describe_workers(profile, context.typical) : describe_own_loading(process, fetches);
   const bool ready =
-      makers.workers > 0 && !fetches.restarts && share_of(time_behind(fetches, makers), wait) < kMost;
+      makers.workers > 0 && !fetches.restarts && share_of(time_behind(fetches, makers), wait) < kMax;
   const bool unpacks =
-      ready && share_of(own.on_cpu, own.measured) >= kMost && share_of(cost, whole) >= kLeastShareIfReady;
-  if (ready && !unpacks && (share_of(cost, whole) < kLeastShareIfReady || each < kLeastWaitIfReady))
-    return {};
+      ready && share_of(own.on_cpu, own.measured) >= kMax && share_of(cost, whole) >= kMinShareIfReady;
+  if (ready && !unpacks && (share_of(cost, whole) < kMinShareIfReady || each < kMinWaitIfReady)) return {};
 
-  if (makers.workers > 0 && share_of(cost, whole) < kLeastShareIfUnseen && each < kLeastWaitIfReady &&
-      !are_busy(subject, makers, std::ssize(fetches.places)))
+  if (makers.workers > 0 && share_of(cost, whole) < kMinShareIfUnseen && each < kMinWaitIfReady &&
+      !are_busy(context, makers, std::ssize(fetches.places)))
     return {};
 
   const Interval seen = *std::ranges::max_element(fetches.time, {}, [&](const Interval& fetch) {
-    return std::pair(fetch.end > subject.shown.start && fetch.start < subject.shown.end, fetch.length());
+    return std::pair(fetch.end > context.shown.start && fetch.start < context.shown.end, fetch.length());
   });
   Finding finding{
       .title = fmt::format("The loop waits for data for {}, which is {} of its time.",
-                           readable_cost(subject, wait), readable_share(wait, total_length(subject.typical))),
+                           readable_cost(context, wait), readable_share(wait, total_length(context.typical))),
       .line = users_line_of(profile, own.stack),
-      .sighting = Sighting{process.pid, process.tracks[fetches.places.front().track].tid, seen}};
-  subject.extrapolate(cost, finding);
-  if (drives_gpu(subject)) {
+      .location = TimelineLocation{process.pid, process.tracks[fetches.places.front().track].tid, seen}};
+  context.extrapolate(cost, finding);
+  if (drives_gpu(context)) {
     finding.evidence.push_back(fmt::format("The GPU is idle meanwhile for {}, and only that can be won back.",
-                                           readable_cost(subject, cost)));
+                                           readable_cost(context, cost)));
   }
   if (!has_workers)
     finding.evidence.emplace_back("The DataLoader has no workers, so the loop makes each batch itself.");
@@ -316,26 +315,26 @@ Findings examine(const Subject& subject, const Fetches& fetches) {
   } else {
     const std::optional<Activity> cause = explain_makers(profile, makers, finding);
     const Activity timed = has_workers ? cause.value_or(Activity()) : own;
-    finding.fix = advise(subject, makers, whole - cost,
+    finding.fix = advise(context, makers, whole - cost,
                          timed.measured > Nanos() ? std::optional(timed.blocks()) : std::nullopt,
                          cause ? readable_name(profile.names[cause->name].text) : "the dataset");
   }
   if (fetches.restarts && has_workers)
     finding.fix = "Most fetches begin or end an epoch. Keep one iterator, or set persistent_workers=True.";
-  if (share_of(fetches.at_edges, whole) >= kLeastShare) {
+  if (share_of(fetches.at_edges, whole) >= kMinShare) {
     finding.evidence.push_back(
         fmt::format("The first and last fetches of epochs take a further {}, which is not counted.",
-                    readable_cost(subject, fetches.at_edges)));
+                    readable_cost(context, fetches.at_edges)));
   }
   return {finding};
 }
 
 }  // namespace
 
-Findings find_input_bound(const Subject& subject) {
-  const std::vector<SpanPlace> all = loops_fetches(subject);
+Findings find_input_bound(const RuleContext& context) {
+  const std::vector<SpanPlace> all = loops_fetches(context);
   if (all.empty()) return {};
-  const Subject loop = with_gaps(drives_gpu(subject) ? where_gpu_is_known(subject) : subject, all);
+  const RuleContext loop = with_gaps(drives_gpu(context) ? where_gpu_is_known(context) : context, all);
   return examine(loop, sort_fetches(loop, all));
 }
 

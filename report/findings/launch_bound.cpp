@@ -5,19 +5,19 @@
 namespace torchprof {
 namespace {
 
-constexpr double kLeastShare = 0.3;
-constexpr int64_t kLeastLaunchesPerStep = 20;
-constexpr int64_t kLeastLaunchesWithoutSteps = 200;
-constexpr std::chrono::microseconds kLongestMedianKernel(50);
+constexpr double kMinShare = 0.3;
+constexpr int64_t kMinLaunchesPerStep = 20;
+constexpr int64_t kMinLaunchesWithoutSteps = 200;
+constexpr std::chrono::microseconds kMaxMedianKernelTime(50);
 // A longer gap is one slow thing on the host, which fewer launches would not cure.
-constexpr std::chrono::milliseconds kLongestGap(2);
+constexpr std::chrono::milliseconds kMaxGap(2);
 constexpr int kWonOneIn = 2;
 
 // The gaps before the sample's work, but for those that a sync began.
-IntervalSet short_gaps(const Subject& subject, const GpuSample& sample) {
+IntervalSet short_gaps(const RuleContext& context, const GpuSample& sample) {
   std::vector<Interval> syncs;
-  for (const CudaCall& call : subject.profile.main().gpu.calls) {
-    if (subject.profile.names[call.name].text.find("Synchronize") != std::string::npos) syncs.push_back(call);
+  for (const CudaCall& call : context.profile.main().gpu.calls) {
+    if (context.profile.names[call.name].text.find("Synchronize") != std::string::npos) syncs.push_back(call);
   }
   syncs = unite(std::move(syncs));
   IntervalSet gaps;
@@ -28,25 +28,25 @@ IntervalSet short_gaps(const Subject& subject, const GpuSample& sample) {
     busy_until = std::max(busy_until, work.end);
     if (sampled == sample.work().end() || sampled->placed != work.placed) continue;
     ++sampled;
-    if (gap.length() > Nanos() && gap.length() <= kLongestGap && !touches(syncs, gap)) gaps.push_back(gap);
+    if (gap.length() > Nanos() && gap.length() <= kMaxGap && !touches(syncs, gap)) gaps.push_back(gap);
   }
   return unite(std::move(gaps));
 }
 
-void add_busiest_line(const Subject& subject, const GpuSample& sample,
+void add_busiest_line(const RuleContext& context, const GpuSample& sample,
                       const std::map<FrameIndex, int64_t>& launches, Finding& finding) {
   if (launches.empty()) return;
   const auto& [frame, count] =
       *std::ranges::max_element(launches, {}, [](const auto& e) { return e.second; });
-  finding.line = places::line_of(subject.profile, frame);
+  finding.line = places::line_of(context.profile, frame);
   finding.evidence.push_back(fmt::format("The most launches from one place, {}, are made{}.",
                                          sample.per_step(count), places::at(finding.line)));
 }
 
 }  // namespace
 
-Findings find_launch_bound(const Subject& subject) {
-  const GpuSample sample(subject);
+Findings find_launch_bound(const RuleContext& context) {
+  const GpuSample sample(context);
   std::vector<Nanos> kernels;
   std::map<FrameIndex, int64_t> by_line;
   for (const Work& work : sample.work()) {
@@ -66,21 +66,21 @@ Findings find_launch_bound(const Subject& subject) {
   const int64_t launches = sample.per_step(std::ssize(launched));
   std::ranges::sort(kernels);
   const Nanos median = percentile(kernels, 50);
-  if (launches < (sample.has_steps() ? kLeastLaunchesPerStep : kLeastLaunchesWithoutSteps) ||
-      median > kLongestMedianKernel)
+  if (launches < (sample.has_steps() ? kMinLaunchesPerStep : kMinLaunchesWithoutSteps) ||
+      median > kMaxMedianKernelTime)
     return {};
 
-  const IntervalSet gaps = short_gaps(subject, sample);
+  const IntervalSet gaps = short_gaps(context, sample);
   std::map<IdleReason, Nanos> idle;
-  for (const IdleRow& row : explain_idle(subject.profile.names, sample.all_work(), gaps))
+  for (const IdleRow& row : explain_idle(context.profile.names, sample.all_work(), gaps))
     idle[row.reason] = row.time;
   const Nanos starved =
       idle[IdleReason::kOperators] + idle[IdleReason::kOutsideOperators] + idle[IdleReason::kLaunching];
   // A host that also waits for the device would keep ahead of it but for its syncs.
   const Nanos behind = sample.span() - sample.host_slack() - sample.busy();
-  const std::optional<Nanos> cost = subject.rank.own_cost.measured_per_step;
+  const std::optional<Nanos> cost = context.rank.own_cost.measured_per_step;
   const Nanos real = sample.per_step(std::min(starved, behind)) - cost.value_or(Nanos());
-  if (share_of(real, sample.per_step(sample.span()) - cost.value_or(Nanos())) < kLeastShare) return {};
+  if (share_of(real, sample.per_step(sample.span()) - cost.value_or(Nanos())) < kMinShare) return {};
 
   Finding finding;
   finding.title = fmt::format("The GPU waits for the host to launch short kernels for {} of {} ({}).",
@@ -95,7 +95,7 @@ Findings find_launch_bound(const Subject& subject) {
                   readable_time(sample.per_step(idle[IdleReason::kOperators])),
                   readable_time(sample.per_step(idle[IdleReason::kOutsideOperators])),
                   readable_time(sample.per_step(idle[IdleReason::kLaunching])))};
-  add_busiest_line(subject, sample, by_line, finding);
+  add_busiest_line(context, sample, by_line, finding);
   finding.evidence.push_back(
       cost ? fmt::format("The profiler's own cost inflates the wait: a recorded step takes {} more than one "
                          "that was only timed. The estimate is half of the wait without that.",
@@ -105,9 +105,10 @@ Findings find_launch_bound(const Subject& subject) {
   finding.fix =
       "Launch fewer, larger kernels: use torch.compile(mode=\"reduce-overhead\") or CUDA graphs, a larger "
       "batch, or fused operators and optimizers (fused=True).";
-  sample.estimate(real / kWonOneIn * std::max<int64_t>(subject.rank.typical_gpu_steps, 1), finding);
+  sample.estimate(real / kWonOneIn * std::max<int64_t>(context.rank.typical_gpu_steps, 1), finding);
   const Work& first = sample.work().front();
-  finding.sighting = Sighting{first.source->process().pid, first.placed->launch->call->tid, subject.shown};
+  finding.location =
+      TimelineLocation{first.source->process().pid, first.placed->launch->call->tid, context.shown};
   return {finding};
 }
 

@@ -11,16 +11,16 @@ constexpr int64_t kSettlingSteps = 2;
 constexpr size_t kStretches = 4;
 // Each stretch must grow at this part of the overall rate, so that one jump, or a cache that fills, is no
 // trend.
-constexpr double kLeastPace = 0.25;
-constexpr int64_t kLeastBytes = 4'000'000;
-constexpr double kLeastShare = 0.05;
+constexpr double kMinPace = 0.25;
+constexpr int64_t kMinBytes = 4'000'000;
+constexpr double kMinShare = 0.05;
 constexpr int64_t kAlwaysEnoughBytes = 256'000'000;
 // A key-value cache is meant to grow, and is worth a word only once it is large.
-constexpr double kLeastShareOfCache = 0.25;
-constexpr int64_t kLeastBytesOfCache = 64'000'000;
-constexpr double kLeastShareOfLine = 0.1;
-constexpr size_t kMostLines = 3;
-constexpr size_t kMostParts = 16;
+constexpr double kMinShareOfCache = 0.25;
+constexpr int64_t kMinBytesOfCache = 64'000'000;
+constexpr double kMinShareOfLine = 0.1;
+constexpr size_t kMaxLines = 3;
+constexpr size_t kMaxParts = 16;
 
 struct Point {
   int64_t step = 0;
@@ -43,7 +43,7 @@ std::vector<const Step*> settled_steps(const Loop& loop) {
 
 // The highest level in equal parts of the loop, which is known whatever was recorded.
 std::vector<Point> peaks_of_parts(const DeviceMemory& memory, const std::vector<const Step*>& steps) {
-  const size_t parts = std::min(kMostParts, steps.size());
+  const size_t parts = std::min(kMaxParts, steps.size());
   std::vector<Point> points;
   for (size_t part = 0; part < parts; ++part) {
     const Step& first = *steps[steps.size() * part / parts];
@@ -66,7 +66,7 @@ std::optional<std::pair<Point, Point>> steady_rise(std::vector<Point> points) {
   const double overall = rate(points.front(), points.back());
   const auto mark = [&](size_t i) { return points[(points.size() - 1) * i / kStretches]; };
   for (size_t i = 0; i < kStretches; ++i) {
-    if (!(rate(mark(i), mark(i + 1)) > overall * kLeastPace)) return std::nullopt;
+    if (!(rate(mark(i), mark(i + 1)) > overall * kMinPace)) return std::nullopt;
   }
   return std::pair(points.front(), points.back());
 }
@@ -77,9 +77,9 @@ struct Grower {
 };
 
 // Compares the holders at the ends of two steps in the window that has most.
-std::vector<Grower> growing_lines(const Subject& subject, const DeviceMemory& memory,
+std::vector<Grower> growing_lines(const RuleContext& context, const DeviceMemory& memory,
                                   const std::vector<const Step*>& steps) {
-  const Profile& profile = subject.profile;
+  const Profile& profile = context.profile;
   std::map<const Interval*, std::vector<const Step*>> by_window;
   for (const Step* step : steps) {
     if (profile.recorded(*step)) by_window[window_at(profile.main().windows, step->end)].push_back(step);
@@ -89,7 +89,7 @@ std::vector<Grower> growing_lines(const Subject& subject, const DeviceMemory& me
     if (its_steps.size() >= run.size()) run = its_steps;
   }
   if (run.size() < 2) return {};
-  const MemoryHolders holders(profile, subject.attribution.front());
+  const MemoryHolders holders(profile, context.attribution.front());
   const auto lines_after = [&](const Step& step) {
     const std::span<const MemoryEvent> past(
         memory.events.begin(), std::ranges::upper_bound(memory.events, step.end, {}, &MemoryEvent::time));
@@ -109,7 +109,7 @@ std::vector<Grower> growing_lines(const Subject& subject, const DeviceMemory& me
   return growers;
 }
 
-std::optional<Finding> examine(const Subject& subject, const DeviceMemoryFigures& figures,
+std::optional<Finding> examine(const RuleContext& context, const DeviceMemoryFigures& figures,
                                const DeviceMemory& memory, const std::vector<const Step*>& steps) {
   std::vector<Point> points;
   for (const StepMemory& row : figures.steps) {
@@ -123,15 +123,15 @@ std::optional<Finding> examine(const Subject& subject, const DeviceMemoryFigures
   const auto [first, last] = *rise;
   const int64_t growth = last.bytes - first.bytes;
   const double share = static_cast<double>(growth) / static_cast<double>(std::max<int64_t>(first.bytes, 1));
-  if (growth < kLeastBytes || (share < kLeastShare && growth < kAlwaysEnoughBytes)) return std::nullopt;
+  if (growth < kMinBytes || (share < kMinShare && growth < kAlwaysEnoughBytes)) return std::nullopt;
 
   const double per_step = rate(first, last);
-  std::vector<Grower> growers = growing_lines(subject, memory, steps);
-  std::erase_if(growers, [&](const Grower& grower) { return grower.rate < per_step * kLeastShareOfLine; });
-  growers.resize(std::min(growers.size(), kMostLines));
+  std::vector<Grower> growers = growing_lines(context, memory, steps);
+  std::erase_if(growers, [&](const Grower& grower) { return grower.rate < per_step * kMinShareOfLine; });
+  growers.resize(std::min(growers.size(), kMaxLines));
   const bool like_cache = !growers.empty() && growers.front().source.operator_name == "aten::cat" &&
-                          subject.profile.main().links.empty();
-  if (like_cache && (share < kLeastShareOfCache || growth < kLeastBytesOfCache)) return std::nullopt;
+                          context.profile.main().links.empty();
+  if (like_cache && (share < kMinShareOfCache || growth < kMinBytesOfCache)) return std::nullopt;
 
   Finding finding;
   finding.title =
@@ -146,13 +146,13 @@ std::optional<Finding> examine(const Subject& subject, const DeviceMemoryFigures
     if (!finding.line) finding.line = places::line_of(grower.source);
   }
   const std::vector<MemoryHolder>& at_peak = figures.peak.lines.rows;
-  for (size_t i = 0; growers.empty() && i < std::min(at_peak.size(), kMostLines); ++i) {
+  for (size_t i = 0; growers.empty() && i < std::min(at_peak.size(), kMaxLines); ++i) {
     finding.evidence.push_back(fmt::format("At the peak, tensors made {} held {}.", places::made(at_peak[i]),
                                            readable(at_peak[i].bytes)));
     if (!finding.line && at_peak[i].bytes * 2 >= growth && at_peak[i].blocks * 2 >= last.step - first.step)
       finding.line = places::line_of(at_peak[i]);
   }
-  if (const int64_t room = places::device_size(subject.profile, figures) - figures.peak.allocated; room > 0) {
+  if (const int64_t room = places::device_size(context.profile, figures) - figures.peak.allocated; room > 0) {
     finding.evidence.push_back(fmt::format("At this rate the device is full within {:.0f} more steps.",
                                            static_cast<double>(room) / per_step));
   }
@@ -166,17 +166,17 @@ std::optional<Finding> examine(const Subject& subject, const DeviceMemoryFigures
 
 }  // namespace
 
-Findings find_memory_growth(const Subject& subject) {
-  if (subject.rank.memory.main.empty()) return {};
-  const std::vector<const Step*> steps = settled_steps(subject.profile.loop);
+Findings find_memory_growth(const RuleContext& context) {
+  if (context.rank.memory.main.empty()) return {};
+  const std::vector<const Step*> steps = settled_steps(context.profile.loop);
   if (steps.empty()) return {};
   Findings findings;
-  for (const DeviceMemoryFigures& figures : subject.rank.memory.main) {
-    for (const auto& [device, memory] : subject.profile.main().memory) {
+  for (const DeviceMemoryFigures& figures : context.rank.memory.main) {
+    for (const auto& [device, memory] : context.profile.main().memory) {
       if (device.is_cpu() != figures.device.starts_with("cpu") ||
           device.index != places::device_index(figures))
         continue;
-      if (std::optional<Finding> finding = examine(subject, figures, memory, steps))
+      if (std::optional<Finding> finding = examine(context, figures, memory, steps))
         findings.push_back(*finding);
     }
   }

@@ -6,8 +6,8 @@ namespace torchprof {
 namespace {
 
 // Of allocated memory. The allocator's cache may fill a device, and is given back when it is needed.
-constexpr double kLeastShare = 0.9;
-constexpr size_t kMostLines = 3;
+constexpr double kMinShare = 0.9;
+constexpr size_t kMaxLines = 3;
 
 constexpr std::string_view kUseLess =
     "Use a smaller batch with gradient accumulation, activation checkpointing or mixed precision, and "
@@ -21,7 +21,7 @@ std::string in_step(const MemoryInstant& instant) {
 
 void add_holders(const MemoryInstant& instant, Finding& finding) {
   const std::vector<MemoryHolder>& rows = instant.lines.rows;
-  for (size_t i = 0; i < std::min(rows.size(), kMostLines); ++i) {
+  for (size_t i = 0; i < std::min(rows.size(), kMaxLines); ++i) {
     finding.evidence.push_back(
         fmt::format("Tensors made {} held {}.", places::made(rows[i]), readable(rows[i].bytes)));
     if (!finding.line) finding.line = places::line_of(rows[i]);
@@ -32,10 +32,10 @@ void add_holders(const MemoryInstant& instant, Finding& finding) {
   finding.step = instant.step;
 }
 
-Finding ran_out(const Subject& subject, const DeviceMemoryFigures& memory) {
+Finding ran_out(const RuleContext& context, const DeviceMemoryFigures& memory) {
   const MemoryFailure& failure = memory.failures.back();
-  const int64_t size = places::device_size(subject.profile, memory);
-  const bool is_main = memory.pid == subject.profile.main().pid;
+  const int64_t size = places::device_size(context.profile, memory);
+  const bool is_main = memory.pid == context.profile.main().pid;
   Finding finding{.line = places::line_of(failure.source)};
   finding.title = fmt::format("{} ran out of memory on {}{}, asking for {} with {} in use{}.",
                               is_main ? "The job" : fmt::format("Helper process {}", memory.pid),
@@ -62,17 +62,17 @@ Finding ran_out(const Subject& subject, const DeviceMemoryFigures& memory) {
 
 }  // namespace
 
-Findings find_memory_near_limit(const Subject& subject) {
+Findings find_memory_near_limit(const RuleContext& context) {
   Findings findings;
-  for (const DeviceMemoryFigures& memory : subject.rank.memory.main) {
+  for (const DeviceMemoryFigures& memory : context.rank.memory.main) {
     if (!memory.failures.empty()) {
-      findings.push_back(ran_out(subject, memory));
+      findings.push_back(ran_out(context, memory));
       continue;
     }
-    const int64_t size = places::device_size(subject.profile, memory);
+    const int64_t size = places::device_size(context.profile, memory);
     const double share =
         size > 0 ? static_cast<double>(memory.peak.allocated) / static_cast<double>(size) : 0;
-    if (share < kLeastShare) continue;
+    if (share < kMinShare) continue;
     Finding& finding = findings.emplace_back();
     finding.title = fmt::format("Tensors filled {:.0f}% of {}{}: {} of {}.", 100 * share, memory.device,
                                 in_step(memory.peak), readable(memory.peak.allocated), readable(size));
@@ -80,9 +80,9 @@ Findings find_memory_near_limit(const Subject& subject) {
     finding.fix = fmt::format("A slightly larger input may run out of memory. {}", kUseLess);
   }
   // Workers fail alike, so one stands for all.
-  const std::vector<DeviceMemoryFigures>& helpers = subject.rank.memory.helpers;
+  const std::vector<DeviceMemoryFigures>& helpers = context.rank.memory.helpers;
   if (!helpers.empty() && !helpers.front().failures.empty())
-    findings.push_back(ran_out(subject, helpers.front()));
+    findings.push_back(ran_out(context, helpers.front()));
   return findings;
 }
 

@@ -6,13 +6,13 @@
 namespace torchprof {
 namespace {
 
-constexpr double kLeastShare = 0.05;
+constexpr double kMinShare = 0.05;
 // A smaller copy costs its latency, which pinning does not change.
-constexpr uint64_t kLeastBytes = 64 << 10;
+constexpr uint64_t kMinBytes = 64 << 10;
 // Bytes a nanosecond from pinned memory: PCIe 3 before compute capability 8, and PCIe 4 since.
 constexpr double kOldPinnedRate = 12;
 constexpr double kPinnedRate = 24;
-constexpr size_t kMostLines = 3;
+constexpr size_t kMaxLines = 3;
 
 struct Copies {
   std::vector<const Work*> all;
@@ -45,12 +45,12 @@ Nanos time_if_pinned(const Work& work) {
 
 }  // namespace
 
-Findings find_pageable_copy(const Subject& subject) {
+Findings find_pageable_copy(const RuleContext& context) {
   const auto is_pageable = [](std::string_view name) {
     return name.ends_with("(Pageable -> Device)") || name.ends_with("(Device -> Pageable)");
   };
-  if (std::ranges::none_of(subject.rank.transfers, is_pageable, &WorkTotals::name)) return {};
-  const GpuSample sample(subject);
+  if (std::ranges::none_of(context.rank.transfers, is_pageable, &WorkTotals::name)) return {};
+  const GpuSample sample(context);
   // Without steps, a model's weights on their way in would look the same.
   if (!sample.has_steps()) return {};
   Copies total;
@@ -60,8 +60,8 @@ Findings find_pageable_copy(const Subject& subject) {
   Nanos pinned{};
   for (const Work& work : sample.work()) {
     if (work.kind != WorkClass::kCopy) computing.push_back(work);
-    const std::string& name = subject.profile.names[work.placed->event->name].text;
-    if (!is_pageable(name) || work.placed->event->bytes < kLeastBytes || work.length() <= Nanos()) continue;
+    const std::string& name = context.profile.names[work.placed->event->name].text;
+    if (!is_pageable(name) || work.placed->event->bytes < kMinBytes || work.length() <= Nanos()) continue;
     total.add(work);
     by_site[{sample.frame_of(work), name.ends_with("Device)")}].add(work);
     copying.push_back(work);
@@ -71,11 +71,11 @@ Findings find_pageable_copy(const Subject& subject) {
   const Nanos exposed = total_length(subtract(unite(std::move(copying)), computing));
   const Nanos hidden = std::min(pinned, total_length(computing));
   const Nanos gain = exposed - (pinned - hidden);
-  if (share_of(gain, sample.span()) < kLeastShare) return {};
+  if (share_of(gain, sample.span()) < kMinShare) return {};
 
   std::vector<std::pair<Site, Copies>> sites(by_site.begin(), by_site.end());
   std::ranges::stable_sort(sites, std::greater(), [](const auto& site) { return site.second.time; });
-  sites.resize(std::min(sites.size(), kMostLines));
+  sites.resize(std::min(sites.size(), kMaxLines));
   const auto bytes_per_step = [&](const Copies& copies) {
     return readable_bytes(static_cast<double>(sample.per_step(copies.bytes)));
   };
@@ -86,7 +86,7 @@ Findings find_pageable_copy(const Subject& subject) {
   for (const auto& [site, copies] : sites) {
     finding.evidence.push_back(
         fmt::format("Copies {} the GPU{} move {} a step in {}, at {}.", site.to_device ? "to" : "from",
-                    places::at(places::line_of(subject.profile, site.frame)), bytes_per_step(copies),
+                    places::at(places::line_of(context.profile, site.frame)), bytes_per_step(copies),
                     readable_time(sample.per_step(copies.time)), copies.rate()));
   }
   finding.evidence.push_back(
@@ -103,8 +103,8 @@ Findings find_pageable_copy(const Subject& subject) {
             "next batch with non_blocking=True on a second stream while this one computes."
           : "Copy into a reused pinned buffer with non_blocking=True on a second stream, and wait for "
             "it only when it is read; or reduce the data on the GPU first.";
-  finding.line = places::line_of(subject.profile, site.frame);
-  finding.sighting = sample.sighting_of(copies.all);
+  finding.line = places::line_of(context.profile, site.frame);
+  finding.location = sample.location_of(copies.all);
   sample.estimate(gain, finding);
   return {finding};
 }

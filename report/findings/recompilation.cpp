@@ -9,11 +9,11 @@ namespace {
 
 // Dynamo compiles once more when it first sees a size change, which in these steps is part of warming up.
 constexpr int64_t kSettlingSteps = 3;
-constexpr size_t kFewestWithoutSteps = 2;
-constexpr double kLeastShare = 0.05;
+constexpr size_t kMinWithoutSteps = 2;
+constexpr double kMinShare = 0.05;
 // By default Dynamo keeps eight versions of a function, and runs any other case uncompiled.
 constexpr size_t kRecompilationsAtLimit = 7;
-constexpr size_t kMostFunctions = 3;
+constexpr size_t kMaxFunctions = 3;
 
 struct Recompiled {
   std::string function;
@@ -62,11 +62,11 @@ std::string describe(const Recompiled& recompiled, const std::vector<Compilation
 
 }  // namespace
 
-Findings find_recompilation(const Subject& subject) {
-  const Profile& profile = subject.profile;
+Findings find_recompilation(const RuleContext& context) {
+  const Profile& profile = context.profile;
   // The main process's come first among the rows.
   const std::vector<Compilation>& compilations = profile.main().compilations;
-  const std::vector<CompilationRow>& rows = subject.rank.compiling.compilations;
+  const std::vector<CompilationRow>& rows = context.rank.compiling.compilations;
   if (compilations.empty()) return {};
   const std::optional<Interval> settled = settled_time(profile);
   std::map<std::string, Recompiled> by_function;
@@ -78,7 +78,7 @@ Findings find_recompilation(const Subject& subject) {
     recompiled.cost += rows[i].length;
     recompiled.mid_run |=
         settled ? compilations[i].start >= settled->start && compilations[i].start < settled->end
-                : profile.loop.steps.empty() && recompiled.rows.size() >= kFewestWithoutSteps;
+                : profile.loop.steps.empty() && recompiled.rows.size() >= kMinWithoutSteps;
   }
   std::vector<Recompiled> functions;
   Nanos cost{};
@@ -91,7 +91,7 @@ Findings find_recompilation(const Subject& subject) {
     at_limit |= !function.empty() && recompiled.rows.size() >= kRecompilationsAtLimit;
     functions.push_back(std::move(recompiled));
   }
-  if (!at_limit && share_of(cost, settled.value_or(profile.life).length()) < kLeastShare) return {};
+  if (!at_limit && share_of(cost, settled.value_or(profile.life).length()) < kMinShare) return {};
   std::ranges::stable_sort(functions, std::greater(), &Recompiled::cost);
 
   const size_t seen = *std::ranges::max_element(functions.front().rows, {}, [&](size_t row) {
@@ -107,8 +107,8 @@ Findings find_recompilation(const Subject& subject) {
       .line = rows[seen].caller,
       .step = rows[seen].step};
   if (touches(profile.main().windows, compilations[seen]))
-    finding.sighting = Sighting{profile.main().pid, compilations[seen].tid, compilations[seen]};
-  for (size_t i = 0; i < std::min(functions.size(), kMostFunctions); ++i)
+    finding.location = TimelineLocation{profile.main().pid, compilations[seen].tid, compilations[seen]};
+  for (size_t i = 0; i < std::min(functions.size(), kMaxFunctions); ++i)
     finding.evidence.push_back(describe(functions[i], rows));
   return {finding};
 }

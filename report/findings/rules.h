@@ -5,14 +5,14 @@
 
 namespace torchprof {
 
-struct Subject {
+struct RuleContext {
   const Profile& profile;
   const Attribution& attribution;
   const RankSummary& rank;
   // The stretches that a recurring cost is measured over: the typical steps, or without any, the windows.
   IntervalSet typical;
   int64_t typical_steps = 0;
-  // The typical step that the timeline shows, in which a sighting is best. Without one, all of `typical`.
+  // The typical step that the timeline shows, in which a location is best. Without one, all of `typical`.
   Interval shown;
 
   // Fills in what a finding would win back, from what it costs within `typical`.
@@ -21,16 +21,16 @@ struct Subject {
 
 // Each gives its findings, with no need to set their id or rank.
 using Findings = std::vector<Finding>;
-Findings find_input_bound(const Subject& subject);
-Findings find_launch_bound(const Subject& subject);
-Findings find_sync_in_loop(const Subject& subject);
-Findings find_copy_in_loop(const Subject& subject);
-Findings find_pageable_copy(const Subject& subject);
-Findings find_tensor_cores_unused(const Subject& subject);
-Findings find_recompilation(const Subject& subject);
-Findings find_slow_step(const Subject& subject);
-Findings find_memory_growth(const Subject& subject);
-Findings find_memory_near_limit(const Subject& subject);
-Findings find_unfinished(const Subject& subject);
+Findings find_input_bound(const RuleContext& context);
+Findings find_launch_bound(const RuleContext& context);
+Findings find_sync_in_loop(const RuleContext& context);
+Findings find_copy_in_loop(const RuleContext& context);
+Findings find_pageable_copy(const RuleContext& context);
+Findings find_tensor_cores_unused(const RuleContext& context);
+Findings find_recompilation(const RuleContext& context);
+Findings find_slow_step(const RuleContext& context);
+Findings find_memory_growth(const RuleContext& context);
+Findings find_memory_near_limit(const RuleContext& context);
+Findings find_unfinished(const RuleContext& context);
 
 }  // namespace torchprof

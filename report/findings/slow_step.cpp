@@ -9,20 +9,20 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kLeastSteps = 5;
-constexpr int kLeastRatio = 3;
-constexpr std::chrono::milliseconds kLeastExcess(100);
-constexpr int kLeastSpreads = 8;   // interquartile ranges
+constexpr size_t kMinSteps = 5;
+constexpr int kMinRatio = 3;
+constexpr std::chrono::milliseconds kMinExcess(100);
+constexpr int kMinSpreads = 8;     // interquartile ranges
 constexpr size_t kNeighbours = 5;  // on each side
 // Recorded steps are slower than the rest, so each sort is its own measure if it has this many.
-constexpr size_t kLeastPeers = 8;
+constexpr size_t kMinPeers = 8;
 // Outliers matter if together they cost this share of the loop, or if one is a stall of this many steps.
-constexpr double kLeastShareOfLoop = 0.01;
+constexpr double kMinShareOfLoop = 0.01;
 constexpr int kStallRatio = 20;
 // Slow fetches in more than one step of this many are the loader's usual pace, which is input-bound's matter.
 constexpr size_t kRareFetch = 20;
-constexpr size_t kMostStepsQueued = 64;
-constexpr size_t kMostNamed = 5;
+constexpr size_t kMaxStepsQueued = 64;
+constexpr size_t kMaxNamed = 5;
 
 // Steps go by their positions among the rank's.
 struct Outlier {
@@ -51,15 +51,15 @@ class Peers {
 };
 
 // A host that runs ahead of its GPU has quick steps, and then one that waits for all their work.
-Nanos queued_before(const Subject& subject, size_t position) {
+Nanos queued_before(const RuleContext& context, size_t position) {
   Nanos busy{};
-  for (const DeviceFigures& device : subject.rank.devices) {
+  for (const DeviceFigures& device : context.rank.devices) {
     if (device.step_times) busy = std::max(busy, device.step_times->busy);
   }
   Nanos queued{};
-  const std::vector<StepRow>& rows = subject.rank.steps;
-  for (size_t i = position - std::min(position, kMostStepsQueued); i <= position; ++i) {
-    const Nanos passed = (i < position ? rows[i].length.value_or(busy) : subject.shown.length()) +
+  const std::vector<StepRow>& rows = context.rank.steps;
+  for (size_t i = position - std::min(position, kMaxStepsQueued); i <= position; ++i) {
+    const Nanos passed = (i < position ? rows[i].length.value_or(busy) : context.shown.length()) +
                          rows[i].gap_before.value_or(Nanos());
     queued = std::max(queued + (rows[i].kind == 0 ? busy : Nanos()) - passed, Nanos());
   }
@@ -89,16 +89,16 @@ Nanos time_fetching(const Profile& profile, const Step& step) {
   Nanos time{};
   if (!step.ranges) return time;
   for (const StepRange& range : *step.ranges) {
-    if (landmark_of(profile.names[range.name].text) == Landmark::kFetch) time += range.total;
+    if (known_name_of(profile.names[range.name].text) == KnownName::kFetch) time += range.total;
   }
   return time;
 }
 
 // `members` are the steps of one kind, in order.
-std::vector<Outlier> find_outliers(const Subject& subject, const std::vector<size_t>& members) {
-  const Profile& profile = subject.profile;
+std::vector<Outlier> find_outliers(const RuleContext& context, const std::vector<size_t>& members) {
+  const Profile& profile = context.profile;
   const std::vector<Step>& steps = profile.loop.steps;
-  const std::vector<StepRow>& rows = subject.rank.steps;
+  const std::vector<StepRow>& rows = context.rank.steps;
   std::array<std::vector<size_t>, 2> sorts;
   for (const size_t i : members) sorts[rows[i].recorded ? 1 : 0].push_back(i);
   const Peers all(steps, members);
@@ -113,24 +113,24 @@ std::vector<Outlier> find_outliers(const Subject& subject, const std::vector<siz
   for (size_t at = warmed_up ? 0 : 1; at < members.size(); ++at) {
     const size_t i = members[at];
     const Peers& alike = rows[i].recorded ? recorded : timed;
-    const Peers& peers = alike.size() >= kLeastPeers ? alike : all;
+    const Peers& peers = alike.size() >= kMinPeers ? alike : all;
     const Nanos median = peers.median();
     const auto stands_out = [&](Nanos length, Nanos usual) {
-      return length >= usual * kLeastRatio &&
-             length - usual >= std::max<Nanos>(kLeastExcess, peers.spread() * kLeastSpreads);
+      return length >= usual * kMinRatio &&
+             length - usual >= std::max<Nanos>(kMinExcess, peers.spread() * kMinSpreads);
     };
     if (!stands_out(steps[i].length(), median)) continue;
-    const Nanos length = steps[i].length() - queued_before(subject, i);
+    const Nanos length = steps[i].length() - queued_before(context, i);
     if (!stands_out(length, std::max(median, median_around(steps, members, at))) ||
-        touches(compiling, steps[i]) || is_at_edge_of_capture(subject.rank, i))
+        touches(compiling, steps[i]) || is_at_edge_of_capture(context.rank, i))
       continue;
     size_t usual = peers.middling();
     if (rows[i].recorded && !rows[usual].recorded) {
       for (const size_t other : {recorded.quickest(), recorded.middling()}) {
-        if (steps[other].length() < median * kLeastRatio) usual = other;
+        if (steps[other].length() < median * kMinRatio) usual = other;
       }
     }
-    if (!is_evenly_slower(subject, steps[i], steps[usual]))
+    if (!is_evenly_slower(context, steps[i], steps[usual]))
       outliers.push_back({i, usual, median, length - median});
   }
   const auto is_fetching = [&](const Outlier& outlier) {
@@ -143,7 +143,7 @@ std::vector<Outlier> find_outliers(const Subject& subject, const std::vector<siz
 
 std::string name_the_others(const std::vector<Step>& steps, const std::vector<Outlier>& outliers) {
   std::vector<std::string> named;
-  for (size_t i = 1; i < std::min(outliers.size(), kMostNamed + 1); ++i) {
+  for (size_t i = 1; i < std::min(outliers.size(), kMaxNamed + 1); ++i) {
     const Step& step = steps[outliers[i].step];
     named.push_back(fmt::format("{} ({})", step.index, readable_time(step.length())));
   }
@@ -154,20 +154,20 @@ std::string name_the_others(const std::vector<Step>& steps, const std::vector<Ou
 
 }  // namespace
 
-Findings find_slow_step(const Subject& subject) {
-  const std::vector<Step>& steps = subject.profile.loop.steps;
+Findings find_slow_step(const RuleContext& context) {
+  const std::vector<Step>& steps = context.profile.loop.steps;
   std::map<uint32_t, std::vector<size_t>> kinds;
   Nanos loop_time{};
   for (size_t i = 0; i < steps.size(); ++i) {
-    const StepRow& row = subject.rank.steps[i];
+    const StepRow& row = context.rank.steps[i];
     if (row.warmup || !row.length) continue;
     kinds[row.kind].push_back(i);
     loop_time += *row.length;
   }
   std::vector<Outlier> outliers;
   for (const auto& [kind, members] : kinds) {
-    if (members.size() >= kLeastSteps)
-      std::ranges::copy(find_outliers(subject, members), std::back_inserter(outliers));
+    if (members.size() >= kMinSteps)
+      std::ranges::copy(find_outliers(context, members), std::back_inserter(outliers));
   }
   if (outliers.empty()) return {};
   std::ranges::stable_sort(outliers, std::greater(), &Outlier::excess);
@@ -175,13 +175,12 @@ Findings find_slow_step(const Subject& subject) {
   for (const Outlier& outlier : outliers) excess += outlier.excess;
   const Outlier& worst = outliers.front();
   const Step& step = steps[worst.step];
-  if (share_of(excess, loop_time) < kLeastShareOfLoop && step.length() < worst.median * kStallRatio)
-    return {};
+  if (share_of(excess, loop_time) < kMinShareOfLoop && step.length() < worst.median * kStallRatio) return {};
 
   Finding finding{.recoverable = excess, .step = step.index};
   finding.title = fmt::format("Step {} took {}, where a usual step takes {}.", step.index,
                               readable_time(step.length()), readable_time(worst.median));
-  contrast_steps(subject, step, steps[worst.usual_step], finding);
+  contrast_steps(context, step, steps[worst.usual_step], finding);
   if (outliers.size() > 1) finding.evidence.push_back(name_the_others(steps, outliers));
   return {finding};
 }

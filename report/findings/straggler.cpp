@@ -11,15 +11,15 @@ namespace {
 using namespace std::chrono_literals;
 
 // What the next rank must wait beyond the late ones, as a share of a step and in each.
-constexpr double kLeastShare = 0.05;
-constexpr Nanos kLeastOnDevice = 200us;
+constexpr double kMinShare = 0.05;
+constexpr Nanos kMinOnDevice = 200us;
 // The operating system's scheduler alone makes CPU ranks differ by milliseconds.
-constexpr double kLeastShareOnHost = 0.1;
-constexpr Nanos kLeastOnHost = 5ms;
-constexpr double kLeastShareOfSteps = 0.75;  // in which it is late
-constexpr int64_t kFewestRoundsWithoutSteps = 4;
-constexpr double kLeastShareOfCause = 0.15;  // of its lateness
-constexpr size_t kMostCauses = 3;
+constexpr double kMinShareOnHost = 0.1;
+constexpr Nanos kMinOnHost = 5ms;
+constexpr double kMinShareOfSteps = 0.75;  // in which it is late
+constexpr int64_t kMinRoundsWithoutSteps = 4;
+constexpr double kMinShareOfCause = 0.15;  // of its lateness
+constexpr size_t kMaxCauses = 3;
 
 Nanos middle(std::vector<Nanos> values) {
   std::ranges::sort(values);
@@ -33,7 +33,7 @@ Nanos waiting_in(const Round& round) {
 }
 
 struct Cause {
-  const Spending* own = nullptr;
+  const TimeShare* own = nullptr;
   Nanos others{};
 
   [[nodiscard]] Nanos excess() const { return own->time - others; }
@@ -53,12 +53,12 @@ class Inquiry {
   void run() {
     if (others_.size() < 2) return;
     const RankCollectives& first = kept(others_.front());
-    if (!first.has_steps && rounds() < kFewestRoundsWithoutSteps) return;
+    if (!first.has_steps && rounds() < kMinRoundsWithoutSteps) return;
     const bool on_host = std::ranges::all_of(first.kinds, &CollectiveKind::on_host);
     length_ = of_others([&](size_t rank) { return totals_[rank].length; });
     const Nanos least =
-        std::max(std::chrono::duration_cast<Nanos>(length_ * (on_host ? kLeastShareOnHost : kLeastShare)),
-                 (on_host ? kLeastOnHost : kLeastOnDevice) * rounds());
+        std::max(std::chrono::duration_cast<Nanos>(length_ * (on_host ? kMinShareOnHost : kMinShare)),
+                 (on_host ? kMinOnHost : kMinOnDevice) * rounds());
     for (size_t count = 1; 2 * count <= others_.size(); ++count) {
       if (totals_[others_[count]].waiting - totals_[others_[count - 1]].waiting < least) continue;
       late_.assign(others_.begin(), others_.begin() + static_cast<ptrdiff_t>(count));
@@ -67,7 +67,7 @@ class Inquiry {
     }
     if (late_.empty() || totals_[late_.front()].lateness < least) return;
     const int64_t late_rounds = count_late_rounds(least / rounds() / 2);
-    if (static_cast<double>(late_rounds) >= kLeastShareOfSteps * static_cast<double>(rounds()))
+    if (static_cast<double>(late_rounds) >= kMinShareOfSteps * static_cast<double>(rounds()))
       summary_.ranks[late_.front()].findings.push_back(describe(late_rounds));
   }
 
@@ -95,15 +95,15 @@ class Inquiry {
 
   [[nodiscard]] std::vector<Cause> find_causes(Nanos lateness) const {
     std::vector<Cause> causes;
-    for (const Spending& row : kept(late_.front()).spending) {
-      const Cause cause{&row, of_others([&](size_t rank) { return time_on(kept(rank).spending, row); })};
-      if (share_of(cause.excess(), lateness) >= kLeastShareOfCause) causes.push_back(cause);
+    for (const TimeShare& row : kept(late_.front()).breakdown) {
+      const Cause cause{&row, of_others([&](size_t rank) { return time_on(kept(rank).breakdown, row); })};
+      if (share_of(cause.excess(), lateness) >= kMinShareOfCause) causes.push_back(cause);
     }
     std::ranges::stable_sort(causes, std::greater(), &Cause::excess);
     return causes;
   }
 
-  static std::string place_of(const Spending& row) {
+  static std::string place_of(const TimeShare& row) {
     const std::string name = readable_name(row.name);
     switch (row.activity) {
       case Activity::kLoadingData:
@@ -143,17 +143,17 @@ class Inquiry {
   }
 
   // Returns the largest.
-  const Spending* add_causes(Nanos lateness, Finding& finding) const {
+  const TimeShare* add_causes(Nanos lateness, Finding& finding) const {
     std::vector<Cause> causes = find_causes(lateness / rounds());
     // A line restates its operators, so it comes last.
     const auto is_line = [](const Cause& cause) { return cause.own->activity == Activity::kLine; };
     const auto line = std::ranges::find_if(causes, is_line);
     const std::optional<Cause> worst_line = line == causes.end() ? std::nullopt : std::optional(*line);
     std::erase_if(causes, is_line);
-    causes.resize(std::min(causes.size(), kMostCauses));
+    causes.resize(std::min(causes.size(), kMaxCauses));
     if (worst_line) causes.push_back(*worst_line);
     for (const Cause& cause : causes) {
-      const Spending& row = *cause.own;
+      const TimeShare& row = *cause.own;
       std::string text = fmt::format("Rank {} spends {} {} {}; the others spend {}.", finding.rank,
                                      time(row.time * rounds()), per_step_words(kept(late_.front())),
                                      place_of(row), time(cause.others * rounds()));
@@ -191,7 +191,7 @@ class Inquiry {
                                       : ""));
     finding.evidence.push_back(fmt::format("It waits {} {}, and the median of the other ranks {}.",
                                            time(total.waiting), per_step_words(own), time(usual)));
-    const Spending* cause = add_causes(lateness, finding);
+    const TimeShare* cause = add_causes(lateness, finding);
     std::string who = name_ranks(numbers);
     who[0] = 'R';
     finding.title =
@@ -205,7 +205,7 @@ class Inquiry {
             : "Compare this rank with another in the merged trace, just before the collectives. Check "
               "that it has equal work, and cores and a GPU to itself.";
     if (cause != nullptr) finding.line = cause->line;
-    finding.sighting = cause != nullptr && cause->sighting ? cause->sighting : own.sighting;
+    finding.location = cause != nullptr && cause->location ? cause->location : own.location;
 
     // With these ranks mended, the latest of the others sets the pace.
     const Nanos gain = totals_[others_.front()].waiting - total.waiting;

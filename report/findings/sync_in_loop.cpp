@@ -7,11 +7,11 @@
 namespace torchprof {
 namespace {
 
-constexpr double kLeastShare = 0.05;
-constexpr double kLeastCallsPerStep = 0.5;
+constexpr double kMinShare = 0.05;
+constexpr double kMinCallsPerStep = 0.5;
 // Without GPU data a read costs next to nothing, so only the habit of one in every layer is worth a word.
-constexpr double kLeastCallsPerStepInLayers = 4;
-constexpr size_t kMostLines = 3;
+constexpr double kMinCallsPerStepInLayers = 4;
+constexpr size_t kMaxLines = 3;
 
 // Each needs a tensor's values on the host: for its result, or to know the size of that.
 constexpr auto kReads = std::to_array<std::string_view>(
@@ -25,15 +25,15 @@ constexpr std::string_view kFix =
     "Keep the value in a tensor, and read it once in many steps. In place of a branch on a value, nonzero or "
     "indexing by a mask, use torch.where or masked_fill.";
 
-Findings on_gpu(const Subject& subject) {
-  const ProcessAttribution& source = subject.attribution.front();
+Findings on_gpu(const RuleContext& context) {
+  const ProcessAttribution& source = context.attribution.front();
   const Process& process = source.process();
   std::vector<BlamedCall> calls;
-  for (const HoldingCall& holding : holding_calls(subject)) {
+  for (const HoldingCall& holding : holding_calls(context)) {
     const PlacedCall& placed = *holding.placed;
-    if (!holding.waits || holding.uploads || !begins_in(subject.typical, *placed.call)) continue;
+    if (!holding.waits || holding.uploads || !begins_in(context.typical, *placed.call)) continue;
     BlamedCall call{*placed.call, placed.owner, placed.call->name, placed.call->tid};
-    if (placed.owner && subject.profile.names[process.span(*placed.owner).name].kind == SpanKind::kOperator) {
+    if (placed.owner && context.profile.names[process.span(*placed.owner).name].kind == SpanKind::kOperator) {
       call.place = programs_call(source, *placed.owner);
       const Span& span = process.span(*call.place);
       call.name = span.name;
@@ -47,22 +47,22 @@ Findings on_gpu(const Subject& subject) {
     // Nor are a runtime call and the driver's inside it two.
     if (calls.empty() || calls.back().end <= call.start) calls.push_back(call);
   }
-  charge_idle_time(subject, calls);
-  const std::vector<BlamedLine> lines = repeated_lines(subject, calls, kLeastCallsPerStep);
-  const Nanos whole = total_length(subject.typical);
-  if (share_of(cost_of(lines), whole) < kLeastShare) return {};
+  charge_idle_time(context, calls);
+  const std::vector<BlamedLine> lines = repeated_lines(context, calls, kMinCallsPerStep);
+  const Nanos whole = total_length(context.typical);
+  if (share_of(cost_of(lines), whole) < kMinShare) return {};
 
-  Finding finding = blame_lines(subject, lines);
+  Finding finding = blame_lines(context, lines);
   finding.title = fmt::format("The host waits for the GPU {}, which then leaves the GPU idle for {} ({}).",
-                              readable_rate(subject, calls_of(lines)), readable_cost(subject, cost_of(lines)),
+                              readable_rate(context, calls_of(lines)), readable_cost(context, cost_of(lines)),
                               readable_share(cost_of(lines), whole));
-  for (size_t i = 0; i < std::min(lines.size(), kMostLines); ++i) {
+  for (size_t i = 0; i < std::min(lines.size(), kMaxLines); ++i) {
     const BlamedLine& line = lines[i];
     finding.evidence.push_back(
         fmt::format("{} waits {}, for {}, and causes {} of idle time.", readable_call(line.name, line.frame),
-                    readable_rate(subject, line.calls.size()),
-                    readable_cost(subject, total_length(unite({line.calls.begin(), line.calls.end()}))),
-                    readable_cost(subject, line.cost)));
+                    readable_rate(context, line.calls.size()),
+                    readable_cost(context, total_length(unite({line.calls.begin(), line.calls.end()}))),
+                    readable_cost(context, line.cost)));
   }
   finding.evidence.emplace_back("Waiting while the GPU works is no loss, so only the idle time is counted.");
   finding.fix =
@@ -87,9 +87,9 @@ bool is_users_call(const Stacks& stacks, StackIndex stack) {
          frame.file.ends_with("torch/functional.py");
 }
 
-std::vector<BlamedCall> reads_in_layers(const Subject& subject, bool only_on_device) {
-  const Profile& profile = subject.profile;
-  const ProcessAttribution& source = subject.attribution.front();
+std::vector<BlamedCall> reads_in_layers(const RuleContext& context, bool only_on_device) {
+  const Profile& profile = context.profile;
+  const ProcessAttribution& source = context.attribution.front();
   enum class Sort : uint8_t { kOther, kRead, kNonzero, kDraw };
   PerName<Sort> sorts(profile.names);
   for (uint32_t i = 0; i < profile.names.size(); ++i) {
@@ -111,7 +111,7 @@ std::vector<BlamedCall> reads_in_layers(const Subject& subject, bool only_on_dev
       // Inside an operator, an item is mostly of a number that was passed to it; a nonzero is a mask's.
       if (sort != Sort::kNonzero && (sort != Sort::kRead || !origin.outermost)) continue;
       if (origin.module == ModuleIndex::kNone || origin.backward || since_draw <= kCallsAfterDraw ||
-          !begins_in(subject.typical, span) || !is_users_call(profile.stacks, origin.stack) ||
+          !begins_in(context.typical, span) || !is_users_call(profile.stacks, origin.stack) ||
           (only_on_device && !is_on_device(profile.inputs[span.inputs])))
         continue;
       if (!calls.empty() && calls.back().tid == thread.tid && span.start < calls.back().end) continue;
@@ -122,21 +122,21 @@ std::vector<BlamedCall> reads_in_layers(const Subject& subject, bool only_on_dev
   return calls;
 }
 
-Findings without_gpu_data(const Subject& subject) {
+Findings without_gpu_data(const RuleContext& context) {
   bool has_device = false;
-  for (uint32_t i = 1; i < subject.profile.inputs.size() && !has_device; ++i)
-    has_device = is_on_device(subject.profile.inputs[InputsIndex{i}]);
+  for (uint32_t i = 1; i < context.profile.inputs.size() && !has_device; ++i)
+    has_device = is_on_device(context.profile.inputs[InputsIndex{i}]);
   const std::vector<BlamedLine> lines =
-      repeated_lines(subject, reads_in_layers(subject, has_device), kLeastCallsPerStepInLayers);
+      repeated_lines(context, reads_in_layers(context, has_device), kMinCallsPerStepInLayers);
   if (lines.empty()) return {};
 
-  Finding finding = blame_lines(subject, lines);
+  Finding finding = blame_lines(context, lines);
   finding.title =
-      fmt::format("The model's layers read a tensor's values {}", readable_rate(subject, calls_of(lines)));
-  for (size_t i = 0; i < std::min(lines.size(), kMostLines); ++i) {
+      fmt::format("The model's layers read a tensor's values {}", readable_rate(context, calls_of(lines)));
+  for (size_t i = 0; i < std::min(lines.size(), kMaxLines); ++i) {
     finding.evidence.push_back(
         fmt::format("{} reads {}, which takes {}.", readable_call(lines[i].name, lines[i].frame),
-                    readable_rate(subject, lines[i].calls.size()), readable_cost(subject, lines[i].cost)));
+                    readable_rate(context, lines[i].calls.size()), readable_cost(context, lines[i].cost)));
   }
   if (has_device) {
     finding.title += ", and each read waits for the device.";
@@ -145,11 +145,11 @@ Findings without_gpu_data(const Subject& subject) {
     finding.recoverable = finding.recoverable_per_step = std::nullopt;
   } else {
     finding.title += fmt::format(", which costs {} on this CPU and would stall a GPU each time.",
-                                 readable_cost(subject, cost_of(lines)));
+                                 readable_cost(context, cost_of(lines)));
     finding.evidence.push_back(fmt::format(
         "Here that is {:.1f}% of the time, and the estimate is no more. On a GPU each read would wait "
         "for all queued work, and the GPU would then idle until the next launch.",
-        100 * share_of(cost_of(lines), total_length(subject.typical))));
+        100 * share_of(cost_of(lines), total_length(context.typical))));
   }
   finding.fix = kFix;
   return {finding};
@@ -157,8 +157,8 @@ Findings without_gpu_data(const Subject& subject) {
 
 }  // namespace
 
-Findings find_sync_in_loop(const Subject& subject) {
-  return drives_gpu(subject) ? on_gpu(where_gpu_is_known(subject)) : without_gpu_data(subject);
+Findings find_sync_in_loop(const RuleContext& context) {
+  return drives_gpu(context) ? on_gpu(where_gpu_is_known(context)) : without_gpu_data(context);
 }
 
 }  // namespace torchprof

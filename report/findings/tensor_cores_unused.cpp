@@ -10,11 +10,11 @@ namespace torchprof {
 namespace {
 
 constexpr int kAssumedSpeedUp = 2;
-constexpr double kLeastShare = 0.05;
+constexpr double kMinShare = 0.05;
 // So much float32 work is the next limit even where the host is today's.
 constexpr double kLargeShare = 0.3;
 // A shorter kernel is bound by its latency.
-constexpr std::chrono::microseconds kShortestKernel(20);
+constexpr std::chrono::microseconds kMinKernelTime(20);
 constexpr int32_t kFirstWithTensorCores = 7;
 constexpr int32_t kFirstWithTf32 = 8;
 
@@ -58,10 +58,10 @@ std::pair<Key, Nanos> longest(const std::map<Key, Nanos>& totals) {
 
 }  // namespace
 
-Findings find_tensor_cores_unused(const Subject& subject) {
-  if (std::ranges::none_of(subject.rank.kernels, is_float32_kernel, &WorkTotals::name)) return {};
-  const Profile& profile = subject.profile;
-  const GpuSample sample(subject);
+Findings find_tensor_cores_unused(const RuleContext& context) {
+  if (std::ranges::none_of(context.rank.kernels, is_float32_kernel, &WorkTotals::name)) return {};
+  const Profile& profile = context.profile;
+  const GpuSample sample(context);
   PerName<std::optional<bool>> is_float32(profile.names);
   const DeviceProperties* device = nullptr;
   std::vector<const Work*> found;
@@ -72,7 +72,7 @@ Findings find_tensor_cores_unused(const Subject& subject) {
     const DeviceEvent& event = *work.placed->event;
     std::optional<bool>& known = is_float32[event.name];
     if (!known) known = is_float32_kernel(profile.names[event.name].text);
-    if (!*known || work.length() < kShortestKernel || has_other_dtype(profile, work)) continue;
+    if (!*known || work.length() < kMinKernelTime || has_other_dtype(profile, work)) continue;
     const DeviceProperties* its_device = find_device(work.source->process().gpu, event.device);
     if (!has_tensor_cores(its_device)) continue;
     device = its_device;
@@ -85,7 +85,7 @@ Findings find_tensor_cores_unused(const Subject& subject) {
   const Nanos time = total_length(unite(std::move(times)));
   const Nanos saved = time - time / kAssumedSpeedUp;
   const Nanos gain = std::min(saved, sample.host_slack());
-  if (share_of(gain, sample.span()) < kLeastShare && share_of(time, sample.span()) < kLargeShare) return {};
+  if (share_of(gain, sample.span()) < kMinShare && share_of(time, sample.span()) < kLargeShare) return {};
 
   Finding finding;
   finding.title =
@@ -123,7 +123,7 @@ Findings find_tensor_cores_unused(const Subject& subject) {
             "Both lower the precision, so check the results."
           : "Use torch.autocast(\"cuda\", torch.float16), with a GradScaler for training. It lowers the "
             "precision, so check the results.";
-  finding.sighting = sample.sighting_of(found);
+  finding.location = sample.location_of(found);
   sample.estimate(gain, finding);
   return {finding};
 }

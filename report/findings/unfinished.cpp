@@ -14,14 +14,14 @@ using std::chrono::seconds;
 using Kind = ProcessState::Kind;
 
 // The least standstill: inside a span that began after the last step, elsewhere in a loop, and with no loop.
-constexpr seconds kLeastInSpan(5);
-constexpr seconds kLeastInLoop(30);
-constexpr seconds kLeastWithoutLoop(60);
+constexpr seconds kMinInSpan(5);
+constexpr seconds kMinInLoop(30);
+constexpr seconds kMinWithoutLoop(60);
 constexpr int kTimesMedianStep = 20;
 constexpr int kTimesLongest = 3;
-constexpr int64_t kLeastSteps = 3;
-constexpr size_t kMostThreads = 6;
-constexpr size_t kMostSpans = 4;
+constexpr int64_t kMinSteps = 3;
+constexpr size_t kMaxThreads = 6;
+constexpr size_t kMaxSpans = 4;
 
 // A thread's open spans, outermost first.
 using OpenSpans = std::vector<SpanPlace>;
@@ -53,8 +53,8 @@ bool has_died(const Profile& profile, const Process& process) {
 }
 
 // For how long nothing has been seen to begin or end, if that is far longer than usual.
-std::optional<Nanos> standstill(const Subject& subject) {
-  const Profile& profile = subject.profile;
+std::optional<Nanos> standstill(const RuleContext& context) {
+  const Profile& profile = context.profile;
   const std::vector<Step>& steps = profile.loop.steps;
   const Nanos last_step = steps.empty() ? profile.life.start : steps.back().end;
   Nanos last_seen = last_step;
@@ -67,14 +67,14 @@ std::optional<Nanos> standstill(const Subject& subject) {
       if (!span.unfinished) longest[span.name] = std::max(longest[span.name], span.length());
     }
   }
-  const std::optional<LoopFigures>& loop = subject.rank.loop;
-  Nanos least = kLeastWithoutLoop;
-  if (loop && loop->median && loop->steps >= kLeastSteps) {
+  const std::optional<LoopFigures>& loop = context.rank.loop;
+  Nanos least = kMinWithoutLoop;
+  if (loop && loop->median && loop->steps >= kMinSteps) {
     const bool in_span =
         std::ranges::any_of(open, [&](const Span* span) { return span->start >= last_step; });
-    least = std::max<Nanos>(in_span ? kLeastInSpan : kLeastInLoop, *loop->median * kTimesMedianStep);
+    least = std::max<Nanos>(in_span ? kMinInSpan : kMinInLoop, *loop->median * kTimesMedianStep);
   }
-  for (const StepRow& row : subject.rank.steps) {
+  for (const StepRow& row : context.rank.steps) {
     if (!row.warmup)
       least =
           std::max(least, (row.length.value_or(Nanos()) + row.gap_before.value_or(Nanos())) * kTimesLongest);
@@ -93,11 +93,11 @@ std::string add_threads(const Profile& profile, const ProcessAttribution& source
   const std::string_view was = process.running() ? "is" : "was";
   const std::vector<OpenSpans> threads = open_spans(process);
   std::string where;
-  for (size_t t = 0; t < std::min(threads.size(), kMostThreads); ++t) {
+  for (size_t t = 0; t < std::min(threads.size(), kMaxThreads); ++t) {
     const OpenSpans& spans = threads[t];
     std::vector<std::string> names;
-    if (spans.size() > kMostSpans) names.emplace_back("...");
-    for (size_t i = spans.size() - std::min(spans.size(), kMostSpans); i < spans.size(); ++i)
+    if (spans.size() > kMaxSpans) names.emplace_back("...");
+    for (size_t i = spans.size() - std::min(spans.size(), kMaxSpans); i < spans.size(); ++i)
       names.push_back(readable_name(profile.names[process.span(spans[i]).name].text, 80));
     const Span& innermost = process.span(spans.back());
     const int64_t tid = process.tracks[spans.back().track].tid;
@@ -109,18 +109,18 @@ std::string add_threads(const Profile& profile, const ProcessAttribution& source
     if (!finding.line) finding.line = line;
     if (t > 0) continue;
     where = " inside " + names.back();
-    finding.sighting = Sighting{process.pid, tid, innermost};
+    finding.location = TimelineLocation{process.pid, tid, innermost};
   }
-  if (threads.size() > kMostThreads)
+  if (threads.size() > kMaxThreads)
     finding.evidence.push_back(
-        fmt::format("More threads have open spans: {}.", threads.size() - kMostThreads));
+        fmt::format("More threads have open spans: {}.", threads.size() - kMaxThreads));
   if (threads.empty())
     finding.evidence.push_back(fmt::format("No thread {} inside a recorded operator or range.", was));
   return where;
 }
 
-void add_last_operator(const Subject& subject, const ProcessAttribution& source, Finding& finding) {
-  const Profile& profile = subject.profile;
+void add_last_operator(const RuleContext& context, const ProcessAttribution& source, Finding& finding) {
+  const Profile& profile = context.profile;
   const Process& process = source.process();
   const auto track = std::ranges::find(process.tracks, process.pid, &Track::tid);
   if (track == process.tracks.end()) return;
@@ -158,23 +158,23 @@ std::string_view fix_for(const ProcessState& state) {
 
 }  // namespace
 
-Findings find_unfinished(const Subject& subject) {
-  const Profile& profile = subject.profile;
-  const auto dead = std::ranges::find_if(subject.attribution, [&](const ProcessAttribution& source) {
+Findings find_unfinished(const RuleContext& context) {
+  const Profile& profile = context.profile;
+  const auto dead = std::ranges::find_if(context.attribution, [&](const ProcessAttribution& source) {
     return has_died(profile, source.process());
   });
-  const bool died = dead != subject.attribution.end();
-  const std::optional<Nanos> still = !died && profile.main().running() ? standstill(subject) : std::nullopt;
+  const bool died = dead != context.attribution.end();
+  const std::optional<Nanos> still = !died && profile.main().running() ? standstill(context) : std::nullopt;
   if (!died && !still) return {};
-  const ProcessAttribution& source = died ? *dead : subject.attribution.front();
+  const ProcessAttribution& source = died ? *dead : context.attribution.front();
   const Process& process = source.process();
   const bool is_main = &process == &profile.main();
 
   Finding finding;
   const std::string where = add_threads(profile, source, finding);
-  add_last_operator(subject, source, finding);
-  if (is_main && subject.rank.loop) {
-    const std::optional<Nanos>& median = subject.rank.loop->median;
+  add_last_operator(context, source, finding);
+  if (is_main && context.rank.loop) {
+    const std::optional<Nanos>& median = context.rank.loop->median;
     finding.evidence.push_back(
         fmt::format("The last step to finish was step {}{}.", profile.loop.steps.back().index,
                     still && median ? ", and a usual one takes " + readable_time(*median) : ""));

@@ -8,7 +8,7 @@ namespace torchprof {
 
 // The thread has its starter's priority. The future waits for it when destroyed.
 template <typename Work>
-auto start_beside(Work work) {
+auto run_async(Work work) {
   // Shared, since a failed start has already consumed what it was given.
   const auto run = [shared = std::make_shared<Work>(std::move(work))] { return (*shared)(); };
   try {

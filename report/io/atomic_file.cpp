@@ -17,10 +17,10 @@ std::atomic<uint64_t> max_total_bytes = UINT64_MAX;
 }  // namespace
 
 // The name has the host in it, since a lock may not reach other hosts.
-DraftFile::DraftFile(std::filesystem::path target, const std::filesystem::path& workshop)
+AtomicFile::AtomicFile(std::filesystem::path target, const std::filesystem::path& staging)
     : target_(std::move(target)) {
   const auto open_draft = [&](const std::string& writer) {
-    draft_ = (workshop.empty() ? target_.parent_path() : workshop) /
+    draft_ = (staging.empty() ? target_.parent_path() : staging) /
              fmt::format(".{}.{}.{}.draft", target_.filename().string(), host_name(), writer);
     file_ = std::make_unique<OpenFile>(draft_, O_WRONLY | O_CREAT);
   };
@@ -37,27 +37,27 @@ DraftFile::DraftFile(std::filesystem::path target, const std::filesystem::path& 
   file_->resize(0);
 }
 
-DraftFile::~DraftFile() {
+AtomicFile::~AtomicFile() {
   if (!has_draft_name()) return;
   unlink(draft_.c_str());
   total_bytes -= appended_;
 }
 
-void DraftFile::append(std::string_view bytes) const {
+void AtomicFile::append(std::string_view bytes) const {
   appended_ += bytes.size();
   if ((total_bytes += bytes.size()) > max_total_bytes)
     throw std::system_error(ENOSPC, std::generic_category(), target_.string());
   file_->append(bytes);
 }
 
-void DraftFile::publish() const {
+void AtomicFile::commit() const {
   if (rename(draft_.c_str(), target_.c_str()) != 0)
     throw std::system_error(errno, std::generic_category(), target_.string());
 }
 
-void DraftFile::limit_total_bytes(uint64_t bytes) { max_total_bytes = bytes; }
+void AtomicFile::limit_total_bytes(uint64_t bytes) { max_total_bytes = bytes; }
 
-bool DraftFile::has_draft_name() const {
+bool AtomicFile::has_draft_name() const {
   struct stat opened {};
   struct stat named {};
   return fstat(file_->descriptor(), &opened) == 0 && stat(draft_.c_str(), &named) == 0 &&

@@ -9,18 +9,18 @@
 
 namespace torchprof {
 
-class DraftFile {
+class AtomicFile {
  public:
-  // The draft goes in `workshop`, by default beside the target.
-  explicit DraftFile(std::filesystem::path target, const std::filesystem::path& workshop = {});
-  DraftFile(const DraftFile&) = delete;
-  DraftFile& operator=(const DraftFile&) = delete;
-  ~DraftFile();
+  // The draft goes in `staging`, by default beside the target.
+  explicit AtomicFile(std::filesystem::path target, const std::filesystem::path& staging = {});
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
 
   void append(std::string_view bytes) const;
   // For writing that append() cannot do.
   [[nodiscard]] const OpenFile& file() const { return *file_; }
-  void publish() const;
+  void commit() const;
 
   // From now on, append() fails with ENOSPC once this process has written more than this.
   static void limit_total_bytes(uint64_t bytes);

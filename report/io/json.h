@@ -18,10 +18,10 @@
 namespace torchprof {
 
 // These write at most this many bytes, and return their end.
-constexpr size_t kMostNumberBytes = 24;
+constexpr size_t kMaxNumberBytes = 24;
 
 inline char* write_integer(char* next, int64_t value) {
-  return std::to_chars(next, next + kMostNumberBytes, value).ptr;
+  return std::to_chars(next, next + kMaxNumberBytes, value).ptr;
 }
 
 // Microseconds with three decimals: exact, as a double would not be.
@@ -31,7 +31,7 @@ inline char* write_micros(char* next, Nanos time) {
     *next++ = '-';
     size = -size;
   }
-  next = std::to_chars(next, next + kMostNumberBytes - 5, size / 1000).ptr;
+  next = std::to_chars(next, next + kMaxNumberBytes - 5, size / 1000).ptr;
   const auto rest = static_cast<uint32_t>(size % 1000);
   *next++ = '.';
   for (const uint32_t digit : {rest / 100, rest / 10 % 10, rest % 10})
@@ -40,7 +40,7 @@ inline char* write_micros(char* next, Nanos time) {
 }
 
 inline void append_micros(std::string& text, Nanos time) {
-  std::array<char, kMostNumberBytes> digits{};
+  std::array<char, kMaxNumberBytes> digits{};
   text.append(digits.data(), write_micros(digits.data(), time));
 }
 
@@ -109,7 +109,7 @@ class Json {
     body();
     writer_.EndObject();
     between_rows_ = is_row;
-    if (is_row && buffer_.GetSize() > kMostHeld) hand_over_rows();
+    if (is_row && buffer_.GetSize() > kMaxHeld) hand_over_rows();
   }
   template <typename Body>
   void array(std::string_view name, Body body) {
@@ -134,7 +134,7 @@ class Json {
 
  private:
   using Buffer = rapidjson::GenericStringBuffer<rapidjson::UTF8<>, JsonAllocator>;
-  static constexpr size_t kMostHeld = 1 << 20;
+  static constexpr size_t kMaxHeld = 1 << 20;
 
   void hand_over_rows() {
     const std::string_view rows(buffer_.GetString(), buffer_.GetSize());

@@ -24,7 +24,7 @@ class SpilledTables {
     if (!table->latest.empty() || !table->spilled.empty()) table->latest += ',';
     table->latest += rows;
     held_ += rows.size();
-    if (held_ > kMostHeld) spill();
+    if (held_ > kMaxHeld) spill();
   }
 
   // In the order in which they were first added to.
@@ -48,7 +48,7 @@ class SpilledTables {
   }
 
  private:
-  static constexpr size_t kMostHeld = 2 << 20;
+  static constexpr size_t kMaxHeld = 2 << 20;
 
   struct Table {
     std::string name;

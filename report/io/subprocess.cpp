@@ -15,7 +15,7 @@
 
 namespace torchprof {
 
-Reply::Reply(const std::string& program, Words words, Errors errors, std::string_view input)
+Subprocess::Subprocess(const std::string& program, Words words, Errors errors, std::string_view input)
     : program_(program) {
   const int question =
       input.empty() ? open("/dev/null", O_RDONLY | O_CLOEXEC) : memfd_create("input", MFD_CLOEXEC);
@@ -58,12 +58,12 @@ Reply::Reply(const std::string& program, Words words, Errors errors, std::string
   throw std::runtime_error("cannot run " + program + ": " + error_text(error));
 }
 
-Reply::~Reply() {
+Subprocess::~Subprocess() {
   finish();
   close(errors_);
 }
 
-std::string Reply::read(size_t bytes) {
+std::string Subprocess::read(size_t bytes) {
   std::string text;
   std::array<char, 64 << 10> block;
   while (text.size() < bytes) {
@@ -77,7 +77,7 @@ std::string Reply::read(size_t bytes) {
   return text;
 }
 
-std::string Reply::finish() {
+std::string Subprocess::finish() {
   if (child_ == 0) return {};
   close(std::exchange(output_, -1));
   int status = -1;

@@ -11,15 +11,16 @@ namespace torchprof {
 
 using Words = std::vector<std::string>;
 
-class Reply {
+class Subprocess {
  public:
   enum class Errors { kKept, kShown };
 
   // Throws if it cannot be run.
-  Reply(const std::string& program, Words words, Errors errors = Errors::kKept, std::string_view input = {});
-  Reply(const Reply&) = delete;
-  Reply& operator=(const Reply&) = delete;
-  ~Reply();
+  Subprocess(const std::string& program, Words words, Errors errors = Errors::kKept,
+             std::string_view input = {});
+  Subprocess(const Subprocess&) = delete;
+  Subprocess& operator=(const Subprocess&) = delete;
+  ~Subprocess();
 
   // Fewer bytes than asked only at the end.
   std::string read(size_t bytes);

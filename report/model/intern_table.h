@@ -7,11 +7,11 @@
 namespace torchprof {
 
 template <typename Value, typename Index>
-class Catalogue {
+class InternTable {
  public:
-  Catalogue() { intern({}); }
-  Catalogue(Catalogue&&) noexcept = default;
-  Catalogue& operator=(Catalogue&&) noexcept = default;
+  InternTable() { intern({}); }
+  InternTable(InternTable&&) noexcept = default;
+  InternTable& operator=(InternTable&&) noexcept = default;
 
   Index intern(Value value) {
     const auto [entry, added] = indices_.try_emplace(std::move(value), static_cast<Index>(values_.size()));

@@ -126,7 +126,7 @@ struct Profile {
   std::string trace_name;         // the file name for its trace
   Names names;
   std::deque<Name> exact_names;  // those from before fold_names(), if it changed any
-  Catalogue<Inputs, InputsIndex> inputs;
+  InternTable<Inputs, InputsIndex> inputs;
   Stacks stacks;
   std::vector<Process> processes;  // the rank's main process first, then its helpers
   Interval life;                   // of the main process, from its first operator

@@ -68,9 +68,9 @@ class Stacks {
   };
   [[nodiscard]] const Facts& facts(StackIndex stack) const { return facts_[static_cast<size_t>(stack)]; }
 
-  Catalogue<Frame, FrameIndex> frames_;
-  Catalogue<Module, ModuleIndex> modules_;
-  Catalogue<Call, StackIndex> calls_;
+  InternTable<Frame, FrameIndex> frames_;
+  InternTable<Module, ModuleIndex> modules_;
+  InternTable<Call, StackIndex> calls_;
   std::vector<Facts> facts_ = {{}};
 };
 

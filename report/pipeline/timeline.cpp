@@ -12,13 +12,13 @@ namespace torchprof {
 namespace {
 
 // Slices that a view shows singly. Every rank's views stay in memory, so a wide job's ranks share a total.
-constexpr size_t kMostSlices = 16'000;
-constexpr size_t kMostSlicesOfAllRanks = 128'000;
-constexpr size_t kLeastSlices = 1'000;
-constexpr size_t kMostViews = 6;
-constexpr size_t kMostRows = 64;
-constexpr size_t kMostDepth = 40;
-constexpr size_t kMostCharacters = 400;
+constexpr size_t kMaxSlices = 16'000;
+constexpr size_t kMaxSlicesOfAllRanks = 128'000;
+constexpr size_t kMinSlices = 1'000;
+constexpr size_t kMaxViews = 6;
+constexpr size_t kMaxRows = 64;
+constexpr size_t kMaxDepth = 40;
+constexpr size_t kMaxCharacters = 400;
 
 bool meets(const Interval& a, const Interval& b) {
   return a.start < b.end && (a.end > b.start || a.start >= b.start);
@@ -127,7 +127,7 @@ class Cutter {
   Cutter(const Profile& profile, const Attribution& attribution, const std::vector<Finding>& findings)
       : profile_(profile), attribution_(attribution), findings_(findings), short_names_(profile.names) {
     const auto ranks = static_cast<size_t>(std::max({profile.world_size.value_or(1), profile.rank + 1, 1}));
-    most_ = std::clamp(kMostSlicesOfAllRanks / ranks, kLeastSlices, kMostSlices);
+    most_ = std::clamp(kMaxSlicesOfAllRanks / ranks, kMinSlices, kMaxSlices);
     text({});
   }
 
@@ -163,17 +163,17 @@ class Cutter {
  private:
   // Returns how many were dropped.
   static size_t keep_busiest(std::vector<Lane>& lanes) {
-    if (lanes.size() <= kMostRows) return 0;
+    if (lanes.size() <= kMaxRows) return 0;
     std::vector<Lane*> order;
     for (size_t i = 1; i < lanes.size(); ++i) order.push_back(&lanes[i]);
     std::ranges::stable_sort(order, std::greater(), [](const Lane* lane) { return lane->candidates.size(); });
-    for (size_t i = kMostRows - 1; i < order.size(); ++i) order[i]->candidates.clear();
+    for (size_t i = kMaxRows - 1; i < order.size(); ++i) order[i]->candidates.clear();
     return std::erase_if(lanes, [](const Lane& lane) { return lane.candidates.empty(); });
   }
 
   [[nodiscard]] bool is_sighted(const TimelineRow& row, const Interval& time) const {
     return std::ranges::any_of(findings_, [&](const Finding& finding) {
-      return finding.sighting && finding.sighting->pid == row.pid && holds(time, finding.sighting->time);
+      return finding.location && finding.location->pid == row.pid && holds(time, finding.location->time);
     });
   }
 
@@ -190,7 +190,7 @@ class Cutter {
       const Nanos middle = candidate.start + candidate.length() / 2;
       while (!open.empty() && open.back() <= middle) open.pop_back();
       const auto depth = static_cast<uint8_t>(open.size());
-      if (depth == kMostDepth) {
+      if (depth == kMaxDepth) {
         ++view.too_deep;
       } else if (candidate.length() > view.longest_shortened || is_sighted(lane.row, candidate)) {
         slices.push_back(describe(*lane.source, candidate, view));
@@ -284,7 +284,7 @@ class Cutter {
 
   TextIndex text(const std::string& content) {
     const auto [entry, added] = texts_.try_emplace(content, static_cast<TextIndex>(texts_.size()));
-    if (added) timeline_.texts.push_back(readable_name(content, kMostCharacters));
+    if (added) timeline_.texts.push_back(readable_name(content, kMaxCharacters));
     return entry->second;
   }
 
@@ -316,12 +316,12 @@ Interval busy_stretch(const Process& process, size_t most) {
 void cut_for_finding(const Profile& profile, const Finding& finding, Cutter& cutter) {
   const auto step = std::ranges::find_if(profile.loop.steps, [&](const Step& each) {
     return profile.recorded(each) &&
-           (finding.sighting ? holds(each, finding.sighting->time) : finding.step == each.index);
+           (finding.location ? holds(each, finding.location->time) : finding.step == each.index);
   });
   if (step != profile.loop.steps.end()) {
     cutter.cut("finding", *step, step->index);
-  } else if (finding.sighting) {
-    const Interval& time = finding.sighting->time;
+  } else if (finding.location) {
+    const Interval& time = finding.location->time;
     const Nanos margin = std::max<Nanos>(time.length() / 10, std::chrono::milliseconds(1));
     cutter.cut("finding", {time.start - margin, time.end + margin}, std::nullopt);
   }
@@ -334,9 +334,9 @@ std::optional<size_t> Timeline::view_of(const Finding& finding) const {
     const auto found = std::ranges::find_if(views, suits);
     return found == views.end() ? std::nullopt : std::optional(static_cast<size_t>(found - views.begin()));
   };
-  if (!finding.sighting)
+  if (!finding.location)
     return first_that([&](const TimelineView& view) { return view.step && view.step == finding.step; });
-  const Interval& time = finding.sighting->time;
+  const Interval& time = finding.location->time;
   if (const auto own = first_that([&](const TimelineView& view) { return holds(view.time, time); }))
     return own;
   return first_that([&](const TimelineView& view) {
@@ -358,7 +358,7 @@ std::shared_ptr<Timeline> cut_timeline(const Profile& profile, const Attribution
     cutter.cut("stretch", busy_stretch(profile.main(), cutter.most_slices() / 2), std::nullopt);
   }
   for (const Finding& finding : rank.findings) {
-    if (timeline.views.size() < kMostViews && !timeline.view_of(finding))
+    if (timeline.views.size() < kMaxViews && !timeline.view_of(finding))
       cut_for_finding(profile, finding, cutter);
   }
   return timeline.views.empty() ? nullptr : std::make_shared<Timeline>(std::move(timeline));

@@ -78,7 +78,7 @@ struct Timeline {
   std::vector<std::string> texts;
   std::vector<TimelineView> views;  // never empty
 
-  // The position of the view that shows the finding's sighting, or without one, its step.
+  // The position of the view that shows the finding's location, or without one, its step.
   [[nodiscard]] std::optional<size_t> view_of(const Finding& finding) const;
 };
 

@@ -33,7 +33,7 @@ Span range_from(const Track& track, size_t first, Nanos limit, const Stacks& sta
 
 }  // namespace
 
-void set_compilations_apart(Process& process, Profile& profile) {
+void separate_compilations(Process& process, Profile& profile) {
   const NameIndex unnamed =
       profile.names.intern(std::string(kCompilingPrefix).append(kUnseenStart), SpanKind::kRange);
   PerName<char> compiles(profile.names);

@@ -146,14 +146,14 @@ void fold_patterns(const Names& names, const std::vector<NameIndex>& used, Renam
     const NameIndex folded = renaming.folded.intern(text, key.second);
     for (const NameIndex member : entry.second) renaming.to[member] = folded;
     // Every trace with steps has these, and the reader did not choose them.
-    if (landmark_of(text) != Landmark::kProfilerStep) told.emplace_back(entry.first.names, text);
+    if (known_name_of(text) != KnownName::kProfilerStep) told.emplace_back(entry.first.names, text);
   }
   if (!told.empty()) renaming.notices.push_back(describe_families(std::move(told)));
 }
 
 // The analyses know PyTorch's own names by their text.
 bool is_pytorchs(const Name& name) {
-  return name.kind == SpanKind::kRange ? landmark_of(name.text) != Landmark::kNone
+  return name.kind == SpanKind::kRange ? known_name_of(name.text) != KnownName::kNone
                                        : name.text.starts_with("aten::") || name.text.starts_with("c10d::") ||
                                              name.text.starts_with(kEnginePrefix);
 }

@@ -7,10 +7,10 @@
 
 namespace torchprof {
 
-constexpr size_t kDeepestModule = 200;
+constexpr size_t kMaxModuleDepth = 200;
 
 inline std::string notice_of_deep_modules() {
-  return "Modules nested more than " + std::to_string(kDeepestModule) +
+  return "Modules nested more than " + std::to_string(kMaxModuleDepth) +
          " deep count as part of the one at that depth.";
 }
 

@@ -72,12 +72,12 @@ bool is_over(const Span& earlier, const Span& next) {
 void mark_overlaps(std::vector<Span>& spans, const Names& names) {
   const auto is_range = [&](const Span& span) { return names[span.name].kind == SpanKind::kRange; };
   // Beyond this, a span moves without further search, which would take quadratic time.
-  constexpr size_t kMostCrossed = 1000;
+  constexpr size_t kMaxCrossed = 1000;
   std::vector<Span*> open;  // the one that ends last comes first
   for (Span& span : spans) {
     if (span.overlaps) continue;
     while (!open.empty() && is_over(*open.back(), span)) open.pop_back();
-    if (open.size() > kMostCrossed && open[open.size() - 1 - kMostCrossed]->end < span.end) {
+    if (open.size() > kMaxCrossed && open[open.size() - 1 - kMaxCrossed]->end < span.end) {
       span.overlaps = true;
       continue;
     }

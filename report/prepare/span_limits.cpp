@@ -10,7 +10,7 @@ namespace torchprof {
 namespace {
 
 constexpr uint32_t kLevelsKept = 500;  // at the top, and again at the bottom
-constexpr uint32_t kMostLanes = 10'000;
+constexpr uint32_t kMaxLanes = 10'000;
 
 // Most tracks are shallow, and are not to pay for a table.
 bool is_too_deep(const std::vector<Span>& spans) {
@@ -47,9 +47,9 @@ void limit_spans(Process& process, std::vector<std::string>& notices) {
   size_t wide = 0;
   for (Track& track : process.tracks) {
     if (track.lane == 0) deep += drop_middle_levels(track.spans);
-    if (track.lane > kMostLanes) wide += track.spans.size();
+    if (track.lane > kMaxLanes) wide += track.spans.size();
   }
-  std::erase_if(process.tracks, [](const Track& track) { return track.lane > kMostLanes; });
+  std::erase_if(process.tracks, [](const Track& track) { return track.lane > kMaxLanes; });
   if (deep != 0) {
     notices.push_back(
         fmt::format("Spans of process {} nest more than {} deep, as when ranges are never closed. {} from "
@@ -60,7 +60,7 @@ void limit_spans(Process& process, std::vector<std::string>& notices) {
   if (wide != 0) {
     notices.push_back(fmt::format(
         "More than {} spans of one thread of process {} overlap. {} are left out, so totals are too low.",
-        kMostLanes, process.pid, wide));
+        kMaxLanes, process.pid, wide));
   }
 }
 

@@ -8,9 +8,9 @@ namespace torchprof {
 namespace {
 
 // These bound what each of hundreds of ranks keeps in memory.
-constexpr size_t kMostCalls = 2000;
-constexpr size_t kMostSteps = 200;
-constexpr size_t kFewestSteps = 3;
+constexpr size_t kMaxCalls = 2000;
+constexpr size_t kMaxSteps = 200;
+constexpr size_t kMinSteps = 3;
 constexpr size_t kRoundsWithoutSteps = 8;
 
 constexpr std::string_view kGloo = "gloo:";
@@ -18,7 +18,7 @@ constexpr std::string_view kNccl = "nccl:";
 
 struct Found : CollectiveCall {
   const Step* step = nullptr;
-  Sighting sighting;
+  TimelineLocation location;
   FrameIndex line{};
 };
 
@@ -82,9 +82,9 @@ class Finder {
     std::string word = lower_case(kind.name);
     std::erase(word, '_');
     const bool together = contains_any(word, {"allreduce", "allgather", "reducescatter", "barrier"});
-    kind.meeting = together                                            ? Meeting::kAll
-                   : contains_any(word, {"send", "recv", "coalesced"}) ? Meeting::kPair
-                                                                       : Meeting::kSome;
+    kind.sync = together                                            ? SyncKind::kAll
+                : contains_any(word, {"send", "recv", "coalesced"}) ? SyncKind::kPair
+                                                                    : SyncKind::kSome;
     if (together || word == "broadcast") kind.bytes = call.bytes;
     call.kind = kinds.try_emplace(std::move(kind), static_cast<uint32_t>(kinds.size())).first->second;
     calls.push_back(call);
@@ -127,7 +127,7 @@ class Finder {
     Found call{{*placed.event}, placed.step, {process_.pid, process_.pid, *placed.event}};
     std::string described;
     if (placed.launch != nullptr) {
-      call.sighting.tid = placed.launch->call->tid;
+      call.location.tid = placed.launch->call->tid;
       for (const SpanPlace place : source_.enclosing(*placed.launch)) {
         const Span& span = process_.span(place);
         const std::string& name = profile_.names[span.name].text;
@@ -207,7 +207,7 @@ IntervalSet keep_steps(const Profile& profile, const RankSummary& rank, const st
   std::vector<Interval> time;
   size_t count = 0;
   for (const Step* step : steps) {
-    if (time.size() == kMostSteps || (count >= kMostCalls && time.size() >= kFewestSteps)) break;
+    if (time.size() == kMaxSteps || (count >= kMaxCalls && time.size() >= kMinSteps)) break;
     count += by_step[step].size();
     kept.rounds[step->index] = {step->length(), std::move(by_step[step])};
     time.push_back(*step);
@@ -223,7 +223,7 @@ IntervalSet keep_steps(const Profile& profile, const RankSummary& rank, const st
 
 // The rounds' numbers include the count of all calls, so that only ranks with as many are matched.
 IntervalSet keep_shares(const std::vector<Found>& calls, RankCollectives& kept) {
-  const size_t count = std::min(calls.size(), kMostCalls);
+  const size_t count = std::min(calls.size(), kMaxCalls);
   const size_t rounds = std::min(count, kRoundsWithoutSteps);
   Nanos until = calls.front().start;
   for (size_t i = 0; i < count; ++i) {
@@ -265,12 +265,12 @@ void add_collectives(const Profile& profile, const Attribution& attribution, Ran
       call.kind = place->second;
     }
   }
-  kept.spending = total_spending(profile, attribution, rank, time, finder.blocked, std::ssize(kept.rounds));
+  kept.breakdown = break_down_time(profile, attribution, rank, time, finder.blocked, std::ssize(kept.rounds));
   if (kept.has_steps && rank.loop->shown_step) kept.shown_step = rank.loop->shown_step->index;
   const Found& worst = *std::ranges::max_element(finder.calls, {}, [&](const Found& call) {
     return std::pair(call.step != nullptr && call.step->index == kept.shown_step, call.exposed);
   });
-  kept.sighting = worst.sighting;
+  kept.location = worst.location;
   if (worst.line != FrameIndex::kNone) kept.line = profile.stacks[worst.line];
   if (!rank.devices.empty() && rank.devices.front().step_times)
     kept.compute = rank.devices.front().step_times->compute;

@@ -6,7 +6,7 @@
 
 namespace torchprof {
 
-enum class Meeting : uint8_t {
+enum class SyncKind : uint8_t {
   kAll,   // no rank can finish before the last has begun, as in an all-reduce
   kSome,  // all take part, but one may leave early, as in a broadcast
   kPair,  // a send or a receive, which is never matched
@@ -19,7 +19,7 @@ struct CollectiveKind {
   std::string members;  // its ranks, as PyTorch lists them
   uint64_t bytes = 0;   // 0 if unknown, or if they may differ between ranks
   bool on_host = false;
-  Meeting meeting{};
+  SyncKind sync{};
 
   auto operator<=>(const CollectiveKind&) const = default;
 };
@@ -49,12 +49,12 @@ struct Round {
 
 enum class Activity : uint8_t { kLoadingData, kOperator, kRange, kOutside, kKernel, kLine };
 
-struct Spending {
+struct TimeShare {
   Activity activity{};
   std::string name;
   Nanos time{};               // per round
   std::optional<Frame> line;  // for time outside operators, the one that follows most of it
-  std::optional<Sighting> sighting;
+  std::optional<TimelineLocation> location;
 };
 
 struct ClockOffset {
@@ -67,11 +67,11 @@ struct RankCollectives {
   int world_size = 0;  // 0 if unknown
   bool has_steps = false;
   std::vector<CollectiveKind> kinds;
-  std::map<int64_t, Round> rounds;  // by a number that is the same on every rank
-  std::vector<Spending> spending;   // the longest few of each activity
-  std::optional<Nanos> compute;     // per round
-  std::optional<Frame> line;        // of the most exposed call in the step that the timeline shows
-  std::optional<Sighting> sighting;
+  std::map<int64_t, Round> rounds;   // by a number that is the same on every rank
+  std::vector<TimeShare> breakdown;  // the longest few of each activity
+  std::optional<Nanos> compute;      // per round
+  std::optional<Frame> line;         // of the most exposed call in the step that the timeline shows
+  std::optional<TimelineLocation> location;
   std::optional<int64_t> shown_step;
 
   bool placed = false;  // its clock has been looked at
@@ -80,12 +80,12 @@ struct RankCollectives {
 };
 
 // Per round, within `time`. A rank does nothing of its own while it is `blocked` in a collective.
-std::vector<Spending> total_spending(const Profile& profile, const Attribution& attribution,
-                                     const RankSummary& rank, const IntervalSet& time,
-                                     const IntervalSet& blocked, int64_t rounds);
+std::vector<TimeShare> break_down_time(const Profile& profile, const Attribution& attribution,
+                                       const RankSummary& rank, const IntervalSet& time,
+                                       const IntervalSet& blocked, int64_t rounds);
 
 // A rank's time on the same thing as `wanted`. If that fell off the end of its list, the most that it can be.
-Nanos time_on(const std::vector<Spending>& spending, const Spending& wanted);
+Nanos time_on(const std::vector<TimeShare>& breakdown, const TimeShare& wanted);
 
 // Those of PyTorch's operators and ranges that start collectives or wait for them.
 bool is_communication_span(std::string_view name);

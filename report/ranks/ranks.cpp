@@ -12,12 +12,12 @@ namespace {
 using namespace std::chrono_literals;
 
 // With ends that agree worse than this, the collectives were not the same ones.
-constexpr Nanos kMostSpread = 20ms;
+constexpr Nanos kMaxSpread = 20ms;
 // How far one rank may seem to finish before another begins, through errors of their clocks.
 constexpr Nanos kClockError = 1ms;
-constexpr int kWidestJob = 1 << 20;  // beyond this, a world size is nonsense
-constexpr size_t kMostKinds = 30;
-constexpr size_t kMostRunsNamed = 12;
+constexpr int kMaxWorldSize = 1 << 20;  // beyond this, a world size is nonsense
+constexpr size_t kMaxKinds = 30;
+constexpr size_t kMaxRunsNamed = 12;
 
 const std::string& host_of(const RankSummary& rank) { return rank.processes.front().process.host; }
 
@@ -30,7 +30,7 @@ using CallsByKind = std::map<const CollectiveKind*, Calls, ByValue>;
 CallsByKind calls_by_kind(RankCollectives& rank, int64_t round) {
   CallsByKind calls;
   for (CollectiveCall& call : rank.rounds.at(round).calls) {
-    if (rank.kinds[call.kind].meeting != Meeting::kPair) calls[&rank.kinds[call.kind]].push_back(&call);
+    if (rank.kinds[call.kind].sync != SyncKind::kPair) calls[&rank.kinds[call.kind]].push_back(&call);
   }
   return calls;
 }
@@ -46,7 +46,7 @@ std::optional<ClockOffset> offset_from(RankCollectives& reference, RankCollectiv
     if (!reference.rounds.contains(number)) continue;
     CallsByKind theirs = calls_by_kind(reference, number);
     for (const auto& [kind, calls] : calls_by_kind(rank, number)) {
-      if (kind->meeting != Meeting::kAll || theirs[kind].size() != calls.size()) continue;
+      if (kind->sync != SyncKind::kAll || theirs[kind].size() != calls.size()) continue;
       for (size_t i = 0; i < calls.size(); ++i) differences.push_back(theirs[kind][i]->end - calls[i]->end);
     }
   }
@@ -54,7 +54,7 @@ std::optional<ClockOffset> offset_from(RankCollectives& reference, RankCollectiv
   const Nanos offset = middle(differences);
   for (Nanos& each : differences) each = std::chrono::abs(each - offset);
   const Nanos spread = middle(differences);
-  if (spread > kMostSpread) return std::nullopt;
+  if (spread > kMaxSpread) return std::nullopt;
   // A difference within the noise says only that the clocks agree.
   return ClockOffset{reference.clock->offset + (std::chrono::abs(offset) > spread ? offset : Nanos()), spread,
                      differences.size()};
@@ -84,7 +84,7 @@ bool agree(const Summary& summary, const CollectiveKind& kind, const std::vector
   const size_t count = members.front().calls.size();
   if (std::ranges::any_of(members, [&](const Member& each) { return each.calls.size() != count; }))
     return false;
-  if (kind.meeting != Meeting::kAll) return true;
+  if (kind.sync != SyncKind::kAll) return true;
   const std::string& first_host = host_of(summary.ranks[members.front().position]);
   // Between hosts, clocks drift in a long run. Where the group and the step are known, they are proof enough.
   const bool sure = !kind.group.empty() && summary.ranks[members.front().position].collectives->has_steps;
@@ -202,7 +202,7 @@ void name_missing_ranks(Summary& summary) {
     present.insert(rank.rank);
   }
   std::vector<int>& missing = summary.comparison->missing;
-  for (int rank = 0; world_size <= kWidestJob && rank < world_size; ++rank) {
+  for (int rank = 0; world_size <= kMaxWorldSize && rank < world_size; ++rank) {
     if (!present.contains(rank)) missing.push_back(rank);
   }
   // Whoever gives one trace knows that it is one rank's.
@@ -235,7 +235,7 @@ void list_hosts(Summary& summary) {
 std::string name_ranks(const std::vector<int>& ranks) {
   std::vector<std::string> runs;
   for (size_t first = 0, last = 0; first < ranks.size(); first = ++last) {
-    if (runs.size() == kMostRunsNamed) {
+    if (runs.size() == kMaxRunsNamed) {
       runs.push_back(fmt::format("and {} more", ranks.size() - first));
       break;
     }
@@ -293,7 +293,7 @@ std::vector<KindTotals> total_kinds(std::span<const RankCollectives* const> rank
   for (const auto& [kind, total] : totals) rows.emplace_back(total).kind = kind;
   std::ranges::stable_sort(rows, std::greater(),
                            [](const KindTotals& row) { return row.exposed_transfer + row.exposed_waiting; });
-  rows.resize(std::min(rows.size(), kMostKinds));
+  rows.resize(std::min(rows.size(), kMaxKinds));
   return rows;
 }
 

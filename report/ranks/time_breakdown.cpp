@@ -9,12 +9,12 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kMostOfEach = 24;
+constexpr size_t kMaxOfEach = 24;
 
-void keep_longest(std::vector<Spending> rows, std::vector<Spending>& kept) {
-  std::erase_if(rows, [](const Spending& row) { return row.time <= Nanos(); });
-  std::ranges::stable_sort(rows, std::greater(), &Spending::time);
-  rows.resize(std::min(rows.size(), kMostOfEach));
+void keep_longest(std::vector<TimeShare> rows, std::vector<TimeShare>& kept) {
+  std::erase_if(rows, [](const TimeShare& row) { return row.time <= Nanos(); });
+  std::ranges::stable_sort(rows, std::greater(), &TimeShare::time);
+  rows.resize(std::min(rows.size(), kMaxOfEach));
   std::ranges::move(rows, std::back_inserter(kept));
 }
 
@@ -25,18 +25,18 @@ class HostTime {
   HostTime(const Profile& profile, const ProcessAttribution& source, IntervalSet own, Interval shown)
       : profile_(profile), source_(source), own_(std::move(own)), shown_(shown) {}
 
-  void add_to(std::vector<Spending>& kept, int64_t tid, int64_t rounds) {
+  void add_to(std::vector<TimeShare>& kept, int64_t tid, int64_t rounds) {
     add_loading(tid);
     add_operators();
     add_the_rest(tid);
-    std::map<Activity, std::vector<Spending>> rows;
+    std::map<Activity, std::vector<TimeShare>> rows;
     for (const auto& [key, tally] : tallies_) {
       const auto& [activity, name] = key;
       const FrameIndex line = std::ranges::max_element(tally.lines, {}, &Lines::value_type::second)->first;
       const bool named = activity == Activity::kOperator || activity == Activity::kRange;
       rows[activity].push_back(
           {activity, named ? profile_.names[name].text : "", tally.time / rounds,
-           line == FrameIndex::kNone ? std::nullopt : std::optional(profile_.stacks[line]), tally.sighting});
+           line == FrameIndex::kNone ? std::nullopt : std::optional(profile_.stacks[line]), tally.location});
     }
     for (auto& [activity, each] : rows) keep_longest(std::move(each), kept);
   }
@@ -46,7 +46,7 @@ class HostTime {
   struct Total {
     Nanos time{};
     Lines lines;
-    std::optional<Sighting> sighting;
+    std::optional<TimelineLocation> location;
   };
 
   [[nodiscard]] const std::vector<Track>& tracks() const { return profile_.main().tracks; }
@@ -64,8 +64,8 @@ class HostTime {
     total.time += length;
     total.lines[line] += length;
     const bool shown = time.start < shown_.end && time.end > shown_.start;
-    if (shown && (!total.sighting || time.length() > total.sighting->time.length()))
-      total.sighting = {profile_.main().pid, track.tid, time};
+    if (shown && (!total.location || time.length() > total.location->time.length()))
+      total.location = {profile_.main().pid, track.tid, time};
   }
 
   void add_loading(int64_t tid) {
@@ -75,7 +75,7 @@ class HostTime {
       if (track.tid != tid) continue;
       for (const Span& span : track.spans) {
         std::optional<bool>& known = fetches[span.name];
-        if (!known) known = landmark_of(profile_.names[span.name].text) == Landmark::kFetch;
+        if (!known) known = known_name_of(profile_.names[span.name].text) == KnownName::kFetch;
         if (!*known || (!loading.empty() && span.end <= loading.back().end)) continue;
         add(Activity::kLoadingData, {}, track, span, line_of(track, span));
         loading.push_back(span);
@@ -112,7 +112,7 @@ class HostTime {
         until = std::min({gap.end, next == spans.end() ? gap.end : next->start,
                           around == kNoParent ? gap.end : spans[around].end});
         if (around == kNoParent ||
-            landmark_of(profile_.names[spans[around].name].text) == Landmark::kProfilerStep) {
+            known_name_of(profile_.names[spans[around].name].text) == KnownName::kProfilerStep) {
           add(Activity::kOutside, {}, *track, {from, until},
               next == spans.end() ? FrameIndex::kNone : line_of(*track, *next));
         } else if (!is_communication_span(profile_.names[spans[around].name].text)) {
@@ -129,20 +129,20 @@ class HostTime {
   std::map<std::pair<Activity, NameIndex>, Total> tallies_;
 };
 
-std::vector<Spending> kernels_of(const RankSummary& rank) {
+std::vector<TimeShare> kernels_of(const RankSummary& rank) {
   std::map<std::string, Nanos> totals;
   for (const WorkTotals& row : rank.kernels) {
     if (row.kind == WorkClass::kCompute)
       totals[short_kernel_name(row.name)] += rank.per_gpu_step(row.total_in_steps).value_or(Nanos());
   }
-  std::vector<Spending> rows;
+  std::vector<TimeShare> rows;
   rows.reserve(totals.size());
   for (const auto& [name, time] : totals) rows.push_back({Activity::kKernel, name, time});
   return rows;
 }
 
-std::vector<Spending> lines_of(const RankSummary& rank) {
-  std::vector<Spending> rows;
+std::vector<TimeShare> lines_of(const RankSummary& rank) {
+  std::vector<TimeShare> rows;
   rows.reserve(rank.code.lines.size());
   for (const LineRow& row : rank.code.lines) {
     rows.push_back({Activity::kLine, fmt::format("{}:{}", base_name(row.frame.file), row.frame.line),
@@ -153,19 +153,19 @@ std::vector<Spending> lines_of(const RankSummary& rank) {
 
 }  // namespace
 
-Nanos time_on(const std::vector<Spending>& spending, const Spending& wanted) {
+Nanos time_on(const std::vector<TimeShare>& breakdown, const TimeShare& wanted) {
   size_t listed = 0;
-  for (const Spending& row : spending) {
-    if (row.activity == wanted.activity && (row.name == wanted.name || ++listed == kMostOfEach))
+  for (const TimeShare& row : breakdown) {
+    if (row.activity == wanted.activity && (row.name == wanted.name || ++listed == kMaxOfEach))
       return row.time;
   }
   return {};
 }
 
-std::vector<Spending> total_spending(const Profile& profile, const Attribution& attribution,
-                                     const RankSummary& rank, const IntervalSet& time,
-                                     const IntervalSet& blocked, int64_t rounds) {
-  std::vector<Spending> kept;
+std::vector<TimeShare> break_down_time(const Profile& profile, const Attribution& attribution,
+                                       const RankSummary& rank, const IntervalSet& time,
+                                       const IntervalSet& blocked, int64_t rounds) {
+  std::vector<TimeShare> kept;
   const std::vector<ThreadTotals>& threads = rank.processes.front().threads;
   if (threads.empty() || time.empty()) return kept;
   const Step* step = rank.loop && rank.loop->shown_step ? &*rank.loop->shown_step : nullptr;

@@ -54,7 +54,7 @@ void encode_base64(std::span<const uint8_t> bytes, std::string& text) {
 }
 
 // In elements of a megabyte, which Chromium reads faster than one long text or a script.
-void append_base64(const DraftFile& page, const std::filesystem::path& path) {
+void append_base64(const AtomicFile& page, const std::filesystem::path& path) {
   const OpenFile file(path, O_RDONLY);
   std::vector<uint8_t> block(3 << 18);
   std::string text;
@@ -74,7 +74,7 @@ void write_page(const std::filesystem::path& folder, Summary& summary) {
       {"script", torchprof_page_script},   {"summary", script_data(summary_json(summary))},
       {"places", places_json(summary)},    {"timelines", timeline_elements(summary)},
   };
-  const DraftFile page(folder / "report.html");
+  const AtomicFile page(folder / "report.html");
   std::string_view rest = torchprof_page_html;
   for (size_t open = 0; (open = rest.find("{{")) != std::string_view::npos;) {
     const size_t close = rest.find("}}", open);
@@ -88,7 +88,7 @@ void write_page(const std::filesystem::path& folder, Summary& summary) {
     rest.remove_prefix(close + 2);
   }
   page.append(rest);
-  page.publish();
+  page.commit();
 }
 
 }  // namespace torchprof

@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 constexpr const char* kMergedTrace = "merged.json.gz";
 // The page has the tables of every rank of a job this small. Of a wider one, it has those of the first few,
 // and of as many more that findings are about.
-constexpr size_t kMostRanksInFull = 8;
+constexpr size_t kMaxRanksInFull = 8;
 constexpr size_t kFewRanks = 4;
 
 // A trace for each rank, and one of them all where there are several. After a failure it writes no more.
@@ -36,7 +36,7 @@ class Traces {
       fs::create_directories(folder_ / "traces");
       TraceWriter own(folder_ / "traces" / profile.trace_name, folder_, source_.started, &profile);
       own.add(profile, attribution, progress);
-      own.publish();
+      own.commit();
       written_.insert(profile.trace_name);
     });
   }
@@ -53,7 +53,7 @@ class Traces {
 
   void finish(uint64_t max_embed_bytes, Summary& summary) {
     attempt([&] {
-      if (merged_) merged_->publish();
+      if (merged_) merged_->commit();
       const std::string path = merged_ ? kMergedTrace : "traces/" + *written_.begin();
       const uint64_t bytes = fs::file_size(folder_ / path);
       summary.trace = {valid_utf8(path), bytes, bytes <= max_embed_bytes};
@@ -130,12 +130,12 @@ Summary render(const Source& source, const Settings& settings, const fs::path& f
   Progress progress(!settings.quiet);
   Traces traces(source, folder);
   SummaryFile summary_file(folder);
-  const bool wide = source.ranks.size() > kMostRanksInFull;
+  const bool wide = source.ranks.size() > kMaxRanksInFull;
   for (size_t position = 0; position < source.ranks.size(); ++position) {
     progress.begin("reading");
     const Profile profile = source.load_with_folded_names(position);
     const Attribution attribution = attribute(profile);
-    auto trace = start_beside([&] { traces.add_own(profile, attribution, progress); });
+    auto trace = run_async([&] { traces.add_own(profile, attribution, progress); });
     summary.add_rank(profile, attribution);
     trace.get();
     traces.add_to_merged(profile, attribution, summary, progress);
@@ -147,7 +147,7 @@ Summary render(const Source& source, const Settings& settings, const fs::path& f
 
   progress.begin("writing the report");
   if (wide) restore_ranks_of_findings(source, summary);
-  summary_file.publish(summary);
+  summary_file.commit(summary);
   write_page(folder, summary);
   return summary;
 }

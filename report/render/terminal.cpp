@@ -9,7 +9,7 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kMostLines = 5;  // of each sort
+constexpr size_t kMaxLines = 5;  // of each sort
 
 // Per step where there are typical steps, so that start-up stays out of it.
 std::string top_operators(const RankSummary& rank) {
@@ -23,7 +23,7 @@ std::string top_operators(const RankSummary& rank) {
   }
   if (rows.empty()) return {};
   std::ranges::stable_sort(rows, std::greater(), self);
-  rows.resize(std::min(rows.size(), kMostLines));
+  rows.resize(std::min(rows.size(), kMaxLines));
   std::string lines =
       fmt::format("torchprof: top operators by self time{}:\n", steps > 0 ? ", per step" : "");
   for (const OperatorTotals* row : rows) {
@@ -95,7 +95,7 @@ std::string top_kernels(const RankSummary& rank) {
   }
   if (rows.empty()) return {};
   std::ranges::stable_sort(rows, std::greater(), time);
-  rows.resize(std::min(rows.size(), kMostLines));
+  rows.resize(std::min(rows.size(), kMaxLines));
   std::string lines =
       fmt::format("torchprof: top kernels{}:\n", rank.typical_gpu_steps > 0 ? ", per step" : "");
   for (const WorkTotals* row : rows) {
@@ -167,10 +167,10 @@ std::string top_findings(const Summary& summary) {
 
 std::string at_most_a_few(const std::vector<std::string>& lines) {
   std::string text;
-  for (size_t i = 0; i < std::min(lines.size(), kMostLines); ++i)
+  for (size_t i = 0; i < std::min(lines.size(), kMaxLines); ++i)
     text += "torchprof: " + printable(lines[i]) + "\n";
-  if (lines.size() > kMostLines)
-    text += fmt::format("torchprof: and {} more in the report\n", lines.size() - kMostLines);
+  if (lines.size() > kMaxLines)
+    text += fmt::format("torchprof: and {} more in the report\n", lines.size() - kMaxLines);
   return text;
 }
 

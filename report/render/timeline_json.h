@@ -77,11 +77,11 @@ inline void write_place(Json& json, const Summary& summary, const Finding& findi
   json.object([&] {
     json.field("view", *view);
     json.key("sighting");
-    if (!finding.sighting) return json.value(std::nullopt);
+    if (!finding.location) return json.value(std::nullopt);
     json.object([&] {
-      json.field("pid", finding.sighting->pid);
-      json.field("tid", finding.sighting->tid);
-      json.field("time", times_in(timeline->views[*view], finding.sighting->time));
+      json.field("pid", finding.location->pid);
+      json.field("tid", finding.location->tid);
+      json.field("time", times_in(timeline->views[*view], finding.location->time));
     });
   });
 }

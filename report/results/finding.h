@@ -9,7 +9,7 @@
 namespace torchprof {
 
 // Where to look on the timeline.
-struct Sighting {
+struct TimelineLocation {
   int64_t pid = 0;
   int64_t tid = 0;
   Interval time;
@@ -28,7 +28,7 @@ struct Finding {
   int rank = 0;
   std::vector<int> other_ranks;  // that have the same
   std::optional<Frame> line;
-  std::optional<Sighting> sighting;
+  std::optional<TimelineLocation> location;
   std::optional<int64_t> step;
 };
 

@@ -166,7 +166,7 @@ void total_ranges(ProcessRecord& record, const Names& names, const IntervalSet& 
     for (const Span& span : track.spans) {
       if (lacking.empty() || span.start >= lacking.back()->end) break;
       if (names[span.name].kind != SpanKind::kRange ||
-          landmark_of(names[span.name].text) == Landmark::kProfilerStep)
+          known_name_of(names[span.name].text) == KnownName::kProfilerStep)
         continue;
       const bool recursive = span.end <= covered_until[span.name];
       if (!recursive) covered_until[span.name] = span.end;

@@ -13,12 +13,12 @@ struct Mark : Interval {
 };
 
 // In time order.
-std::vector<Mark> find_marks(const Profile& profile, Landmark landmark) {
+std::vector<Mark> find_marks(const Profile& profile, KnownName known_name) {
   std::vector<Mark> marks;
   for (const Track& track : profile.main().tracks) {
     for (const Span& span : track.spans) {
       const Name& name = profile.names[span.name];
-      if (name.kind == SpanKind::kRange && landmark_of(name.text) == landmark)
+      if (name.kind == SpanKind::kRange && known_name_of(name.text) == known_name)
         marks.push_back({span, span.name, track.tid});
     }
   }
@@ -74,11 +74,11 @@ Loop from_edges(const Profile& profile, std::vector<Mark> marks, StepSource sour
 }
 
 Loop find_loop(const Profile& profile) {
-  if (const auto marks = find_marks(profile, Landmark::kProfilerStep); !marks.empty())
+  if (const auto marks = find_marks(profile, KnownName::kProfilerStep); !marks.empty())
     return from_profiler_steps(profile, marks);
-  if (const auto marks = find_marks(profile, Landmark::kOptimizer); !marks.empty())
+  if (const auto marks = find_marks(profile, KnownName::kOptimizer); !marks.empty())
     return from_edges(profile, marks, StepSource::kOptimizer);
-  if (const auto marks = find_marks(profile, Landmark::kFetch); marks.size() > 1)
+  if (const auto marks = find_marks(profile, KnownName::kFetch); marks.size() > 1)
     return from_edges(profile, marks, StepSource::kFetch);
   return {};
 }

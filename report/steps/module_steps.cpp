@@ -3,8 +3,8 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kFewestCalls = 3;
-constexpr size_t kSmallestModuleShare = 3;  // one in this many
+constexpr size_t kMinCalls = 3;
+constexpr size_t kMinModuleShare = 3;  // one in this many
 
 struct Candidate {
   std::string type;
@@ -17,7 +17,7 @@ std::vector<Interval> calls_of(const Candidate& module) {
   const auto seen = std::ranges::count(module.rounds, false, &std::pair<Interval, bool>::second);
   std::vector<Interval> calls;
   for (const auto& [time, came_round] : module.rounds) {
-    if (came_round && static_cast<size_t>(seen) >= kFewestCalls && !calls.empty()) {
+    if (came_round && static_cast<size_t>(seen) >= kMinCalls && !calls.empty()) {
       calls.back().end = time.end;
     } else {
       calls.push_back(time);
@@ -49,12 +49,12 @@ Loop steps_from_modules(const std::vector<ModuleCall>& calls, int64_t tid,
   }
   const auto best =
       std::ranges::max_element(modules, {}, [](const auto& entry) { return entry.second.operators; });
-  if (best == modules.end() || best->second.operators * kSmallestModuleShare < operators.size()) return {};
+  if (best == modules.end() || best->second.operators * kMinModuleShare < operators.size()) return {};
   Loop loop{StepSource::kModuleCall, best->second.type};
   for (const Interval& call : calls_of(best->second)) {
     if (covers(intact, call)) loop.steps.push_back({call, std::ssize(loop.steps), tid});
   }
-  return loop.steps.size() >= kFewestCalls ? loop : Loop();
+  return loop.steps.size() >= kMinCalls ? loop : Loop();
 }
 
 }  // namespace torchprof

@@ -7,8 +7,8 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kFewestRepeats = 3;
-constexpr size_t kFewestOperators = 30;
+constexpr size_t kMinRepeats = 3;
+constexpr size_t kMinOperators = 30;
 constexpr size_t kSmallestShare = 3;  // one in this many
 
 // For each position in `text`, how far it matches the start of `text`: the Z algorithm.
@@ -36,7 +36,7 @@ Repetition longest_through(std::span<const uint32_t> names, size_t middle) {
   for (size_t period = 1; period < ahead.size(); ++period) {
     const Repetition run{middle - behind[names.size() + 1 - period], middle + period + ahead[period], period};
     const size_t length = run.end - run.begin;
-    if (length >= kFewestRepeats * period && length > best.end - best.begin) best = run;
+    if (length >= kMinRepeats * period && length > best.end - best.begin) best = run;
   }
   return best;
 }
@@ -44,15 +44,15 @@ Repetition longest_through(std::span<const uint32_t> names, size_t middle) {
 }  // namespace
 
 std::optional<Repetition> find_repetition(std::span<const uint32_t> names) {
-  if (names.size() < kFewestOperators) return std::nullopt;
+  if (names.size() < kMinOperators) return std::nullopt;
   Repetition best;
   for (const size_t quarter : {1, 2, 3}) {
     const Repetition run = longest_through(names, names.size() * quarter / 4);
     if (run.end - run.begin > best.end - best.begin) best = run;
   }
   const size_t length = best.end - best.begin;
-  return length >= kFewestOperators && length * kSmallestShare >= names.size() ? std::optional(best)
-                                                                               : std::nullopt;
+  return length >= kMinOperators && length * kSmallestShare >= names.size() ? std::optional(best)
+                                                                            : std::nullopt;
 }
 
 }  // namespace torchprof

@@ -23,7 +23,7 @@ struct Pieces {
 // Not by an exception, which need not get through C.
 void take(const char* piece, size_t bytes, void* taker) {
   Pieces& pieces = *static_cast<Pieces*>(taker);
-  if (pieces.text.append(piece, bytes).size() > kLongestText) std::longjmp(pieces.too_long, 1);
+  if (pieces.text.append(piece, bytes).size() > kMaxTextLength) std::longjmp(pieces.too_long, 1);
 }
 
 bool fits(const std::string& name, Pieces& pieces) {

@@ -10,15 +10,15 @@
 namespace torchprof {
 namespace {
 
-constexpr off_t kMostBytes = 4 << 20;
+constexpr off_t kMaxBytes = 4 << 20;
 constexpr int kContextLines = 3;
-constexpr size_t kMostLineBytes = 240;
+constexpr size_t kMaxLineBytes = 240;
 
 Nanos since_epoch(const timespec& time) { return std::chrono::seconds(time.tv_sec) + Nanos(time.tv_nsec); }
 
 // A file that was moved into place keeps its time of modification, but not its time of change.
 bool is_fit(const struct stat& status, Nanos run_began) {
-  return S_ISREG(status.st_mode) && status.st_size <= kMostBytes && since_epoch(status.st_ctim) <= run_began;
+  return S_ISREG(status.st_mode) && status.st_size <= kMaxBytes && since_epoch(status.st_ctim) <= run_began;
 }
 
 std::string read_if_fit(const std::string& path, Nanos run_began) {
@@ -44,9 +44,9 @@ std::string_view take_line(std::string_view& text) {
 }
 
 std::string shown(std::string_view line) {
-  std::string text = valid_utf8(mask_text(line).substr(0, 2 * kMostLineBytes));
-  if (text.size() <= kMostLineBytes) return text;
-  size_t end = kMostLineBytes;
+  std::string text = valid_utf8(mask_text(line).substr(0, 2 * kMaxLineBytes));
+  if (text.size() <= kMaxLineBytes) return text;
+  size_t end = kMaxLineBytes;
   while ((static_cast<uint8_t>(text[end]) & 0xc0) == 0x80) --end;
   return text.substr(0, end) + "...";
 }

@@ -22,7 +22,8 @@ constexpr auto kLibraryFunctions =
 // Empty if it could not be run.
 std::string run_addr2line(const std::string& file, const std::string& input) {
   try {
-    return Reply("addr2line", {"-afiC", "--exe=" + file}, Reply::Errors::kKept, input).read(SIZE_MAX);
+    return Subprocess("addr2line", {"-afiC", "--exe=" + file}, Subprocess::Errors::kKept, input)
+        .read(SIZE_MAX);
   } catch (const std::runtime_error&) {
     return "";
   }

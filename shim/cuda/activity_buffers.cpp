@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kSmallest = 32 << 10;
 constexpr size_t kLargest = 1 << 20;  // CUPTI zeroes each on one of the program's threads
-constexpr size_t kMostQueued = 64 << 20;
+constexpr size_t kMaxQueued = 64 << 20;
 constexpr std::chrono::milliseconds kFillTime(500);
 
 // Lent when memory has run out. Nothing reads it.
@@ -40,7 +40,7 @@ void ActivityBuffers::take_back(uint8_t* buffer, size_t valid_bytes) {
     next_size_ =
         std::clamp(std::exchange(bytes_lately_, 0) / periods / kSmallest * kSmallest, kSmallest, kLargest);
   }
-  if (queued_bytes_ > kMostQueued) {
+  if (queued_bytes_ > kMaxQueued) {
     discarded_bytes_ += valid_bytes;
     return std::free(buffer);
   }
@@ -57,7 +57,7 @@ void ActivityBuffers::wait(Nanos patience) {
 
 std::vector<std::span<uint8_t>> ActivityBuffers::take_full(uint64_t& discarded) {
   const std::lock_guard lock(mutex_);
-  discarded += std::exchange(discarded_bytes_, 0) / kLargestRecord;
+  discarded += std::exchange(discarded_bytes_, 0) / kMaxRecordBytes;
   queued_bytes_ = 0;
   return std::exchange(full_, {});
 }

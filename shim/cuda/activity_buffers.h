@@ -18,7 +18,7 @@
 namespace torchprof {
 
 // In bytes, for telling how many records at least were in a buffer that was not read.
-constexpr size_t kLargestRecord = 256;
+constexpr size_t kMaxRecordBytes = 256;
 
 class ActivityBuffers {
  public:

@@ -154,7 +154,7 @@ void decode_activity(const Cupti& cupti, const CudaCalls& functions, NameTable& 
   }
   if (result == CUPTI_ERROR_MAX_LIMIT_REACHED) return;
   batch.unreadable +=
-      std::max<size_t>(static_cast<size_t>(buffer.data() + buffer.size() - reached) / kLargestRecord, 2) - 1;
+      std::max<size_t>(static_cast<size_t>(buffer.data() + buffer.size() - reached) / kMaxRecordBytes, 2) - 1;
 }
 
 }  // namespace torchprof

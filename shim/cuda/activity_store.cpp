@@ -9,7 +9,7 @@ namespace {
 constexpr uint32_t kGpuWriter = 0;
 // Work that starts this soon after a window may have been launched in it, by a call that has yet to arrive.
 constexpr std::chrono::milliseconds kDoubt(500);
-constexpr size_t kMostWindows = 256;
+constexpr size_t kMaxWindows = 256;
 
 const TickInterval* window_at(const std::vector<TickInterval>& windows, Ticks time, int64_t slack = 0) {
   const auto after = std::ranges::upper_bound(windows, time, {}, &TickInterval::begin);
@@ -20,11 +20,11 @@ const TickInterval* window_at(const std::vector<TickInterval>& windows, Ticks ti
 
 }  // namespace
 
-ActivityStore::ActivityStore(RecordingWriter& recording, Conductor& conductor)
-    : recording_(recording), conductor_(conductor), events_(recording.pool(), kGpuWriter) {}
+ActivityStore::ActivityStore(RecordingWriter& recording, ScheduleController& controller)
+    : recording_(recording), controller_(controller), events_(recording.pool(), kGpuWriter) {}
 
 void ActivityStore::store(ActivityBatch& batch, const CuptiClock& clock) {
-  const std::vector<TickInterval> windows = conductor_.recent_windows();
+  const std::vector<TickInterval> windows = controller_.recent_windows();
   FileHeader& header = recording_.header();
   const Anchor now = take_anchor(header.clock);
   const int64_t doubt = ClockLine(header.first_anchor, now).tick_count(kDoubt);
@@ -39,7 +39,7 @@ void ActivityStore::store(ActivityBatch& batch, const CuptiClock& clock) {
     highest = std::max(highest, call.correlation);
     return false;
   });
-  while (correlations_.size() > kMostWindows) correlations_.erase(correlations_.begin());
+  while (correlations_.size() > kMaxWindows) correlations_.erase(correlations_.begin());
   std::erase_if(batch.events, [&](const DeviceEventRecord& event) {
     return !was_launched_in_window(event.correlation) &&
            window_at(windows, clock.ticks(event.time.begin), doubt) == nullptr;
@@ -69,8 +69,8 @@ void ActivityStore::store(ActivityBatch& batch, const CuptiClock& clock) {
   const bool in_window = window_at(windows, now.ticks, doubt) != nullptr;
   const auto invalid = std::ranges::count_if(
       batch.invalid, [&](uint32_t id) { return in_window || was_launched_in_window(id); });
-  publish(header.gpu_invalid, header.gpu_invalid + static_cast<uint64_t>(invalid));
-  if (in_window) publish(header.gpu_dropped, header.gpu_dropped + batch.unreadable);
+  store_release(header.gpu_invalid, header.gpu_invalid + static_cast<uint64_t>(invalid));
+  if (in_window) store_release(header.gpu_dropped, header.gpu_dropped + batch.unreadable);
 }
 
 bool ActivityStore::was_launched_in_window(uint32_t correlation) const {

@@ -14,7 +14,7 @@ namespace torchprof {
 
 class ActivityStore {
  public:
-  ActivityStore(RecordingWriter& recording, Conductor& conductor);
+  ActivityStore(RecordingWriter& recording, ScheduleController& controller);
 
   void store(ActivityBatch& batch, const CuptiClock& clock);
 
@@ -22,7 +22,7 @@ class ActivityStore {
   [[nodiscard]] bool was_launched_in_window(uint32_t correlation) const;
 
   RecordingWriter& recording_;
-  Conductor& conductor_;
+  ScheduleController& controller_;
   EventStream events_;
   // The lowest and highest correlation of each recent window's calls, by the window's begin.
   std::map<Ticks, std::pair<uint32_t, uint32_t>> correlations_;

@@ -19,7 +19,7 @@ constexpr Nanos kFlushPeriod = 250ms;
 constexpr Nanos kExitPatience = 1s;
 // For a window's work to be done and handed over.
 constexpr Nanos kSettleTime = 1s;
-constexpr Nanos kLongestLag = 5s;
+constexpr Nanos kMaxLag = 5s;
 
 // Never KERNEL, which serialises kernels, nor GRAPH_TRACE, which hides a graph's.
 constexpr std::array kKinds = {
@@ -56,11 +56,11 @@ Nanos age_of(Ticks time, const FileHeader& header) {
 Capture::Capture(const Cupti& cupti)
     : cupti_(cupti),
       recording_(*existing_recording()),
-      conductor_(*this_conductor),
+      controller_(*this_controller),
       functions_(cupti_),
       buffers_(recording_.header().clock),
       clock_(cupti_, recording_.header().clock),
-      store_(recording_, conductor_) {}
+      store_(recording_, controller_) {}
 
 Capture* Capture::start(const Cupti& cupti) {
   auto* made = new Capture(cupti);
@@ -85,7 +85,7 @@ std::string Capture::subscribe() {
   if (const CUptiResult result = cupti_.subscribe(&subscriber, on_callback, this))
     return refusal(cupti_, result);
   subscriber_ = subscriber;
-  publish(recording_.header().cupti_version, version);
+  store_release(recording_.header().cupti_version, version);
   for (const CUpti_CallbackId id :
        {CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
         CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED}) {
@@ -101,7 +101,7 @@ std::string Capture::subscribe() {
 }
 
 void Capture::follow_phase() {
-  if (state_ != State::kSubscribed || conductor_.gpu_phase() != GpuPhase::kCapturing || graph_captures_ > 0)
+  if (state_ != State::kSubscribed || controller_.gpu_phase() != GpuPhase::kCapturing || graph_captures_ > 0)
     return;
   const ErrnoGuard guard;
   const std::lock_guard lock(mutex_);
@@ -130,7 +130,7 @@ void Capture::enable() {
   leave_out_noise(functions_.driver(), cupti_.enable_driver_api);
   if (cupti_.enable_all_sync_records != nullptr) cupti_.enable_all_sync_records(0);
   state_ = State::kEnabled;
-  publish(recording_.header().gpu_from, read_ticks(recording_.header().clock));
+  store_release(recording_.header().gpu_from, read_ticks(recording_.header().clock));
 
   const BlockedSignals blocked;
   pthread_t thread{};
@@ -163,7 +163,8 @@ void Capture::flush(bool forced) {
   if (cupti_.get_dropped_records(nullptr, 0, &dropped) == CUPTI_SUCCESS) batch.unreadable += dropped;
   clock_.read();
   store_.store(batch, clock_);
-  publish(header.gpu_until, std::max(header.gpu_until, forced ? std::min(asked, disabled_) : complete_until));
+  store_release(header.gpu_until,
+                std::max(header.gpu_until, forced ? std::min(asked, disabled_) : complete_until));
 }
 
 void Capture::run() {
@@ -174,12 +175,12 @@ void Capture::run() {
       if (state_ == State::kEnded) break;
       if (graph_captures_ > 0) continue;
       flush(false);
-      if (state_ == State::kEnabled && conductor_.gpu_phase() != GpuPhase::kCapturing &&
-          !is_behind(observe(recording_.header().last_window_end)))
+      if (state_ == State::kEnabled && controller_.gpu_phase() != GpuPhase::kCapturing &&
+          !is_behind(load_acquire(recording_.header().last_window_end)))
         disable();
     }
     // A report may have been waiting for these records.
-    conductor_.poll();
+    controller_.poll();
   }
   while (true) pause();
 }
@@ -188,8 +189,8 @@ bool Capture::is_behind(Ticks time) const {
   const FileHeader& header = recording_.header();
   if (state_ != State::kEnabled || time == Ticks{}) return false;
   const Nanos age = age_of(time, header);
-  return age < kLongestLag &&
-         age - age_of(std::max(observe(header.gpu_until), header.gpu_from), header) < kSettleTime;
+  return age < kMaxLag &&
+         age - age_of(std::max(load_acquire(header.gpu_until), header.gpu_from), header) < kSettleTime;
 }
 
 void Capture::end() {
@@ -266,7 +267,7 @@ void Capture::on_graph_capture(bool begins, const CUpti_CallbackData& call) {
   if (leaving && (begins ? failed : graph_captures_ > 0)) change = -1;
   if (change == 0) return;
   graph_captures_ += change;
-  conductor_.need_operators(change);
+  controller_.need_operators(change);
 }
 
 }  // namespace torchprof

@@ -18,7 +18,7 @@ class Capture {
   // Null in the child of a fork, where a flush would wait for ever for CUPTI's thread.
   static Capture* current();
 
-  // Switches on, on the calling thread, if the conductor's phase asks for it.
+  // Switches on, on the calling thread, if the controller's phase asks for it.
   void follow_phase();
   // Another client wants CUPTI's one subscription, or its one stream of records.
   void give_up_subscription();
@@ -42,7 +42,7 @@ class Capture {
 
   const Cupti cupti_;
   RecordingWriter& recording_;
-  Conductor& conductor_;
+  ScheduleController& controller_;
   const CudaCalls functions_;
   ActivityBuffers buffers_;
   std::atomic<State> state_ = State::kSubscribed;

@@ -8,7 +8,7 @@
 namespace torchprof {
 namespace {
 
-constexpr CUpti_CallbackId kMostIds = 1500;
+constexpr CUpti_CallbackId kMaxIds = 1500;
 
 constexpr auto kRuntimeNoise = std::to_array<std::string_view>({
     "cudaGetDevice*",           "cudaSetDevice",
@@ -44,7 +44,7 @@ std::string without_version(std::string_view name) {
 std::vector<CudaCalls::Function> list(const Cupti& cupti, CUpti_CallbackDomain domain,
                                       std::span<const std::string_view> patterns, bool keep_matches) {
   std::vector<CudaCalls::Function> functions;
-  for (CUpti_CallbackId id = 1; id < kMostIds; ++id) {
+  for (CUpti_CallbackId id = 1; id < kMaxIds; ++id) {
     const char* spelling = nullptr;
     if (cupti.get_callback_name(domain, id, &spelling) != CUPTI_SUCCESS || spelling == nullptr) continue;
     functions.resize(id + 1);

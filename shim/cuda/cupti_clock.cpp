@@ -6,8 +6,8 @@ namespace torchprof {
 namespace {
 
 // Pairs are this far apart, or a reading's own error would show in the slope between them.
-constexpr int64_t kShortestGap = 100'000'000;
-constexpr size_t kMostPairs = 1024;
+constexpr int64_t kMinGap = 100'000'000;
+constexpr size_t kMaxPairs = 1024;
 
 }  // namespace
 
@@ -26,9 +26,8 @@ void CuptiClock::read() {
   // The system's clock may have been set back.
   while (!pairs_.empty() && pairs_.back().timestamp >= best.timestamp) pairs_.pop_back();
   const size_t count = pairs_.size();
-  if (count >= 2 && pairs_[count - 1].timestamp - pairs_[count - 2].timestamp < kShortestGap)
-    pairs_.pop_back();
-  if (count == kMostPairs) pairs_.erase(pairs_.begin() + 1);
+  if (count >= 2 && pairs_[count - 1].timestamp - pairs_[count - 2].timestamp < kMinGap) pairs_.pop_back();
+  if (count == kMaxPairs) pairs_.erase(pairs_.begin() + 1);
   pairs_.push_back(best);
 }
 

@@ -72,7 +72,7 @@ void look_for_cuda() {
   const ErrnoGuard guard;
   if (driver_has_started()) return start_capture();
   if (count == 1 && loaded_library("libtorch_cuda") != nullptr && !host_has_driver()) {
-    publish(existing_recording()->header().gpu_absence, GpuAbsence::kNoDriver);
+    store_release(existing_recording()->header().gpu_absence, GpuAbsence::kNoDriver);
   }
 }
 
@@ -82,7 +82,8 @@ void follow_gpu_phase() {
 
 bool gpu_data_is_on_its_way() {
   const Capture* capture = Capture::current();
-  return capture != nullptr && capture->is_behind(observe(existing_recording()->header().last_window_end));
+  return capture != nullptr &&
+         capture->is_behind(load_acquire(existing_recording()->header().last_window_end));
 }
 
 void finish_gpu() {

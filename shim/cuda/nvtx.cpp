@@ -25,7 +25,7 @@ struct Stack {
 // Only for a process that has torch, which it may load at any time.
 bool is_profiling() {
   static std::atomic<int> looks = 0;
-  if (this_conductor.load(std::memory_order_relaxed) != nullptr) return true;
+  if (this_controller.load(std::memory_order_relaxed) != nullptr) return true;
   return looks < 64 && ++looks != 0 && loaded_library("libtorch_cpu") != nullptr && attach();
 }
 

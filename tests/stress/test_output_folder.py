@@ -29,8 +29,8 @@ def test_a_disk_that_fills(tmp_path, dice):
     how = dice.in_turn(str(LAUNCHER), f"LD_PRELOAD={LIBRARY}:$LD_PRELOAD")
     env = dice.settings() | {"TORCHPROF_DIR": "disk"}
     if dice.random() < 0.3:
-        stand_in = BUILD / "tests/libodd_file_system.so"
-        env |= {"LD_PRELOAD": stand_in, "ODD_KIND": "old-kernel", "ODD_FOLDER": "/nowhere"}
+        fake = BUILD / "tests/libodd_file_system.so"
+        env |= {"LD_PRELOAD": fake, "ODD_KIND": "old-kernel", "ODD_FOLDER": "/nowhere"}
     (tmp_path / "disk").mkdir()
     line = f"""
         mount -t tmpfs -o size={kilobytes}k tmpfs disk || exit

@@ -71,10 +71,10 @@ class MappedReader {
   MappedReader(ChunkPool& pool, std::memory_order order) : pool_(pool), order_(order) {}
 
   void read() {
-    done_.resize(observe(pool_.header().chunk_count));
+    done_.resize(load_acquire(pool_.header().chunk_count));
     for (size_t i = 0; i < done_.size(); ++i) {
       auto& chunk = *reinterpret_cast<ChunkHeader*>(pool_.file().data() + (i + 1) * kChunkBytes);
-      if (observe(chunk.serial) == 0 || chunk.kind == ChunkKind::kOpenSpans) continue;
+      if (load_acquire(chunk.serial) == 0 || chunk.kind == ChunkKind::kOpenSpans) continue;
       const uint32_t used = std::atomic_ref(chunk.used).load(order_);
       copies_.resize(done_.size());
       copies_[i].append(reinterpret_cast<const char*>(payload_of(chunk)) + done_[i], used - done_[i]);
@@ -111,7 +111,7 @@ TEST(Races, ReadersBesideWritersSeeOnlyWholeRecords) {
 
 TEST(Races, ChunksChangeHandsUnderAReader) {
   ScratchRecording scratch(1 << 20);
-  scratch->header().retention.most_chunks = 1;
+  scratch->header().retention.max_chunks = 1;
   Writers(scratch).run_beside([&] { EXPECT_TRUE(scratch.read().notices.empty()); });
   const Recording recording = scratch.read();
   EXPECT_FALSE(recording.evicted.empty());

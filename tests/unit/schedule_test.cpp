@@ -64,9 +64,9 @@ TEST(WindowPlan, FollowsTheClock) {
 TEST(WindowPlan, AStopEndsOnlyTheCurrentWindow) {
   const Schedule schedule = parse_schedule("duration=5s,every=10s").value();
   WindowPlan plan(schedule, 0s);
-  plan.obey({.record = false}, {});
+  plan.apply({.record = false}, {});
   EXPECT_EQ(recorded_at(plan, {1s, 4s, 6s, 11s}), "0001");
-  plan.obey({.record = true, .until = 18s}, {});
+  plan.apply({.record = true, .until = 18s}, {});
   EXPECT_EQ(recorded_at(plan, {16s, 17s, 18s, 20s}), "1101");
 }
 

@@ -10,12 +10,12 @@ MARKUP = "</script><img src=x onerror=alert(1)>"
 
 
 @pytest.fixture(scope="module")
-def made_up(tmp_path_factory):
+def synthetic(tmp_path_factory):
     return synthetic_trace.report_on(tmp_path_factory.mktemp("stacks"), synthetic_stacks.training())
 
 
-def test_lines_are_ranked_by_the_measure_that_is_picked(tab, made_up):
-    lines = tab.open(made_up.folder).locator("#lines")
+def test_lines_are_ranked_by_the_measure_that_is_picked(tab, synthetic):
+    lines = tab.open(synthetic.folder).locator("#lines")
     expect(lines.locator(".line-row")).to_have_text(
         ["model.py:10 def forward270 µs98.2%", "With no line of yours5.00 µs1.8%"]
     )
@@ -25,8 +25,8 @@ def test_lines_are_ranked_by_the_measure_that_is_picked(tab, made_up):
     expect(lines.locator("tbody tr")).to_have_text(["MmBackward0backward6120 µs", "aten::mm660.0 µs"])
 
 
-def test_repeated_layers_are_one_row_until_they_are_unfolded(tab, made_up):
-    modules = tab.open(made_up.folder).locator("#modules")
+def test_repeated_layers_are_one_row_until_they_are_unfolded(tab, synthetic):
+    modules = tab.open(synthetic.folder).locator("#modules")
     rows = modules.locator("tbody tr")
     expect(rows).to_have_count(2)
     expect(rows.last).to_contain_text("Block_0-2")
@@ -40,8 +40,8 @@ def test_repeated_layers_are_one_row_until_they_are_unfolded(tab, made_up):
     expect(rows).to_have_count(1)
 
 
-def test_the_flame_graph_zooms_by_keyboard_and_finds_names(tab, made_up):
-    page = tab.open(made_up.folder)
+def test_the_flame_graph_zooms_by_keyboard_and_finds_names(tab, synthetic):
+    page = tab.open(synthetic.folder)
     graph = page.locator("#flame-graph")
     graph.get_by_role("searchbox").fill("model.py")
     expect(graph.get_by_role("status")).to_have_text("Matches: 270 µs, 98.2%")

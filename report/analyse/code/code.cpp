@@ -7,7 +7,7 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kMostModules = 3000;
+constexpr size_t kMaxModules = 3000;
 
 std::vector<ModuleRow> total_modules(const Stacks& stacks, const std::vector<CallSite>& sites) {
   CostTree tree;
@@ -26,7 +26,7 @@ std::vector<ModuleRow> total_modules(const Stacks& stacks, const std::vector<Cal
     if (site.module != ModuleIndex::kNone) tree.charge(node_of(site.module), site.cost);
   }
   std::vector<ModuleRow> rows;
-  for (const CostTree::Listed& entry : tree.list(kMostModules)) {
+  for (const CostTree::Listed& entry : tree.list(kMaxModules)) {
     if (entry.node != CostTree::kRoot)
       rows.push_back(
           {stacks[modules[entry.node]], entry.depth, entry.total, entry.own, entry.unlisted_children});

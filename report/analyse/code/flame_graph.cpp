@@ -6,7 +6,7 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kMostNodes = 1500;
+constexpr size_t kMaxNodes = 1500;
 
 struct Label {
   FlameKind kind{};
@@ -36,7 +36,7 @@ class FlameTree {
     const auto end_down_to = [&](uint32_t depth) {
       for (; !rests.empty() && rests.back().depth >= depth; rests.pop_back()) rows.push_back(rests.back());
     };
-    for (const CostTree::Listed& entry : tree_.list(kMostNodes)) {
+    for (const CostTree::Listed& entry : tree_.list(kMaxNodes)) {
       const bool root = entry.node == CostTree::kRoot;
       if (!root) {
         end_down_to(entry.depth + 1);

@@ -3,10 +3,10 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kMostLines = 500;
+constexpr size_t kMaxLines = 500;
 constexpr size_t kHotLines = 30;
-constexpr size_t kMostLineOperators = 8;  // of a line
-constexpr size_t kMostLineModules = 4;
+constexpr size_t kMaxLineOperators = 8;  // of a line
+constexpr size_t kMaxLineModules = 4;
 
 template <typename Key>
 struct Groups {
@@ -36,12 +36,12 @@ LineRow describe_line(const Profile& profile, const std::vector<const CallSite*>
               .cost = cost,
               .operator_names = operators.costs.size(),
               .module_count = modules.costs.size()};
-  for (const uint32_t i : most_important(operators.costs, cost, kMostLineOperators)) {
+  for (const uint32_t i : most_important(operators.costs, cost, kMaxLineOperators)) {
     const CallSite& site = *operators.sites[i].front();
     row.operators.push_back(
         {std::string(operator_name(profile.names, site)), site.backward, operators.costs[i]});
   }
-  for (const uint32_t i : most_important(modules.costs, cost, kMostLineModules)) {
+  for (const uint32_t i : most_important(modules.costs, cost, kMaxLineModules)) {
     const Module& module = profile.stacks[modules.sites[i].front()->module];
     row.modules.push_back(module.path.empty() ? module.model : module.path);
   }
@@ -66,7 +66,7 @@ void total_lines(const Profile& profile, const std::vector<CallSite>& sites, Cod
   }
   UnlistedLines smaller;
   for (const uint32_t i : most_important(lines.costs, whole, lines.costs.size())) {
-    if (figures.lines.size() < kMostLines) {
+    if (figures.lines.size() < kMaxLines) {
       figures.lines.push_back(describe_line(profile, lines.sites[i], lines.costs[i]));
       figures.lines.back().hot = figures.lines.size() <= kHotLines;
     } else {

@@ -15,10 +15,10 @@ bool has_strides(const Input& input) {
 bool yields_to(const Track& track, const CostedCall& outer, bool is_product,
                std::span<const CostedCall> inner) {
   if (inner.empty()) return false;
-  if (outer.cost.verdict == FlopVerdict::kSparse) {
+  if (outer.cost.verdict == FlopStatus::kSparse) {
     // A wrapper such as vmap's has no strides either, but the products inside it are dense.
     return is_product && std::ranges::none_of(inner, [](const CostedCall& call) {
-             return call.cost.verdict == FlopVerdict::kSparse;
+             return call.cost.verdict == FlopStatus::kSparse;
            });
   }
   bool any_counted = false;
@@ -26,11 +26,11 @@ bool yields_to(const Track& track, const CostedCall& outer, bool is_product,
   for (const CostedCall& call : inner) {
     // The inner one has the tensors that were really used: cast, batched, sharded or fake.
     if (track.spans[call.span].name == track.spans[outer.span].name) return true;
-    if (call.cost.verdict == FlopVerdict::kSparse) return true;
-    any_counted |= call.cost.verdict == FlopVerdict::kCounted;
+    if (call.cost.verdict == FlopStatus::kSparse) return true;
+    any_counted |= call.cost.verdict == FlopStatus::kCounted;
     flops += call.cost.flops;
   }
-  if (outer.cost.verdict != FlopVerdict::kCounted) return any_counted;
+  if (outer.cost.verdict != FlopStatus::kCounted) return any_counted;
   return is_product && flops != outer.cost.flops;
 }
 
@@ -46,7 +46,7 @@ CallCosts::CallCosts(const Profile& profile) : profile_(profile), formulas_(prof
 }
 
 FlopCost CallCosts::cost(const Span& span) {
-  if (span.unfinished) return {FlopVerdict::kUnfinished};
+  if (span.unfinished) return {FlopStatus::kUnfinished};
   const auto [entry, added] = known_.try_emplace(name_and_inputs(span));
   if (added) entry->second = cost_of(*formulas_[span.name], profile_.inputs[span.inputs], strides_recorded_);
   return entry->second;

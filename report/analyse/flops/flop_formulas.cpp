@@ -87,11 +87,11 @@ namespace {
 FlopCost multiply_adds(Count count, Count bytes) {
   const Count flops = 2 * count;
   if (!flops.known()) return {};
-  return flops == 0 ? FlopCost{FlopVerdict::kNoWork} : FlopCost{FlopVerdict::kCounted, flops, bytes};
+  return flops == 0 ? FlopCost{FlopStatus::kNoWork} : FlopCost{FlopStatus::kCounted, flops, bytes};
 }
 
-FlopCost no_formula(const Operands& /*in*/) { return {FlopVerdict::kNoFormula}; }
-FlopCost sparse(const Operands& /*in*/) { return {FlopVerdict::kSparse}; }
+FlopCost no_formula(const Operands& /*in*/) { return {FlopStatus::kNoFormula}; }
+FlopCost sparse(const Operands& /*in*/) { return {FlopStatus::kSparse}; }
 
 // Matrix products
 
@@ -281,7 +281,7 @@ struct Attention {
 FlopCost attention(const Operands& in, const Attention& at) {
   for (size_t i = 0; i < 2; ++i) {
     if (in.dimensions(at.lengths[i]) > 0 || in.number(at.window[i]).if_positive())
-      return {FlopVerdict::kNoFormula};
+      return {FlopStatus::kNoFormula};
   }
   const size_t query = at.query;
   const size_t key = query + 1;
@@ -448,10 +448,10 @@ FlopCost cost_of(const FlopFormula& formula, const Inputs& inputs, bool strides_
   for (size_t i = 0; i < 3; ++i) {
     const TensorShape* tensor = in.tensor(i);
     if (tensor == nullptr) continue;
-    if (tensor->device.starts_with("meta")) return {FlopVerdict::kNoWork};
+    if (tensor->device.starts_with("meta")) return {FlopStatus::kNoWork};
     const bool unstrided = !tensor->sizes.empty() && tensor->strides.empty();
     if (formula.is_product && unstrided && (strides_recorded || !tensor->device.empty()))
-      return {FlopVerdict::kSparse};
+      return {FlopStatus::kSparse};
   }
   return formula.cost(in);
 }

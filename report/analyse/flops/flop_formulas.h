@@ -9,7 +9,7 @@
 
 namespace torchprof {
 
-enum class FlopVerdict : uint8_t {
+enum class FlopStatus : uint8_t {
   kCounted,
   kNoWork,  // its tensors are empty, or on the meta device
   // The rest did arithmetic that totals leave out.
@@ -21,7 +21,7 @@ enum class FlopVerdict : uint8_t {
 };
 
 struct FlopCost {
-  FlopVerdict verdict = FlopVerdict::kUnknownInputs;
+  FlopStatus verdict = FlopStatus::kUnknownInputs;
   CheckedCount flops;
   CheckedCount bytes;  // of the operands and the results, each once
 };

@@ -9,14 +9,14 @@ namespace torchprof {
 namespace {
 
 // summary.json is embedded in the page.
-constexpr size_t kMostCountedShapes = 200;
-constexpr size_t kMostOtherShapes = 40;
-constexpr size_t kMostFlopsRanges = 100;
-constexpr size_t kMostFlopsModules = 400;
-constexpr size_t kMostTensorsShown = 8;
+constexpr size_t kMaxCountedShapes = 200;
+constexpr size_t kMaxOtherShapes = 40;
+constexpr size_t kMaxFlopsRanges = 100;
+constexpr size_t kMaxFlopsModules = 400;
+constexpr size_t kMaxTensorsShown = 8;
 
-bool is_left_out(FlopVerdict verdict) {
-  return verdict != FlopVerdict::kCounted && verdict != FlopVerdict::kNoWork;
+bool is_left_out(FlopStatus verdict) {
+  return verdict != FlopStatus::kCounted && verdict != FlopStatus::kNoWork;
 }
 
 void append_item(std::string& list, std::string_view item) {
@@ -53,8 +53,8 @@ ShapeTotals describe_tensors(const Inputs& inputs) {
     std::string sizes;
     for (size_t i = 0; i < input.tensors.size(); ++i) {
       const TensorShape& tensor = input.tensors[i];
-      if (i < kMostTensorsShown) append_item(sizes, fmt::format("[{}]", fmt::join(tensor.sizes, ", ")));
-      if (i == kMostTensorsShown) append_item(sizes, fmt::format("{} more", input.tensors.size() - i));
+      if (i < kMaxTensorsShown) append_item(sizes, fmt::format("[{}]", fmt::join(tensor.sizes, ", ")));
+      if (i == kMaxTensorsShown) append_item(sizes, fmt::format("{} more", input.tensors.size() - i));
       const std::string_view dtype = readable_dtype(tensor.dtype);
       if (!dtype.empty() && std::ranges::find(dtypes, dtype) == dtypes.end()) dtypes.push_back(dtype);
       // An operator on a GPU may take a scalar as a tensor on the CPU.
@@ -143,20 +143,20 @@ class FlopCounter {
     list_shapes();
     for (const auto& [key, count] : left_out_)
       figures_.left_out.push_back({profile_.names[key.first].text, key.second, count});
-    keep_largest(figures_.left_out, kMostOtherShapes, [](const LeftOut& row) { return row.count; });
+    keep_largest(figures_.left_out, kMaxOtherShapes, [](const LeftOut& row) { return row.count; });
     for (uint32_t i = 0; i < profile_.names.size(); ++i) {
       const RangeEntry& range = ranges_[NameIndex{i}];
       const std::string& name = profile_.names[NameIndex{i}].text;
       // torch.profiler names each step apart, and they would crowd out the program's ranges.
-      if (range.latest != 0 && landmark_of(name) != Landmark::kProfilerStep)
+      if (range.latest != 0 && known_name_of(name) != KnownName::kProfilerStep)
         figures_.ranges.push_back({name, range.total});
     }
-    keep_largest(figures_.ranges, kMostFlopsRanges, [](const RangeFlops& row) { return size_of(row.total); });
+    keep_largest(figures_.ranges, kMaxFlopsRanges, [](const RangeFlops& row) { return size_of(row.total); });
     for (uint32_t i = 1; i < modules_.size(); ++i) {
       if (modules_[i].flops() != 0 || modules_[i].left_out > 0)
         figures_.modules.push_back({profile_.stacks[ModuleIndex{i}], modules_[i]});
     }
-    keep_largest(figures_.modules, kMostFlopsModules,
+    keep_largest(figures_.modules, kMaxFlopsModules,
                  [](const ModuleFlops& row) { return size_of(row.total); });
     return std::move(figures_);
   }
@@ -168,10 +168,10 @@ class FlopCounter {
   };
   struct CachedRow {
     ShapeTotals* row = nullptr;
-    std::optional<FlopVerdict> verdict;
+    std::optional<FlopStatus> verdict;
   };
 
-  ShapeTotals& shape_row(const Span& span, std::optional<FlopVerdict> verdict) {
+  ShapeTotals& shape_row(const Span& span, std::optional<FlopStatus> verdict) {
     CachedRow& cached = cached_rows_[name_and_inputs(span)];
     if (cached.row != nullptr && cached.verdict == verdict) return *cached.row;
     ShapeTotals row = describe_tensors(profile_.inputs[span.inputs]);
@@ -214,7 +214,7 @@ class FlopCounter {
       const std::string& name = profile_.names[placed.call->name].text;
       if (name.find("GraphLaunch") != std::string::npos) {
         // No operator runs in a replay, so what it computes is unknown.
-        ++left_out_[{placed.call->name, FlopVerdict::kGraphReplay}];
+        ++left_out_[{placed.call->name, FlopStatus::kGraphReplay}];
         const bool backward = placed.innermost && source.origin(*placed.innermost).backward;
         charge(source, placed.innermost,
                {.left_out = true, .backward = backward, .in_steps = begins_in(steps_, *placed.call)});
@@ -255,7 +255,7 @@ class FlopCounter {
     ++row.count;
     row.host += span.cut ? length_within(process.windows, span) : span.length();
     row.on_device += launched.time;
-    if (cost.verdict == FlopVerdict::kNoWork) return;
+    if (cost.verdict == FlopStatus::kNoWork) return;
     const Charge made{.flops = cost.flops,
                       .left_out = is_left_out(cost.verdict),
                       .backward = source.origin(place).backward,
@@ -308,7 +308,7 @@ class FlopCounter {
     };
     std::vector<ShapeTotals> others;
     for (auto& [key, row] : shapes_) {
-      const bool counted = row.verdict == FlopVerdict::kCounted;
+      const bool counted = row.verdict == FlopStatus::kCounted;
       (counted ? figures_.counted_time : figures_.uncounted_time) += time_of(row);
       if (row.count > 0 && !row.shapes.empty())
         (counted ? figures_.shapes : others).push_back(std::move(row));
@@ -316,8 +316,8 @@ class FlopCounter {
     if (figures_.in_device_time) figures_.uncounted_time = device_time_ - figures_.counted_time;
     figures_.counted_shapes = figures_.shapes.size();
     const auto size = [&](const ShapeTotals& row) { return std::pair(time_of(row), row.host); };
-    keep_largest(figures_.shapes, kMostCountedShapes, size);
-    keep_largest(others, kMostOtherShapes, size);
+    keep_largest(figures_.shapes, kMaxCountedShapes, size);
+    keep_largest(others, kMaxOtherShapes, size);
     figures_.shapes.insert(figures_.shapes.end(), others.begin(), others.end());
     keep_largest(figures_.shapes, SIZE_MAX, size);
   }
@@ -337,7 +337,7 @@ class FlopCounter {
   PerName<FlopTotal> operators_;
   PerName<RangeEntry> ranges_;
   std::vector<FlopTotal> modules_;
-  std::map<std::pair<NameIndex, FlopVerdict>, uint64_t> left_out_;
+  std::map<std::pair<NameIndex, FlopStatus>, uint64_t> left_out_;
   std::map<std::string, ShapeTotals> shapes_;
   std::unordered_map<uint64_t, CachedRow> cached_rows_;
 };

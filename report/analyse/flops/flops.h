@@ -32,7 +32,7 @@ struct ShapeTotals {
   std::string shapes;  // "[32, 64], [64, 16]"
   std::string dtypes;
   std::string device;
-  std::optional<FlopVerdict> verdict;
+  std::optional<FlopStatus> verdict;
   uint64_t count = 0;
   Nanos host{};
   Nanos on_device{};
@@ -43,7 +43,7 @@ struct ShapeTotals {
 
 struct LeftOut {
   std::string name;
-  FlopVerdict verdict{};
+  FlopStatus verdict{};
   uint64_t count = 0;
 };
 

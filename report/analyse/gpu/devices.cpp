@@ -7,7 +7,7 @@ namespace torchprof {
 namespace {
 
 // A window's first work that waited longer than this was queued behind work that was not captured.
-constexpr std::chrono::milliseconds kMostDelayWhenIdle(1);
+constexpr std::chrono::milliseconds kMaxDelayWhenIdle(1);
 
 constexpr std::array kParts = {&Breakdown::busy,          &Breakdown::idle,
                                &Breakdown::compute,       &Breakdown::communication,
@@ -56,7 +56,7 @@ Extents find_extents(const DeviceWork& work, const IntervalSet& windows) {
     entry->second = hull(entry->second, each);
     const PlacedCall* launch = each.placed->launch;
     if (first && !windows.empty() &&
-        (launch == nullptr || each.start - launch->call->end > kMostDelayWhenIdle))
+        (launch == nullptr || each.start - launch->call->end > kMaxDelayWhenIdle))
       unseen.push_back({windows[window].start, each.start});
   }
   std::vector<Interval> span;

@@ -7,7 +7,7 @@ namespace {
 
 // Holistic Trace Analysis draws the line here too.
 constexpr std::chrono::microseconds kUsualGap(30);
-constexpr size_t kMostHostNames = 5;
+constexpr size_t kMaxHostNames = 5;
 
 constexpr auto kWordings = std::to_array<IdleWording>({
     {"profiler", "Host stalled by CUPTI or the driver"},
@@ -55,7 +55,7 @@ class Ledger {
     settle(waits);
     for (const Track* track : tracks) {
       for (const Span& span : track->spans) {
-        if (is_range(span) && landmark_of(names_[span.name].text) == Landmark::kFetch)
+        if (is_range(span) && known_name_of(names_[span.name].text) == KnownName::kFetch)
           claim(waits, span, IdleReason::kLoadingData, span.name);
       }
       settle(waits);
@@ -75,7 +75,7 @@ class Ledger {
         if (part > Nanos()) host.emplace_back(names_[name].text, part);
       }
       std::ranges::stable_sort(host, std::greater(), &std::pair<std::string, Nanos>::second);
-      host.resize(std::min(host.size(), kMostHostNames));
+      host.resize(std::min(host.size(), kMaxHostNames));
     }
     std::ranges::stable_sort(rows, std::greater(), &IdleRow::time);
     return rows;
@@ -112,7 +112,7 @@ class Ledger {
   void claim_for_ranges(IntervalSet& waits, const Track& track) {
     std::vector<const Span*> open;
     for (const Span& span : track.spans) {
-      if (!is_range(span) || landmark_of(names_[span.name].text) == Landmark::kProfilerStep) continue;
+      if (!is_range(span) || known_name_of(names_[span.name].text) == KnownName::kProfilerStep) continue;
       while (!open.empty() && open.back()->end < span.end) open.pop_back();
       const Nanos length = length_within(waits, span);
       add(IdleReason::kOutsideOperators, length, span.name);

@@ -7,7 +7,7 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kMostParts = 12;
+constexpr size_t kMaxParts = 12;
 
 void add_compilations(const Profile& profile, const Process& process, std::vector<CompilationRow>& rows) {
   constexpr std::string_view kBeforeId = ") as ";
@@ -47,7 +47,7 @@ std::vector<NamedTotal> longest(const Totals& totals, const Names& names) {
   std::vector<NamedTotal> rows;
   for (const auto& [name, total] : totals) rows.push_back({names[name].text, total.count, total.total});
   std::ranges::stable_sort(rows, std::greater(), &NamedTotal::total);
-  rows.resize(std::min(rows.size(), kMostParts));
+  rows.resize(std::min(rows.size(), kMaxParts));
   return rows;
 }
 

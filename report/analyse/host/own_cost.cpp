@@ -8,7 +8,7 @@ constexpr Nanos kPerSpan(280);
 constexpr Nanos kPerInput(90);
 constexpr Nanos kPerStack(280);
 constexpr Nanos kPerMemoryEvent(330);
-constexpr size_t kLeastTimedSteps = 5;
+constexpr size_t kMinTimedSteps = 5;
 
 Nanos price_of(const Span& span, const Profile& profile) {
   const int64_t inputs = span.inputs != InputsIndex::kNone ? std::ssize(profile.inputs[span.inputs]) : 0;
@@ -20,7 +20,7 @@ std::optional<Nanos> measure(const LoopFigures& loop, const std::vector<StepRow>
   for (const StepRow& row : steps) {
     if (row.length && !row.recorded && !row.warmup && row.kind == 0) timed.push_back(*row.length);
   }
-  if (timed.size() < kLeastTimedSteps || !loop.shown_step) return std::nullopt;
+  if (timed.size() < kMinTimedSteps || !loop.shown_step) return std::nullopt;
   std::ranges::sort(timed);
   return std::max(loop.shown_step->length() - percentile(timed, 50), Nanos());
 }

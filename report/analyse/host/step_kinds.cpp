@@ -7,11 +7,10 @@
 namespace torchprof {
 namespace {
 
-constexpr double kLeastShared = 0.6;  // of two steps' operator names
-constexpr double kMostSizeRatio = 3;  // between the tensors of two steps of inference
-constexpr size_t kFewestOfAKind =
-    3;  // fewer that differ only in their operators are outliers of another kind
-constexpr size_t kMostStepKinds = 8;
+constexpr double kMinShared = 0.6;   // of two steps' operator names
+constexpr double kMaxSizeRatio = 3;  // between the tensors of two steps of inference
+constexpr size_t kMinOfAKind = 3;    // fewer that differ only in their operators are outliers of another kind
+constexpr size_t kMaxStepKinds = 8;
 
 // What one step runs. Of a step that was only timed, just `optimises` can be known.
 struct StepWork {
@@ -43,7 +42,7 @@ class Surveyor {
       : profile_(profile), optimizers_(profile.names), engine_(profile.names), seen_in_(profile.names) {
     for (uint32_t i = 0; i < profile.names.size(); ++i) {
       const std::string& text = profile.names[NameIndex{i}].text;
-      optimizers_[NameIndex{i}] = landmark_of(text) == Landmark::kOptimizer ? 1 : 0;
+      optimizers_[NameIndex{i}] = known_name_of(text) == KnownName::kOptimizer ? 1 : 0;
       engine_[NameIndex{i}] = text.starts_with(kEnginePrefix) ? 1 : 0;
     }
     for (uint32_t i = 0; i < profile.inputs.size(); ++i)
@@ -100,8 +99,8 @@ double shared_operators(const StepWork& a, const StepWork& b) {
 // Batches of training vary in length without being another kind of work.
 bool have_one_purpose(const StepWork& a, const StepWork& b) {
   if (a.backward != b.backward || a.optimises != b.optimises) return false;
-  return a.backward || shared_operators(a, b) < kLeastShared ||
-         std::abs(a.log_size - b.log_size) < std::log(kMostSizeRatio);
+  return a.backward || shared_operators(a, b) < kMinShared ||
+         std::abs(a.log_size - b.log_size) < std::log(kMaxSizeRatio);
 }
 
 Kind& nearest_kind(std::vector<Kind>& kinds, const StepWork& work) {
@@ -117,15 +116,15 @@ std::vector<Kind> kinds_of_recorded_steps(const std::vector<StepWork>& works) {
     if (!works[i].recorded) continue;
     Kind* kind = found.empty() ? nullptr : &nearest_kind(found, works[i]);
     const bool fits = kind != nullptr && have_one_purpose(kind->work, works[i]) &&
-                      shared_operators(kind->work, works[i]) >= kLeastShared;
-    if (!fits && found.size() < kMostStepKinds) kind = &found.emplace_back(Kind{works[i]});
+                      shared_operators(kind->work, works[i]) >= kMinShared;
+    if (!fits && found.size() < kMaxStepKinds) kind = &found.emplace_back(Kind{works[i]});
     kind->members.push_back(i);
   }
   std::ranges::stable_sort(found, std::greater(), [](const Kind& kind) { return kind.members.size(); });
   std::vector<Kind> kinds;
   for (Kind& kind : found) {
     Kind* host =
-        kinds.empty() || kind.members.size() >= kFewestOfAKind ? nullptr : &nearest_kind(kinds, kind.work);
+        kinds.empty() || kind.members.size() >= kMinOfAKind ? nullptr : &nearest_kind(kinds, kind.work);
     if (host != nullptr && have_one_purpose(host->work, kind.work)) {
       host->members.insert(host->members.end(), kind.members.begin(), kind.members.end());
     } else {
@@ -181,7 +180,7 @@ std::string name_of(const Kind& kind, const std::vector<Kind>& kinds, const Name
   if (!work.recorded) return job_optimises ? "without the optimizer" : "steps";
   if (job_optimises || any_kind([](const StepWork& each) { return each.backward; })) return "validation";
   const auto is_same_model = [&](const StepWork& each) {
-    return each.recorded && shared_operators(each, work) >= kLeastShared;
+    return each.recorded && shared_operators(each, work) >= kMinShared;
   };
   const bool has_smaller =
       any_kind([&](const StepWork& each) { return is_same_model(each) && each.log_size < work.log_size; });

@@ -9,7 +9,7 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kMostWarmupSteps = 10;
+constexpr size_t kMaxWarmupSteps = 10;
 constexpr size_t kAlwaysSuspect = 3;  // compilers and autotuners may wait for the second or third call
 
 struct Explanation {
@@ -44,7 +44,7 @@ void mark_warmup(std::vector<StepRow>& rows) {
   if (rows.size() < 2 || all.empty() || rows.front().index != 0) return;
   std::map<uint32_t, std::vector<Nanos>> by_kind;
   size_t count = 0;
-  for (size_t i = 0; i < std::min(kMostWarmupSteps, rows.size() / 2) && (i < kAlwaysSuspect || i == count);
+  for (size_t i = 0; i < std::min(kMaxWarmupSteps, rows.size() / 2) && (i < kAlwaysSuspect || i == count);
        ++i) {
     std::vector<Nanos>& own = by_kind[rows[i].kind];
     if (own.empty()) own = sorted_lengths(rows, rows[i].kind);
@@ -195,9 +195,9 @@ std::optional<LoopFigures> describe_loop(const Profile& profile, const StepGroup
 
 std::vector<StepRow> thin_steps(const std::vector<StepRow>& rows, size_t most) {
   if (rows.size() <= most) return rows;
-  std::vector<StepRow> kept(rows.begin(), rows.begin() + kMostWarmupSteps);
+  std::vector<StepRow> kept(rows.begin(), rows.begin() + kMaxWarmupSteps);
   const size_t stretch = 2 * rows.size() / most + 1;
-  for (size_t first = kMostWarmupSteps; first < rows.size(); first += stretch) {
+  for (size_t first = kMaxWarmupSteps; first < rows.size(); first += stretch) {
     std::vector<const StepRow*> part;
     for (const StepRow& row : std::span(rows).subspan(first, std::min(stretch, rows.size() - first)))
       part.push_back(&row);

@@ -8,10 +8,10 @@ namespace {
 using Events = std::span<const MemoryEvent>;
 
 constexpr int64_t kSlices = 240;
-constexpr size_t kMostMemorySteps = 200;
-constexpr size_t kMostOperators = 30;
-constexpr size_t kMostFailures = 4;
-constexpr size_t kMostHelpers = 8;
+constexpr size_t kMaxMemorySteps = 200;
+constexpr size_t kMaxOperators = 30;
+constexpr size_t kMaxFailures = 4;
+constexpr size_t kMaxHelpers = 8;
 
 std::string name_of(MemoryDevice device) {
   static const std::map<int32_t, std::string> kTypes = {{0, "cpu"},  {1, "cuda"}, {6, "hip"},
@@ -118,7 +118,7 @@ void add_steps(const Profile& profile, Events events, DeviceMemoryFigures& figur
   if (highest == nullptr) return;
   figures.highest_step = highest->index;
   figures.step_series = series_of_events(profile, events, *highest);
-  const size_t every = (rows.size() + kMostMemorySteps - 1) / kMostMemorySteps;
+  const size_t every = (rows.size() + kMaxMemorySteps - 1) / kMaxMemorySteps;
   for (size_t i = 0; i < rows.size(); ++i) {
     if (i % every == 0 || i + 1 == rows.size() || rows[i].index == highest->index)
       figures.steps.push_back(rows[i]);
@@ -140,7 +140,7 @@ void add_operators(const Names& names, const MemoryHolders& holders, Events even
   }
   std::ranges::stable_sort(rows, std::greater(),
                            [](const OperatorMemory& row) { return std::max(row.allocated, row.freed); });
-  for (OperatorMemory& rest = figures.smaller_operators; rows.size() > kMostOperators; rows.pop_back()) {
+  for (OperatorMemory& rest = figures.smaller_operators; rows.size() > kMaxOperators; rows.pop_back()) {
     rest.allocations += rows.back().allocations;
     rest.allocated += rows.back().allocated;
     rest.freed += rows.back().freed;
@@ -170,7 +170,7 @@ void add_peak(const MemoryHolders& holders, const DeviceMemory& memory, DeviceMe
 void add_failures(const MemoryHolders& holders, const DeviceMemory& memory, DeviceMemoryFigures& figures) {
   figures.failure_count = std::max<uint64_t>(memory.failure_count, memory.failures.size());
   for (const OutOfMemory& failure : memory.failures) {
-    if (figures.failures.size() + 1 < kMostFailures || &failure == &memory.failures.back())
+    if (figures.failures.size() + 1 < kMaxFailures || &failure == &memory.failures.back())
       figures.failures.push_back(
           {holders.describe(failure, until(memory.events, failure.time)), failure.requested});
   }
@@ -211,7 +211,7 @@ MemoryFigures describe_memory(const Profile& profile, const Attribution& attribu
   std::ranges::stable_sort(all.helpers, std::greater(), [](const DeviceMemoryFigures& row) {
     return std::pair(row.failure_count > 0, row.peak.allocated);
   });
-  all.helpers.resize(std::min(all.helpers.size(), kMostHelpers));
+  all.helpers.resize(std::min(all.helpers.size(), kMaxHelpers));
   return all;
 }
 

@@ -5,8 +5,8 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kMostHolders = 24;
-constexpr size_t kMostRanges = 8;
+constexpr size_t kMaxHolders = 24;
+constexpr size_t kMaxRanges = 8;
 
 // The allocations from `since` on that no later event frees, oldest first.
 std::vector<const MemoryEvent*> survivors(std::span<const MemoryEvent> events, Nanos since) {
@@ -91,7 +91,7 @@ std::vector<std::string> MemoryHolders::ranges_at(const MemoryMoment& moment) co
   std::vector<std::string> ranges;
   const auto add_ranges_of = [&](uint32_t position) {
     const Track& track = process_.tracks[position];
-    for (uint32_t span = innermost_at(track, moment.time); span != kNoParent && ranges.size() < kMostRanges;
+    for (uint32_t span = innermost_at(track, moment.time); span != kNoParent && ranges.size() < kMaxRanges;
          span = track.spans[span].parent) {
       const Name& name = profile_.names[track.spans[span].name];
       if (name.kind == SpanKind::kRange) ranges.insert(ranges.begin(), name.text);
@@ -154,7 +154,7 @@ LargestHolders MemoryHolders::largest(const std::map<Blame, Total>& shares) cons
   LargestHolders holders;
   for (const auto& [who, total] : shares) holders.rows.push_back({source_of(who), total.bytes, total.blocks});
   std::ranges::stable_sort(holders.rows, std::greater(), &MemoryHolder::bytes);
-  for (; holders.rows.size() > kMostHolders; holders.rows.pop_back())
+  for (; holders.rows.size() > kMaxHolders; holders.rows.pop_back())
     holders.rest += holders.rows.back().bytes;
   return holders;
 }

@@ -6,18 +6,18 @@ namespace torchprof {
 namespace {
 
 // A call that takes longer is waiting: for a result, or for room in the queue.
-constexpr std::chrono::microseconds kLongestFreeCall(20);
+constexpr std::chrono::microseconds kMaxFreeCallTime(20);
 
 IntervalSet time_of(const DeviceWork& work) { return unite({work.begin(), work.end()}); }
 
 }  // namespace
 
-GpuSample::GpuSample(const Subject& subject) : subject_(subject) {
-  if (subject.rank.devices.empty()) return;
-  const GpuSteps steps(subject.profile, subject.typical_steps > 0 ? subject.typical : IntervalSet());
+GpuSample::GpuSample(const RuleContext& context) : context_(context) {
+  if (context.rank.devices.empty()) return;
+  const GpuSteps steps(context.profile, context.typical_steps > 0 ? context.typical : IntervalSet());
   steps_ = steps.typical_count();
-  if (subject.typical_steps > 0 && steps_ == 0) return;
-  for (const auto& [device, work] : work_by_device(subject.profile, subject.attribution)) {
+  if (context.typical_steps > 0 && steps_ == 0) return;
+  for (const auto& [device, work] : work_by_device(context.profile, context.attribution)) {
     const auto added = all_work_.insert(all_work_.end(), work.begin(), work.end());
     std::ranges::inplace_merge(all_work_, added, {}, &Work::start);
   }
@@ -27,19 +27,19 @@ GpuSample::GpuSample(const Subject& subject) : subject_(subject) {
   for (const Step* step : steps.covered()) {
     if (steps.is_typical(step)) host_time_.push_back(*step);
   }
-  host_time_ = steps_ > 0 ? unite(std::move(host_time_)) : gpu_windows(subject.profile);
+  host_time_ = steps_ > 0 ? unite(std::move(host_time_)) : gpu_windows(context.profile);
   busy_ = total_length(time_of(work_));
   span_ = std::max(total_length(host_time_), busy_);
-  for (const DeviceFigures& device : subject.rank.devices) {
+  for (const DeviceFigures& device : context.rank.devices) {
     if (device.step_times) span_ = std::max(span_, device.step_times->span() * steps_);
   }
 }
 
 Nanos GpuSample::host_slack() const {
   std::vector<Interval> waits;
-  for (const CudaCall& call : subject_.profile.main().gpu.calls) {
-    if (call.kind != CallKind::kOverhead && call.length() > kLongestFreeCall)
-      waits.push_back({call.start + kLongestFreeCall, call.end});
+  for (const CudaCall& call : context_.profile.main().gpu.calls) {
+    if (call.kind != CallKind::kOverhead && call.length() > kMaxFreeCallTime)
+      waits.push_back({call.start + kMaxFreeCallTime, call.end});
   }
   const IntervalSet in_steps = intersect(unite(std::move(waits)), host_time_);
   return total_length(intersect(in_steps, time_of(all_work_))) +
@@ -47,27 +47,27 @@ Nanos GpuSample::host_slack() const {
 }
 
 void GpuSample::estimate(Nanos gain, Finding& finding) const {
-  subject_.extrapolate(per_step(gain) * std::max<int64_t>(subject_.typical_steps, 1), finding);
+  context_.extrapolate(per_step(gain) * std::max<int64_t>(context_.typical_steps, 1), finding);
 }
 
 FrameIndex GpuSample::frame_of(const Work& work) const {
   const std::optional<SpanPlace>& owner = work.placed->launch->owner;
   // A range's stack is where it was opened, which need not be the line that launched the work.
-  if (!owner || subject_.profile.names[work.source->process().span(*owner).name].kind == SpanKind::kRange)
+  if (!owner || context_.profile.names[work.source->process().span(*owner).name].kind == SpanKind::kRange)
     return FrameIndex::kNone;
-  return places::frame_of(subject_.profile, *work.source, *owner);
+  return places::frame_of(context_.profile, *work.source, *owner);
 }
 
-std::optional<Sighting> GpuSample::sighting_of(const std::vector<const Work*>& some) const {
+std::optional<TimelineLocation> GpuSample::location_of(const std::vector<const Work*>& some) const {
   if (some.empty()) return std::nullopt;
   const Work& best = *std::ranges::max(some, {}, [&](const Work* work) {
     const Nanos launched = work->placed->launched();
-    return std::pair(subject_.shown.start <= launched && launched < subject_.shown.end, work->length());
+    return std::pair(context_.shown.start <= launched && launched < context_.shown.end, work->length());
   });
   const PlacedCall& launch = *best.placed->launch;
   const Process& process = best.source->process();
-  return Sighting{process.pid, launch.call->tid,
-                  launch.owner ? Interval(process.span(*launch.owner)) : Interval(*launch.call)};
+  return TimelineLocation{process.pid, launch.call->tid,
+                          launch.owner ? Interval(process.span(*launch.owner)) : Interval(*launch.call)};
 }
 
 }  // namespace torchprof

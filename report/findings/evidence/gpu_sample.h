@@ -8,7 +8,7 @@ namespace torchprof {
 
 class GpuSample {
  public:
-  explicit GpuSample(const Subject& subject);
+  explicit GpuSample(const RuleContext& context);
 
   [[nodiscard]] bool has_steps() const { return steps_ > 0; }
   [[nodiscard]] const DeviceWork& work() const { return work_; }
@@ -28,10 +28,10 @@ class GpuSample {
 
   [[nodiscard]] FrameIndex frame_of(const Work& work) const;
   // The launch of the longest of these, in the step that is shown if it has any.
-  [[nodiscard]] std::optional<Sighting> sighting_of(const std::vector<const Work*>& some) const;
+  [[nodiscard]] std::optional<TimelineLocation> location_of(const std::vector<const Work*>& some) const;
 
  private:
-  const Subject& subject_;
+  const RuleContext& context_;
   int64_t steps_ = 0;
   IntervalSet host_time_;
   DeviceWork all_work_;

@@ -11,10 +11,10 @@ bool has(std::string_view text, std::string_view part) { return text.find(part) 
 
 // The gaps that were ended by work whose launch had not returned when they began. Those in a fetch are
 // input-bound's, since an earlier host would only wait longer for its batch.
-IntervalSet starved_time(const Subject& subject) {
+IntervalSet starved_time(const RuleContext& context) {
   std::vector<Interval> gaps;
   std::optional<Nanos> busy_until;
-  for (const PlacedEvent& placed : subject.attribution.front().events()) {
+  for (const PlacedEvent& placed : context.attribution.front().events()) {
     if (!placed.is_work()) continue;
     if (busy_until && placed.event->start > *busy_until && placed.launch != nullptr &&
         placed.launch->call->end > *busy_until)
@@ -22,25 +22,25 @@ IntervalSet starved_time(const Subject& subject) {
     busy_until = std::max(busy_until.value_or(Nanos::min()), placed.event->end);
   }
   std::vector<Interval> fetches;
-  for (const SpanPlace place : loops_fetches(subject)) fetches.push_back(subject.profile.main().span(place));
-  return subtract(intersect(unite(std::move(gaps)), subject.typical), unite(std::move(fetches)));
+  for (const SpanPlace place : loops_fetches(context)) fetches.push_back(context.profile.main().span(place));
+  return subtract(intersect(unite(std::move(gaps)), context.typical), unite(std::move(fetches)));
 }
 
-int64_t loops_thread(const Subject& subject) {
-  const std::optional<LoopFigures>& loop = subject.rank.loop;
-  return loop && loop->shown_step ? loop->shown_step->tid : subject.profile.main().pid;
+int64_t loops_thread(const RuleContext& context) {
+  const std::optional<LoopFigures>& loop = context.rank.loop;
+  return loop && loop->shown_step ? loop->shown_step->tid : context.profile.main().pid;
 }
 
 }  // namespace
 
-std::vector<HoldingCall> holding_calls(const Subject& subject) {
-  const ProcessAttribution& source = subject.attribution.front();
-  const Names& names = subject.profile.names;
+std::vector<HoldingCall> holding_calls(const RuleContext& context) {
+  const ProcessAttribution& source = context.attribution.front();
+  const Names& names = context.profile.names;
   std::unordered_map<const PlacedCall*, std::string_view> copies;
   for (const PlacedEvent& placed : source.events()) {
     if (placed.event->kind == DeviceEventKind::kCopy) copies[placed.launch] = names[placed.event->name].text;
   }
-  const int64_t loops_tid = loops_thread(subject);
+  const int64_t loops_tid = loops_thread(context);
   std::vector<HoldingCall> holding;
   std::optional<SpanPlace> uploading;
   for (const PlacedCall& placed : source.calls()) {
@@ -68,17 +68,17 @@ std::vector<HoldingCall> holding_calls(const Subject& subject) {
   return holding;
 }
 
-bool drives_gpu(const Subject& subject) {
-  return std::ranges::any_of(subject.attribution.front().events(), &PlacedEvent::is_work);
+bool drives_gpu(const RuleContext& context) {
+  return std::ranges::any_of(context.attribution.front().events(), &PlacedEvent::is_work);
 }
 
-Subject where_gpu_is_known(const Subject& subject) {
-  Subject known = subject;
-  const IntervalSet& windows = subject.profile.main().gpu.windows;
-  known.typical = intersect(subject.typical, windows);
-  if (subject.typical_steps == 0) return known;
+RuleContext where_gpu_is_known(const RuleContext& context) {
+  RuleContext known = context;
+  const IntervalSet& windows = context.profile.main().gpu.windows;
+  known.typical = intersect(context.typical, windows);
+  if (context.typical_steps == 0) return known;
   std::vector<Interval> steps;
-  for (const Step& step : subject.profile.loop.steps) {
+  for (const Step& step : context.profile.loop.steps) {
     if (step.start_known && covers(known.typical, step)) steps.push_back(step);
   }
   known.typical_steps = std::ssize(steps);
@@ -86,15 +86,15 @@ Subject where_gpu_is_known(const Subject& subject) {
   return known;
 }
 
-std::vector<SpanPlace> loops_fetches(const Subject& subject) {
-  const Profile& profile = subject.profile;
+std::vector<SpanPlace> loops_fetches(const RuleContext& context) {
+  const Profile& profile = context.profile;
   PerName<char> is_fetch(profile.names);
   for (uint32_t i = 0; i < profile.names.size(); ++i)
-    is_fetch[NameIndex{i}] = landmark_of(profile.names[NameIndex{i}].text) == Landmark::kFetch ? 1 : 0;
+    is_fetch[NameIndex{i}] = known_name_of(profile.names[NameIndex{i}].text) == KnownName::kFetch ? 1 : 0;
   std::vector<SpanPlace> fetches;
   for (uint32_t track = 0; track < profile.main().tracks.size(); ++track) {
     const Track& thread = profile.main().tracks[track];
-    if (thread.tid != loops_thread(subject) || thread.lane != 0) continue;
+    if (thread.tid != loops_thread(context) || thread.lane != 0) continue;
     Nanos until = Nanos::min();
     for (uint32_t i = 0; i < thread.spans.size(); ++i) {
       if (is_fetch[thread.spans[i].name] == 0 || thread.spans[i].start < until) continue;
@@ -105,16 +105,16 @@ std::vector<SpanPlace> loops_fetches(const Subject& subject) {
   return fetches;
 }
 
-void charge_idle_time(const Subject& subject, std::vector<BlamedCall>& calls) {
+void charge_idle_time(const RuleContext& context, std::vector<BlamedCall>& calls) {
   if (calls.empty()) return;
-  const IntervalSet starved = starved_time(subject);
+  const IntervalSet starved = starved_time(context);
   const IntervalSet going = unite({calls.begin(), calls.end()});
   std::vector<Nanos> barriers;
-  for (const HoldingCall& holding : holding_calls(subject)) {
+  for (const HoldingCall& holding : holding_calls(context)) {
     const CudaCall& call = *holding.placed->call;
     if (holding.waits && !touches(going, call)) barriers.push_back(call.start);
   }
-  for (const Interval& window : subject.profile.main().gpu.windows) barriers.push_back(window.end);
+  for (const Interval& window : context.profile.main().gpu.windows) barriers.push_back(window.end);
   barriers.push_back(Nanos::max());
   std::ranges::sort(barriers);
 

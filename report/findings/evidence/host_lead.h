@@ -15,17 +15,17 @@ struct HoldingCall {
 };
 
 // The main process's, in order.
-std::vector<HoldingCall> holding_calls(const Subject& subject);
+std::vector<HoldingCall> holding_calls(const RuleContext& context);
 
 // Whether the main process was seen to give a GPU work.
-bool drives_gpu(const Subject& subject);
+bool drives_gpu(const RuleContext& context);
 // The same, with only the typical steps of which GPU figures are known.
-Subject where_gpu_is_known(const Subject& subject);
+RuleContext where_gpu_is_known(const RuleContext& context);
 // When a DataLoader's fetch was under way on the loop's thread, one span each.
-std::vector<SpanPlace> loops_fetches(const Subject& subject);
+std::vector<SpanPlace> loops_fetches(const RuleContext& context);
 
 // Sets each call's cost: the time after it that the GPU was starved of launches, up to the lead that it and
 // the calls before it would give the host. The lead is lost at a wait that stays. `calls` are in order.
-void charge_idle_time(const Subject& subject, std::vector<BlamedCall>& calls);
+void charge_idle_time(const RuleContext& context, std::vector<BlamedCall>& calls);
 
 }  // namespace torchprof

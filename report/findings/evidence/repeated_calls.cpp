@@ -8,18 +8,18 @@
 namespace torchprof {
 namespace {
 
-constexpr double kFewestCalls = 3;
-constexpr double kFewestCallsWithoutSteps = 16;
+constexpr double kMinCalls = 3;
+constexpr double kMinCallsWithoutSteps = 16;
 
 }  // namespace
 
-std::vector<BlamedLine> repeated_lines(const Subject& subject, const std::vector<BlamedCall>& calls,
+std::vector<BlamedLine> repeated_lines(const RuleContext& context, const std::vector<BlamedCall>& calls,
                                        double times) {
-  const Profile& profile = subject.profile;
+  const Profile& profile = context.profile;
   std::map<std::pair<FrameIndex, NameIndex>, BlamedLine> by_line;
   for (const BlamedCall& call : calls) {
     const StackIndex stack =
-        call.place ? subject.attribution.front().origin(*call.place).stack : StackIndex();
+        call.place ? context.attribution.front().origin(*call.place).stack : StackIndex();
     // A range's line is not that of a CUDA call inside it.
     const bool placed = call.place && profile.main().span(*call.place).name == call.name;
     const FrameIndex frame = placed ? profile.stacks.users_frame(stack) : FrameIndex::kNone;
@@ -31,9 +31,9 @@ std::vector<BlamedLine> repeated_lines(const Subject& subject, const std::vector
     line.calls.push_back(call);
     line.cost += call.cost;
   }
-  const double fewest = subject.typical_steps == 0
-                            ? kFewestCallsWithoutSteps
-                            : std::max(times * static_cast<double>(subject.typical_steps), kFewestCalls);
+  const double fewest = context.typical_steps == 0
+                            ? kMinCallsWithoutSteps
+                            : std::max(times * static_cast<double>(context.typical_steps), kMinCalls);
   std::vector<BlamedLine> lines;
   for (auto& [key, line] : by_line) {
     if (static_cast<double>(line.calls.size()) >= fewest) lines.push_back(std::move(line));
@@ -42,13 +42,13 @@ std::vector<BlamedLine> repeated_lines(const Subject& subject, const std::vector
   return lines;
 }
 
-Finding blame_lines(const Subject& subject, const std::vector<BlamedLine>& lines) {
+Finding blame_lines(const RuleContext& context, const std::vector<BlamedLine>& lines) {
   const BlamedCall& seen = *std::ranges::max_element(lines.front().calls, {}, [&](const BlamedCall& call) {
-    return std::pair(call.start >= subject.shown.start && call.start < subject.shown.end, call.cost);
+    return std::pair(call.start >= context.shown.start && call.start < context.shown.end, call.cost);
   });
   Finding finding{.line = lines.front().frame,
-                  .sighting = Sighting{subject.profile.main().pid, seen.tid, seen}};
-  subject.extrapolate(cost_of(lines), finding);
+                  .location = TimelineLocation{context.profile.main().pid, seen.tid, seen}};
+  context.extrapolate(cost_of(lines), finding);
   return finding;
 }
 
@@ -79,16 +79,16 @@ std::string readable_call(std::string_view name, const std::optional<Frame>& fra
   return readable_name(name) + places::at(frame);
 }
 
-std::string readable_rate(const Subject& subject, size_t calls) {
-  if (subject.typical_steps == 0) return fmt::format("{} times", calls);
-  const double rate = static_cast<double>(calls) / static_cast<double>(subject.typical_steps);
+std::string readable_rate(const RuleContext& context, size_t calls) {
+  if (context.typical_steps == 0) return fmt::format("{} times", calls);
+  const double rate = static_cast<double>(calls) / static_cast<double>(context.typical_steps);
   const std::string times = rate >= 10 ? fmt::format("{:.0f}", rate) : fmt::format("{:.2g}", rate);
   return times == "1" ? "once a step" : times + " times a step";
 }
 
-std::string readable_cost(const Subject& subject, Nanos cost) {
-  return subject.typical_steps == 0 ? readable_time(cost) + " in all"
-                                    : readable_time(cost / subject.typical_steps) + " a step";
+std::string readable_cost(const RuleContext& context, Nanos cost) {
+  return context.typical_steps == 0 ? readable_time(cost) + " in all"
+                                    : readable_time(cost / context.typical_steps) + " a step";
 }
 
 }  // namespace torchprof

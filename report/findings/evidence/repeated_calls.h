@@ -21,10 +21,10 @@ struct BlamedLine {
 };
 
 // Those that are called at least `times` in a typical step, or without steps, often. Costliest first.
-std::vector<BlamedLine> repeated_lines(const Subject& subject, const std::vector<BlamedCall>& calls,
+std::vector<BlamedLine> repeated_lines(const RuleContext& context, const std::vector<BlamedCall>& calls,
                                        double times);
-// Its line and sighting are those of the first, and its estimate is for all.
-Finding blame_lines(const Subject& subject, const std::vector<BlamedLine>& lines);
+// Its line and location are those of the first, and its estimate is for all.
+Finding blame_lines(const RuleContext& context, const std::vector<BlamedLine>& lines);
 Nanos cost_of(const std::vector<BlamedLine>& lines);
 size_t calls_of(const std::vector<BlamedLine>& lines);
 
@@ -34,7 +34,7 @@ SpanPlace programs_call(const ProcessAttribution& source, SpanPlace place);
 
 // "aten::item at model.py:12", "8 times a step", "1.50 ms a step"
 std::string readable_call(std::string_view name, const std::optional<Frame>& frame);
-std::string readable_rate(const Subject& subject, size_t calls);
-std::string readable_cost(const Subject& subject, Nanos cost);
+std::string readable_rate(const RuleContext& context, size_t calls);
+std::string readable_cost(const RuleContext& context, Nanos cost);
 
 }  // namespace torchprof

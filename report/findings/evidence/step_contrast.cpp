@@ -7,9 +7,9 @@ namespace torchprof {
 namespace {
 
 // Both are shares of the extra time.
-constexpr double kLeastStall = 0.5;
-constexpr double kLeastMentioned = 0.1;
-constexpr size_t kMostMentioned = 3;
+constexpr double kMinStall = 0.5;
+constexpr double kMinMentioned = 0.1;
+constexpr size_t kMaxMentioned = 3;
 
 // No name stands for the step's edge.
 struct Site {
@@ -34,8 +34,8 @@ struct Piece : Interval {
 };
 
 // They add up to the step. Autograd's threads work for the step's own.
-std::vector<Piece> pieces_of(const Subject& subject, const Step& step) {
-  const ProcessAttribution& source = subject.attribution.front();
+std::vector<Piece> pieces_of(const RuleContext& context, const Step& step) {
+  const ProcessAttribution& source = context.attribution.front();
   const std::vector<Track>& tracks = source.process().tracks;
   std::vector<Piece> calls;
   for (uint32_t t = 0; t < tracks.size(); ++t) {
@@ -45,7 +45,7 @@ std::vector<Piece> pieces_of(const Subject& subject, const Step& step) {
          span != spans.end() && span->start < step.end; ++span) {
       const SpanPlace place{t, static_cast<uint32_t>(span - spans.begin())};
       if (!source.origin(place).outermost) continue;
-      const Site site{span->name, places::frame_of(subject.profile, source, place)};
+      const Site site{span->name, places::frame_of(context.profile, source, place)};
       calls.push_back({{span->start, std::min(span->end, step.end)}, {site}, span->inputs, tracks[t].tid});
     }
   }
@@ -129,42 +129,42 @@ bool contrast_ranges(const Profile& profile, const Step& slow, const Step& usual
     const bool is_new = same == usual.ranges->end();
     const Nanos more = range.total - (is_new ? Nanos() : same->total);
     const bool is_the_step = name == profile.loop.marker && range.total >= slow.length() * 99 / 100 &&
-                             landmark_of(name) == Landmark::kNone;
-    if (is_the_step || share_of(more, extra) < kLeastMentioned) continue;
-    fetching |= landmark_of(name) == Landmark::kFetch && share_of(more, extra) >= kLeastStall;
+                             known_name_of(name) == KnownName::kNone;
+    if (is_the_step || share_of(more, extra) < kMinMentioned) continue;
+    fetching |= known_name_of(name) == KnownName::kFetch && share_of(more, extra) >= kMinStall;
     rows.emplace_back(
         more, fmt::format("The range {} took {}, {}.", readable_name(name, 80), readable_time(range.total),
                           is_new ? "and a usual step has none"
                                  : "against " + readable_time(same->total) + " usually"));
   }
   std::ranges::sort(rows, std::greater());
-  rows.resize(std::min(rows.size(), kMostMentioned));
+  rows.resize(std::min(rows.size(), kMaxMentioned));
   for (auto& [more, sentence] : rows) finding.evidence.push_back(std::move(sentence));
   return fetching;
 }
 
 }  // namespace
 
-bool is_evenly_slower(const Subject& subject, const Step& slow, const Step& usual) {
-  if (!subject.profile.recorded(slow) || !subject.profile.recorded(usual)) return false;
-  const std::vector<Piece> ours = pieces_of(subject, slow);
-  const std::vector<Piece> theirs = pieces_of(subject, usual);
+bool is_evenly_slower(const RuleContext& context, const Step& slow, const Step& usual) {
+  if (!context.profile.recorded(slow) || !context.profile.recorded(usual)) return false;
+  const std::vector<Piece> ours = pieces_of(context, slow);
+  const std::vector<Piece> theirs = pieces_of(context, usual);
   return std::ranges::equal(ours, theirs, [&](const Piece& a, const Piece& b) {
     return a.activity == b.activity && a.inputs == b.inputs &&
-           share_of(a.length() - b.length(), slow.length() - usual.length()) < kLeastStall;
+           share_of(a.length() - b.length(), slow.length() - usual.length()) < kMinStall;
   });
 }
 
-void contrast_steps(const Subject& subject, const Step& slow, const Step& usual, Finding& finding) {
-  const Profile& profile = subject.profile;
+void contrast_steps(const RuleContext& context, const Step& slow, const Step& usual, Finding& finding) {
+  const Profile& profile = context.profile;
   const Nanos extra = slow.length() - usual.length();
   std::optional<bool> in_pause;
   if (profile.recorded(slow)) {
     const bool usual_known = profile.recorded(usual);
     const std::vector<Difference> rows =
-        differences(pieces_of(subject, slow), usual_known ? pieces_of(subject, usual) : std::vector<Piece>());
-    for (size_t i = 0; i < std::min(rows.size(), kMostMentioned); ++i) {
-      if (i == 0 || share_of(rows[i].extra(), extra) >= kLeastMentioned)
+        differences(pieces_of(context, slow), usual_known ? pieces_of(context, usual) : std::vector<Piece>());
+    for (size_t i = 0; i < std::min(rows.size(), kMaxMentioned); ++i) {
+      if (i == 0 || share_of(rows[i].extra(), extra) >= kMinMentioned)
         finding.evidence.push_back(describe(profile, rows[i], usual_known));
     }
     const Piece& worst = rows.front().longest;
@@ -172,7 +172,7 @@ void contrast_steps(const Subject& subject, const Step& slow, const Step& usual,
     in_pause = next.has_value();
     finding.line =
         places::line_of(profile, site.frame == FrameIndex::kNone && next ? next->frame : site.frame);
-    finding.sighting = Sighting{profile.main().pid, worst.tid, worst};
+    finding.location = TimelineLocation{profile.main().pid, worst.tid, worst};
   }
   const bool fetching = contrast_ranges(profile, slow, usual, finding);
   std::string_view suspects = "logging, a checkpoint, garbage collection or a wait";
@@ -181,7 +181,7 @@ void contrast_steps(const Subject& subject, const Step& slow, const Step& usual,
         fmt::format("Its thread was on a CPU for {} and waiting for {}, against {} and {} usually.",
                     readable_time(*slow.cpu_time), readable_time(slow.length() - *slow.cpu_time),
                     readable_time(*usual.cpu_time), readable_time(usual.length() - *usual.cpu_time)));
-    suspects = share_of(*slow.cpu_time - *usual.cpu_time, extra) >= kLeastStall
+    suspects = share_of(*slow.cpu_time - *usual.cpu_time, extra) >= kMinStall
                    ? "extra work, such as garbage collection, logging or a checkpoint"
                    : "a wait, such as for a file, a lock, a sleep, another process or a free CPU";
   }

@@ -7,9 +7,9 @@ namespace torchprof {
 
 // Whether both were recorded and made the same calls, and no one call or pause has much of the extra time.
 // That is how a busy machine looks.
-bool is_evenly_slower(const Subject& subject, const Step& slow, const Step& usual);
+bool is_evenly_slower(const RuleContext& context, const Step& slow, const Step& usual);
 
-// Adds the evidence, the fix and, where the slow step was recorded, a line and a sighting.
-void contrast_steps(const Subject& subject, const Step& slow, const Step& usual, Finding& finding);
+// Adds the evidence, the fix and, where the slow step was recorded, a line and a location.
+void contrast_steps(const RuleContext& context, const Step& slow, const Step& usual, Finding& finding);
 
 }  // namespace torchprof

@@ -240,7 +240,7 @@ ProcessRecord read_process(const ProcessImages& images, const Clocks& clocks, Pr
     *set = unite(*set);
   nest_spans(process, profile.names);
   limit_spans(process, profile.notices);
-  set_compilations_apart(process, profile);
+  separate_compilations(process, profile);
   return record;
 }
 

@@ -11,8 +11,8 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kMostFrames = 10'000;
-constexpr size_t kMostNativeFiles = 200;  // addr2line runs once for each
+constexpr size_t kMaxFrames = 10'000;
+constexpr size_t kMaxNativeFiles = 200;  // addr2line runs once for each
 
 struct Depth {
   size_t frames = 0;
@@ -30,7 +30,7 @@ std::map<ModuleId, ModuleIndex> add_modules(const Recording& recording, Stacks& 
   std::map<ModuleId, size_t> depths;
   for (const auto& [id, record] : recording.modules) {
     const ModuleId outer{record.head.value};
-    if ((depths[id] = depths[outer] + 1) > kDeepestModule) {
+    if ((depths[id] = depths[outer] + 1) > kMaxModuleDepth) {
       indices[id] = indices[outer];
       too_deep = true;
       continue;
@@ -52,13 +52,13 @@ std::map<NameId, Symbols> look_up_native_frames(const Recording& recording,
   std::map<NameId, std::set<uint64_t>> addresses;
   for (const auto& [id, frame] : recording.frames) {
     if ((frame.head.flags & kNativeFrame) != 0 &&
-        (addresses.size() < kMostNativeFiles || addresses.contains(frame.file)))
+        (addresses.size() < kMaxNativeFiles || addresses.contains(frame.file)))
       addresses[frame.file].insert(frame.address);
   }
   const std::string copies = copies_of_run(recording.info.path.parent_path().parent_path());
   std::map<NameId, Symbols> symbols;
   for (const auto& [file, wanted] : addresses)
-    symbols[file] = look_up_symbols(std::string(text_of(recording, file).substr(0, kLongestShortName)),
+    symbols[file] = look_up_symbols(std::string(text_of(recording, file).substr(0, kMaxShortNameLength)),
                                     wanted, recording.info.header.first_anchor.unix_time, notices, copies);
   return symbols;
 }
@@ -81,7 +81,7 @@ StackIndices::StackIndices(const Recording& recording, Profile& profile) {
         depths[id] = {depths[record.caller].frames + 1,
                       depths[record.caller].modules + (record.module != ModuleId::kNone ? 1 : 0)};
     // A stack is whole or absent, since its outer part would blame the wrong line.
-    if (depth.frames > kMostFrames || depth.modules > kDeepestModule ||
+    if (depth.frames > kMaxFrames || depth.modules > kMaxModuleDepth ||
         (native && !symbols.contains(record.file))) {
       stacks_cut = true;
       continue;
@@ -107,7 +107,7 @@ StackIndices::StackIndices(const Recording& recording, Profile& profile) {
     profile.notices.push_back(
         fmt::format("Some operators have no line or module: stacks are limited to {} frames, {} module calls "
                     "and {} libraries.",
-                    kMostFrames, kDeepestModule, kMostNativeFiles));
+                    kMaxFrames, kMaxModuleDepth, kMaxNativeFiles));
   }
 }
 

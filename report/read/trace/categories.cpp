@@ -27,7 +27,7 @@ constexpr auto kCategories = std::to_array<std::pair<std::string_view, Category>
 // Ranges once had the operators' category.
 bool is_really_a_range(std::string_view category, std::string_view name, const Fields& args) {
   if (name.find("::") != std::string_view::npos) return false;
-  if (landmark_of(name) != Landmark::kNone) return true;
+  if (known_name_of(name) != KnownName::kNone) return true;
   return category == "Operator" && args.integer("Sequence number").value_or(-1) < 0 &&
          name.find("Backward") == std::string_view::npos && name != "record_param_comms";
 }

@@ -17,8 +17,8 @@ void Flattener::restart_in_events(bool known_to_be_utf8) {
 
 void Flattener::begin_section(std::string_view key) {
   // It is repeated in each of its records, and none that is read has a long name.
-  constexpr size_t kLongestSection = 32;
-  section_ = key.substr(0, kLongestSection);
+  constexpr size_t kMaxSectionLength = 32;
+  section_ = key.substr(0, kMaxSectionLength);
   in_events_ = key == "traceEvents";
 }
 
@@ -30,7 +30,7 @@ bool Flattener::StartArray() {
     has_event_list = true;
     event_list_depth_ = depth_ + 1;
   }
-  return ++depth_ <= kDeepestJson;
+  return ++depth_ <= kMaxJsonDepth;
 }
 
 bool Flattener::EndArray(unsigned /*count*/) {
@@ -49,7 +49,7 @@ bool Flattener::StartObject() {
     record_depth_ = depth_ + 1;
   }
   member_depth_ = ++depth_;
-  return depth_ <= kDeepestJson;
+  return depth_ <= kMaxJsonDepth;
 }
 
 bool Flattener::EndObject(unsigned /*count*/) {
@@ -84,7 +84,7 @@ bool Flattener::open_list() {
     add_to_list("[", false);
   }
   needs_comma_ = false;
-  return ++depth_ <= kDeepestJson;
+  return ++depth_ <= kMaxJsonDepth;
 }
 
 void Flattener::close_list() {
@@ -102,7 +102,7 @@ bool Flattener::add_to_list(std::string_view text, bool ends_item) {
   list_ += text;
   if (ends_item) list_ += Fields::kItemEnd;
   needs_comma_ = !ends_item;
-  if (list_.size() > kLongestList) {
+  if (list_.size() > kMaxListLength) {
     faults.too_long = true;
     key_.reset();
   }
@@ -110,9 +110,9 @@ bool Flattener::add_to_list(std::string_view text, bool ends_item) {
 }
 
 bool Flattener::add_suspect_string(std::string_view text) {
-  if (text.size() > kLongestText) {
+  if (text.size() > kMaxTextLength) {
     faults.too_long |= key_.has_value();
-    return add_value(truncated(text, kLongestText), Type::kString);
+    return add_value(truncated(text, kMaxTextLength), Type::kString);
   }
   faults.badly_written |= !is_ascii(text) && valid_utf8(text).size() != text.size();
   return add_value(text, Type::kString);

@@ -26,10 +26,10 @@ class Flattener {
   bool Null() { return add_value({}, Type::kLiteral); }
   bool Bool(bool value) { return add_value(value ? "true" : "false", Type::kLiteral); }
   bool RawNumber(const char* text, unsigned length, bool /*copy*/) {
-    return length > kLongestText ? Null() : add_value({text, length}, Type::kLiteral);
+    return length > kMaxTextLength ? Null() : add_value({text, length}, Type::kLiteral);
   }
   bool String(const char* text, unsigned length, bool /*copy*/) {
-    if (!known_to_be_utf8_ || length > kLongestText) return add_suspect_string({text, length});
+    if (!known_to_be_utf8_ || length > kMaxTextLength) return add_suspect_string({text, length});
     return add_value({text, length}, Type::kString);
   }
   bool Key(const char* text, unsigned length, bool /*copy*/) {

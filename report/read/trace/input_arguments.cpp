@@ -6,7 +6,7 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kMostKnown = 1 << 16;
+constexpr size_t kMaxKnown = 1 << 16;
 // Before 2022, a scalar had its own type's name.
 constexpr auto kScalarTypes =
     std::to_array<std::string_view>({"Scalar", "Int", "Double", "Bool", "ComplexDouble"});
@@ -122,8 +122,8 @@ InputsIndex InputImporter::read(const Fields& args) {
     };
     inputs.push_back(input_of({item(0), item(1), item(2), item(3), item(4), item(5)}));
   }
-  if (known_.size() == kMostKnown) known_.clear();
-  return known_[key_] = catalogue_.intern(std::move(inputs));
+  if (known_.size() == kMaxKnown) known_.clear();
+  return known_[key_] = table_.intern(std::move(inputs));
 }
 
 }  // namespace torchprof

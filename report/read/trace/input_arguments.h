@@ -10,11 +10,11 @@ namespace torchprof {
 
 class InputImporter {
  public:
-  explicit InputImporter(Catalogue<Inputs, InputsIndex>& catalogue) : catalogue_(catalogue) {}
+  explicit InputImporter(InternTable<Inputs, InputsIndex>& table) : table_(table) {}
   InputsIndex read(const Fields& args);
 
  private:
-  Catalogue<Inputs, InputsIndex>& catalogue_;
+  InternTable<Inputs, InputsIndex>& table_;
   std::unordered_map<std::string, InputsIndex> known_;  // by the arguments' text
   std::string key_;
 };

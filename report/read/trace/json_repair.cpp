@@ -50,7 +50,7 @@ size_t escape_length(std::string_view text) {
 
 }  // namespace
 
-const std::string& MendedText::mend(std::string_view more, bool is_settled) {
+const std::string& JsonRepair::mend(std::string_view more, bool is_settled) {
   text_.clear();
   std::string_view rest = raw_.append(more);
   while (rest.size() > (is_settled ? 0 : kLookAhead))
@@ -59,7 +59,7 @@ const std::string& MendedText::mend(std::string_view more, bool is_settled) {
   return text_;
 }
 
-size_t MendedText::mend_in_string(std::string_view rest) {
+size_t JsonRepair::mend_in_string(std::string_view rest) {
   size_t length = 0;
   while (length < rest.size() && rest[length] != '"' && rest[length] != '\\' &&
          static_cast<uint8_t>(rest[length]) >= 0x20) {
@@ -75,7 +75,7 @@ size_t MendedText::mend_in_string(std::string_view rest) {
   return std::max<size_t>(length, 1);
 }
 
-size_t MendedText::mend_between_strings(std::string_view rest) {
+size_t JsonRepair::mend_between_strings(std::string_view rest) {
   const char first = rest[0];
   // A file system may leave zeros where a writer that died had got to.
   if (is_space(first) || first == 0) {
@@ -95,7 +95,7 @@ size_t MendedText::mend_between_strings(std::string_view rest) {
   return 1;
 }
 
-void MendedText::replace_with(std::string_view text) {
+void JsonRepair::replace_with(std::string_view text) {
   text_ += text;
   mended_ = true;
 }

@@ -6,7 +6,7 @@
 
 namespace torchprof {
 
-class MendedText {
+class JsonRepair {
  public:
   // Returns the next stretch, which lasts until the next call. It holds back the end of `more`, whose meaning
   // can depend on what follows, unless that `is_settled`.

@@ -111,7 +111,7 @@ class Loader {
       drop_driver_calls_beneath_runtime_calls(process.gpu.calls);
     }
     python_.finish(profile_);
-    for (Process& process : profile_.processes) set_compilations_apart(process, profile_);
+    for (Process& process : profile_.processes) separate_compilations(process, profile_);
     // Two ranges that start together would be given the same time.
     for (const auto& [process, key] : without_cpu_time_) profile_.processes[process].cpu_times.erase(key);
     hand_out_device_events();

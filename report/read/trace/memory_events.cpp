@@ -8,7 +8,7 @@ namespace {
 constexpr std::string_view kChange = "[memory]";
 constexpr std::string_view kFailure = "[OutOfMemory]";
 // More than any block or device has, and small enough for sums.
-constexpr int64_t kMostBytes = int64_t{1} << 48;
+constexpr int64_t kMaxBytes = int64_t{1} << 48;
 
 // Old traces have only sizes. The totals are then the least that they can have been.
 void work_out_totals(std::vector<MemoryEvent>& events) {
@@ -53,12 +53,12 @@ void MemoryImporter::add(size_t process, int64_t tid, Nanos time, const Fields& 
   const MemoryDevice device{static_cast<int32_t>(*type),
                             *type == 0 ? -1 : static_cast<int32_t>(args.integer("Device Id").value_or(-1))};
   const auto total = [&](Key key) {
-    return std::clamp<int64_t>(args.integer(key).value_or(0), 0, kMostBytes);
+    return std::clamp<int64_t>(args.integer(key).value_or(0), 0, kMaxBytes);
   };
   const MemoryMoment moment{time, tid, total("Total Allocated"), total("Total Reserved")};
   if (event.text("name") == kFailure) {
     devices_[{process, device}].memory.failures.push_back({{moment}, *bytes});
-  } else if (*bytes != 0 && *bytes > -kMostBytes && *bytes < kMostBytes) {
+  } else if (*bytes != 0 && *bytes > -kMaxBytes && *bytes < kMaxBytes) {
     Gathered& gathered = devices_[{process, device}];
     gathered.lacks_totals |= !args.integer("Total Allocated");
     gathered.memory.events.push_back(

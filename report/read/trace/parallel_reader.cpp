@@ -24,15 +24,15 @@ size_t last_cut(std::string_view text) {
 
 }  // namespace
 
-Pieces::Pieces(const std::filesystem::path& path, size_t size) : size_(size), file_(path) {}
+ParallelReader::ParallelReader(const std::filesystem::path& path, size_t size) : size_(size), file_(path) {}
 
-Pieces::~Pieces() {
+ParallelReader::~ParallelReader() {
   const std::scoped_lock lock(mutex_);
   ended_ = true;
   changed_.notify_all();
 }
 
-void Pieces::next(Piece& piece) {
+void ParallelReader::next(Piece& piece) {
   std::unique_lock lock(mutex_);
   Slot& slot = slots_[taken_ % slots_.size()];
   while (!slot.ready) has_work() ? make_piece(lock, parser_) : changed_.wait(lock);
@@ -41,19 +41,18 @@ void Pieces::next(Piece& piece) {
   slot.ready = false;
   ++taken_;
   changed_.notify_all();
-  if (!ended_ && !helper_.valid() && taken_ * size_ >= kWorthAThread)
-    helper_ = start_beside([this] { help(); });
+  if (!ended_ && !helper_.valid() && taken_ * size_ >= kWorthAThread) helper_ = run_async([this] { help(); });
 }
 
-void Pieces::help() {
+void ParallelReader::help() {
   EventRunParser parser;
   for (std::unique_lock lock(mutex_); !ended_;) has_work() ? make_piece(lock, parser) : changed_.wait(lock);
 }
 
-bool Pieces::has_work() const { return !ended_ && !reading_ && made_ - taken_ < slots_.size(); }
+bool ParallelReader::has_work() const { return !ended_ && !reading_ && made_ - taken_ < slots_.size(); }
 
 // A piece is parsed by the core that unzipped it, and has it in its cache.
-void Pieces::make_piece(std::unique_lock<std::mutex>& lock, EventRunParser& parser) {
+void ParallelReader::make_piece(std::unique_lock<std::mutex>& lock, EventRunParser& parser) {
   Slot& slot = slots_[made_++ % slots_.size()];
   const auto unlocked = [&](auto work) {
     lock.unlock();
@@ -74,7 +73,7 @@ void Pieces::make_piece(std::unique_lock<std::mutex>& lock, EventRunParser& pars
   slot.ready = true;
 }
 
-void Pieces::read(Piece& piece) {
+void ParallelReader::read(Piece& piece) {
   std::string& text = piece.text;
   const size_t wanted = size_ == 0 ? kUncutBytes : size_;
   text.resize(rest_.size() + wanted);

@@ -22,11 +22,11 @@ struct Piece {
   std::optional<PackedRecords> events;  // if the guess was good
 };
 
-class Pieces {
+class ParallelReader {
  public:
   // This and next throw std::runtime_error with the cause alone. With a `size` of 0, nothing is guessed.
-  Pieces(const std::filesystem::path& path, size_t size);
-  ~Pieces();
+  ParallelReader(const std::filesystem::path& path, size_t size);
+  ~ParallelReader();
 
   // It replaces the one before, whose memory is used again. Not to be called after the last.
   void next(Piece& piece);

@@ -65,8 +65,8 @@ StackIndex PythonCalls::listed_stack(const Fields& args) {
   const auto [entry, added] = listed_stacks_.try_emplace(key_);
   if (!added) return entry->second;
   std::vector<std::string_view> frames = split(key_, ';');
-  cuts.stacks |= frames.size() > kDeepestStack;
-  if (frames.size() > kDeepestStack) return StackIndex::kNone;
+  cuts.stacks |= frames.size() > kMaxStackDepth;
+  if (frames.size() > kMaxStackDepth) return StackIndex::kNone;
   std::ranges::reverse(frames);
   for (const std::string_view text : frames) {
     if (std::optional<Frame> frame = parse_frame(text, false))
@@ -94,7 +94,7 @@ void PythonCalls::finish(Profile& profile) {
   }
   if (cuts.stacks) {
     profile.notices.push_back(fmt::format(
-        "Some operators have no line or module: a trace's stacks are limited to {} frames.", kDeepestStack));
+        "Some operators have no line or module: a trace's stacks are limited to {} frames.", kMaxStackDepth));
   }
   if (cuts.modules) profile.notices.push_back(notice_of_deep_modules());
 }
@@ -148,7 +148,7 @@ void PythonCalls::place_modules() {
                     [](const Instance* each) { return std::tuple(each->first_call, each->depth, each); });
   std::map<std::string, int> models;
   for (Instance* instance : in_order) {
-    if (instance->depth >= kDeepestModule) {
+    if (instance->depth >= kMaxModuleDepth) {
       instance->module = instances_[instance->caller].module;
       cuts.modules = true;
       continue;
@@ -189,8 +189,8 @@ void PythonCalls::give_stacks(Track& track, const Names& names, const std::deque
     while (is_operator && depth > 0 && open[depth - 1].event->start == span.start &&
            open[depth - 1].event->end < span.end)
       --depth;
-    cuts.stacks |= depth > kDeepestStack;
-    if (depth == 0 || depth > kDeepestStack) continue;
+    cuts.stacks |= depth > kMaxStackDepth;
+    if (depth == 0 || depth > kMaxStackDepth) continue;
     const Event& caller = *open[depth - 1].event;
     const Span* outer = around[i] == kNoParent ? nullptr : &track.spans[around[i]];
     if (outer == nullptr || caller.start > outer->start ||
@@ -237,14 +237,14 @@ void StackTables::add_row(std::string_view table, const Fields& row) {
                              row.text("at_definition") == "true", row.text("users") == "true"});
   } else if (table == kModuleTable) {
     const int64_t parent = row.integer("parent").value_or(0);
-    const bool too_deep = (module_depths_[id] = look_up(module_depths_, parent) + 1) > kDeepestModule;
+    const bool too_deep = (module_depths_[id] = look_up(module_depths_, parent) + 1) > kMaxModuleDepth;
     cuts.modules |= too_deep;
     const ModuleIndex outer = look_up(modules_, parent);
     modules_[id] =
         too_deep ? outer : stacks_.intern(Module{outer, text("model"), text("path"), text("type")});
   } else if (table == kStackTable) {
     const int64_t caller = row.integer("caller").value_or(0);
-    const bool too_deep = (call_depths_[id] = look_up(call_depths_, caller) + 1) > kDeepestStack;
+    const bool too_deep = (call_depths_[id] = look_up(call_depths_, caller) + 1) > kMaxStackDepth;
     cuts.stacks |= too_deep;
     calls_[id] = too_deep
                      ? StackIndex::kNone

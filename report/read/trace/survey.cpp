@@ -11,8 +11,8 @@
 namespace torchprof {
 namespace {
 
-constexpr int64_t kMostDevices = 4096;
-constexpr int kMostRanks = 1 << 22;
+constexpr int64_t kMaxDevices = 4096;
+constexpr int kMaxRanks = 1 << 22;
 constexpr std::chrono::years kLongAfterTheEpoch(10);
 
 std::optional<int> count_at(const Fields& object, Key key) {
@@ -79,7 +79,7 @@ class Survey {
     } else if (key == "distributedInfo") {
       file_.rank = count_at(object, "rank");
       file_.world_size = count_at(object, "world_size").value_or(0);
-      if (file_.world_size > kMostRanks) file_.world_size = 0;
+      if (file_.world_size > kMaxRanks) file_.world_size = 0;
     } else if (key == "deviceProperties") {
       add_device(object);
     } else if (key == "recordedWindows" || key == "gpuWindows") {
@@ -95,7 +95,7 @@ class Survey {
     std::vector<TracePart> parts;
     for (const auto& [rank, ids] : ranks) {
       TracePart part = part_of(ids);
-      part.rank = rank >= 0 && rank < kMostRanks ? rank : std::nullopt;
+      part.rank = rank >= 0 && rank < kMaxRanks ? rank : std::nullopt;
       if (part.extent != kNoTime) parts.push_back(std::move(part));
     }
     return parts;
@@ -104,7 +104,7 @@ class Survey {
  private:
   void add_device(const Fields& object) {
     const int64_t id = object.integer("id").value_or(std::ssize(file_.devices));
-    if (id < 0 || id >= kMostDevices) return;
+    if (id < 0 || id >= kMaxDevices) return;
     DeviceProperties& device = file_.devices.emplace_back(DeviceProperties{
         .id = static_cast<int32_t>(id),
         .name = valid_utf8(object.text("name")),
@@ -196,7 +196,7 @@ std::vector<TracePart> survey_trace(const std::filesystem::path& path, std::vect
     notices.push_back(
         fmt::format("{} has text that is too long: names are cut at {} bytes, and marked, and lists of over "
                     "{} MB are left out.",
-                    name, kLongestText, kLongestList / 1'000'000));
+                    name, kMaxTextLength, kMaxListLength / 1'000'000));
   }
   if (faults.cut_short) {
     notices.push_back(name +

@@ -60,15 +60,15 @@ class Stream {
   void check_progress() {
     if (std::exchange(records_seen_, flattener_.records_seen()) != flattener_.records_seen())
       progress_ = passed_;
-    if (passed_ - progress_ <= kLargestRecord) return;
+    if (passed_ - progress_ <= kMaxRecordBytes) return;
     throw std::runtime_error(
         fmt::format("an event or value near byte {} is larger than {} MB, which is the limit", progress_,
-                    kLargestRecord / 1'000'000));
+                    kMaxRecordBytes / 1'000'000));
   }
 
-  Pieces pieces_;
+  ParallelReader pieces_;
   Piece piece_;
-  MendedText mender_;
+  JsonRepair mender_;
   Flattener& flattener_;
   const Taker& take_;
   const char* text_ = "";
@@ -89,7 +89,7 @@ TraceFaults parse(const std::filesystem::path& path, const Taker& take, size_t p
           text, flattener);
   const bool ran_out = result.IsError() && text.Peek() == 0;
   if (result.Code() == rapidjson::kParseErrorTermination)
-    throw std::runtime_error(fmt::format("its JSON nests too deeply; the limit is {} levels", kDeepestJson));
+    throw std::runtime_error(fmt::format("its JSON nests too deeply; the limit is {} levels", kMaxJsonDepth));
   if (result.IsError() && !ran_out) {
     std::string cause = rapidjson::GetParseError_En(result.Code());
     cause.pop_back();

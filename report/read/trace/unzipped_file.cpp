@@ -85,11 +85,11 @@ size_t UnzippedFile::read(std::span<char> room) {
   const size_t wanted = room.size();
   zipped_ ? unzip_into(room) : copy_into(room);
   bytes_out_ += wanted - room.size();
-  if (bytes_out_ > kFreeExpansionBytes && bytes_out_ / kMostExpansion > bytes_in_) {
+  if (bytes_out_ > kFreeExpansionBytes && bytes_out_ / kMaxExpansion > bytes_in_) {
     throw std::runtime_error(
         fmt::format("it decompresses to over {} MB and over {} times its size, which is the limit; if it "
                     "really is a trace, gunzip it first",
-                    kFreeExpansionBytes / 1'000'000, kMostExpansion));
+                    kFreeExpansionBytes / 1'000'000, kMaxExpansion));
   }
   return wanted - room.size();
 }

@@ -3,21 +3,21 @@
 namespace torchprof {
 namespace {
 
-std::optional<std::string_view> reason(std::optional<FlopVerdict> verdict) {
-  switch (verdict.value_or(FlopVerdict::kCounted)) {
-    case FlopVerdict::kCounted:
+std::optional<std::string_view> reason(std::optional<FlopStatus> verdict) {
+  switch (verdict.value_or(FlopStatus::kCounted)) {
+    case FlopStatus::kCounted:
       return std::nullopt;
-    case FlopVerdict::kNoWork:
+    case FlopStatus::kNoWork:
       return "no work";
-    case FlopVerdict::kUnknownInputs:
+    case FlopStatus::kUnknownInputs:
       return "unknown inputs";
-    case FlopVerdict::kSparse:
+    case FlopStatus::kSparse:
       return "sparse";
-    case FlopVerdict::kNoFormula:
+    case FlopStatus::kNoFormula:
       return "no formula";
-    case FlopVerdict::kUnfinished:
+    case FlopStatus::kUnfinished:
       return "unfinished";
-    case FlopVerdict::kGraphReplay:
+    case FlopStatus::kGraphReplay:
       return "graph replay";
   }
   return std::nullopt;

@@ -24,7 +24,7 @@ inline void write_rank_totals(Json& json, const RankSummary& rank, const RankTot
 }
 
 inline void write_collective(Json& json, const RankComparison& comparison, const KindTotals& row) {
-  const bool matched = comparison.rounds > 0 && row.kind.meeting != Meeting::kPair;
+  const bool matched = comparison.rounds > 0 && row.kind.sync != SyncKind::kPair;
   json.field("name", row.kind.name);
   json.field("group", if_known(row.kind.group));
   json.field("group_ranks", if_known(row.kind.members));

@@ -238,8 +238,8 @@ void SummaryFile::add_latest_rank(Summary& summary) {
   summary.ranks.back() = std::move(one.ranks.back());
 }
 
-void SummaryFile::publish(const Summary& summary) const {
-  const DraftFile file(folder_ / "summary.json");
+void SummaryFile::commit(const Summary& summary) const {
+  const AtomicFile file(folder_ / "summary.json");
   file.append("{" + members_of(summary, write_head) + ",");
   for (const std::string& name : tables_.names()) {
     file.append(json_string(name) + ":[");
@@ -247,7 +247,7 @@ void SummaryFile::publish(const Summary& summary) const {
     file.append("],");
   }
   file.append(members_of(summary, write_tail) + "}\n");
-  file.publish();
+  file.commit();
 }
 
 }  // namespace torchprof

@@ -16,7 +16,7 @@ class SummaryFile {
 
   // Leaves the summary as it was.
   void add_latest_rank(Summary& summary);
-  void publish(const Summary& summary) const;
+  void commit(const Summary& summary) const;
 
  private:
   std::filesystem::path folder_;

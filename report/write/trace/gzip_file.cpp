@@ -10,15 +10,15 @@ namespace torchprof {
 
 using namespace std::string_view_literals;
 
-GzipFile::GzipFile(const std::filesystem::path& target, const std::filesystem::path& workshop)
-    : file_(target, workshop) {
+GzipFile::GzipFile(const std::filesystem::path& target, const std::filesystem::path& staging)
+    : file_(target, staging) {
   file_.append("\x1f\x8b\x08\0\0\0\0\0\0\x03"sv);
 }
 
 void GzipFile::write(TextBlock block) {
-  static const size_t kMostPending = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
-  drain_to(kMostPending);
-  pending_.push_back(start_beside([block = std::move(block)] { return deflate_part(block.view()); }));
+  static const size_t kMaxPending = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
+  drain_to(kMaxPending);
+  pending_.push_back(run_async([block = std::move(block)] { return deflate_part(block.view()); }));
 }
 
 void GzipFile::drain_to(size_t pending) {
@@ -31,14 +31,14 @@ void GzipFile::drain_to(size_t pending) {
   }
 }
 
-void GzipFile::publish() {
+void GzipFile::commit() {
   drain_to(0);
   std::string trailer("\x03\0"sv);  // an empty final block
   for (const uint32_t word : {checksum_, length_}) {
     for (int shift = 0; shift < 32; shift += 8) trailer += static_cast<char>(word >> shift);
   }
   file_.append(trailer);
-  file_.publish();
+  file_.commit();
 }
 
 }  // namespace torchprof

@@ -15,14 +15,14 @@ class GzipFile {
   // A good size for write().
   static constexpr size_t kBlockBytes = 1 << 20;
 
-  GzipFile(const std::filesystem::path& target, const std::filesystem::path& workshop);
+  GzipFile(const std::filesystem::path& target, const std::filesystem::path& staging);
   void write(TextBlock block);
-  void publish();
+  void commit();
 
  private:
   void drain_to(size_t pending);
 
-  DraftFile file_;
+  AtomicFile file_;
   std::deque<std::future<DeflatedPart>> pending_;
   uint32_t checksum_ = 0;
   uint32_t length_ = 0;  // modulo 2^32, as gzip has it

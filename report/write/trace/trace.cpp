@@ -15,7 +15,8 @@ namespace {
 bool has_profiler_steps(const Profile& profile) {
   PerName<char> is_step(profile.names);
   for (uint32_t i = 0; i < profile.names.size(); ++i) {
-    is_step[NameIndex{i}] = landmark_of(profile.names[NameIndex{i}].text) == Landmark::kProfilerStep ? 1 : 0;
+    is_step[NameIndex{i}] =
+        known_name_of(profile.names[NameIndex{i}].text) == KnownName::kProfilerStep ? 1 : 0;
   }
   return std::ranges::any_of(profile.main().tracks, [&](const Track& track) {
     return std::ranges::any_of(track.spans, [&](const Span& span) { return is_step[span.name] != 0; });
@@ -90,9 +91,9 @@ std::string title_of(const Module& module, bool backward) {
 
 }  // namespace
 
-TraceWriter::TraceWriter(const std::filesystem::path& path, const std::filesystem::path& workshop,
+TraceWriter::TraceWriter(const std::filesystem::path& path, const std::filesystem::path& staging,
                          Nanos run_start, const Profile* only_rank)
-    : events_(path, workshop, run_start, metadata_of(only_rank)), merged_(only_rank == nullptr) {}
+    : events_(path, staging, run_start, metadata_of(only_rank)), merged_(only_rank == nullptr) {}
 
 void TraceWriter::add(const Profile& profile, const Attribution& attribution, Progress& progress) {
   const bool make_steps = !has_profiler_steps(profile);

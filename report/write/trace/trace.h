@@ -9,14 +9,14 @@ namespace torchprof {
 
 class TraceWriter {
  public:
-  // `only_rank` is null for a trace of several ranks. Drafts go in `workshop`, since viewers take every file
+  // `only_rank` is null for a trace of several ranks. Drafts go in `staging`, since viewers take every file
   // in the traces' folder for a trace.
-  TraceWriter(const std::filesystem::path& path, const std::filesystem::path& workshop, Nanos run_start,
+  TraceWriter(const std::filesystem::path& path, const std::filesystem::path& staging, Nanos run_start,
               const Profile* only_rank);
 
   void add(const Profile& profile, const Attribution& attribution, Progress& progress);
   void shift_clock(Nanos offset) { events_.shift_clock(offset); }
-  void publish() { events_.publish(); }
+  void commit() { events_.commit(); }
 
  private:
   HostTracks add_process(const Profile& profile, const ProcessAttribution& source, SpanArguments& arguments,

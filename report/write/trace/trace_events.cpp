@@ -20,15 +20,15 @@ std::string opening_of(std::string_view category, std::string_view name) {
   return fmt::format(R"({{"ph":"X","cat":"{}","name":{},)", category, json_string(name));
 }
 
-TraceEvents::TraceEvents(const std::filesystem::path& path, const std::filesystem::path& workshop,
+TraceEvents::TraceEvents(const std::filesystem::path& path, const std::filesystem::path& staging,
                          Nanos run_start, const std::string& metadata)
     : path_(path),
-      file_(path, workshop),
+      file_(path, staging),
       text_(kBlockCapacity),
       file_base_(run_start - run_start % kBasePeriod),
       base_(file_base_),
       start_(run_start),
-      tables_(workshop) {
+      tables_(staging) {
   text_ += fmt::format(
       "{{\n\"schemaVersion\": 1,\n{}\"displayTimeUnit\": \"ms\",\n\"baseTimeNanoseconds\": "
       "{},\n\"traceEvents\": [",
@@ -108,7 +108,7 @@ void TraceEvents::add_windows(std::string_view table, int64_t pid, const Interva
   }
 }
 
-void TraceEvents::publish() {
+void TraceEvents::commit() {
   text_ += "\n],\n";
   std::vector<std::string> names = tables_.names();
   std::ranges::sort(names);
@@ -122,7 +122,7 @@ void TraceEvents::publish() {
   }
   text_ += fmt::format("\"traceName\": {}\n}}\n", json_string(valid_utf8(path_.filename().string())));
   file_.write(std::move(text_));
-  file_.publish();
+  file_.commit();
 }
 
 void TraceEvents::add_metadata(std::string_view what, const std::string& place, std::string_view key,

@@ -22,7 +22,7 @@ std::string opening_of(std::string_view category, std::string_view name);
 class TraceEvents {
  public:
   // `metadata` is members of the top-level object, each followed by a comma.
-  TraceEvents(const std::filesystem::path& path, const std::filesystem::path& workshop, Nanos run_start,
+  TraceEvents(const std::filesystem::path& path, const std::filesystem::path& staging, Nanos run_start,
               const std::string& metadata);
 
   // Adds this to all times from now on.
@@ -63,7 +63,7 @@ class TraceEvents {
   // Returns the number after which come `count` ids that no other row has.
   int64_t take_row_ids(int64_t count) { return std::exchange(last_row_id_, last_row_id_ + count); }
   void add_windows(std::string_view table, int64_t pid, const IntervalSet& windows);
-  void publish();
+  void commit();
 
  private:
   void add_metadata(std::string_view what, const std::string& place, std::string_view key,
@@ -76,10 +76,10 @@ class TraceEvents {
     text_ += "\":";
   }
   void add_integer(int64_t value) {
-    text_.write(kMostNumberBytes, [&](char* next) { return write_integer(next, value); });
+    text_.write(kMaxNumberBytes, [&](char* next) { return write_integer(next, value); });
   }
   void add_micros(Nanos time) {
-    text_.write(kMostNumberBytes, [&](char* next) { return write_micros(next, time); });
+    text_.write(kMaxNumberBytes, [&](char* next) { return write_micros(next, time); });
   }
   void pass_on_if_full();
 
