@@ -10,11 +10,11 @@
 #include "launcher/commands/diff.h"
 #include "launcher/commands/doctor.h"
 #include "launcher/commands/env.h"
-#include "launcher/commands/inspect.h"
 #include "launcher/commands/serve.h"
 #include "launcher/commands/start_stop.h"
 #include "launcher/commands/status.h"
 #include "launcher/containers/command.h"
+#include "launcher/inspect/inspect.h"
 #include "launcher/runs/make_report.h"
 
 namespace {

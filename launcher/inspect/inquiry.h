@@ -5,7 +5,7 @@
 #include <set>
 #include <stdexcept>
 
-#include "launcher/commands/inspect.h"
+#include "launcher/inspect/inspect.h"
 #include "report/attribute/selection.h"
 #include "report/model/source.h"
 

@@ -6,7 +6,7 @@
 
 #include "collector/base/text.h"
 #include "report/model/kernel_names.h"
-#include "report/results/summary.h"
+#include "report/pipeline/pipeline.h"
 
 namespace torchprof {
 namespace {
@@ -129,11 +129,11 @@ Side describe_side(const Source& source) {
                 fmt::format("{} {} {} {}", settings.shapes, settings.stack, settings.memory, settings.cuda)};
   Summary summary;
   for (size_t position = 0; position < source.ranks.size(); ++position) {
-    const Profile profile = source.load_with_folded_names(position);
-    summary.add_rank(profile, attribute(profile), Purpose::kComparison);
+    const Profile profile = load_with_folded_names(source, position);
+    add_rank(profile, attribute(profile), Purpose::kComparison, summary);
     if (summary.ranks.size() == 1) add_figures(profile, summary.ranks.front(), side);
   }
-  summary.conclude();
+  finish_summary(summary);
   side.findings = std::move(summary.findings);
   return side;
 }

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "report/findings/evidence/host_lead.h"
+#include "report/findings/rules.h"
 #include "report/io/readable.h"
 
 namespace torchprof {

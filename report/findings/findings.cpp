@@ -37,13 +37,6 @@ bool are_alike(const Finding& a, const Finding& b) {
 
 }  // namespace
 
-void RuleContext::extrapolate(Nanos cost, Finding& finding) const {
-  finding.recoverable = cost;
-  if (typical_steps == 0) return;
-  finding.recoverable_per_step = cost / typical_steps;
-  finding.recoverable = cost / typical_steps * std::max(rank.loop->kinds.front().steps, typical_steps);
-}
-
 std::vector<Finding> examine_rank(const Profile& profile, const Attribution& attribution,
                                   const RankSummary& rank) {
   RuleContext context{profile, attribution, rank, profile.main().windows};

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "report/findings/evidence/host_lead.h"
+#include "report/findings/rules.h"
 #include "report/io/readable.h"
 
 namespace torchprof {

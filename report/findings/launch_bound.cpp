@@ -1,6 +1,7 @@
 // The GPU finishes its kernels faster than the host can launch them.
 #include "report/findings/evidence/gpu_sample.h"
 #include "report/findings/evidence/places.h"
+#include "report/findings/rules.h"
 
 namespace torchprof {
 namespace {

@@ -1,6 +1,7 @@
 // Large copies between a device and unpinned memory, which block the host and overlap nothing.
 #include "report/findings/evidence/gpu_sample.h"
 #include "report/findings/evidence/places.h"
+#include "report/findings/rules.h"
 #include "report/model/occupancy.h"
 
 namespace torchprof {

@@ -4,6 +4,7 @@
 
 #include "collector/recording/markers.h"
 #include "report/findings/evidence/step_contrast.h"
+#include "report/findings/rules.h"
 #include "report/io/readable.h"
 
 namespace torchprof {

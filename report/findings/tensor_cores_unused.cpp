@@ -3,6 +3,7 @@
 
 #include "report/findings/evidence/gpu_sample.h"
 #include "report/findings/evidence/places.h"
+#include "report/findings/rules.h"
 #include "report/model/kernel_names.h"
 #include "report/model/occupancy.h"
 

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "collector/config/settings.h"
-#include "report/prepare/fold_names.h"
+#include "report/model/profile.h"
 
 namespace torchprof {
 
@@ -16,13 +16,6 @@ struct Source {
   std::string copies;                      // the folder with the job's files, if it ran in a container
   std::vector<std::string> notices;
   std::vector<std::function<Profile()>> ranks;  // in order
-
-  // For tables that have a row for each name.
-  [[nodiscard]] Profile load_with_folded_names(size_t position) const {
-    Profile profile = ranks.at(position)();
-    fold_names(profile);
-    return profile;
-  }
 };
 
 }  // namespace torchprof

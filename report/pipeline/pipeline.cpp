@@ -1,3 +1,5 @@
+#include "report/pipeline/pipeline.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -5,8 +7,9 @@
 #include "report/analyse/gpu/operator_device_time.h"
 #include "report/findings/findings.h"
 #include "report/pipeline/timeline.h"
+#include "report/prepare/fold_names.h"
+#include "report/ranks/rank_comparison.h"
 #include "report/ranks/ranks.h"
-#include "report/results/summary.h"
 
 namespace torchprof {
 namespace {
@@ -26,11 +29,13 @@ void add_gpu_figures(const Profile& profile, const Attribution& attribution, Ran
 
 }  // namespace
 
-void Summary::add_notice(const std::string& notice) {
-  if (std::ranges::find(notices, notice) == notices.end()) notices.push_back(notice);
+Profile load_with_folded_names(const Source& source, size_t position) {
+  Profile profile = source.ranks.at(position)();
+  fold_names(profile);
+  return profile;
 }
 
-void Summary::add_rank(const Profile& profile, const Attribution& attribution, Purpose purpose) {
+void add_rank(const Profile& profile, const Attribution& attribution, Purpose purpose, Summary& summary) {
   const StepGroups groups = group_steps(profile);
   RankSummary rank{.rank = profile.rank,
                    .windows = list_windows(profile),
@@ -53,28 +58,32 @@ void Summary::add_rank(const Profile& profile, const Attribution& attribution, P
   rank.code = describe_code(profile, attribution, typical);
   rank.memory = describe_memory(profile, attribution);
   rank.compiling = describe_compiling(profile, attribution);
-  rank.findings = examine_rank(profile, attribution, rank);
+  rank.flops = count_flops(profile, attribution, typical, rank.operators);
   add_collectives(profile, attribution, rank);
-  if (purpose == Purpose::kReport) {
-    rank.flops = count_flops(profile, attribution, typical, rank.operators);
-    rank.timeline = cut_timeline(profile, attribution, rank);
-  }
+
+  rank.findings = examine_rank(profile, attribution, rank);
+  // The timeline has a view for each finding.
+  if (purpose == Purpose::kReport) rank.timeline = cut_timeline(profile, attribution, rank);
   if (const size_t merged = limit_rows(rank.kernels) + limit_rows(rank.transfers)) {
-    add_notice(fmt::format(
+    summary.add_notice(fmt::format(
         "There are too many names of kernels and copies to list. The {} with the least time are in the rows "
         "'(others)'. The trace has the exact names.",
         merged));
   }
-  ranks.push_back(std::move(rank));
-  for (const std::string& notice : profile.notices) add_notice(notice);
-  lost_events += profile.lost_events;
+  summary.ranks.push_back(std::move(rank));
+  for (const std::string& notice : profile.notices) summary.add_notice(notice);
+  summary.lost_events += profile.lost_events;
 }
 
-void Summary::conclude() {
-  compare_ranks(*this);
-  for (const RankSummary& rank : ranks)
+void finish_summary(Summary& summary) {
+  compare_ranks(summary);
+  if (summary.ranks.empty()) return;
+  find_straggler(summary);
+  find_exposed_communication(summary);
+  std::vector<Finding> findings;
+  for (const RankSummary& rank : summary.ranks)
     findings.insert(findings.end(), rank.findings.begin(), rank.findings.end());
-  findings = rank_findings(std::move(findings));
+  summary.findings = rank_findings(std::move(findings));
 }
 
 }  // namespace torchprof

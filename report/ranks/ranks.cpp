@@ -331,8 +331,6 @@ void compare_ranks(Summary& summary) {
     listed.push_back(summary.ranks[i].collectives.get());
   }
   comparison.kinds = total_kinds(listed);
-  find_straggler(summary);
-  find_exposed_communication(summary);
 }
 
 void drop_detail(RankSummary& rank) {

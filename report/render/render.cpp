@@ -4,6 +4,7 @@
 
 #include "collector/base/text.h"
 #include "report/io/async.h"
+#include "report/pipeline/pipeline.h"
 #include "report/ranks/ranks.h"
 #include "report/render/page.h"
 #include "report/write/summary/summary_json.h"
@@ -105,9 +106,9 @@ void restore_ranks_of_findings(const Source& source, Summary& summary) {
   }
   for (const size_t position : wanted) {
     try {
-      const Profile profile = source.load_with_folded_names(position);
+      const Profile profile = load_with_folded_names(source, position);
       Summary again;
-      again.add_rank(profile, attribute(profile));
+      add_rank(profile, attribute(profile), Purpose::kReport, again);
       restore_detail(summary.ranks[position], std::move(again.ranks.front()));
     } catch (const std::runtime_error& error) {
       // A running job's files may have moved meanwhile.
@@ -133,16 +134,16 @@ Summary render(const Source& source, const Settings& settings, const fs::path& f
   const bool wide = source.ranks.size() > kMaxRanksInFull;
   for (size_t position = 0; position < source.ranks.size(); ++position) {
     progress.begin("reading");
-    const Profile profile = source.load_with_folded_names(position);
+    const Profile profile = load_with_folded_names(source, position);
     const Attribution attribution = attribute(profile);
     auto trace = run_async([&] { traces.add_own(profile, attribution, progress); });
-    summary.add_rank(profile, attribution);
+    add_rank(profile, attribution, Purpose::kReport, summary);
     trace.get();
     traces.add_to_merged(profile, attribution, summary, progress);
     summary_file.add_latest_rank(summary);
     if (wide && summary.ranks.size() > kFewRanks) drop_detail(summary.ranks.back());
   }
-  summary.conclude();
+  finish_summary(summary);
   traces.finish(settings.max_embed_bytes, summary);
 
   progress.begin("writing the report");

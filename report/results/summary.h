@@ -1,6 +1,8 @@
-// The results of every analysis. They are small, so all ranks' stay in memory after their profiles have gone.
+// The results of every analysis, as plain data. report/pipeline/ fills them in, and the writers print them.
+// Nothing here points into a Profile, so the results of a rank outlive its profile.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 
 #include "report/analyse/code/code.h"
@@ -67,9 +69,6 @@ struct TraceFile {
   bool embedded = false;
 };
 
-// A comparison of two runs shows no FLOPs and no timeline.
-enum class Purpose { kReport, kComparison };
-
 struct Summary {
   std::string title;
   std::string run;
@@ -84,10 +83,9 @@ struct Summary {
   uint64_t lost_events = 0;
   std::optional<TraceFile> trace;
 
-  void add_notice(const std::string& notice);
-  void add_rank(const Profile& profile, const Attribution& attribution, Purpose purpose = Purpose::kReport);
-  // After the last rank.
-  void conclude();
+  void add_notice(const std::string& notice) {
+    if (std::ranges::find(notices, notice) == notices.end()) notices.push_back(notice);
+  }
 };
 
 }  // namespace torchprof

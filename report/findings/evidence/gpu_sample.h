@@ -2,7 +2,7 @@
 // it. A rank's devices count as one, since a model that is split over several keeps each idle in turn.
 #pragma once
 
-#include "report/findings/rules.h"
+#include "report/findings/evidence/rule_context.h"
 
 namespace torchprof {
 

@@ -1,7 +1,7 @@
 // The calls that a loop makes again and again, added up by the user's line, for the rules that blame them.
 #pragma once
 
-#include "report/findings/rules.h"
+#include "report/findings/evidence/rule_context.h"
 
 namespace torchprof {
 

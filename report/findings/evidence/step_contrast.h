@@ -1,7 +1,7 @@
 // What differed between a slow step and a usual one.
 #pragma once
 
-#include "report/findings/rules.h"
+#include "report/findings/evidence/rule_context.h"
 
 namespace torchprof {
 

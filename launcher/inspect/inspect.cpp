@@ -1,4 +1,4 @@
-#include "launcher/commands/inspect.h"
+#include "launcher/inspect/inspect.h"
 
 #include "launcher/cli/messages.h"
 #include "launcher/inspect/questions.h"

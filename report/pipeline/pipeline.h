@@ -1,0 +1,22 @@
+// Runs the analyses and then the findings, one rank at a time. Every analysis of a rank has run before any
+// finding is looked for, so a rule may read all of a RankSummary.
+#pragma once
+
+#include "report/model/source.h"
+#include "report/results/summary.h"
+
+namespace torchprof {
+
+// A comparison of two runs shows no timeline, so none is cut for it.
+enum class Purpose { kReport, kComparison };
+
+// Loads the rank at `position`, with few enough names that a table can have a row for each.
+Profile load_with_folded_names(const Source& source, size_t position);
+
+// Analyses one rank, and appends its results to the summary.
+void add_rank(const Profile& profile, const Attribution& attribution, Purpose purpose, Summary& summary);
+
+// Compares the ranks and puts all findings in order. Call it once, after the last rank has been added.
+void finish_summary(Summary& summary);
+
+}  // namespace torchprof
