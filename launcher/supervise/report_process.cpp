@@ -12,7 +12,7 @@ namespace torchprof {
 
 int ReportCommand::execute(const char* occasion_flag) const {
   set_variable("LD_PRELOAD", "");
-  const std::string store_release(kPublishAsInherited);
+  const std::string publish(kPublishAsInherited);
   execl(renderer.c_str(), "torchprof", "report", occasion_flag, run_folder.c_str(),
         publishes ? publish.c_str() : nullptr, nullptr);
   return 127;
