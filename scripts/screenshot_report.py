@@ -1,4 +1,4 @@
-"""Makes docs/report.png from a real run of a small training loop with two faults.
+"""Makes docs/start/report.png from a real run of a small training loop with two faults.
 
 Usage: screenshot_report.py PYTHON, where PYTHON has torch. This script itself needs the tests' tools.
 The host's name is left out, and so are the sections between the headline figures and the timeline.
@@ -15,7 +15,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).resolve().parent.parent
-PICTURE = ROOT / "docs/report.png"
+PICTURE = ROOT / "docs/start/report.png"
 MOST_BYTES = 250_000
 PROGRAM = """\
 import time

@@ -1,5 +1,6 @@
 // The recording: one file per process image, written through a shared mapping so that it survives any death.
-// A header is followed by chunks of one size. docs/recording-format.md gives the rules for changing this.
+// A header is followed by chunks of one size. docs/internals/recording-format.md gives the rules for changing
+// this.
 //
 // A record becomes visible when its chunk's `used` is stored with release order, so a reader sees whole
 // records even if the process is killed mid-write.

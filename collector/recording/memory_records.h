@@ -1,6 +1,6 @@
 // The recording's records about tensor memory. Events are kept only in windows. The journal's records cover
 // the whole run, and unlike any others they are changed where they lie, so they are current whenever the
-// process dies. docs/memory.md describes them.
+// process dies. docs/guides/memory.md describes them.
 #pragma once
 
 #include <cstring>

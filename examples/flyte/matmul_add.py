@@ -1,4 +1,4 @@
-"""A Flyte 2 task whose report gets a Torch Profile tab. See docs/flyte.md for the image.
+"""A Flyte 2 task whose report gets a Torch Profile tab. See docs/guides/flyte.md for the image.
 
 flyte run examples/flyte/matmul_add.py matmul_add
 """

@@ -1,4 +1,4 @@
-"""A flytekit 1 task whose deck gets a Torch Profile tab beside its own. See docs/flyte.md for the image.
+"""A flytekit 1 task whose deck gets a Torch Profile tab beside its own. See docs/guides/flyte.md.
 
 pyflyte run --remote examples/flyte/train_with_deck.py train --steps 20
 """

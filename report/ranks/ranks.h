@@ -1,5 +1,5 @@
 // Compares the ranks. Waiting is a collective's length less its shortest among the ranks, so no figure
-// depends on a common clock. docs/ranks.md has the definitions.
+// depends on a common clock. docs/guides/ranks.md has the definitions.
 #pragma once
 
 #include "report/results/summary.h"

@@ -1,4 +1,4 @@
-// Something that is worth fixing. docs/findings.md gives each rule and its thresholds.
+// Something that is worth fixing. docs/reference/findings.md gives each rule and its thresholds.
 #pragma once
 
 #include <optional>

@@ -1,5 +1,5 @@
-// What recording cost the job. The estimate prices each thing recorded; docs/performance.md says how near it
-// comes. Neither figure is taken off any other.
+// What recording cost the job. The estimate prices each thing recorded; docs/reference/performance.md says
+// how near it comes. Neither figure is taken off any other.
 #pragma once
 
 #include "report/analyse/host/steps.h"

@@ -1,4 +1,4 @@
-"""Recordings past the limits of docs/limits.md, reported with little memory."""
+"""Recordings past the limits of docs/reference/limits.md, reported with little memory."""
 
 import os
 import struct

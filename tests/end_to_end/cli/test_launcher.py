@@ -137,4 +137,6 @@ def test_the_manual_lists_the_settings_as_help_does():
         if flag != "version"
     )
     assert "| `MAX_MB` | `1024` |" in table
-    assert table in (ROOT / "docs/manual.md").read_text(), f"docs/manual.md should have:\n{table}"
+    assert table in (ROOT / "docs/reference/commands.md").read_text(), (
+        f"docs/reference/commands.md should have:\n{table}"
+    )

@@ -1,4 +1,4 @@
-"""Traces past the limits of docs/traces.md, reported with little memory."""
+"""Traces past the limits of docs/reference/limits.md, reported with little memory."""
 
 import gzip
 import json
