@@ -41,93 +41,57 @@ function card(title, caption, ...body) {
     ...body);
 }
 
+/** @type {Map<string, boolean>} By title, so that a card stays open when another rank is selected. */
+const isCardOpen = new Map();
+
 /**
- * A card that builds its body when first opened.
+ * A card that builds its body when it is first opened.
  * @param {string} title
  * @param {string} caption
- * @param {{open: boolean}} state Kept by the caller, so that it outlasts a change of rank.
  * @param {() => Node} buildBody
  */
-function foldingCard(title, caption, state, buildBody) {
+function foldingCard(title, caption, buildBody, startsOpen = false) {
   const heading = element("summary", {},
     element("h2", {}, title), element("span", { class: "caption" }, caption));
   const made = element("details", { class: "card folding" }, heading);
-  const follow = () => {
-    state.open = made.open;
+  const onToggle = () => {
+    isCardOpen.set(title, made.open);
     if (made.open && made.lastChild === heading) made.append(buildBody());
   };
-  made.open = state.open;
-  made.addEventListener("toggle", follow);
-  follow();
+  made.open = isCardOpen.get(title) || startsOpen;
+  made.addEventListener("toggle", onToggle);
+  onToggle();
   return made;
 }
 
 /**
- * Lets a table scroll sideways on a narrow screen.
+ * One entry of a <dl class="facts">.
  * @param {string} label
- * @param {Node} table
+ * @param {Child[]} value
  */
-function scroller(label, table) {
-  return element("div", { class: "scroller", role: "region", "aria-label": label, tabindex: "0" }, table);
+function fact(label, ...value) {
+  return element("div", {}, element("dt", {}, label), element("dd", {}, ...value));
 }
 
-// Control characters, line separators, and the marks that would reorder the text around them.
-const UNSEEN_CHARACTER = /([\p{Cc}\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff])/u;
+/** @param {Child[]} children */
+function muted(...children) {
+  return element("span", { class: "muted" }, ...children);
+}
 
-/** @param {string} character */
-function escapeCharacter(character) {
-  const named = "\n\r\t".indexOf(character);
-  if (named >= 0) return "\\" + "nrt"[named];
-  const code = character.charCodeAt(0);
-  return code < 0x100 ? "\\x" + code.toString(16).padStart(2, "0") : "\\u" + code.toString(16);
+/** @param {Child[]} cards */
+function cardColumn(...cards) {
+  return element("div", { class: "column" }, ...cards);
 }
 
 /**
- * Text with its unseen characters spelled out, and styled apart from a real backslash.
- * @param {string} text
- * @returns {Child[]}
- */
-function visibleText(text) {
-  return text.split(UNSEEN_CHARACTER).map((piece, index) =>
-    index % 2 ? element("span", { class: "escape" }, escapeCharacter(piece)) : piece);
-}
-
-/**
- * A name from the profiled program: clipped if it is long, and whole on hover.
- * @param {string | null} name
- * @param {number} limit In characters.
- */
-function nameText(name, limit = 120) {
-  if (name === null) return element("span", { class: "muted" }, UNKNOWN);
-  if (name === "") return element("span", { class: "muted" }, "(no name)");
-  const characters = Array.from(name);
-  const shown = characters.length > limit ? characters.slice(0, limit).join("") + "…" : name;
-  const title = element("span", {}, ...visibleText(name)).textContent || "";
-  return element("bdi", { class: "name", title }, ...visibleText(shown));
-}
-
-/**
- * A bar sized by the style sheet alone.
- * @param {Figure} fraction
+ * @param {string} label
+ * @param {string} value
+ * @param {string} detail
  * @param {string} look
  */
-function bar(fraction, look = "") {
-  const made = element("span", { class: `bar ${look}` });
-  made.style.width = `${100 * Math.min(1, fraction || 0)}%`;
-  made.hidden = !fraction;
-  return made;
-}
-
-/**
- * One line of a list of bars.
- * @param {Node} label
- * @param {Child} drawn
- * @param {Figure} time
- * @param {Figure} share
- */
-function barRow(label, drawn, time, share) {
-  return element("li", {}, label,
-    element("span", { class: "track" }, drawn),
-    element("span", { class: "figure" }, formatTime(time)),
-    element("span", { class: "figure muted" }, formatPercent(share)));
+function tile(label, value, detail, look = "") {
+  return element("div", { class: `tile ${look}` },
+    element("dt", {}, label),
+    element("dd", { class: "value" }, value),
+    element("dd", { class: "caption" }, detail));
 }

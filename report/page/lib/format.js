@@ -34,6 +34,14 @@ function formatBytes(bytes) {
   return formatInUnits(bytes, SIZE_UNITS);
 }
 
+/**
+ * @param {Figure} rate
+ * @param {Units} units
+ */
+function formatPerSecond(rate, units) {
+  return rate === null ? UNKNOWN : `${formatInUnits(rate, units)}/s`;
+}
+
 /** @param {Figure} count */
 function formatCount(count) {
   return count === null ? UNKNOWN : WHOLE_NUMBER.format(count);
@@ -84,4 +92,13 @@ function sum(figures) {
 function compareFigures(a, b, descending = true) {
   if (a === null || b === null) return Number(a === null) - Number(b === null);
   return descending ? b - a : a - b;
+}
+
+/**
+ * GPU times are per step if the rank has steps, so that start-up is left out. Otherwise they are totals.
+ * @param {string} title
+ * @param {RankRow} rank
+ */
+function gpuTitle(title, rank) {
+  return rank.typical_gpu_steps ? `${title}, per step` : title;
 }

@@ -1,12 +1,11 @@
-// The page is a column of sections. Each has a script that calls runSection or rankSection, and they
-// appear in the order of scripts.txt, under the chapters of chapters.js. No section relies on the layout that
-// it finds at loading, or uses storage, since the page may be loaded in a hidden tab of a sandboxed frame.
+// The page's data, the selected rank, and the two kinds of section. A section must not measure the layout
+// while it is built, or use browser storage, because the page may load in a hidden, sandboxed iframe.
 
 /** @type {Summary} */
 const summary = JSON.parse(embeddedText("summary-json"));
 
-/** @type {(() => void)[]} */
-const rankRedraws = [];
+/** @type {(() => void)[]} Called in order whenever another rank is selected. */
+const rankListeners = [];
 
 /** @type {RankRow | undefined} */
 let shownRank = summary.ranks[0];
@@ -18,42 +17,46 @@ function embeddedText(id) {
 }
 
 /**
- * Adds a section about the whole run, drawn once.
- * @param {string} id
- * @param {() => Node | null} build Gives null if there is nothing to show.
- * @returns {() => void} Draws it again.
+ * @param {HTMLElement} slot
+ * @param {() => Node | null} build Returns null if the section has nothing to show.
  */
-function runSection(id, build) {
-  const slot = element("div", { id, class: "slot" });
-  placeSection(slot);
-  const draw = () => {
-    try {
-      const content = build();
-      slot.replaceChildren(...(content ? [content] : []));
-    } catch (error) {
-      // One faulty section must not cost the reader the others.
-      console.error(error);
-      slot.replaceChildren(card("This section could not be drawn", `${id}: ${error}`));
-    }
-    hideEmptyChapters();
-  };
-  draw();
-  return draw;
+function drawSection(slot, build) {
+  try {
+    const content = build();
+    slot.replaceChildren(...(content ? [content] : []));
+  } catch (error) {
+    // An error in one section must not keep the other sections from being drawn.
+    console.error(error);
+    slot.replaceChildren(card("This section could not be drawn", `${slot.id}: ${error}`));
+  }
+  return slot;
 }
 
 /**
- * Adds a section about one rank, drawn again whenever another is picked.
+ * A section about the whole run, which is drawn once.
+ * @param {string} id
+ * @param {() => Node | null} build
+ */
+function runSection(id, build) {
+  return drawSection(element("div", { id, class: "slot" }), build);
+}
+
+/**
+ * A section about the selected rank, which is drawn again whenever another rank is selected.
  * @param {string} id
  * @param {(rank: RankRow) => Node | null} build
  */
 function rankSection(id, build) {
-  rankRedraws.push(runSection(id, () => (shownRank ? build(shownRank) : null)));
+  const buildForRank = () => (shownRank ? build(shownRank) : null);
+  const slot = runSection(id, buildForRank);
+  rankListeners.push(() => drawSection(slot, buildForRank));
+  return slot;
 }
 
 /** @param {RankRow} rank */
 function showRank(rank) {
   shownRank = rank;
-  for (const redraw of rankRedraws) redraw();
+  for (const listener of rankListeners) listener();
 }
 
 /**

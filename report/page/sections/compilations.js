@@ -7,7 +7,7 @@ const REGIONS_SHOWN = 8;
 function compilationLabel(row) {
   const notes = [row.id, row.step !== null && `step ${formatCount(row.step)}`, row.at_least && "at least"];
   return element("span", {},
-    row.function === null ? element("span", { class: "muted" }, "(unnamed)") : nameText(row.function),
+    row.function === null ? muted("(unnamed)") : nameText(row.function),
     row.recompilation === true && element("span", { class: "tag warning" }, "recompiled"),
     ...notes.map((note) => !!note && element("span", { class: "tag" }, note)));
 }
@@ -37,7 +37,7 @@ function regionBlock(region) {
   const whole = onDevice ? region.device_us : region.total_us;
   const device = onDevice ? `, ${formatTime(region.device_us)} on the GPU` : "";
   return element("div", { class: "region" },
-    element("p", {}, element("strong", {}, nameText(region.name)), " ", element("span", { class: "muted" },
+    element("p", {}, element("strong", {}, nameText(region.name)), " ", muted(
       `${counted(region.count, "call")}, ${formatTime(region.total_us)} on the host${device}`)),
     element("ol", { class: "bars" },
       ...(onDevice ? region.kernels : region.operators).slice(0, 5).map((part) =>
@@ -45,13 +45,14 @@ function regionBlock(region) {
           ratio(part.total_us, whole)))));
 }
 
-rankSection("compilations", (rank) => {
+/** @param {RankRow} rank */
+function compilationsSection(rank) {
   const compilations = rowsOfRank(summary.compilations, rank);
   const regions = rowsOfRank(summary.compiled_regions, rank);
   if (compilations.length + regions.length === 0) return null;
-  return element("div", { class: "column" },
+  return cardColumn(
     compilations.length > 0 && compilationsCard(rank, compilations),
     regions.length > 0 && card("Compiled regions",
       "The longest regions, each with its longest kernels, or without a GPU the operators that it calls.",
       ...regions.slice(0, REGIONS_SHOWN).map(regionBlock)));
-});
+}

@@ -1,7 +1,13 @@
 // What one rank's device time went to: operators, kernels, copies and memsets.
 
 const KERNEL_TABLE_ROWS = 500;
-const kernelTableState = { open: false };
+
+/** @param {KernelRow} kernel */
+function kernelName(kernel) {
+  const made = nameText(kernel.short_name, 60);
+  made.title = nameText(kernel.name).title;
+  return made;
+}
 
 /** @param {RankRow} rank */
 function deviceOperatorBars(rank) {
@@ -48,17 +54,18 @@ function transferTable(transfers) {
       row.gb_per_s === null ? UNKNOWN : `${formatBytes(row.gb_per_s * 1e9)}/s`]));
 }
 
-rankSection("device-time", (rank) => {
+/** @param {RankRow} rank */
+function deviceTimeSection(rank) {
   const kernels = rowsOfRank(summary.kernels, rank);
   const transfers = rowsOfRank(summary.transfers, rank);
   if (kernels.length + transfers.length === 0) return null;
   const shown = kernels.length > KERNEL_TABLE_ROWS ? `; the longest ${KERNEL_TABLE_ROWS} are listed` : "";
-  return element("div", { class: "column" },
+  return cardColumn(
     deviceOperatorBars(rank),
     kernelBars(kernels, rank),
     kernels.length > 0 && foldingCard("All kernels",
-      `${counted(kernels.length, "name")}, over all that was recorded${shown}`, kernelTableState,
+      `${counted(kernels.length, "name")}, over all that was recorded${shown}`,
       () => kernelTable(kernels)),
     transfers.length > 0 &&
       card("Copies and memsets", "Over all that was recorded.", transferTable(transfers)));
-});
+}

@@ -3,9 +3,17 @@
 const DEVICE_STEPS_SHOWN = 120;
 const HOST_NAMES_SHOWN = 3;
 
+/** @type {{look: string, label: string, time: (times: Breakdown) => Figure}[]} They add up to the span. */
+const DEVICE_PARTS = [
+  { look: "compute", label: "Compute", time: (times) => times.compute_us },
+  { look: "communication", label: "Exposed communication", time: (times) => times.exposed_comm_us },
+  { look: "copying", label: "Exposed copies", time: (times) => times.exposed_copy_us },
+  { look: "outside", label: "Idle", time: (times) => times.idle_us },
+];
+
 /** @param {DeviceRow} device */
 function deviceTiles(device) {
-  const times = deviceTimes(device);
+  const times = device.per_step || device;
   const launches = device.launches;
   const basis = device.per_step ? "per step" : "in all";
   return element("dl", { class: "tiles" },
@@ -63,7 +71,7 @@ function idleReasons(times) {
  * @param {RankRow} rank
  */
 function deviceCards(device, rank) {
-  const times = deviceTimes(device);
+  const times = device.per_step || device;
   const basis = device.per_step
     ? `The mean of ${counted(rank.typical_gpu_steps, "recorded step")}, each with the work that it launched.`
     : "From the first work to the last of each window.";
@@ -79,8 +87,9 @@ function deviceCards(device, rank) {
   ];
 }
 
-rankSection("devices", (rank) => {
+/** @param {RankRow} rank */
+function devicesSection(rank) {
   const devices = rowsOfRank(summary.devices, rank);
   if (devices.length === 0) return null;
-  return element("div", { class: "column" }, ...devices.flatMap((device) => deviceCards(device, rank)));
-});
+  return cardColumn(...devices.flatMap((device) => deviceCards(device, rank)));
+}

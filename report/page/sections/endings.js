@@ -3,39 +3,6 @@
 
 const ENDINGS_SHOWN = 4;
 
-/** @param {ProcessRow} process */
-function hasOpenSpans(process) {
-  return process.open_spans.length > 0 || process.threads.some((thread) => thread.open_spans.length > 0);
-}
-
-/**
- * Helpers such as DataLoader workers always leave by _exit: that is no death.
- * @param {ProcessRow} process
- */
-function hasDied(process) {
-  if (process.ending === null) return false;
-  return process.main || hasOpenSpans(process) || process.state === "killed";
-}
-
-/** @param {ProcessRow} process */
-function mayBeRunning(process) {
-  return process.state === "running" || process.state === "unknown";
-}
-
-/** @param {ProcessRow} process */
-function processState(process) {
-  if (process.running) return "still running";
-  if (process.state === "unknown") return "running on another host when last seen";
-  if (process.ending === null && process.exit_status) return `exited with status ${process.exit_status}`;
-  return process.ending || (hasOpenSpans(process) ? "exited with spans still open" : "finished");
-}
-
-/** @param {ThreadRow} thread */
-function threadLabel(thread) {
-  return element("span", { class: "thread" },
-    `Thread ${thread.tid} `, thread.name && element("span", { class: "muted" }, nameText(thread.name)));
-}
-
 /**
  * @param {Node} label
  * @param {string[]} spans Outermost first.
@@ -69,13 +36,13 @@ function endingCallout(process) {
     rest && element("p", { class: "caption" }, rest));
 }
 
-runSection("endings", () => {
+function endingsSection() {
   const notable = summary.processes
     .filter((process) => mayBeRunning(process) || hasDied(process) || hasOpenSpans(process))
     .sort((a, b) => Number(hasDied(b)) - Number(hasDied(a)) || Number(b.main) - Number(a.main));
   if (notable.length === 0) return null;
   const column = (/** @type {ProcessRow[]} */ processes) => {
-    const made = element("div", { class: "column" });
+    const made = cardColumn();
     for (const process of processes) made.append(endingCallout(process));
     return made;
   };
@@ -83,7 +50,7 @@ runSection("endings", () => {
   const rest = notable.slice(ENDINGS_SHOWN);
   if (rest.length > 0) {
     const title = counted(rest.length, "more process", "more processes");
-    shown.append(foldingCard(title, "that died or had work under way", { open: false }, () => column(rest)));
+    shown.append(foldingCard(title, "that died or had work under way", () => column(rest)));
   }
   return shown;
-});
+}

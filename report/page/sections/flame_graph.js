@@ -173,12 +173,11 @@ function flameGraph(nodes) {
       .map(([kind, label]) => [`flame-${kind}`, label])));
 }
 
-const flameState = { measure: null };
-
-rankSection("flame-graph", (rank) => {
+/** @param {RankRow} rank */
+function flameGraphSection(rank) {
   const rows = rowsOfRank(summary.flame_graph, rank);
   return measuredCard("Flame graph",
     "Operator time by stack, without PyTorch's own frames. " +
       "Click to zoom, or use the arrows, Enter and Escape.",
-    rows, flameState, (measure) => flameGraph(flameNodes(rows, measure)));
-});
+    rows, (measure) => flameGraph(flameNodes(rows, measure)));
+}

@@ -7,23 +7,12 @@ const LEFT_OUT_NAMES_SHOWN = 5;
 /** @type {Units} */
 const FLOP_UNITS = ["", "k", "M", "G", "T", "P", "E"].map((prefix, i) => [`${prefix}FLOP`, 1000 ** i]);
 
-// Outlasts a change of rank.
-const flopPartsState = { open: false };
-
 /**
  * @param {Figure} flops
  * @param {number} leftOut How many calls the figure leaves out.
  */
 function formatFlops(flops, leftOut = 0) {
   return (flops !== null && leftOut > 0 ? "≥ " : "") + formatInUnits(flops, FLOP_UNITS);
-}
-
-/**
- * @param {Figure} rate
- * @param {Units} units
- */
-function formatPerSecond(rate, units) {
-  return rate === null ? UNKNOWN : `${formatInUnits(rate, units)}/s`;
 }
 
 /**
@@ -41,7 +30,7 @@ function flopTable(label, rows, columns) {
   function addRows(count) {
     const first = body.childElementCount;
     body.append(...rows.slice(first, first + count).map((row) =>
-      element("tr", {}, ...columns.map(([, , cell]) => element("td", {}, cell(row))))));
+      tableRow(columns.map(([, , cell]) => cell(row)))));
     more.hidden = body.childElementCount === rows.length;
     status.textContent = `Showing ${formatCount(body.childElementCount)} of ${formatCount(rows.length)}`;
   }
@@ -147,7 +136,7 @@ function flopPartsCard(total, rank) {
   const shown = kinds.filter(([, rows]) => rows.length > 0);
   if (shown.length === 0) return null;
   return foldingCard(`FLOPs by ${shown.map(([kind]) => kind.toLowerCase()).join(" and ")}`,
-    "Each with those inside it", flopPartsState,
+    "Each with those inside it",
     () => element("div", {}, ...shown.map(([kind, rows]) => flopTable(`FLOPs by ${kind}`, rows, [
       [kind, "Largest first", (row) => row.label()],
       ["Forward", "Over all that was recorded", (row) => formatFlops(row.forward_flops, row.left_out_calls)],
@@ -158,12 +147,13 @@ function flopPartsCard(total, rank) {
     ]))));
 }
 
-rankSection("flops", (rank) => {
+/** @param {RankRow} rank */
+function flopsSection(rank) {
   const [total] = rowsOfRank(summary.flops, rank);
   const shapes = rowsOfRank(summary.shapes, rank);
   if (shapes.length === 0) return null;
-  return element("div", { class: "column" },
+  return cardColumn(
     total.flops !== null && flopTiles(total, rank),
     ...shapeCards(total, shapes),
     total.flops !== null && flopPartsCard(total, rank));
-});
+}

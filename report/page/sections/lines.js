@@ -3,77 +3,6 @@
 
 const LINE_PAGE_ROWS = 10;
 
-/** @typedef {{label: string, device: boolean, perStep: boolean}} Measure */
-
-/** @type {Measure[]} The first that a rank has is its default. */
-const MEASURES = [
-  { label: "Device time, per step", device: true, perStep: true },
-  { label: "Device time, all recorded", device: true, perStep: false },
-  { label: "Host time, per step", device: false, perStep: true },
-  { label: "Host time, all recorded", device: false, perStep: false },
-];
-
-/**
- * @param {CodeTimes} row
- * @param {Measure} measure
- * @param {string} key As it is for all that was recorded.
- * @returns {Figure}
- */
-function figureIn(row, measure, key) {
-  return Reflect.get(row, measure.perStep ? `step_${key}` : key);
-}
-
-/**
- * @param {CodeTimes} row
- * @param {Measure} measure
- * @param {"total" | "forward" | "backward" | "self"} part
- */
-function timeIn(row, measure, part = "total") {
-  if (!measure.device) return figureIn(row, measure, `${part}_us`);
-  return figureIn(row, measure, part === "total" ? "device_us" : `${part}_device_us`);
-}
-
-/**
- * A card whose body is drawn again for each measure that is picked.
- * @param {string} title
- * @param {string} caption
- * @param {CodeTimes[]} rows
- * @param {{measure: Measure | null}} state Kept by the caller, so that it outlasts a change of rank.
- * @param {(measure: Measure) => Node} buildBody
- */
-function measuredCard(title, caption, rows, state, buildBody) {
-  const measures = MEASURES.filter((measure) => rows.some((row) => timeIn(row, measure)));
-  if (measures.length === 0) return null;
-  const picker = element("select", { "aria-label": `Measure of ${title.toLowerCase()}` },
-    ...measures.map((measure) => element("option", {}, measure.label)));
-  picker.selectedIndex = Math.max(0, measures.findIndex((measure) => measure === state.measure));
-  const body = element("div", {}, buildBody(measures[picker.selectedIndex]));
-  picker.addEventListener("change", () => {
-    state.measure = measures[picker.selectedIndex];
-    body.replaceChildren(buildBody(state.measure));
-  });
-  const made = card(title, caption, body);
-  made.classList.add("measured");
-  made.children[0].append(picker);
-  return made;
-}
-
-/**
- * @param {Figure} forward
- * @param {Figure} backward
- * @param {Figure} whole
- */
-function passesBar(forward, backward, whole) {
-  return element("span", { class: "track" },
-    bar(ratio(forward, whole)), bar(ratio(backward, whole), "backward"));
-}
-
-/** @param {[look: string, label: string][]} entries */
-function swatchLegend(entries) {
-  return element("ul", { class: "legend" }, ...entries.map(([look, label]) =>
-    element("li", {}, element("span", { class: `swatch ${look}` }), label)));
-}
-
 /** @param {Figure} count A mean need not be whole. */
 function formatCalls(count) {
   return formatCount(count === null || count >= 100 ? count && Math.round(count) : +count.toPrecision(3));
@@ -81,13 +10,10 @@ function formatCalls(count) {
 
 /** @param {LineRow} row */
 function lineLabel(row) {
-  const suffix = row.line === null ? "" : `:${row.line}`;
-  const place = nameText(row.file.slice(row.file.lastIndexOf("/") + 1) + suffix, 60);
-  place.title = nameText(row.file + suffix).title;
   const text = row.source && row.line !== null && row.source.lines[row.line - row.source.first_line];
   return element("span", { class: "line-label" },
-    element("span", {}, element("strong", {}, place),
-      row.function !== null && element("span", { class: "muted" },
+    element("span", {}, fileAndLine(row.file, row.line),
+      row.function !== null && muted(
         row.at_definition ? " def " : " in ", nameText(row.function, 60))),
     text ? element("code", {}, ...visibleText(text.trim())) : null);
 }
@@ -97,7 +23,7 @@ function sourceExcerpt(row) {
   const { source } = row;
   return source && element("div", { class: "source" }, ...source.lines.map((text, index) =>
     element("div", source.first_line + index === row.line ? { "aria-current": "true" } : {},
-      element("span", { class: "muted" }, String(source.first_line + index)),
+      muted(String(source.first_line + index)),
       element("code", {}, ...visibleText(text.replace(/\t/g, "    "))))));
 }
 
@@ -111,9 +37,6 @@ function lineDetail(row, measure) {
     .sort((a, b) => compareFigures(timeIn(a, measure), timeIn(b, measure)));
   const otherNames = row.operator_names - row.operators.length;
   const otherModules = row.module_count - row.modules.length;
-  /** @type {(term: string, ...description: Child[]) => Node} */
-  const fact = (term, ...description) =>
-    element("div", {}, element("dt", {}, term), element("dd", {}, ...description));
   return element("div", { class: "line-detail" },
     sourceExcerpt(row),
     element("dl", { class: "facts" },
@@ -150,7 +73,7 @@ function lineList(all, unlisted, measure) {
 
   /** @type {(label: string, figure: Figure) => Node[]} */
   const restRow = (label, figure) => (!figure ? [] : [element("div", { class: "line-row" },
-    ...cells(element("span", { class: "muted" }, label), null, figure))]);
+    ...cells(muted(label), null, figure))]);
 
   /** @param {LineRow} row */
   function entry(row) {
@@ -179,14 +102,13 @@ function lineList(all, unlisted, measure) {
     hasBackward && swatchLegend([["", "Forward"], ["backward", "Backward"]]), more));
 }
 
-const linesState = { measure: null };
-
-rankSection("lines", (rank) => {
+/** @param {RankRow} rank */
+function linesSection(rank) {
   const rows = rowsOfRank(summary.lines, rank);
   const unlisted = rowsOfRank(summary.unlisted_lines, rank);
   const definitions = rows.some((row) => row.at_definition)
     ? " For a line marked def, the trace knows only the function." : "";
   return measuredCard("Top lines",
     `The operators that each of your lines called, with their backward passes.${definitions}`,
-    rows, linesState, (measure) => lineList(rows, unlisted, measure));
-});
+    rows, (measure) => lineList(rows, unlisted, measure));
+}

@@ -3,20 +3,6 @@
 const MEMORY_HOLDERS_SHOWN = 8;
 const AUTOGRAD_ENGINE_PREFIX = /^autograd::engine::evaluate_function: /;
 
-/** @type {Map<string, {open: boolean}>} */
-const memoryFolds = new Map();
-
-/**
- * @param {string} title
- * @param {string} caption
- * @param {() => Node} buildBody
- */
-function memoryFold(title, caption, buildBody) {
-  const state = memoryFolds.get(title) || { open: false };
-  memoryFolds.set(title, state);
-  return foldingCard(title, caption, state, buildBody);
-}
-
 /**
  * What is known of a source, the most telling first.
  * @param {MemorySource} source
@@ -59,7 +45,7 @@ function memoryWhereabouts(instant) {
     ["Asked for by", separated(source, " · ")],
   ];
   return element("dl", { class: "facts" }, ...facts.map(([label, value]) =>
-    value.length > 0 && element("div", {}, element("dt", {}, label), element("dd", {}, ...value))));
+    value.length > 0 && fact(label, ...value)));
 }
 
 /**
@@ -83,7 +69,7 @@ function memoryHolderRows(holders, inOthers, instant, wholeRun) {
    * @param {number} bytes
    */
   const remainder = (label, bytes) =>
-    (bytes > 0 ? [row(element("span", { class: "muted" }, label), bytes, "outside")] : []);
+    (bytes > 0 ? [row(muted(label), bytes, "outside")] : []);
   return [
     ...holders.map((holder) => {
       const text = holder.text ? [nameText(holder.text, 60)] : [];
@@ -142,7 +128,7 @@ function outOfMemoryCards(row, owner) {
     const cache = error.reserved_bytes === null ? "" : `, of ${formatBytes(error.reserved_bytes)} reserved`;
     const caption =
       `A request for ${request} failed while tensors held ${formatBytes(error.allocated_bytes)}${cache}.`;
-    if (!last) return memoryFold(title, caption, () => memoryHolders(error, row.whole_run));
+    if (!last) return foldingCard(title, caption, () => memoryHolders(error, row.whole_run));
     const made = card(title, caption, memoryHolders(error, row.whole_run));
     made.classList.add("memory-error");
     return made;
@@ -178,36 +164,22 @@ function memoryOverTime(row) {
         memoryChart(step, step.start_us, row.peak.time_us))));
 }
 
-/**
- * @param {string} label
- * @param {string[]} headings
- * @param {Child[][]} rows
- */
-function memoryTable(label, headings, rows) {
-  return scroller(label, element("table", {},
-    element("thead", {}, element("tr", {}, ...headings.map((text) => element("th", { scope: "col" }, text)))),
-    element("tbody", {}, ...rows.map((cells) =>
-      element("tr", {}, ...cells.map((cell) => element("td", {}, cell)))))));
-}
-
 /** @param {MemoryRow} row */
 function memoryByOperator(row) {
   /** @param {MemoryTraffic} traffic */
   const figures = (traffic) =>
     [formatCount(traffic.allocations), ...[traffic.allocated_bytes, traffic.freed_bytes].map(formatBytes)];
-  /** @param {string} text */
-  const muted = (text) => element("span", { class: "muted" }, text);
   const rows = row.ops.map((op) =>
     [op.name === null ? muted("Outside any operator") : nameText(op.name), ...figures(op)]);
   if (row.other_ops.allocated_bytes + row.other_ops.freed_bytes > 0) {
     rows.push([muted("Other operators"), ...figures(row.other_ops)]);
   }
-  return memoryTable("Memory by operator", ["Outermost operator", "Allocations", "Allocated", "Freed"], rows);
+  return plainTable("Memory by operator", ["Outermost operator", "Allocations", "Allocated", "Freed"], rows);
 }
 
 /** @param {MemoryRow} row */
 function memoryCards(row) {
-  const steps = () => memoryTable("Memory by step", ["Step", "Peak", "Alive at its end"], row.steps.map(
+  const steps = () => plainTable("Memory by step", ["Step", "Peak", "Alive at its end"], row.steps.map(
     (step) => [formatCount(step.index), formatBytes(step.peak_bytes), formatBytes(step.end_bytes)]));
   return [
     memoryTiles(row),
@@ -217,29 +189,30 @@ function memoryCards(row) {
       "By where it was allocated. The backward pass has its forward operator's line, where that is known.",
       memoryHolders(row.peak, row.whole_run)),
     row.ops.length > 0 &&
-      memoryFold(`Memory by operator on ${row.device}`, "In the windows", () => memoryByOperator(row)),
-    row.steps.length > 1 && memoryFold(`Memory by step on ${row.device}`, "Recorded steps", steps),
+      foldingCard(`Memory by operator on ${row.device}`, "In the windows", () => memoryByOperator(row)),
+    row.steps.length > 1 && foldingCard(`Memory by step on ${row.device}`, "Recorded steps", steps),
   ];
 }
 
 /** @param {MemoryPeakRow[]} helpers */
 function helpersMemory(helpers) {
-  return memoryTable("Memory of helper processes", ["Process", "Device", "Peak"],
+  return plainTable("Memory of helper processes", ["Process", "Device", "Peak"],
     helpers.map((row) => [`pid ${row.pid}`, row.device, formatBytes(row.peak_bytes)]));
 }
 
-rankSection("memory", (rank) => {
+/** @param {RankRow} rank */
+function memorySection(rank) {
   const devices = rowsOfRank(summary.memory, rank);
   const helpers = rowsOfRank(summary.helper_memory, rank);
   if (devices.length + helpers.length === 0) return null;
   // Beside an accelerator's, the CPU's memory is seldom the question.
   const cards = devices.flatMap((row, position) =>
     (position > 0 && row.device === "cpu" && row.out_of_memory_count === 0
-      ? [memoryFold("CPU memory", `Peak ${formatBytes(row.peak_bytes)}`,
-        () => element("div", { class: "column" }, ...memoryCards(row)))]
+      ? [foldingCard("CPU memory", `Peak ${formatBytes(row.peak_bytes)}`,
+        () => cardColumn(...memoryCards(row)))]
       : memoryCards(row)));
-  return element("div", { class: "column" }, ...cards,
+  return cardColumn(...cards,
     ...helpers.flatMap((row) => outOfMemoryCards(row, ` in process ${row.pid}`)),
-    helpers.length > 0 && memoryFold("Memory of helper processes",
+    helpers.length > 0 && foldingCard("Memory of helper processes",
       "The largest. Their peaks need not have come together.", () => helpersMemory(helpers)));
-});
+}

@@ -246,15 +246,14 @@ function moduleTable(roots, rank, measure) {
     body));
 }
 
-const modulesState = { measure: null };
-
-rankSection("modules", (rank) => {
+/** @param {RankRow} rank */
+function modulesSection(rank) {
   const rows = rowsOfRank(summary.modules, rank);
   const roots = moduleRoots(rows).map((root) => moduleGroup(root.name, [root], 0));
   return measuredCard("Modules",
     "The operators of each module and of those that it holds. A row with × is the sum of that many.",
-    rows, modulesState, (measure) => {
+    rows, (measure) => {
       if (!roots.some((root) => root.open)) openLargestModules(roots, measure);
       return moduleTable(roots, rank, measure);
     });
-});
+}

@@ -7,7 +7,7 @@ const TABLE_PAGE_ROWS = 100;
  * @typedef {object} OpColumn
  * @property {string} label
  * @property {string} hint
- * @property {(op: OpRow) => Child[]} cell
+ * @property {(op: OpRow) => Child} cell
  * @property {(a: OpRow, b: OpRow, descending: boolean) => number} compare
  */
 
@@ -22,7 +22,7 @@ function figureColumn(label, hint, figure, format) {
   return {
     label,
     hint,
-    cell: (op) => [format(figure(op))],
+    cell: (op) => format(figure(op)),
     compare: (a, b, descending) => compareFigures(figure(a), figure(b), descending),
   };
 }
@@ -33,7 +33,8 @@ const NAME_ORDER = new Intl.Collator("en", { numeric: true });
 const NAME_COLUMN = {
   label: "Name",
   hint: "An operator, or a range marked by record_function",
-  cell: (op) => [nameText(op.name), op.kind === "range" && element("span", { class: "tag" }, "range")],
+  cell: (op) =>
+    element("span", {}, nameText(op.name), op.kind === "range" && element("span", { class: "tag" }, "range")),
   compare: (a, b, descending) => NAME_ORDER.compare(a.name, b.name) * (descending ? -1 : 1),
 };
 const SELF_COLUMN = figureColumn("Self", "Time outside any nested span", (op) => op.self_us, formatTime);
@@ -50,15 +51,9 @@ const DEVICE_COLUMNS = [
   figureColumn("Device total", "With the work of the spans inside it",
     (op) => op.inclusive_device_us, formatTime),
 ];
-if (summary.devices.length > 0) OP_COLUMNS.push(...DEVICE_COLUMNS);
 
 // Outlasts a change of rank, so that ranks can be compared row for row.
-const opTableState = { open: false, filter: "", kind: "", sortBy: SELF_COLUMN, descending: true };
-
-/** @param {OpRow} op */
-function opTableRow(op) {
-  return element("tr", {}, ...OP_COLUMNS.map((column) => element("td", {}, ...column.cell(op))));
-}
+const opTableState = { filter: "", kind: "", sortBy: SELF_COLUMN, descending: true };
 
 /** @param {() => void} onChange */
 function opTableFilters(onChange) {
@@ -96,7 +91,8 @@ function opTableHeader(column, onChange) {
 
 /** @param {OpRow[]} ops Sorted in place. */
 function opTable(ops) {
-  const headers = OP_COLUMNS.map((column) => opTableHeader(column, sort));
+  const columns = summary.devices.length > 0 ? [...OP_COLUMNS, ...DEVICE_COLUMNS] : OP_COLUMNS;
+  const headers = columns.map((column) => opTableHeader(column, sort));
   const body = element("tbody");
   const status = element("span", { class: "caption", role: "status" });
   const more = button("Show more", addPage);
@@ -104,7 +100,8 @@ function opTable(ops) {
 
   function addPage() {
     const first = body.childElementCount;
-    body.append(...matches.slice(first, first + TABLE_PAGE_ROWS).map(opTableRow));
+    body.append(...matches.slice(first, first + TABLE_PAGE_ROWS).map((op) =>
+      tableRow(columns.map((column) => column.cell(op)))));
     more.hidden = body.childElementCount === matches.length;
     status.textContent = matches.length === 0
       ? "Nothing matches."
@@ -123,7 +120,7 @@ function opTable(ops) {
     const { sortBy, descending } = opTableState;
     ops.sort((a, b) => sortBy.compare(a, b, descending));
     for (const header of headers) header.removeAttribute("aria-sort");
-    headers[OP_COLUMNS.indexOf(sortBy)].setAttribute("aria-sort", descending ? "descending" : "ascending");
+    headers[columns.indexOf(sortBy)].setAttribute("aria-sort", descending ? "descending" : "ascending");
     filter();
   }
 
@@ -135,10 +132,11 @@ function opTable(ops) {
     element("footer", { class: "controls" }, status, more));
 }
 
-rankSection("operator-table", (rank) => {
+/** @param {RankRow} rank */
+function operatorTableSection(rank) {
   const ops = rowsOfRank(summary.ops, rank);
   if (ops.length === 0) return null;
   return foldingCard("All operators and ranges",
     `${counted(ops.length, "name")}, over the ${formatTime(rank.recorded_us)} that were recorded`,
-    opTableState, () => opTable(ops));
-});
+    () => opTable(ops));
+}

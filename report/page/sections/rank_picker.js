@@ -1,6 +1,6 @@
 // Chooses the rank that the sections below it describe.
 
-runSection("rank-picker", () => {
+function rankPickerSection() {
   if (summary.ranks.length < 2) return null;
   const ranks = summary.ranks.filter((_, position) => summary.rank_comparison[position].detailed);
   const picker = element("select", { id: "rank" });
@@ -9,8 +9,8 @@ runSection("rank-picker", () => {
   }
   picker.addEventListener("change", () => showRank(ranks[picker.selectedIndex]));
   // Other sections may choose a rank too.
-  rankRedraws.push(() => {
+  rankListeners.push(() => {
     picker.selectedIndex = ranks.findIndex((rank) => rank === shownRank);
   });
   return element("div", { class: "controls" }, element("label", { for: "rank" }, "Rank"), picker);
-});
+}

@@ -14,18 +14,6 @@ function rankParts(row) {
 }
 
 /**
- * @param {string} label
- * @param {string[]} headings
- * @param {Child[][]} rows
- */
-function figureTable(label, headings, rows) {
-  return scroller(label, element("table", {},
-    element("thead", {}, element("tr", {}, ...headings.map((text) => element("th", { scope: "col" }, text)))),
-    element("tbody", {}, ...rows.map((cells) =>
-      element("tr", {}, ...cells.map((cell) => element("td", {}, cell)))))));
-}
-
-/**
  * @param {number} position
  * @param {number} longest
  */
@@ -52,7 +40,7 @@ function comparisonCard() {
   const all = rows.map((_, position) => position);
   const latest = [...all].sort((a, b) => compareFigures(rows[a].waiting_us, rows[b].waiting_us, false));
   const headings = ["Rank", "Median step", "Waiting", "Transfer", "Arrives last"].slice(0, compared ? 5 : 2);
-  const table = (/** @type {number[]} */ positions) => figureTable("Ranks", headings,
+  const table = (/** @type {number[]} */ positions) => plainTable("Ranks", headings,
     positions.map((position) => comparedRankCells(position, longest).slice(0, headings.length)));
   const clipped = all.length > RANKS_SHOWN;
   const holder = element("div", {}, table(clipped ? latest.slice(0, RANKS_SHOWN) : all));
@@ -85,15 +73,15 @@ function collectivesCard() {
   return foldingCard("Collectives",
     matched ? "Means per call. A transfer lasts as long as the call does on the last rank to arrive."
       : "Means per call, with any waiting for other ranks.",
-    { open: summary.ranks.length === 1 && rows.length <= 8 },
-    () => figureTable("Collectives", ["Collective", "Size", "Transfer", "Exposed", "Waiting", "Bandwidth"],
+    () => plainTable("Collectives", ["Collective", "Size", "Transfer", "Exposed", "Waiting", "Bandwidth"],
       rows.map((row) => [
         element("span", {}, nameText(row.name),
           grouped && row.group !== null &&
             element("span", { class: "tag" }, "group ", nameText(row.group, 24))),
         formatBytes(row.bytes), formatTime(row.mean_us), formatTime(row.mean_exposed_us),
         formatTime(row.mean_waiting_us),
-        row.bytes_per_s === null ? UNKNOWN : `${formatBytes(row.bytes_per_s)}/s`])));
+        formatPerSecond(row.bytes_per_s, SIZE_UNITS)])),
+    summary.ranks.length === 1 && rows.length <= 8);
 }
 
 function clocksCard() {
@@ -101,17 +89,17 @@ function clocksCard() {
     (time ? (time < 0 ? "\u2212" : "+") + formatTime(Math.abs(time)) : formatTime(time));
   return foldingCard("Clocks",
     `What the merged trace adds to the times of ${counted(summary.clocks.length, "host")}, so that their ` +
-    "collectives end together.", { open: false },
-    () => figureTable("Clocks", ["Host", "Ranks", "Offset", "Spread", "Collectives"],
+    "collectives end together.",
+    () => plainTable("Clocks", ["Host", "Ranks", "Offset", "Spread", "Collectives"],
       summary.clocks.map((row) => [nameText(row.host), formatCount(row.ranks.length), signed(row.offset_us),
         formatTime(row.spread_us), row.collectives ? formatCount(row.collectives) : UNKNOWN])));
 }
 
-runSection("ranks", () => {
+function ranksSection() {
   const cards = [
     summary.ranks.length > 1 && comparisonCard(),
     summary.collectives.length > 0 && collectivesCard(),
     summary.clocks.length > 0 && clocksCard(),
   ];
-  return cards.some(Boolean) ? element("div", { class: "column" }, ...cards) : null;
-});
+  return cards.some(Boolean) ? cardColumn(...cards) : null;
+}

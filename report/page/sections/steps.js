@@ -4,26 +4,6 @@
 const STEP_RANGES_SHOWN = 6;
 
 /**
- * The top of the scale: a round figure at or above `time`.
- * @param {number} time
- */
-function roundUp(time) {
-  const power = 10 ** Math.floor(Math.log10(time));
-  return power * ([1, 1.2, 1.6, 2, 3, 4, 5, 6, 8].find((each) => each * power >= time) || 10);
-}
-
-/**
- * @param {number} fraction Of the chart's height.
- * @param {string} label
- * @param {string} look
- */
-function chartRule(fraction, label, look = "") {
-  const made = element("div", { class: `rule ${look}` }, element("span", { class: "caption" }, label));
-  made.style.bottom = `${100 * fraction}%`;
-  return made;
-}
-
-/**
  * Kinds after the fourth share a colour.
  * @param {number} kind
  */
@@ -133,7 +113,8 @@ function stepKinds(kinds) {
       "The figures per step on this page are those of the first kind, which takes most time."));
 }
 
-rankSection("steps", (rank) => {
+/** @param {RankRow} rank */
+function stepsSection(rank) {
   const steps = rowsOfRank(summary.steps, rank);
   if (!rank.loop || steps.length === 0) return null;
   const { chart, detail } = stepChart(steps, rank.loop);
@@ -147,4 +128,4 @@ rankSection("steps", (rank) => {
       ...ends.map((step) => element("span", {}, formatCount(step.index)))),
     stepLegend(rank.loop, rank.profiler_cost && rank.profiler_cost.step_measured_us),
     rank.loop.kinds.length > 1 && stepKinds(rank.loop.kinds), detail);
-});
+}

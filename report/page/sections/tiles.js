@@ -1,18 +1,5 @@
 // The headline figures of one rank.
 
-/**
- * @param {string} label
- * @param {string} value
- * @param {string} detail
- * @param {string} look
- */
-function tile(label, value, detail, look = "") {
-  return element("div", { class: `tile ${look}` },
-    element("dt", {}, label),
-    element("dd", { class: "value" }, value),
-    element("dd", { class: "caption" }, detail));
-}
-
 /** @param {RankRow} rank */
 function wholeRunTiles(rank) {
   const operators = rowsOfRank(summary.ops, rank).filter((op) => op.kind === "operator");
@@ -52,7 +39,8 @@ function costTile({ profiler_cost: cost, loop, recorded_us: recorded, typical_gp
     : tile("Profiler's cost", formatTime(time), `estimated CPU time in ${basis}`);
 }
 
-rankSection("tiles", (rank) => {
+/** @param {RankRow} rank */
+function tilesSection(rank) {
   return element("dl", { class: "tiles" },
     ...(rank.loop ? stepTiles(rank.loop) : wholeRunTiles(rank)),
     tile("Threads", formatCount(rank.thread_count),
@@ -60,4 +48,4 @@ rankSection("tiles", (rank) => {
     costTile(rank),
     summary.lost_events !== 0 &&
       tile("Lost events", formatCount(summary.lost_events), "in the whole run", "warning"));
-});
+}

@@ -46,13 +46,13 @@ function sliceFacts(slice) {
   const { launch, merged } = slice;
   const launched = launch !== null && launch.call !== "";
   /** @type {(term: string, text: string) => Child} */
-  const named = (term, text) => text !== "" && headingFact(term, nameText(text, 400));
+  const named = (term, text) => text !== "" && fact(term, nameText(text, 400));
   return element("dl", { class: "facts" },
-    headingFact("Length", (slice.unfinished ? "at least " : "") + formatNanos(slice.end - slice.start)),
-    headingFact("Start", formatNanos(slice.start)),
-    headingFact("On",
+    fact("Length", (slice.unfinished ? "at least " : "") + formatNanos(slice.end - slice.start)),
+    fact("Start", formatNanos(slice.start)),
+    fact("On",
       slice.row.kind === "stream" ? `${slice.row.title}, ${slice.row.subtitle}` : slice.row.title),
-    merged && headingFact("In spans", formatNanos(merged.total)),
+    merged && fact("In spans", formatNanos(merged.total)),
     merged && named("Longest", slice.name),
     named("Line", slice.line), named("Module", slice.module),
     launch && named("Operator", launch.owner), named("Shapes", slice.shapes),
@@ -164,7 +164,7 @@ function timelineCard({ views, texts }) {
   showPlace = ({ view, sighting }, title) => {
     input.value = "";
     const plot = open(view);
-    pointer.replaceChildren(element("span", {}, ...findingText(title)));
+    pointer.replaceChildren(element("span", {}, ...textWithCode(title)));
     if (sighting) {
       plot.scene.sighting = sighting.time;
       plot.frameTime(sighting.time, 1.5);
@@ -177,7 +177,8 @@ function timelineCard({ views, texts }) {
   return made;
 }
 
-rankSection("timeline", (rank) => {
+/** @param {RankRow} rank */
+function timelineSection(rank) {
   const text = embeddedText(`timeline-json-${rank.rank}`);
   return text ? timelineCard(JSON.parse(text)) : null;
-});
+}

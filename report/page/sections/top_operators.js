@@ -9,14 +9,15 @@ function mainThreadSplit(times) {
   ]);
 }
 
-rankSection("top-operators", (rank) => {
+/** @param {RankRow} rank */
+function topOperatorsSection(rank) {
   // Per step where that is known, so that start-up stays out of it.
   const loop = rank.loop && rank.loop.typical_steps > 0 ? rank.loop : null;
   const operators = rowsOfRank(summary.ops, rank)
     .filter((op) => op.kind === "operator" && !(loop && !op.step_self_us))
     .map((op) => ({ label: () => nameText(op.name), time: loop ? op.step_self_us : op.self_us }));
   const basis = loop ? ` The mean of ${counted(loop.typical_steps, "recorded step")}.` : "";
-  return element("div", { class: "column" },
+  return cardColumn(
     card(loop ? "Main thread, per step" : "Main thread",
       "Time outside any operator goes to the program's own code, I/O and waiting.",
       mainThreadSplit(loop || rank)),
@@ -25,4 +26,4 @@ rankSection("top-operators", (rank) => {
       operators.length > 0
         ? topBars(operators, "other operator")
         : element("p", { class: "empty" }, "No operator was recorded.")));
-});
+}

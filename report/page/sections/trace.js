@@ -29,13 +29,8 @@ async function embeddedTrace(trace) {
 }
 
 /** @param {TraceFile} trace */
-function traceFileName(trace) {
-  return trace.file.slice(trace.file.lastIndexOf("/") + 1);
-}
-
-/** @param {TraceFile} trace */
 function embeddedTraceCard(trace) {
-  const fileName = traceFileName(trace);
+  const fileName = baseName(trace.file);
   const status = element("p", { class: "status", role: "status" });
   const viewer = element("div", { class: "viewer" });
   const opener = button("Open in Perfetto", open, "primary");
@@ -121,7 +116,7 @@ function traceLink(trace) {
   }
   const path = place || trace.file;
   const href = path.split("/").map(encodeURIComponent).join("/");
-  return [element("a", { href, download: traceFileName(trace) }, nameText(path, 1000)),
+  return [element("a", { href, download: baseName(trace.file) }, nameText(path, 1000)),
     place ? "The link works where this page is opened as a file, on a machine that has that folder." :
       "The link works while this page is in the run's folder."];
 }
@@ -136,11 +131,11 @@ function linkedTraceCard(trace) {
       element("a", { href: PERFETTO_ORIGIN, target: "_blank", rel: "noopener" }, "ui.perfetto.dev"), "."));
 }
 
-runSection("trace", () => {
+function traceSection() {
   const trace = summary.trace;
   if (trace) return trace.embedded ? embeddedTraceCard(trace) : linkedTraceCard(trace);
   return card("Trace", "No trace was written for this run.",
     element("p", {}, summary.notices.length > 0 && "See the notices above. ",
       "To try again from the recording, run ", element("code", {}, "torchprof report"),
       " on the run's folder."));
-});
+}

@@ -57,23 +57,11 @@ function findingLine(finding) {
   // The text of a line may also be in the excerpt of its neighbour.
   const [text] = summary.lines.flatMap(({ file: other, source }) =>
     (other === file && source && line !== null && source.lines[line - source.first_line]) || []);
-  const suffix = line === null ? "" : `:${line}`;
-  const place = nameText(file.slice(file.lastIndexOf("/") + 1) + suffix, 60);
-  place.title = nameText(file + suffix).title;
   return element("div", { class: "finding-line" },
-    element("p", {}, element("strong", {}, place),
+    element("p", {}, fileAndLine(file, line),
       finding.function !== null &&
-        element("span", { class: "muted" }, " in ", nameText(finding.function, 60))),
+        muted(" in ", nameText(finding.function, 60))),
     text ? element("code", {}, ...visibleText(text.trim())) : null);
-}
-
-/**
- * A sentence, with what it has between backticks as code.
- * @param {string} text
- */
-function findingText(text) {
-  return text.split(/`([^`]+)`/).flatMap((piece, index) =>
-    (index % 2 ? [element("code", {}, ...visibleText(piece))] : visibleText(piece)));
 }
 
 /**
@@ -90,15 +78,15 @@ function findingCard(finding, index, place) {
   const made = element("details", { class: `finding ${finding.id === "unfinished" ? "alarm" : "info"}` },
     element("summary", {},
       element("span", { class: "number" }, String(index + 1)),
-      element("span", {}, element("h3", {}, ...findingText(finding.title)), findingTags(finding)),
+      element("span", {}, element("h3", {}, ...textWithCode(finding.title)), findingTags(finding)),
       findingGain(finding)),
     element("div", { class: "finding-body" },
       element("div", {},
-        element("ul", {}, ...finding.evidence.map((sentence) => element("li", {}, ...findingText(sentence)))),
+        sentenceList(finding.evidence),
         findingLine(finding)),
       element("div", {},
         finding.fix !== "" &&
-          element("p", { class: "fix" }, element("strong", {}, "Fix "), ...findingText(finding.fix)),
+          element("p", { class: "fix" }, element("strong", {}, "Fix "), ...textWithCode(finding.fix)),
         link)));
   made.open = index < OPEN_FINDINGS;
   return made;
@@ -141,7 +129,7 @@ function plainVerdict(look, mark, title, caption) {
     element("header", {}, element("h2", {}, title), element("p", { class: "caption" }, caption)));
 }
 
-runSection("verdict", () => {
+function verdictSection() {
   const { findings } = summary;
   if (findings.length === 0) {
     const reason = reasonForNoVerdict();
@@ -158,4 +146,4 @@ runSection("verdict", () => {
     ...findings.map((finding, index) => findingCard(finding, index, places[index])));
   made.classList.add("verdict");
   return made;
-});
+}

@@ -9,7 +9,8 @@ function waitingShare(range) {
   return ratio(range.waiting_us, sum([range.cpu_us, range.waiting_us]));
 }
 
-rankSection("waiting", (rank) => {
+/** @param {RankRow} rank */
+function waitingSection(rank) {
   const loop = rank.loop && rank.loop.cpu_us !== null ? rank.loop : null;
   const ranges = rowsOfRank(summary.ops, rank)
     .filter((op) => (waitingShare(op) || 0) >= LEAST_WAITING)
@@ -27,4 +28,4 @@ rankSection("waiting", (rank) => {
     ranges.length > 0 && element("ol", { class: "bars" }, ...ranges.map((range) =>
       barRow(nameText(range.name), bar(waitingShare(range), "outside"), range.waiting_us,
         waitingShare(range)))));
-});
+}

@@ -33,7 +33,7 @@ function timelinePlot(view, texts, onChoice) {
     // Out of the tab order, since the arrow keys open a row as they go down it.
     const label = element(foldable ? "button" : "div",
       foldable ? { class: "lane-label opener", tabindex: "-1" } : { class: "lane-label leaf" },
-      element("strong", {}, row.title), " ", element("span", { class: "muted" }, row.subtitle));
+      element("strong", {}, row.title), " ", muted(row.subtitle));
     label.title = `${row.title} ${row.subtitle}`;
     const canvas = element("canvas");
     const lane = {

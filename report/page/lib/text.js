@@ -1,0 +1,67 @@
+// Shows text that comes from the profiled program. Such text may be very long, and may hold any character.
+
+// Control characters, line separators, and the marks that would reorder the text around them.
+const UNSEEN_CHARACTER = /([\p{Cc}\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff])/u;
+
+/** @param {string} character */
+function escapeCharacter(character) {
+  const named = "\n\r\t".indexOf(character);
+  if (named >= 0) return "\\" + "nrt"[named];
+  const code = character.charCodeAt(0);
+  return code < 0x100 ? "\\x" + code.toString(16).padStart(2, "0") : "\\u" + code.toString(16);
+}
+
+/**
+ * Text with its unseen characters spelled out, and styled apart from a real backslash.
+ * @param {string} text
+ * @returns {Child[]}
+ */
+function visibleText(text) {
+  return text.split(UNSEEN_CHARACTER).map((piece, index) =>
+    index % 2 ? element("span", { class: "escape" }, escapeCharacter(piece)) : piece);
+}
+
+/**
+ * A name from the profiled program: clipped if it is long, and whole on hover.
+ * @param {string | null} name
+ * @param {number} limit In characters.
+ */
+function nameText(name, limit = 120) {
+  if (name === null) return muted(UNKNOWN);
+  if (name === "") return muted("(no name)");
+  const characters = Array.from(name);
+  const shown = characters.length > limit ? characters.slice(0, limit).join("") + "…" : name;
+  const title = element("span", {}, ...visibleText(name)).textContent || "";
+  return element("bdi", { class: "name", title }, ...visibleText(shown));
+}
+
+/** @param {string} path */
+function baseName(path) {
+  return path.slice(path.lastIndexOf("/") + 1);
+}
+
+/**
+ * Shows "train.py:8", with the whole path on hover.
+ * @param {string} file
+ * @param {number | null} line
+ */
+function fileAndLine(file, line) {
+  const suffix = line === null ? "" : `:${line}`;
+  const label = nameText(baseName(file) + suffix, 60);
+  label.title = nameText(file + suffix).title;
+  return element("strong", {}, label);
+}
+
+/**
+ * A sentence that torchprof wrote, with each `backticked` part shown as code.
+ * @param {string} text
+ */
+function textWithCode(text) {
+  return text.split(/`([^`]+)`/).flatMap((piece, index) =>
+    (index % 2 ? [element("code", {}, ...visibleText(piece))] : visibleText(piece)));
+}
+
+/** @param {string[]} sentences Written by torchprof. */
+function sentenceList(sentences) {
+  return element("ul", {}, ...sentences.map((sentence) => element("li", {}, ...textWithCode(sentence))));
+}
