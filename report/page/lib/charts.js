@@ -1,10 +1,9 @@
-// The two ways in which sections draw shares of a time.
+// Bars, legends and grid lines. They are sized in percentages, so the layout is never measured.
 
 const TOP_BARS = 10;
 
 /**
- * A bar sized by the style sheet alone.
- * @param {Figure} fraction
+ * @param {Figure} fraction The bar's share of its container's width.
  * @param {string} look
  */
 function bar(fraction, look = "") {
@@ -15,15 +14,15 @@ function bar(fraction, look = "") {
 }
 
 /**
- * One line of a list of bars.
+ * One row of an <ol class="bars">.
  * @param {Node} label
- * @param {Child} drawn
+ * @param {Child} rowBar
  * @param {Figure} time
  * @param {Figure} share
  */
-function barRow(label, drawn, time, share) {
+function barRow(label, rowBar, time, share) {
   return element("li", {}, label,
-    element("span", { class: "track" }, drawn),
+    element("span", { class: "track" }, rowBar),
     element("span", { class: "figure" }, formatTime(time)),
     element("span", { class: "figure muted" }, formatPercent(share)));
 }
@@ -35,7 +34,7 @@ function swatchLegend(entries) {
 }
 
 /**
- * One bar in parts, with a legend.
+ * Draws one stacked bar, with a legend.
  * @param {{label: string, time: Figure, look: string}[]} parts
  */
 function splitBar(parts) {
@@ -50,9 +49,9 @@ function splitBar(parts) {
 }
 
 /**
- * A bar for each of the longest few, and one line for the rest.
+ * Draws a bar for each of the rows with the most time, and one more row for the sum of the others.
  * @param {{label: () => Node, time: Figure}[]} rows Sorted in place.
- * @param {string} other What one of the rest is called.
+ * @param {string} other The singular noun for the summed rows, such as "other kernel".
  */
 function topBars(rows, other) {
   rows.sort((a, b) => compareFigures(a.time, b.time));
@@ -67,16 +66,16 @@ function topBars(rows, other) {
 }
 
 /**
- * The top of the scale: a round figure at or above `time`.
- * @param {number} time
+ * Gives a round number that is at least `value`, for the top of a chart's scale.
+ * @param {number} value
  */
-function roundUp(time) {
-  const power = 10 ** Math.floor(Math.log10(time));
-  return power * ([1, 1.2, 1.6, 2, 3, 4, 5, 6, 8].find((each) => each * power >= time) || 10);
+function roundUp(value) {
+  const power = 10 ** Math.floor(Math.log10(value));
+  return power * ([1, 1.2, 1.6, 2, 3, 4, 5, 6, 8].find((each) => each * power >= value) || 10);
 }
 
 /**
- * @param {number} fraction Of the chart's height.
+ * @param {number} fraction The line's height, as a fraction of the chart's height.
  * @param {string} label
  * @param {string} look
  */

@@ -1,7 +1,7 @@
-// Building blocks of every section. Strings only ever enter the page as text nodes or attribute
-// values, so nothing that the profiled program named can become markup.
+// The building blocks of every section. Strings enter the page only as text nodes or attribute values, so
+// no name from the profiled program can become markup.
 
-/** @typedef {Node | string | null | false} Child null and false are left out. */
+/** @typedef {Node | string | null | false} Child A child that is null or false is skipped. */
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -84,6 +84,7 @@ function cardColumn(...cards) {
 }
 
 /**
+ * One headline number, for a <dl class="tiles">.
  * @param {string} label
  * @param {string} value
  * @param {string} detail

@@ -1,4 +1,4 @@
-// Figures as the reader sees them. An unknown figure stays unknown through arithmetic, and is a dash.
+// Formats numbers for display. null means unknown: arithmetic on null gives null, which is shown as a dash.
 
 const UNKNOWN = "–";
 const WHOLE_NUMBER = new Intl.NumberFormat("en-US");
@@ -11,7 +11,7 @@ const TIME_UNITS = [["ns", 1e-3], ["µs", 1], ["ms", 1e3], ["s", 1e6], ["min", 6
 const SIZE_UNITS = [["B", 1], ["kB", 1e3], ["MB", 1e6], ["GB", 1e9], ["TB", 1e12]];
 
 /**
- * Three digits, in the first unit that needs no more.
+ * Gives three significant digits, in the smallest unit in which the value is below 1000.
  * @param {Figure} value
  * @param {Units} units
  */
@@ -48,7 +48,7 @@ function formatCount(count) {
 }
 
 /**
- * Never rounds a part to none or to all.
+ * Never rounds a small fraction down to 0%, or a large fraction up to 100%.
  * @param {Figure} fraction
  */
 function formatPercent(fraction) {
@@ -85,7 +85,7 @@ function sum(figures) {
 }
 
 /**
- * A sort order that puts unknowns last either way.
+ * A comparison for sort() that puts unknown values last, in both directions.
  * @param {Figure} a
  * @param {Figure} b
  */

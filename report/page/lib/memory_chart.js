@@ -1,7 +1,7 @@
-// Tensor memory over time. Each slice shows the highest level in it, so no peak is lost.
+// Draws tensor memory over time. Each point is the maximum of its slice of time, so no peak is lost.
 
 /**
- * An area cut out of a box by the style sheet, which needs no measuring.
+ * Draws a filled area with a CSS clip path, so that the layout is never measured.
  * @param {Figure[]} levels
  * @param {number} top
  * @param {string} look
@@ -17,7 +17,7 @@ function memoryArea(levels, top, look) {
 /**
  * @param {MemorySeries} series
  * @param {number} origin The time that is shown as 0.
- * @param {number} peakTime Of equally high slices, the nearest to this is marked.
+ * @param {number} peakTime If several slices are equally high, the cursor starts at the slice nearest this time.
  */
 function memoryChart(series, origin, peakTime) {
   const { allocated_bytes: allocated, reserved_bytes: reserved } = series;
@@ -28,7 +28,7 @@ function memoryChart(series, origin, peakTime) {
   const cursor = element("div", { class: "memory-cursor" }, element("span"));
   const chart = element("div",
     { class: "chart", tabindex: "0", role: "group",
-      "aria-label": "Memory over time. The arrow keys choose a time." },
+      "aria-label": "Memory over time. Use the arrow keys to select a time." },
     reserved && memoryArea(reserved, top, "reserved"), memoryArea(allocated, top, "allocated"),
     chartRule(1, formatBytes(top)), chartRule(0.5, formatBytes(top / 2)), cursor);
   const reading = element("ul", { class: "legend", role: "status" });
@@ -54,12 +54,12 @@ function memoryChart(series, origin, peakTime) {
       ...(reserved ? [entry("reserved", "Reserved", formatBytes(reserved[chosen]))] : []));
   };
   /** @param {PointerEvent} event */
-  const follow = (event) => {
+  const followPointer = (event) => {
     const box = chart.getBoundingClientRect();
     choose(Math.floor((allocated.length * (event.clientX - box.left)) / box.width));
   };
-  chart.addEventListener("pointerdown", follow);
-  chart.addEventListener("pointermove", follow);
+  chart.addEventListener("pointerdown", followPointer);
+  chart.addEventListener("pointermove", followPointer);
   chart.addEventListener("mouseleave", () => choose(peak));
   chart.addEventListener("keydown", (event) => {
     const all = allocated.length;

@@ -2,18 +2,18 @@
 
 /** @typedef {{label: string, device: boolean, perStep: boolean}} Measure */
 
-/** @type {Measure[]} The first that a rank has is its default. */
+/** @type {Measure[]} The default is the first metric for which the rank has data. */
 const MEASURES = [
-  { label: "Device time, per step", device: true, perStep: true },
-  { label: "Device time, all recorded", device: true, perStep: false },
+  { label: "GPU time, per step", device: true, perStep: true },
+  { label: "GPU time, in total", device: true, perStep: false },
   { label: "Host time, per step", device: false, perStep: true },
-  { label: "Host time, all recorded", device: false, perStep: false },
+  { label: "Host time, in total", device: false, perStep: false },
 ];
 
 /**
  * @param {CodeTimes} row
  * @param {Measure} measure
- * @param {string} key As it is for all that was recorded.
+ * @param {string} key The key of the total, without the "step_" prefix.
  * @returns {Figure}
  */
 function figureIn(row, measure, key) {
@@ -34,7 +34,7 @@ function timeIn(row, measure, part = "total") {
 const selectedMeasures = new Map();
 
 /**
- * A card whose body is drawn again for each measure that is picked.
+ * A card with a menu of metrics. The card's body is drawn again whenever another metric is selected.
  * @param {string} title
  * @param {string} caption
  * @param {CodeTimes[]} rows
@@ -43,7 +43,7 @@ const selectedMeasures = new Map();
 function measuredCard(title, caption, rows, buildBody) {
   const measures = MEASURES.filter((measure) => rows.some((row) => timeIn(row, measure)));
   if (measures.length === 0) return null;
-  const picker = element("select", { "aria-label": `Measure of ${title.toLowerCase()}` },
+  const picker = element("select", { "aria-label": `Metric for ${title.toLowerCase()}` },
     ...measures.map((measure) => element("option", {}, measure.label)));
   picker.selectedIndex = Math.max(0, measures.findIndex((each) => each === selectedMeasures.get(title)));
   const body = element("div", {}, buildBody(measures[picker.selectedIndex]));

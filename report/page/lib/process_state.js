@@ -6,7 +6,7 @@ function hasOpenSpans(process) {
 }
 
 /**
- * Helpers such as DataLoader workers always leave by _exit: that is no death.
+ * Helper processes such as DataLoader workers always end with _exit(), which does not count as dying.
  * @param {ProcessRow} process
  */
 function hasDied(process) {
@@ -22,9 +22,9 @@ function mayBeRunning(process) {
 /** @param {ProcessRow} process */
 function processState(process) {
   if (process.running) return "still running";
-  if (process.state === "unknown") return "running on another host when last seen";
+  if (process.state === "unknown") return "still running on another host when its recording was copied";
   if (process.ending === null && process.exit_status) return `exited with status ${process.exit_status}`;
-  return process.ending || (hasOpenSpans(process) ? "exited with spans still open" : "finished");
+  return process.ending || (hasOpenSpans(process) ? "exited inside an operator or range" : "finished");
 }
 
 /** @param {ThreadRow} thread */

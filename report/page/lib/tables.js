@@ -1,7 +1,7 @@
 // Plain tables of text and numbers.
 
 /**
- * Lets a table scroll sideways on a narrow screen.
+ * Wraps a table so that it can scroll sideways on a narrow screen.
  * @param {string} label
  * @param {Node} table
  */

@@ -1,6 +1,6 @@
 // Shows text that comes from the profiled program. Such text may be very long, and may hold any character.
 
-// Control characters, line separators, and the marks that would reorder the text around them.
+// Matches control characters, line separators, and the bidirectional marks that reorder nearby text.
 const UNSEEN_CHARACTER = /([\p{Cc}\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff])/u;
 
 /** @param {string} character */
@@ -12,7 +12,7 @@ function escapeCharacter(character) {
 }
 
 /**
- * Text with its unseen characters spelled out, and styled apart from a real backslash.
+ * Replaces each invisible character with an escape sequence, which is styled to differ from a real backslash.
  * @param {string} text
  * @returns {Child[]}
  */
@@ -22,7 +22,7 @@ function visibleText(text) {
 }
 
 /**
- * A name from the profiled program: clipped if it is long, and whole on hover.
+ * Shows a name from the profiled program. A long name is truncated, and is shown in full on hover.
  * @param {string | null} name
  * @param {number} limit In characters.
  */
@@ -53,11 +53,12 @@ function fileAndLine(file, line) {
 }
 
 /**
- * A sentence that torchprof wrote, with each `backticked` part shown as code.
+ * Shows a sentence that torchprof wrote, with each `backticked` part as code. The sentence may quote a user's
+ * name that holds a backtick, so a backtick inside a word, or with a space on its inner side, stays text.
  * @param {string} text
  */
 function textWithCode(text) {
-  return text.split(/`([^`]+)`/).flatMap((piece, index) =>
+  return text.split(/\B`(?!\s)([^`]*[^`\s])`\B/).flatMap((piece, index) =>
     (index % 2 ? [element("code", {}, ...visibleText(piece))] : visibleText(piece)));
 }
 

@@ -1,11 +1,12 @@
-// What torch.compile cost, apart from what its regions then ran.
+// The time that torch.compile spent compiling, and separately the time spent running the compiled regions.
 
 const COMPILATIONS_SHOWN = 20;
 const REGIONS_SHOWN = 8;
 
 /** @param {CompilationRow} row */
 function compilationLabel(row) {
-  const notes = [row.id, row.step !== null && `step ${formatCount(row.step)}`, row.at_least && "at least"];
+  const notes = [row.id && `compile id ${row.id}`, row.step !== null && `step ${formatCount(row.step)}`,
+    row.at_least && "start not recorded"];
   return element("span", {},
     row.function === null ? muted("(unnamed)") : nameText(row.function),
     row.recompilation === true && element("span", { class: "tag warning" }, "recompiled"),
@@ -14,16 +15,16 @@ function compilationLabel(row) {
 
 /**
  * @param {RankRow} rank
- * @param {CompilationRow[]} rows In order, which is kept.
+ * @param {CompilationRow[]} rows In chronological order, which the card keeps.
  */
 function compilationsCard(rank, rows) {
   const total = rank.compilation_us;
   const longest = [...rows].sort((a, b) => compareFigures(a.dur_us, b.dur_us)).slice(0, COMPILATIONS_SHOWN);
   const repeats = rank.recompilation_count > 0
     ? `, of which ${formatTime(rank.recompilation_us)} went to ` +
-      `${counted(rank.recompilation_count, "recompilation")}. TORCH_LOGS=recompiles makes PyTorch say why`
+      `${counted(rank.recompilation_count, "recompilation")}. Set TORCH_LOGS=recompiles to see their causes`
     : "";
-  const clipped = longest.length < rows.length ? " These are the longest." : "";
+  const clipped = longest.length < rows.length ? " Only the longest compilations are listed." : "";
   return card("Compiling",
     `${counted(rank.compilation_count, "compilation")} took ${formatTime(total)}${repeats}.${clipped}`,
     element("ol", { class: "bars" }, ...rows.filter((row) => longest.includes(row)).map((row) =>
@@ -53,6 +54,6 @@ function compilationsSection(rank) {
   return cardColumn(
     compilations.length > 0 && compilationsCard(rank, compilations),
     regions.length > 0 && card("Compiled regions",
-      "The longest regions, each with its longest kernels, or without a GPU the operators that it calls.",
+      "The regions that took the most time, each with its top kernels, or its top operators if it has none.",
       ...regions.slice(0, REGIONS_SHOWN).map(regionBlock)));
 }

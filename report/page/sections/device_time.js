@@ -1,4 +1,4 @@
-// What one rank's device time went to: operators, kernels, copies and memsets.
+// One rank's GPU time, divided by operator, by kernel, and by kind of copy or memset.
 
 const KERNEL_TABLE_ROWS = 500;
 
@@ -17,7 +17,7 @@ function deviceOperatorBars(rank) {
       time: rank.typical_gpu_steps ? op.step_device_us : op.device_us,
     }))
     .filter((row) => row.time);
-  return rows.length > 0 && card(gpuTitle("Top operators by device time", rank),
+  return rows.length > 0 && card(gpuTitle("Top operators by GPU time", rank),
     "Each kernel, copy and memset counts once, for the innermost operator that launched it.",
     topBars(rows, "other operator"));
 }
@@ -34,12 +34,12 @@ function kernelBars(kernels, rank) {
     }))
     .filter((row) => row.time);
   return rows.length > 0 &&
-    card(gpuTitle("Top kernels", rank), "Point at a name to see it in full.", topBars(rows, "other kernel"));
+    card(gpuTitle("Top kernels", rank), "Hover over a name to see it in full.", topBars(rows, "other kernel"));
 }
 
 /** @param {KernelRow[]} kernels Longest first. */
 function kernelTable(kernels) {
-  return plainTable("Kernels", ["Kernel", "Mostly from", "Count", "Total", "Mean", "Occupancy"],
+  return plainTable("Kernels", ["Kernel", "Mostly launched by", "Count", "Total", "Mean", "Occupancy"],
     kernels.slice(0, KERNEL_TABLE_ROWS).map((kernel) => [
       kernelName(kernel), nameText(kernel.operator, 32), formatCount(kernel.count),
       formatTime(kernel.total_us), formatTime(ratio(kernel.total_us, kernel.count)),
@@ -59,13 +59,13 @@ function deviceTimeSection(rank) {
   const kernels = rowsOfRank(summary.kernels, rank);
   const transfers = rowsOfRank(summary.transfers, rank);
   if (kernels.length + transfers.length === 0) return null;
-  const shown = kernels.length > KERNEL_TABLE_ROWS ? `; the longest ${KERNEL_TABLE_ROWS} are listed` : "";
+  const shown = kernels.length > KERNEL_TABLE_ROWS ? ` (the top ${KERNEL_TABLE_ROWS} are listed)` : "";
   return cardColumn(
     deviceOperatorBars(rank),
     kernelBars(kernels, rank),
     kernels.length > 0 && foldingCard("All kernels",
-      `${counted(kernels.length, "name")}, over all that was recorded${shown}`,
+      `${counted(kernels.length, "distinct kernel")} in the whole recording${shown}`,
       () => kernelTable(kernels)),
     transfers.length > 0 &&
-      card("Copies and memsets", "Over all that was recorded.", transferTable(transfers)));
+      card("Copies and memsets", "Totals for the whole recording.", transferTable(transfers)));
 }

@@ -1,9 +1,9 @@
-// Each GPU of one rank: its headline figures, where its time went in each step, and why it was idle.
+// For each GPU of one rank: its headline numbers, where its time went in each step, and why it was idle.
 
 const DEVICE_STEPS_SHOWN = 120;
 const HOST_NAMES_SHOWN = 3;
 
-/** @type {{look: string, label: string, time: (times: Breakdown) => Figure}[]} They add up to the span. */
+/** @type {{look: string, label: string, time: (times: Breakdown) => Figure}[]} These add up to span_us. */
 const DEVICE_PARTS = [
   { look: "compute", label: "Compute", time: (times) => times.compute_us },
   { look: "communication", label: "Exposed communication", time: (times) => times.exposed_comm_us },
@@ -15,17 +15,18 @@ const DEVICE_PARTS = [
 function deviceTiles(device) {
   const times = device.per_step || device;
   const launches = device.launches;
-  const basis = device.per_step ? "per step" : "in all";
+  const basis = device.per_step ? "per step" : "in total";
   return element("dl", { class: "tiles" },
     tile(`GPU ${device.device} busy`, formatPercent(ratio(times.busy_us, times.span_us)),
       `${formatTime(times.busy_us)} ${basis}`),
-    !!times.comm_us && tile("Exposed comm.", formatPercent(ratio(times.exposed_comm_us, times.span_us)),
-      `${formatTime(times.exposed_comm_us)} of ${formatTime(times.comm_us)}`),
+    !!times.comm_us && tile("Exposed communication",
+      formatPercent(ratio(times.exposed_comm_us, times.span_us)),
+      `${formatTime(times.exposed_comm_us)} ${basis}, of ${formatTime(times.comm_us)} of communication`),
     tile("Launch delay", formatTime(launches && launches.median_delay_us),
-      `median; p90 ${formatTime(launches && launches.p90_delay_us)}`),
+      `median, from launch to start (p90: ${formatTime(launches && launches.p90_delay_us)})`),
     tile("Queue depth", formatCount(launches && launches.median_queue_depth),
-      `median; at most ${formatCount(launches && launches.max_queue_depth)}`),
-    tile("Occupancy", formatPercent(device.occupancy), "estimated mean"));
+      `launches waiting, median (maximum: ${formatCount(launches && launches.max_queue_depth)})`),
+    tile("Occupancy", formatPercent(device.occupancy), "mean, estimated from the launch sizes"));
 }
 
 /** @param {DeviceStep[]} all */
@@ -33,7 +34,7 @@ function deviceStepChart(all) {
   const every = Math.ceil(all.length / DEVICE_STEPS_SHOWN);
   const steps = all.filter((_, position) => position % every === 0);
   const spans = steps.map((step) => step.span_us || 0).sort((a, b) => a - b);
-  // A warm-up step would flatten the rest.
+  // The scale stops at three times the median, so that a slow warm-up step does not flatten the other bars.
   const top = roundUp(Math.min(spans[spans.length - 1], 3 * spans[(spans.length - 1) >> 1]) || 1);
   const columns = steps.map((step) => {
     const lines = DEVICE_PARTS.map((part) => `${part.label}: ${formatTime(part.time(step))}`);
@@ -48,7 +49,7 @@ function deviceStepChart(all) {
   });
   return element("div", {},
     element("div",
-      { class: "chart piles", role: "img", "aria-label": "The device's time in each recorded step" },
+      { class: "chart piles", role: "img", "aria-label": "The GPU's time in each recorded step" },
       chartRule(1, formatTime(top)), chartRule(0.5, formatTime(top / 2)), ...columns),
     element("div", { class: "axis caption" },
       element("span", {}, `step ${formatCount(steps[0].index)}`),
@@ -73,16 +74,18 @@ function idleReasons(times) {
 function deviceCards(device, rank) {
   const times = device.per_step || device;
   const basis = device.per_step
-    ? `The mean of ${counted(rank.typical_gpu_steps, "recorded step")}, each with the work that it launched.`
-    : "From the first work to the last of each window.";
+    ? `Averaged over ${counted(rank.typical_gpu_steps, "recorded step")}. ` +
+      "GPU work counts towards the step that launched it."
+    : "Measured from the first GPU work to the last in each recorded window.";
   const parts = DEVICE_PARTS.map((part) => ({ ...part, time: part.time(times) })).filter((part) => part.time);
   return [
     deviceTiles(device),
     card(gpuTitle(`GPU ${device.device}`, rank),
-      `${device.name ? device.name + ". " : ""}${basis} Exposed time is not hidden behind compute.`,
+      `${device.name ? device.name + ". " : ""}${basis} "Exposed" means not overlapped by compute.`,
       splitBar(parts), device.steps.length > 1 && deviceStepChart(device.steps)),
     times.idle_reasons.length > 0 && card(gpuTitle(`Why GPU ${device.device} was idle`, rank),
-      "By the launch that ended each wait. Under each reason is what the host was in.",
+      "Each idle gap is explained by the launch that ended it. " +
+        "Below each reason are the calls that the host was running meanwhile.",
       idleReasons(times)),
   ];
 }

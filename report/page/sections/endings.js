@@ -1,5 +1,5 @@
-// Where each thread was when its process died, or is while it still runs. This covers every rank,
-// since the one that failed is seldom the one that is picked.
+// Shows the operators and ranges that each thread was inside, for processes that died or are still running.
+// The section covers every rank, because the rank that failed is seldom the selected rank.
 
 const ENDINGS_SHOWN = 4;
 
@@ -9,7 +9,7 @@ const ENDINGS_SHOWN = 4;
  */
 function openSpanStack(label, spans) {
   return element("div", { class: "stack" }, label,
-    element("ol", { "aria-label": "Open spans, outermost first" },
+    element("ol", { "aria-label": "Unfinished operators and ranges, outermost first" },
       ...spans.map((name) => element("li", {}, nameText(name)))));
 }
 
@@ -18,7 +18,7 @@ function endingCallout(process) {
   const busy = process.threads.filter((thread) => thread.open_spans.length > 0);
   const stacks = busy.map((thread) => openSpanStack(threadLabel(thread), thread.open_spans));
   if (busy.length === 0 && hasOpenSpans(process)) {
-    stacks.push(openSpanStack(element("span", { class: "thread" }, "Open spans"), process.open_spans));
+    stacks.push(openSpanStack(element("span", { class: "thread" }, "Unfinished"), process.open_spans));
   }
   const others = process.threads.length - busy.length;
   const was = process.running ? "is" : "was";
@@ -50,7 +50,7 @@ function endingsSection() {
   const rest = notable.slice(ENDINGS_SHOWN);
   if (rest.length > 0) {
     const title = counted(rest.length, "more process", "more processes");
-    shown.append(foldingCard(title, "that died or had work under way", () => column(rest)));
+    shown.append(foldingCard(title, "that died or had not finished", () => column(rest)));
   }
   return shown;
 }

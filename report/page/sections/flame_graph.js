@@ -1,8 +1,8 @@
-// Operator time by stack, with callers above their callees. Widths are percentages and heights are rows, so
-// nothing is measured. Only one box is in the tab order, and the arrow keys move among them.
+// Operator time by call stack, with callers above callees. Widths are percentages and heights are fixed, so
+// the layout is never measured. Only one box is in the tab order, and the arrow keys move among the boxes.
 
 const FLAME_ROW_PIXELS = 22;
-// Of the graph's width. Narrower boxes appear on zooming in.
+// These widths are fractions of the graph's width. Narrower boxes and labels appear after zooming in.
 const NARROWEST_FLAME = 0.002;
 const NARROWEST_FLAME_LABEL = 0.02;
 
@@ -11,7 +11,7 @@ const NARROWEST_FLAME_LABEL = 0.02;
  * @property {string} label
  * @property {string} kind
  * @property {number} time
- * @property {number} start The time of all that is drawn to its left.
+ * @property {number} start The node's left edge, in the same unit as `time`.
  * @property {number} depth
  * @property {FlameNode | null} parent
  * @property {FlameNode[]} children
@@ -26,7 +26,7 @@ function flameLabel(row) {
 /**
  * @param {FlameRow[]} rows
  * @param {Measure} measure
- * @returns {FlameNode[]} Depth first, from a root that stands for them all.
+ * @returns {FlameNode[]} The nodes in depth-first order, starting with an added root that holds every row.
  */
 function flameNodes(rows, measure) {
   /** @type {FlameNode[]} */
@@ -48,7 +48,7 @@ function flameNodes(rows, measure) {
 }
 
 /**
- * The time under the nodes that match, none of it twice.
+ * Adds up the time of the matching nodes. A match inside another match is not counted again.
  * @param {FlameNode[]} nodes
  * @param {(node: FlameNode) => boolean} matches
  */
@@ -70,7 +70,7 @@ function flameGraph(nodes) {
   const search = element("input",
     { type: "search", placeholder: "Search", "aria-label": "Search the flame graph", spellcheck: "false" });
   const found = element("span", { class: "caption", role: "status" });
-  const pointed = element("p", { class: "caption pointed" });
+  const readout = element("p", { class: "caption readout" });
   const reset = button("Zoom out", () => zoomTo(root, true));
   /** @type {Map<FlameNode, HTMLElement>} */
   const boxes = new Map();
@@ -79,8 +79,8 @@ function flameGraph(nodes) {
   const share = (time) => `${formatTime(time)}, ${formatPercent(time / root.time)}`;
 
   /** @param {FlameNode} node */
-  function point(node) {
-    pointed.replaceChildren(nameText(node.label, 100), ` ${share(node.time)}`);
+  function describe(node) {
+    readout.replaceChildren(nameText(node.label, 100), ` ${share(node.time)}`);
   }
 
   function highlight() {
@@ -95,7 +95,7 @@ function flameGraph(nodes) {
   /**
    * @param {FlameNode} node
    * @param {string} key
-   * @returns {FlameNode | null | undefined} null if the key leads nowhere, undefined if it is no arrow.
+   * @returns {FlameNode | null | undefined} null at the graph's edge, undefined if the key is not an arrow.
    */
   function neighbour(node, key) {
     const row = [...boxes.keys()].filter((each) => each.depth === node.depth);
@@ -120,10 +120,10 @@ function flameGraph(nodes) {
     Object.assign(box.style,
       { left: `${100 * left}%`, width: `${100 * width}%`, top: `${FLAME_ROW_PIXELS * node.depth}px` });
     box.addEventListener("click", () => zoomTo(node, true));
-    box.addEventListener("pointerenter", () => point(node));
+    box.addEventListener("pointerenter", () => describe(node));
     box.addEventListener("focus", () => {
       for (const each of boxes.values()) each.tabIndex = each === box ? 0 : -1;
-      point(node);
+      describe(node);
     });
     box.addEventListener("keydown", (event) => {
       if (event.key === "Escape") zoomTo(root, true);
@@ -156,7 +156,7 @@ function flameGraph(nodes) {
     first.tabIndex = 0;
     if (focus) first.focus();
     reset.hidden = zoomed === root;
-    point(zoomed);
+    describe(zoomed);
     highlight();
   }
 
@@ -168,7 +168,7 @@ function flameGraph(nodes) {
   return element("div", {},
     element("div", { class: "controls" }, search, found, reset),
     element("div", { class: "flame-window" }, graph),
-    pointed,
+    readout,
     swatchLegend(kinds.filter(([kind]) => nodes.some((node) => node.kind === kind))
       .map(([kind, label]) => [`flame-${kind}`, label])));
 }
@@ -177,7 +177,7 @@ function flameGraph(nodes) {
 function flameGraphSection(rank) {
   const rows = rowsOfRank(summary.flame_graph, rank);
   return measuredCard("Flame graph",
-    "Operator time by stack, without PyTorch's own frames. " +
-      "Click to zoom, or use the arrows, Enter and Escape.",
+    "Operator time by call stack, without PyTorch's own frames. " +
+      "Click a box to zoom in, or use the arrow keys, Enter and Escape.",
     rows, (measure) => flameGraph(flameNodes(rows, measure)));
 }

@@ -1,4 +1,4 @@
-// One rank's arithmetic: how much it did and how fast, by operator and shape, by range and by module.
+// One rank's FLOPs and FLOP rates, by operator and input shape, by range and by module.
 
 const FLOP_ROWS_AT_FIRST = 8;
 const FLOP_ROWS_ADDED = 50;
@@ -9,14 +9,14 @@ const FLOP_UNITS = ["", "k", "M", "G", "T", "P", "E"].map((prefix, i) => [`${pre
 
 /**
  * @param {Figure} flops
- * @param {number} leftOut How many calls the figure leaves out.
+ * @param {number} leftOut How many calls could not be counted. With any, `flops` is shown as a lower bound.
  */
 function formatFlops(flops, leftOut = 0) {
   return (flops !== null && leftOut > 0 ? "≥ " : "") + formatInUnits(flops, FLOP_UNITS);
 }
 
 /**
- * A table that starts with its first few rows.
+ * A table that shows its first few rows, and a "Show more" button.
  * @template Row
  * @param {string} label
  * @param {Row[]} rows
@@ -67,14 +67,14 @@ function flopTiles(total, rank) {
   const backward = ratio(total.backward_flops, total.flops);
   return element("dl", { class: "tiles" },
     rank.loop && total.step_flops !== null &&
-      tile("Arithmetic per step", formatFlops(total.step_flops, total.left_out_calls_in_steps),
-        `the mean of ${counted(rank.loop.typical_steps, "step")}`),
-    tile("Arithmetic recorded", formatFlops(total.flops, total.left_out_calls),
-      backward === null ? "none of it backward" : `${formatPercent(backward)} backward`),
-    tile("Achieved", formatPerSecond(total.flops_per_s, FLOP_UNITS),
-      total.time === "device" ? "in the counted kernels" : "in the counted operators"),
-    tile("Not counted", formatPercent(ratio(total.uncounted_us, time)),
-      total.time === "device" ? "of the device's time" : "of the operators' time"));
+      tile("FLOPs per step", formatFlops(total.step_flops, total.left_out_calls_in_steps),
+        `averaged over ${counted(rank.loop.typical_steps, "step")}`),
+    tile("FLOPs recorded", formatFlops(total.flops, total.left_out_calls),
+      backward === null ? "none in backward passes" : `${formatPercent(backward)} in backward passes`),
+    tile("Achieved rate", formatPerSecond(total.flops_per_s, FLOP_UNITS),
+      total.time === "device" ? "in kernels with a FLOP count" : "in operators with a FLOP count"),
+    tile("Without a FLOP count", formatPercent(ratio(total.uncounted_us, time)),
+      total.time === "device" ? "of the GPU time" : "of the operators' time"));
 }
 
 /**
@@ -89,33 +89,33 @@ function shapeCards(total, shapes) {
   const timeOf = (row) => (onDevice ? row.device_us : row.host_us);
   /** @type {[string, string, (row: ShapeRow) => Child][]} */
   const columns = [
-    ["Operator and inputs", "The sizes, types and device of its tensors", shapeLabel],
+    ["Operator and inputs", "The sizes, types and device of the operator's input tensors", shapeLabel],
     ["Calls", "Number of calls", (row) => formatCount(row.count)],
-    [onDevice ? "Device" : "Time", "Of all the calls", (row) => formatTime(timeOf(row))],
+    [onDevice ? "GPU time" : "Time", "The total time of all the calls", (row) => formatTime(timeOf(row))],
   ];
   const unlisted = total.counted_shapes > withFlops.length
-    ? ` The costliest ${withFlops.length} of ${formatCount(total.counted_shapes)} shapes.`
+    ? ` The table has the ${withFlops.length} costliest of ${formatCount(total.counted_shapes)} shapes.`
     : "";
   return [
     withFlops.length > 0 && card("FLOPs by operator and shape",
-      `Matrix products, convolutions and attention, over all that was recorded.${unlisted}`,
+      `FLOPs are counted for matrix products, convolutions and attention, in the whole recording.${unlisted}`,
       splitBar([
-        { label: "Counted", time: total.counted_us, look: "inside" },
-        { label: "Not counted", time: total.uncounted_us, look: "outside" },
+        { label: "Time with a FLOP count", time: total.counted_us, look: "inside" },
+        { label: "Time without a FLOP count", time: total.uncounted_us, look: "outside" },
       ]),
       total.left_out_calls > 0 && leftOutNote(total),
       flopTable("FLOPs by operator and shape", withFlops, [...columns,
-        ["FLOPs", "A multiply-add is two", (row) => formatFlops(row.flops)],
-        ["Achieved", "On a GPU, in the time of its kernels",
+        ["FLOPs", "A multiply-add counts as two FLOPs", (row) => formatFlops(row.flops)],
+        ["Rate", "FLOPs divided by time. On a GPU, the time is that of the operator's kernels",
           (row) => formatPerSecond(row.flops_per_s, FLOP_UNITS)],
-        ["Moved", "Inputs read and outputs written", (row) => formatBytes(row.bytes)],
-        ["Bandwidth", "Bytes moved in the same time", (row) => formatPerSecond(row.bytes_per_s, SIZE_UNITS)],
+        ["Bytes", "The size of the inputs read and the outputs written", (row) => formatBytes(row.bytes)],
+        ["Bandwidth", "Bytes divided by time", (row) => formatPerSecond(row.bytes_per_s, SIZE_UNITS)],
       ])),
     others.length > 0 && card("Costliest shapes with no FLOP count",
-      `By ${onDevice ? "device" : "self"} time, over all that was recorded.`,
+      `Sorted by ${onDevice ? "GPU" : "self"} time in the whole recording.`,
       withFlops.length === 0 && total.left_out_calls > 0 && leftOutNote(total),
       flopTable("Shapes with no FLOP count", others, [...columns,
-        ["Share", "Of all the operators' time",
+        ["Share", "The share of all operators' time",
           (row) => formatPercent(ratio(timeOf(row), sum([total.counted_us, total.uncounted_us])))],
       ])),
   ];
@@ -136,14 +136,13 @@ function flopPartsCard(total, rank) {
   const shown = kinds.filter(([, rows]) => rows.length > 0);
   if (shown.length === 0) return null;
   return foldingCard(`FLOPs by ${shown.map(([kind]) => kind.toLowerCase()).join(" and ")}`,
-    "Each with those inside it",
+    "Each row includes everything nested inside it",
     () => element("div", {}, ...shown.map(([kind, rows]) => flopTable(`FLOPs by ${kind}`, rows, [
-      [kind, "Largest first", (row) => row.label()],
-      ["Forward", "Over all that was recorded", (row) => formatFlops(row.forward_flops, row.left_out_calls)],
-      ["Backward", "Over all that was recorded",
-        (row) => formatFlops(row.backward_flops, row.left_out_calls)],
+      [kind, "The row with the most FLOPs is first", (row) => row.label()],
+      ["Forward", "In the whole recording", (row) => formatFlops(row.forward_flops, row.left_out_calls)],
+      ["Backward", "In the whole recording", (row) => formatFlops(row.backward_flops, row.left_out_calls)],
       ["Per step", "Forward and backward", (row) => formatFlops(row.step_flops, row.left_out_calls_in_steps)],
-      ["Share", "Of the FLOPs that were counted", (row) => formatPercent(ratio(row.flops, total.flops))],
+      ["Share", "The share of all counted FLOPs", (row) => formatPercent(ratio(row.flops, total.flops))],
     ]))));
 }
 

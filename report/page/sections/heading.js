@@ -1,4 +1,4 @@
-// What was run, when and where.
+// The page's heading: the command that was profiled, and when and where it ran.
 
 function headingSection() {
   const hosts = [...new Set(summary.ranks.map((rank) => rank.host))];

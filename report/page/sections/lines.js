@@ -1,9 +1,8 @@
-// The user's lines, by the time of the operators that they called. Modules and the flame graph, which are
-// other cuts of the same time, are measured and drawn with what is defined first here.
+// The user's source lines, ranked by the time of the operators that each line called.
 
 const LINE_PAGE_ROWS = 10;
 
-/** @param {Figure} count A mean need not be whole. */
+/** @param {Figure} count May be fractional, since a count per step is a mean. */
 function formatCalls(count) {
   return formatCount(count === null || count >= 100 ? count && Math.round(count) : +count.toPrecision(3));
 }
@@ -66,8 +65,8 @@ function lineList(all, unlisted, measure) {
   const rest = element("div");
   const more = button("Show more", addPage);
 
-  /** @type {(label: Node, drawn: Node | null, figure: Figure) => Node[]} */
-  const cells = (label, drawn, figure) => [label, drawn || element("span", { class: "track" }),
+  /** @type {(label: Node, rowBar: Node | null, figure: Figure) => Node[]} */
+  const cells = (label, rowBar, figure) => [label, rowBar || element("span", { class: "track" }),
     element("span", { class: "figure" }, formatTime(figure)),
     element("span", { class: "figure muted" }, formatPercent(ratio(figure, whole)))];
 
@@ -77,9 +76,9 @@ function lineList(all, unlisted, measure) {
 
   /** @param {LineRow} row */
   function entry(row) {
-    const drawn = passesBar(timeIn(row, measure, "forward"), timeIn(row, measure, "backward"), time(rows[0]));
+    const rowBar = passesBar(timeIn(row, measure, "forward"), timeIn(row, measure, "backward"), time(rows[0]));
     const made = element("details", {},
-      element("summary", { class: "line-row" }, ...cells(lineLabel(row), drawn, time(row))));
+      element("summary", { class: "line-row" }, ...cells(lineLabel(row), rowBar, time(row))));
     made.addEventListener("toggle", () => made.append(lineDetail(row, measure)), { once: true });
     return made;
   }
@@ -93,7 +92,7 @@ function lineList(all, unlisted, measure) {
     rest.replaceChildren(
       ...restRow(counted(sum([hidden.length, ...smaller.map((row) => row.lines)]), "other line"),
         sum([...hidden, ...smaller].map(time))),
-      ...restRow("With no line of yours", sum(unlisted.filter((row) => row.reason === "no_line").map(time))));
+      ...restRow("Not traced to a line of your code", sum(unlisted.filter((row) => row.reason === "no_line").map(time))));
   }
 
   addPage();
@@ -107,8 +106,9 @@ function linesSection(rank) {
   const rows = rowsOfRank(summary.lines, rank);
   const unlisted = rowsOfRank(summary.unlisted_lines, rank);
   const definitions = rows.some((row) => row.at_definition)
-    ? " For a line marked def, the trace knows only the function." : "";
+    ? ' A line marked "def" stands for its whole function, because the trace has no finer detail.' : "";
   return measuredCard("Top lines",
-    `The operators that each of your lines called, with their backward passes.${definitions}`,
+    "The time of the operators that each line of your code called, including their backward passes." +
+      definitions,
     rows, (measure) => lineList(rows, unlisted, measure));
 }

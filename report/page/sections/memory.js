@@ -1,21 +1,21 @@
-// Tensor memory of one rank, device by device: its peak, who held it, and any out-of-memory errors.
+// One rank's tensor memory on each device: the peak, the code that allocated it, and out-of-memory errors.
 
 const MEMORY_HOLDERS_SHOWN = 8;
 const AUTOGRAD_ENGINE_PREFIX = /^autograd::engine::evaluate_function: /;
 
 /**
- * What is known of a source, the most telling first.
+ * Gives the line, the module and the operator that made an allocation, as far as they are known.
  * @param {MemorySource} source
  */
 function memorySourceParts(source) {
   const parts = [];
   if (source.file !== null) {
-    const place = nameText(source.file.replace(/.*\//, "") + (source.line ? `:${source.line}` : ""));
+    const place = nameText(baseName(source.file) + (source.line ? `:${source.line}` : ""));
     place.title = `${source.file}, ${source.at_definition ? "the start of" : "in"} ${source.function}`;
     parts.push(place);
   }
   if (source.module !== null) {
-    // The end of a long path says the most.
+    // A long module path is truncated at its start, because its end is the most specific part.
     const characters = Array.from(source.module);
     const path = nameText(characters.length > 48 ? "…" + characters.slice(-48).join("") : source.module);
     path.title = source.module;
@@ -38,11 +38,12 @@ function memoryWhereabouts(instant) {
   const source = memorySourceParts(instant);
   const ranges = (instant.ranges || []).map((name) => nameText(name, 60));
   const step = instant.step === null ? "" : `, in step ${formatCount(instant.step)}`;
+  const unrecorded = instant.recorded ? "" : ", outside the recorded windows";
   /** @type {[label: string, value: Child[]][]} */
   const facts = [
-    ["When", [`${formatTime(instant.time_us)}${step}${instant.recorded ? "" : ", outside the windows"}`]],
+    ["When", [`${formatTime(instant.time_us)}${step}${unrecorded}`]],
     ["Inside", separated(ranges, " › ")],
-    ["Asked for by", separated(source, " · ")],
+    ["Requested by", separated(source, " · ")],
   ];
   return element("dl", { class: "facts" }, ...facts.map(([label, value]) =>
     value.length > 0 && fact(label, ...value)));
@@ -50,11 +51,11 @@ function memoryWhereabouts(instant) {
 
 /**
  * @param {MemoryHolder[]} holders
- * @param {number} inOthers Bytes.
+ * @param {number} otherBytes The bytes held by the holders that are not listed.
  * @param {MemoryInstant} instant
  * @param {boolean} wholeRun
  */
-function memoryHolderRows(holders, inOthers, instant, wholeRun) {
+function memoryHolderRows(holders, otherBytes, instant, wholeRun) {
   /**
    * @param {Node} label
    * @param {number} bytes
@@ -78,8 +79,8 @@ function memoryHolderRows(holders, inOthers, instant, wholeRun) {
       return row(element("div", {}, first, holder.backward && element("span", { class: "tag" }, "backward"),
         element("div", { class: "caption" }, ...separated([...rest, blocks], " · "))), holder.bytes);
     }),
-    ...remainder("Smaller holders", inOthers),
-    ...remainder(wholeRun ? "Of unknown origin" : "Older than the trace, or of unknown origin",
+    ...remainder("All smaller sources", otherBytes),
+    ...remainder(wholeRun ? "Unknown origin" : "Allocated before the trace began, or of unknown origin",
       instant.unattributed_bytes),
   ];
 }
@@ -94,10 +95,10 @@ function memoryHolders(instant, wholeRun) {
   const draw = () => {
     const holders = view.split ? instant.holders : instant.lines;
     const count = view.all ? holders.length : MEMORY_HOLDERS_SHOWN;
-    const inOthers = holders.slice(count).reduce((total, holder) => total + holder.bytes,
+    const otherBytes = holders.slice(count).reduce((total, holder) => total + holder.bytes,
       view.split ? instant.other_holders_bytes : instant.other_lines_bytes);
-    list.replaceChildren(...memoryHolderRows(holders.slice(0, count), inOthers, instant, wholeRun));
-    split.textContent = view.split ? "Add up by line" : "Split by module and operator";
+    list.replaceChildren(...memoryHolderRows(holders.slice(0, count), otherBytes, instant, wholeRun));
+    split.textContent = view.split ? "Group by line" : "Split by module and operator";
     more.textContent = view.all ? "Show fewer" : "Show more";
     more.hidden = holders.length <= MEMORY_HOLDERS_SHOWN;
   };
@@ -114,7 +115,7 @@ function memoryHolders(instant, wholeRun) {
 }
 
 /**
- * The latest comes first, and open: it is the one that may have ended the job.
+ * The latest error comes first and is not collapsed, because that error may have ended the job.
  * @param {MemoryPeakRow} row
  * @param {string} owner
  */
@@ -140,11 +141,11 @@ function memoryTiles(row) {
   const [first, last] = [row.steps[0], row.steps[row.steps.length - 1]];
   return element("dl", { class: "tiles" },
     tile(`Peak on ${row.device}`, formatBytes(row.peak_bytes),
-      row.whole_run ? "in tensors, over the whole run" : "in tensors, while tracing"),
+      row.whole_run ? "in tensors, over the whole run" : "in tensors, during the trace"),
     row.peak_reserved_bytes !== null &&
       tile("Peak reserved", formatBytes(row.peak_reserved_bytes), "by the caching allocator"),
-    !!last && tile(`Alive after step ${formatCount(last.index)}`, formatBytes(last.end_bytes),
-      first === last ? "" : `${formatBytes(first.end_bytes)} after step ${formatCount(first.index)}`),
+    !!last && tile(`In use after step ${formatCount(last.index)}`, formatBytes(last.end_bytes),
+      first === last ? "" : `was ${formatBytes(first.end_bytes)} after step ${formatCount(first.index)}`),
     row.out_of_memory_count > 0 &&
       tile("Out of memory", formatCount(row.out_of_memory_count), "failed requests", "alarm"));
 }
@@ -153,14 +154,14 @@ function memoryTiles(row) {
 function memoryOverTime(row) {
   const series = row.series;
   if (!series) return null;
-  // A step that is nearly all of the time would be the same chart again.
+  // The step's chart is left out if the step fills most of the run, because the two charts would look alike.
   const step = row.step_series && row.step_series.dur_us < 0.8 * series.dur_us ? row.step_series : null;
   const whole = row.whole_run ? "The whole run" : "The trace";
   return card(`Memory on ${row.device}`, "Bytes in live tensors, on all threads.",
     element("div", { class: "memory-charts" },
       element("div", {}, !!step && element("h3", {}, whole), memoryChart(series, 0, row.peak.time_us)),
       step && element("div", {},
-        element("h3", {}, `Step ${formatCount(row.highest_step)}, the highest recorded`),
+        element("h3", {}, `Step ${formatCount(row.highest_step)}, the recorded step with the highest peak`),
         memoryChart(step, step.start_us, row.peak.time_us))));
 }
 
@@ -179,18 +180,19 @@ function memoryByOperator(row) {
 
 /** @param {MemoryRow} row */
 function memoryCards(row) {
-  const steps = () => plainTable("Memory by step", ["Step", "Peak", "Alive at its end"], row.steps.map(
+  const steps = () => plainTable("Memory by step", ["Step", "Peak", "In use at its end"], row.steps.map(
     (step) => [formatCount(step.index), formatBytes(step.peak_bytes), formatBytes(step.end_bytes)]));
   return [
     memoryTiles(row),
     ...outOfMemoryCards(row, ""),
     memoryOverTime(row),
-    row.peak_bytes > 0 && card(`Alive at the peak on ${row.device}`,
-      "By where it was allocated. The backward pass has its forward operator's line, where that is known.",
+    row.peak_bytes > 0 && card(`Tensors in use at the peak on ${row.device}`,
+      "Grouped by the code that allocated them. Memory that the backward pass allocated is listed under " +
+        "the line of the forward operator, if that line is known.",
       memoryHolders(row.peak, row.whole_run)),
     row.ops.length > 0 &&
-      foldingCard(`Memory by operator on ${row.device}`, "In the windows", () => memoryByOperator(row)),
-    row.steps.length > 1 && foldingCard(`Memory by step on ${row.device}`, "Recorded steps", steps),
+      foldingCard(`Memory by operator on ${row.device}`, "In recorded windows", () => memoryByOperator(row)),
+    row.steps.length > 1 && foldingCard(`Memory by step on ${row.device}`, "For recorded steps", steps),
   ];
 }
 
@@ -205,7 +207,7 @@ function memorySection(rank) {
   const devices = rowsOfRank(summary.memory, rank);
   const helpers = rowsOfRank(summary.helper_memory, rank);
   if (devices.length + helpers.length === 0) return null;
-  // Beside an accelerator's, the CPU's memory is seldom the question.
+  // The CPU's memory starts collapsed if the rank also uses a GPU, whose memory usually matters more.
   const cards = devices.flatMap((row, position) =>
     (position > 0 && row.device === "cpu" && row.out_of_memory_count === 0
       ? [foldingCard("CPU memory", `Peak ${formatBytes(row.peak_bytes)}`,
@@ -214,5 +216,5 @@ function memorySection(rank) {
   return cardColumn(...cards,
     ...helpers.flatMap((row) => outOfMemoryCards(row, ` in process ${row.pid}`)),
     helpers.length > 0 && foldingCard("Memory of helper processes",
-      "The largest. Their peaks need not have come together.", () => helpersMemory(helpers)));
+      "The highest peaks, which may have occurred at different times", () => helpersMemory(helpers)));
 }

@@ -1,7 +1,7 @@
-// The tree of nn.Modules. Consecutive numbered siblings of one type are folded into one row, and so are their
-// like-named descendants, until the reader asks for each of them.
+// The tree of nn.Modules. Consecutively numbered siblings of one type share one row, and so do their
+// descendants of the same name, until the reader asks to see the layers one by one.
 
-// A row starts open if it has this share of all modules' time, while the tree is still short.
+// Rows with at least this share of all modules' time start open, until the table has this many rows.
 const OPEN_MODULE_SHARE = 0.15;
 const OPEN_MODULE_ROWS = 20;
 
@@ -11,15 +11,15 @@ const COUNT_UNITS = ["", "k", "M", "G", "T", "P", "E"].map((prefix, power) => [p
 /** @typedef {{row: ModuleRow, name: string, children: ModuleNode[]}} ModuleNode */
 
 /**
- * One row of the page.
+ * One row of the table, which adds up one or more modules.
  * @typedef {object} ModuleGroup
  * @property {string} label
  * @property {ModuleNode[]} members
  * @property {number} depth
  * @property {boolean} open
- * @property {ModuleGroup[] | null} children Made when first needed.
- * @property {ModuleGroup[]} layers Those that it folds, if it is a run of siblings.
- * @property {boolean} unfolded
+ * @property {ModuleGroup[] | null} children null until moduleChildren() is first called.
+ * @property {ModuleGroup[]} layers If the row adds up numbered siblings, one group for each sibling.
+ * @property {boolean} unfolded Whether the rows below are `layers` instead of `children`.
  */
 
 /** @param {ModuleRow[]} rows */
@@ -51,7 +51,7 @@ function moduleGroup(label, members, depth, layers = []) {
 }
 
 /**
- * An index in a container, or torch.profiler's "Linear_3".
+ * Gives 3 for a module named "3" in a container, or named "Linear_3" by torch.profiler. Otherwise gives NaN.
  * @param {ModuleNode} node
  */
 function layerNumber({ name, row }) {
@@ -60,7 +60,8 @@ function layerNumber({ name, row }) {
 }
 
 /**
- * torch.profiler numbers modules across the whole model, so a layer's parts match only by their order.
+ * Renumbers a layer's children from 1, so that they match the children of other layers. torch.profiler
+ * numbers modules across the whole model, so their own names never match.
  * @param {ModuleNode} node
  */
 function comparableChildren(node) {
@@ -105,7 +106,7 @@ function moduleChildren(parent) {
 
 /**
  * @param {ModuleGroup} group
- * @returns {ModuleGroup[]} It, and the rows that are shown below it.
+ * @returns {ModuleGroup[]} The group, followed by its visible descendants.
  */
 function shownModules(group) {
   const below = !group.open ? [] : group.unfolded ? group.layers : moduleChildren(group);
@@ -126,12 +127,12 @@ function moduleTime(group, measure, part = "total") {
  * @param {Measure} measure
  */
 function openLargestModules(roots, measure) {
-  const least = OPEN_MODULE_SHARE * (sum(roots.map((root) => moduleTime(root, measure))) || 0);
+  const minTime = OPEN_MODULE_SHARE * (sum(roots.map((root) => moduleTime(root, measure))) || 0);
   const shown = [...roots];
   while (shown.length < OPEN_MODULE_ROWS) {
     const [largest] = shown.filter((group) => !group.open)
       .sort((a, b) => compareFigures(moduleTime(a, measure), moduleTime(b, measure)));
-    if (!largest || (moduleTime(largest, measure) || 0) < least) return;
+    if (!largest || (moduleTime(largest, measure) || 0) < minTime) return;
     largest.open = true;
     shown.push(...moduleChildren(largest));
   }
@@ -170,7 +171,7 @@ function moduleLabel(group, onChange) {
   const made = element("td", {}, opener || element("span", { class: "leaf" }, name),
     unfolder || (group.members.length > 1 && element("span", { class: "tag" }, times)),
     !group.label.startsWith(row.type) && element("span", { class: "muted type" }, nameText(row.type, 40)),
-    unlisted ? element("span", { class: "tag" }, `${formatCount(unlisted)} smaller not listed`) : null);
+    !!unlisted && element("span", { class: "tag" }, `${counted(unlisted, "small submodule")} not listed`));
   made.style.paddingLeft = `${14 * Math.min(group.depth, 12)}px`;
   return made;
 }
@@ -216,7 +217,7 @@ function moduleTable(roots, rank, measure) {
   /** @type {Map<ModuleGroup, Element>} */
   const drawn = new Map();
 
-  // Rows that stay are left in place, so that the one just pressed keeps the focus.
+  // Rows that stay visible are not rebuilt, so that the button that was just pressed keeps the focus.
   function draw() {
     const shown = new Set(roots.flatMap(shownModules));
     for (const [group, row] of drawn) {
@@ -251,7 +252,7 @@ function modulesSection(rank) {
   const rows = rowsOfRank(summary.modules, rank);
   const roots = moduleRoots(rows).map((root) => moduleGroup(root.name, [root], 0));
   return measuredCard("Modules",
-    "The operators of each module and of those that it holds. A row with × is the sum of that many.",
+    "The time of each module's operators, including its submodules. A row marked ×N adds up N modules.",
     rows, (measure) => {
       if (!roots.some((root) => root.open)) openLargestModules(roots, measure);
       return moduleTable(roots, rank, measure);

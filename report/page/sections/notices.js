@@ -1,4 +1,4 @@
-// What the reader should know before trusting the figures.
+// Warnings about the recording, which the reader should see before trusting the numbers.
 
 function noticesSection() {
   const notices = summary.notices.slice();
@@ -6,5 +6,5 @@ function noticesSection() {
   if (notices.length === 0) return null;
   return element("section", { class: "card callout warning" },
     element("h2", {}, notices.length === 1 ? "Notice" : "Notices"),
-    element("ul", {}, ...notices.map((notice) => element("li", {}, ...visibleText(notice)))));
+    sentenceList(notices));
 }

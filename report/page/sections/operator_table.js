@@ -1,5 +1,5 @@
-// Every operator and range of one rank. Sorting and filtering work on the data, and only a page of
-// rows is put in the document, so the table stays quick however many names there are.
+// Every operator and range of one rank. Sorting and filtering work on the data, and rows enter the
+// document one page at a time, so the table stays fast however many names there are.
 
 const TABLE_PAGE_ROWS = 100;
 
@@ -37,7 +37,8 @@ const NAME_COLUMN = {
     element("span", {}, nameText(op.name), op.kind === "range" && element("span", { class: "tag" }, "range")),
   compare: (a, b, descending) => NAME_ORDER.compare(a.name, b.name) * (descending ? -1 : 1),
 };
-const SELF_COLUMN = figureColumn("Self", "Time outside any nested span", (op) => op.self_us, formatTime);
+const SELF_COLUMN =
+  figureColumn("Self", "Time excluding nested operators and ranges", (op) => op.self_us, formatTime);
 const OP_COLUMNS = [
   NAME_COLUMN,
   figureColumn("Count", "Number of calls", (op) => op.count, formatCount),
@@ -47,12 +48,12 @@ const OP_COLUMNS = [
 ];
 
 const DEVICE_COLUMNS = [
-  figureColumn("Device", "Device time of the work that it launched itself", (op) => op.device_us, formatTime),
-  figureColumn("Device total", "With the work of the spans inside it",
+  figureColumn("GPU self", "GPU time of the work launched directly", (op) => op.device_us, formatTime),
+  figureColumn("GPU total", "GPU time including nested operators and ranges",
     (op) => op.inclusive_device_us, formatTime),
 ];
 
-// Outlasts a change of rank, so that ranks can be compared row for row.
+// The filter and the sort order stay when another rank is selected, so that ranks can be compared row by row.
 const opTableState = { filter: "", kind: "", sortBy: SELF_COLUMN, descending: true };
 
 /** @param {() => void} onChange */
@@ -137,6 +138,6 @@ function operatorTableSection(rank) {
   const ops = rowsOfRank(summary.ops, rank);
   if (ops.length === 0) return null;
   return foldingCard("All operators and ranges",
-    `${counted(ops.length, "name")}, over the ${formatTime(rank.recorded_us)} that were recorded`,
+    `${counted(ops.length, "distinct name")} in ${formatTime(rank.recorded_us)} of recording`,
     () => opTable(ops));
 }

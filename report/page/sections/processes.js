@@ -1,4 +1,4 @@
-// The processes of one rank, and how each of their threads spent its time.
+// Lists the processes of one rank, and how each of their threads spent its time.
 
 /** @param {ProcessRow} process */
 function processTableGroup(process) {

@@ -1,4 +1,4 @@
-// Chooses the rank that the sections below it describe.
+// The menu that selects which rank the per-rank sections describe.
 
 function rankPickerSection() {
   if (summary.ranks.length < 2) return null;
@@ -8,7 +8,7 @@ function rankPickerSection() {
     picker.append(element("option", {}, `${rank.rank} · ${rank.host || UNKNOWN} · pid ${rank.pid}`));
   }
   picker.addEventListener("change", () => showRank(ranks[picker.selectedIndex]));
-  // Other sections may choose a rank too.
+  // A finding's "Show on the timeline" button can also select a rank.
   rankListeners.push(() => {
     picker.selectedIndex = ranks.findIndex((rank) => rank === shownRank);
   });

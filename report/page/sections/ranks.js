@@ -1,15 +1,15 @@
-// The ranks side by side, their collectives, and their hosts' clocks.
+// Compares the ranks, and lists their collectives and the offsets between their hosts' clocks.
 
 const RANKS_SHOWN = 16;
 
 /** @param {ComparedRank} row */
 function rankParts(row) {
-  const each = (/** @type {Figure} */ time) => ratio(time, row.steps || 1);
+  const perStep = (/** @type {Figure} */ time) => ratio(time, row.steps || 1);
   const own = Math.max(0, (row.dur_us || 0) - (row.waiting_us || 0) - (row.transfer_us || 0));
   return [
-    { label: "Its own work", time: each(own), look: "compute" },
-    { label: "Exposed transfer", time: each(row.transfer_us), look: "communication" },
-    { label: "Waiting for other ranks", time: each(row.waiting_us), look: "outside" },
+    { label: "The rank's own work", time: perStep(own), look: "compute" },
+    { label: "Transferring data", time: perStep(row.transfer_us), look: "communication" },
+    { label: "Waiting for other ranks", time: perStep(row.waiting_us), look: "outside" },
   ];
 }
 
@@ -38,15 +38,16 @@ function comparisonCard() {
   const longest = rows.reduce((most, row) =>
     Math.max(most, row.waiting_us === null ? 0 : sum(rankParts(row).map((part) => part.time)) || 0), 0);
   const all = rows.map((_, position) => position);
-  const latest = [...all].sort((a, b) => compareFigures(rows[a].waiting_us, rows[b].waiting_us, false));
+  const leastWaiting = [...all].sort((a, b) => compareFigures(rows[a].waiting_us, rows[b].waiting_us, false));
   const headings = ["Rank", "Median step", "Waiting", "Transfer", "Arrives last"].slice(0, compared ? 5 : 2);
   const table = (/** @type {number[]} */ positions) => plainTable("Ranks", headings,
     positions.map((position) => comparedRankCells(position, longest).slice(0, headings.length)));
   const clipped = all.length > RANKS_SHOWN;
-  const holder = element("div", {}, table(clipped ? latest.slice(0, RANKS_SHOWN) : all));
+  const holder = element("div", {}, table(clipped ? leastWaiting.slice(0, RANKS_SHOWN) : all));
   if (clipped) {
     holder.append(element("footer", { class: "controls" },
-      element("span", { class: "caption" }, `The ${compared ? "least waiting" : "first"} ${RANKS_SHOWN}.`),
+      element("span", { class: "caption" },
+        `Showing the ${RANKS_SHOWN} ranks that ${compared ? "wait least" : "come first"}.`),
       button(`Show all ${formatCount(all.length)}`, () => {
         const whole = table(all);
         holder.replaceChildren(whole);
@@ -54,13 +55,14 @@ function comparisonCard() {
       })));
   }
   const note = detailed === rows.length ? ""
-    : ` The rest of this page has ${detailed} of the ${formatCount(rows.length)} ranks: the first, and ` +
-      "those that findings are about. summary.json has them all.";
-  if (!compared) return card("Ranks", `No collectives were matched, so waiting is not known.${note}`, holder);
-  const basis = compared.steps ? `Per step, over ${counted(compared.steps, "step")}` : "In all";
+    : ` The other sections cover ${detailed} of the ${formatCount(rows.length)} ranks: the first few, and ` +
+      "the ranks that the findings name. summary.json covers every rank.";
+  const unmatched = "No collectives could be matched across the ranks, so their waiting time is unknown.";
+  if (!compared) return card("Ranks", unmatched + note, holder);
+  const basis = compared.steps ? `per step, averaged over ${counted(compared.steps, "step")}` : "totals";
   return card("Ranks",
-    `${basis}. A rank that waits little is one that the others wait for. ` +
-    `Time hidden behind compute is left out.${note}`,
+    `Times are ${basis}, and exclude communication that overlaps compute. ` +
+    `The rank that waits least is the rank that the others wait for.${note}`,
     holder,
     element("ul", { class: "legend" }, ...rankParts(compared).map((part) =>
       element("li", {}, element("span", { class: `swatch ${part.look}` }), part.label))));
@@ -71,8 +73,8 @@ function collectivesCard() {
   const matched = rows.some((row) => row.mean_waiting_us !== null);
   const grouped = new Set(rows.map((row) => row.group)).size > 1;
   return foldingCard("Collectives",
-    matched ? "Means per call. A transfer lasts as long as the call does on the last rank to arrive."
-      : "Means per call, with any waiting for other ranks.",
+    `Means per call. Transfer ${matched ? "is the call's duration on the last rank to arrive"
+      : "includes any waiting for other ranks"}. Exposed is the part that compute does not overlap.`,
     () => plainTable("Collectives", ["Collective", "Size", "Transfer", "Exposed", "Waiting", "Bandwidth"],
       rows.map((row) => [
         element("span", {}, nameText(row.name),
@@ -88,9 +90,9 @@ function clocksCard() {
   const signed = (/** @type {Figure} */ time) =>
     (time ? (time < 0 ? "\u2212" : "+") + formatTime(Math.abs(time)) : formatTime(time));
   return foldingCard("Clocks",
-    `What the merged trace adds to the times of ${counted(summary.clocks.length, "host")}, so that their ` +
-    "collectives end together.",
-    () => plainTable("Clocks", ["Host", "Ranks", "Offset", "Spread", "Collectives"],
+    `The merged trace shifts the clocks of ${counted(summary.clocks.length, "host")} by these offsets, ` +
+    "so that each collective ends at the same time on every host.",
+    () => plainTable("Clocks", ["Host", "Ranks", "Offset", "Uncertainty", "Collectives compared"],
       summary.clocks.map((row) => [nameText(row.host), formatCount(row.ranks.length), signed(row.offset_us),
         formatTime(row.spread_us), row.collectives ? formatCount(row.collectives) : UNKNOWN])));
 }

@@ -1,5 +1,5 @@
-// The time of every step of the run, and what the chosen one spent it in. Warm-up steps do not set the
-// scale: they can be a thousand times slower than the rest.
+// Charts the duration of every step, and lists the ranges of the selected step. Warm-up steps do not set the
+// chart's scale, because they can be a thousand times slower than the other steps.
 
 const STEP_RANGES_SHOWN = 6;
 
@@ -20,9 +20,10 @@ function stepDetail(step, loop) {
   return [
     element("p", {}, element("strong", {}, `Step ${formatCount(step.index)}: ${formatTime(step.dur_us)}`),
       loop.kinds.length > 1 && element("span", { class: "tag" }, ...visibleText(loop.kinds[step.kind].name)),
-      element("span", { class: "tag" }, step.recorded ? "recorded" : "timed only"),
+      element("span", { class: "tag" }, step.recorded ? "recorded in full" : "only timed"),
       step.warmup && element("span", { class: "tag warning" }, "warm-up"),
-      !!step.gap_us && element("span", { class: "tag" }, `${formatTime(step.gap_us)} after the one before`)),
+      !!step.gap_us &&
+        element("span", { class: "tag" }, `began ${formatTime(step.gap_us)} after the previous step ended`)),
     element("ol", { class: "bars" }, ...ranges.map((range) => {
       const share = ratio(range.total_us, step.dur_us);
       return barRow(nameText(range.name), bar(share), range.total_us, share);
@@ -49,7 +50,7 @@ function stepChart(steps, loop) {
   });
   const chart = element("div",
     { class: "chart", tabindex: "0", role: "group",
-      "aria-label": "Step times. The arrow keys choose a step." },
+      "aria-label": "Step times. Use the arrow keys to select a step." },
     chartRule(1, formatTime(top)), chartRule(0.5, formatTime(top / 2)),
     chartRule((loop.median_us || 0) / top, "", "median"), ...bars);
   const detail = element("div", { class: "step-detail", role: "status" });
@@ -65,7 +66,7 @@ function stepChart(steps, loop) {
   chart.addEventListener("pointerdown", (event) => {
     const box = chart.getBoundingClientRect();
     const index = first + (slots * (event.clientX - box.left)) / box.width - 0.5;
-    // Where bars are thinner than a fingertip, the tallest nearby is the one that was meant.
+    // If the bars are too thin to hit, select the tallest bar within four pixels of the pointer.
     const reach = Math.max(0.5, (4 * slots) / box.width);
     const near = steps.filter((step) => Math.abs(step.index - index) <= reach);
     if (near.length > 0) choose(steps.indexOf(near.sort((a, b) => compareFigures(a.dur_us, b.dur_us))[0]));
@@ -82,21 +83,21 @@ function stepChart(steps, loop) {
 
 /**
  * @param {Loop} loop
- * @param {Figure} extra How much longer a recorded step is than one that was only timed.
+ * @param {Figure} extra How much longer a recorded step is than a step that was only timed.
  */
 function stepLegend(loop, extra) {
-  const alike = loop.kinds.length < 2;
+  const oneKind = loop.kinds.length < 2;
   /** @type {[look: string, label: string, value: string, shown: boolean][]} */
   const entries = [
-    [alike ? "recorded" : "", "Recorded", formatCount(loop.recorded_steps), true],
-    [alike ? "timed" : "", alike ? "Timed only" : "Timed only (pale)",
+    [oneKind ? "recorded" : "", "Recorded in full", formatCount(loop.recorded_steps), true],
+    [oneKind ? "timed" : "", oneKind ? "Only timed" : "Only timed (pale bars)",
       formatCount(loop.steps - loop.recorded_steps), loop.steps > loop.recorded_steps],
     ["warmup", "Warm-up", formatCount(loop.warmup_steps), loop.warmup_steps > 0],
-    ["", "Median", formatTime(loop.median_us), alike],
-    ["", "p90", formatTime(loop.p90_us), alike],
-    ["", "p99", formatTime(loop.p99_us), alike && loop.steps >= 100],
-    ["", "Recorded ones are longer by", formatTime(extra), !!extra],
-    ["", "Between steps, in all", formatTime(loop.between_steps_us), !!loop.between_steps_us],
+    ["", "Median", formatTime(loop.median_us), oneKind],
+    ["", "p90", formatTime(loop.p90_us), oneKind],
+    ["", "p99", formatTime(loop.p99_us), oneKind && loop.steps >= 100],
+    ["", "Recording slows a step by", formatTime(extra), !!extra],
+    ["", "Total time between steps", formatTime(loop.between_steps_us), !!loop.between_steps_us],
   ];
   return element("ul", { class: "legend" }, ...entries.map(([look, label, value, shown]) =>
     shown && element("li", {}, !!look && element("span", { class: `swatch ${look}` }), `${label} `,
@@ -110,7 +111,7 @@ function stepKinds(kinds) {
       element("span", {}, element("span", { class: `swatch ${kindLook(index)}` }), nameText(kind.name)),
       formatCount(kind.steps), formatTime(kind.median_us), formatTime(kind.p90_us)])),
     element("p", { class: "caption" },
-      "The figures per step on this page are those of the first kind, which takes most time."));
+      "The per-step numbers on this page describe the first kind, which takes the most time in total."));
 }
 
 /** @param {RankRow} rank */
@@ -118,14 +119,14 @@ function stepsSection(rank) {
   const steps = rowsOfRank(summary.steps, rank);
   if (!rank.loop || steps.length === 0) return null;
   const { chart, detail } = stepChart(steps, rank.loop);
-  const schedule = summary.schedule ? ` Schedule: ${summary.schedule}.` : "";
+  const schedule = summary.schedule ? ` The recording schedule is ${summary.schedule}.` : "";
   const thinned = steps.length < rank.loop.steps
-    ? " The chart has the slowest and a middling step of each stretch."
+    ? " To fit the chart, each group of consecutive steps is shown by its slowest step and its median step."
     : "";
   const ends = [steps[0], steps[steps.length - 1]];
   return card("Steps", rank.loop.explanation + schedule + thinned, chart,
     element("div", { class: "axis caption" },
-      ...ends.map((step) => element("span", {}, formatCount(step.index)))),
+      ...ends.map((step) => element("span", {}, `step ${formatCount(step.index)}`))),
     stepLegend(rank.loop, rank.profiler_cost && rank.profiler_cost.step_measured_us),
     rank.loop.kinds.length > 1 && stepKinds(rank.loop.kinds), detail);
 }

@@ -1,13 +1,14 @@
-// The headline figures of one rank.
+// The headline numbers of one rank.
 
 /** @param {RankRow} rank */
 function wholeRunTiles(rank) {
   const operators = rowsOfRank(summary.ops, rank).filter((op) => op.kind === "operator");
   return [
-    tile("Recorded", formatTime(rank.recorded_us), counted(rank.spans, "span")),
-    tile("In operators", formatPercent(ratio(rank.operator_us, rank.recorded_us)), "of the main thread"),
+    tile("Time recorded", formatTime(rank.recorded_us), `with ${counted(rank.spans, "span")}`),
+    tile("In operators", formatPercent(ratio(rank.operator_us, rank.recorded_us)),
+      "of the main thread's time"),
     tile("Operator calls", formatCount(sum(operators.map((op) => op.count))),
-      `to ${counted(operators.length, "operator")}`),
+      `to ${counted(operators.length, "distinct operator")}`),
   ];
 }
 
@@ -20,7 +21,7 @@ function stepTiles(loop) {
     tile("Median step", formatTime(loop.median_us), `of ${basis}`),
     tile("Slowest step", formatTime(loop.max_us), `step ${formatCount(loop.slowest_step)}`),
     tile("In operators", formatPercent(ratio(loop.operator_us, sum([loop.operator_us, loop.outside_us]))),
-      "of a step"),
+      "of a step's time"),
     tile("Start-up", formatTime(loop.startup_us), "before step 0"),
   ];
 }
@@ -32,11 +33,11 @@ function costTile({ profiler_cost: cost, loop, recorded_us: recorded, typical_gp
     ? [cost.step_estimated_us, sum([loop.operator_us, loop.outside_us]), "a recorded step"]
     : [cost.estimated_us, recorded, "the recorded time"];
   const share = ratio(time, whole);
-  const basis = `${unit}${gpuSteps === null ? "" : ", without CUPTI's"}`;
-  // Many threads together can use more CPU time than passes.
+  const basis = `${unit}${gpuSteps === null ? "" : ", excluding GPU tracing"}`;
+  // The cost is summed over threads, so it can exceed the elapsed time. A percentage would then mislead.
   return share !== null && share < 1
-    ? tile("Profiler's cost", formatPercent(share), `estimated, of ${basis}`)
-    : tile("Profiler's cost", formatTime(time), `estimated CPU time in ${basis}`);
+    ? tile("Profiler's cost", formatPercent(share), `of ${basis} (estimated)`)
+    : tile("Profiler's cost", formatTime(time), `of CPU time in ${basis} (estimated)`);
 }
 
 /** @param {RankRow} rank */

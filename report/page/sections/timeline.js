@@ -1,8 +1,8 @@
-// The built-in timeline: the choice of a view, search, and the details of what is chosen.
+// The timeline's card: the buttons that select a view, the search box, and the selected slice's details.
 
 /** @type {ReturnType<typeof timelinePlot> | null} */
 let shownPlot = null;
-/** @type {(place: Place, title: string) => void} Of the rank that is shown. */
+/** @type {(place: Place, title: string) => void} Shows a finding on the selected rank's timeline. */
 let showPlace = () => {};
 
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => shownPlot && shownPlot.repaint());
@@ -13,14 +13,14 @@ function viewLabel(view) {
   const name = {
     typical: `Typical: ${step}`,
     slowest: `Slowest recorded: ${step}`,
-    stretch: "A recorded stretch",
-    finding: view.step === null ? "Around a finding" : `A finding: ${step}`,
+    stretch: "Part of the recording",
+    finding: view.step === null ? "Around a finding" : `With a finding: ${step}`,
   }[view.purpose];
   return `${name} · ${formatNanos(view.length)}`;
 }
 
 /**
- * What the view does not show as it was.
+ * Describes what the view shades, fades, merges or leaves out.
  * @param {ViewData} view
  * @param {Slice[]} slices
  */
@@ -28,16 +28,16 @@ function viewLimits(view, slices) {
   const [start, end] = view.extent;
   const unrecorded = end - start - (sum(view.recorded.map(([from, to]) => to - from)) || 0);
   return [
-    end > view.length && `The GPU finished the work launched here ${formatNanos(end - view.length)} later, ` +
-      "in the shaded part, which also holds what came next.",
+    end > view.length && `The GPU needed ${formatNanos(end - view.length)} more to finish the work that was ` +
+      "launched here. That extra time is shaded, and also shows what ran next.",
     slices.some((slice) => launchedElsewhere(slice, view)) && "GPU work launched outside this step is faded.",
     unrecorded > 0.01 * (end - start) &&
       `The host was not recorded for ${formatNanos(unrecorded)} of this view.`,
     view.shortened > 0 && `To keep this page small, ${counted(view.shortened, "span")} of ` +
       `${formatNanos(view.longest_shortened)} or less are merged into grey blocks.`,
-    view.too_deep > 0 && `Left out for their depth: ${counted(view.too_deep, "span")}.`,
-    view.rows_left_out > 0 && `Left out, as the least busy: ${counted(view.rows_left_out, "thread or stream",
-      "threads or streams")}.`,
+    view.too_deep > 0 && `The view leaves out ${counted(view.too_deep, "deeply nested span")}.`,
+    view.rows_left_out > 0 && "The view leaves out the " +
+      `${counted(view.rows_left_out, "least busy thread or stream", "least busy threads or streams")}.`,
   ].filter(Boolean).join(" ");
 }
 
@@ -48,16 +48,16 @@ function sliceFacts(slice) {
   /** @type {(term: string, text: string) => Child} */
   const named = (term, text) => text !== "" && fact(term, nameText(text, 400));
   return element("dl", { class: "facts" },
-    fact("Length", (slice.unfinished ? "at least " : "") + formatNanos(slice.end - slice.start)),
+    fact("Duration", (slice.unfinished ? "at least " : "") + formatNanos(slice.end - slice.start)),
     fact("Start", formatNanos(slice.start)),
-    fact("On",
+    fact("Ran on",
       slice.row.kind === "stream" ? `${slice.row.title}, ${slice.row.subtitle}` : slice.row.title),
-    merged && fact("In spans", formatNanos(merged.total)),
-    merged && named("Longest", slice.name),
+    merged && fact("Time in the spans", formatNanos(merged.total)),
+    merged && named("Longest span", slice.name),
     named("Line", slice.line), named("Module", slice.module),
     launch && named("Operator", launch.owner), named("Shapes", slice.shapes),
     launch && named("Size", launch.size),
-    launch && launched && named("Launch", launch.time <= slice.start
+    launch && launched && named("Launched by", launch.time <= slice.start
       ? `${launch.call}, ${formatNanos(slice.start - launch.time)} earlier` : launch.call),
     launch && launch.fullName !== slice.name && named("Full name", launch.fullName));
 }
@@ -68,7 +68,7 @@ function sliceDetails({ chosen, linked }) {
   /** @type {(label: string, act: (plot: NonNullable<typeof shownPlot>) => void) => Node} */
   const action = (label, act) => button(label, () => {
     if (!shownPlot) return;
-    // The press may replace this button.
+    // The action may remove this button, so the focus moves to the plot first.
     shownPlot.area.focus({ preventScroll: true });
     act(shownPlot);
   }, "small");
@@ -99,10 +99,10 @@ function timelineSearch() {
     const query = input.value.trim();
     found = query ? matchingSlices(shownPlot.slices, query) : [];
     shownPlot.scene.matches = query ? new Set(found) : null;
-    const partly = shownPlot.scene.view.shortened > 0 ? " outside merged spans" : "";
+    const partly = shownPlot.scene.view.shortened > 0 ? " (merged spans are not searched)" : "";
     count.textContent = !query ? ""
       : counted(found.length, "match", "matches") + partly +
-        (found.length > 0 ? ". Enter goes to the next." : "");
+        (found.length > 0 ? ". Press Enter for the next match." : "");
     shownPlot.repaint();
   }
 
@@ -118,8 +118,8 @@ function timelineSearch() {
 function timelineHelp() {
   return element("p", { class: "caption" },
     "Click for details, drag to pan, pinch or Ctrl-scroll to zoom. Keys: ",
-    ...[["← → ↑ ↓", " choose, "], ["W S", " zoom, "], ["A D", " pan, "], ["Enter", " zooms to the span, "],
-      ["0", " shows all."]].flatMap(([key, effect]) => [element("kbd", {}, key), effect]));
+    ...[["← → ↑ ↓", " select, "], ["W S", " zoom, "], ["A D", " pan, "], ["Enter", " zooms to the span, "],
+      ["0", " shows the whole view."]].flatMap(([key, effect]) => [element("kbd", {}, key), effect]));
 }
 
 /** @param {TimelineData} data */
@@ -128,7 +128,7 @@ function timelineCard({ views, texts }) {
   const holder = element("div");
   const details = element("div", { class: "slice-details", role: "status" });
   const notes = element("div", { class: "timeline-notes" });
-  const pointer = element("p", { class: "pointer" });
+  const findingTitle = element("p", { class: "finding-title" });
   const choices = views.map((view, index) => button(viewLabel(view), () => open(index), "small"));
 
   /** @param {number} index */
@@ -139,7 +139,7 @@ function timelineCard({ views, texts }) {
     shownPlot = plot;
     choices.forEach((choice, each) => choice.setAttribute("aria-pressed", String(each === index)));
     holder.replaceChildren(plot.area);
-    pointer.replaceChildren();
+    findingTitle.replaceChildren();
     const kinds = SLICE_KINDS.filter((kind) => plot.slices.some((slice) => slice.kind === kind));
     notes.replaceChildren(swatchLegend(kinds.map((kind) => [`slice-${kind.look}`, kind.label])),
       element("p", { class: "caption limits" }, viewLimits(views[index], plot.slices)), timelineHelp());
@@ -148,23 +148,23 @@ function timelineCard({ views, texts }) {
   }
 
   /** @type {(label: string, name: string, factor: number) => Node} */
-  const zoomer = (label, name, factor) => {
+  const zoomButton = (label, name, factor) => {
     const made = button(label, () => shownPlot && shownPlot.zoom(factor));
     made.setAttribute("aria-label", name);
     return made;
   };
   const made = card("Timeline",
-    "Threads, GPU streams and workers, side by side. The whole trace opens in Perfetto, under Trace.",
+    "Each row is a thread, a GPU stream or a worker process. For the whole trace, see the Trace chapter.",
     element("div", { class: "controls", role: "group", "aria-label": "What the timeline shows" }, ...choices),
     element("div", { class: "controls timeline-tools" }, input,
-      zoomer("−", "Zoom out", 0.5), zoomer("+", "Zoom in", 2),
+      zoomButton("−", "Zoom out", 0.5), zoomButton("+", "Zoom in", 2),
       button("Fit", () => shownPlot && shownPlot.fit())),
-    count, pointer, element("div", {}, holder, details), notes);
+    count, findingTitle, element("div", {}, holder, details), notes);
 
   showPlace = ({ view, sighting }, title) => {
     input.value = "";
     const plot = open(view);
-    pointer.replaceChildren(element("span", {}, ...textWithCode(title)));
+    findingTitle.replaceChildren(element("span", {}, ...textWithCode(title)));
     if (sighting) {
       plot.scene.sighting = sighting.time;
       plot.frameTime(sighting.time, 1.5);

@@ -1,5 +1,5 @@
-// Where one rank's time went. Time outside any operator has a scale of its own: it belongs to the main
-// thread alone, and on a shared scale it would often flatten every operator's bar.
+// One rank's host time, by operator. Time outside any operator is drawn in a separate card, because it is
+// measured on the main thread only, and on a shared scale it would often flatten every operator's bar.
 
 /** @param {{operator_us: Figure, outside_us: Figure}} times */
 function mainThreadSplit(times) {
@@ -11,18 +11,19 @@ function mainThreadSplit(times) {
 
 /** @param {RankRow} rank */
 function topOperatorsSection(rank) {
-  // Per step where that is known, so that start-up stays out of it.
+  // Times are per step if the rank has steps, so that start-up is left out.
   const loop = rank.loop && rank.loop.typical_steps > 0 ? rank.loop : null;
   const operators = rowsOfRank(summary.ops, rank)
     .filter((op) => op.kind === "operator" && !(loop && !op.step_self_us))
     .map((op) => ({ label: () => nameText(op.name), time: loop ? op.step_self_us : op.self_us }));
-  const basis = loop ? ` The mean of ${counted(loop.typical_steps, "recorded step")}.` : "";
+  const basis = loop ? ` Averaged over ${counted(loop.typical_steps, "recorded step")}.` : "";
   return cardColumn(
     card(loop ? "Main thread, per step" : "Main thread",
-      "Time outside any operator goes to the program's own code, I/O and waiting.",
+      "Time outside any operator is spent in the program's own code, in I/O, or waiting.",
       mainThreadSplit(loop || rank)),
-    card(loop ? "Top operators, per step" : "Top operators",
-      `Self time, summed over all threads, and its share of all operators' self time.${basis}`,
+    card(loop ? "Top operators by host time, per step" : "Top operators by host time",
+      "Each operator's self time, which excludes the operators that it calls, summed over all threads. " +
+        `Percentages are of the self time of all operators.${basis}`,
       operators.length > 0
         ? topBars(operators, "other operator")
         : element("p", { class: "empty" }, "No operator was recorded.")));

@@ -1,13 +1,13 @@
-// The ways to the full trace: opened here, downloaded, or linked. An embedded trace may be tens of
-// megabytes, so it is left alone until a button is pressed.
+// Offers the full trace: to open in Perfetto, to download, or as a link. An embedded trace may be tens of
+// megabytes, so it is not decoded until a button is pressed.
 
-// A multiple of 4, so that each piece is whole base64.
+// The size is a multiple of 4, so that each piece is valid base64 by itself.
 const BASE64_PIECE = 1 << 20;
-// Nothing tells a page when the browser has taken hold of a download.
+// No event tells the page that a download has started, so the download's URL is revoked after this delay.
 const DOWNLOAD_GRACE_MS = 60000;
 
 /**
- * The gzipped trace, or null if this file holds less than all of it.
+ * Decodes the gzipped trace. Returns null if report.html was truncated and holds only part of the trace.
  * @param {TraceFile} trace
  */
 async function embeddedTrace(trace) {
@@ -42,14 +42,14 @@ function embeddedTraceCard(trace) {
    * @param {string} message
    * @param {string} look
    */
-  function say(message, look = "") {
+  function showStatus(message, look = "") {
     status.textContent = message;
     status.className = `status ${look}`;
   }
 
   async function read() {
     const buffer = await embeddedTrace(trace).catch(() => null);
-    if (!buffer) say(`The trace in this page is cut short or damaged. Use ${trace.file} instead.`, "warning");
+    if (!buffer) showStatus(`The embedded trace is truncated or damaged. Use ${trace.file}.`, "warning");
     return buffer;
   }
 
@@ -63,26 +63,26 @@ function embeddedTraceCard(trace) {
   }
 
   async function open() {
-    say("Loading Perfetto…");
+    showStatus("Loading Perfetto…");
     const buffer = await read();
     if (!buffer) return;
     removeFrame();
     removeFrame = openPerfetto(viewer, { buffer, title: summary.run || summary.title, fileName }, {
       onAnswer() {
-        say("If Perfetto asks whether to open the trace, answer Yes.");
+        showStatus("If Perfetto asks whether to open the trace, answer Yes.");
         showViewer(true);
         closer.scrollIntoView();
       },
       onSilence() {
-        say("Perfetto has not answered. This browser may be offline, or ui.perfetto.dev may be blocked. " +
-          "Try again, or download the trace and open it elsewhere.", "warning");
+        showStatus("Perfetto has not answered. This browser may be offline, or ui.perfetto.dev may be " +
+          "blocked. Try again, or download the trace and open it elsewhere.", "warning");
       },
     });
   }
 
   function close() {
     removeFrame();
-    say("");
+    showStatus("");
     showViewer(false);
   }
 
@@ -96,38 +96,39 @@ function embeddedTraceCard(trace) {
 
   const downloader = button(`Download trace (${formatBytes(trace.bytes)})`, download);
   return element("div", {},
-    card("Trace", "Every span on a timeline. Perfetto loads from ui.perfetto.dev; the trace stays here.",
+    card("Trace", "The trace has every recorded event. The Perfetto viewer loads from ui.perfetto.dev, " +
+      "but the trace is not uploaded.",
       element("div", { class: "controls" }, opener, closer, downloader), status),
     viewer);
 }
 
 /**
- * The link to a trace that is not in the page, and how to follow it.
+ * Gives the link to a trace that is not embedded in the page, and a sentence on how to use the link.
  * @param {TraceFile} trace
  * @returns {[Node, string]}
  */
 function traceLink(trace) {
-  /** @type {string | null} Only a published page has it. */
+  /** @type {string | null} Where the trace was published: "" if that failed, null if it was not tried. */
   const place = JSON.parse(embeddedText("trace-place-json") || "null");
-  if (place === "") return [nameText(trace.file), "Its upload failed, so it is only in the run's folder."];
+  if (place === "") return [nameText(trace.file), "The upload failed, so the trace is in the run's folder."];
   if (place !== null && !place.startsWith("/")) {
     return [element("a", { href: place, target: "_blank", rel: "noopener" }, nameText(place, 1000)),
-      "Copy this address, and fetch it with your store's tool, such as aws s3 cp or gcloud storage cp."];
+      "Download this address with your object store's tool, such as `aws s3 cp` or `gcloud storage cp`."];
   }
   const path = place || trace.file;
   const href = path.split("/").map(encodeURIComponent).join("/");
   return [element("a", { href, download: baseName(trace.file) }, nameText(path, 1000)),
-    place ? "The link works where this page is opened as a file, on a machine that has that folder." :
-      "The link works while this page is in the run's folder."];
+    place ? "The link works only if this page is opened as a file, on a machine that has the trace's folder." :
+      "The link works only while this page is in the run's folder."];
 }
 
 /** @param {TraceFile} trace */
 function linkedTraceCard(trace) {
   const [link, advice] = traceLink(trace);
   return card("Trace",
-    `At ${formatBytes(trace.bytes)}, the trace is over the limit for embedding (TORCHPROF_MAX_EMBED_MB).`,
+    `The trace is ${formatBytes(trace.bytes)}, too large to embed in this page (see TORCHPROF_MAX_EMBED_MB).`,
     element("p", {}, link),
-    element("p", { class: "status" }, advice, " Open the file at ",
+    element("p", { class: "status" }, ...textWithCode(advice), " Open the file at ",
       element("a", { href: PERFETTO_ORIGIN, target: "_blank", rel: "noopener" }, "ui.perfetto.dev"), "."));
 }
 
@@ -136,6 +137,5 @@ function traceSection() {
   if (trace) return trace.embedded ? embeddedTraceCard(trace) : linkedTraceCard(trace);
   return card("Trace", "No trace was written for this run.",
     element("p", {}, summary.notices.length > 0 && "See the notices above. ",
-      "To try again from the recording, run ", element("code", {}, "torchprof report"),
-      " on the run's folder."));
+      ...textWithCode("To try again from the recording, run `torchprof report` on the run's folder.")));
 }

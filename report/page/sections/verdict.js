@@ -1,5 +1,5 @@
-// What to fix, largest first. With no findings it says that the run is healthy only if there was enough to
-// judge by, and says what was not judged.
+// The findings, largest saving first. A run without findings is called healthy only if enough was recorded
+// to check it, and the section then names the checks that did not apply.
 
 const OPEN_FINDINGS = 3;
 const RANKS_NAMED = 8;
@@ -10,7 +10,7 @@ function rankOfFinding(finding) {
 }
 
 /**
- * Of a typical step, which is what the estimate was measured in.
+ * Gives the saving as a fraction of the mean typical step, since the saving was estimated from those steps.
  * @param {Finding} finding
  */
 function shareOfStep(finding) {
@@ -26,13 +26,14 @@ function findingGain(finding) {
   const recurs = finding.step_recoverable_us !== null;
   const share = shareOfStep(finding);
   return element("span", { class: "gain" },
-    element("span", { class: "caption" }, "Wins back about "),
+    element("span", { class: "caption" }, "Fixing this would save about "),
     element("span", {},
       element("strong", {}, formatTime(recurs ? finding.step_recoverable_us : finding.recoverable_us)),
-      element("span", { class: "caption" }, recurs ? " a step " : " in all")),
+      element("span", { class: "caption" }, recurs ? " per step " : " over the run")),
     share !== null && element("span", { class: "track" }, bar(share)),
     recurs && element("span", { class: "caption" },
-      share !== null && `${formatPercent(share)} of it; `, `${formatTime(finding.recoverable_us)} in all`));
+      share !== null && `${formatPercent(share)} of a step, or `,
+      `${formatTime(finding.recoverable_us)} over the run`));
 }
 
 /** @param {Finding} finding */
@@ -54,7 +55,7 @@ function findingTags(finding) {
 function findingLine(finding) {
   const { file, line } = finding;
   if (file === null) return null;
-  // The text of a line may also be in the excerpt of its neighbour.
+  // Only some lines have a source excerpt, but the excerpt of a nearby line may include the finding's line.
   const [text] = summary.lines.flatMap(({ file: other, source }) =>
     (other === file && source && line !== null && source.lines[line - source.first_line]) || []);
   return element("div", { class: "finding-line" },
@@ -92,27 +93,27 @@ function findingCard(finding, index, place) {
   return made;
 }
 
-/** Why no findings would not mean a healthy run. */
+/** Says why a lack of findings does not show that the run is healthy, or returns null if it does. */
 function reasonForNoVerdict() {
-  if (summary.processes.some(hasDied)) return "A process did not finish: see below.";
+  if (summary.processes.some(hasDied)) return "A process did not finish. The details are below.";
   if (!summary.ops.some((op) => op.kind === "operator") && summary.kernels.length === 0) {
-    return "No operator was recorded, so there is nothing to judge by.";
+    return "No operator was recorded, so the run could not be checked for problems.";
   }
-  const judged = summary.steps.some((step) => step.recorded && !step.warmup);
-  if (summary.ranks.some((rank) => rank.loop) && !judged) {
-    return "No step after warm-up was recorded in full, so there is nothing to judge by.";
+  const hasRecordedStep = summary.steps.some((step) => step.recorded && !step.warmup);
+  if (summary.ranks.some((rank) => rank.loop) && !hasRecordedStep) {
+    return "No step after warm-up was recorded in full, so the run could not be checked for problems.";
   }
   return null;
 }
 
 function healthyCaption() {
-  const unjudged = summary.ranks.filter((rank) => !rank.spans).length;
+  const emptyRanks = summary.ranks.filter((rank) => !rank.spans).length;
   return [
     "None of the checks found a problem in what was recorded.",
     !summary.ranks.some((rank) => rank.loop) &&
-      "No steps were found, so those that need a loop did not apply.",
-    summary.devices.length === 0 && "No GPU work was recorded, so those of the GPU did not apply.",
-    unjudged > 0 && `Nothing was recorded of ${counted(unjudged, "rank")}.`,
+      "No steps were found, so the checks that need steps were skipped.",
+    summary.devices.length === 0 && "No GPU work was recorded, so the GPU checks were skipped.",
+    emptyRanks > 0 && `Nothing was recorded for ${counted(emptyRanks, "rank")}.`,
     !!summary.lost_events && "Some events were lost.",
   ].filter(Boolean).join(" ");
 }
@@ -142,7 +143,8 @@ function verdictSection() {
   const { places } = JSON.parse(embeddedText("places-json"));
   const estimates = findings.filter((finding) => finding.recoverable_us !== null).length;
   const made = card(`${counted(findings.length, "thing")} to fix`,
-    estimates > 1 ? "Largest gain first. Gains are estimates and may overlap, so do not add them up." : "",
+    estimates > 1 ? "The largest saving is first. Savings are estimates and can overlap, so do not add them."
+      : "",
     ...findings.map((finding, index) => findingCard(finding, index, places[index])));
   made.classList.add("verdict");
   return made;

@@ -1,7 +1,7 @@
-// Time on the CPU against time asleep or blocked, for a step and for the ranges that wait longest.
+// Compares time on the CPU with time asleep or blocked, for a step and for the ranges that wait longest.
 
 const WAITING_RANGES_SHOWN = 6;
-/** Less than this share of a range is only the operating system's interruptions. */
+/** A range that waits for less than this share of its time was only interrupted by the operating system. */
 const LEAST_WAITING = 0.05;
 
 /** @param {OpRow} range */
@@ -17,14 +17,17 @@ function waitingSection(rank) {
     .sort((a, b) => compareFigures(a.waiting_us, b.waiting_us))
     .slice(0, WAITING_RANGES_SHOWN);
   if (!loop && ranges.length === 0) return null;
-  const spinning = rank.typical_gpu_steps === null ? "" : " CUDA waits by spinning, which counts as working.";
+  const spinning = rank.typical_gpu_steps === null ? ""
+    : " A thread that waits for the GPU spins on the CPU, so it counts as working.";
   return card("Working or waiting",
-    `A thread waits while it sleeps, is blocked on I/O, a lock or another thread, or has no core.${spinning}`,
+    "A thread counts as waiting while it sleeps, waits for a free core, or is blocked on I/O, a lock or " +
+      `another thread.${spinning}`,
     loop && splitBar([
-      { label: "On the CPU, per step", time: loop.cpu_us, look: "inside" },
+      { label: "Working on the CPU, per step", time: loop.cpu_us, look: "inside" },
       { label: "Waiting", time: loop.waiting_us, look: "outside" },
     ]),
-    ranges.length > 0 && element("p", { class: "caption" }, "Waiting in all, and its share of each range:"),
+    ranges.length > 0 && element("p", { class: "caption" },
+      "The ranges that waited longest in total, and the share of each range that was spent waiting:"),
     ranges.length > 0 && element("ol", { class: "bars" }, ...ranges.map((range) =>
       barRow(nameText(range.name), bar(waitingShare(range), "outside"), range.waiting_us,
         waitingShare(range)))));

@@ -1,11 +1,11 @@
-// Paints the timeline's axis and rows. A canvas takes its width from the layout each time, so one that has
-// none yet is simply painted later.
+// Paints the timeline's axis and rows. Each painting reads the canvas's width from the layout. A canvas in a
+// hidden iframe has no width, so it is skipped, and painted when the iframe is shown.
 
 const LEVEL_HEIGHT = 20;
 const ROW_PADDING = 4;
 const AXIS_HEIGHT = 24;
 const LEAST_TICK_SPACING = 90;
-/** The first to go from a label that does not fit. */
+/** This prefix is dropped from a label that does not fit its slice. */
 const COMMON_PREFIX = /^(aten::|autograd::engine::evaluate_function: )/;
 
 /**
@@ -22,31 +22,31 @@ function startPainting(canvas, height, shown) {
   context.scale(devicePixelRatio, devicePixelRatio);
   const style = getComputedStyle(canvas);
   /** @type {Record<string, string>} */
-  const known = {};
+  const variables = {};
   /** @param {string} name */
-  const variable = (name) => known[name] || (known[name] = style.getPropertyValue(`--${name}`));
+  const variable = (name) => variables[name] || (variables[name] = style.getPropertyValue(`--${name}`));
   context.font = `11.5px ${variable("mono")}`;
   context.textBaseline = "middle";
   /** @param {number} time */
   const xOf = (time) =>
     Math.max(-9, Math.min(width + 9, ((time - shown[0]) / (shown[1] - shown[0])) * width));
-  /** @type {(colour: string, x: number, y: number, across: number, down: number) => void} */
-  const fill = (colour, x, y, across, down) => {
+  /** @type {(colour: string, x: number, y: number, w: number, h: number) => void} */
+  const fill = (colour, x, y, w, h) => {
     context.fillStyle = variable(colour);
-    context.fillRect(x, y, across, down);
+    context.fillRect(x, y, w, h);
   };
   return { context, width, variable, xOf, fill };
 }
 
 /**
- * Round times, with labels exact enough to tell them apart.
+ * Chooses round times for the ticks, and labels them with enough decimals to differ from each other.
  * @param {Stretch} shown
  * @param {number} width
  */
 function axisTicks([start, end], width) {
-  const least = Math.max(1, ((end - start) * LEAST_TICK_SPACING) / width);
-  const power = 10 ** Math.floor(Math.log10(least));
-  const spacing = power * ([1, 2, 5].find((each) => each * power >= least) || 10);
+  const minSpacing = Math.max(1, ((end - start) * LEAST_TICK_SPACING) / width);
+  const power = 10 ** Math.floor(Math.log10(minSpacing));
+  const spacing = power * ([1, 2, 5].find((each) => each * power >= minSpacing) || 10);
   const units = ["ns", "µs", "ms", "s"];
   const unit = Math.max(0, Math.min(3, Math.floor(Math.log10(Math.max(-start, end)) / 3)));
   const decimals = Math.max(0, 3 * unit - Math.floor(Math.log10(spacing)));
@@ -77,7 +77,7 @@ function paintAxis(canvas, scene) {
 }
 
 /**
- * The name of a style variable. A thin slice has no label to keep legible, and needs more contrast.
+ * Gives the name of a CSS variable. A thin slice needs more contrast, and has no label to keep legible.
  * @param {Slice} slice
  * @param {boolean} thin
  * @param {boolean} matched
@@ -105,7 +105,7 @@ function paintRow(canvas, levels, scene) {
   fill("wash", xOf(scene.view.length), 0, width + 9, height);
   if (scene.sighting) {
     const [left, right] = scene.sighting.map(xOf);
-    // A mark on everything in view would tell nothing apart.
+    // A highlight that covers the whole view would single out nothing, so it is not drawn.
     if (left > 0 || right < width) fill("sighting", left, 0, Math.max(2, right - left), height);
   }
   for (const { time } of axisTicks(scene.shown, width)) fill("line", Math.round(xOf(time)), 0, 1, height);
@@ -116,16 +116,16 @@ function paintRow(canvas, levels, scene) {
       if (slice.start > scene.shown[1]) break;
       if (slice.end < scene.shown[0]) continue;
       const left = xOf(slice.start);
-      const across = xOf(slice.end) - left;
+      const pixels = xOf(slice.end) - left;
       const matched = scene.matches !== null && scene.matches.has(slice);
-      // Only a lone slice is widened to be seen: a crowd of them would make an idle row look busy.
-      const least = matched || left - paintedTo > 3 ? 1 : 0.1;
-      paintedTo = left + across;
+      // Only an isolated slice is widened to a pixel. Widening dense slices would make an idle row look busy.
+      const minPixels = matched || left - paintedTo > 3 ? 1 : 0.1;
+      paintedTo = left + pixels;
       const faded = scene.matches ? !matched : launchedElsewhere(slice, scene.view);
       context.globalAlpha = faded ? 0.35 : 1;
-      fill(sliceColour(slice, across < 3, matched), left, topOf(slice),
-        across > 3 ? across - 1 : Math.max(across, least), LEVEL_HEIGHT - 1);
-      const room = Math.floor((Math.min(width, left + across) - Math.max(left, 0) - 8) / letter);
+      fill(sliceColour(slice, pixels < 3, matched), left, topOf(slice),
+        pixels > 3 ? pixels - 1 : Math.max(pixels, minPixels), LEVEL_HEIGHT - 1);
+      const room = Math.floor((Math.min(width, left + pixels) - Math.max(left, 0) - 8) / letter);
       if (room < 3) continue;
       const name = slice.name.length > room ? slice.name.replace(COMMON_PREFIX, "") : slice.name;
       const label = slice.merged ? counted(slice.merged.count, "short span") : name;

@@ -1,6 +1,6 @@
-// The timeline's slices, and the ways to find one.
+// Decodes and searches the timeline's slices. A slice is one drawn box: a span, or several merged spans.
 
-/** In the order of SliceKind, in report/pipeline/timeline.h. */
+/** The order must match SliceKind in report/pipeline/timeline.h. */
 const SLICE_KINDS = [
   { look: "range", label: "Range" },
   { look: "operator", label: "Operator" },
@@ -13,7 +13,7 @@ const SLICE_KINDS = [
 ];
 
 /**
- * @param {number[]} fields
+ * @param {number[]} fields As written by slice_fields() in report/render/timeline_json.h.
  * @param {TimelineRow} row
  * @param {string[]} texts
  * @returns {Slice}
@@ -51,7 +51,7 @@ function readRows(view, texts) {
 }
 
 /**
- * Whether it is GPU work of an earlier or a later step.
+ * Whether the slice is GPU work that was launched before or after the view's step.
  * @param {Slice} slice
  * @param {ViewData} view
  */
@@ -67,7 +67,7 @@ function formatNanos(nanoseconds) {
 
 /**
  * @param {Slice[]} slices
- * @param {(slice: Slice) => number} cost Infinity rules a slice out.
+ * @param {(slice: Slice) => number} cost The slice with the lowest finite cost is returned.
  */
 function bestSlice(slices, cost) {
   let best = null;
@@ -91,7 +91,7 @@ function nearestSlice(slices, time, reach = Infinity) {
 }
 
 /**
- * A kernel's launch call, or a call's kernels.
+ * Finds the call that launched a kernel, or the kernels that a call launched.
  * @param {Slice} slice
  * @param {Slice[]} all
  */
@@ -103,18 +103,18 @@ function linkedSlices(slice, all) {
 }
 
 /**
- * The slice that a finding points at, if it points at just one.
+ * Finds the slice that a finding points at. Returns null if the finding's time is not that of one slice.
  * @param {NonNullable<Place["sighting"]>} sighting
  * @param {Slice[]} all
  */
 function sightedSlice({ pid, tid, time }, all) {
-  const alike = all.filter((slice) => !slice.merged && slice.start === time[0] && slice.end === time[1]);
-  return alike.find((slice) => slice.row.pid === pid && slice.row.tid === tid) ||
-    alike.find((slice) => slice.row.kind === "stream") || null;
+  const sameTime = all.filter((slice) => !slice.merged && slice.start === time[0] && slice.end === time[1]);
+  return sameTime.find((slice) => slice.row.pid === pid && slice.row.tid === tid) ||
+    sameTime.find((slice) => slice.row.kind === "stream") || null;
 }
 
 /**
- * In order of their start.
+ * Finds the slices that match a search, in order of their start time.
  * @param {Slice[]} all
  * @param {string} query
  */

@@ -1,5 +1,5 @@
-// Turns mouse, trackpad and touch into zooming, panning and choosing. A plain wheel and an upward swipe are
-// left to the page, so the timeline never traps its scrolling.
+// Turns mouse, trackpad and touch input into zooming, panning and selecting. A plain wheel turn or a vertical
+// swipe still scrolls the page, so the timeline never traps the reader.
 
 /** A pointer that moves fewer pixels than this is a click. */
 const LEAST_DRAG = 4;
@@ -10,7 +10,7 @@ const LEAST_DRAG = 4;
  *          tap: (event: PointerEvent) => void}} listener
  */
 function followGestures(area, listener) {
-  /** @type {Map<number, number>} Where each pointer that is down was last. */
+  /** @type {Map<number, number>} The latest x position of each pointer that is down, by pointer id. */
   const pointers = new Map();
   let dragged = false;
 
@@ -38,7 +38,7 @@ function followGestures(area, listener) {
 
   area.addEventListener("wheel", (event) => {
     const pixels = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 20;
-    // A trackpad's pinch arrives as a wheel with Ctrl.
+    // Browsers report a trackpad's pinch as a wheel event with Ctrl held.
     if (event.ctrlKey || event.metaKey) {
       listener.zoom(Math.exp(-Math.max(-50, Math.min(50, event.deltaY * pixels)) / 100), event.clientX);
     } else if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY)) {

@@ -1,8 +1,8 @@
-// One view of the timeline: its rows, what is in sight, and what is chosen.
+// The interactive plot of one timeline view: its rows, its visible time range, and the selected slice.
 
 const LEAST_SHOWN_NS = 200;
 const FOLDED_LEVELS = 2;
-/** The rows of workers, and those after this many, start folded. */
+/** Rows after this many start collapsed, and so do the rows of DataLoader workers. */
 const OPEN_ROWS = 6;
 
 /**
@@ -20,7 +20,7 @@ function timelinePlot(view, texts, onChoice) {
   const lanes = rows.map(makeLane);
   const area = element("div", {
     class: "plot", tabindex: "0", role: "application",
-    "aria-label": "Timeline. The arrow keys choose a span, W and S zoom, A and D pan.",
+    "aria-label": "Timeline. The arrow keys select a span, W and S zoom, A and D pan.",
   }, element("div", { class: "lane ruler" }, range, axis), ...lanes.map((lane) => lane.node));
   let frame = 0;
 
@@ -30,7 +30,7 @@ function timelinePlot(view, texts, onChoice) {
    */
   function makeLane(row, index) {
     const foldable = row.levels.length > FOLDED_LEVELS;
-    // Out of the tab order, since the arrow keys open a row as they go down it.
+    // The label is not in the tab order, because the arrow keys expand a row when they move down into it.
     const label = element(foldable ? "button" : "div",
       foldable ? { class: "lane-label opener", tabindex: "-1" } : { class: "lane-label leaf" },
       element("strong", {}, row.title), " ", muted(row.subtitle));
@@ -78,7 +78,7 @@ function timelinePlot(view, texts, onChoice) {
 
   const shownLength = () => scene.shown[1] - scene.shown[0];
   const fit = () => show(view.extent[0], view.extent[1] - view.extent[0]);
-  /** @param {number} fraction Of what is in view. */
+  /** @param {number} fraction The distance, as a fraction of the visible time range. */
   const pan = (fraction) => show(scene.shown[0] + fraction * shownLength(), shownLength());
   /** @param {Stretch} time */
   const frameTime = ([start, end], margin = 0.1) =>
@@ -90,7 +90,7 @@ function timelinePlot(view, texts, onChoice) {
     return scene.shown[0] + ((clientX - box.left) / box.width) * shownLength();
   }
 
-  /** The middle of as much of the chosen slice as is in view, else of the view. */
+  /** Gives the middle of the selected slice's visible part, or else the middle of the visible range. */
   function centre() {
     const { chosen, shown } = scene;
     if (!chosen || chosen.end < shown[0] || chosen.start > shown[1]) return (shown[0] + shown[1]) / 2;
@@ -112,7 +112,7 @@ function timelinePlot(view, texts, onChoice) {
   }
 
   /**
-   * Chooses a slice, and moves no more than it takes to see it.
+   * Selects a slice. Pans, scrolls and expands its row only if the slice is out of view.
    * @param {Slice | null | undefined} slice
    */
   function reveal(slice) {
@@ -127,8 +127,9 @@ function timelinePlot(view, texts, onChoice) {
   }
 
   /**
-   * @param {number} across
-   * @param {number} down
+   * Selects a neighbour of the selected slice.
+   * @param {number} across -1 for left, 1 for right.
+   * @param {number} down -1 for up, 1 for down.
    */
   function move(across, down) {
     const { chosen } = scene;
@@ -178,7 +179,7 @@ function timelinePlot(view, texts, onChoice) {
     const slice = sliceAt(event);
     area.title = slice && !slice.merged ? `${slice.name}\n${formatNanos(slice.end - slice.start)}` : "";
   });
-  // It also reports the first width, whenever the page comes to be shown.
+  // The observer also fires when a hidden page is first shown, which triggers the first painting.
   const observer = new ResizeObserver(repaint);
   observer.observe(axis);
   fit();

@@ -1,4 +1,5 @@
-// The timeline's data, which is in the page alone. Times are nanoseconds from the start of a view's step.
+// The timeline's data, which is in report.html but not in summary.json, and the types that draw it. Times are
+// nanoseconds from the start of a view's step.
 
 type Stretch = [start: number, end: number];
 
@@ -11,10 +12,10 @@ interface ViewData {
   purpose: "typical" | "slowest" | "stretch" | "finding";
   step: number | null;
   length: number;
-  /** With the GPU work that it launched. */
+  /** The view's time range, extended until the GPU work that was launched in it has finished. */
   extent: Stretch;
   recorded: Stretch[];
-  /** How many spans were merged, and a length that none of them exceeds. */
+  /** How many short spans were merged, and an upper bound on the duration of each. */
   shortened: number;
   longest_shortened: number;
   too_deep: number;
@@ -28,18 +29,18 @@ interface RowData {
   tid: number;
   title: string;
   subtitle: string;
-  /** See readSlice. */
+  /** readSlice() in timeline/data.js decodes each array. */
   slices: number[][];
 }
 
-/** Where a finding is, on the timeline of its rank. */
+/** Where a finding is on the timeline of its rank. `view` is an index into TimelineData.views. */
 interface Place {
   view: number;
   sighting: { pid: number; tid: number; time: Stretch } | null;
 }
 
 interface TimelineRow extends RowData {
-  /** For each depth, in order of their start. */
+  /** The slices of each nesting depth, in order of their start time. */
   levels: Slice[][];
 }
 
@@ -50,7 +51,7 @@ interface Slice {
   depth: number;
   kind: { look: string; label: string };
   name: string;
-  /** Empty where unknown, as are a launch's texts. */
+  /** The three strings below, and the strings in `launch`, are empty if they are unknown. */
   shapes: string;
   line: string;
   module: string;
@@ -59,12 +60,12 @@ interface Slice {
   launch: { fullName: string; size: string; owner: string; call: string; tid: number; time: number } | null;
 }
 
-/** What the rows are drawn from. */
+/** Everything that determines how the rows are painted. */
 interface Scene {
   view: ViewData;
   shown: Stretch;
   chosen: Slice | null;
-  /** The other ends of the chosen one's launches. */
+  /** The call that launched the selected slice, or the GPU work that the selected call launched. */
   linked: Slice[];
   matches: Set<Slice> | null;
   sighting: Stretch | null;
