@@ -1,4 +1,4 @@
-// The page's timeline, as report/page/timeline.d.ts describes it. None of this is in summary.json.
+// The page's timeline, as report/page/types/timeline.d.ts describes it. None of this is in summary.json.
 #pragma once
 
 #include "report/io/json.h"
@@ -76,7 +76,7 @@ inline void write_place(Json& json, const Summary& summary, const Finding& findi
   if (!view) return json.value(std::nullopt);
   json.object([&] {
     json.field("view", *view);
-    json.key("sighting");
+    json.key("location");
     if (!finding.location) return json.value(std::nullopt);
     json.object([&] {
       json.field("pid", finding.location->pid);

@@ -1,4 +1,4 @@
-"""Real runs, and a real Chromium with no network to look at them in."""
+"""Fixtures for the browser tests: real runs, and a real Chromium that has no network."""
 
 import shutil
 

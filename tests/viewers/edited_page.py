@@ -1,4 +1,4 @@
-"""A run's page with other data in it, for cases that are hard to record."""
+"""Replaces the data in a run's report.html, for cases that are hard to record."""
 
 import json
 import re

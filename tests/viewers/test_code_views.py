@@ -14,28 +14,28 @@ def synthetic(tmp_path_factory):
     return synthetic_trace.report_on(tmp_path_factory.mktemp("stacks"), synthetic_stacks.training())
 
 
-def test_lines_are_ranked_by_the_measure_that_is_picked(tab, synthetic):
+def test_lines_are_ranked_by_the_selected_metric(tab, synthetic):
     lines = tab.open(synthetic.folder).locator("#lines")
     expect(lines.locator(".line-row")).to_have_text(
-        ["model.py:10 def forward270 µs98.2%", "With no line of yours5.00 µs1.8%"]
+        ["model.py:10 def forward270 µs98.2%", "Not traced to a line of your code5.00 µs1.8%"]
     )
-    lines.get_by_role("combobox").select_option("Host time, all recorded")
+    lines.get_by_role("combobox").select_option("Host time, in total")
     expect(lines.locator("summary")).to_contain_text(["180 µs", "70.0 µs", "30.0 µs"])
     lines.locator("summary").first.press("Enter")
     expect(lines.locator("tbody tr")).to_have_text(["MmBackward0backward6120 µs", "aten::mm660.0 µs"])
 
 
-def test_repeated_layers_are_one_row_until_they_are_unfolded(tab, synthetic):
+def test_repeated_layers_are_one_row_until_they_are_expanded(tab, synthetic):
     modules = tab.open(synthetic.folder).locator("#modules")
     rows = modules.locator("tbody tr")
     expect(rows).to_have_count(2)
     expect(rows.last).to_contain_text("Block_0-2")
     expect(rows.last).to_contain_text("270 µs90.0 µs180 µs270 µs")
-    unfolder = modules.get_by_role("button", name="\N{MULTIPLICATION SIGN}3")
-    unfolder.press("Enter")
+    layers_button = modules.get_by_role("button", name="\N{MULTIPLICATION SIGN}3")
+    layers_button.press("Enter")
     expect(rows).to_have_count(5)
     expect(rows.last).to_contain_text("90.0 µs30.0 µs60.0 µs90.0 µs")
-    expect(unfolder).to_be_focused()
+    expect(layers_button).to_be_focused()
     modules.get_by_role("button", name="Net").click()
     expect(rows).to_have_count(1)
 
@@ -47,7 +47,7 @@ def test_the_flame_graph_zooms_by_keyboard_and_finds_names(tab, synthetic):
     expect(graph.get_by_role("status")).to_have_text("Matches: 270 µs, 98.2%")
     for key in "Tab", "ArrowDown", "ArrowDown", "ArrowDown", "ArrowDown", "ArrowRight", "Enter":
         page.keyboard.press(key)
-    expect(graph.locator(".pointed")).to_contain_text("Block_1 90.0 µs, 32.7%")
+    expect(graph.locator(".readout")).to_contain_text("Block_1 90.0 µs, 32.7%")
     backward = graph.get_by_role("button", name="MmBackward0")
     share = backward.bounding_box()["width"] / graph.locator(".flames").bounding_box()["width"]
     assert share == pytest.approx(2 / 3, abs=0.01)

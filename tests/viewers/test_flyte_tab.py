@@ -1,4 +1,4 @@
-"""The page that a real task leaves, in a frame with the sandbox of Flyte's console."""
+"""The page that a real task writes, in a frame with the sandbox of Flyte's console."""
 
 import pytest
 from flyte_pod import Pod
@@ -22,7 +22,7 @@ def open_console(tab, folder):
     return page
 
 
-def test_the_tab_opens_beside_the_users_and_both_buttons_work(tab, pod):
+def test_the_tab_opens_next_to_the_tasks_own_tabs_and_both_buttons_work(tab, pod):
     tab.serve_perfetto()
     page = open_console(tab, pod.outputs)
     expect(page.locator("nav li")).to_have_text(["Loss", "Plot", "Torch Profile"])

@@ -47,10 +47,10 @@ def test_torch_tb_profiler_gives_the_same_kernel_totals(two_gpus, tmp_path):
         assert [row[2:4] for row in profile.kernel_table["data"]["rows"]] == [[3, 900], [3, 600]]
 
 
-def test_the_page_says_where_the_devices_time_went(tab, two_gpus):
+def test_the_page_says_where_the_gpu_time_went(tab, two_gpus):
     page = tab.open(two_gpus.folder)
     expect(page.locator("#devices .tile").first).to_contain_text("GPU 0 busy45.0%")
-    expect(page.locator("#devices .pile")).to_have_count(3)
+    expect(page.locator("#devices .stacked-bar")).to_have_count(3)
     expect(page.locator("#devices .bars li").first).to_contain_text("Host loading data")
     expect(page.locator("#device-time .bars li").first).to_contain_text("aten::addmm300 µs")
     expect(page.get_by_title(GEMM)).to_have_text("gemm")
@@ -60,7 +60,7 @@ def test_the_page_says_where_the_devices_time_went(tab, two_gpus):
 
 @synthetic_trace.needs_real_traces
 @pytest.mark.parametrize("name", ["b200_llm_cupti28.json.gz", "a100_alexnet_sync.json.gz", "dlrm_8rank"])
-def test_perfetto_takes_real_gpu_work_without_complaint(tab, tmp_path, name):
+def test_perfetto_imports_real_gpu_work_without_errors(tab, tmp_path, name):
     run = synthetic_trace.report(tmp_path, synthetic_trace.REAL_TRACES / name)
     tab.serve_perfetto()
     perfetto = Perfetto(tab.open(run.folder))

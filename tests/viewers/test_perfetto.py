@@ -1,4 +1,4 @@
-"""The report's button hands the trace to the real Perfetto, which takes all of it without complaint."""
+"""The report's button sends the trace to the real Perfetto, which imports all of it without errors."""
 
 from collections import Counter
 
@@ -95,7 +95,7 @@ def test_nothing_is_requested_until_the_button_is_pressed(tab, training):
         page.get_by_role("button", name="Open in Perfetto").click()
 
 
-def test_silence_is_explained_and_the_button_tries_again(tab, odd_names):
+def test_a_timeout_is_explained_and_the_button_tries_again(tab, odd_names):
     tab.page.clock.install()
     page = tab.open(odd_names.folder)
     with page.expect_event("requestfailed"):

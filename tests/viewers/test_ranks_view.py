@@ -17,5 +17,5 @@ def test_a_wide_job_shows_its_straggler_first_and_offers_the_ranks_with_detail(t
     expect(rows).to_have_count(20)
     section.get_by_role("heading", name="Clocks").click()
     expect(section.get_by_role("region", name="Clocks")).to_contain_text("\u22125.00 ms")
-    expect(section).to_contain_text("has 5 of the 20 ranks")
+    expect(section).to_contain_text("cover 5 of the 20 ranks")
     expect(page.locator("#rank option")).to_have_count(5)

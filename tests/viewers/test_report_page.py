@@ -45,16 +45,16 @@ def test_tiles_and_bars_show_the_summary(tab, training, threads, has_steps):
     run = training if has_steps else threads
     page = tab.open(run.folder)
     (rank,) = run.summary["ranks"]
-    figures, time_of = (rank["loop"], "step_self_us") if has_steps else (rank, "self_us")
+    stats, time_of = (rank["loop"], "step_self_us") if has_steps else (rank, "self_us")
     operators = [op for op in run.summary["ops"] if op["kind"] == "operator"]
     top = sorted(operators, key=lambda op: -op[time_of])[:10]
 
     expect(page).to_have_title("Torch Profile")
     expect(page.locator("#heading")).to_contain_text("train_loop.py" if has_steps else "threads.py")
     first_tile = microseconds(page.locator(".tile .value").first.inner_text())
-    assert first_tile == pytest.approx(figures["median_us" if has_steps else "recorded_us"], rel=0.01)
+    assert first_tile == pytest.approx(stats["median_us" if has_steps else "recorded_us"], rel=0.01)
     outside = page.locator(".legend li", has_text="Outside any operator").locator("strong")
-    assert microseconds(outside.inner_text()) == pytest.approx(figures["outside_us"], rel=0.01)
+    assert microseconds(outside.inner_text()) == pytest.approx(stats["outside_us"], rel=0.01)
 
     bars = page.locator("#top-operators .bars")
     assert bars.locator(".name").all_inner_texts() == [op["name"] for op in top]
@@ -76,7 +76,7 @@ def test_the_step_chart_marks_what_was_recorded_and_opens_on_the_slowest(tab, pr
     page.locator(".chart").press("ArrowRight")
     expect(page.locator(".step-detail strong")).to_contain_text("Step 438:")
     page.locator(".chart").click(
-        position={"x": page.locator(".chosen").evaluate("bar => bar.offsetLeft"), "y": 50}
+        position={"x": page.locator(".selected").evaluate("bar => bar.offsetLeft"), "y": 50}
     )
     expect(page.locator(".step-detail strong")).to_contain_text("Step 437:")
 
@@ -128,8 +128,8 @@ def test_the_table_stays_quick_with_50_000_names(tab, threads, tmp_path):
 @pytest.mark.parametrize(
     ("estimate", "text"),
     [
-        (250, "25.0%estimated, of the recorded time"),
-        (3000, "3.00 msestimated CPU time in the recorded time"),
+        (250, "25.0%of the recorded time (estimated)"),
+        (3000, "3.00 msof CPU time in the recorded time (estimated)"),
     ],
 )
 def test_the_profilers_cost_is_shown_as_an_estimate(tab, threads, tmp_path, estimate, text):
@@ -150,7 +150,7 @@ def test_the_compiling_totals_cover_the_rows_that_the_page_leaves_out(tab, threa
     )
 
 
-def test_unknown_figures_are_dashes_and_sort_last(tab, threads, tmp_path):
+def test_unknown_numbers_are_dashes_and_sort_last(tab, threads, tmp_path):
     row = threads.summary["ops"][0] | {"kind": "operator", "count": 2}
     ops = [
         row | {"name": "unknown", "self_us": None, "total_us": None},
@@ -226,7 +226,7 @@ def test_the_page_works_after_loading_in_a_hidden_sandbox(tab, threads, sandbox)
     assert content == threads.traces[0].read_bytes()
 
 
-def test_the_rank_picker_changes_the_figures_and_keeps_the_filter(tab, two_ranks):
+def test_the_rank_picker_changes_the_numbers_and_keeps_the_filter(tab, two_ranks):
     page = tab.open(two_ranks.folder)
     open_table(page)
     page.get_by_label("Filter by name").fill("DistributedDataParallel.forward")
@@ -238,7 +238,7 @@ def test_the_rank_picker_changes_the_figures_and_keeps_the_filter(tab, two_ranks
         assert microseconds(outside) == pytest.approx(rank["loop"]["outside_us"], rel=0.01)
 
 
-def test_a_killed_process_is_shown_first_with_where_it_was(tab, killed):
+def test_a_killed_process_is_shown_first_with_its_unfinished_ranges(tab, killed):
     alarm = tab.open(killed.folder).locator("#endings .alarm")
     expect(alarm).to_be_in_viewport()
     expect(alarm.get_by_role("heading")).to_contain_text("killed by SIGKILL")
@@ -253,7 +253,7 @@ def test_a_running_process_is_not_called_dead(tab, killed, tmp_path):
     expect(page.locator(".alarm")).to_have_count(0)
 
 
-def test_a_helper_that_left_by_exit_is_listed_without_alarm(tab, profile):
+def test_a_helper_that_called_exit_is_listed_without_alarm(tab, profile):
     page = tab.open(profile("process_tree.py").folder)
     expect(page.locator("#endings")).to_be_hidden()
     page.get_by_text("Processes and threads").click()
@@ -280,11 +280,11 @@ def test_a_press_before_the_trace_has_been_read_waits_for_it(tab, training):
     assert started.value.path().read_bytes() == training.traces[0].read_bytes()
 
 
-def test_a_page_that_was_cut_short_says_so(tab, training, tmp_path):
+def test_a_truncated_page_says_that_its_trace_is_truncated(tab, training, tmp_path):
     (tmp_path / "report.html").write_bytes((training.folder / "report.html").read_bytes()[:-500])
     page = tab.open(tmp_path)
     page.get_by_role("button", name="Download").click()
-    expect(page.locator("#trace")).to_contain_text("cut short")
+    expect(page.locator("#trace")).to_contain_text("truncated")
 
 
 def test_a_trace_over_the_limit_is_linked(tab, profile):

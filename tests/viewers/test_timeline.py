@@ -1,4 +1,4 @@
-"""The page's own timeline."""
+"""The timeline that report.html draws."""
 
 import json
 
@@ -43,52 +43,52 @@ def stream(page):
 
 
 def at_time(canvas, microseconds):
-    """On the first level, while all 1300 us of the typical step are in view."""
+    """Returns a click position on the first level, if all 1300 us of the typical step are in view."""
     return {"x": canvas.bounding_box()["width"] * microseconds / 1300, "y": 14}
 
 
-def test_a_step_has_the_kernel_that_it_launched_and_the_kernel_its_origin(tab, run):
+def test_a_step_shows_the_kernel_that_it_launched_and_where_the_kernel_came_from(tab, run):
     page = tab.open(run.folder)
-    expect(page.locator(".in-sight")).to_have_text("1.30 ms in view")
-    expect(page.locator(".limits")).to_contain_text("launched here 300 µs later")
+    expect(page.locator(".visible-range")).to_have_text("1.30 ms in view")
+    expect(page.locator(".limits")).to_contain_text("The GPU needed 300 µs more")
     stream(page).click(position=at_time(stream(page), 1200))
     details = page.locator(".slice-details")
     expect(details.locator(".facts > div")).to_have_text(
         [
-            "Length200 µs",
+            "Duration200 µs",
             "Start1.10 ms",
-            "OnGPU 0, stream 7",
+            "Ran onGPU 0, stream 7",
             "Linemodel.py:20 def forward",
             "ModuleNet",
             "Operatoraten::mm",
             "Shapesfloat[4\u00d78], float[8\u00d72]",
-            "LaunchcudaLaunchKernel, 900 µs earlier",
+            "Launched bycudaLaunchKernel, 900 µs earlier",
             "Full namevoid blas::gemm<float>(float*)",
         ]
     )
     details.get_by_role("button", name="Go to its launch").click()
-    expect(details).to_contain_text("Length100 µsStart200 µsOnMain thread")
+    expect(details).to_contain_text("Duration100 µsStart200 µsRan onMain thread")
     page.get_by_role("button", name="Slowest recorded: step 4").click()
-    expect(page.locator(".in-sight")).to_have_text("1.50 ms in view")
+    expect(page.locator(".visible-range")).to_have_text("1.50 ms in view")
     assert "texts" not in json.dumps(run.summary)
     assert [url for url in tab.requests if not url.startswith("file:")] == []
 
 
-def test_it_searches_moves_and_zooms_by_keyboard(tab, run):
+def test_the_timeline_searches_moves_and_zooms_by_keyboard(tab, run):
     page = tab.open(run.folder)
-    chosen = page.locator(".slice-details strong")
+    selected = page.locator(".slice-details strong")
     page.get_by_label("Search the timeline").fill("ONERROR")
     expect(page.locator(".matches")).to_contain_text("1 match.")
     page.keyboard.press("Enter")
-    expect(chosen).to_have_text(MARKUP)
+    expect(selected).to_have_text(MARKUP)
     page.locator(".plot").press("ArrowLeft")
-    expect(chosen).to_have_text("aten::mm")
+    expect(selected).to_have_text("aten::mm")
     for key, name in ("ArrowDown", "cudaLaunchKernel"), ("ArrowDown", "gemm"):
         page.keyboard.press(key)
-        expect(chosen).to_have_text(name)
+        expect(selected).to_have_text(name)
     for key, length in ("Enter", "240 µs"), ("w", "120 µs"), ("s", "240 µs"), ("0", "1.30 ms"):
         page.keyboard.press(key)
-        expect(page.locator(".in-sight")).to_have_text(f"{length} in view")
+        expect(page.locator(".visible-range")).to_have_text(f"{length} in view")
     expect(page.locator("main img")).to_have_count(0)
 
 
@@ -106,11 +106,11 @@ def test_dragging_pans_and_the_wheel_zooms_only_with_control(tab, run):
     page.keyboard.down("Control")
     page.mouse.wheel(0, -50)
     page.keyboard.up("Control")
-    expect(page.locator(".in-sight")).to_have_text("394 µs in view")
+    expect(page.locator(".visible-range")).to_have_text("394 µs in view")
     before = page.evaluate("scrollY")
     page.mouse.wheel(0, -100)
     page.wait_for_function(f"scrollY < {before}")
-    expect(page.locator(".in-sight")).to_have_text("394 µs in view")
+    expect(page.locator(".visible-range")).to_have_text("394 µs in view")
 
 
 def test_fingers_tap_pinch_and_still_scroll_a_narrow_page(tab, run):
@@ -132,14 +132,14 @@ def test_fingers_tap_pinch_and_still_scroll_a_narrow_page(tab, run):
     page.locator(".slice-details").get_by_role("button", name="Close").click()
     box = stream(page).bounding_box()
     touch([(50, 14), (100, 14)], [(50, 14), (150, 14)], [(50, 14), (250, 14)])
-    expect(page.locator(".in-sight")).to_have_text("325 µs in view")
+    expect(page.locator(".visible-range")).to_have_text("325 µs in view")
     before = page.evaluate("scrollY")
     touch([(50, 14)], [(50, 60)], [(50, 120)])
     page.wait_for_function(f"scrollY < {before}")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
-def test_it_is_painted_once_a_hidden_frame_is_shown(tab, run):
+def test_the_timeline_is_painted_once_a_hidden_frame_is_shown(tab, run):
     report = tab.open_in_hidden_sandbox(run.folder, "allow-scripts")
     expect(stream(report)).to_be_attached()
     tab.page.get_by_role("button", name="Show").click()
@@ -161,13 +161,13 @@ def test_a_crowded_step_is_bounded_and_accounts_for_what_it_merged(tab, tmp_path
     page.keyboard.press("Enter")
     page.locator(".plot").press("ArrowLeft")
     expect(page.locator(".slice-details")).to_contain_text("30,000 short spans")
-    expect(page.locator(".slice-details")).to_contain_text("In spans30.0 msLongestaten::add")
+    expect(page.locator(".slice-details")).to_contain_text("Time in the spans30.0 msLongest spanaten::add")
     assert len(page.locator("#timeline-json-0").text_content()) < 2000
 
 
-def test_without_steps_it_shows_a_stretch_with_every_thread(tab, threads):
+def test_without_steps_the_timeline_shows_part_of_the_recording_with_every_thread(tab, threads):
     page = tab.open(threads.folder)
-    expect(page.get_by_role("button", name="A recorded stretch")).to_be_visible()
+    expect(page.get_by_role("button", name="Part of the recording")).to_be_visible()
     page.get_by_label("Search the timeline").fill("aten::erf")
     expect(page.locator(".matches")).to_contain_text("13 matches")
     (view,) = timeline_data(page)["views"]
@@ -197,4 +197,4 @@ def test_a_finding_opens_the_timeline_of_its_rank(tab, tmp_path):
     page = tab.open(synthetic_trace.report(tmp_path / "out", tmp_path / "in").folder)
     page.locator(".finding", has_text="input-bound").get_by_role("button").click()
     expect(page.locator(".slice-details strong")).to_have_text(fetch)
-    expect(page.locator(".slice-details")).to_contain_text("Length6.00 ms")
+    expect(page.locator(".slice-details")).to_contain_text("Duration6.00 ms")

@@ -27,7 +27,7 @@ def run(tmp_path_factory):
     return synthetic_trace.report_on(tmp_path_factory.mktemp("verdict"), synthetic_trace.training())
 
 
-def test_findings_come_first_with_their_evidence_line_fix_and_gain(tab, run, tmp_path):
+def test_findings_come_first_with_their_evidence_line_fix_and_saving(tab, run, tmp_path):
     once = FINDING | {"step_recoverable_us": None, "recoverable_us": 600, "file": None, "step": 2}
     unknown = once | {"recoverable_us": None, "other_ranks": [3], "rank": 1}
     line = {"rank": 1, "file": "/src/train.py", "source": {"first_line": 7, "lines": ["a", "  x.item()"]}}
@@ -40,9 +40,11 @@ def test_findings_come_first_with_their_evidence_line_fix_and_gain(tab, run, tmp
     expect(first.get_by_role("listitem")).to_have_text(FINDING["evidence"])
     expect(first.locator(".finding-line")).to_have_text("train.py:8 in trainx.item()")
     expect(first.locator(".fix")).to_have_text("Fix Call item less often.")
-    expect(first.locator(".gain")).to_have_text("Wins back about 250 µs a step 25.0% of it; 750 µs in all")
-    expect(second.locator(".gain")).to_have_text("Wins back about 600 µs in all")
-    expect(third.locator(".gain")).to_have_count(0)
+    expect(first.locator(".saving")).to_have_text(
+        "Fixing this would save about 250 µs per step 25.0% of a step, or 750 µs over the run"
+    )
+    expect(second.locator(".saving")).to_have_text("Fixing this would save about 600 µs over the run")
+    expect(third.locator(".saving")).to_have_count(0)
     expect(third.locator(".tag")).to_have_text(["sync-in-loop", "ranks 1, 3", "step 2"])
     expect(fourth.locator(".fix")).to_be_hidden()
     fourth.locator("summary").press("Enter")
@@ -51,7 +53,17 @@ def test_findings_come_first_with_their_evidence_line_fix_and_gain(tab, run, tmp
     assert page.evaluate("document.documentElement.scrollWidth") <= 340
 
 
-def test_a_run_is_called_healthy_only_if_there_was_something_to_judge_by(tab, run, tmp_path):
+def test_backticks_in_findings_and_notices_are_shown_as_code_and_never_as_markup(tab, run, tmp_path):
+    text = f"Call `x.item()` in `{MARKUP}`, but not in a`b`c or after a lone `."
+    finding = FINDING | {"title": text, "evidence": [text], "fix": text}
+    page = tab.open(edited_report(run, tmp_path, places=[], findings=[finding], notices=[text]))
+    for selector in ".finding h3", ".finding li", ".fix", "#notices li":
+        expect(page.locator(f"{selector} code")).to_have_text(["x.item()", MARKUP])
+        expect(page.locator(selector)).to_contain_text("but not in a`b`c or after a lone `.")
+    expect(page.locator("main img")).to_have_count(0)
+
+
+def test_a_run_is_called_healthy_only_if_enough_was_recorded(tab, run, tmp_path):
     timed = [step | {"recorded": False} for step in run.summary["steps"]]
     dead = [run.summary["processes"][0] | {"finished": False, "ending": "killed by SIGKILL"}]
     for changes, verdict in [
@@ -66,16 +78,16 @@ def test_a_run_is_called_healthy_only_if_there_was_something_to_judge_by(tab, ru
 
 
 def test_a_finding_leads_to_its_place_on_the_timeline(tab, run, tmp_path):
-    places = [{"view": 0, "sighting": {"pid": 100, "tid": 100, "time": [420_000, 440_000]}}]
+    places = [{"view": 0, "location": {"pid": 100, "tid": 100, "time": [420_000, 440_000]}}]
     page = tab.open(edited_report(run, tmp_path, places=places, findings=[FINDING]))
     page.get_by_role("button", name="Show on the timeline").press("Enter")
     expect(page.locator(".plot")).to_be_focused()
     expect(page.locator(".slice-details")).to_be_in_viewport()
     expect(page.locator(".slice-details strong")).to_have_text("aten::addmm")
-    expect(page.locator(".in-sight")).to_have_text("80.0 µs in view")
+    expect(page.locator(".visible-range")).to_have_text("80.0 µs in view")
 
 
-def test_the_bar_leads_to_the_chapters_that_have_content_in_a_strict_sandbox(tab, run):
+def test_the_navigation_bar_leads_to_the_chapters_that_have_content_in_a_strict_sandbox(tab, run):
     report = tab.open_in_hidden_sandbox(run.folder, "allow-scripts")
     tab.page.get_by_role("button", name="Show").click()
     entries = report.get_by_role("navigation").get_by_role("button")

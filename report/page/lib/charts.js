@@ -3,58 +3,58 @@
 const TOP_BARS = 10;
 
 /**
- * @param {Figure} fraction The bar's share of its container's width.
- * @param {string} look
+ * @param {Stat} fraction The bar's share of its container's width.
+ * @param {string} className
  */
-function bar(fraction, look = "") {
-  const made = element("span", { class: `bar ${look}` });
-  made.style.width = `${100 * Math.min(1, fraction || 0)}%`;
-  made.hidden = !fraction;
-  return made;
+function bar(fraction, className = "") {
+  const node = element("span", { class: `bar ${className}` });
+  node.style.width = `${100 * Math.min(1, fraction || 0)}%`;
+  node.hidden = !fraction;
+  return node;
 }
 
 /**
  * One row of an <ol class="bars">.
  * @param {Node} label
  * @param {Child} rowBar
- * @param {Figure} time
- * @param {Figure} share
+ * @param {Stat} time
+ * @param {Stat} share
  */
 function barRow(label, rowBar, time, share) {
   return element("li", {}, label,
     element("span", { class: "track" }, rowBar),
-    element("span", { class: "figure" }, formatTime(time)),
-    element("span", { class: "figure muted" }, formatPercent(share)));
+    element("span", { class: "stat" }, formatTime(time)),
+    element("span", { class: "stat muted" }, formatPercent(share)));
 }
 
-/** @param {[look: string, label: string][]} entries */
+/** @param {[className: string, label: string][]} entries */
 function swatchLegend(entries) {
-  return element("ul", { class: "legend" }, ...entries.map(([look, label]) =>
-    element("li", {}, element("span", { class: `swatch ${look}` }), label)));
+  return element("ul", { class: "legend" }, ...entries.map(([className, label]) =>
+    element("li", {}, element("span", { class: `swatch ${className}` }), label)));
 }
 
 /**
  * Draws one stacked bar, with a legend.
- * @param {{label: string, time: Figure, look: string}[]} parts
+ * @param {{label: string, time: Stat, className: string}[]} parts
  */
 function splitBar(parts) {
   const whole = sum(parts.map((part) => part.time));
   return element("div", { class: "split" },
     element("div", { class: "track" },
-      ...parts.map((part) => bar(ratio(part.time, whole), part.look))),
+      ...parts.map((part) => bar(ratio(part.time, whole), part.className))),
     element("ul", { class: "legend" }, ...parts.map((part) =>
-      element("li", {}, element("span", { class: `swatch ${part.look}` }), `${part.label} `,
+      element("li", {}, element("span", { class: `swatch ${part.className}` }), `${part.label} `,
         element("strong", {}, formatTime(part.time)), " ",
         muted(formatPercent(ratio(part.time, whole)))))));
 }
 
 /**
  * Draws a bar for each of the rows with the most time, and one more row for the sum of the others.
- * @param {{label: () => Node, time: Figure}[]} rows Sorted in place.
+ * @param {{label: () => Node, time: Stat}[]} rows Sorted in place.
  * @param {string} other The singular noun for the summed rows, such as "other kernel".
  */
 function topBars(rows, other) {
-  rows.sort((a, b) => compareFigures(a.time, b.time));
+  rows.sort((a, b) => compareStats(a.time, b.time));
   const total = sum(rows.map((row) => row.time));
   const rest = rows.slice(TOP_BARS);
   const restTime = sum(rest.map((row) => row.time));
@@ -77,10 +77,10 @@ function roundUp(value) {
 /**
  * @param {number} fraction The line's height, as a fraction of the chart's height.
  * @param {string} label
- * @param {string} look
+ * @param {string} className
  */
-function chartRule(fraction, label, look = "") {
-  const made = element("div", { class: `rule ${look}` }, element("span", { class: "caption" }, label));
-  made.style.bottom = `${100 * fraction}%`;
-  return made;
+function gridLine(fraction, label, className = "") {
+  const node = element("div", { class: `grid-line ${className}` }, element("span", { class: "caption" }, label));
+  node.style.bottom = `${100 * fraction}%`;
+  return node;
 }

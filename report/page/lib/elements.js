@@ -11,23 +11,23 @@
  * @returns {HTMLElementTagNameMap[Tag]}
  */
 function element(tag, attributes = {}, ...children) {
-  const made = document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  const node = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
   for (const child of children) {
-    if (child) made.append(child);
+    if (child) node.append(child);
   }
-  return made;
+  return node;
 }
 
 /**
  * @param {string} label
  * @param {() => void} onPress
- * @param {string} look
+ * @param {string} className
  */
-function button(label, onPress, look = "") {
-  const made = element("button", { type: "button", class: `button ${look}` }, label);
-  made.addEventListener("click", onPress);
-  return made;
+function button(label, onPress, className = "") {
+  const node = element("button", { type: "button", class: `button ${className}` }, label);
+  node.addEventListener("click", onPress);
+  return node;
 }
 
 /**
@@ -50,18 +50,18 @@ const isCardOpen = new Map();
  * @param {string} caption
  * @param {() => Node} buildBody
  */
-function foldingCard(title, caption, buildBody, startsOpen = false) {
+function collapsibleCard(title, caption, buildBody, startsOpen = false) {
   const heading = element("summary", {},
     element("h2", {}, title), element("span", { class: "caption" }, caption));
-  const made = element("details", { class: "card folding" }, heading);
+  const node = element("details", { class: "card collapsible" }, heading);
   const onToggle = () => {
-    isCardOpen.set(title, made.open);
-    if (made.open && made.lastChild === heading) made.append(buildBody());
+    isCardOpen.set(title, node.open);
+    if (node.open && node.lastChild === heading) node.append(buildBody());
   };
-  made.open = isCardOpen.get(title) || startsOpen;
-  made.addEventListener("toggle", onToggle);
+  node.open = isCardOpen.get(title) || startsOpen;
+  node.addEventListener("toggle", onToggle);
   onToggle();
-  return made;
+  return node;
 }
 
 /**
@@ -88,10 +88,10 @@ function cardColumn(...cards) {
  * @param {string} label
  * @param {string} value
  * @param {string} detail
- * @param {string} look
+ * @param {string} className
  */
-function tile(label, value, detail, look = "") {
-  return element("div", { class: `tile ${look}` },
+function tile(label, value, detail, className = "") {
+  return element("div", { class: `tile ${className}` },
     element("dt", {}, label),
     element("dd", { class: "value" }, value),
     element("dd", { class: "caption" }, detail));

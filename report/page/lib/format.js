@@ -12,7 +12,7 @@ const SIZE_UNITS = [["B", 1], ["kB", 1e3], ["MB", 1e6], ["GB", 1e9], ["TB", 1e12
 
 /**
  * Gives three significant digits, in the smallest unit in which the value is below 1000.
- * @param {Figure} value
+ * @param {Stat} value
  * @param {Units} units
  */
 function formatInUnits(value, units) {
@@ -24,32 +24,32 @@ function formatInUnits(value, units) {
   return `${scaled.toFixed(whole ? 0 : scaled >= 9.995 ? 1 : 2)} ${unit}`;
 }
 
-/** @param {Figure} microseconds */
+/** @param {Stat} microseconds */
 function formatTime(microseconds) {
   return formatInUnits(microseconds, TIME_UNITS);
 }
 
-/** @param {Figure} bytes */
+/** @param {Stat} bytes */
 function formatBytes(bytes) {
   return formatInUnits(bytes, SIZE_UNITS);
 }
 
 /**
- * @param {Figure} rate
+ * @param {Stat} rate
  * @param {Units} units
  */
 function formatPerSecond(rate, units) {
   return rate === null ? UNKNOWN : `${formatInUnits(rate, units)}/s`;
 }
 
-/** @param {Figure} count */
+/** @param {Stat} count */
 function formatCount(count) {
   return count === null ? UNKNOWN : WHOLE_NUMBER.format(count);
 }
 
 /**
  * Never rounds a small fraction down to 0%, or a large fraction up to 100%.
- * @param {Figure} fraction
+ * @param {Stat} fraction
  */
 function formatPercent(fraction) {
   if (fraction === null) return UNKNOWN;
@@ -59,7 +59,7 @@ function formatPercent(fraction) {
 }
 
 /**
- * @param {Figure} count
+ * @param {Stat} count
  * @param {string} one
  * @param {string} many
  */
@@ -68,28 +68,28 @@ function counted(count, one, many = one + "s") {
 }
 
 /**
- * @param {Figure} part
- * @param {Figure} whole
- * @returns {Figure}
+ * @param {Stat} part
+ * @param {Stat} whole
+ * @returns {Stat}
  */
 function ratio(part, whole) {
   return part === null || !whole ? null : part / whole;
 }
 
 /**
- * @param {Figure[]} figures
- * @returns {Figure}
+ * @param {Stat[]} stats
+ * @returns {Stat}
  */
-function sum(figures) {
-  return figures.reduce((total, each) => (total === null || each === null ? null : total + each), 0);
+function sum(stats) {
+  return stats.reduce((total, each) => (total === null || each === null ? null : total + each), 0);
 }
 
 /**
  * A comparison for sort() that puts unknown values last, in both directions.
- * @param {Figure} a
- * @param {Figure} b
+ * @param {Stat} a
+ * @param {Stat} b
  */
-function compareFigures(a, b, descending = true) {
+function compareStats(a, b, descending = true) {
   if (a === null || b === null) return Number(a === null) - Number(b === null);
   return descending ? b - a : a - b;
 }

@@ -2,16 +2,16 @@
 
 /**
  * Draws a filled area with a CSS clip path, so that the layout is never measured.
- * @param {Figure[]} levels
+ * @param {Stat[]} levels
  * @param {number} top
- * @param {string} look
+ * @param {string} className
  */
-function memoryArea(levels, top, look) {
+function memoryArea(levels, top, className) {
   const corners = levels.flatMap((level, slice) => [slice, slice + 1].map((edge) =>
     `${(100 * edge / levels.length).toFixed(2)}% ${(100 - 100 * (level || 0) / top).toFixed(2)}%`));
-  const made = element("div", { class: `memory-area ${look}` });
-  made.style.clipPath = `polygon(0 100%, ${corners.join(", ")}, 100% 100%)`;
-  return made;
+  const node = element("div", { class: `memory-area ${className}` });
+  node.style.clipPath = `polygon(0 100%, ${corners.join(", ")}, 100% 100%)`;
+  return node;
 }
 
 /**
@@ -30,46 +30,46 @@ function memoryChart(series, origin, peakTime) {
     { class: "chart", tabindex: "0", role: "group",
       "aria-label": "Memory over time. Use the arrow keys to select a time." },
     reserved && memoryArea(reserved, top, "reserved"), memoryArea(allocated, top, "allocated"),
-    chartRule(1, formatBytes(top)), chartRule(0.5, formatBytes(top / 2)), cursor);
-  const reading = element("ul", { class: "legend", role: "status" });
+    gridLine(1, formatBytes(top)), gridLine(0.5, formatBytes(top / 2)), cursor);
+  const readout = element("ul", { class: "legend", role: "status" });
   /**
-   * @param {string} look
+   * @param {string} className
    * @param {string} label
    * @param {string} value
    */
-  const entry = (look, label, value) => element("li", {},
-    !!look && element("span", { class: `swatch ${look}` }), `${label} `, element("strong", {}, value));
+  const entry = (className, label, value) => element("li", {},
+    !!className && element("span", { class: `swatch ${className}` }), `${label} `, element("strong", {}, value));
 
   const wanted = (allocated.length * (peakTime - series.start_us)) / (series.dur_us || 1);
   const [peak = 0] = [...allocated.keys()].filter((slice) => allocated[slice] === highest)
     .sort((a, b) => Math.abs(a - wanted) - Math.abs(b - wanted));
-  let chosen = 0;
+  let selected = 0;
   /** @param {number} slice */
-  const choose = (slice) => {
-    chosen = Math.max(0, Math.min(allocated.length - 1, slice));
-    cursor.style.left = `${(100 * (chosen + 0.5)) / allocated.length}%`;
-    cursor.style.setProperty("--level", `${(100 * (allocated[chosen] || 0)) / top}%`);
-    reading.replaceChildren(entry("", "At", timeOf(chosen)),
-      entry("allocated", "In tensors", formatBytes(allocated[chosen])),
-      ...(reserved ? [entry("reserved", "Reserved", formatBytes(reserved[chosen]))] : []));
+  const select = (slice) => {
+    selected = Math.max(0, Math.min(allocated.length - 1, slice));
+    cursor.style.left = `${(100 * (selected + 0.5)) / allocated.length}%`;
+    cursor.style.setProperty("--level", `${(100 * (allocated[selected] || 0)) / top}%`);
+    readout.replaceChildren(entry("", "At", timeOf(selected)),
+      entry("allocated", "In tensors", formatBytes(allocated[selected])),
+      ...(reserved ? [entry("reserved", "Reserved", formatBytes(reserved[selected]))] : []));
   };
   /** @param {PointerEvent} event */
   const followPointer = (event) => {
     const box = chart.getBoundingClientRect();
-    choose(Math.floor((allocated.length * (event.clientX - box.left)) / box.width));
+    select(Math.floor((allocated.length * (event.clientX - box.left)) / box.width));
   };
   chart.addEventListener("pointerdown", followPointer);
   chart.addEventListener("pointermove", followPointer);
-  chart.addEventListener("mouseleave", () => choose(peak));
+  chart.addEventListener("mouseleave", () => select(peak));
   chart.addEventListener("keydown", (event) => {
     const all = allocated.length;
     const move = { ArrowLeft: -1, ArrowRight: 1, PageUp: -20, PageDown: 20, Home: -all, End: all }[event.key];
     if (move === undefined) return;
     event.preventDefault();
-    choose(chosen + move);
+    select(selected + move);
   });
-  choose(peak);
+  select(peak);
   const ends = [0, allocated.length].map((edge) => element("span", {}, timeOf(edge)));
   return element("div", { class: "memory-chart" },
-    chart, element("div", { class: "axis caption" }, ...ends), reading);
+    chart, element("div", { class: "axis caption" }, ...ends), readout);
 }

@@ -12,8 +12,8 @@ let shownRank = summary.ranks[0];
 
 /** @param {string} id */
 function embeddedText(id) {
-  const holder = document.getElementById(id);
-  return (holder && holder.textContent) || "";
+  const node = document.getElementById(id);
+  return (node && node.textContent) || "";
 }
 
 /**

@@ -3,24 +3,24 @@
 
 const PERFETTO_ORIGIN = "https://ui.perfetto.dev";
 const PERFETTO_PING_MS = 200;
-const PERFETTO_PATIENCE_MS = 15000;
+const PERFETTO_TIMEOUT_MS = 15000;
 
 /**
- * @param {HTMLElement} holder The iframe is appended to this element.
+ * @param {HTMLElement} container The iframe is appended to this element.
  * @param {{buffer: ArrayBuffer, title: string, fileName: string}} trace The buffer is transferred to Perfetto.
- * @param {{onAnswer: () => void, onSilence: () => void}} listener onAnswer may still follow onSilence.
+ * @param {{onReady: () => void, onTimeout: () => void}} listener onReady may still follow onTimeout.
  * @returns {() => void} A function that removes the iframe and stops waiting for Perfetto.
  */
-function openPerfetto(holder, trace, listener) {
+function openPerfetto(container, trace, listener) {
   const frame = element("iframe", { title: "Perfetto", src: `${PERFETTO_ORIGIN}/#!/?mode=embedded` });
-  holder.append(frame);
+  container.append(frame);
   const perfetto = /** @type {Window} */ (frame.contentWindow);
   // The target is "*", because a named origin logs an error for each ping sent before the iframe has loaded.
-  const pinging = setInterval(() => perfetto.postMessage("PING", "*"), PERFETTO_PING_MS);
-  const timeout = setTimeout(listener.onSilence, PERFETTO_PATIENCE_MS);
+  const pingTimer = setInterval(() => perfetto.postMessage("PING", "*"), PERFETTO_PING_MS);
+  const timeout = setTimeout(listener.onTimeout, PERFETTO_TIMEOUT_MS);
 
   function stopWaiting() {
-    clearInterval(pinging);
+    clearInterval(pingTimer);
     clearTimeout(timeout);
     window.removeEventListener("message", onMessage);
   }
@@ -29,7 +29,7 @@ function openPerfetto(holder, trace, listener) {
   function onMessage(message) {
     if (message.source !== perfetto || message.origin !== PERFETTO_ORIGIN || message.data !== "PONG") return;
     stopWaiting();
-    listener.onAnswer();
+    listener.onReady();
     perfetto.postMessage({ perfetto: trace }, PERFETTO_ORIGIN, [trace.buffer]);
   }
 

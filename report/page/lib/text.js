@@ -1,7 +1,7 @@
 // Shows text that comes from the profiled program. Such text may be very long, and may hold any character.
 
 // Matches control characters, line separators, and the bidirectional marks that reorder nearby text.
-const UNSEEN_CHARACTER = /([\p{Cc}\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff])/u;
+const INVISIBLE_CHARACTER = /([\p{Cc}\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff])/u;
 
 /** @param {string} character */
 function escapeCharacter(character) {
@@ -17,7 +17,7 @@ function escapeCharacter(character) {
  * @returns {Child[]}
  */
 function visibleText(text) {
-  return text.split(UNSEEN_CHARACTER).map((piece, index) =>
+  return text.split(INVISIBLE_CHARACTER).map((piece, index) =>
     index % 2 ? element("span", { class: "escape" }, escapeCharacter(piece)) : piece);
 }
 

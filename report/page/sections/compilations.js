@@ -19,7 +19,7 @@ function compilationLabel(row) {
  */
 function compilationsCard(rank, rows) {
   const total = rank.compilation_us;
-  const longest = [...rows].sort((a, b) => compareFigures(a.dur_us, b.dur_us)).slice(0, COMPILATIONS_SHOWN);
+  const longest = [...rows].sort((a, b) => compareStats(a.dur_us, b.dur_us)).slice(0, COMPILATIONS_SHOWN);
   const repeats = rank.recompilation_count > 0
     ? `, of which ${formatTime(rank.recompilation_us)} went to ` +
       `${counted(rank.recompilation_count, "recompilation")}. Set TORCH_LOGS=recompiles to see their causes`

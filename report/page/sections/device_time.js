@@ -4,9 +4,9 @@ const KERNEL_TABLE_ROWS = 500;
 
 /** @param {KernelRow} kernel */
 function kernelName(kernel) {
-  const made = nameText(kernel.short_name, 60);
-  made.title = nameText(kernel.name).title;
-  return made;
+  const node = nameText(kernel.short_name, 60);
+  node.title = nameText(kernel.name).title;
+  return node;
 }
 
 /** @param {RankRow} rank */
@@ -63,7 +63,7 @@ function deviceTimeSection(rank) {
   return cardColumn(
     deviceOperatorBars(rank),
     kernelBars(kernels, rank),
-    kernels.length > 0 && foldingCard("All kernels",
+    kernels.length > 0 && collapsibleCard("All kernels",
       `${counted(kernels.length, "distinct kernel")} in the whole recording${shown}`,
       () => kernelTable(kernels)),
     transfers.length > 0 &&

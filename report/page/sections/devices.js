@@ -3,12 +3,12 @@
 const DEVICE_STEPS_SHOWN = 120;
 const HOST_NAMES_SHOWN = 3;
 
-/** @type {{look: string, label: string, time: (times: Breakdown) => Figure}[]} These add up to span_us. */
+/** @type {{className: string, label: string, time: (times: Breakdown) => Stat}[]} These add up to span_us. */
 const DEVICE_PARTS = [
-  { look: "compute", label: "Compute", time: (times) => times.compute_us },
-  { look: "communication", label: "Exposed communication", time: (times) => times.exposed_comm_us },
-  { look: "copying", label: "Exposed copies", time: (times) => times.exposed_copy_us },
-  { look: "outside", label: "Idle", time: (times) => times.idle_us },
+  { className: "compute", label: "Compute", time: (times) => times.compute_us },
+  { className: "communication", label: "Exposed communication", time: (times) => times.exposed_comm_us },
+  { className: "copying", label: "Exposed copies", time: (times) => times.exposed_copy_us },
+  { className: "outside", label: "Idle", time: (times) => times.idle_us },
 ];
 
 /** @param {DeviceRow} device */
@@ -39,18 +39,18 @@ function deviceStepChart(all) {
   const columns = steps.map((step) => {
     const lines = DEVICE_PARTS.map((part) => `${part.label}: ${formatTime(part.time(step))}`);
     const title = [`Step ${step.index}: ${formatTime(step.span_us)}`, ...lines].join("\n");
-    const column = element("span", { class: (step.span_us || 0) > top ? "pile clipped" : "pile", title });
+    const column = element("span", { class: (step.span_us || 0) > top ? "stacked-bar clipped" : "stacked-bar", title });
     column.style.height = `${100 * Math.min(1, (step.span_us || 0) / top)}%`;
     for (const part of DEVICE_PARTS) {
-      const piece = column.appendChild(element("span", { class: part.look }));
+      const piece = column.appendChild(element("span", { class: part.className }));
       piece.style.height = `${100 * (ratio(part.time(step), step.span_us) || 0)}%`;
     }
     return column;
   });
   return element("div", {},
     element("div",
-      { class: "chart piles", role: "img", "aria-label": "The GPU's time in each recorded step" },
-      chartRule(1, formatTime(top)), chartRule(0.5, formatTime(top / 2)), ...columns),
+      { class: "chart stacked-bars", role: "img", "aria-label": "The GPU's time in each recorded step" },
+      gridLine(1, formatTime(top)), gridLine(0.5, formatTime(top / 2)), ...columns),
     element("div", { class: "axis caption" },
       element("span", {}, `step ${formatCount(steps[0].index)}`),
       every > 1 && element("span", {}, "a sample of the recorded steps"),

@@ -42,15 +42,15 @@ function endingsSection() {
     .sort((a, b) => Number(hasDied(b)) - Number(hasDied(a)) || Number(b.main) - Number(a.main));
   if (notable.length === 0) return null;
   const column = (/** @type {ProcessRow[]} */ processes) => {
-    const made = cardColumn();
-    for (const process of processes) made.append(endingCallout(process));
-    return made;
+    const node = cardColumn();
+    for (const process of processes) node.append(endingCallout(process));
+    return node;
   };
   const shown = column(notable.slice(0, ENDINGS_SHOWN));
   const rest = notable.slice(ENDINGS_SHOWN);
   if (rest.length > 0) {
     const title = counted(rest.length, "more process", "more processes");
-    shown.append(foldingCard(title, "that died or had not finished", () => column(rest)));
+    shown.append(collapsibleCard(title, "that died or had not finished", () => column(rest)));
   }
   return shown;
 }

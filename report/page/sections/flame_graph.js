@@ -3,8 +3,8 @@
 
 const FLAME_ROW_PIXELS = 22;
 // These widths are fractions of the graph's width. Narrower boxes and labels appear after zooming in.
-const NARROWEST_FLAME = 0.002;
-const NARROWEST_FLAME_LABEL = 0.02;
+const MIN_FLAME_WIDTH = 0.002;
+const MIN_FLAME_LABEL_WIDTH = 0.02;
 
 /**
  * @typedef {object} FlameNode
@@ -25,23 +25,23 @@ function flameLabel(row) {
 
 /**
  * @param {FlameRow[]} rows
- * @param {Measure} measure
+ * @param {Metric} metric
  * @returns {FlameNode[]} The nodes in depth-first order, starting with an added root that holds every row.
  */
-function flameNodes(rows, measure) {
+function flameNodes(rows, metric) {
   /** @type {FlameNode[]} */
   const nodes = [{ label: "All", kind: "rest", time: 0, start: 0, depth: 0, parent: null, children: [] }];
-  const trail = [nodes[0]];
+  const ancestors = [nodes[0]];
   for (const row of rows) {
-    const time = timeIn(row, measure);
+    const time = timeIn(row, metric);
     if (!time) continue;
-    const parent = trail[row.depth];
+    const parent = ancestors[row.depth];
     const before = parent.children[parent.children.length - 1];
     const start = before ? before.start + before.time : parent.start;
     const depth = row.depth + 1;
-    trail[depth] = { label: flameLabel(row), kind: row.kind, time, start, depth, parent, children: [] };
-    parent.children.push(trail[depth]);
-    nodes.push(trail[depth]);
+    ancestors[depth] = { label: flameLabel(row), kind: row.kind, time, start, depth, parent, children: [] };
+    parent.children.push(ancestors[depth]);
+    nodes.push(ancestors[depth]);
     if (row.depth === 0) parent.time += time;
   }
   return nodes;
@@ -100,9 +100,9 @@ function flameGraph(nodes) {
   function neighbour(node, key) {
     const row = [...boxes.keys()].filter((each) => each.depth === node.depth);
     const widest = node.children.filter((child) => boxes.has(child)).sort((a, b) => b.time - a.time)[0];
-    const place = row.indexOf(node);
+    const position = row.indexOf(node);
     return new Map([["ArrowUp", node.parent], ["ArrowDown", widest || null],
-      ["ArrowLeft", row[place - 1] || null], ["ArrowRight", row[place + 1] || null]]).get(key);
+      ["ArrowLeft", row[position - 1] || null], ["ArrowRight", row[position + 1] || null]]).get(key);
   }
 
   /**
@@ -116,7 +116,7 @@ function flameGraph(nodes) {
     const box = element("button",
       { type: "button", class: `flame flame-${node.kind}`, tabindex: "-1", title: description,
         "aria-label": description },
-      width >= NARROWEST_FLAME_LABEL && element("bdi", {}, ...label.childNodes));
+      width >= MIN_FLAME_LABEL_WIDTH && element("bdi", {}, ...label.childNodes));
     Object.assign(box.style,
       { left: `${100 * left}%`, width: `${100 * width}%`, top: `${FLAME_ROW_PIXELS * node.depth}px` });
     box.addEventListener("click", () => zoomTo(node, true));
@@ -147,7 +147,7 @@ function flameGraph(nodes) {
     let deepest = zoomed.depth;
     for (const node of nodes.slice(nodes.indexOf(zoomed) + 1)) {
       if (node.depth <= zoomed.depth) break;
-      if (node.time < NARROWEST_FLAME * zoomed.time) continue;
+      if (node.time < MIN_FLAME_WIDTH * zoomed.time) continue;
       addBox(node, (node.start - zoomed.start) / zoomed.time, node.time / zoomed.time);
       deepest = Math.max(deepest, node.depth);
     }
@@ -176,8 +176,8 @@ function flameGraph(nodes) {
 /** @param {RankRow} rank */
 function flameGraphSection(rank) {
   const rows = rowsOfRank(summary.flame_graph, rank);
-  return measuredCard("Flame graph",
+  return metricCard("Flame graph",
     "Operator time by call stack, without PyTorch's own frames. " +
       "Click a box to zoom in, or use the arrow keys, Enter and Escape.",
-    rows, (measure) => flameGraph(flameNodes(rows, measure)));
+    rows, (metric) => flameGraph(flameNodes(rows, metric)));
 }

@@ -1,14 +1,14 @@
 // One rank's FLOPs and FLOP rates, by operator and input shape, by range and by module.
 
-const FLOP_ROWS_AT_FIRST = 8;
-const FLOP_ROWS_ADDED = 50;
+const FLOP_INITIAL_ROWS = 8;
+const FLOP_PAGE_ROWS = 50;
 const LEFT_OUT_NAMES_SHOWN = 5;
 
 /** @type {Units} */
 const FLOP_UNITS = ["", "k", "M", "G", "T", "P", "E"].map((prefix, i) => [`${prefix}FLOP`, 1000 ** i]);
 
 /**
- * @param {Figure} flops
+ * @param {Stat} flops
  * @param {number} leftOut How many calls could not be counted. With any, `flops` is shown as a lower bound.
  */
 function formatFlops(flops, leftOut = 0) {
@@ -25,7 +25,7 @@ function formatFlops(flops, leftOut = 0) {
 function flopTable(label, rows, columns) {
   const body = element("tbody");
   const status = element("span", { class: "caption", role: "status" });
-  const more = button("Show more", () => addRows(FLOP_ROWS_ADDED));
+  const more = button("Show more", () => addRows(FLOP_PAGE_ROWS));
   /** @param {number} count */
   function addRows(count) {
     const first = body.childElementCount;
@@ -34,11 +34,11 @@ function flopTable(label, rows, columns) {
     more.hidden = body.childElementCount === rows.length;
     status.textContent = `Showing ${formatCount(body.childElementCount)} of ${formatCount(rows.length)}`;
   }
-  addRows(FLOP_ROWS_AT_FIRST);
+  addRows(FLOP_INITIAL_ROWS);
   const headings = columns.map(([heading, title]) => element("th", { scope: "col", title }, heading));
   return element("div", { class: "flop-table" },
     scroller(label, element("table", {}, element("thead", {}, element("tr", {}, ...headings)), body)),
-    rows.length > FLOP_ROWS_AT_FIRST && element("footer", { class: "controls" }, status, more));
+    rows.length > FLOP_INITIAL_ROWS && element("footer", { class: "controls" }, status, more));
 }
 
 /** @param {ShapeRow} row */
@@ -100,8 +100,8 @@ function shapeCards(total, shapes) {
     withFlops.length > 0 && card("FLOPs by operator and shape",
       `FLOPs are counted for matrix products, convolutions and attention, in the whole recording.${unlisted}`,
       splitBar([
-        { label: "Time with a FLOP count", time: total.counted_us, look: "inside" },
-        { label: "Time without a FLOP count", time: total.uncounted_us, look: "outside" },
+        { label: "Time with a FLOP count", time: total.counted_us, className: "inside" },
+        { label: "Time without a FLOP count", time: total.uncounted_us, className: "outside" },
       ]),
       total.left_out_calls > 0 && leftOutNote(total),
       flopTable("FLOPs by operator and shape", withFlops, [...columns,
@@ -135,7 +135,7 @@ function flopPartsCard(total, rank) {
   const kinds = [["Module", modules], ["Range", ranges]];
   const shown = kinds.filter(([, rows]) => rows.length > 0);
   if (shown.length === 0) return null;
-  return foldingCard(`FLOPs by ${shown.map(([kind]) => kind.toLowerCase()).join(" and ")}`,
+  return collapsibleCard(`FLOPs by ${shown.map(([kind]) => kind.toLowerCase()).join(" and ")}`,
     "Each row includes everything nested inside it",
     () => element("div", {}, ...shown.map(([kind, rows]) => flopTable(`FLOPs by ${kind}`, rows, [
       [kind, "The row with the most FLOPs is first", (row) => row.label()],

@@ -2,7 +2,7 @@
 
 const LINE_PAGE_ROWS = 10;
 
-/** @param {Figure} count May be fractional, since a count per step is a mean. */
+/** @param {Stat} count May be fractional, since a count per step is a mean. */
 function formatCalls(count) {
   return formatCount(count === null || count >= 100 ? count && Math.round(count) : +count.toPrecision(3));
 }
@@ -28,59 +28,59 @@ function sourceExcerpt(row) {
 
 /**
  * @param {LineRow} row
- * @param {Measure} measure
+ * @param {Metric} metric
  */
-function lineDetail(row, measure) {
+function lineDetail(row, metric) {
   const operators = row.operators
-    .filter((op) => figureIn(op, measure, "count") || timeIn(op, measure))
-    .sort((a, b) => compareFigures(timeIn(a, measure), timeIn(b, measure)));
+    .filter((op) => statIn(op, metric, "count") || timeIn(op, metric))
+    .sort((a, b) => compareStats(timeIn(a, metric), timeIn(b, metric)));
   const otherNames = row.operator_names - row.operators.length;
   const otherModules = row.module_count - row.modules.length;
   return element("div", { class: "line-detail" },
     sourceExcerpt(row),
     element("dl", { class: "facts" },
       fact("File", nameText(row.file, 200)),
-      fact("Forward", formatTime(timeIn(row, measure, "forward"))),
-      fact("Backward", formatTime(timeIn(row, measure, "backward"))),
+      fact("Forward", formatTime(timeIn(row, metric, "forward"))),
+      fact("Backward", formatTime(timeIn(row, metric, "backward"))),
       row.modules.length > 0 && fact(row.module_count > 1 ? "Modules" : "Module",
         ...row.modules.flatMap((path, index) => [index > 0 && ", ", nameText(path)]),
         otherModules > 0 && ` and ${formatCount(otherModules)} more`)),
     plainTable("Operators of the line", ["Operator", "Calls", "Time"], operators.map((op) => [
       element("span", {}, nameText(op.name), op.backward && element("span", { class: "tag" }, "backward")),
-      formatCalls(figureIn(op, measure, "count")), formatTime(timeIn(op, measure))])),
+      formatCalls(statIn(op, metric, "count")), formatTime(timeIn(op, metric))])),
     otherNames > 0 && element("p", { class: "caption" }, `And ${counted(otherNames, "smaller operator")}.`));
 }
 
 /**
  * @param {LineRow[]} all
  * @param {UnlistedLines[]} unlisted
- * @param {Measure} measure
+ * @param {Metric} metric
  */
-function lineList(all, unlisted, measure) {
+function lineList(all, unlisted, metric) {
   /** @param {CodeTimes} row */
-  const time = (row) => timeIn(row, measure);
-  const rows = all.filter(time).sort((a, b) => compareFigures(time(a), time(b)));
+  const time = (row) => timeIn(row, metric);
+  const rows = all.filter(time).sort((a, b) => compareStats(time(a), time(b)));
   const whole = sum([...rows, ...unlisted].map(time));
   const list = element("div");
   const rest = element("div");
   const more = button("Show more", addPage);
 
-  /** @type {(label: Node, rowBar: Node | null, figure: Figure) => Node[]} */
-  const cells = (label, rowBar, figure) => [label, rowBar || element("span", { class: "track" }),
-    element("span", { class: "figure" }, formatTime(figure)),
-    element("span", { class: "figure muted" }, formatPercent(ratio(figure, whole)))];
+  /** @type {(label: Node, rowBar: Node | null, stat: Stat) => Node[]} */
+  const cells = (label, rowBar, stat) => [label, rowBar || element("span", { class: "track" }),
+    element("span", { class: "stat" }, formatTime(stat)),
+    element("span", { class: "stat muted" }, formatPercent(ratio(stat, whole)))];
 
-  /** @type {(label: string, figure: Figure) => Node[]} */
-  const restRow = (label, figure) => (!figure ? [] : [element("div", { class: "line-row" },
-    ...cells(muted(label), null, figure))]);
+  /** @type {(label: string, stat: Stat) => Node[]} */
+  const restRow = (label, stat) => (!stat ? [] : [element("div", { class: "line-row" },
+    ...cells(muted(label), null, stat))]);
 
   /** @param {LineRow} row */
   function entry(row) {
-    const rowBar = passesBar(timeIn(row, measure, "forward"), timeIn(row, measure, "backward"), time(rows[0]));
-    const made = element("details", {},
+    const rowBar = forwardBackwardBar(timeIn(row, metric, "forward"), timeIn(row, metric, "backward"), time(rows[0]));
+    const node = element("details", {},
       element("summary", { class: "line-row" }, ...cells(lineLabel(row), rowBar, time(row))));
-    made.addEventListener("toggle", () => made.append(lineDetail(row, measure)), { once: true });
-    return made;
+    node.addEventListener("toggle", () => node.append(lineDetail(row, metric)), { once: true });
+    return node;
   }
 
   function addPage() {
@@ -92,11 +92,12 @@ function lineList(all, unlisted, measure) {
     rest.replaceChildren(
       ...restRow(counted(sum([hidden.length, ...smaller.map((row) => row.lines)]), "other line"),
         sum([...hidden, ...smaller].map(time))),
-      ...restRow("Not traced to a line of your code", sum(unlisted.filter((row) => row.reason === "no_line").map(time))));
+      ...restRow("Not traced to a line of your code",
+        sum(unlisted.filter((row) => row.reason === "no_line").map(time))));
   }
 
   addPage();
-  const hasBackward = rows.some((row) => timeIn(row, measure, "backward"));
+  const hasBackward = rows.some((row) => timeIn(row, metric, "backward"));
   return element("div", {}, list, rest, element("footer", { class: "controls" },
     hasBackward && swatchLegend([["", "Forward"], ["backward", "Backward"]]), more));
 }
@@ -107,8 +108,7 @@ function linesSection(rank) {
   const unlisted = rowsOfRank(summary.unlisted_lines, rank);
   const definitions = rows.some((row) => row.at_definition)
     ? ' A line marked "def" stands for its whole function, because the trace has no finer detail.' : "";
-  return measuredCard("Top lines",
-    "The time of the operators that each line of your code called, including their backward passes." +
-      definitions,
-    rows, (measure) => lineList(rows, unlisted, measure));
+  return metricCard("Top lines",
+    `The time of the operators that each line of your code called, including their backward passes.${definitions}`,
+    rows, (metric) => lineList(rows, unlisted, metric));
 }

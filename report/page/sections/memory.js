@@ -10,9 +10,9 @@ const AUTOGRAD_ENGINE_PREFIX = /^autograd::engine::evaluate_function: /;
 function memorySourceParts(source) {
   const parts = [];
   if (source.file !== null) {
-    const place = nameText(baseName(source.file) + (source.line ? `:${source.line}` : ""));
-    place.title = `${source.file}, ${source.at_definition ? "the start of" : "in"} ${source.function}`;
-    parts.push(place);
+    const fileLabel = nameText(baseName(source.file) + (source.line ? `:${source.line}` : ""));
+    fileLabel.title = `${source.file}, ${source.at_definition ? "the start of" : "in"} ${source.function}`;
+    parts.push(fileLabel);
   }
   if (source.module !== null) {
     // A long module path is truncated at its start, because its end is the most specific part.
@@ -34,7 +34,7 @@ function separated(parts, separator) {
 }
 
 /** @param {MemoryInstant} instant */
-function memoryWhereabouts(instant) {
+function allocationContext(instant) {
   const source = memorySourceParts(instant);
   const ranges = (instant.ranges || []).map((name) => nameText(name, 60));
   const step = instant.step === null ? "" : `, in step ${formatCount(instant.step)}`;
@@ -59,12 +59,12 @@ function memoryHolderRows(holders, otherBytes, instant, wholeRun) {
   /**
    * @param {Node} label
    * @param {number} bytes
-   * @param {string} look
+   * @param {string} className
    */
-  const row = (label, bytes, look = "") => element("li", {}, label,
-    element("span", { class: "track" }, bar(ratio(bytes, instant.allocated_bytes), look)),
-    element("span", { class: "figure" }, formatBytes(bytes)),
-    element("span", { class: "figure muted" }, formatPercent(ratio(bytes, instant.allocated_bytes))));
+  const row = (label, bytes, className = "") => element("li", {}, label,
+    element("span", { class: "track" }, bar(ratio(bytes, instant.allocated_bytes), className)),
+    element("span", { class: "stat" }, formatBytes(bytes)),
+    element("span", { class: "stat muted" }, formatPercent(ratio(bytes, instant.allocated_bytes))));
   /**
    * @param {string} label
    * @param {number} bytes
@@ -110,7 +110,7 @@ function memoryHolders(instant, wholeRun) {
   const [split, more] = [toggle("split"), toggle("all")];
   split.hidden = instant.holders.length === instant.lines.length && instant.other_holders_bytes === 0;
   draw();
-  return element("div", {}, memoryWhereabouts(instant), list,
+  return element("div", {}, allocationContext(instant), list,
     !(split.hidden && more.hidden) && element("footer", { class: "controls" }, split, more));
 }
 
@@ -129,10 +129,10 @@ function outOfMemoryCards(row, owner) {
     const cache = error.reserved_bytes === null ? "" : `, of ${formatBytes(error.reserved_bytes)} reserved`;
     const caption =
       `A request for ${request} failed while tensors held ${formatBytes(error.allocated_bytes)}${cache}.`;
-    if (!last) return foldingCard(title, caption, () => memoryHolders(error, row.whole_run));
-    const made = card(title, caption, memoryHolders(error, row.whole_run));
-    made.classList.add("memory-error");
-    return made;
+    if (!last) return collapsibleCard(title, caption, () => memoryHolders(error, row.whole_run));
+    const node = card(title, caption, memoryHolders(error, row.whole_run));
+    node.classList.add("memory-error");
+    return node;
   }).reverse();
 }
 
@@ -168,12 +168,12 @@ function memoryOverTime(row) {
 /** @param {MemoryRow} row */
 function memoryByOperator(row) {
   /** @param {MemoryTraffic} traffic */
-  const figures = (traffic) =>
+  const stats = (traffic) =>
     [formatCount(traffic.allocations), ...[traffic.allocated_bytes, traffic.freed_bytes].map(formatBytes)];
   const rows = row.ops.map((op) =>
-    [op.name === null ? muted("Outside any operator") : nameText(op.name), ...figures(op)]);
+    [op.name === null ? muted("Outside any operator") : nameText(op.name), ...stats(op)]);
   if (row.other_ops.allocated_bytes + row.other_ops.freed_bytes > 0) {
-    rows.push([muted("Other operators"), ...figures(row.other_ops)]);
+    rows.push([muted("Other operators"), ...stats(row.other_ops)]);
   }
   return plainTable("Memory by operator", ["Outermost operator", "Allocations", "Allocated", "Freed"], rows);
 }
@@ -191,13 +191,13 @@ function memoryCards(row) {
         "the line of the forward operator, if that line is known.",
       memoryHolders(row.peak, row.whole_run)),
     row.ops.length > 0 &&
-      foldingCard(`Memory by operator on ${row.device}`, "In recorded windows", () => memoryByOperator(row)),
-    row.steps.length > 1 && foldingCard(`Memory by step on ${row.device}`, "For recorded steps", steps),
+      collapsibleCard(`Memory by operator on ${row.device}`, "In recorded windows", () => memoryByOperator(row)),
+    row.steps.length > 1 && collapsibleCard(`Memory by step on ${row.device}`, "For recorded steps", steps),
   ];
 }
 
 /** @param {MemoryPeakRow[]} helpers */
-function helpersMemory(helpers) {
+function helperMemoryTable(helpers) {
   return plainTable("Memory of helper processes", ["Process", "Device", "Peak"],
     helpers.map((row) => [`pid ${row.pid}`, row.device, formatBytes(row.peak_bytes)]));
 }
@@ -210,11 +210,11 @@ function memorySection(rank) {
   // The CPU's memory starts collapsed if the rank also uses a GPU, whose memory usually matters more.
   const cards = devices.flatMap((row, position) =>
     (position > 0 && row.device === "cpu" && row.out_of_memory_count === 0
-      ? [foldingCard("CPU memory", `Peak ${formatBytes(row.peak_bytes)}`,
+      ? [collapsibleCard("CPU memory", `Peak ${formatBytes(row.peak_bytes)}`,
         () => cardColumn(...memoryCards(row)))]
       : memoryCards(row)));
   return cardColumn(...cards,
     ...helpers.flatMap((row) => outOfMemoryCards(row, ` in process ${row.pid}`)),
-    helpers.length > 0 && foldingCard("Memory of helper processes",
-      "The highest peaks, which may have occurred at different times", () => helpersMemory(helpers)));
+    helpers.length > 0 && collapsibleCard("Memory of helper processes",
+      "The highest peaks, which may have occurred at different times", () => helperMemoryTable(helpers)));
 }

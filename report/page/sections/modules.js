@@ -19,7 +19,7 @@ const COUNT_UNITS = ["", "k", "M", "G", "T", "P", "E"].map((prefix, power) => [p
  * @property {boolean} open
  * @property {ModuleGroup[] | null} children null until moduleChildren() is first called.
  * @property {ModuleGroup[]} layers If the row adds up numbered siblings, one group for each sibling.
- * @property {boolean} unfolded Whether the rows below are `layers` instead of `children`.
+ * @property {boolean} showLayers Whether the rows below are `layers` instead of `children`.
  */
 
 /** @param {ModuleRow[]} rows */
@@ -27,14 +27,14 @@ function moduleRoots(rows) {
   /** @type {ModuleNode[]} */
   const roots = [];
   /** @type {ModuleNode[]} */
-  const trail = [];
+  const ancestors = [];
   for (const row of rows) {
-    const parent = trail[row.depth - 1];
+    const parent = ancestors[row.depth - 1];
     const prefix = parent && `${parent.row.path}.`;
     const path = row.path || row.model;
     const name = prefix && path.startsWith(prefix) ? path.slice(prefix.length) : path;
-    trail[row.depth] = { row, name, children: [] };
-    (parent ? parent.children : roots).push(trail[row.depth]);
+    ancestors[row.depth] = { row, name, children: [] };
+    (parent ? parent.children : roots).push(ancestors[row.depth]);
   }
   return roots;
 }
@@ -47,7 +47,7 @@ function moduleRoots(rows) {
  * @returns {ModuleGroup}
  */
 function moduleGroup(label, members, depth, layers = []) {
-  return { label, members, depth, open: false, children: null, layers, unfolded: false };
+  return { label, members, depth, open: false, children: null, layers, showLayers: false };
 }
 
 /**
@@ -78,17 +78,17 @@ function comparableChildren(node) {
 function moduleChildren(parent) {
   if (parent.children) return parent.children;
   /** @type {Map<string, ModuleNode[]>} */
-  const namesakes = new Map();
+  const byName = new Map();
   const { members: all } = parent;
   for (const child of all.length > 1 ? all.flatMap(comparableChildren) : all[0].children) {
     const key = JSON.stringify([child.name, child.row.type]);
-    namesakes.set(key, [...(namesakes.get(key) || []), child]);
+    byName.set(key, [...(byName.get(key) || []), child]);
   }
   /** @type {ModuleGroup[][]} */
   const runs = [];
   /** @type {ModuleNode | null} */
   let previous = null;
-  for (const members of namesakes.values()) {
+  for (const members of byName.values()) {
     const [node] = members;
     const follows = previous && previous.row.type === node.row.type &&
       layerNumber(previous) + 1 === layerNumber(node);
@@ -109,30 +109,30 @@ function moduleChildren(parent) {
  * @returns {ModuleGroup[]} The group, followed by its visible descendants.
  */
 function shownModules(group) {
-  const below = !group.open ? [] : group.unfolded ? group.layers : moduleChildren(group);
+  const below = !group.open ? [] : group.showLayers ? group.layers : moduleChildren(group);
   return [group, ...below.flatMap(shownModules)];
 }
 
 /**
  * @param {ModuleGroup} group
- * @param {Measure} measure
+ * @param {Metric} metric
  * @param {"total" | "forward" | "backward" | "self"} part
  */
-function moduleTime(group, measure, part = "total") {
-  return sum(group.members.map((member) => timeIn(member.row, measure, part)));
+function moduleTime(group, metric, part = "total") {
+  return sum(group.members.map((member) => timeIn(member.row, metric, part)));
 }
 
 /**
  * @param {ModuleGroup[]} roots
- * @param {Measure} measure
+ * @param {Metric} metric
  */
-function openLargestModules(roots, measure) {
-  const minTime = OPEN_MODULE_SHARE * (sum(roots.map((root) => moduleTime(root, measure))) || 0);
+function openLargestModules(roots, metric) {
+  const minTime = OPEN_MODULE_SHARE * (sum(roots.map((root) => moduleTime(root, metric))) || 0);
   const shown = [...roots];
   while (shown.length < OPEN_MODULE_ROWS) {
     const [largest] = shown.filter((group) => !group.open)
-      .sort((a, b) => compareFigures(moduleTime(a, measure), moduleTime(b, measure)));
-    if (!largest || (moduleTime(largest, measure) || 0) < minTime) return;
+      .sort((a, b) => compareStats(moduleTime(a, metric), moduleTime(b, metric)));
+    if (!largest || (moduleTime(largest, metric) || 0) < minTime) return;
     largest.open = true;
     shown.push(...moduleChildren(largest));
   }
@@ -147,52 +147,52 @@ function moduleLabel(group, onChange) {
   const name = nameText(group.label, 60);
   if (group.members.length === 1) name.title = nameText(row.path || row.model).title;
   const opens = group.members.some((member) => member.children.length > 0);
-  const opener = opens ? element("button", { type: "button", class: "opener" }, name) : null;
+  const expandButton = opens ? element("button", { type: "button", class: "expander" }, name) : null;
   const times = `×${group.members.length}`;
-  const unfolder = group.layers.length > 0
+  const layersButton = group.layers.length > 0
     ? element("button", { type: "button", class: "tag info", title: "List the layers one by one" }, times)
     : null;
-  /** @type {(open: boolean, unfolded: boolean) => void} */
-  const set = (open, unfolded) => {
-    Object.assign(group, { open, unfolded });
-    if (opener) opener.setAttribute("aria-expanded", String(open));
-    if (unfolder) unfolder.setAttribute("aria-pressed", String(unfolded));
+  /** @type {(open: boolean, showLayers: boolean) => void} */
+  const set = (open, showLayers) => {
+    Object.assign(group, { open, showLayers });
+    if (expandButton) expandButton.setAttribute("aria-expanded", String(open));
+    if (layersButton) layersButton.setAttribute("aria-pressed", String(showLayers));
   };
-  set(group.open, group.unfolded);
-  for (const control of [opener, unfolder]) {
+  set(group.open, group.showLayers);
+  for (const control of [expandButton, layersButton]) {
     if (!control) continue;
     control.addEventListener("click", () => {
-      if (control === opener) set(!group.open, false);
-      else set(true, !group.unfolded);
+      if (control === expandButton) set(!group.open, false);
+      else set(true, !group.showLayers);
       onChange();
     });
   }
   const unlisted = sum(group.members.map((member) => member.row.unlisted_children));
-  const made = element("td", {}, opener || element("span", { class: "leaf" }, name),
-    unfolder || (group.members.length > 1 && element("span", { class: "tag" }, times)),
+  const node = element("td", {}, expandButton || element("span", { class: "leaf" }, name),
+    layersButton || (group.members.length > 1 && element("span", { class: "tag" }, times)),
     !group.label.startsWith(row.type) && element("span", { class: "muted type" }, nameText(row.type, 40)),
     !!unlisted && element("span", { class: "tag" }, `${counted(unlisted, "small submodule")} not listed`));
-  made.style.paddingLeft = `${14 * Math.min(group.depth, 12)}px`;
-  return made;
+  node.style.paddingLeft = `${14 * Math.min(group.depth, 12)}px`;
+  return node;
 }
 
 /**
  * @param {RankRow} rank
- * @param {Measure} measure
+ * @param {Metric} metric
  * @returns {((group: ModuleGroup) => string) | null} null if no module's FLOPs were counted.
  */
-function moduleFlopsCell(rank, measure) {
+function moduleFlopsCell(rank, metric) {
   /** @param {{model: string, path: string, type: string}} row */
   const key = (row) => JSON.stringify([row.model, row.path, row.type]);
   const known = new Map(rowsOfRank(summary.module_flops, rank).map((row) => [key(row), row]));
   if (known.size === 0) return null;
   return (group) => {
     const rows = group.members.map((member) => known.get(key(member.row)));
-    const figures = rows.map((row) => row && (measure.perStep ? row.step_flops : row.flops));
-    const flops = sum(figures.map((figure) => figure || 0));
+    const stats = rows.map((row) => row && (metric.perStep ? row.step_flops : row.flops));
+    const flops = sum(stats.map((stat) => stat || 0));
     if (!flops) return UNKNOWN;
-    const partial = figures.some((figure) => !figure) ||
-      rows.some((row) => row && (measure.perStep ? row.left_out_calls_in_steps : row.left_out_calls) > 0);
+    const partial = stats.some((stat) => !stat) ||
+      rows.some((row) => row && (metric.perStep ? row.left_out_calls_in_steps : row.left_out_calls) > 0);
     return (partial ? "≥ " : "") + formatInUnits(flops, COUNT_UNITS);
   };
 }
@@ -200,18 +200,18 @@ function moduleFlopsCell(rank, measure) {
 /**
  * @param {ModuleGroup[]} roots
  * @param {RankRow} rank
- * @param {Measure} measure
+ * @param {Metric} metric
  */
-function moduleTable(roots, rank, measure) {
-  const whole = sum(roots.map((root) => moduleTime(root, measure)));
+function moduleTable(roots, rank, metric) {
+  const whole = sum(roots.map((root) => moduleTime(root, metric)));
   /** @type {[string, (group: ModuleGroup) => string][]} */
-  const columns = [["Total", (group) => formatTime(moduleTime(group, measure))]];
-  if (roots.some((root) => moduleTime(root, measure, "backward") !== 0)) {
-    columns.push(["Forward", (group) => formatTime(moduleTime(group, measure, "forward"))],
-      ["Backward", (group) => formatTime(moduleTime(group, measure, "backward"))]);
+  const columns = [["Total", (group) => formatTime(moduleTime(group, metric))]];
+  if (roots.some((root) => moduleTime(root, metric, "backward") !== 0)) {
+    columns.push(["Forward", (group) => formatTime(moduleTime(group, metric, "forward"))],
+      ["Backward", (group) => formatTime(moduleTime(group, metric, "backward"))]);
   }
-  columns.push(["Self", (group) => formatTime(moduleTime(group, measure, "self"))]);
-  const flopsCell = moduleFlopsCell(rank, measure);
+  columns.push(["Self", (group) => formatTime(moduleTime(group, metric, "self"))]);
+  const flopsCell = moduleFlopsCell(rank, metric);
   if (flopsCell) columns.push(["FLOPs", flopsCell]);
   const body = element("tbody");
   /** @type {Map<ModuleGroup, Element>} */
@@ -234,7 +234,7 @@ function moduleTable(roots, rank, measure) {
       }
       drawn.set(group, body.insertBefore(element("tr", {}, moduleLabel(group, draw),
         element("td", { class: "share" },
-          passesBar(moduleTime(group, measure, "forward"), moduleTime(group, measure, "backward"), whole)),
+          forwardBackwardBar(moduleTime(group, metric, "forward"), moduleTime(group, metric, "backward"), whole)),
         ...columns.map(([, cell]) => element("td", {}, cell(group)))), next));
     }
   }
@@ -251,10 +251,10 @@ function moduleTable(roots, rank, measure) {
 function modulesSection(rank) {
   const rows = rowsOfRank(summary.modules, rank);
   const roots = moduleRoots(rows).map((root) => moduleGroup(root.name, [root], 0));
-  return measuredCard("Modules",
+  return metricCard("Modules",
     "The time of each module's operators, including its submodules. A row marked ×N adds up N modules.",
-    rows, (measure) => {
-      if (!roots.some((root) => root.open)) openLargestModules(roots, measure);
-      return moduleTable(roots, rank, measure);
+    rows, (metric) => {
+      if (!roots.some((root) => root.open)) openLargestModules(roots, metric);
+      return moduleTable(roots, rank, metric);
     });
 }

@@ -14,16 +14,16 @@ const TABLE_PAGE_ROWS = 100;
 /**
  * @param {string} label
  * @param {string} hint
- * @param {(op: OpRow) => Figure} figure
- * @param {(figure: Figure) => string} format
+ * @param {(op: OpRow) => Stat} stat
+ * @param {(stat: Stat) => string} format
  * @returns {OpColumn}
  */
-function figureColumn(label, hint, figure, format) {
+function statColumn(label, hint, stat, format) {
   return {
     label,
     hint,
-    cell: (op) => format(figure(op)),
-    compare: (a, b, descending) => compareFigures(figure(a), figure(b), descending),
+    cell: (op) => format(stat(op)),
+    compare: (a, b, descending) => compareStats(stat(a), stat(b), descending),
   };
 }
 
@@ -38,18 +38,18 @@ const NAME_COLUMN = {
   compare: (a, b, descending) => NAME_ORDER.compare(a.name, b.name) * (descending ? -1 : 1),
 };
 const SELF_COLUMN =
-  figureColumn("Self", "Time excluding nested operators and ranges", (op) => op.self_us, formatTime);
+  statColumn("Self", "Time excluding nested operators and ranges", (op) => op.self_us, formatTime);
 const OP_COLUMNS = [
   NAME_COLUMN,
-  figureColumn("Count", "Number of calls", (op) => op.count, formatCount),
+  statColumn("Count", "Number of calls", (op) => op.count, formatCount),
   SELF_COLUMN,
-  figureColumn("Total", "Time from start to end, counting recursion once", (op) => op.total_us, formatTime),
-  figureColumn("Mean", "Total time per call", (op) => ratio(op.total_us, op.count), formatTime),
+  statColumn("Total", "Time from start to end, counting recursion once", (op) => op.total_us, formatTime),
+  statColumn("Mean", "Total time per call", (op) => ratio(op.total_us, op.count), formatTime),
 ];
 
 const DEVICE_COLUMNS = [
-  figureColumn("GPU self", "GPU time of the work launched directly", (op) => op.device_us, formatTime),
-  figureColumn("GPU total", "GPU time including nested operators and ranges",
+  statColumn("GPU self", "GPU time of the work launched directly", (op) => op.device_us, formatTime),
+  statColumn("GPU total", "GPU time including nested operators and ranges",
     (op) => op.inclusive_device_us, formatTime),
 ];
 
@@ -80,14 +80,14 @@ function opTableFilters(onChange) {
  * @param {() => void} onChange
  */
 function opTableHeader(column, onChange) {
-  const sorter = element("button", { type: "button", title: column.hint }, column.label);
-  sorter.addEventListener("click", () => {
+  const sortButton = element("button", { type: "button", title: column.hint }, column.label);
+  sortButton.addEventListener("click", () => {
     const again = opTableState.sortBy === column;
     opTableState.descending = again ? !opTableState.descending : column !== NAME_COLUMN;
     opTableState.sortBy = column;
     onChange();
   });
-  return element("th", { scope: "col" }, sorter);
+  return element("th", { scope: "col" }, sortButton);
 }
 
 /** @param {OpRow[]} ops Sorted in place. */
@@ -137,7 +137,7 @@ function opTable(ops) {
 function operatorTableSection(rank) {
   const ops = rowsOfRank(summary.ops, rank);
   if (ops.length === 0) return null;
-  return foldingCard("All operators and ranges",
+  return collapsibleCard("All operators and ranges",
     `${counted(ops.length, "distinct name")} in ${formatTime(rank.recorded_us)} of recording`,
     () => opTable(ops));
 }

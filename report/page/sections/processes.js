@@ -25,6 +25,6 @@ function processTable(processes) {
 function processesSection(rank) {
   const processes = rowsOfRank(summary.processes, rank).sort((a, b) => Number(b.main) - Number(a.main));
   if (processes.length === 0) return null;
-  return foldingCard("Processes and threads", counted(rank.process_count, "process", "processes"),
+  return collapsibleCard("Processes and threads", counted(rank.process_count, "process", "processes"),
     () => processTable(processes));
 }

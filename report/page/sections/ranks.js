@@ -4,12 +4,12 @@ const RANKS_SHOWN = 16;
 
 /** @param {ComparedRank} row */
 function rankParts(row) {
-  const perStep = (/** @type {Figure} */ time) => ratio(time, row.steps || 1);
+  const perStep = (/** @type {Stat} */ time) => ratio(time, row.steps || 1);
   const own = Math.max(0, (row.dur_us || 0) - (row.waiting_us || 0) - (row.transfer_us || 0));
   return [
-    { label: "The rank's own work", time: perStep(own), look: "compute" },
-    { label: "Transferring data", time: perStep(row.transfer_us), look: "communication" },
-    { label: "Waiting for other ranks", time: perStep(row.waiting_us), look: "outside" },
+    { label: "The rank's own work", time: perStep(own), className: "compute" },
+    { label: "Transferring data", time: perStep(row.transfer_us), className: "communication" },
+    { label: "Waiting for other ranks", time: perStep(row.waiting_us), className: "outside" },
   ];
 }
 
@@ -25,7 +25,7 @@ function comparedRankCells(position, longest) {
       row.straggler && element("span", { class: "tag warning" }, "straggler"),
       summary.clocks.length > 0 && element("span", { class: "tag" }, nameText(rank.host, 24))),
     row.waiting_us !== null && element("span", { class: "track" },
-      ...parts.map((part) => bar(ratio(part.time, longest), part.look))));
+      ...parts.map((part) => bar(ratio(part.time, longest), part.className))));
   return [label, formatTime(rank.loop && rank.loop.median_us), formatTime(parts[2].time),
     formatTime(parts[1].time), formatPercent(ratio(row.last_arrivals, row.collectives))];
 }
@@ -35,22 +35,22 @@ function comparisonCard() {
   const compared = rows.find((row) => row.waiting_us !== null);
   const detailed = rows.filter((row) => row.detailed).length;
   if (!compared && detailed === rows.length && summary.ranks.every((rank) => !rank.loop)) return null;
-  const longest = rows.reduce((most, row) =>
-    Math.max(most, row.waiting_us === null ? 0 : sum(rankParts(row).map((part) => part.time)) || 0), 0);
+  const longest = rows.reduce((max, row) =>
+    Math.max(max, row.waiting_us === null ? 0 : sum(rankParts(row).map((part) => part.time)) || 0), 0);
   const all = rows.map((_, position) => position);
-  const leastWaiting = [...all].sort((a, b) => compareFigures(rows[a].waiting_us, rows[b].waiting_us, false));
+  const leastWaiting = [...all].sort((a, b) => compareStats(rows[a].waiting_us, rows[b].waiting_us, false));
   const headings = ["Rank", "Median step", "Waiting", "Transfer", "Arrives last"].slice(0, compared ? 5 : 2);
   const table = (/** @type {number[]} */ positions) => plainTable("Ranks", headings,
     positions.map((position) => comparedRankCells(position, longest).slice(0, headings.length)));
   const clipped = all.length > RANKS_SHOWN;
-  const holder = element("div", {}, table(clipped ? leastWaiting.slice(0, RANKS_SHOWN) : all));
+  const container = element("div", {}, table(clipped ? leastWaiting.slice(0, RANKS_SHOWN) : all));
   if (clipped) {
-    holder.append(element("footer", { class: "controls" },
+    container.append(element("footer", { class: "controls" },
       element("span", { class: "caption" },
         `Showing the ${RANKS_SHOWN} ranks that ${compared ? "wait least" : "come first"}.`),
       button(`Show all ${formatCount(all.length)}`, () => {
         const whole = table(all);
-        holder.replaceChildren(whole);
+        container.replaceChildren(whole);
         whole.focus({ preventScroll: true });
       })));
   }
@@ -58,21 +58,21 @@ function comparisonCard() {
     : ` The other sections cover ${detailed} of the ${formatCount(rows.length)} ranks: the first few, and ` +
       "the ranks that the findings name. summary.json covers every rank.";
   const unmatched = "No collectives could be matched across the ranks, so their waiting time is unknown.";
-  if (!compared) return card("Ranks", unmatched + note, holder);
+  if (!compared) return card("Ranks", unmatched + note, container);
   const basis = compared.steps ? `per step, averaged over ${counted(compared.steps, "step")}` : "totals";
   return card("Ranks",
     `Times are ${basis}, and exclude communication that overlaps compute. ` +
     `The rank that waits least is the rank that the others wait for.${note}`,
-    holder,
+    container,
     element("ul", { class: "legend" }, ...rankParts(compared).map((part) =>
-      element("li", {}, element("span", { class: `swatch ${part.look}` }), part.label))));
+      element("li", {}, element("span", { class: `swatch ${part.className}` }), part.label))));
 }
 
 function collectivesCard() {
   const rows = summary.collectives;
   const matched = rows.some((row) => row.mean_waiting_us !== null);
   const grouped = new Set(rows.map((row) => row.group)).size > 1;
-  return foldingCard("Collectives",
+  return collapsibleCard("Collectives",
     `Means per call. Transfer ${matched ? "is the call's duration on the last rank to arrive"
       : "includes any waiting for other ranks"}. Exposed is the part that compute does not overlap.`,
     () => plainTable("Collectives", ["Collective", "Size", "Transfer", "Exposed", "Waiting", "Bandwidth"],
@@ -87,9 +87,9 @@ function collectivesCard() {
 }
 
 function clocksCard() {
-  const signed = (/** @type {Figure} */ time) =>
+  const signed = (/** @type {Stat} */ time) =>
     (time ? (time < 0 ? "\u2212" : "+") + formatTime(Math.abs(time)) : formatTime(time));
-  return foldingCard("Clocks",
+  return collapsibleCard("Clocks",
     `The merged trace shifts the clocks of ${counted(summary.clocks.length, "host")} by these offsets, ` +
     "so that each collective ends at the same time on every host.",
     () => plainTable("Clocks", ["Host", "Ranks", "Offset", "Uncertainty", "Collectives compared"],

@@ -7,7 +7,7 @@ const STEP_RANGES_SHOWN = 6;
  * Kinds after the fourth share a colour.
  * @param {number} kind
  */
-function kindLook(kind) {
+function kindClass(kind) {
   return `kind-${Math.min(kind, 4)}`;
 }
 
@@ -40,54 +40,54 @@ function stepChart(steps, loop) {
   const slots = Math.max(steps[steps.length - 1].index - first + 1, 1);
   const top = roundUp(Math.max(loop.max_us || 1, ...steps.map((step) => (!step.warmup && step.dur_us) || 0)));
   const bars = steps.map((step) => {
-    const looks = [step.recorded && "recorded", step.warmup && "warmup",
-      (step.dur_us || 0) > top && "clipped", loop.kinds.length > 1 && !step.warmup && kindLook(step.kind)];
-    const made = element("span", { class: ["step", ...looks.filter(Boolean)].join(" ") });
-    made.style.left = `${(100 * (step.index - first + 0.5)) / slots}%`;
-    made.style.width = `${80 / slots}%`;
-    made.style.height = `${100 * Math.min(1, (step.dur_us || 0) / top)}%`;
-    return made;
+    const classNames = [step.recorded && "recorded", step.warmup && "warmup",
+      (step.dur_us || 0) > top && "clipped", loop.kinds.length > 1 && !step.warmup && kindClass(step.kind)];
+    const node = element("span", { class: ["step", ...classNames.filter(Boolean)].join(" ") });
+    node.style.left = `${(100 * (step.index - first + 0.5)) / slots}%`;
+    node.style.width = `${80 / slots}%`;
+    node.style.height = `${100 * Math.min(1, (step.dur_us || 0) / top)}%`;
+    return node;
   });
   const chart = element("div",
     { class: "chart", tabindex: "0", role: "group",
       "aria-label": "Step times. Use the arrow keys to select a step." },
-    chartRule(1, formatTime(top)), chartRule(0.5, formatTime(top / 2)),
-    chartRule((loop.median_us || 0) / top, "", "median"), ...bars);
+    gridLine(1, formatTime(top)), gridLine(0.5, formatTime(top / 2)),
+    gridLine((loop.median_us || 0) / top, "", "median"), ...bars);
   const detail = element("div", { class: "step-detail", role: "status" });
 
-  let chosen = 0;
+  let selected = 0;
   /** @param {number} position */
-  const choose = (position) => {
-    bars[chosen].classList.remove("chosen");
-    chosen = Math.max(0, Math.min(steps.length - 1, position));
-    bars[chosen].classList.add("chosen");
-    detail.replaceChildren(...stepDetail(steps[chosen], loop));
+  const select = (position) => {
+    bars[selected].classList.remove("selected");
+    selected = Math.max(0, Math.min(steps.length - 1, position));
+    bars[selected].classList.add("selected");
+    detail.replaceChildren(...stepDetail(steps[selected], loop));
   };
   chart.addEventListener("pointerdown", (event) => {
     const box = chart.getBoundingClientRect();
     const index = first + (slots * (event.clientX - box.left)) / box.width - 0.5;
     // If the bars are too thin to hit, select the tallest bar within four pixels of the pointer.
-    const reach = Math.max(0.5, (4 * slots) / box.width);
-    const near = steps.filter((step) => Math.abs(step.index - index) <= reach);
-    if (near.length > 0) choose(steps.indexOf(near.sort((a, b) => compareFigures(a.dur_us, b.dur_us))[0]));
+    const maxDistance = Math.max(0.5, (4 * slots) / box.width);
+    const near = steps.filter((step) => Math.abs(step.index - index) <= maxDistance);
+    if (near.length > 0) select(steps.indexOf(near.sort((a, b) => compareStats(a.dur_us, b.dur_us))[0]));
   });
   chart.addEventListener("keydown", (event) => {
     const move = { ArrowLeft: -1, ArrowRight: 1, Home: -steps.length, End: steps.length }[event.key];
     if (move === undefined) return;
     event.preventDefault();
-    choose(chosen + move);
+    select(selected + move);
   });
-  choose(steps.findIndex((step) => step.index === loop.slowest_step));
+  select(steps.findIndex((step) => step.index === loop.slowest_step));
   return { chart, detail };
 }
 
 /**
  * @param {Loop} loop
- * @param {Figure} extra How much longer a recorded step is than a step that was only timed.
+ * @param {Stat} extra How much longer a recorded step is than a step that was only timed.
  */
 function stepLegend(loop, extra) {
   const oneKind = loop.kinds.length < 2;
-  /** @type {[look: string, label: string, value: string, shown: boolean][]} */
+  /** @type {[className: string, label: string, value: string, shown: boolean][]} */
   const entries = [
     [oneKind ? "recorded" : "", "Recorded in full", formatCount(loop.recorded_steps), true],
     [oneKind ? "timed" : "", oneKind ? "Only timed" : "Only timed (pale bars)",
@@ -99,8 +99,8 @@ function stepLegend(loop, extra) {
     ["", "Recording slows a step by", formatTime(extra), !!extra],
     ["", "Total time between steps", formatTime(loop.between_steps_us), !!loop.between_steps_us],
   ];
-  return element("ul", { class: "legend" }, ...entries.map(([look, label, value, shown]) =>
-    shown && element("li", {}, !!look && element("span", { class: `swatch ${look}` }), `${label} `,
+  return element("ul", { class: "legend" }, ...entries.map(([className, label, value, shown]) =>
+    shown && element("li", {}, !!className && element("span", { class: `swatch ${className}` }), `${label} `,
       element("strong", {}, value))));
 }
 
@@ -108,7 +108,7 @@ function stepLegend(loop, extra) {
 function stepKinds(kinds) {
   return element("div", { class: "kinds" },
     plainTable("Kinds of step", ["Kind of step", "Steps", "Median", "p90"], kinds.map((kind, index) => [
-      element("span", {}, element("span", { class: `swatch ${kindLook(index)}` }), nameText(kind.name)),
+      element("span", {}, element("span", { class: `swatch ${kindClass(index)}` }), nameText(kind.name)),
       formatCount(kind.steps), formatTime(kind.median_us), formatTime(kind.p90_us)])),
     element("p", { class: "caption" },
       "The per-step numbers on this page describe the first kind, which takes the most time in total."));

@@ -2,8 +2,8 @@
 
 /** @type {ReturnType<typeof timelinePlot> | null} */
 let shownPlot = null;
-/** @type {(place: Place, title: string) => void} Shows a finding on the selected rank's timeline. */
-let showPlace = () => {};
+/** @type {(place: FindingPlace, title: string) => void} Shows a finding on the selected rank's timeline. */
+let showFinding = () => {};
 
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => shownPlot && shownPlot.repaint());
 
@@ -24,7 +24,7 @@ function viewLabel(view) {
  * @param {ViewData} view
  * @param {Slice[]} slices
  */
-function viewLimits(view, slices) {
+function viewCaveats(view, slices) {
   const [start, end] = view.extent;
   const unrecorded = end - start - (sum(view.recorded.map(([from, to]) => to - from)) || 0);
   return [
@@ -63,8 +63,8 @@ function sliceFacts(slice) {
 }
 
 /** @param {Scene} scene */
-function sliceDetails({ chosen, linked }) {
-  if (!chosen) return [];
+function sliceDetails({ selected, linked }) {
+  if (!selected) return [];
   /** @type {(label: string, act: (plot: NonNullable<typeof shownPlot>) => void) => Node} */
   const action = (label, act) => button(label, () => {
     if (!shownPlot) return;
@@ -76,14 +76,14 @@ function sliceDetails({ chosen, linked }) {
     element("div", { class: "controls" },
       element("p", {},
         element("strong", {},
-          chosen.merged ? counted(chosen.merged.count, "short span") : nameText(chosen.name)),
-        element("span", { class: "tag" }, chosen.kind.label),
-        chosen.unfinished && element("span", { class: "tag alarm" }, "unfinished")),
+          selected.merged ? counted(selected.merged.count, "short span") : nameText(selected.name)),
+        element("span", { class: "tag" }, selected.kind.label),
+        selected.unfinished && element("span", { class: "tag alarm" }, "unfinished")),
       linked.length > 0 &&
-        action(chosen.launch ? "Go to its launch" : "Go to its GPU work", (plot) => plot.reveal(linked[0])),
-      action("Zoom to it", (plot) => plot.frameTime([chosen.start, chosen.end])),
-      action("Close", (plot) => plot.choose(null))),
-    sliceFacts(chosen),
+        action(selected.launch ? "Go to its launch" : "Go to its GPU work", (plot) => plot.reveal(linked[0])),
+      action("Zoom to it", (plot) => plot.zoomToRange([selected.start, selected.end])),
+      action("Close", (plot) => plot.select(null))),
+    sliceFacts(selected),
   ];
 }
 
@@ -99,9 +99,9 @@ function timelineSearch() {
     const query = input.value.trim();
     found = query ? matchingSlices(shownPlot.slices, query) : [];
     shownPlot.scene.matches = query ? new Set(found) : null;
-    const partly = shownPlot.scene.view.shortened > 0 ? " (merged spans are not searched)" : "";
+    const caveat = shownPlot.scene.view.shortened > 0 ? " (merged spans are not searched)" : "";
     count.textContent = !query ? ""
-      : counted(found.length, "match", "matches") + partly +
+      : counted(found.length, "match", "matches") + caveat +
         (found.length > 0 ? ". Press Enter for the next match." : "");
     shownPlot.repaint();
   }
@@ -109,7 +109,7 @@ function timelineSearch() {
   input.addEventListener("input", search);
   input.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || !shownPlot || found.length === 0) return;
-    const at = shownPlot.scene.chosen ? found.indexOf(shownPlot.scene.chosen) : -1;
+    const at = shownPlot.scene.selected ? found.indexOf(shownPlot.scene.selected) : -1;
     shownPlot.reveal(found[(event.shiftKey ? Math.max(at, 0) - 1 + found.length : at + 1) % found.length]);
   });
   return { input, count, search };
@@ -125,11 +125,11 @@ function timelineHelp() {
 /** @param {TimelineData} data */
 function timelineCard({ views, texts }) {
   const { input, count, search } = timelineSearch();
-  const holder = element("div");
+  const container = element("div");
   const details = element("div", { class: "slice-details", role: "status" });
   const notes = element("div", { class: "timeline-notes" });
   const findingTitle = element("p", { class: "finding-title" });
-  const choices = views.map((view, index) => button(viewLabel(view), () => open(index), "small"));
+  const viewButtons = views.map((view, index) => button(viewLabel(view), () => open(index), "small"));
 
   /** @param {number} index */
   function open(index) {
@@ -137,44 +137,44 @@ function timelineCard({ views, texts }) {
     const plot =
       timelinePlot(views[index], texts, (scene) => details.replaceChildren(...sliceDetails(scene)));
     shownPlot = plot;
-    choices.forEach((choice, each) => choice.setAttribute("aria-pressed", String(each === index)));
-    holder.replaceChildren(plot.area);
+    viewButtons.forEach((viewButton, each) => viewButton.setAttribute("aria-pressed", String(each === index)));
+    container.replaceChildren(plot.area);
     findingTitle.replaceChildren();
     const kinds = SLICE_KINDS.filter((kind) => plot.slices.some((slice) => slice.kind === kind));
-    notes.replaceChildren(swatchLegend(kinds.map((kind) => [`slice-${kind.look}`, kind.label])),
-      element("p", { class: "caption limits" }, viewLimits(views[index], plot.slices)), timelineHelp());
+    notes.replaceChildren(swatchLegend(kinds.map((kind) => [`slice-${kind.className}`, kind.label])),
+      element("p", { class: "caption limits" }, viewCaveats(views[index], plot.slices)), timelineHelp());
     search();
     return plot;
   }
 
   /** @type {(label: string, name: string, factor: number) => Node} */
   const zoomButton = (label, name, factor) => {
-    const made = button(label, () => shownPlot && shownPlot.zoom(factor));
-    made.setAttribute("aria-label", name);
-    return made;
+    const node = button(label, () => shownPlot && shownPlot.zoom(factor));
+    node.setAttribute("aria-label", name);
+    return node;
   };
-  const made = card("Timeline",
+  const node = card("Timeline",
     "Each row is a thread, a GPU stream or a worker process. For the whole trace, see the Trace chapter.",
-    element("div", { class: "controls", role: "group", "aria-label": "What the timeline shows" }, ...choices),
+    element("div", { class: "controls", role: "group", "aria-label": "What the timeline shows" }, ...viewButtons),
     element("div", { class: "controls timeline-tools" }, input,
       zoomButton("−", "Zoom out", 0.5), zoomButton("+", "Zoom in", 2),
       button("Fit", () => shownPlot && shownPlot.fit())),
-    count, findingTitle, element("div", {}, holder, details), notes);
+    count, findingTitle, element("div", {}, container, details), notes);
 
-  showPlace = ({ view, sighting }, title) => {
+  showFinding = ({ view, location }, title) => {
     input.value = "";
     const plot = open(view);
     findingTitle.replaceChildren(element("span", {}, ...textWithCode(title)));
-    if (sighting) {
-      plot.scene.sighting = sighting.time;
-      plot.frameTime(sighting.time, 1.5);
+    if (location) {
+      plot.scene.highlight = location.time;
+      plot.zoomToRange(location.time, 1.5);
     }
-    made.scrollIntoView();
-    if (sighting) plot.reveal(sightedSlice(sighting, plot.slices));
+    node.scrollIntoView();
+    if (location) plot.reveal(sliceAtLocation(location, plot.slices));
     plot.area.focus({ preventScroll: true });
   };
   open(0);
-  return made;
+  return node;
 }
 
 /** @param {RankRow} rank */

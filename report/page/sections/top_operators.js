@@ -1,11 +1,11 @@
 // One rank's host time, by operator. Time outside any operator is drawn in a separate card, because it is
 // measured on the main thread only, and on a shared scale it would often flatten every operator's bar.
 
-/** @param {{operator_us: Figure, outside_us: Figure}} times */
+/** @param {{operator_us: Stat, outside_us: Stat}} times */
 function mainThreadSplit(times) {
   return splitBar([
-    { label: "Inside operators", time: times.operator_us, look: "inside" },
-    { label: "Outside any operator", time: times.outside_us, look: "outside" },
+    { label: "Inside operators", time: times.operator_us, className: "inside" },
+    { label: "Outside any operator", time: times.outside_us, className: "outside" },
   ]);
 }
 

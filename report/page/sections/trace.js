@@ -33,18 +33,18 @@ function embeddedTraceCard(trace) {
   const fileName = baseName(trace.file);
   const status = element("p", { class: "status", role: "status" });
   const viewer = element("div", { class: "viewer" });
-  const opener = button("Open in Perfetto", open, "primary");
-  const closer = button("Close Perfetto", close);
-  closer.hidden = true;
+  const openButton = button("Open in Perfetto", open, "primary");
+  const closeButton = button("Close Perfetto", close);
+  closeButton.hidden = true;
   let removeFrame = () => {};
 
   /**
    * @param {string} message
-   * @param {string} look
+   * @param {string} className
    */
-  function showStatus(message, look = "") {
+  function showStatus(message, className = "") {
     status.textContent = message;
-    status.className = `status ${look}`;
+    status.className = `status ${className}`;
   }
 
   async function read() {
@@ -55,11 +55,11 @@ function embeddedTraceCard(trace) {
 
   /** @param {boolean} shown */
   function showViewer(shown) {
-    const focused = document.activeElement === opener || document.activeElement === closer;
+    const focused = document.activeElement === openButton || document.activeElement === closeButton;
     viewer.classList.toggle("shown", shown);
-    opener.hidden = shown;
-    closer.hidden = !shown;
-    if (focused) (shown ? closer : opener).focus({ preventScroll: true });
+    openButton.hidden = shown;
+    closeButton.hidden = !shown;
+    if (focused) (shown ? closeButton : openButton).focus({ preventScroll: true });
   }
 
   async function open() {
@@ -68,12 +68,12 @@ function embeddedTraceCard(trace) {
     if (!buffer) return;
     removeFrame();
     removeFrame = openPerfetto(viewer, { buffer, title: summary.run || summary.title, fileName }, {
-      onAnswer() {
+      onReady() {
         showStatus("If Perfetto asks whether to open the trace, answer Yes.");
         showViewer(true);
-        closer.scrollIntoView();
+        closeButton.scrollIntoView();
       },
-      onSilence() {
+      onTimeout() {
         showStatus("Perfetto has not answered. This browser may be offline, or ui.perfetto.dev may be " +
           "blocked. Try again, or download the trace and open it elsewhere.", "warning");
       },
@@ -94,11 +94,11 @@ function embeddedTraceCard(trace) {
     setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_GRACE_MS);
   }
 
-  const downloader = button(`Download trace (${formatBytes(trace.bytes)})`, download);
+  const downloadButton = button(`Download trace (${formatBytes(trace.bytes)})`, download);
   return element("div", {},
     card("Trace", "The trace has every recorded event. The Perfetto viewer loads from ui.perfetto.dev, " +
       "but the trace is not uploaded.",
-      element("div", { class: "controls" }, opener, closer, downloader), status),
+      element("div", { class: "controls" }, openButton, closeButton, downloadButton), status),
     viewer);
 }
 
@@ -109,16 +109,16 @@ function embeddedTraceCard(trace) {
  */
 function traceLink(trace) {
   /** @type {string | null} Where the trace was published: "" if that failed, null if it was not tried. */
-  const place = JSON.parse(embeddedText("trace-place-json") || "null");
-  if (place === "") return [nameText(trace.file), "The upload failed, so the trace is in the run's folder."];
-  if (place !== null && !place.startsWith("/")) {
-    return [element("a", { href: place, target: "_blank", rel: "noopener" }, nameText(place, 1000)),
+  const published = JSON.parse(embeddedText("trace-place-json") || "null");
+  if (published === "") return [nameText(trace.file), "The upload failed, so the trace is in the run's folder."];
+  if (published !== null && !published.startsWith("/")) {
+    return [element("a", { href: published, target: "_blank", rel: "noopener" }, nameText(published, 1000)),
       "Download this address with your object store's tool, such as `aws s3 cp` or `gcloud storage cp`."];
   }
-  const path = place || trace.file;
+  const path = published || trace.file;
   const href = path.split("/").map(encodeURIComponent).join("/");
   return [element("a", { href, download: baseName(trace.file) }, nameText(path, 1000)),
-    place ? "The link works only if this page is opened as a file, on a machine that has the trace's folder." :
+    published ? "The link works only if this page is opened as a file, on a machine that has the trace's folder." :
       "The link works only while this page is in the run's folder."];
 }
 

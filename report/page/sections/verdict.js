@@ -21,11 +21,11 @@ function shareOfStep(finding) {
 }
 
 /** @param {Finding} finding */
-function findingGain(finding) {
+function findingSaving(finding) {
   if (finding.recoverable_us === null) return null;
   const recurs = finding.step_recoverable_us !== null;
   const share = shareOfStep(finding);
-  return element("span", { class: "gain" },
+  return element("span", { class: "saving" },
     element("span", { class: "caption" }, "Fixing this would save about "),
     element("span", {},
       element("strong", {}, formatTime(recurs ? finding.step_recoverable_us : finding.recoverable_us)),
@@ -68,19 +68,19 @@ function findingLine(finding) {
 /**
  * @param {Finding} finding
  * @param {number} index
- * @param {Place | null | undefined} place
+ * @param {FindingPlace | null | undefined} place
  */
 function findingCard(finding, index, place) {
   const rank = rankOfFinding(finding);
   const link = place && rank ? button("Show on the timeline", () => {
     if (shownRank !== rank) showRank(rank);
-    showPlace(place, finding.title);
+    showFinding(place, finding.title);
   }, "small") : null;
-  const made = element("details", { class: `finding ${finding.id === "unfinished" ? "alarm" : "info"}` },
+  const node = element("details", { class: `finding ${finding.id === "unfinished" ? "alarm" : "info"}` },
     element("summary", {},
       element("span", { class: "number" }, String(index + 1)),
       element("span", {}, element("h3", {}, ...textWithCode(finding.title)), findingTags(finding)),
-      findingGain(finding)),
+      findingSaving(finding)),
     element("div", { class: "finding-body" },
       element("div", {},
         sentenceList(finding.evidence),
@@ -89,8 +89,8 @@ function findingCard(finding, index, place) {
         finding.fix !== "" &&
           element("p", { class: "fix" }, element("strong", {}, "Fix "), ...textWithCode(finding.fix)),
         link)));
-  made.open = index < OPEN_FINDINGS;
-  return made;
+  node.open = index < OPEN_FINDINGS;
+  return node;
 }
 
 /** Says why a lack of findings does not show that the run is healthy, or returns null if it does. */
@@ -119,13 +119,13 @@ function healthyCaption() {
 }
 
 /**
- * @param {string} look
+ * @param {string} className
  * @param {string} mark
  * @param {string} title
  * @param {string} caption
  */
-function plainVerdict(look, mark, title, caption) {
-  return element("section", { class: `card verdict plain ${look}` },
+function verdictWithoutFindings(className, mark, title, caption) {
+  return element("section", { class: `card verdict plain ${className}` },
     element("span", { class: "number", "aria-hidden": "true" }, mark),
     element("header", {}, element("h2", {}, title), element("p", { class: "caption" }, caption)));
 }
@@ -134,18 +134,17 @@ function verdictSection() {
   const { findings } = summary;
   if (findings.length === 0) {
     const reason = reasonForNoVerdict();
-    if (reason) return plainVerdict("warning", "?", "No verdict", reason);
+    if (reason) return verdictWithoutFindings("warning", "?", "No verdict", reason);
     const running = summary.processes.some((process) => process.main && mayBeRunning(process));
-    return plainVerdict("healthy", "✓", running ? "Nothing to fix so far" : "Nothing to fix",
+    return verdictWithoutFindings("healthy", "✓", running ? "Nothing to fix so far" : "Nothing to fix",
       healthyCaption());
   }
-  /** @type {{places: (Place | null)[]}} */
+  /** @type {{places: (FindingPlace | null)[]}} */
   const { places } = JSON.parse(embeddedText("places-json"));
   const estimates = findings.filter((finding) => finding.recoverable_us !== null).length;
-  const made = card(`${counted(findings.length, "thing")} to fix`,
-    estimates > 1 ? "The largest saving is first. Savings are estimates and can overlap, so do not add them."
-      : "",
+  const node = card(`${counted(findings.length, "thing")} to fix`,
+    estimates > 1 ? "The largest saving is first. Savings are estimates and can overlap, so do not add them." : "",
     ...findings.map((finding, index) => findingCard(finding, index, places[index])));
-  made.classList.add("verdict");
-  return made;
+  node.classList.add("verdict");
+  return node;
 }

@@ -2,7 +2,7 @@
 
 const WAITING_RANGES_SHOWN = 6;
 /** A range that waits for less than this share of its time was only interrupted by the operating system. */
-const LEAST_WAITING = 0.05;
+const MIN_WAITING_SHARE = 0.05;
 
 /** @param {OpRow} range */
 function waitingShare(range) {
@@ -13,8 +13,8 @@ function waitingShare(range) {
 function waitingSection(rank) {
   const loop = rank.loop && rank.loop.cpu_us !== null ? rank.loop : null;
   const ranges = rowsOfRank(summary.ops, rank)
-    .filter((op) => (waitingShare(op) || 0) >= LEAST_WAITING)
-    .sort((a, b) => compareFigures(a.waiting_us, b.waiting_us))
+    .filter((op) => (waitingShare(op) || 0) >= MIN_WAITING_SHARE)
+    .sort((a, b) => compareStats(a.waiting_us, b.waiting_us))
     .slice(0, WAITING_RANGES_SHOWN);
   if (!loop && ranges.length === 0) return null;
   const spinning = rank.typical_gpu_steps === null ? ""
@@ -23,8 +23,8 @@ function waitingSection(rank) {
     "A thread counts as waiting while it sleeps, waits for a free core, or is blocked on I/O, a lock or " +
       `another thread.${spinning}`,
     loop && splitBar([
-      { label: "Working on the CPU, per step", time: loop.cpu_us, look: "inside" },
-      { label: "Waiting", time: loop.waiting_us, look: "outside" },
+      { label: "Working on the CPU, per step", time: loop.cpu_us, className: "inside" },
+      { label: "Waiting", time: loop.waiting_us, className: "outside" },
     ]),
     ranges.length > 0 && element("p", { class: "caption" },
       "The ranges that waited longest in total, and the share of each range that was spent waiting:"),

@@ -4,14 +4,14 @@
 const LEVEL_HEIGHT = 20;
 const ROW_PADDING = 4;
 const AXIS_HEIGHT = 24;
-const LEAST_TICK_SPACING = 90;
+const MIN_TICK_SPACING = 90;
 /** This prefix is dropped from a label that does not fit its slice. */
 const COMMON_PREFIX = /^(aten::|autograd::engine::evaluate_function: )/;
 
 /**
  * @param {HTMLCanvasElement} canvas
  * @param {number} height
- * @param {Stretch} shown
+ * @param {TimeRange} shown
  */
 function startPainting(canvas, height, shown) {
   const width = canvas.clientWidth;
@@ -40,11 +40,11 @@ function startPainting(canvas, height, shown) {
 
 /**
  * Chooses round times for the ticks, and labels them with enough decimals to differ from each other.
- * @param {Stretch} shown
+ * @param {TimeRange} shown
  * @param {number} width
  */
 function axisTicks([start, end], width) {
-  const minSpacing = Math.max(1, ((end - start) * LEAST_TICK_SPACING) / width);
+  const minSpacing = Math.max(1, ((end - start) * MIN_TICK_SPACING) / width);
   const power = 10 ** Math.floor(Math.log10(minSpacing));
   const spacing = power * ([1, 2, 5].find((each) => each * power >= minSpacing) || 10);
   const units = ["ns", "µs", "ms", "s"];
@@ -70,8 +70,8 @@ function paintAxis(canvas, scene) {
     fill("muted", Math.round(xOf(time)), AXIS_HEIGHT - 16, 1, 16);
     if (xOf(time) + 4 + context.measureText(label).width < width) context.fillText(label, xOf(time) + 4, 13);
   }
-  if (scene.sighting) {
-    const [left, right] = scene.sighting.map(xOf);
+  if (scene.highlight) {
+    const [left, right] = scene.highlight.map(xOf);
     fill("warning", left, AXIS_HEIGHT - 3, Math.max(2, right - left), 3);
   }
 }
@@ -84,7 +84,7 @@ function paintAxis(canvas, scene) {
  */
 function sliceColour(slice, thin, matched) {
   if (thin && matched) return "text";
-  return thin && slice.kind.look === "kernel" ? "slice-thin-kernel" : `slice-${slice.kind.look}`;
+  return thin && slice.kind.className === "kernel" ? "slice-thin-kernel" : `slice-${slice.kind.className}`;
 }
 
 /**
@@ -97,16 +97,16 @@ function paintRow(canvas, levels, scene) {
   const painter = startPainting(canvas, height, scene.shown);
   if (!painter) return;
   const { context, width, variable, xOf, fill } = painter;
-  const letter = context.measureText("m").width;
+  const letterWidth = context.measureText("m").width;
   /** @param {Slice} slice */
   const topOf = (slice) => ROW_PADDING + slice.depth * LEVEL_HEIGHT;
 
-  fill("wash", 0, 0, xOf(0), height);
-  fill("wash", xOf(scene.view.length), 0, width + 9, height);
-  if (scene.sighting) {
-    const [left, right] = scene.sighting.map(xOf);
+  fill("tint", 0, 0, xOf(0), height);
+  fill("tint", xOf(scene.view.length), 0, width + 9, height);
+  if (scene.highlight) {
+    const [left, right] = scene.highlight.map(xOf);
     // A highlight that covers the whole view would single out nothing, so it is not drawn.
-    if (left > 0 || right < width) fill("sighting", left, 0, Math.max(2, right - left), height);
+    if (left > 0 || right < width) fill("highlight", left, 0, Math.max(2, right - left), height);
   }
   for (const { time } of axisTicks(scene.shown, width)) fill("line", Math.round(xOf(time)), 0, 1, height);
 
@@ -125,20 +125,20 @@ function paintRow(canvas, levels, scene) {
       context.globalAlpha = faded ? 0.35 : 1;
       fill(sliceColour(slice, pixels < 3, matched), left, topOf(slice),
         pixels > 3 ? pixels - 1 : Math.max(pixels, minPixels), LEVEL_HEIGHT - 1);
-      const room = Math.floor((Math.min(width, left + pixels) - Math.max(left, 0) - 8) / letter);
-      if (room < 3) continue;
-      const name = slice.name.length > room ? slice.name.replace(COMMON_PREFIX, "") : slice.name;
+      const maxLetters = Math.floor((Math.min(width, left + pixels) - Math.max(left, 0) - 8) / letterWidth);
+      if (maxLetters < 3) continue;
+      const name = slice.name.length > maxLetters ? slice.name.replace(COMMON_PREFIX, "") : slice.name;
       const label = slice.merged ? counted(slice.merged.count, "short span") : name;
       context.fillStyle = variable("text");
-      context.fillText(label.length > room ? `${label.slice(0, room - 1)}…` : label,
-        Math.max(left, 0) + 4, topOf(slice) + LEVEL_HEIGHT / 2, room * letter + 2);
+      context.fillText(label.length > maxLetters ? `${label.slice(0, maxLetters - 1)}…` : label,
+        Math.max(left, 0) + 4, topOf(slice) + LEVEL_HEIGHT / 2, maxLetters * letterWidth + 2);
     }
   }
   context.globalAlpha = 1;
   context.lineWidth = 2;
-  for (const slice of scene.chosen ? [...scene.linked, scene.chosen] : []) {
+  for (const slice of scene.selected ? [...scene.linked, scene.selected] : []) {
     if (slice.row !== levels[0][0].row || slice.depth >= levels.length) continue;
-    context.strokeStyle = variable(slice === scene.chosen ? "text" : "accent");
+    context.strokeStyle = variable(slice === scene.selected ? "text" : "accent");
     const left = xOf(slice.start);
     context.strokeRect(left, topOf(slice), Math.max(xOf(slice.end) - left - 1, 1), LEVEL_HEIGHT - 1);
   }

@@ -2,14 +2,14 @@
 
 /** The order must match SliceKind in report/pipeline/timeline.h. */
 const SLICE_KINDS = [
-  { look: "range", label: "Range" },
-  { look: "operator", label: "Operator" },
-  { look: "backward", label: "Backward" },
-  { look: "call", label: "CUDA call" },
-  { look: "kernel", label: "Kernel" },
-  { look: "communication", label: "Communication" },
-  { look: "copy", label: "Copy or memset" },
-  { look: "merged", label: "Short spans, merged" },
+  { className: "range", label: "Range" },
+  { className: "operator", label: "Operator" },
+  { className: "backward", label: "Backward" },
+  { className: "call", label: "CUDA call" },
+  { className: "kernel", label: "Kernel" },
+  { className: "communication", label: "Communication" },
+  { className: "copy", label: "Copy or memset" },
+  { className: "merged", label: "Short spans, merged" },
 ];
 
 /**
@@ -20,7 +20,7 @@ const SLICE_KINDS = [
  */
 function readSlice(fields, row, texts) {
   const [start, length, depth, kind, name, shapes, line, module, ...more] = fields;
-  const merged = SLICE_KINDS[kind].look === "merged";
+  const merged = SLICE_KINDS[kind].className === "merged";
   const launched = !merged && row.kind === "stream";
   return {
     row, start, end: start + length, depth, kind: SLICE_KINDS[kind],
@@ -69,12 +69,12 @@ function formatNanos(nanoseconds) {
  * @param {Slice[]} slices
  * @param {(slice: Slice) => number} cost The slice with the lowest finite cost is returned.
  */
-function bestSlice(slices, cost) {
+function minSlice(slices, cost) {
   let best = null;
-  let least = Infinity;
+  let minCost = Infinity;
   for (const slice of slices) {
     const own = cost(slice);
-    if (own < least) [best, least] = [slice, own];
+    if (own < minCost) [best, minCost] = [slice, own];
   }
   return best;
 }
@@ -83,10 +83,10 @@ function bestSlice(slices, cost) {
  * @param {Slice[]} slices
  * @param {number} time
  */
-function nearestSlice(slices, time, reach = Infinity) {
-  return bestSlice(slices, (slice) => {
+function nearestSlice(slices, time, maxDistance = Infinity) {
+  return minSlice(slices, (slice) => {
     const distance = Math.max(slice.start - time, time - slice.end, 0);
-    return distance <= reach ? distance : Infinity;
+    return distance <= maxDistance ? distance : Infinity;
   });
 }
 
@@ -97,17 +97,17 @@ function nearestSlice(slices, time, reach = Infinity) {
  */
 function linkedSlices(slice, all) {
   /** @type {(call: Slice, work: Slice) => boolean} */
-  const launched = (call, work) => call.kind.look === "call" && work.launch !== null &&
+  const launched = (call, work) => call.kind.className === "call" && work.launch !== null &&
     work.launch.time === call.start && work.launch.tid === call.row.tid && work.row.pid === call.row.pid;
   return all.filter((other) => launched(slice, other) || launched(other, slice));
 }
 
 /**
  * Finds the slice that a finding points at. Returns null if the finding's time is not that of one slice.
- * @param {NonNullable<Place["sighting"]>} sighting
+ * @param {NonNullable<FindingPlace["location"]>} location
  * @param {Slice[]} all
  */
-function sightedSlice({ pid, tid, time }, all) {
+function sliceAtLocation({ pid, tid, time }, all) {
   const sameTime = all.filter((slice) => !slice.merged && slice.start === time[0] && slice.end === time[1]);
   return sameTime.find((slice) => slice.row.pid === pid && slice.row.tid === tid) ||
     sameTime.find((slice) => slice.row.kind === "stream") || null;

@@ -2,14 +2,14 @@
 // swipe still scrolls the page, so the timeline never traps the reader.
 
 /** A pointer that moves fewer pixels than this is a click. */
-const LEAST_DRAG = 4;
+const MIN_DRAG_PIXELS = 4;
 
 /**
  * @param {HTMLElement} area
  * @param {{pan: (pixels: number) => void, zoom: (factor: number, clientX: number) => void,
  *          tap: (event: PointerEvent) => void}} listener
  */
-function followGestures(area, listener) {
+function listenForGestures(area, listener) {
   /** @type {Map<number, number>} The latest x position of each pointer that is down, by pointer id. */
   const pointers = new Map();
   let dragged = false;
@@ -22,7 +22,7 @@ function followGestures(area, listener) {
   });
   area.addEventListener("pointermove", (event) => {
     const before = pointers.get(event.pointerId);
-    if (before === undefined || (!dragged && Math.abs(event.clientX - before) < LEAST_DRAG)) return;
+    if (before === undefined || (!dragged && Math.abs(event.clientX - before) < MIN_DRAG_PIXELS)) return;
     dragged = true;
     pointers.set(event.pointerId, event.clientX);
     const other = [...pointers].find(([id]) => id !== event.pointerId);

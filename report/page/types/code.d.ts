@@ -9,10 +9,10 @@ interface Summary {
 
 /** Each key has a twin that starts with `step_`, and each time a twin that ends in `device_us`. */
 interface CodeTimes {
-  total_us: Figure;
-  device_us: Figure;
-  step_total_us: Figure;
-  step_device_us: Figure;
+  total_us: Stat;
+  device_us: Stat;
+  step_total_us: Stat;
+  step_device_us: Stat;
 }
 
 interface LineOperator extends CodeTimes {

@@ -32,7 +32,7 @@ interface NamedTotal {
 
 interface RegionRow extends NamedTotal {
   rank: number;
-  device_us: Figure;
+  device_us: Stat;
   kernels: NamedTotal[];
   operators: NamedTotal[];
 }

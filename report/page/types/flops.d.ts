@@ -9,21 +9,21 @@ interface Summary {
 
 interface FlopTotal {
   rank: number;
-  flops: Figure;
-  forward_flops: Figure;
-  backward_flops: Figure;
-  step_flops: Figure;
+  flops: Stat;
+  forward_flops: Stat;
+  backward_flops: Stat;
+  step_flops: Stat;
   /** Matrix products, convolutions and attention calls that the figures above leave out. */
   left_out_calls: number;
   left_out_calls_in_steps: number;
 }
 
 interface RankFlops extends FlopTotal {
-  flops_per_s: Figure;
+  flops_per_s: Stat;
   /** Whose time the rate and the two below are in. */
   time: "host" | "device";
-  counted_us: Figure;
-  uncounted_us: Figure;
+  counted_us: Stat;
+  uncounted_us: Stat;
   counted_shapes: number;
   left_out: { name: string; reason: string; count: number }[];
 }
@@ -35,12 +35,12 @@ interface ShapeRow {
   dtypes: string | null;
   device: string | null;
   count: number;
-  host_us: Figure;
-  device_us: Figure;
-  flops: Figure;
-  flops_per_s: Figure;
-  bytes: Figure;
-  bytes_per_s: Figure;
+  host_us: Stat;
+  device_us: Stat;
+  flops: Stat;
+  flops_per_s: Stat;
+  bytes: Stat;
+  bytes_per_s: Stat;
   /** Why an operator that does arithmetic was not counted. */
   reason: string | null;
 }

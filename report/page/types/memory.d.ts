@@ -24,9 +24,9 @@ interface MemoryHolder extends MemorySource {
 interface MemoryInstant extends MemorySource {
   time_us: number;
   allocated_bytes: number;
-  reserved_bytes: Figure;
+  reserved_bytes: Stat;
   recorded: boolean;
-  step: Figure;
+  step: Stat;
   ranges: string[] | null;
   holders: MemoryHolder[];
   other_holders_bytes: number;
@@ -38,8 +38,8 @@ interface MemoryInstant extends MemorySource {
 interface MemorySeries {
   start_us: number;
   dur_us: number;
-  allocated_bytes: Figure[];
-  reserved_bytes: Figure[] | null;
+  allocated_bytes: Stat[];
+  reserved_bytes: Stat[] | null;
 }
 
 interface MemoryTraffic {
@@ -53,7 +53,7 @@ interface MemoryPeakRow {
   pid: number;
   device: string;
   peak_bytes: number;
-  peak_reserved_bytes: Figure;
+  peak_reserved_bytes: Stat;
   whole_run: boolean;
   peak: MemoryInstant;
   out_of_memory_count: number;
@@ -62,7 +62,7 @@ interface MemoryPeakRow {
 
 interface MemoryRow extends MemoryPeakRow {
   series: MemorySeries | null;
-  highest_step: Figure;
+  highest_step: Stat;
   step_series: MemorySeries | null;
   steps: { index: number; end_bytes: number; peak_bytes: number }[];
   ops: (MemoryTraffic & { name: string | null })[];

@@ -13,28 +13,28 @@ interface ComparedRank {
   /** Whether the page has its tables. */
   detailed: boolean;
   straggler: boolean;
-  steps: Figure;
-  dur_us: Figure;
-  waiting_us: Figure;
-  transfer_us: Figure;
-  collectives: Figure;
-  last_arrivals: Figure;
+  steps: Stat;
+  dur_us: Stat;
+  waiting_us: Stat;
+  transfer_us: Stat;
+  collectives: Stat;
+  last_arrivals: Stat;
 }
 
 interface CollectiveRow {
   name: string;
   group: string | null;
-  bytes: Figure;
-  mean_us: Figure;
-  mean_exposed_us: Figure;
-  mean_waiting_us: Figure;
-  bytes_per_s: Figure;
+  bytes: Stat;
+  mean_us: Stat;
+  mean_exposed_us: Stat;
+  mean_waiting_us: Stat;
+  bytes_per_s: Stat;
 }
 
 interface ClockRow {
   host: string;
   ranks: number[];
-  offset_us: Figure;
-  spread_us: Figure;
+  offset_us: Stat;
+  spread_us: Stat;
   collectives: number;
 }

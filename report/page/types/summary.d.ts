@@ -1,7 +1,7 @@
 // The parts of summary.json that the page reads. Times are microseconds.
 
 /** A measurement. null means unknown, and is never shown or added up as 0. */
-type Figure = number | null;
+type Stat = number | null;
 
 interface Summary {
   schema: number;
@@ -22,7 +22,7 @@ interface Summary {
   /** Largest first. */
   findings: Finding[];
   notices: string[];
-  lost_events: Figure;
+  lost_events: Stat;
   trace: TraceFile | null;
 }
 
@@ -32,8 +32,8 @@ interface Finding {
   evidence: string[];
   fix: string;
   /** Over the whole run, and in one step. */
-  recoverable_us: Figure;
-  step_recoverable_us: Figure;
+  recoverable_us: Stat;
+  step_recoverable_us: Stat;
   rank: number;
   other_ranks: number[];
   step: number | null;
@@ -47,18 +47,18 @@ interface RankRow {
   host: string | null;
   pid: number;
   /** The length of the rank's recorded windows. */
-  recorded_us: Figure;
+  recorded_us: Stat;
   /** How much of that its main thread spent inside, and outside, any operator. */
-  operator_us: Figure;
-  outside_us: Figure;
+  operator_us: Stat;
+  outside_us: Stat;
   /** Over all of the rank's processes. */
-  spans: Figure;
+  spans: Stat;
   process_count: number;
   thread_count: number;
   /** How many steps the per-step GPU figures are means of. */
-  typical_gpu_steps: Figure;
+  typical_gpu_steps: Stat;
   /** Null for another profiler's trace. */
-  profiler_cost: { estimated_us: number; step_estimated_us: Figure; step_measured_us: Figure } | null;
+  profiler_cost: { estimated_us: number; step_estimated_us: Stat; step_measured_us: Stat } | null;
   loop: Loop | null;
 }
 
@@ -66,8 +66,8 @@ interface StepKind {
   name: string;
   steps: number;
   typical_steps: number;
-  median_us: Figure;
-  p90_us: Figure;
+  median_us: Stat;
+  p90_us: Stat;
 }
 
 /** Its times are those of the first kind of step, without warm-up steps. */
@@ -79,67 +79,67 @@ interface Loop {
   recorded_steps: number;
   /** How many recorded steps the per-step figures are means of. */
   typical_steps: number;
-  startup_us: Figure;
-  between_steps_us: Figure;
-  median_us: Figure;
-  p90_us: Figure;
-  p99_us: Figure;
-  max_us: Figure;
+  startup_us: Stat;
+  between_steps_us: Stat;
+  median_us: Stat;
+  p90_us: Stat;
+  p99_us: Stat;
+  max_us: Stat;
   slowest_step: number | null;
   /** Means, of the thread that runs the steps. */
-  cpu_us: Figure;
-  waiting_us: Figure;
+  cpu_us: Stat;
+  waiting_us: Stat;
   /** Per step. */
-  operator_us: Figure;
-  outside_us: Figure;
+  operator_us: Stat;
+  outside_us: Stat;
 }
 
 interface StepRow {
   rank: number;
   index: number;
-  dur_us: Figure;
+  dur_us: Stat;
   /** Since the step before. */
-  gap_us: Figure;
+  gap_us: Stat;
   recorded: boolean;
   warmup: boolean;
   /** Its position among the loop's kinds. */
   kind: number;
-  ranges: { name: string; count: number; total_us: Figure }[] | null;
+  ranges: { name: string; count: number; total_us: Stat }[] | null;
 }
 
 /** Summed over every thread and process of the rank, so self times may exceed `recorded_us`. */
 interface OpRow {
   /** For a range, its time on the CPU and off it. */
-  cpu_us: Figure;
-  waiting_us: Figure;
+  cpu_us: Stat;
+  waiting_us: Stat;
   rank: number;
   name: string;
   kind: "operator" | "range";
   count: number;
-  total_us: Figure;
-  self_us: Figure;
+  total_us: Stat;
+  self_us: Stat;
   /** Means per typical step. */
-  step_count: Figure;
-  step_self_us: Figure;
-  step_device_us: Figure;
-  device_us: Figure;
-  inclusive_device_us: Figure;
+  step_count: Stat;
+  step_self_us: Stat;
+  step_device_us: Stat;
+  device_us: Stat;
+  inclusive_device_us: Stat;
 }
 
 interface Breakdown {
-  span_us: Figure;
-  busy_us: Figure;
-  idle_us: Figure;
-  compute_us: Figure;
-  comm_us: Figure;
-  exposed_comm_us: Figure;
-  exposed_copy_us: Figure;
+  span_us: Stat;
+  busy_us: Stat;
+  idle_us: Stat;
+  compute_us: Stat;
+  comm_us: Stat;
+  exposed_comm_us: Stat;
+  exposed_copy_us: Stat;
 }
 
 interface IdleReason {
   label: string;
-  total_us: Figure;
-  host: { name: string; total_us: Figure }[];
+  total_us: Stat;
+  host: { name: string; total_us: Stat }[];
 }
 
 interface DeviceStep extends Breakdown {
@@ -151,13 +151,13 @@ interface DeviceRow extends Breakdown {
   device: number;
   name: string | null;
   /** A fraction. */
-  occupancy: Figure;
+  occupancy: Stat;
   idle_reasons: IdleReason[];
   launches: {
-    median_delay_us: Figure;
-    p90_delay_us: Figure;
-    median_queue_depth: Figure;
-    max_queue_depth: Figure;
+    median_delay_us: Stat;
+    p90_delay_us: Stat;
+    median_queue_depth: Stat;
+    max_queue_depth: Stat;
   } | null;
   per_step: (Breakdown & { idle_reasons: IdleReason[] }) | null;
   steps: DeviceStep[];
@@ -167,20 +167,20 @@ interface WorkRow {
   rank: number;
   name: string;
   count: number;
-  total_us: Figure;
-  step_count: Figure;
-  step_total_us: Figure;
+  total_us: Stat;
+  step_count: Stat;
+  step_total_us: Stat;
   operator: string | null;
 }
 
 interface KernelRow extends WorkRow {
   short_name: string;
-  occupancy: Figure;
+  occupancy: Stat;
 }
 
 interface TransferRow extends WorkRow {
-  bytes: Figure;
-  gb_per_s: Figure;
+  bytes: Stat;
+  gb_per_s: Stat;
 }
 
 interface ProcessRow {
@@ -205,9 +205,9 @@ interface ProcessRow {
 interface ThreadRow {
   tid: number;
   name: string | null;
-  spans: Figure;
-  operator_us: Figure;
-  outside_us: Figure;
+  spans: Stat;
+  operator_us: Stat;
+  outside_us: Stat;
   /** Outermost first. */
   open_spans: string[];
 }
@@ -215,6 +215,6 @@ interface ThreadRow {
 interface TraceFile {
   /** Relative to report.html. */
   file: string;
-  bytes: Figure;
+  bytes: Stat;
   embedded: boolean;
 }

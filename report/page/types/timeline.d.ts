@@ -1,7 +1,7 @@
 // The timeline's data, which is in report.html but not in summary.json, and the types that draw it. Times are
 // nanoseconds from the start of a view's step.
 
-type Stretch = [start: number, end: number];
+type TimeRange = [start: number, end: number];
 
 interface TimelineData {
   texts: string[];
@@ -13,8 +13,8 @@ interface ViewData {
   step: number | null;
   length: number;
   /** The view's time range, extended until the GPU work that was launched in it has finished. */
-  extent: Stretch;
-  recorded: Stretch[];
+  extent: TimeRange;
+  recorded: TimeRange[];
   /** How many short spans were merged, and an upper bound on the duration of each. */
   shortened: number;
   longest_shortened: number;
@@ -34,9 +34,9 @@ interface RowData {
 }
 
 /** Where a finding is on the timeline of its rank. `view` is an index into TimelineData.views. */
-interface Place {
+interface FindingPlace {
   view: number;
-  sighting: { pid: number; tid: number; time: Stretch } | null;
+  location: { pid: number; tid: number; time: TimeRange } | null;
 }
 
 interface TimelineRow extends RowData {
@@ -49,7 +49,7 @@ interface Slice {
   start: number;
   end: number;
   depth: number;
-  kind: { look: string; label: string };
+  kind: { className: string; label: string };
   name: string;
   /** The three strings below, and the strings in `launch`, are empty if they are unknown. */
   shapes: string;
@@ -63,10 +63,10 @@ interface Slice {
 /** Everything that determines how the rows are painted. */
 interface Scene {
   view: ViewData;
-  shown: Stretch;
-  chosen: Slice | null;
+  shown: TimeRange;
+  selected: Slice | null;
   /** The call that launched the selected slice, or the GPU work that the selected call launched. */
   linked: Slice[];
   matches: Set<Slice> | null;
-  sighting: Stretch | null;
+  highlight: TimeRange | null;
 }
