@@ -17,20 +17,29 @@ function bar(fraction, className = "") {
  * One row of an <ol class="bars">.
  * @param {Node} label
  * @param {Child} rowBar
- * @param {Stat} time
+ * @param {Stat} value
  * @param {Stat} share
  */
-function barRow(label, rowBar, time, share) {
+function barRow(label, rowBar, value, share, format = formatTime) {
   return element("li", {}, label,
     element("span", { class: "track" }, rowBar),
-    element("span", { class: "stat" }, formatTime(time)),
+    element("span", { class: "stat" }, format(value)),
     element("span", { class: "stat muted" }, formatPercent(share)));
 }
 
-/** @param {[className: string, label: string][]} entries */
-function swatchLegend(entries) {
-  return element("ul", { class: "legend" }, ...entries.map(([className, label]) =>
-    element("li", {}, element("span", { class: `swatch ${className}` }), label)));
+/**
+ * @param {string} className The colour of the entry's swatch, or "" for no swatch.
+ * @param {string} label
+ * @param {string} value
+ */
+function legendEntry(className, label, value = "", detail = "") {
+  return element("li", {}, !!className && element("span", { class: `swatch ${className}` }), label,
+    ...(value ? [" ", element("strong", {}, value)] : []), ...(detail ? [" ", muted(detail)] : []));
+}
+
+/** @param {Child[]} entries */
+function legend(entries) {
+  return element("ul", { class: "legend" }, ...entries);
 }
 
 /**
@@ -40,12 +49,9 @@ function swatchLegend(entries) {
 function splitBar(parts) {
   const whole = sum(parts.map((part) => part.time));
   return element("div", { class: "split" },
-    element("div", { class: "track" },
-      ...parts.map((part) => bar(ratio(part.time, whole), part.className))),
-    element("ul", { class: "legend" }, ...parts.map((part) =>
-      element("li", {}, element("span", { class: `swatch ${part.className}` }), `${part.label} `,
-        element("strong", {}, formatTime(part.time)), " ",
-        muted(formatPercent(ratio(part.time, whole)))))));
+    element("div", { class: "track" }, ...parts.map((part) => bar(ratio(part.time, whole), part.className))),
+    legend(parts.map(({ className, label, time }) =>
+      legendEntry(className, label, formatTime(time), formatPercent(ratio(time, whole))))));
 }
 
 /**
@@ -61,8 +67,7 @@ function topBars(rows, other) {
   return element("ol", { class: "bars" },
     ...rows.slice(0, TOP_BARS).map((row) =>
       barRow(row.label(), bar(ratio(row.time, rows[0].time)), row.time, ratio(row.time, total))),
-    rest.length > 0 && barRow(muted(counted(rest.length, other)), null,
-      restTime, ratio(restTime, total)));
+    rest.length > 0 && barRow(muted(counted(rest.length, other)), null, restTime, ratio(restTime, total)));
 }
 
 /**

@@ -51,8 +51,7 @@ const isCardOpen = new Map();
  * @param {() => Node} buildBody
  */
 function collapsibleCard(title, caption, buildBody, startsOpen = false) {
-  const heading = element("summary", {},
-    element("h2", {}, title), element("span", { class: "caption" }, caption));
+  const heading = element("summary", {}, element("h2", {}, title), element("span", { class: "caption" }, caption));
   const node = element("details", { class: "card collapsible" }, heading);
   const onToggle = () => {
     isCardOpen.set(title, node.open);

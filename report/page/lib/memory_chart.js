@@ -32,13 +32,6 @@ function memoryChart(series, origin, peakTime) {
     reserved && memoryArea(reserved, top, "reserved"), memoryArea(allocated, top, "allocated"),
     gridLine(1, formatBytes(top)), gridLine(0.5, formatBytes(top / 2)), cursor);
   const readout = element("ul", { class: "legend", role: "status" });
-  /**
-   * @param {string} className
-   * @param {string} label
-   * @param {string} value
-   */
-  const entry = (className, label, value) => element("li", {},
-    !!className && element("span", { class: `swatch ${className}` }), `${label} `, element("strong", {}, value));
 
   const wanted = (allocated.length * (peakTime - series.start_us)) / (series.dur_us || 1);
   const [peak = 0] = [...allocated.keys()].filter((slice) => allocated[slice] === highest)
@@ -49,9 +42,9 @@ function memoryChart(series, origin, peakTime) {
     selected = Math.max(0, Math.min(allocated.length - 1, slice));
     cursor.style.left = `${(100 * (selected + 0.5)) / allocated.length}%`;
     cursor.style.setProperty("--level", `${(100 * (allocated[selected] || 0)) / top}%`);
-    readout.replaceChildren(entry("", "At", timeOf(selected)),
-      entry("allocated", "In tensors", formatBytes(allocated[selected])),
-      ...(reserved ? [entry("reserved", "Reserved", formatBytes(reserved[selected]))] : []));
+    readout.replaceChildren(legendEntry("", "At", timeOf(selected)),
+      legendEntry("allocated", "In tensors", formatBytes(allocated[selected])),
+      ...(reserved ? [legendEntry("reserved", "Reserved", formatBytes(reserved[selected]))] : []));
   };
   /** @param {PointerEvent} event */
   const followPointer = (event) => {
@@ -70,6 +63,5 @@ function memoryChart(series, origin, peakTime) {
   });
   select(peak);
   const ends = [0, allocated.length].map((edge) => element("span", {}, timeOf(edge)));
-  return element("div", { class: "memory-chart" },
-    chart, element("div", { class: "axis caption" }, ...ends), readout);
+  return element("div", { class: "memory-chart" }, chart, element("div", { class: "axis caption" }, ...ends), readout);
 }

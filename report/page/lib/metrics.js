@@ -63,6 +63,5 @@ function metricCard(title, caption, rows, buildBody) {
  * @param {Stat} whole
  */
 function forwardBackwardBar(forward, backward, whole) {
-  return element("span", { class: "track" },
-    bar(ratio(forward, whole)), bar(ratio(backward, whole), "backward"));
+  return element("span", { class: "track" }, bar(ratio(forward, whole)), bar(ratio(backward, whole), "backward"));
 }

@@ -29,6 +29,5 @@ function processState(process) {
 
 /** @param {ThreadRow} thread */
 function threadLabel(thread) {
-  return element("span", { class: "thread" },
-    `Thread ${thread.tid} `, thread.name && muted(nameText(thread.name)));
+  return element("span", { class: "thread" }, `Thread ${thread.tid} `, thread.name && muted(nameText(thread.name)));
 }

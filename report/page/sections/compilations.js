@@ -28,8 +28,7 @@ function compilationsCard(rank, rows) {
   return card("Compiling",
     `${counted(rank.compilation_count, "compilation")} took ${formatTime(total)}${repeats}.${clipped}`,
     element("ol", { class: "bars" }, ...rows.filter((row) => longest.includes(row)).map((row) =>
-      barRow(compilationLabel(row), bar(ratio(row.dur_us, longest[0].dur_us)), row.dur_us,
-        ratio(row.dur_us, total)))));
+      barRow(compilationLabel(row), bar(ratio(row.dur_us, longest[0].dur_us)), row.dur_us, ratio(row.dur_us, total)))));
 }
 
 /** @param {RegionRow} region */
@@ -42,8 +41,7 @@ function regionBlock(region) {
       `${counted(region.count, "call")}, ${formatTime(region.total_us)} on the host${device}`)),
     element("ol", { class: "bars" },
       ...(onDevice ? region.kernels : region.operators).slice(0, 5).map((part) =>
-        barRow(nameText(part.name), bar(ratio(part.total_us, whole)), part.total_us,
-          ratio(part.total_us, whole)))));
+        barRow(nameText(part.name), bar(ratio(part.total_us, whole)), part.total_us, ratio(part.total_us, whole)))));
 }
 
 /** @param {RankRow} rank */

@@ -12,10 +12,7 @@ function kernelName(kernel) {
 /** @param {RankRow} rank */
 function deviceOperatorBars(rank) {
   const rows = rowsOfRank(summary.ops, rank)
-    .map((op) => ({
-      label: () => nameText(op.name),
-      time: rank.typical_gpu_steps ? op.step_device_us : op.device_us,
-    }))
+    .map((op) => ({ label: () => nameText(op.name), time: rank.typical_gpu_steps ? op.step_device_us : op.device_us }))
     .filter((row) => row.time);
   return rows.length > 0 && card(gpuTitle("Top operators by GPU time", rank),
     "Each kernel, copy and memset counts once, for the innermost operator that launched it.",
@@ -28,10 +25,7 @@ function deviceOperatorBars(rank) {
  */
 function kernelBars(kernels, rank) {
   const rows = kernels
-    .map((kernel) => ({
-      label: () => kernelName(kernel),
-      time: rank.typical_gpu_steps ? kernel.step_total_us : kernel.total_us,
-    }))
+    .map((row) => ({ label: () => kernelName(row), time: rank.typical_gpu_steps ? row.step_total_us : row.total_us }))
     .filter((row) => row.time);
   return rows.length > 0 &&
     card(gpuTitle("Top kernels", rank), "Hover over a name to see it in full.", topBars(rows, "other kernel"));
@@ -66,6 +60,5 @@ function deviceTimeSection(rank) {
     kernels.length > 0 && collapsibleCard("All kernels",
       `${counted(kernels.length, "distinct kernel")} in the whole recording${shown}`,
       () => kernelTable(kernels)),
-    transfers.length > 0 &&
-      card("Copies and memsets", "Totals for the whole recording.", transferTable(transfers)));
+    transfers.length > 0 && card("Copies and memsets", "Totals for the whole recording.", transferTable(transfers)));
 }

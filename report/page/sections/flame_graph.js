@@ -162,15 +162,13 @@ function flameGraph(nodes) {
 
   search.addEventListener("input", highlight);
   zoomTo(root, false);
-  /** @type {[string, string][]} */
-  const kinds =
-    [["line", "Your line"], ["module", "Module"], ["operator", "Operator"], ["backward", "Backward"]];
+  const kinds = [["line", "Your line"], ["module", "Module"], ["operator", "Operator"], ["backward", "Backward"]];
   return element("div", {},
     element("div", { class: "controls" }, search, found, reset),
     element("div", { class: "flame-window" }, graph),
     readout,
-    swatchLegend(kinds.filter(([kind]) => nodes.some((node) => node.kind === kind))
-      .map(([kind, label]) => [`flame-${kind}`, label])));
+    legend(kinds.filter(([kind]) => nodes.some((node) => node.kind === kind))
+      .map(([kind, label]) => legendEntry(`flame-${kind}`, label))));
 }
 
 /** @param {RankRow} rank */

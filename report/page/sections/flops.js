@@ -29,8 +29,7 @@ function flopTable(label, rows, columns) {
   /** @param {number} count */
   function addRows(count) {
     const first = body.childElementCount;
-    body.append(...rows.slice(first, first + count).map((row) =>
-      tableRow(columns.map(([, , cell]) => cell(row)))));
+    body.append(...rows.slice(first, first + count).map((row) => tableRow(columns.map(([, , cell]) => cell(row)))));
     more.hidden = body.childElementCount === rows.length;
     status.textContent = `Showing ${formatCount(body.childElementCount)} of ${formatCount(rows.length)}`;
   }
@@ -129,8 +128,7 @@ function flopPartsCard(total, rank) {
   const modules = rowsOfRank(summary.module_flops, rank).map((row) => ({ ...row,
     label: () => element("span", {}, nameText(row.path ? `${row.model}.${row.path}` : row.model),
       row.path !== "" && element("span", { class: "tag" }, ...visibleText(row.type))) }));
-  const ranges = rowsOfRank(summary.range_flops, rank)
-    .map((row) => ({ ...row, label: () => nameText(row.name) }));
+  const ranges = rowsOfRank(summary.range_flops, rank).map((row) => ({ ...row, label: () => nameText(row.name) }));
   /** @type {[string, (FlopTotal & {label: () => Node})[]][]} */
   const kinds = [["Module", modules], ["Range", ranges]];
   const shown = kinds.filter(([, rows]) => rows.length > 0);

@@ -2,13 +2,13 @@
 
 function headingSection() {
   const hosts = [...new Set(summary.ranks.map((rank) => rank.host))];
-  const started = summary.started && summary.started.replace(/T([\d:]+)(\.\d+)?(Z|\+00:00)$/, " $1 UTC");
+  const started = summary.started.replace(/T([\d:]+)(\.\d+)?(Z|\+00:00)$/, " $1 UTC");
   return element("header", {},
     element("h1", {}, ...visibleText(summary.title)),
     summary.command && element("p", { class: "command" }, nameText(summary.command, 300)),
     element("dl", { class: "facts" },
       fact("Run", nameText(summary.run)),
-      fact("Started", started || UNKNOWN),
+      fact("Started", started),
       hosts.length === 1 && fact("Host", nameText(hosts[0])),
       hosts.length > 1 && fact("Hosts", formatCount(hosts.length)),
       summary.ranks.length > 1 && fact("Ranks", formatCount(summary.ranks.length))));

@@ -12,8 +12,7 @@ function lineLabel(row) {
   const text = row.source && row.line !== null && row.source.lines[row.line - row.source.first_line];
   return element("span", { class: "line-label" },
     element("span", {}, fileAndLine(row.file, row.line),
-      row.function !== null && muted(
-        row.at_definition ? " def " : " in ", nameText(row.function, 60))),
+      row.function !== null && muted(row.at_definition ? " def " : " in ", nameText(row.function, 60))),
     text ? element("code", {}, ...visibleText(text.trim())) : null);
 }
 
@@ -99,7 +98,7 @@ function lineList(all, unlisted, metric) {
   addPage();
   const hasBackward = rows.some((row) => timeIn(row, metric, "backward"));
   return element("div", {}, list, rest, element("footer", { class: "controls" },
-    hasBackward && swatchLegend([["", "Forward"], ["backward", "Backward"]]), more));
+    hasBackward && legend([legendEntry("forward", "Forward"), legendEntry("backward", "Backward")]), more));
 }
 
 /** @param {RankRow} rank */

@@ -45,8 +45,7 @@ function allocationContext(instant) {
     ["Inside", separated(ranges, " › ")],
     ["Requested by", separated(source, " · ")],
   ];
-  return element("dl", { class: "facts" }, ...facts.map(([label, value]) =>
-    value.length > 0 && fact(label, ...value)));
+  return element("dl", { class: "facts" }, ...facts.map(([label, value]) => value.length > 0 && fact(label, ...value)));
 }
 
 /**
@@ -56,21 +55,13 @@ function allocationContext(instant) {
  * @param {boolean} wholeRun
  */
 function memoryHolderRows(holders, otherBytes, instant, wholeRun) {
-  /**
-   * @param {Node} label
-   * @param {number} bytes
-   * @param {string} className
-   */
-  const row = (label, bytes, className = "") => element("li", {}, label,
-    element("span", { class: "track" }, bar(ratio(bytes, instant.allocated_bytes), className)),
-    element("span", { class: "stat" }, formatBytes(bytes)),
-    element("span", { class: "stat muted" }, formatPercent(ratio(bytes, instant.allocated_bytes))));
-  /**
-   * @param {string} label
-   * @param {number} bytes
-   */
-  const remainder = (label, bytes) =>
-    (bytes > 0 ? [row(muted(label), bytes, "outside")] : []);
+  /** @type {(label: Node, bytes: number, className?: string) => Node} */
+  const row = (label, bytes, className) => {
+    const share = ratio(bytes, instant.allocated_bytes);
+    return barRow(label, bar(share, className), bytes, share, formatBytes);
+  };
+  /** @type {(label: string, bytes: number) => Node[]} */
+  const remainder = (label, bytes) => (bytes > 0 ? [row(muted(label), bytes, "outside")] : []);
   return [
     ...holders.map((holder) => {
       const text = holder.text ? [nameText(holder.text, 60)] : [];
@@ -127,8 +118,7 @@ function outOfMemoryCards(row, owner) {
     const title = `Out of memory on ${row.device}${owner}${count > 1 ? number : ""}`;
     const request = formatBytes(error.requested_bytes);
     const cache = error.reserved_bytes === null ? "" : `, of ${formatBytes(error.reserved_bytes)} reserved`;
-    const caption =
-      `A request for ${request} failed while tensors held ${formatBytes(error.allocated_bytes)}${cache}.`;
+    const caption = `A request for ${request} failed while tensors held ${formatBytes(error.allocated_bytes)}${cache}.`;
     if (!last) return collapsibleCard(title, caption, () => memoryHolders(error, row.whole_run));
     const node = card(title, caption, memoryHolders(error, row.whole_run));
     node.classList.add("memory-error");
@@ -210,8 +200,7 @@ function memorySection(rank) {
   // The CPU's memory starts collapsed if the rank also uses a GPU, whose memory usually matters more.
   const cards = devices.flatMap((row, position) =>
     (position > 0 && row.device === "cpu" && row.out_of_memory_count === 0
-      ? [collapsibleCard("CPU memory", `Peak ${formatBytes(row.peak_bytes)}`,
-        () => cardColumn(...memoryCards(row)))]
+      ? [collapsibleCard("CPU memory", `Peak ${formatBytes(row.peak_bytes)}`, () => cardColumn(...memoryCards(row)))]
       : memoryCards(row)));
   return cardColumn(...cards,
     ...helpers.flatMap((row) => outOfMemoryCards(row, ` in process ${row.pid}`)),

@@ -90,8 +90,7 @@ function moduleChildren(parent) {
   let previous = null;
   for (const members of byName.values()) {
     const [node] = members;
-    const follows = previous && previous.row.type === node.row.type &&
-      layerNumber(previous) + 1 === layerNumber(node);
+    const follows = previous && previous.row.type === node.row.type && layerNumber(previous) + 1 === layerNumber(node);
     if (!follows) runs.push([]);
     const indexed = /^\d+$/.test(node.name) && parent.depth > 0;
     const label = indexed ? `${parent.label}.${node.name}` : node.name;

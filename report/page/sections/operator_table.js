@@ -37,8 +37,7 @@ const NAME_COLUMN = {
     element("span", {}, nameText(op.name), op.kind === "range" && element("span", { class: "tag" }, "range")),
   compare: (a, b, descending) => NAME_ORDER.compare(a.name, b.name) * (descending ? -1 : 1),
 };
-const SELF_COLUMN =
-  statColumn("Self", "Time excluding nested operators and ranges", (op) => op.self_us, formatTime);
+const SELF_COLUMN = statColumn("Self", "Time excluding nested operators and ranges", (op) => op.self_us, formatTime);
 const OP_COLUMNS = [
   NAME_COLUMN,
   statColumn("Count", "Number of calls", (op) => op.count, formatCount),
@@ -49,8 +48,7 @@ const OP_COLUMNS = [
 
 const DEVICE_COLUMNS = [
   statColumn("GPU self", "GPU time of the work launched directly", (op) => op.device_us, formatTime),
-  statColumn("GPU total", "GPU time including nested operators and ranges",
-    (op) => op.inclusive_device_us, formatTime),
+  statColumn("GPU total", "GPU time including nested operators and ranges", (op) => op.inclusive_device_us, formatTime),
 ];
 
 // The filter and the sort order stay when another rank is selected, so that ranks can be compared row by row.
@@ -128,8 +126,7 @@ function opTable(ops) {
   sort();
   return element("div", {},
     opTableFilters(filter),
-    scroller("Operators and ranges",
-      element("table", {}, element("thead", {}, element("tr", {}, ...headers)), body)),
+    scroller("Operators and ranges", element("table", {}, element("thead", {}, element("tr", {}, ...headers)), body)),
     element("footer", { class: "controls" }, status, more));
 }
 

@@ -64,8 +64,7 @@ function comparisonCard() {
     `Times are ${basis}, and exclude communication that overlaps compute. ` +
     `The rank that waits least is the rank that the others wait for.${note}`,
     container,
-    element("ul", { class: "legend" }, ...rankParts(compared).map((part) =>
-      element("li", {}, element("span", { class: `swatch ${part.className}` }), part.label))));
+    legend(rankParts(compared).map((part) => legendEntry(part.className, part.label))));
 }
 
 function collectivesCard() {
@@ -78,8 +77,7 @@ function collectivesCard() {
     () => plainTable("Collectives", ["Collective", "Size", "Transfer", "Exposed", "Waiting", "Bandwidth"],
       rows.map((row) => [
         element("span", {}, nameText(row.name),
-          grouped && row.group !== null &&
-            element("span", { class: "tag" }, "group ", nameText(row.group, 24))),
+          grouped && row.group !== null && element("span", { class: "tag" }, "group ", nameText(row.group, 24))),
         formatBytes(row.bytes), formatTime(row.mean_us), formatTime(row.mean_exposed_us),
         formatTime(row.mean_waiting_us),
         formatPerSecond(row.bytes_per_s, SIZE_UNITS)])),

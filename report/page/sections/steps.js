@@ -49,8 +49,7 @@ function stepChart(steps, loop) {
     return node;
   });
   const chart = element("div",
-    { class: "chart", tabindex: "0", role: "group",
-      "aria-label": "Step times. Use the arrow keys to select a step." },
+    { class: "chart", tabindex: "0", role: "group", "aria-label": "Step times. Use the arrow keys to select a step." },
     gridLine(1, formatTime(top)), gridLine(0.5, formatTime(top / 2)),
     gridLine((loop.median_us || 0) / top, "", "median"), ...bars);
   const detail = element("div", { class: "step-detail", role: "status" });
@@ -99,9 +98,7 @@ function stepLegend(loop, extra) {
     ["", "Recording slows a step by", formatTime(extra), !!extra],
     ["", "Total time between steps", formatTime(loop.between_steps_us), !!loop.between_steps_us],
   ];
-  return element("ul", { class: "legend" }, ...entries.map(([className, label, value, shown]) =>
-    shown && element("li", {}, !!className && element("span", { class: `swatch ${className}` }), `${label} `,
-      element("strong", {}, value))));
+  return legend(entries.map(([className, label, value, shown]) => shown && legendEntry(className, label, value)));
 }
 
 /** @param {StepKind[]} kinds */

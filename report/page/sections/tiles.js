@@ -5,8 +5,7 @@ function wholeRunTiles(rank) {
   const operators = rowsOfRank(summary.ops, rank).filter((op) => op.kind === "operator");
   return [
     tile("Time recorded", formatTime(rank.recorded_us), `with ${counted(rank.spans, "span")}`),
-    tile("In operators", formatPercent(ratio(rank.operator_us, rank.recorded_us)),
-      "of the main thread's time"),
+    tile("In operators", formatPercent(ratio(rank.operator_us, rank.recorded_us)), "of the main thread's time"),
     tile("Operator calls", formatCount(sum(operators.map((op) => op.count))),
       `to ${counted(operators.length, "distinct operator")}`),
   ];
@@ -44,9 +43,7 @@ function costTile({ profiler_cost: cost, loop, recorded_us: recorded, typical_gp
 function tilesSection(rank) {
   return element("dl", { class: "tiles" },
     ...(rank.loop ? stepTiles(rank.loop) : wholeRunTiles(rank)),
-    tile("Threads", formatCount(rank.thread_count),
-      `in ${counted(rank.process_count, "process", "processes")}`),
+    tile("Threads", formatCount(rank.thread_count), `in ${counted(rank.process_count, "process", "processes")}`),
     costTile(rank),
-    summary.lost_events !== 0 &&
-      tile("Lost events", formatCount(summary.lost_events), "in the whole run", "warning"));
+    summary.lost_events !== 0 && tile("Lost events", formatCount(summary.lost_events), "in the whole run", "warning"));
 }

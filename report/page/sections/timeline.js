@@ -31,8 +31,7 @@ function viewCaveats(view, slices) {
     end > view.length && `The GPU needed ${formatNanos(end - view.length)} more to finish the work that was ` +
       "launched here. That extra time is shaded, and also shows what ran next.",
     slices.some((slice) => launchedElsewhere(slice, view)) && "GPU work launched outside this step is faded.",
-    unrecorded > 0.01 * (end - start) &&
-      `The host was not recorded for ${formatNanos(unrecorded)} of this view.`,
+    unrecorded > 0.01 * (end - start) && `The host was not recorded for ${formatNanos(unrecorded)} of this view.`,
     view.shortened > 0 && `To keep this page small, ${counted(view.shortened, "span")} of ` +
       `${formatNanos(view.longest_shortened)} or less are merged into grey blocks.`,
     view.too_deep > 0 && `The view leaves out ${counted(view.too_deep, "deeply nested span")}.`,
@@ -50,8 +49,7 @@ function sliceFacts(slice) {
   return element("dl", { class: "facts" },
     fact("Duration", (slice.unfinished ? "at least " : "") + formatNanos(slice.end - slice.start)),
     fact("Start", formatNanos(slice.start)),
-    fact("Ran on",
-      slice.row.kind === "stream" ? `${slice.row.title}, ${slice.row.subtitle}` : slice.row.title),
+    fact("Ran on", slice.row.kind === "stream" ? `${slice.row.title}, ${slice.row.subtitle}` : slice.row.title),
     merged && fact("Time in the spans", formatNanos(merged.total)),
     merged && named("Longest span", slice.name),
     named("Line", slice.line), named("Module", slice.module),
@@ -75,8 +73,7 @@ function sliceDetails({ selected, linked }) {
   return [
     element("div", { class: "controls" },
       element("p", {},
-        element("strong", {},
-          selected.merged ? counted(selected.merged.count, "short span") : nameText(selected.name)),
+        element("strong", {}, selected.merged ? counted(selected.merged.count, "short span") : nameText(selected.name)),
         element("span", { class: "tag" }, selected.kind.label),
         selected.unfinished && element("span", { class: "tag alarm" }, "unfinished")),
       linked.length > 0 &&
@@ -134,14 +131,13 @@ function timelineCard({ views, texts }) {
   /** @param {number} index */
   function open(index) {
     if (shownPlot) shownPlot.stop();
-    const plot =
-      timelinePlot(views[index], texts, (scene) => details.replaceChildren(...sliceDetails(scene)));
+    const plot = timelinePlot(views[index], texts, (scene) => details.replaceChildren(...sliceDetails(scene)));
     shownPlot = plot;
     viewButtons.forEach((viewButton, each) => viewButton.setAttribute("aria-pressed", String(each === index)));
     container.replaceChildren(plot.area);
     findingTitle.replaceChildren();
     const kinds = SLICE_KINDS.filter((kind) => plot.slices.some((slice) => slice.kind === kind));
-    notes.replaceChildren(swatchLegend(kinds.map((kind) => [`slice-${kind.className}`, kind.label])),
+    notes.replaceChildren(legend(kinds.map((kind) => legendEntry(`slice-${kind.className}`, kind.label))),
       element("p", { class: "caption limits" }, viewCaveats(views[index], plot.slices)), timelineHelp());
     search();
     return plot;

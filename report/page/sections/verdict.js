@@ -47,8 +47,7 @@ function findingTags(finding) {
     (summary.ranks.length > 1 || finding.rank !== 0) && named,
     finding.step !== null && `step ${formatCount(finding.step)}`,
   ];
-  return element("span", { class: "tags" },
-    ...tags.map((tag) => tag && element("span", { class: "tag" }, tag)));
+  return element("span", { class: "tags" }, ...tags.map((tag) => tag && element("span", { class: "tag" }, tag)));
 }
 
 /** @param {Finding} finding */
@@ -60,8 +59,7 @@ function findingLine(finding) {
     (other === file && source && line !== null && source.lines[line - source.first_line]) || []);
   return element("div", { class: "finding-line" },
     element("p", {}, fileAndLine(file, line),
-      finding.function !== null &&
-        muted(" in ", nameText(finding.function, 60))),
+      finding.function !== null && muted(" in ", nameText(finding.function, 60))),
     text ? element("code", {}, ...visibleText(text.trim())) : null);
 }
 
@@ -110,8 +108,7 @@ function healthyCaption() {
   const emptyRanks = summary.ranks.filter((rank) => !rank.spans).length;
   return [
     "None of the checks found a problem in what was recorded.",
-    !summary.ranks.some((rank) => rank.loop) &&
-      "No steps were found, so the checks that need steps were skipped.",
+    !summary.ranks.some((rank) => rank.loop) && "No steps were found, so the checks that need steps were skipped.",
     summary.devices.length === 0 && "No GPU work was recorded, so the GPU checks were skipped.",
     emptyRanks > 0 && `Nothing was recorded for ${counted(emptyRanks, "rank")}.`,
     !!summary.lost_events && "Some events were lost.",

@@ -29,6 +29,5 @@ function waitingSection(rank) {
     ranges.length > 0 && element("p", { class: "caption" },
       "The ranges that waited longest in total, and the share of each range that was spent waiting:"),
     ranges.length > 0 && element("ol", { class: "bars" }, ...ranges.map((range) =>
-      barRow(nameText(range.name), bar(waitingShare(range), "outside"), range.waiting_us,
-        waitingShare(range)))));
+      barRow(nameText(range.name), bar(waitingShare(range), "outside"), range.waiting_us, waitingShare(range)))));
 }

@@ -28,8 +28,7 @@ function startPainting(canvas, height, shown) {
   context.font = `11.5px ${variable("mono")}`;
   context.textBaseline = "middle";
   /** @param {number} time */
-  const xOf = (time) =>
-    Math.max(-9, Math.min(width + 9, ((time - shown[0]) / (shown[1] - shown[0])) * width));
+  const xOf = (time) => Math.max(-9, Math.min(width + 9, ((time - shown[0]) / (shown[1] - shown[0])) * width));
   /** @type {(colour: string, x: number, y: number, w: number, h: number) => void} */
   const fill = (colour, x, y, w, h) => {
     context.fillStyle = variable(colour);

@@ -56,8 +56,7 @@ function readRows(view, texts) {
  * @param {ViewData} view
  */
 function launchedElsewhere({ launch }, view) {
-  return view.step !== null && launch !== null && launch.call !== "" &&
-    (launch.time < 0 || launch.time >= view.length);
+  return view.step !== null && launch !== null && launch.call !== "" && (launch.time < 0 || launch.time >= view.length);
 }
 
 /** @param {number} nanoseconds */

@@ -1,47 +1,34 @@
-// summary.json's tables about code.
+// summary.json's tables about source lines, modules and call stacks.
 
 interface Summary {
   lines: LineRow[];
   unlisted_lines: UnlistedLines[];
-  modules: ModuleRow[];
-  flame_graph: FlameRow[];
+  modules: ModuleRow[]; // In depth-first order.
+  flame_graph: FlameRow[]; // In depth-first order.
 }
 
-/** Each key has a twin that starts with `step_`, and each time a twin that ends in `device_us`. */
-interface CodeTimes {
-  total_us: Stat;
-  device_us: Stat;
-  step_total_us: Stat;
-  step_device_us: Stat;
-}
+/** Has each key twice: as a total, and with the prefix "step_" as a mean per typical step. */
+type TotalAndPerStep<Key extends string> = Record<Key | `step_${Key}`, Stat>;
+type HostAndDevice<Part extends string> = TotalAndPerStep<`${Part}_us` | `${Part}_device_us`>;
+type CodeTimes = TotalAndPerStep<"total_us" | "device_us">;
+type PassTimes = CodeTimes & HostAndDevice<"forward" | "backward"> & TotalAndPerStep<"count" | "backward_count">;
 
-interface LineOperator extends CodeTimes {
-  name: string;
-  backward: boolean;
-}
-
-interface LineRow extends CodeTimes {
+interface LineRow extends PassTimes {
   rank: number;
   file: string;
   line: number | null;
   function: string | null;
-  /** The line is only that of the function's `def`. */
-  at_definition: boolean;
-  operators: LineOperator[];
+  at_definition: boolean; // Whether `line` is the function's `def`, because the exact line is unknown.
+  operators: (CodeTimes & TotalAndPerStep<"count"> & { name: string; backward: boolean })[];
   operator_names: number;
   modules: string[];
   module_count: number;
   source: { first_line: number; lines: string[] } | null;
 }
 
-interface UnlistedLines extends CodeTimes {
-  rank: number;
-  reason: "no_line" | "smaller";
-  lines: number;
-}
+type UnlistedLines = PassTimes & { rank: number; reason: "no_line" | "smaller"; lines: number };
 
-/** Depth first. */
-interface ModuleRow extends CodeTimes {
+interface ModuleRow extends PassTimes, HostAndDevice<"self"> {
   rank: number;
   model: string;
   path: string;
@@ -50,12 +37,11 @@ interface ModuleRow extends CodeTimes {
   unlisted_children: number;
 }
 
-/** Depth first. */
 interface FlameRow extends CodeTimes {
   rank: number;
   depth: number;
   kind: "line" | "module" | "operator" | "backward" | "no_line" | "rest";
   name: string;
-  file?: string;
+  file?: string; // Only rows of the kind "line" have `file` and `line`.
   line?: number | null;
 }

@@ -5,7 +5,7 @@ interface Summary {
   compiled_regions: RegionRow[];
 }
 
-/** These cover the compilations that the page's table leaves out too. */
+/** These totals include the compilations that the page's copy of the table leaves out. */
 interface RankRow {
   compilation_count: number;
   compilation_us: number;
@@ -19,20 +19,10 @@ interface CompilationRow {
   id: string | null;
   recompilation: boolean | null;
   dur_us: number;
-  /** Its start was not seen. */
-  at_least: boolean;
+  at_least: boolean; // Whether dur_us is a lower bound, because the compilation's start was not recorded.
   step: number | null;
+  file: string | null;
+  line: number | null;
 }
 
-interface NamedTotal {
-  name: string;
-  count: number;
-  total_us: number;
-}
-
-interface RegionRow extends NamedTotal {
-  rank: number;
-  device_us: Stat;
-  kernels: NamedTotal[];
-  operators: NamedTotal[];
-}
+type RegionRow = NamedTotal & { rank: number; device_us: Stat; kernels: NamedTotal[]; operators: NamedTotal[] };

@@ -1,4 +1,4 @@
-// The parts of summary.json about FLOPs.
+// summary.json's tables about FLOPs.
 
 interface Summary {
   flops: RankFlops[];
@@ -13,15 +13,13 @@ interface FlopTotal {
   forward_flops: Stat;
   backward_flops: Stat;
   step_flops: Stat;
-  /** Matrix products, convolutions and attention calls that the figures above leave out. */
-  left_out_calls: number;
+  left_out_calls: number; // Matrix products, convolutions and attention calls whose FLOPs could not be counted.
   left_out_calls_in_steps: number;
 }
 
 interface RankFlops extends FlopTotal {
   flops_per_s: Stat;
-  /** Whose time the rate and the two below are in. */
-  time: "host" | "device";
+  time: "host" | "device"; // Whether flops_per_s, counted_us and uncounted_us use host time or GPU time.
   counted_us: Stat;
   uncounted_us: Stat;
   counted_shapes: number;
@@ -41,6 +39,5 @@ interface ShapeRow {
   flops_per_s: Stat;
   bytes: Stat;
   bytes_per_s: Stat;
-  /** Why an operator that does arithmetic was not counted. */
-  reason: string | null;
+  reason: string | null; // Why an operator that does arithmetic was not counted.
 }

@@ -15,18 +15,14 @@ interface MemorySource {
   backward: boolean | null;
 }
 
-interface MemoryHolder extends MemorySource {
-  text: string | null;
-  bytes: number;
-  blocks: number;
-}
+type MemoryHolder = MemorySource & { text: string | null; bytes: number; blocks: number };
 
 interface MemoryInstant extends MemorySource {
   time_us: number;
   allocated_bytes: number;
   reserved_bytes: Stat;
   recorded: boolean;
-  step: Stat;
+  step: number | null;
   ranges: string[] | null;
   holders: MemoryHolder[];
   other_holders_bytes: number;
@@ -42,11 +38,7 @@ interface MemorySeries {
   reserved_bytes: Stat[] | null;
 }
 
-interface MemoryTraffic {
-  allocations: number;
-  allocated_bytes: number;
-  freed_bytes: number;
-}
+type MemoryTraffic = { allocations: number; allocated_bytes: number; freed_bytes: number };
 
 interface MemoryPeakRow {
   rank: number;
@@ -54,6 +46,7 @@ interface MemoryPeakRow {
   device: string;
   peak_bytes: number;
   peak_reserved_bytes: Stat;
+  recorded_peak_bytes: Stat;
   whole_run: boolean;
   peak: MemoryInstant;
   out_of_memory_count: number;
@@ -62,7 +55,7 @@ interface MemoryPeakRow {
 
 interface MemoryRow extends MemoryPeakRow {
   series: MemorySeries | null;
-  highest_step: Stat;
+  highest_step: number | null;
   step_series: MemorySeries | null;
   steps: { index: number; end_bytes: number; peak_bytes: number }[];
   ops: (MemoryTraffic & { name: string | null })[];

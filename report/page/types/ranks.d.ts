@@ -1,20 +1,20 @@
-// summary.json's tables about the ranks together.
+// summary.json's tables that compare the ranks.
 
 interface Summary {
-  /** One for each of `ranks`, in the same order. */
-  rank_comparison: ComparedRank[];
+  rank_comparison: ComparedRank[]; // Has one row for each row of `ranks`, in the same order.
   collectives: CollectiveRow[];
-  clocks: ClockRow[];
+  clocks: { host: string; ranks: number[]; offset_us: Stat; spread_us: Stat; collectives: number }[];
+  missing_ranks: number[];
 }
 
-/** Times are totals over `steps` steps, or without steps, over the compared collectives. */
+/** Times are totals over `steps` steps. If the rank has no steps, they are totals over the compared collectives. */
 interface ComparedRank {
   rank: number;
-  /** Whether the page has its tables. */
-  detailed: boolean;
+  detailed: boolean; // Whether the page includes the rank's tables.
   straggler: boolean;
   steps: Stat;
   dur_us: Stat;
+  exposed_comm_us: Stat;
   waiting_us: Stat;
   transfer_us: Stat;
   collectives: Stat;
@@ -24,17 +24,11 @@ interface ComparedRank {
 interface CollectiveRow {
   name: string;
   group: string | null;
+  group_ranks: string | null;
+  count: number;
   bytes: Stat;
   mean_us: Stat;
   mean_exposed_us: Stat;
   mean_waiting_us: Stat;
   bytes_per_s: Stat;
-}
-
-interface ClockRow {
-  host: string;
-  ranks: number[];
-  offset_us: Stat;
-  spread_us: Stat;
-  collectives: number;
 }

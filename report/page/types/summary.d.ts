@@ -1,26 +1,21 @@
-// The parts of summary.json that the page reads. Times are microseconds.
+// The types of summary.json. The other .d.ts files add their tables to Summary. Times are microseconds.
+// scripts/check_summary_types.py checks that the types have exactly the keys that `torchprof report` writes.
 
-/** A measurement. null means unknown, and is never shown or added up as 0. */
-type Stat = number | null;
+type Stat = number | null; // null means unknown, and is never shown or added up as 0.
 
 interface Summary {
   schema: number;
   title: string;
   run: string | null;
   command: string | null;
-  /** ISO 8601, in UTC. */
-  started: string | null;
+  started: string; // ISO 8601, in UTC.
   schedule: string | null;
   ranks: RankRow[];
-  /** In the page, a long run has only enough of them to chart. */
-  steps: StepRow[];
+  windows: { rank: number; first_step: number | null; last_step: number | null; dur_us: number }[];
+  steps: StepRow[]; // For a long run, the page's copy has only enough steps to draw the chart.
   processes: ProcessRow[];
   ops: OpRow[];
-  devices: DeviceRow[];
-  kernels: KernelRow[];
-  transfers: TransferRow[];
-  /** Largest first. */
-  findings: Finding[];
+  findings: Finding[]; // The largest saving is first.
   notices: string[];
   lost_events: Stat;
   trace: TraceFile | null;
@@ -31,8 +26,7 @@ interface Finding {
   title: string;
   evidence: string[];
   fix: string;
-  /** Over the whole run, and in one step. */
-  recoverable_us: Stat;
+  recoverable_us: Stat; // The estimated saving over the whole run.
   step_recoverable_us: Stat;
   rank: number;
   other_ranks: number[];
@@ -46,18 +40,14 @@ interface RankRow {
   rank: number;
   host: string | null;
   pid: number;
-  /** The length of the rank's recorded windows. */
-  recorded_us: Stat;
-  /** How much of that its main thread spent inside, and outside, any operator. */
-  operator_us: Stat;
+  recorded_us: Stat; // The total length of the rank's recorded windows.
+  operator_us: Stat; // The part of recorded_us that the main thread spent inside operators.
   outside_us: Stat;
-  /** Over all of the rank's processes. */
-  spans: Stat;
+  spans: Stat; // Counted over all of the rank's processes.
   process_count: number;
   thread_count: number;
-  /** How many steps the per-step GPU figures are means of. */
-  typical_gpu_steps: Stat;
-  /** Null for another profiler's trace. */
+  typical_gpu_steps: Stat; // How many steps the per-step GPU times are averaged over.
+  // profiler_cost is null for a trace from another profiler.
   profiler_cost: { estimated_us: number; step_estimated_us: Stat; step_measured_us: Stat } | null;
   loop: Loop | null;
 }
@@ -70,15 +60,16 @@ interface StepKind {
   p90_us: Stat;
 }
 
-/** Its times are those of the first kind of step, without warm-up steps. */
+/** A rank's loop of steps. The step times describe the first kind of step, without warm-up steps. */
 interface Loop {
   kinds: StepKind[];
+  source: string;
+  marker: string | null;
   explanation: string;
   steps: number;
   warmup_steps: number;
   recorded_steps: number;
-  /** How many recorded steps the per-step figures are means of. */
-  typical_steps: number;
+  typical_steps: number; // How many recorded steps the per-step times are averaged over.
   startup_us: Stat;
   between_steps_us: Stat;
   median_us: Stat;
@@ -86,10 +77,8 @@ interface Loop {
   p99_us: Stat;
   max_us: Stat;
   slowest_step: number | null;
-  /** Means, of the thread that runs the steps. */
-  cpu_us: Stat;
+  cpu_us: Stat; // cpu_us and the three times below are means per step, for the thread that runs the steps.
   waiting_us: Stat;
-  /** Per step. */
   operator_us: Stat;
   outside_us: Stat;
 }
@@ -98,89 +87,33 @@ interface StepRow {
   rank: number;
   index: number;
   dur_us: Stat;
-  /** Since the step before. */
-  gap_us: Stat;
-  recorded: boolean;
-  warmup: boolean;
-  /** Its position among the loop's kinds. */
-  kind: number;
-  ranges: { name: string; count: number; total_us: Stat }[] | null;
-}
-
-/** Summed over every thread and process of the rank, so self times may exceed `recorded_us`. */
-interface OpRow {
-  /** For a range, its time on the CPU and off it. */
+  gap_us: Stat; // The time since the previous step ended.
   cpu_us: Stat;
   waiting_us: Stat;
+  recorded: boolean;
+  warmup: boolean;
+  kind: number; // An index into Loop.kinds.
+  ranges: NamedTotal[] | null;
+}
+
+type NamedTotal = { name: string; count: number; total_us: number };
+
+/** Times are summed over all threads and processes of the rank, so self times may exceed its recorded_us. */
+interface OpRow {
   rank: number;
   name: string;
   kind: "operator" | "range";
   count: number;
   total_us: Stat;
   self_us: Stat;
-  /** Means per typical step. */
-  step_count: Stat;
-  step_self_us: Stat;
-  step_device_us: Stat;
+  cpu_us: Stat; // Only ranges have cpu_us and waiting_us.
+  waiting_us: Stat;
   device_us: Stat;
   inclusive_device_us: Stat;
-}
-
-interface Breakdown {
-  span_us: Stat;
-  busy_us: Stat;
-  idle_us: Stat;
-  compute_us: Stat;
-  comm_us: Stat;
-  exposed_comm_us: Stat;
-  exposed_copy_us: Stat;
-}
-
-interface IdleReason {
-  label: string;
-  total_us: Stat;
-  host: { name: string; total_us: Stat }[];
-}
-
-interface DeviceStep extends Breakdown {
-  index: number;
-}
-
-interface DeviceRow extends Breakdown {
-  rank: number;
-  device: number;
-  name: string | null;
-  /** A fraction. */
-  occupancy: Stat;
-  idle_reasons: IdleReason[];
-  launches: {
-    median_delay_us: Stat;
-    p90_delay_us: Stat;
-    median_queue_depth: Stat;
-    max_queue_depth: Stat;
-  } | null;
-  per_step: (Breakdown & { idle_reasons: IdleReason[] }) | null;
-  steps: DeviceStep[];
-}
-
-interface WorkRow {
-  rank: number;
-  name: string;
-  count: number;
-  total_us: Stat;
-  step_count: Stat;
-  step_total_us: Stat;
-  operator: string | null;
-}
-
-interface KernelRow extends WorkRow {
-  short_name: string;
-  occupancy: Stat;
-}
-
-interface TransferRow extends WorkRow {
-  bytes: Stat;
-  gb_per_s: Stat;
+  flops: Stat;
+  step_count: Stat; // Keys that start with step_ are means per typical step.
+  step_self_us: Stat;
+  step_device_us: Stat;
 }
 
 interface ProcessRow {
@@ -188,16 +121,12 @@ interface ProcessRow {
   pid: number;
   rank: number;
   command: string | null;
-  /** Whether this is the rank's main process. */
-  main: boolean;
-  /** Null if its recording is a copy from another host, made while it ran. */
-  running: boolean | null;
+  main: boolean; // Whether the process is the rank's main process.
+  running: boolean | null; // null if the recording was copied from another host while the process ran.
   state: "running" | "unknown" | "finished" | "exited" | "killed" | "vanished";
   exit_status: number | null;
-  /** Whether it reached an orderly exit. */
-  finished: boolean;
-  /** A phrase such as "killed by SIGKILL". */
-  ending: string | null;
+  finished: boolean; // Whether the process reached an orderly exit.
+  ending: string | null; // A phrase such as "killed by SIGKILL".
   open_spans: string[];
   threads: ThreadRow[];
 }
@@ -208,13 +137,7 @@ interface ThreadRow {
   spans: Stat;
   operator_us: Stat;
   outside_us: Stat;
-  /** Outermost first. */
-  open_spans: string[];
+  open_spans: string[]; // Outermost first.
 }
 
-interface TraceFile {
-  /** Relative to report.html. */
-  file: string;
-  bytes: Stat;
-  embedded: boolean;
-}
+type TraceFile = { file: string; bytes: Stat; embedded: boolean }; // The path is relative to report.html.

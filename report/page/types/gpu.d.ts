@@ -1,0 +1,45 @@
+// summary.json's tables about GPUs.
+
+interface Summary {
+  devices: DeviceRow[];
+  kernels: KernelRow[];
+  transfers: TransferRow[];
+}
+
+interface Breakdown {
+  span_us: Stat;
+  busy_us: Stat;
+  idle_us: Stat;
+  compute_us: Stat;
+  comm_us: Stat;
+  exposed_comm_us: Stat;
+  copy_us: Stat;
+  exposed_copy_us: Stat;
+}
+
+type IdleReason = { reason: string; label: string; total_us: Stat; host: { name: string; total_us: Stat }[] };
+type DeviceStep = Breakdown & { index: number };
+
+interface DeviceRow extends Breakdown {
+  rank: number;
+  device: number;
+  name: string | null;
+  events: number;
+  orphans: number; // Events whose launch was not recorded.
+  occupancy: Stat; // A fraction between 0 and 1.
+  idle_reasons: IdleReason[];
+  launches: {
+    count: number;
+    median_delay_us: Stat;
+    p90_delay_us: Stat;
+    max_delay_us: Stat;
+    median_queue_depth: Stat;
+    max_queue_depth: Stat;
+  } | null;
+  per_step: (Breakdown & { idle_reasons: IdleReason[] }) | null;
+  steps: DeviceStep[];
+}
+
+type WorkRow = NamedTotal & { rank: number; step_count: Stat; step_total_us: Stat; operator: string | null };
+type KernelRow = WorkRow & { kind: "compute" | "communication"; short_name: string; occupancy: Stat };
+type TransferRow = WorkRow & { kind: "copy" | "memset"; bytes: Stat; gb_per_s: Stat };
