@@ -1,4 +1,4 @@
-add_library(floor SHARED floor.cpp "${PROJECT_SOURCE_DIR}/shim/symbols.cpp")
+add_library(floor SHARED floor.cpp "${PROJECT_SOURCE_DIR}/shim/os/symbols.cpp")
 target_link_libraries(floor PRIVATE collector_schedule self_contained ${CMAKE_DL_LIBS})
 target_compile_options(floor PRIVATE -fvisibility=hidden)
 target_link_options(floor PRIVATE "-Wl,--version-script=${PROJECT_SOURCE_DIR}/shim/exports.map")

@@ -1,8 +1,8 @@
 // The least that a RecordFunction profiler can cost, as a library to preload: at each edge of a span it reads
 // the cycle counter and stores that and a pointer in a small ring. Nothing ever reads the ring.
 #include "collector/base/x86_64.h"
-#include "shim/record_function_abi.h"
-#include "shim/symbols.h"
+#include "shim/os/symbols.h"
+#include "shim/torch/record_function_abi.h"
 
 namespace torchprof {
 namespace {

@@ -1,4 +1,4 @@
-"""Prints shim/torch_layouts.inc, from the headers of the PyTorch in each given Python."""
+"""Prints shim/torch/layouts.inc, from the headers of the PyTorch in each given Python."""
 
 import re
 import subprocess

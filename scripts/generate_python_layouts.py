@@ -1,4 +1,4 @@
-"""Prints shim/python_layouts.inc, from the headers of each given Python."""
+"""Prints shim/python/layouts.inc, from the headers of each given Python."""
 
 import sys
 

@@ -1,10 +1,10 @@
 // Compiled to assembly against one PyTorch's headers by generate_layouts.py, and never run. Each FIELD
-// leaves a line with a number that the compiler worked out, in the order of shim/torch_layout.h.
+// leaves a line with a number that the compiler worked out, in the order of shim/torch/layout.h.
 #include <ATen/record_function.h>
 
 #include <cstddef>
 
-#include "shim/record_function_abi.h"
+#include "shim/torch/record_function_abi.h"
 
 #define FIELD(name, value) asm volatile("#FIELD " #name " %c0" : : "i"(value))
 

@@ -1,5 +1,5 @@
 // Compiled to assembly against one CPython's headers by generate_python_layouts.py, and never run. Each FIELD
-// leaves a line with a number that the compiler worked out, in the order of shim/python_frames.cpp.
+// leaves a line with a number that the compiler worked out, in the order of shim/python/frames.cpp.
 #define Py_BUILD_CORE
 #include <Python.h>
 #include <stddef.h>

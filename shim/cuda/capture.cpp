@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "collector/base/errno_guard.h"
-#include "shim/blocked_signals.h"
-#include "shim/observer.h"
-#include "shim/process_exit.h"
-#include "shim/process_recording.h"
+#include "shim/entry/process_exit.h"
+#include "shim/observer/observer.h"
+#include "shim/os/blocked_signals.h"
+#include "shim/process/process_recording.h"
 
 namespace torchprof {
 namespace {

@@ -1,6 +1,6 @@
 #include "shim/cuda/cupti_library.h"
 
-#include "shim/symbols.h"
+#include "shim/os/symbols.h"
 
 namespace torchprof {
 

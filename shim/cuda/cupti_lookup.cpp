@@ -4,7 +4,7 @@
 #include <link.h>
 
 #include "collector/base/text.h"
-#include "shim/symbols.h"
+#include "shim/os/symbols.h"
 
 namespace torchprof {
 namespace {

@@ -3,7 +3,7 @@
 #include <cuda.h>
 #include <unistd.h>
 
-#include "shim/symbols.h"
+#include "shim/os/symbols.h"
 
 namespace torchprof {
 namespace {

@@ -1,9 +1,9 @@
 // A build with TORCHPROF_CUDA=OFF captures nothing, and says so if the program has loaded CUDA's driver.
-#include "shim/gpu.h"
+#include "shim/gpu/gpu.h"
 
-#include "shim/process_recording.h"
-#include "shim/startup.h"
-#include "shim/symbols.h"
+#include "shim/os/symbols.h"
+#include "shim/process/process_recording.h"
+#include "shim/process/startup.h"
 
 namespace torchprof {
 

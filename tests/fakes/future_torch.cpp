@@ -5,7 +5,7 @@
 #include <cstring>
 #include <vector>
 
-#include "shim/record_function_abi.h"
+#include "shim/torch/record_function_abi.h"
 
 namespace torchprof {
 struct RecordFunction {

@@ -1,0 +1,150 @@
+// The program's NVTX ranges, in the default domain; libraries such as NCCL keep theirs in others. NVTX calls
+// the library that NVTX_INJECTION64_PATH names and lets it fill in its functions. Taking them directly, not
+// through CUPTI, makes them ranges like any other: they need no GPU, can mark steps, and show after a kill.
+#define NVTX_NO_IMPL
+#include <nvtx3/nvToolsExt.h>
+
+#include <cstring>
+
+#include "collector/base/errno_guard.h"
+#include "shim/entry/attach.h"
+#include "shim/observer/observer.h"
+#include "shim/os/symbols.h"
+#include "shim/process/process_recording.h"
+#include "shim/process/startup.h"
+
+namespace torchprof {
+namespace {
+
+struct Stack {
+  std::array<OpenSpan*, 64> spans;  // deeper ones are not recorded
+  size_t depth;
+};
+[[gnu::tls_model("initial-exec")]] thread_local Stack pushed;
+
+// Only for a process that has torch, which it may load at any time.
+bool is_profiling() {
+  static std::atomic<int> looks = 0;
+  if (this_controller.load(std::memory_order_relaxed) != nullptr) return true;
+  return looks < 64 && ++looks != 0 && loaded_library("libtorch_cpu") != nullptr && attach();
+}
+
+OpenSpan* begin(const char* text) {
+  if (text == nullptr || !is_profiling()) return nullptr;
+  // torch.autograd.profiler.emit_nvtx() repeats every operator as "aten::linear, seq = 778, op_id = 11199".
+  if (std::strstr(text, ", op_id = ") == nullptr) return begin_range(text);
+  static std::atomic<bool> noted = false;
+  if (!noted.exchange(true))
+    note(
+        "The program runs under emit_nvtx(), whose cost is in these times. Its NVTX ranges are left out, "
+        "because "
+        "they repeat the operators.");
+  return nullptr;
+}
+
+const char* text_of(const nvtxEventAttributes_t* event) {
+  const bool narrow = event != nullptr && (event->messageType == NVTX_MESSAGE_TYPE_ASCII ||
+                                           event->messageType == NVTX_MESSAGE_TYPE_REGISTERED);
+  return narrow ? event->message.ascii : nullptr;
+}
+
+// These return what NVTX itself does with no tool attached.
+int push(const char* text) {
+  if (pushed.depth < pushed.spans.size()) pushed.spans[pushed.depth] = begin(text);
+  ++pushed.depth;
+  return NVTX_NO_PUSH_POP_TRACKING;
+}
+
+int pop() {
+  if (pushed.depth > 0 && --pushed.depth < pushed.spans.size()) end_range(pushed.spans[pushed.depth]);
+  return NVTX_NO_PUSH_POP_TRACKING;
+}
+
+// An id is a place here, and how often it has been used, so that a stale or made-up one ends nothing.
+struct Started {
+  std::atomic<nvtxRangeId_t> id;
+  OpenSpan* span;
+};
+std::array<Started, 1024> started;
+
+nvtxRangeId_t start(const char* text) {
+  static std::atomic<nvtxRangeId_t> last_id = 0;
+  for (size_t attempt = 0; attempt < started.size(); ++attempt) {
+    const nvtxRangeId_t id = ++last_id;
+    Started& place = started[id % started.size()];
+    if (nvtxRangeId_t free = 0; place.id.compare_exchange_strong(free, id)) {
+      place.span = begin(text);
+      return id;
+    }
+  }
+  return 0;
+}
+
+void end(nvtxRangeId_t id) {
+  Started& place = started[id % started.size()];
+  OpenSpan* span = place.span;
+  if (id != 0 && place.id.compare_exchange_strong(id, 0)) end_range(span);
+}
+
+using Domain = nvtxDomainHandle_t;
+using Event = const nvtxEventAttributes_t*;
+
+template <typename Function>
+void fill(NvtxFunctionTable table, unsigned size, unsigned id, Function* function) {
+  if (id < size && table[id] != nullptr)
+    *table[id] = reinterpret_cast<NvtxFunctionPointer>(reinterpret_cast<void*>(function));
+}
+
+void fill_core(NvtxFunctionTable table, unsigned size) {
+  fill(table, size, NVTX_CBID_CORE_RangePushA, push);
+  fill(
+      table, size, NVTX_CBID_CORE_RangePushW, +[](const wchar_t*) { return push(nullptr); });
+  fill(
+      table, size, NVTX_CBID_CORE_RangePushEx, +[](Event event) { return push(text_of(event)); });
+  fill(table, size, NVTX_CBID_CORE_RangePop, pop);
+  fill(table, size, NVTX_CBID_CORE_RangeStartA, start);
+  fill(
+      table, size, NVTX_CBID_CORE_RangeStartEx, +[](Event event) { return start(text_of(event)); });
+  fill(table, size, NVTX_CBID_CORE_RangeEnd, end);
+}
+
+void fill_domains(NvtxFunctionTable table, unsigned size) {
+  const auto other_domain = +[](const void*) { return reinterpret_cast<Domain>(&started); };
+  fill(table, size, NVTX_CBID_CORE2_DomainCreateA, other_domain);
+  fill(table, size, NVTX_CBID_CORE2_DomainCreateW, other_domain);
+  // A registered string's handle is a copy of its text.
+  fill(
+      table, size, NVTX_CBID_CORE2_DomainRegisterStringA, +[](Domain domain, const char* text) {
+        return domain == nullptr && text != nullptr ? strdup(text) : nullptr;
+      });
+  fill(
+      table, size, NVTX_CBID_CORE2_DomainRangePushEx, +[](Domain domain, Event event) {
+        return domain == nullptr ? push(text_of(event)) : NVTX_NO_PUSH_POP_TRACKING;
+      });
+  fill(
+      table, size, NVTX_CBID_CORE2_DomainRangePop,
+      +[](Domain domain) { return domain == nullptr ? pop() : NVTX_NO_PUSH_POP_TRACKING; });
+  fill(
+      table, size, NVTX_CBID_CORE2_DomainRangeStartEx,
+      +[](Domain domain, Event event) { return domain == nullptr ? start(text_of(event)) : 0; });
+  fill(
+      table, size, NVTX_CBID_CORE2_DomainRangeEnd, +[](Domain, nvtxRangeId_t id) { end(id); });
+}
+
+}  // namespace
+
+// Each library that uses NVTX has a copy of it, and each copy calls this.
+int initialize_nvtx(NvtxGetExportTableFunc_t get_table) TORCHPROF_INTERPOSE("InitializeInjectionNvtx2");
+int initialize_nvtx(NvtxGetExportTableFunc_t get_table) {
+  const ErrnoGuard guard;
+  const auto* modules = static_cast<const NvtxExportTableCallbacks*>(get_table(NVTX_ETID_CALLBACKS));
+  if (modules == nullptr || !startup().settings.enable || !startup().settings.cuda || !is_preloaded())
+    return 0;
+  NvtxFunctionTable table = nullptr;
+  unsigned size = 0;
+  if (modules->GetModuleFunctionTable(NVTX_CB_MODULE_CORE, &table, &size) != 0) fill_core(table, size);
+  if (modules->GetModuleFunctionTable(NVTX_CB_MODULE_CORE2, &table, &size) != 0) fill_domains(table, size);
+  return 1;
+}
+
+}  // namespace torchprof

@@ -1,0 +1,136 @@
+#include "shim/entry/attach.h"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstdlib>
+
+#include "collector/base/errno_guard.h"
+#include "shim/entry/process_exit.h"
+#include "shim/gpu/gpu.h"
+#include "shim/observer/observer.h"
+#include "shim/os/symbols.h"
+#include "shim/process/process_recording.h"
+#include "shim/process/standard_error.h"
+#include "shim/process/startup.h"
+#include "shim/python/api.h"
+#include "shim/python/threads.h"
+#include "shim/reporting/background_report.h"
+#include "shim/spans/marks.h"
+#include "shim/torch/callback_lists.h"
+#include "shim/torch/collectives.h"
+
+#define HAS_CALLBACKS "_ZN2at12hasCallbacksEv"
+
+namespace torchprof {
+namespace {
+
+std::atomic<GetCallbacks*> real_step_callbacks;
+std::atomic<GetCallbacks*> real_step_callbacks_unless_empty;
+std::atomic<bool (*)()> real_has_callbacks;
+
+std::atomic<bool> attached;
+bool profiling;
+// Set while this thread attaches, which calls back into the functions below.
+[[gnu::tls_model("initial-exec")]] thread_local const std::optional<LibTorch>* attaching;
+
+void attach_once() {
+  if (!startup().settings.enable) return;
+  // Said now in case no report is ever made; a launcher has already checked them.
+  for (const std::string& line : startup().refused_settings) say(line + ". It is ignored.");
+  if (!attaching->has_value())
+    return say("this PyTorch is not supported (2.1 or later is). Nothing is recorded.");
+  const LibTorch& torch = **attaching;
+  prepare_recording(torch.autograd_thread, {watch_operators, start_background_report});
+  prepare_markers(torch);
+  observe_torch(torch);
+  // Handlers run newest first, so these come before most of LibTorch's destructors.
+  std::atexit(withdraw_callbacks);
+  leave_run_at_exit();
+  profiling = true;
+}
+
+// The controller counts events and active time, so it hears from a busy thread now and then even without
+// news.
+constexpr int32_t kCallsPerPoll = 4096;
+
+[[gnu::noinline]] void* poll_and_call(const std::atomic<GetCallbacks*>& real, void* result, uint8_t scope) {
+  if (&real == &real_step_callbacks) note_list_seen();
+  ScheduleController* controller = attach() && open_recording() != nullptr ? this_controller.load() : nullptr;
+  if (controller == nullptr) return real.load()(result, scope);
+  note_if_python_thread();
+  PollState& poll_state = this_thread_poll_state;
+  const bool news = controller->changes() != poll_state.changes_seen || controller->deadline_passed();
+  const bool watching = watch_grad_mode();
+  poll_state.calls_until_poll = watching ? 0 : kCallsPerPoll;
+  if (watching && !news) return real.load()(result, scope);
+  poll_state.changes_seen = controller->changes();
+  controller->poll();
+  look_for_cuda();
+  follow_gpu_phase();
+  // After a switch, this call takes a lock of PyTorch's. Ours keeps a fork from copying it while held.
+  controller->mutex().lock();
+  real.load()(result, scope);
+  controller->mutex().unlock();
+  return result;
+}
+
+[[gnu::always_inline]] inline void* call(const std::atomic<GetCallbacks*>& real, void* result,
+                                         uint8_t scope) {
+  const ScheduleController* controller = this_controller.load(std::memory_order_acquire);
+  PollState& poll_state = this_thread_poll_state;
+  if (controller == nullptr || --poll_state.calls_until_poll < 0 ||
+      controller->changes() != poll_state.changes_seen || controller->deadline_passed()) [[unlikely]] {
+    return poll_and_call(real, result, scope);
+  }
+  return real.load(std::memory_order_relaxed)(result, scope);
+}
+
+}  // namespace
+
+bool attach() {
+  if (attached.load(std::memory_order_acquire)) return profiling;
+  if (attaching != nullptr) return false;
+  const ErrnoGuard guard;
+  // Look-ups come before the lock: a thread that waits for it may be in dlopen, holding the loader's.
+  real_step_callbacks = reinterpret_cast<GetCallbacks*>(hidden_definition(STEP_CALLBACKS));
+  real_step_callbacks_unless_empty =
+      reinterpret_cast<GetCallbacks*>(hidden_definition(STEP_CALLBACKS_UNLESS_EMPTY));
+  real_has_callbacks = reinterpret_cast<bool (*)()>(hidden_definition(HAS_CALLBACKS));
+  startup();
+  find_python();
+  find_collective_functions();
+  const std::optional<LibTorch> torch = find_libtorch();
+  attaching = &torch;
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, attach_once);
+  attaching = nullptr;
+  attached.store(true, std::memory_order_release);
+  return profiling;
+}
+
+// These never filter what they return: the program's own observers depend on it.
+void* step_callbacks(void* result, uint8_t scope) TORCHPROF_INTERPOSE(STEP_CALLBACKS);
+[[gnu::hot]] void* step_callbacks(void* result, uint8_t scope) {
+  call(real_step_callbacks, result, scope);
+  if (injector.wants(scope)) injector.join(*static_cast<StepCallbacks*>(result), scope);
+  return result;
+}
+
+void* step_callbacks_unless_empty(void* result, uint8_t scope)
+    TORCHPROF_INTERPOSE(STEP_CALLBACKS_UNLESS_EMPTY);
+[[gnu::hot]] void* step_callbacks_unless_empty(void* result, uint8_t scope) {
+  call(real_step_callbacks_unless_empty, result, scope);
+  if (injector.wants(scope)) injector.join_optional(result, scope);
+  return result;
+}
+
+// Some extensions ask this before they make a range.
+bool has_callbacks() TORCHPROF_INTERPOSE(HAS_CALLBACKS);
+bool has_callbacks() {
+  attach();
+  const auto real = real_has_callbacks.load();
+  return injector.wants(kOperatorScope) || (real != nullptr && real());
+}
+
+}  // namespace torchprof

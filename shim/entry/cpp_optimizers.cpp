@@ -1,0 +1,41 @@
+// torch::optim's optimizers emit no range, so we define their step() functions to see a C++ trainer's steps.
+#include <atomic>
+
+#include "shim/entry/attach.h"
+#include "shim/os/symbols.h"
+#include "shim/spans/marks.h"
+
+namespace torchprof {
+namespace {
+
+// Tensor step(std::function<Tensor()>): the result and the closure both travel by hidden pointers.
+using Step = void*(void* result, void* optimizer, void* closure);
+
+void* step(std::atomic<Step*>& real, const char* symbol, const char* name, void* result, void* optimizer,
+           void* closure) {
+  if (real == nullptr) real = reinterpret_cast<Step*>(hidden_definition(symbol));
+  real.load()(result, optimizer, closure);
+  if (attach()) optimizer_stepped(optimizer, name);
+  return result;
+}
+
+}  // namespace
+
+#define STEP_SYMBOL(Name, length) "_ZN5torch5optim" #length #Name "4stepESt8functionIFN2at6TensorEvEE"
+#define INTERPOSE_STEP(Name, length)                                                                 \
+  void* step_##Name(void* result, void* optimizer, void* closure)                                    \
+      TORCHPROF_INTERPOSE(STEP_SYMBOL(Name, length));                                                \
+  void* step_##Name(void* result, void* optimizer, void* closure) {                                  \
+    static constinit std::atomic<Step*> real = nullptr;                                              \
+    return step(real, STEP_SYMBOL(Name, length), "torch::optim::" #Name "::step", result, optimizer, \
+                closure);                                                                            \
+  }
+
+INTERPOSE_STEP(Adagrad, 7)
+INTERPOSE_STEP(Adam, 4)
+INTERPOSE_STEP(AdamW, 5)
+INTERPOSE_STEP(LBFGS, 5)
+INTERPOSE_STEP(RMSprop, 7)
+INTERPOSE_STEP(SGD, 3)
+
+}  // namespace torchprof

@@ -1,0 +1,122 @@
+#include "shim/entry/process_exit.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+
+#include "collector/base/errno_guard.h"
+#include "collector/config/earlier_run.h"
+#include "shim/gpu/gpu.h"
+#include "shim/process/process_recording.h"
+#include "shim/process/standard_error.h"
+#include "shim/process/startup.h"
+#include "shim/python/threads.h"
+#include "shim/reporting/background_report.h"
+#include "shim/reporting/renderer.h"
+
+namespace torchprof {
+namespace {
+
+constexpr std::chrono::seconds kPatience(120);
+// Only a backstop: the renderer has deadlines of its own for the store.
+constexpr std::chrono::seconds kPatienceToPublish(600);
+
+bool is_alive(pid_t pid) { return pid > 0 && (kill(pid, 0) == 0 || errno == EPERM); }
+
+bool another_will_report(const RecordingWriter* recording) {
+  const Startup& start = startup();
+  if (start.is_publisher()) return false;
+  const bool leader_goes_on = recording != nullptr && is_alive(recording->header().following);
+  return leader_goes_on || (start.run.top_is_launcher && start.run.top_is_running()) ||
+         (start.destination && is_alive(start.destination->publisher));
+}
+
+bool was_removed(RecordingWriter& recording) {
+  return access(recording.pool().file().path().c_str(), F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR);
+}
+
+// libc would do this only after our wait, during which the process may be killed.
+void flush_standard_output() {
+  if (ftrylockfile(stdout) != 0) return;
+  fflush_unlocked(stdout);
+  funlockfile(stdout);
+}
+
+// Such a thread would have been stopped by the exit. Given the time to return from its operator into a
+// finalised interpreter, it aborts the process.
+bool other_thread_is_computing(RecordingWriter* recording) {
+  const ThreadId self = this_thread_buffer != nullptr ? this_thread_buffer->thread() : ThreadId::kNone;
+  return recording != nullptr &&
+         (recording->has_open_operator_except_on(self) || other_python_thread_is_running());
+}
+
+enum class Outcome { kDone, kCrashed, kTooSlow };
+
+Outcome wait_for_renderer(int done_pipe, Nanos patience) {
+  const Nanos deadline = system_time(CLOCK_MONOTONIC) + patience;
+  for (pollfd done{done_pipe, POLLIN, 0}; poll(&done, 1, 50) <= 0;) {
+    if (system_time(CLOCK_MONOTONIC) >= deadline) return Outcome::kTooSlow;
+  }
+  char byte = 0;
+  return read(done_pipe, &byte, 1) == 1 ? Outcome::kDone : Outcome::kCrashed;
+}
+
+void have_report_made(const std::string& folder, bool may_wait) {
+  // A renderer that hung would hold standard error for ever, and with it any pipeline that the job is in.
+  const std::chrono::seconds patience = startup().destination ? kPatienceToPublish : kPatience;
+  const bool may_speak = standard_error_is_intact();
+  std::array<int, 2> done{-1, -1};
+  const bool waits = may_wait && pipe2(done.data(), O_CLOEXEC) == 0;
+  const Renderer* renderer =
+      Renderer::start({.arguments = {"report", "--leaving", std::to_string(getpid()), folder},
+                       .lifetime = patience + std::chrono::seconds(1),
+                       .may_speak = may_speak,
+                       .done_pipe = done[1]});
+  Outcome outcome = renderer != nullptr ? Outcome::kDone : Outcome::kCrashed;
+  if (waits) {
+    close(done[1]);
+    if (renderer != nullptr) outcome = wait_for_renderer(done[0], patience);
+    close(done[0]);
+  }
+  const std::string advice = "; `torchprof report " + folder + "` makes it.";
+  if (outcome == Outcome::kCrashed) say("the report could not be made" + advice);
+  if (renderer == nullptr || outcome != Outcome::kTooSlow) return;
+  renderer->stop();
+  say("the report is taking long, so the program exits without it" + advice);
+}
+
+void leave_run(int exit_status, void* /*unused*/) {
+  static pid_t left = 0;
+  if (std::exchange(left, getpid()) == getpid()) return;
+  const ErrnoGuard guard;
+  const Run& run = startup().run;
+  RecordingWriter* recording = existing_recording();
+  if (recording != nullptr) {
+    if (was_removed(*recording))
+      say("this process's recording in " + recording->folder() +
+          " was deleted or moved while it ran, so the report lacks it.");
+    finish_gpu();
+    if (ScheduleController* controller = this_controller) controller->finish();
+    recording->seal(exit_status);
+    cancel_background_report();
+  } else if ((run.top != getpid() && !startup().is_publisher()) || holds_earlier_run(run)) {
+    return;
+  }
+  const bool has_folder = access(recording_folder(run.folder).c_str(), F_OK) == 0;
+  // With a recording in a spool, the renderer says what is wrong with the folder.
+  if (!has_folder && (recording == nullptr || was_removed(*recording))) return;
+  if (another_will_report(recording)) return;
+
+  flush_standard_output();
+  have_report_made(run.folder, !other_thread_is_computing(recording));
+}
+
+}  // namespace
+
+void leave_run_at_exit() { on_exit(leave_run, nullptr); }
+
+}  // namespace torchprof

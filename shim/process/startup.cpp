@@ -1,0 +1,50 @@
+#include "shim/process/startup.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "collector/base/environment.h"
+#include "collector/base/errno_guard.h"
+#include "collector/base/host.h"
+#include "shim/entry/process_exit.h"
+#include "shim/gpu/gpu.h"
+
+namespace torchprof {
+namespace {
+
+Startup* state;
+
+void start() {
+  const ErrnoGuard guard;
+  state = new Startup{.settings = default_settings(), .pid = getpid()};
+  state->refused_settings = apply_environment(environ, state->settings);
+  if (!state->settings.enable) return;
+  const std::vector<std::string> command = command_line(getpid());
+  state->run = join_run(state->settings, command);
+  state->destination = find_destination(state->settings, state->run, command, Viewpoint::kOwnCommand);
+  if (state->destination && state->run.came_from_another_host) state->destination->publisher = 0;
+  // A shell that only runs commands hands down no run, and so no destination.
+  if (state->destination && !variable(kRunVariable).empty())
+    set_variable(kDestinationVariable, describe_destination(*state->destination));
+  fstat(STDERR_FILENO, &state->standard_error);
+  Dl_info self{};
+  if (dladdr(&state, &self) != 0) state->library_path = absolute_path(self.dli_fname);
+  if (state->settings.cuda) offer_to_cuda(state->library_path);
+  // Its children may record, and then leave by _exit.
+  if (state->run.top == getpid() || state->is_publisher()) leave_run_at_exit();
+}
+
+[[gnu::constructor]] void on_load() { startup(); }
+
+}  // namespace
+
+const Startup& startup() {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, start);
+  return *state;
+}
+
+}  // namespace torchprof

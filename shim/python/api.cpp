@@ -1,0 +1,151 @@
+#include "shim/python/api.h"
+
+#include "collector/base/text.h"
+#include "shim/os/symbols.h"
+#include "shim/torch/layout.h"
+
+namespace torchprof {
+namespace {
+
+// Types that are written in C are immutable. Of those, only property and classmethod call back into Python.
+bool getter_may_run_python(const Reference& descriptor) {
+  constexpr int kDescriptorGetSlot = 54;
+  constexpr unsigned long kImmutableType = 1 << 8;
+  if (!descriptor) return false;
+  const Python& py = *python();
+  const void* type = type_of(descriptor.get());
+  return py.PyType_GetSlot(type, kDescriptorGetSlot) != nullptr &&
+         ((py.PyType_GetFlags(type) & kImmutableType) == 0 || descriptor.is_a(py.PyProperty_Type) ||
+          descriptor.is_a(py.PyClassMethod_Type));
+}
+
+}  // namespace
+
+constinit std::atomic<const Python*> found_python = nullptr;
+
+void find_python() {
+  // The interpreter is the program itself, or a library that the program embeds.
+  void* library = main_program();
+  if (symbol_in(library, "Py_IsInitialized") == nullptr) library = loaded_library("libpython3");
+  Python functions;
+#define TORCHPROF_FIND(name, ...)                                                         \
+  functions.name = reinterpret_cast<decltype(functions.name)>(symbol_in(library, #name)); \
+  if (functions.name == nullptr) return;
+  TORCHPROF_PYTHON_FUNCTIONS(TORCHPROF_FIND)
+#undef TORCHPROF_FIND
+  bind(functions.set_vectorcall, library, "PyFunction_SetVectorcall");
+  if (bind(functions.interpreter, library, "PyInterpreterState_Get") &&
+      bind(functions.get_evaluator, library, "_PyInterpreterState_GetEvalFrameFunc") &&
+      bind(functions.set_evaluator, library, "_PyInterpreterState_SetEvalFrameFunc"))
+    bind(functions.default_evaluator, library, "_PyEval_EvalFrameDefault");
+  const auto version = split(functions.Py_GetVersion(), '.');
+  functions.minor_version =
+      version.size() > 1 && version[0] == "3" ? parse_number<int>(version[1]).value_or(0) : 0;
+  // From 3.13, tracing references no longer enlarges objects.
+  const bool traced = functions.minor_version < 13 && symbol_in(library, "_Py_ForgetReference") != nullptr;
+  functions.has_usual_objects = !traced && symbol_in(library, "_Py_DecRefShared") == nullptr;
+  if (functions.minor_version >= 10) found_python = new Python(functions);
+}
+
+Interpreter::Interpreter() {
+  // Py_IsInitialized turns false as finalisation begins. After that, taking the GIL would end the thread.
+  const Python* py = python();
+  entered_ = py != nullptr && py->Py_IsInitialized() != 0 && py->PyGILState_GetThisThreadState() != nullptr;
+  if (!entered_) return;
+  gil_state_ = py->PyGILState_Ensure();
+  py->PyErr_Fetch(&error_type_, &error_, &traceback_);
+}
+
+Interpreter::~Interpreter() {
+  if (!entered_) return;
+  python()->PyErr_Restore(error_type_, error_, traceback_);
+  python()->PyGILState_Release(gil_state_);
+}
+
+Reference::Reference(PyObject* owned) : object_(owned) {
+  if (owned == nullptr) python()->PyErr_Clear();
+}
+
+Reference::~Reference() {
+  if (object_ != nullptr) python()->Py_DecRef(object_);
+}
+
+Reference Reference::borrowed(PyObject* object) {
+  python()->Py_IncRef(object);
+  return Reference(object);
+}
+
+Reference Reference::attribute(const char* name) const {
+  const Reference key(python()->PyUnicode_InternFromString(name));
+  if (object_ == nullptr || !key) return Reference();
+  if (is_a(python()->PyType_Type)) return borrowed(python()->_PyType_Lookup(object_, key.get()));
+  Reference of_class = borrowed(python()->_PyType_Lookup(type_of(object_), key.get()));
+  if (!getter_may_run_python(of_class))
+    return Reference(python()->PyObject_GenericGetAttr(object_, key.get()));
+  // A functools.cached_property keeps its value in the instance.
+  Reference own = Reference(python()->PyObject_GenericGetDict(object_, nullptr)).item(name);
+  return own ? own : of_class;
+}
+
+bool Reference::is_a(const void* type) const {
+  return object_ != nullptr && python()->PyType_IsSubtype(type_of(object_), type) != 0;
+}
+
+std::optional<long> Reference::integer() const {
+  const long value = is_a(python()->PyLong_Type) ? python()->PyLong_AsLong(object_) : -1;
+  if (value == -1) python()->PyErr_Clear();
+  return value == -1 ? std::nullopt : std::optional(value);
+}
+
+Reference Reference::item(const char* key) const {
+  return borrowed(object_ != nullptr ? python()->PyDict_GetItemString(object_, key) : nullptr);
+}
+
+std::string_view Reference::text() const {
+  const char* text = object_ != nullptr ? python()->PyUnicode_AsUTF8(object_) : nullptr;
+  if (text == nullptr) python()->PyErr_Clear();
+  return text != nullptr ? text : "";
+}
+
+Reference Reference::caller() const {
+  return Reference(object_ != nullptr ? python()->PyFrame_GetBack(object_) : nullptr);
+}
+
+Reference Reference::code_of_frame() const {
+  return Reference(object_ != nullptr ? python()->PyFrame_GetCode(object_) : nullptr);
+}
+
+Reference Reference::code_of_function() const {
+  return borrowed(is_a(python()->PyFunction_Type) ? python()->PyFunction_GetCode(object_) : nullptr);
+}
+
+const void* type_of(const PyObject* object) {
+  constexpr size_t kType = 8;
+  return field_at<const void*>(object, kType);
+}
+
+std::optional<uint64_t> running_optimizer() {
+  const Interpreter interpreter;
+  if (!interpreter) return std::nullopt;
+  // Optimizer.profile_hook_step's wrapper, then record_function.__enter__, then the call of the operator.
+  Reference frame = Reference::borrowed(python()->PyEval_GetFrame());
+  for (int depth = 0; frame && depth < 5; ++depth, frame = frame.caller()) {
+    if (frame.code_of_frame().attribute("co_name").text() != "wrapper") continue;
+    // From Python 3.13, f_locals is a proxy and not a dict.
+    const Reference locals = frame.attribute("f_locals");
+    if (const Reference self{locals ? python()->PyMapping_GetItemString(locals.get(), "self") : nullptr})
+      return reinterpret_cast<uint64_t>(self.get());
+  }
+  return std::nullopt;
+}
+
+bool is_handling_stop_iteration() {
+  const Interpreter interpreter;
+  if (!interpreter) return false;
+  std::array<PyObject*, 3> handled{};
+  python()->PyErr_GetExcInfo(handled.data(), &handled[1], &handled[2]);
+  for (PyObject* part : handled) python()->Py_DecRef(part);
+  return handled[0] == *python()->PyExc_StopIteration;
+}
+
+}  // namespace torchprof

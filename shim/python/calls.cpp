@@ -1,0 +1,79 @@
+#include "shim/python/calls.h"
+
+#include <pthread.h>
+
+#include "collector/base/errno_guard.h"
+#include "shim/torch/layout.h"
+
+namespace torchprof {
+namespace {
+
+// The address below which this thread has used over a quarter of its stack; UINTPTR_MAX until it is known.
+[[gnu::tls_model("initial-exec")]] constinit thread_local uintptr_t stack_limit = UINTPTR_MAX;
+
+uintptr_t find_stack_limit() {
+  const ErrnoGuard guard;
+  pthread_attr_t attributes;
+  void* lowest = nullptr;
+  size_t size = 0;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) {
+    constexpr size_t kSafeBytes = 256 << 10;  // the main thread's bounds are unknown without /proc
+    return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) - kSafeBytes;
+  }
+  pthread_attr_getstack(&attributes, &lowest, &size);
+  pthread_attr_destroy(&attributes);
+  return reinterpret_cast<uintptr_t>(lowest) + size - size / 4;
+}
+
+bool replace_evaluator(FrameEvaluator* expected, FrameEvaluator* next) {
+  void* interpreter = python()->interpreter();
+  FrameEvaluator* current = python()->get_evaluator(interpreter);
+  if (current == expected) python()->set_evaluator(interpreter, next);
+  return current == expected || current == next;
+}
+
+PyObject* evaluate(void* thread, void* frame, int throwing);
+
+// With a custom evaluator, each Python call takes C stack. A deep recursion, which needs none unprofiled,
+// would overflow it. So the rest of such a recursion runs with the default evaluator.
+[[gnu::noinline]] PyObject* evaluate_deep_frame(void* thread, void* frame, int throwing) {
+  FrameEvaluator* usual = python()->default_evaluator;
+  if (stack_limit == UINTPTR_MAX) {
+    stack_limit = find_stack_limit();
+    return usual(thread, frame, throwing);
+  }
+  const bool replaced = replace_evaluator(evaluate, usual);
+  PyObject* result = usual(thread, frame, throwing);
+  if (replaced) replace_evaluator(usual, evaluate);
+  return result;
+}
+
+[[gnu::hot]] PyObject* evaluate(void* thread, void* frame, int throwing) {
+  if (reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) < stack_limit) [[unlikely]] {
+    return evaluate_deep_frame(thread, frame, throwing);
+  }
+  return python()->default_evaluator(thread, frame, throwing);
+}
+
+}  // namespace
+
+Vectorcall* hook_calls(const Reference& function, Vectorcall* hook) {
+  constexpr size_t kVectorcallOffset = 56;  // of PyTypeObject.tp_vectorcall_offset
+  auto** pointer =
+      reinterpret_cast<Vectorcall**>(reinterpret_cast<char*>(function.get()) +
+                                     field_at<ssize_t>(python()->PyFunction_Type, kVectorcallOffset));
+  Vectorcall* original = *pointer;
+  if (python()->set_vectorcall != nullptr) {
+    python()->set_vectorcall(function.get(), hook);
+  } else {
+    *pointer = hook;
+  }
+  return original;
+}
+
+bool make_all_calls_use_hooks() {
+  if (python()->minor_version != 11 || python()->default_evaluator == nullptr) return true;
+  return replace_evaluator(python()->default_evaluator, evaluate);
+}
+
+}  // namespace torchprof

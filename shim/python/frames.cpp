@@ -1,0 +1,169 @@
+#include "shim/python/frames.h"
+
+#include <algorithm>
+#include <array>
+
+#include "collector/base/word_hash.h"
+#include "shim/torch/layout.h"
+
+namespace torchprof {
+namespace {
+
+// Offsets in bytes: from a thread's state to its frame, in one step or two; within a frame; within its
+// code; and within a string.
+struct PythonLayout {
+  int minor_version = 0;
+  size_t frame = 0;
+  std::optional<size_t> then;
+  size_t caller = 0;
+  size_t code = 0;
+  size_t position = 0;
+  size_t locals = 0;
+  std::optional<size_t> owner;
+  size_t file = 0;
+  size_t first_line = 0;
+  size_t line_table = 0;
+  size_t function = 0;
+  std::optional<size_t> instructions;  // where a position is an address; else it counts instructions
+  size_t argument_count = 0;
+  size_t characters = 0;
+  size_t wide_characters = 0;  // where some are not ASCII
+};
+
+constexpr auto kLayouts = std::to_array<PythonLayout>({
+#include "shim/python/layouts.inc"
+});
+
+const PythonLayout* layout;
+
+// From 3.14 the low bits of a reference are tags.
+const PyObject* reference_at(const void* holder, size_t offset) {
+  const auto* tagged = field_at<const char*>(holder, offset);
+  return reinterpret_cast<const PyObject*>(tagged - (reinterpret_cast<uintptr_t>(tagged) & 3));
+}
+
+constexpr size_t kLength = 16;  // in strings and in bytes
+
+// Empty for a subclass's, which are elsewhere.
+std::string_view stored_characters(const void* string) {
+  constexpr size_t kState = 32;
+  const auto state = field_at<uint8_t>(string, kState);
+  const size_t width = state >> 2 & 7;
+  const bool compact = (state & 32) != 0;
+  const bool ascii = (state & 64) != 0;
+  return {static_cast<const char*>(string) + (ascii ? layout->characters : layout->wide_characters),
+          compact ? width * field_at<size_t>(string, kLength) : 0};
+}
+
+std::string_view stored_bytes(const void* bytes) {
+  constexpr size_t kContents = 32;
+  return {static_cast<const char*>(bytes) + kContents, field_at<size_t>(bytes, kLength)};
+}
+
+// Of the 16 bytes before `end`. Where a string or bytes are shorter, those reach into the object's own
+// header.
+uint64_t hash_before(const char* end, uint64_t seed) {
+  return hash_word(hash_word(seed, field_at<uint64_t>(end - 16, 0)), field_at<uint64_t>(end - 8, 0));
+}
+
+// Python keeps a file name's undecodable bytes as surrogates.
+std::string utf8_of(const PyObject* string) {
+  std::string text;
+  for (ssize_t i = 0, length = python()->PyUnicode_GetLength(string); i < length; ++i) {
+    const uint32_t point = python()->PyUnicode_ReadChar(string, i);
+    const bool is_byte = point < 0x80 || (point >= 0xdc80 && point <= 0xdcff);
+    const int more = is_byte ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+    text += static_cast<char>(is_byte ? point : 0xff80U >> more | point >> 6 * more);
+    for (int left = more - 1; left >= 0; --left) text += static_cast<char>(0x80 | (point >> 6 * left & 63));
+  }
+  return text;
+}
+
+}  // namespace
+
+const PyObject* PythonFrame::first_argument() const {
+  return field_at<int>(code, layout->argument_count) > 0 ? reference_at(locals, 0) : nullptr;
+}
+
+uint64_t PythonFrame::fingerprint() const {
+  const std::string_view lines = stored_bytes(field_at<const void*>(code, layout->line_table));
+  const std::string_view file = stored_characters(field_at<const void*>(code, layout->file));
+  const uint64_t start =
+      hash_word(uint64_t{position} << 32 | field_at<uint32_t>(code, layout->first_line), code);
+  // Apart, so that the processor can work on all three at once.
+  return hash_before(lines.data() + std::min<size_t>(lines.size(), 16), start) +
+         hash_before(lines.data() + lines.size(), lines.size()) +
+         hash_before(file.data() + file.size(), field_at<uint64_t>(code, layout->function) + file.size());
+}
+
+std::string PythonFrame::file() const { return utf8_of(field_at<const PyObject*>(code, layout->file)); }
+
+std::string PythonFrame::function() const {
+  return utf8_of(field_at<const PyObject*>(code, layout->function));
+}
+
+int PythonFrame::line() const {
+  const uint32_t offset =
+      layout->instructions
+          ? position - static_cast<uint32_t>(reinterpret_cast<uintptr_t>(code) + *layout->instructions)
+          : position * 2;
+  return python()->PyCode_Addr2Line(code, static_cast<int>(offset));
+}
+
+bool prepare_python_frames() {
+  const auto* known = std::ranges::find(kLayouts, python()->minor_version, &PythonLayout::minor_version);
+  if (known == kLayouts.end() || !python()->has_usual_objects) return false;
+  layout = known;
+  const Reference frame = Reference::borrowed(python()->PyEval_GetFrame());
+  const Reference code = frame.code_of_frame();
+  const std::optional<PythonFrame> innermost = FrameWalk().next();
+  return code && innermost && innermost->code == code.get() &&
+         field_at<const PyObject*>(code.get(), layout->file) == code.attribute("co_filename").get() &&
+         field_at<const PyObject*>(code.get(), layout->line_table) == code.attribute("co_linetable").get() &&
+         field_at<const PyObject*>(code.get(), layout->function) ==
+             code.attribute(layout->instructions ? "co_qualname" : "co_name").get() &&
+         innermost->line() == frame.attribute("f_lineno").integer();
+}
+
+[[gnu::hot]] FrameWalk::FrameWalk() {
+  // Finalisation frees the frames of daemon threads whose operators are still running.
+  const void* thread =
+      python()->Py_IsInitialized() != 0 ? python()->PyGILState_GetThisThreadState() : nullptr;
+  if (thread != nullptr) frame_ = field_at<const void*>(thread, layout->frame);
+  if (frame_ != nullptr && layout->then) frame_ = field_at<const void*>(frame_, *layout->then);
+}
+
+[[gnu::hot]] uint64_t FrameWalk::place() const {
+  return frame_ == nullptr ? 0 : hash_word(field_at<uint32_t>(frame_, layout->position), frame_);
+}
+
+std::optional<PythonFrame> FrameWalk::next() {
+  // Those with a later owner only mark where C called into Python.
+  constexpr uint8_t kLastOwnerWithCode = 2;
+  while (frame_ != nullptr) {
+    const void* frame = std::exchange(frame_, field_at<const void*>(frame_, layout->caller));
+    if (layout->owner && field_at<uint8_t>(frame, *layout->owner) > kLastOwnerWithCode) continue;
+    return PythonFrame{reference_at(frame, layout->code), field_at<uint32_t>(frame, layout->position),
+                       static_cast<const char*>(frame) + layout->locals};
+  }
+  return std::nullopt;
+}
+
+[[gnu::hot, gnu::flatten]] Outline FrameWalk::outline(const PyObject* module_call) const {
+  Outline outline;
+  for (FrameWalk walk = *this; const std::optional<PythonFrame> frame = walk.next();) {
+    // Identical layers differ only in which module they are.
+    const PyObject* module = frame->code == module_call ? reference_at(frame->locals, 0) : nullptr;
+    outline.hash =
+        hash_word(hash_word(0, frame->position) + outline.hash, module != nullptr ? module : frame->code);
+    if (module != nullptr) outline = {outline.hash, module, outline.hash};
+  }
+  return outline;
+}
+
+const char* type_name(const PyObject* object) {
+  constexpr size_t kName = 24;
+  return field_at<const char*>(type_of(object), kName);
+}
+
+}  // namespace torchprof

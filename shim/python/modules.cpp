@@ -1,0 +1,173 @@
+#include "shim/python/modules.h"
+
+#include <array>
+#include <bit>
+#include <map>
+
+#include "collector/base/text.h"
+#include "collector/base/word_hash.h"
+#include "shim/process/process_recording.h"
+#include "shim/process/startup.h"
+#include "shim/python/epoch.h"
+#include "shim/python/lookup.h"
+
+namespace torchprof {
+
+constinit std::atomic<const PyObject*> module_call_code = nullptr;
+
+namespace {
+
+// An address that has held a module. These are changed only with the GIL, and never freed.
+struct Entry {
+  const PyObject* address;
+  Entry* next;
+  std::atomic<const ModulePlace*> place;
+  PyObject* watcher;  // a weak reference, which says when the address is free for another
+};
+
+std::array<std::atomic<Entry*>, 1 << 13> entries;
+const void* module_type;
+std::vector<std::string>* folders;
+
+// With how many live modules have each.
+std::map<ModulePlace, int>& places() {
+  static auto& all = *new std::map<ModulePlace, int>;
+  return all;
+}
+
+std::atomic<Entry*>& bucket_of(const PyObject* module) {
+  return entries[hash_word(0, module) % entries.size()];
+}
+
+Entry* entry_of(const PyObject* module) {
+  Entry* entry = bucket_of(module).load(std::memory_order_acquire);
+  while (entry != nullptr && entry->address != module) entry = entry->next;
+  return entry;
+}
+
+void set_place(Entry& entry, const ModulePlace* place) {
+  if (place != nullptr) ++places()[*place];
+  if (const ModulePlace* before = entry.place.exchange(place)) --places()[*before];
+  begin_python_era();
+}
+
+PyObject* on_death(PyObject* address, PyObject* /*watcher*/) {
+  Entry& entry = *static_cast<Entry*>(python()->PyLong_AsVoidPtr(address));
+  set_place(entry, nullptr);
+  // The watcher itself goes when the address is next used: the interpreter may still be holding it.
+  return Reference::borrowed(python()->_Py_NoneStruct).leak();
+}
+
+bool is_module(const PyObject* object) {
+  return object != nullptr && python()->PyType_IsSubtype(type_of(object), module_type) != 0;
+}
+
+Entry* watch(const Reference& module) {
+  constexpr int kOneArgument = 8;
+  static PyMethodDef method{"torchprof", on_death, kOneArgument, nullptr};
+  Entry* entry = entry_of(module.get());
+  if (entry == nullptr) bucket_of(module.get()) = entry = new Entry{module.get(), bucket_of(module.get())};
+  if (entry->place != nullptr) return entry;
+  const Reference address(python()->PyLong_FromVoidPtr(entry));
+  const Reference callback(address ? python()->PyCFunction_NewEx(&method, address.get(), nullptr) : nullptr);
+  Reference watcher(callback ? python()->PyWeakref_NewRef(module.get(), callback.get()) : nullptr);
+  if (!watcher) return nullptr;
+  python()->Py_DecRef(std::exchange(entry->watcher, watcher.leak()));
+  return entry;
+}
+
+const ModulePlace* model_of(const ModulePlace* place) {
+  while (place != nullptr && place->parent != nullptr) place = place->parent;
+  return place;
+}
+
+void place_tree(const Reference& module, const ModulePlace* parent, std::string attribute);
+
+// One that is in the model twice keeps its first path, as in named_modules().
+void place_children(const Reference& module, const ModulePlace* place) {
+  const Reference children = module.attribute("_modules");
+  PyObject* name = nullptr;
+  PyObject* child = nullptr;
+  for (ssize_t at = 0; children && python()->PyDict_Next(children.get(), &at, &name, &child) != 0;) {
+    if (is_module(child) && model_of(place_of(child)) != model_of(place))
+      place_tree(Reference::borrowed(child), place, std::string(Reference::borrowed(name).text()));
+  }
+}
+
+void place_tree(const Reference& module, const ModulePlace* parent, std::string attribute) {
+  Entry* entry = watch(module);
+  if (entry == nullptr) return;
+  const ModulePlace* place =
+      &places().try_emplace({parent, std::move(attribute), type_name(module.get())}).first->first;
+  set_place(*entry, place);
+  place_children(module, place);
+}
+
+void place_model(const Reference& model) {
+  // Beyond this, they are more likely a plain list of layers than models to be told apart.
+  constexpr int kMaxOfAType = 64;
+  const std::string type = type_name(model.get());
+  std::string name = type;
+  for (int number = 2; number <= kMaxOfAType && places()[{nullptr, name, type}] > 0; ++number)
+    name = type + "#" + std::to_string(number);
+  place_tree(model, nullptr, name);
+}
+
+std::string folder_holding(const char* module) {
+  return std::string(folder_of(find_python_object(std::string(module) + ".__file__").text()));
+}
+
+}  // namespace
+
+void look_for_modules() {
+  // Importing torch may itself run operators, and a thread may have no frame. Neither must cost for ever.
+  constexpr uint64_t kEagerTries = 64;
+  static std::atomic<uint64_t> tries = 0;
+  static std::atomic<bool> unreadable = false;
+  if (python() == nullptr || unreadable || python()->PyGILState_GetThisThreadState() == nullptr) return;
+  if (const uint64_t count = ++tries; count > kEagerTries && !std::has_single_bit(count)) return;
+  const Interpreter interpreter;
+  if (!interpreter || module_call_code != nullptr || python()->PyEval_GetFrame() == nullptr) return;
+  Reference type = find_python_object("torch.nn.Module");
+  Reference code = type.attribute("_wrapped_call_impl").code_of_function();
+  if (!code) return;
+  if (!prepare_python_frames() || !watch_code(type_of(code.get()))) {
+    if (!unreadable.exchange(true) && startup().settings.stack) note(kUnreadableFrames);
+    return;
+  }
+  folders = new std::vector{folder_holding("torch"), folder_holding("threading")};
+  module_type = type.leak();
+  module_call_code = code.leak();
+}
+
+const std::vector<std::string>& library_folders() { return *folders; }
+
+const ModulePlace* place_of(const PyObject* module) {
+  const Entry* entry = entry_of(module);
+  return entry != nullptr ? entry->place.load(std::memory_order_acquire) : nullptr;
+}
+
+void place_running_modules() {
+  const Interpreter interpreter;
+  if (!interpreter) return;
+  // Not only those that were called: generate() or training_step() is often all that shows of the model.
+  std::vector<Reference> running;
+  for (FrameWalk walk; const std::optional<PythonFrame> frame = walk.next();) {
+    if (is_module(frame->first_argument()))
+      running.push_back(Reference::borrowed(const_cast<PyObject*>(frame->first_argument())));
+  }
+  for (size_t i = running.size(); i-- > 0;) {
+    if (place_of(running[i].get()) != nullptr) continue;
+    const ModulePlace* outer = i + 1 < running.size() ? place_of(running[i + 1].get()) : nullptr;
+    if (outer == nullptr) {
+      place_model(running[i]);
+      continue;
+    }
+    place_children(running[i + 1], outer);
+    // It is no attribute of its caller's: it was made on the spot, or is kept in a plain list.
+    if (place_of(running[i].get()) == nullptr)
+      place_tree(running[i], outer, "<" + std::string(type_name(running[i].get())) + ">");
+  }
+}
+
+}  // namespace torchprof

@@ -1,0 +1,115 @@
+#include "shim/spans/marks.h"
+
+#include "shim/gpu/gpu.h"
+#include "shim/process/process_recording.h"
+#include "shim/python/api.h"
+
+namespace torchprof {
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local PollState this_thread_poll_state{};
+
+namespace {
+
+constexpr int kOperatorsToWatch = 64;
+
+LibTorch torch;
+
+struct SinceFetch {
+  uint64_t sequence_number;
+  int operators_to_watch;
+  bool ran_without_grad;
+};
+[[gnu::tls_model("initial-exec")]] thread_local SinceFetch since_fetch;
+// Wrappers, and subclasses that call super().step(), put one optimizer's range inside another's.
+[[gnu::tls_model("initial-exec")]] thread_local const OpenSpan* outermost_optimizer;
+
+Mark mark_of(const OpenSpan& span, Role role) {
+  return {.role = role,
+          .name = span.slot->name,
+          .thread = span.slot->thread,
+          .begin = span.slot->begin,
+          .depth = span.depth};
+}
+
+}  // namespace
+
+void prepare_markers(const LibTorch& found) { torch = found; }
+
+void begin_marks(OpenSpan& span, SpanKind kind, ScheduleController& controller) {
+  ThreadBuffer& buffer = *span.owner;
+  FileHeader& header = buffer.recording().header();
+  const Role role = buffer.recording().names().role(span.slot->name);
+  const KnownName known_name = role.known_name();
+  span.depth = kind == SpanKind::kRange ? buffer.open_ranges()++ : 0;
+  span.marks = controller.cares_about(role, kind, span.depth);
+  if (known_name == KnownName::kCollective) std::atomic_ref(header.collectives).fetch_add(1);
+  if (span.marks && known_name == KnownName::kOptimizer && !role.marks_step()) {
+    const bool inner = outermost_optimizer != nullptr && outermost_optimizer->owner == &buffer;
+    if (!inner) outermost_optimizer = &span;
+    span.optimizer = inner ? 0 : running_optimizer().value_or(static_cast<uint64_t>(span.slot->name));
+    span.marks = !inner;
+  }
+  if (span.marks) {
+    Mark mark = mark_of(span, role);
+    if (known_name == KnownName::kFetch) {
+      mark.built_graph = torch.next_sequence_number() != since_fetch.sequence_number;
+      mark.ran_without_grad = since_fetch.ran_without_grad;
+    }
+    controller.begin(mark, kind);
+    follow_gpu_phase();
+  }
+  // After the controller, so that a range that begins a step is in that step. ProfilerStep's names never
+  // recur.
+  span.totals_slot = RangeTotals::kNoSlot;
+  if (kind == SpanKind::kRange && known_name != KnownName::kProfilerStep) {
+    span.totals_slot =
+        controller.range_totals().begin(span.slot->name, buffer.range_depths(), span.slot->begin);
+    if (span.totals_slot == RangeTotals::kNoSlot) store_release(header.untracked_ranges, 1U);
+  }
+}
+
+void end_marks(const OpenSpan& span, SpanKind kind, Ticks end, ScheduleController& controller) {
+  ThreadBuffer& owner = *span.owner;
+  if (kind == SpanKind::kRange) {
+    --owner.open_ranges();
+    controller.range_totals().end(span.totals_slot, owner.range_depths(), end);
+    // A helper may have slept through the news that this range is wanted.
+    if (!span.marks && controller.changes() != this_thread_poll_state.changes_seen) controller.poll();
+  }
+  if (!span.marks) return;
+  if (outermost_optimizer == &span) outermost_optimizer = nullptr;
+  Mark mark = mark_of(span, owner.recording().names().role(span.slot->name));
+  mark.end = end;
+  mark.ended_elsewhere = &owner != this_thread_buffer;
+  mark.optimizer = span.optimizer;
+  if (mark.role.known_name() == KnownName::kFetch) {
+    mark.exhausted = controller.step_source() == StepSource::kFetch && is_handling_stop_iteration();
+    since_fetch = {torch.next_sequence_number(), kOperatorsToWatch, false};
+    this_thread_poll_state.calls_until_poll = 0;
+  }
+  controller.end(mark);
+  follow_gpu_phase();
+}
+
+void optimizer_stepped(const void* optimizer, std::string_view name) {
+  ThreadBuffer* buffer = thread_buffer();
+  if (buffer == nullptr) return;
+  const Role role(KnownName::kOptimizer, false, false);
+  const Ticks now = buffer->now();
+  this_controller.load()->end({.role = role,
+                               .name = buffer->recording().names().intern(name, SpanKind::kRange),
+                               .thread = buffer->thread(),
+                               .begin = now,
+                               .end = now,
+                               .optimizer = reinterpret_cast<uint64_t>(optimizer)});
+  follow_gpu_phase();
+}
+
+bool watch_grad_mode() {
+  if (since_fetch.operators_to_watch == 0) return false;
+  since_fetch.ran_without_grad = !torch.grad_enabled();
+  since_fetch.operators_to_watch = since_fetch.ran_without_grad ? 0 : since_fetch.operators_to_watch - 1;
+  return since_fetch.operators_to_watch > 0;
+}
+
+}  // namespace torchprof

@@ -1,0 +1,33 @@
+#include "shim/stacks/module_calls.h"
+
+#include "collector/recording/recording_writer.h"
+#include "shim/python/modules.h"
+
+namespace torchprof {
+namespace {
+
+[[gnu::tls_model("initial-exec")]] thread_local Outline previous;
+[[gnu::tls_model("initial-exec")]] thread_local uint64_t first_path;  // in the current call
+
+}  // namespace
+
+[[gnu::hot]] void note_module_call(ThreadBuffer& buffer) {
+  const PyObject* code = module_call_code.load(std::memory_order_acquire);
+  if (code == nullptr) return;
+  const Outline now = FrameWalk().outline(code);
+  const Outline before = std::exchange(previous, now);
+  const PyObject* module = now.outermost_module;
+  const uint64_t path = now.path_in_module;
+  // With no operator between two calls, all that shows is the first operator coming round again.
+  const bool same = module == before.outermost_module;
+  if (same && (module == nullptr || path != first_path || path == before.path_in_module)) return;
+  first_path = path;
+  const NameId name = module == nullptr
+                          ? NameId::kNone
+                          : buffer.recording().names().intern(type_name(module), SpanKind::kOperator);
+  buffer.events().append(ModuleCallRecord{
+      head_of<ModuleCallRecord>(Tag::kModuleCall, static_cast<uint32_t>(name), same ? kCameRound : 0),
+      buffer.now(), reinterpret_cast<uint64_t>(module), buffer.thread()});
+}
+
+}  // namespace torchprof

@@ -1,0 +1,146 @@
+#include "shim/stacks/stacks.h"
+
+#include "collector/base/errno_guard.h"
+#include "collector/recording/recording_writer.h"
+#include "collector/recording/stack_cache.h"
+#include "shim/os/symbols.h"
+#include "shim/process/process_recording.h"
+#include "shim/process/startup.h"
+#include "shim/python/epoch.h"
+#include "shim/python/modules.h"
+#include "shim/stacks/native_stack.h"
+
+namespace torchprof {
+namespace {
+
+enum class Language : uint8_t { kNone, kPython, kNative };
+Language language;
+// Looking at a model can start a garbage collection, and that can run operators.
+[[gnu::tls_model("initial-exec")]] thread_local bool placing_modules;
+
+ModuleId intern_module(const ModulePlace* place, RecordingWriter& recording) {
+  if (place == nullptr) return ModuleId::kNone;
+  const ModuleId parent = intern_module(place->parent, recording);
+  const ModuleRecord record{head_of<ModuleRecord>(Tag::kModule, static_cast<uint32_t>(parent)),
+                            recording.names().intern(place->attribute, SpanKind::kOperator),
+                            recording.names().intern(place->type, SpanKind::kOperator)};
+  const bool whole = (place->parent == nullptr || parent != ModuleId::kNone) &&
+                     record.attribute != NameId::kNone && record.type != NameId::kNone;
+  return whole ? recording.stacks().intern(record) : ModuleId::kNone;
+}
+
+uint64_t hash_frame(uint64_t seed, const PythonFrame& frame, const ModulePlace* module) {
+  return hash_word(hash_word(seed, frame.fingerprint()), module);
+}
+
+// A stack is whole or kNone, since its outer part would blame the wrong line.
+[[gnu::noinline]] StackId intern_python_stack(FrameWalk walk, const PyObject* call_code,
+                                              RecordingWriter& recording) {
+  const ErrnoGuard guard;
+  StackTable& stacks = recording.stacks();
+  if (stacks.is_new()) {
+    for (const std::string& folder : library_folders())
+      recording.journal().append_text(Tag::kLibraryFolder, folder);
+  }
+  std::vector<PythonFrame> frames;
+  while (const std::optional<PythonFrame> frame = walk.next()) frames.push_back(*frame);
+  StackId stack = StackId::kNone;
+  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
+    const ModulePlace* module = frame->code == call_code ? place_of(frame->first_argument()) : nullptr;
+    // A new stack differs from an old one only in its last few frames.
+    const uint64_t hash = hash_frame(~static_cast<uint64_t>(stack), *frame, module);
+    if (const std::optional<StackId> known = stacks.find(hash)) {
+      stack = *known;
+      continue;
+    }
+    const int line = frame->line();
+    if (line < 0) continue;
+    const std::string file = frame->file();
+    const std::string function = frame->function();
+    const FrameRecord record{head_of<FrameRecord>(Tag::kFrame, static_cast<uint32_t>(line)), stack,
+                             recording.names().intern(file, SpanKind::kOperator),
+                             recording.names().intern(function, SpanKind::kOperator),
+                             intern_module(module, recording)};
+    if (record.file == NameId::kNone || record.function == NameId::kNone) return StackId::kNone;
+    stack = stacks.intern(record);
+    // The compiler's own stacks are endlessly varied, and of no interest.
+    if (stack == StackId::kNone || is_compilers_frame(file, function)) break;
+    stacks.remember(hash, stack);
+  }
+  return stack;
+}
+
+struct FoundStack {
+  StackId id;
+  bool has_new_module;  // which may yet be given a place
+};
+
+[[gnu::noinline]] FoundStack find_by_contents(FrameWalk frames, const PyObject* call_code,
+                                              RecordingWriter& recording, bool may_take_gil) {
+  uint64_t hash = 0;
+  bool has_new_module = false;
+  for (FrameWalk walk = frames; const std::optional<PythonFrame> frame = walk.next();) {
+    const ModulePlace* module = frame->code == call_code ? place_of(frame->first_argument()) : nullptr;
+    has_new_module |= frame->code == call_code && module == nullptr;
+    hash = hash_frame(hash, *frame, module);
+  }
+  if (has_new_module && may_take_gil && !placing_modules) {
+    const ErrnoGuard guard;
+    placing_modules = true;
+    place_running_modules();
+    placing_modules = false;
+    return find_by_contents(FrameWalk(), call_code, recording, false);
+  }
+  if (const std::optional<StackId> known = recording.stacks().find(hash)) return {*known, has_new_module};
+  const StackId stack = intern_python_stack(frames, call_code, recording);
+  recording.stacks().remember(hash, stack);
+  return {stack, has_new_module};
+}
+
+// Apart from the recording's own, which the entries of past eras would crowd out.
+constinit StackCache<1 << 15> outlined_stacks;
+
+[[gnu::hot]] StackId python_stack(FrameWalk frames, RecordingWriter& recording, bool may_take_gil) {
+  const PyObject* call_code = module_call_code.load(std::memory_order_acquire);
+  const uint64_t outline = frames.outline(call_code).hash;
+  if (outline == 0) return StackId::kNone;
+  // The child of a fork has a recording of its own, at another address.
+  const uint64_t hash =
+      hash_word(hash_word(hash_word(0, python_era.load(std::memory_order_acquire)), &recording), outline);
+  if (const std::optional<StackId> known = outlined_stacks.find(hash)) return *known;
+  const FoundStack found = find_by_contents(frames, call_code, recording, may_take_gil);
+  if (!found.has_new_module) outlined_stacks.remember(hash, found.id);
+  return found.id;
+}
+
+StackId stack_now(ThreadBuffer& buffer, FrameWalk frames, bool may_take_gil) {
+  if (language == Language::kPython) return python_stack(frames, buffer.recording(), may_take_gil);
+  return language == Language::kNative ? native_stack(buffer.recording()) : StackId::kNone;
+}
+
+}  // namespace
+
+void prepare_stacks() {
+  if (!startup().settings.stack) return;
+  if (python() != nullptr) {
+    language = Language::kPython;
+  } else if (loaded_library("libtorch_python") == nullptr) {
+    language = Language::kNative;
+  } else {
+    note(kUnreadableFrames);
+  }
+}
+
+[[gnu::hot]] FrameWalk frames_of_program() {
+  const bool readable =
+      language == Language::kPython && module_call_code.load(std::memory_order_acquire) != nullptr;
+  return readable ? FrameWalk() : FrameWalk(std::nullopt);
+}
+
+StackId current_stack(ThreadBuffer& buffer, FrameWalk frames) { return stack_now(buffer, frames, false); }
+
+[[gnu::hot]] StackId stack_of_call(ThreadBuffer& buffer, FrameWalk frames) {
+  return stack_now(buffer, frames, true);
+}
+
+}  // namespace torchprof

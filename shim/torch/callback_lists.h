@@ -1,0 +1,82 @@
+// Gets our callbacks run. PyTorch asks for a list of callbacks before each span, and ours are added to that
+// list on its way back. They are registered only in a build whose lists we cannot vouch for, because while
+// any callback is registered, autograd rebuilds its tables at every node that it runs.
+#pragma once
+
+#include <atomic>
+
+#include "shim/torch/libtorch.h"
+
+namespace torchprof {
+
+struct OwnCallbacks {
+  CallbackPair operators;
+  CallbackPair ranges;
+  bool needs_inputs = false;
+};
+
+// Call when a RecordFunction's own request for a list is seen to reach us.
+void note_list_seen();
+// Ranges are watched from now on.
+void offer_callbacks(const LibTorch& torch, const OwnCallbacks& callbacks, bool layout_is_known);
+void watch_operators(bool on);
+// At exit PyTorch frees its list of registered callbacks, which a thread that goes on may yet copy and call.
+void withdraw_callbacks();
+
+class CallbackInjector {
+ public:
+  [[nodiscard]] bool wants(uint8_t scope) const {
+    if ((scopes_.load(std::memory_order_acquire) >> scope & 1) == 0) return false;
+    if (this_thread == nullptr) [[unlikely]] {
+      this_thread = thread_callbacks_();
+    }
+    return this_thread->enabled;
+  }
+
+  void join(StepCallbacks& list, uint8_t scope) const {
+    if (list.size == list.capacity) [[unlikely]] {
+      return lose_span();
+    }
+    list.pairs[list.size++] = scope == kUserScope ? own_.ranges : own_.operators;
+    list.needs_inputs |= own_.needs_inputs;
+  }
+
+  // `result` is an optional list.
+  void join_optional(void* result, uint8_t scope) const {
+    auto* bytes = static_cast<uint8_t*>(result);
+    auto& list = *reinterpret_cast<StepCallbacks*>(bytes + list_offset_);
+    if (bytes[flag_offset_] == 0) {
+      bytes[flag_offset_] = 1;
+      list.pairs = list.first_pairs.data();
+      list.size = 0;
+      list.capacity = static_cast<uint32_t>(list.first_pairs.size());
+      list.thread_id = 0;  // only for callbacks to read, and ours do not
+      list.scope = scope;
+      list.needs_inputs = false;
+      list.needs_outputs = false;
+      list.padding = {};
+    }
+    join(list, scope);
+  }
+
+ private:
+  friend void offer_callbacks(const LibTorch&, const OwnCallbacks&, bool);
+  friend void watch_operators(bool);
+
+  bool learn_optional(const LibTorch& torch);
+  static void lose_span();
+
+  // Asking PyTorch each time would cost as much as reading the clock.
+  [[gnu::tls_model("initial-exec")]] static constinit inline thread_local const ThreadCallbacks* this_thread =
+      nullptr;
+
+  std::atomic<uint16_t> scopes_ = 0;  // a bit for each
+  uint8_t list_offset_ = 0;
+  uint8_t flag_offset_ = 0;
+  const ThreadCallbacks* (*thread_callbacks_)() = nullptr;
+  OwnCallbacks own_;
+};
+
+extern constinit CallbackInjector injector;
+
+}  // namespace torchprof

@@ -1,0 +1,89 @@
+#include "shim/torch/layout.h"
+
+#include <algorithm>
+#include <span>
+
+namespace torchprof {
+namespace {
+
+constexpr auto kLayouts = std::to_array<TorchLayout>({
+#include "shim/torch/layouts.inc"
+});
+
+constexpr std::byte kUntouched{0xa5};
+
+// Room to construct one of PyTorch's objects in, and see which bytes it writes.
+struct Space {
+  Space() { bytes.fill(kUntouched); }
+  [[nodiscard]] bool ends_by(size_t size) const {
+    return std::ranges::all_of(std::span(bytes).subspan(size),
+                               [](std::byte byte) { return byte == kUntouched; });
+  }
+  alignas(64) std::array<std::byte, 4096> bytes{};
+};
+
+// Whether a newly constructed RecordFunction has its default values where `layout` says, and ends there.
+bool record_function_matches(const TorchLayout& layout, const LibTorch& torch) {
+  Space space;
+  auto* fresh = reinterpret_cast<RecordFunction*>(&space);
+  torch.construct(fresh, kUserScope);
+  const bool matches = field_at<uint8_t>(fresh, layout.scope) == kUserScope &&
+                       field_at<int64_t>(fresh, layout.sequence_number) == -1 &&
+                       field_at<uint64_t>(fresh, layout.forward_thread) == 0 &&
+                       field_at<int64_t>(fresh, layout.debug_handle) == -1 &&
+                       field_at<uint64_t>(fresh, layout.inputs) == 0 &&
+                       field_at<uint64_t>(fresh, layout.inputs + 8) == 0 && space.ends_by(layout.size);
+  torch.destroy(fresh);
+  return matches;
+}
+
+// Likewise for a tensor with no storage. The undefined tensor is one that works out its own strides.
+bool tensor_matches(const TorchLayout& layout, const LibTorch& torch) {
+  constexpr uint16_t kBFloat16 = 15;
+  constexpr uint32_t kCuda3 = 0x0301;
+  const bool flag_comes_first = layout.has_device < layout.device;
+  Space space;
+  torch.construct_tensor(&space, 0, kBFloat16, flag_comes_first ? kCuda3 << 8 | 1 : kCuda3 | 1 << 16);
+  const auto shape = field_at<SizesAndStrides>(&space, layout.sizes);
+  const bool matches = shape.count == 1 && shape.sizes[0] == 0 && shape.strides[0] == 1 &&
+                       field_at<uint16_t>(&space, layout.dtype) == kBFloat16 &&
+                       field_at<uint16_t>(&space, layout.device) == kCuda3 &&
+                       field_at<uint8_t>(&space, layout.has_device) == 1 &&
+                       field_at<uint8_t>(torch.undefined_tensor, layout.has_device) == 0 &&
+                       layout.size_policy(&space) == SizePolicy::kStored &&
+                       layout.size_policy(torch.undefined_tensor) == SizePolicy::kOwnStrides &&
+                       space.ends_by(layout.tensor_size) && !space.ends_by(layout.tensor_size - 8);
+  torch.destroy_tensor(&space);
+  return matches;
+}
+
+// Lists come after all the other tags that we read, so if theirs has not moved, none has.
+bool tags_match(const TorchLayout& layout, const LibTorch& torch) {
+  Space space;
+  std::array<const void*, 32> list_of_tensors{};
+  list_of_tensors.fill(*torch.tensor_type(&space));
+  Value list{.tag = layout.list_tag};
+  list.object = list_of_tensors.data();
+  return torch.is_tensor_list(&list);
+}
+
+template <typename Test>
+const TorchLayout* first_that(Test test) {
+  const auto* found = std::ranges::find_if(kLayouts, test);
+  return found == kLayouts.end() ? nullptr : found;
+}
+
+}  // namespace
+
+const TorchLayout* match_layout(const LibTorch& torch) {
+  return first_that([&](const TorchLayout& known) { return record_function_matches(known, torch); });
+}
+
+const TorchLayout* match_layout_of_values(const LibTorch& torch) {
+  return first_that([&](const TorchLayout& known) {
+    return torch.construct_tensor != nullptr && record_function_matches(known, torch) &&
+           tensor_matches(known, torch) && tags_match(known, torch);
+  });
+}
+
+}  // namespace torchprof

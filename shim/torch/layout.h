@@ -1,0 +1,51 @@
+// Where PyTorch keeps the fields that it offers only through inline functions. The known layouts come from
+// the real headers, and one is used only if the loaded LibTorch is seen to match it.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+
+#include "shim/torch/libtorch.h"
+
+namespace torchprof {
+
+template <typename Field>
+Field field_at(const void* object, size_t offset) {
+  Field value;
+  std::memcpy(&value, static_cast<const std::byte*>(object) + offset, sizeof(Field));
+  return value;
+}
+
+// Sizes and offsets are in bytes.
+struct TorchLayout {
+  // at::RecordFunction
+  size_t size;
+  size_t scope;
+  size_t sequence_number;
+  size_t forward_thread;
+  size_t debug_handle;
+  size_t inputs;
+  // c10::IValue, and what it points to
+  uint32_t boolean_tag;
+  uint32_t list_tag;
+  size_t list_items;
+  size_t complex_value;
+  // c10::TensorImpl
+  size_t tensor_size;
+  size_t sizes;
+  size_t dtype;
+  size_t device;
+  size_t has_device;
+  size_t size_policy_bit;
+
+  [[nodiscard]] SizePolicy size_policy(const void* tensor) const {
+    return static_cast<SizePolicy>(field_at<uint16_t>(tensor, size_policy_bit / 8) >> size_policy_bit % 8 &
+                                   3);
+  }
+};
+
+// Null if none matches. The first vouches for RecordFunction's fields, and the second for all.
+const TorchLayout* match_layout(const LibTorch& torch);
+const TorchLayout* match_layout_of_values(const LibTorch& torch);
+
+}  // namespace torchprof

@@ -1,0 +1,38 @@
+// The functions that we call in the LibTorch that the program loaded.
+#pragma once
+
+#include <optional>
+
+#include "shim/torch/record_function_abi.h"
+
+namespace torchprof {
+
+struct LibTorch {
+  uint64_t (*add_callback)(RecordFunctionCallback) = nullptr;
+  void (*remove_callback)(uint64_t) = nullptr;
+  uint64_t (*next_sequence_number)() = nullptr;
+  bool (*grad_enabled)() = nullptr;
+  bool (*record_function_enabled)() = nullptr;
+  const char* (*name)(const RecordFunction*) = nullptr;
+  uint64_t (*autograd_thread)() = nullptr;
+  void (*construct)(RecordFunction*, uint8_t scope) = nullptr;
+  void (*destroy)(RecordFunction*) = nullptr;
+
+  // Only for joining lists of callbacks. Any may be missing.
+  GetCallbacks* step_callbacks_unless_empty = nullptr;
+  const ThreadCallbacks* (*thread_callbacks)() = nullptr;
+  void (*enable_record_function)(bool) = nullptr;
+
+  // Only for inputs. All are null if one is missing.
+  bool (*is_tensor_list)(const Value*) = nullptr;
+  // Returns a shared_ptr: by value, in `space`, or by reference.
+  const void* const* (*tensor_type)(void* space) = nullptr;
+  void (*construct_tensor)(void* tensor, uint64_t keys, uint16_t dtype, uint32_t optional_device) = nullptr;
+  void (*destroy_tensor)(void* tensor) = nullptr;
+  const void* undefined_tensor = nullptr;
+};
+
+// Nothing if a function is missing, as before PyTorch 2.1.
+std::optional<LibTorch> find_libtorch();
+
+}  // namespace torchprof
