@@ -1,5 +1,5 @@
-add_library(floor SHARED floor.cpp "${PROJECT_SOURCE_DIR}/shim/os/symbols.cpp")
-target_link_libraries(floor PRIVATE collector_schedule self_contained ${CMAKE_DL_LIBS})
+add_library(floor SHARED floor.cpp)
+target_link_libraries(floor PRIVATE shim_os self_contained)
 target_compile_options(floor PRIVATE -fvisibility=hidden)
 target_link_options(floor PRIVATE "-Wl,--version-script=${PROJECT_SOURCE_DIR}/shim/exports.map")
 

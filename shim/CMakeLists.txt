@@ -1,15 +1,29 @@
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/(cuda|cuda_entry|no_cuda)/[^/]*$")
+# libtorchprof.so, from its lowest layer up. The layers are object libraries, because nothing of ours calls the
+# entry points. The options are those of the collector's layers, for the same reason.
+set(inside_the_job -fno-exceptions -fvisibility=hidden)
+torchprof_layer(shim/os OBJECT SEPARATE USES collector/base LIBRARIES ${CMAKE_DL_LIBS} OPTIONS ${inside_the_job})
+torchprof_layer(shim/process OBJECT SEPARATE USES shim/os collector/schedule OPTIONS ${inside_the_job})
+torchprof_layer(shim/python OBJECT SEPARATE USES shim/process OPTIONS ${inside_the_job})
+torchprof_layer(shim/stacks OBJECT SEPARATE USES shim/python OPTIONS ${inside_the_job})
+torchprof_layer(shim/torch OBJECT SEPARATE USES shim/process OPTIONS ${inside_the_job})
+# shim/gpu is an interface, which shim/cuda or shim/no_cuda implements.
+torchprof_layer(shim/gpu OBJECT SEPARATE USES shim/process OPTIONS ${inside_the_job})
+torchprof_layer(shim/spans OBJECT SEPARATE USES shim/stacks shim/torch shim/gpu OPTIONS ${inside_the_job})
+torchprof_layer(shim/observer OBJECT SEPARATE USES shim/spans OPTIONS ${inside_the_job})
+torchprof_layer(shim/reporting OBJECT SEPARATE USES shim/gpu OPTIONS ${inside_the_job})
+torchprof_layer(shim/entry OBJECT SEPARATE USES shim/observer shim/reporting OPTIONS ${inside_the_job})
 if(TORCHPROF_CUDA)
-  file(GLOB gpu_sources CONFIGURE_DEPENDS cuda/*.cpp cuda_entry/*.cpp)
+  torchprof_layer(shim/cuda OBJECT SEPARATE USES shim/gpu LIBRARIES cuda_headers OPTIONS ${inside_the_job})
+  torchprof_layer(shim/cuda_entry OBJECT SEPARATE USES shim/cuda shim/entry OPTIONS ${inside_the_job})
 else()
-  set(gpu_sources no_cuda/gpu.cpp)
+  torchprof_layer(shim/no_cuda OBJECT SEPARATE USES shim/gpu OPTIONS ${inside_the_job})
 endif()
-add_library(preloaded SHARED ${sources} ${gpu_sources})
-target_link_libraries(preloaded PRIVATE $<TARGET_NAME_IF_EXISTS:cuda_headers>)
+
+# CMake does not pass an object library's objects on to its users' users, so every layer is linked by name.
+get_directory_property(layers BUILDSYSTEM_TARGETS)
+add_library(preloaded SHARED)
+target_link_libraries(preloaded PRIVATE ${layers} self_contained)
 set_target_properties(preloaded PROPERTIES OUTPUT_NAME torchprof LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
-target_compile_options(preloaded PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fvisibility=hidden>")
-target_link_libraries(preloaded PRIVATE collector_schedule self_contained ${CMAKE_DL_LIBS})
 # Never unloaded, and bound at once: until its exec, the renderer cannot use the lazy resolver.
 target_link_options(preloaded PRIVATE
   "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" -Wl,-z,nodelete,-z,now,-z,defs)

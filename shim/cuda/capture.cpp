@@ -4,8 +4,6 @@
 #include <unistd.h>
 
 #include "collector/base/errno_guard.h"
-#include "shim/entry/process_exit.h"
-#include "shim/observer/observer.h"
 #include "shim/os/blocked_signals.h"
 #include "shim/process/process_recording.h"
 
@@ -53,8 +51,9 @@ Nanos age_of(Ticks time, const FileHeader& header) {
 
 }  // namespace
 
-Capture::Capture(const Cupti& cupti)
+Capture::Capture(const Cupti& cupti, GpuHooks hooks)
     : cupti_(cupti),
+      hooks_(hooks),
       recording_(*existing_recording()),
       controller_(*this_controller),
       functions_(cupti_),
@@ -62,8 +61,8 @@ Capture::Capture(const Cupti& cupti)
       clock_(cupti_, recording_.header().clock),
       store_(recording_, controller_) {}
 
-Capture* Capture::start(const Cupti& cupti) {
-  auto* made = new Capture(cupti);
+Capture* Capture::start(const Cupti& cupti, GpuHooks hooks) {
+  auto* made = new Capture(cupti, hooks);
   if (const std::string problem = made->subscribe(); !problem.empty()) {
     note(problem);
     return nullptr;
@@ -71,7 +70,7 @@ Capture* Capture::start(const Cupti& cupti) {
   capture = made;
   pthread_atfork(nullptr, nullptr, [] { capture = nullptr; });
   // Handlers run newest first, and this one must come before CUPTI's own.
-  leave_run_at_exit();
+  hooks.register_exit_handler();
   made->follow_phase();
   return made;
 }
@@ -245,12 +244,11 @@ void Capture::on_callback(void* self, CUpti_CallbackDomain domain, CUpti_Callbac
 void Capture::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
   if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
     // By now the CUDA runtime has registered its own teardown.
-    leave_run_at_exit();
-    return;
+    return hooks_.register_exit_handler();
   }
   const auto& graph = *static_cast<const CUpti_GraphData*>(resource.resourceDescriptor);
   const bool cloned = id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED;
-  const NameId name = cloned ? NameId::kNone : innermost_operator();
+  const NameId name = cloned ? NameId::kNone : hooks_.innermost_operator();
   GraphNodeRecord record{head_of<GraphNodeRecord>(Tag::kGraphNode, static_cast<uint32_t>(name))};
   if (state_ > State::kEnabled || (!cloned && name == NameId::kNone)) return;
   if (cupti_.get_graph_node_id(graph.node, &record.node) != CUPTI_SUCCESS) return;

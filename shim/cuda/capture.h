@@ -7,6 +7,7 @@
 
 #include "shim/cuda/activity_buffers.h"
 #include "shim/cuda/activity_store.h"
+#include "shim/gpu/gpu.h"
 
 namespace torchprof {
 
@@ -14,7 +15,7 @@ class Capture {
  public:
   // Subscribes, and enables nothing yet. On a refusal it leaves a notice and returns null; do not try again.
   // Makes no CUDA call, so it is safe while the driver is starting.
-  static Capture* start(const Cupti& cupti);
+  static Capture* start(const Cupti& cupti, GpuHooks hooks);
   // Null in the child of a fork, where a flush would wait for ever for CUPTI's thread.
   static Capture* current();
 
@@ -29,7 +30,7 @@ class Capture {
  private:
   enum class State : uint8_t { kSubscribed, kEnabled, kDisabled, kEnded };
 
-  explicit Capture(const Cupti& cupti);
+  Capture(const Cupti& cupti, GpuHooks hooks);
   std::string subscribe();
   void enable();
   void disable();
@@ -41,6 +42,7 @@ class Capture {
   void on_graph_capture(bool begins, const CUpti_CallbackData& call);
 
   const Cupti cupti_;
+  const GpuHooks hooks_;
   RecordingWriter& recording_;
   ScheduleController& controller_;
   const CudaCalls functions_;
@@ -55,5 +57,10 @@ class Capture {
   ActivityStore store_;
   Ticks disabled_ = kNever;
 };
+
+// Call once attached to LibTorch. Only the first call tries, and leaves a notice if capture cannot start.
+void start_capture();
+// Leaves CUPTI's activity records to the program's own profiler, whether or not capture has started.
+void give_up_records();
 
 }  // namespace torchprof

@@ -8,10 +8,10 @@
 
 #include "collector/base/errno_guard.h"
 #include "shim/entry/attach.h"
-#include "shim/observer/observer.h"
+#include "shim/entry/library_start.h"
 #include "shim/os/symbols.h"
 #include "shim/process/process_recording.h"
-#include "shim/process/startup.h"
+#include "shim/spans/spans.h"
 
 namespace torchprof {
 namespace {
@@ -138,8 +138,8 @@ int initialize_nvtx(NvtxGetExportTableFunc_t get_table) TORCHPROF_INTERPOSE("Ini
 int initialize_nvtx(NvtxGetExportTableFunc_t get_table) {
   const ErrnoGuard guard;
   const auto* modules = static_cast<const NvtxExportTableCallbacks*>(get_table(NVTX_ETID_CALLBACKS));
-  if (modules == nullptr || !startup().settings.enable || !startup().settings.cuda || !is_preloaded())
-    return 0;
+  const Settings& settings = start_library().settings;
+  if (modules == nullptr || !settings.enable || !settings.cuda || !is_preloaded()) return 0;
   NvtxFunctionTable table = nullptr;
   unsigned size = 0;
   if (modules->GetModuleFunctionTable(NVTX_CB_MODULE_CORE, &table, &size) != 0) fill_core(table, size);

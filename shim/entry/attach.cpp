@@ -6,13 +6,13 @@
 #include <cstdlib>
 
 #include "collector/base/errno_guard.h"
+#include "shim/entry/library_start.h"
 #include "shim/entry/process_exit.h"
 #include "shim/gpu/gpu.h"
 #include "shim/observer/observer.h"
 #include "shim/os/symbols.h"
 #include "shim/process/process_recording.h"
 #include "shim/process/standard_error.h"
-#include "shim/process/startup.h"
 #include "shim/python/api.h"
 #include "shim/python/threads.h"
 #include "shim/reporting/background_report.h"
@@ -97,7 +97,7 @@ bool attach() {
   real_step_callbacks_unless_empty =
       reinterpret_cast<GetCallbacks*>(hidden_definition(STEP_CALLBACKS_UNLESS_EMPTY));
   real_has_callbacks = reinterpret_cast<bool (*)()>(hidden_definition(HAS_CALLBACKS));
-  startup();
+  start_library();
   find_python();
   find_collective_functions();
   const std::optional<LibTorch> torch = find_libtorch();

@@ -9,10 +9,10 @@
 
 #include "collector/base/errno_guard.h"
 #include "collector/recording/memory_ledger.h"
-#include "shim/observer/observer.h"
+#include "shim/entry/library_start.h"
 #include "shim/os/symbols.h"
 #include "shim/process/process_recording.h"
-#include "shim/process/startup.h"
+#include "shim/spans/spans.h"
 
 #define CPU_NEW "_ZN3c1025ProfiledCPUMemoryReporter3NewEPvm"
 #define CPU_DELETE "_ZN3c1025ProfiledCPUMemoryReporter6DeleteEPv"
@@ -53,7 +53,7 @@ constinit std::atomic<MemoryLedger*> ledger = nullptr;
 // While the program's own profiler is on, the CPU's reporter repeats to us what we have just told it.
 [[gnu::tls_model("initial-exec")]] constinit thread_local bool in_cpu_reporter = false;
 
-bool is_wanted() { return startup().settings.enable && startup().settings.memory; }
+bool is_wanted() { return start_library().settings.enable && startup().settings.memory; }
 
 // The parent's ledger is leaked: it points into the parent's file, and its lock may be held. This is
 // registered at load so as to run before any handler that frees a tensor.

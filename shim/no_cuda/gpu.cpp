@@ -7,7 +7,7 @@
 
 namespace torchprof {
 
-void offer_to_cuda(const std::string& /*library_path*/) {}
+void offer_to_cuda(const std::string& /*library_path*/, GpuHooks /*hooks*/) {}
 void look_for_cuda() {}
 void follow_gpu_phase() {}
 bool gpu_data_is_on_its_way() { return false; }

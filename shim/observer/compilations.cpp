@@ -1,9 +1,9 @@
 #include "shim/observer/compilations.h"
 
 #include "collector/base/errno_guard.h"
-#include "shim/observer/observer.h"
 #include "shim/process/process_recording.h"
 #include "shim/python/calls.h"
+#include "shim/spans/spans.h"
 #include "shim/stacks/stacks.h"
 
 namespace torchprof {

@@ -2,11 +2,11 @@
 
 #include <pthread.h>
 
-#include "shim/observer/observer.h"
 #include "shim/process/process_recording.h"
 #include "shim/process/startup.h"
 #include "shim/python/calls.h"
 #include "shim/python/lookup.h"
+#include "shim/spans/spans.h"
 
 namespace torchprof {
 

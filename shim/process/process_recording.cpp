@@ -11,7 +11,6 @@
 #include "collector/config/run_name.h"
 #include "collector/config/spool.h"
 #include "collector/schedule/leader.h"
-#include "shim/entry/process_group.h"
 #include "shim/process/standard_error.h"
 #include "shim/process/startup.h"
 
@@ -56,6 +55,24 @@ pid_t top_of_command(const FileHeader& header) {
     below = ancestor;
   }
   return header.pid;
+}
+
+// The process group's rank replaces this one later. mp.spawn sets none of these variables.
+void take_rank_from_environment(RecordingWriter& recording) {
+  // The innermost launcher first: torchrun often runs inside a Slurm task.
+  constexpr std::array<std::array<std::string_view, 2>, 6> kVariables = {{
+      {"RANK", "WORLD_SIZE"},
+      {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+      {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
+      {"PMI_RANK", "PMI_SIZE"},
+      {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+      {"PMIX_RANK", "PMIX_SIZE"},
+  }};
+  for (const auto& [rank_name, size_name] : kVariables) {
+    const int rank = parse_number<int>(variable(rank_name)).value_or(-1);
+    const int size = parse_number<int>(variable(size_name)).value_or(0);
+    if (rank >= 0) return recording.set_rank(RankSource::kEnvironment, rank, size);
+  }
 }
 
 void describe_process(RecordingWriter& writer) {

@@ -9,8 +9,6 @@
 #include "collector/base/environment.h"
 #include "collector/base/errno_guard.h"
 #include "collector/base/host.h"
-#include "shim/entry/process_exit.h"
-#include "shim/gpu/gpu.h"
 
 namespace torchprof {
 namespace {
@@ -32,12 +30,7 @@ void start() {
   fstat(STDERR_FILENO, &state->standard_error);
   Dl_info self{};
   if (dladdr(&state, &self) != 0) state->library_path = absolute_path(self.dli_fname);
-  if (state->settings.cuda) offer_to_cuda(state->library_path);
-  // Its children may record, and then leave by _exit.
-  if (state->run.top == getpid() || state->is_publisher()) leave_run_at_exit();
 }
-
-[[gnu::constructor]] void on_load() { startup(); }
 
 }  // namespace
 

@@ -1,8 +1,8 @@
 #include "shim/python/api.h"
 
+#include "collector/base/field_at.h"
 #include "collector/base/text.h"
 #include "shim/os/symbols.h"
-#include "shim/torch/layout.h"
 
 namespace torchprof {
 namespace {

@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 #include "collector/base/errno_guard.h"
-#include "shim/torch/layout.h"
+#include "collector/base/field_at.h"
 
 namespace torchprof {
 namespace {

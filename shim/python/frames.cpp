@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "collector/base/field_at.h"
 #include "collector/base/word_hash.h"
-#include "shim/torch/layout.h"
 
 namespace torchprof {
 namespace {

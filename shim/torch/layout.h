@@ -2,19 +2,10 @@
 // the real headers, and one is used only if the loaded LibTorch is seen to match it.
 #pragma once
 
-#include <cstddef>
-#include <cstring>
-
+#include "collector/base/field_at.h"
 #include "shim/torch/libtorch.h"
 
 namespace torchprof {
-
-template <typename Field>
-Field field_at(const void* object, size_t offset) {
-  Field value;
-  std::memcpy(&value, static_cast<const std::byte*>(object) + offset, sizeof(Field));
-  return value;
-}
 
 // Sizes and offsets are in bytes.
 struct TorchLayout {

@@ -12,5 +12,5 @@ endforeach()
 
 set(shim "${PROJECT_SOURCE_DIR}/shim")
 add_executable(decode_with_real_cupti decode_with_real_cupti.cpp
-  "${shim}/cuda/activity_decoder.cpp" "${shim}/cuda/cuda_calls.cpp" "${shim}/cuda/cupti_library.cpp" "${shim}/os/symbols.cpp")
-target_link_libraries(decode_with_real_cupti PRIVATE collector_reader cuda_headers GTest::gtest ${CMAKE_DL_LIBS})
+  "${shim}/cuda/activity_decoder.cpp" "${shim}/cuda/cuda_calls.cpp" "${shim}/cuda/cupti_library.cpp")
+target_link_libraries(decode_with_real_cupti PRIVATE shim_os collector_reader cuda_headers GTest::gtest)

@@ -1,0 +1,90 @@
+// Decides whether and when this process starts its one Capture, and says why if it cannot.
+#include "shim/gpu/gpu.h"
+
+#include <bit>
+
+#include "collector/base/environment.h"
+#include "collector/base/errno_guard.h"
+#include "shim/cuda/capture.h"
+#include "shim/cuda/cupti_lookup.h"
+#include "shim/cuda/driver.h"
+#include "shim/os/symbols.h"
+#include "shim/process/process_recording.h"
+#include "shim/process/startup.h"
+
+namespace torchprof {
+namespace {
+
+constexpr std::string_view kCudaVariable = "CUDA_INJECTION64_PATH";
+constexpr std::string_view kNvtxVariable = "NVTX_INJECTION64_PATH";
+constexpr const char* kAnotherTool = "There is no GPU data: CUDA_INJECTION64_PATH names another tool.";
+
+// Inherited by a forked child, which cannot use CUDA if its parent has started it.
+std::atomic<bool> tried;
+std::atomic<bool> records_are_taken;
+bool another_tool_is_injected;
+GpuHooks hooks;
+
+bool is_free(std::string_view name) {
+  const std::string_view value = variable(name);
+  return value.empty() || value == "none" || base_name(value) == "libtorchprof.so";
+}
+
+}  // namespace
+
+void start_capture() {
+  if (open_recording() == nullptr || tried.exchange(true)) return;
+  if (another_tool_is_injected) return note(kAnotherTool);
+  if (records_are_taken) return note("There is no GPU data: the program's own profiler has CUPTI.");
+  const std::optional<Cupti> cupti = bind_cupti(cupti_of_torch());
+  if (!cupti)
+    return note(
+        "There is no GPU data: the program has not loaded libcupti, 11.8 or later, as a shared library.");
+  Capture::start(*cupti, hooks);
+}
+
+void give_up_records() {
+  records_are_taken = true;
+  if (Capture* capture = Capture::current()) capture->give_up_records();
+}
+
+void offer_to_cuda(const std::string& library_path, GpuHooks given) {
+  hooks = given;
+  another_tool_is_injected = !is_free(kCudaVariable) && variable(kCudaVariable) != library_path;
+  if (!another_tool_is_injected) set_variable(kCudaVariable, library_path);
+  if (is_free(kNvtxVariable)) set_variable(kNvtxVariable, library_path);
+}
+
+void look_for_cuda() {
+  // Each look walks the loaded libraries, so they grow rarer.
+  static std::atomic<uint64_t> looks = 0;
+  if (tried.load(std::memory_order_relaxed) || !startup().settings.cuda) return;
+  const uint64_t count = ++looks;
+  if (!std::has_single_bit(count)) return;
+  const ErrnoGuard guard;
+  if (driver_has_started()) return start_capture();
+  if (count == 1 && loaded_library("libtorch_cuda") != nullptr && !host_has_driver()) {
+    store_release(existing_recording()->header().gpu_absence, GpuAbsence::kNoDriver);
+  }
+}
+
+void follow_gpu_phase() {
+  if (Capture* capture = Capture::current()) capture->follow_phase();
+}
+
+bool gpu_data_is_on_its_way() {
+  const Capture* capture = Capture::current();
+  return capture != nullptr &&
+         capture->is_behind(load_acquire(existing_recording()->header().last_window_end));
+}
+
+void finish_gpu() {
+  if (Capture* capture = Capture::current()) {
+    capture->finish();
+  } else if (!tried && startup().settings.cuda && driver_has_started()) {
+    note(another_tool_is_injected ? kAnotherTool
+                                  : "There is no GPU data: CUDA started without calling torchprof.");
+  }
+}
+
+}  // namespace torchprof

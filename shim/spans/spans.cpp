@@ -1,0 +1,67 @@
+#include "shim/spans/spans.h"
+
+#include "shim/spans/marks.h"
+#include "shim/torch/collectives.h"
+
+namespace torchprof {
+
+template <SpanKind kKind>
+OpenSpan* begin_marked_span(NameId name, const RecordFunction* function, ThreadBuffer& buffer) {
+  SpanDetails details = autograd_details(function);
+  OpenSpan* span = buffer.begin(name, details);
+  if (span == nullptr) return nullptr;
+  begin_marks(*span, kKind, controller());
+  if (buffer.recording().names().role(name).known_name() == KnownName::kCollectiveCall &&
+      observing.layout != nullptr)
+    describe_collective(*span, *function);
+  // Only now is it known whether the span has opened a window.
+  if (!controller().recording()) return span;
+  describe_call<kKind>(details, function, buffer);
+  span->slot->stack = details.stack;
+  span->slot->inputs = details.inputs;
+  if (kKind == SpanKind::kRange) span->slot->cpu_time = system_time(CLOCK_THREAD_CPUTIME_ID);
+  return span;
+}
+template OpenSpan* begin_marked_span<SpanKind::kOperator>(NameId, const RecordFunction*, ThreadBuffer&);
+
+OpenSpan* begin_range(std::string_view text, const RecordFunction* function) {
+  ThreadBuffer* buffer = thread_buffer();
+  if (buffer == nullptr) return nullptr;
+  const NameId name = buffer->recording().names().intern(text, SpanKind::kRange);
+  return begin_marked_span<SpanKind::kRange>(name, function, *buffer);
+}
+
+template <SpanKind kKind>
+void end_any_span(OpenSpan* span) {
+  if (span == nullptr) return;
+  ThreadBuffer* buffer = this_thread_buffer;
+  if (span->owner != buffer) [[unlikely]] {
+    // A span that was open at a fork belongs to the parent.
+    if (&span->owner->recording() != existing_recording() || (buffer = thread_buffer()) == nullptr) return;
+  }
+  if (Nanos& cpu_time = span->slot->cpu_time; kKind == SpanKind::kRange && cpu_time != kUnknownCpuTime) {
+    cpu_time = span->slot->thread == buffer->thread() ? system_time(CLOCK_THREAD_CPUTIME_ID) - cpu_time
+                                                      : kUnknownCpuTime;
+  }
+  const Ticks end = buffer->now();
+  if (kKind == SpanKind::kOperator && !span->marks) return buffer->end(*span, end);
+  // Asked first as well, since a window that this span's end opens does not want it, and one that it closes
+  // does.
+  const bool was_wanted = controller().wants(span->slot->begin);
+  end_marks(*span, kKind, end, controller());
+  buffer->end(*span, end, was_wanted || (!span->marks && controller().wants(span->slot->begin)));
+}
+template void end_any_span<SpanKind::kOperator>(OpenSpan*);
+template void end_any_span<SpanKind::kRange>(OpenSpan*);
+
+NameId innermost_operator() { return operator_depth == 0 ? NameId::kNone : operator_at(operator_depth).name; }
+
+StackId stack_of_allocation(ThreadBuffer& buffer) {
+  const OpenOperator& open = operator_at(operator_depth);
+  const FrameWalk frames = frames_of_program();
+  const bool unmoved = operator_depth > 0 && open.stack != StackId::kNone &&
+                       open.place_in_program == static_cast<uint32_t>(frames.place());
+  return unmoved ? open.stack : current_stack(buffer, frames);
+}
+
+}  // namespace torchprof

@@ -1,0 +1,82 @@
+// Begins, describes and ends spans. What runs for every operator is inline here, so that the RecordFunction
+// callbacks in shim/observer compile to one function each. Ranges and markers take the out-of-line path.
+#pragma once
+
+#include "shim/process/process_recording.h"
+#include "shim/stacks/stacks.h"
+#include "shim/torch/inputs.h"
+#include "shim/torch/layout.h"
+
+namespace torchprof {
+
+// What every operator reads, in one cache line.
+struct alignas(64) Observing {
+  const char* (*name_of)(const RecordFunction*);
+  const TorchLayout* layout;
+  bool with_inputs;
+  bool with_stacks;
+};
+constinit inline Observing observing{};
+
+struct OpenOperator {
+  NameId name;
+  uint32_t place_in_program;  // 0 without Python frames, or if it was not described
+  StackId stack;              // its own, or else its caller's; kNone if it was not described
+};
+[[gnu::tls_model("initial-exec")]] constinit inline thread_local uint32_t operator_depth = 0;
+// By depth, modulo its size.
+[[gnu::tls_model("initial-exec")]] constinit inline thread_local std::array<OpenOperator, 32>
+    open_operators{};
+
+inline OpenOperator& operator_at(uint32_t depth) { return open_operators[depth % open_operators.size()]; }
+
+// A thread has a buffer only once there is a controller.
+inline ScheduleController& controller() { return *this_controller.load(std::memory_order_relaxed); }
+
+// Only a span that the program itself calls for has a stack: an outermost one, or one in Python code that an
+// operator has called back into.
+template <SpanKind kKind>
+[[gnu::always_inline]] inline StackId stack_of_span(ThreadBuffer& buffer) {
+  const uint32_t outer_depth = operator_depth - (kKind == SpanKind::kOperator ? 1 : 0);
+  const FrameWalk frames = frames_of_program();
+  const auto place = static_cast<uint32_t>(frames.place());
+  const bool is_own = outer_depth == 0 || place != operator_at(outer_depth).place_in_program;
+  const StackId stack = is_own ? stack_of_call(buffer, frames) : operator_at(outer_depth).stack;
+  if (kKind == SpanKind::kOperator) {
+    operator_at(operator_depth).place_in_program = place;
+    operator_at(operator_depth).stack = stack;
+  }
+  return is_own ? stack : StackId::kNone;
+}
+
+template <SpanKind kKind>
+[[gnu::always_inline]] inline void describe_call(SpanDetails& details, const RecordFunction* function,
+                                                 ThreadBuffer& buffer) {
+  if (observing.with_stacks) details.stack = stack_of_span<kKind>(buffer);
+  if (observing.with_inputs && function != nullptr) details.inputs = record_inputs(*function, buffer);
+}
+
+[[gnu::always_inline]] inline SpanDetails autograd_details(const RecordFunction* function) {
+  const TorchLayout* layout = observing.layout;
+  if (layout == nullptr || function == nullptr) return {};
+  return {field_at<int64_t>(function, layout->sequence_number),
+          field_at<uint32_t>(function, layout->forward_thread)};
+}
+
+// Begins a range, or an operator that means something to the schedule. Returns null if the span is lost.
+template <SpanKind kKind>
+OpenSpan* begin_marked_span(NameId name, const RecordFunction* function, ThreadBuffer& buffer);
+// Ends a span on any thread. Ignores null.
+template <SpanKind kKind>
+void end_any_span(OpenSpan* span);
+
+// `function` is null for a range that does not come from PyTorch. Returns null if the range is lost.
+OpenSpan* begin_range(std::string_view text, const RecordFunction* function = nullptr);
+inline void end_range(OpenSpan* span) { end_any_span<SpanKind::kRange>(span); }
+
+// The calling thread's innermost open operator. Known only while operator callbacks are on.
+NameId innermost_operator();
+// Gives the same result as current_stack(), but reuses the enclosing operator's stack where it can.
+StackId stack_of_allocation(ThreadBuffer& buffer);
+
+}  // namespace torchprof
