@@ -1,5 +1,5 @@
-# These layers run inside the job. They have no exception tables, so that PyTorch's exceptions pass through our
-# frames without ever meeting our private copy of the unwinder.
+# These layers run inside the profiled job. They are built without exception tables, so that PyTorch's exceptions
+# can unwind through our frames without calling our statically linked copy of the unwinder.
 set(inside_the_job -fno-exceptions -fvisibility=hidden)
 torchprof_layer(collector/base SEPARATE LIBRARIES Threads::Threads OPTIONS ${inside_the_job})
 torchprof_layer(collector/recording SEPARATE USES collector/base OPTIONS ${inside_the_job})

@@ -10,7 +10,7 @@
 namespace torchprof {
 namespace {
 
-// Far beyond any real recording. It keeps the arithmetic on a damaged one defined.
+// Clamps far beyond any real recording, so that arithmetic on a damaged recording cannot overflow.
 int64_t bounded(double value) { return static_cast<int64_t>(std::clamp(value, -2e18, 2e18)); }
 
 }  // namespace
@@ -25,7 +25,7 @@ ClockKind choose_clock() {
 }
 
 Anchor take_anchor(ClockKind kind) {
-  // The tightest of a few tries, since any one of them may be interrupted.
+  // Any attempt may be preempted, so keep the one whose two tick readings are closest together.
   Anchor best;
   int64_t tightest = INT64_MAX;
   for (int attempt = 0; attempt < 3; ++attempt) {

@@ -1,6 +1,6 @@
-// The recorder stores raw ticks, which are cheap to read, and now and then an anchor that pairs a tick with
-// the system's clocks. The reader turns ticks into time with one straight line per boot of a host, so all
-// processes of that host are on one clock.
+// Timestamps. A recording stores raw ticks, which are cheap to read, and occasional anchors that pair a tick
+// with the system clocks. The reader converts ticks to time with one linear mapping (a ClockLine) per boot of
+// a host, so all processes on that host share one clock.
 #pragma once
 
 #include <chrono>

@@ -24,7 +24,7 @@ std::string_view variable(std::string_view name) {
 
 void set_variable(std::string_view name, std::string_view value) {
   if (variable(name) == value) return;
-  // Never freed, as with setenv: others may hold pointers into an older array.
+  // The array is never freed, as with setenv, because other code may still hold pointers into it.
   auto* entries = new std::vector<char*>;
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     if (!defines(*entry, name)) entries->push_back(*entry);

@@ -1,13 +1,12 @@
-// This process's environment, read and changed through `environ` itself. A host program may define its own
-// getenv and setenv (bash does), and those do not work before its main() has run.
+// Reads and changes this process's environment directly through `environ`. The profiled program may define
+// its own getenv and setenv (bash does), and those do not work before its main() has run.
 #pragma once
 
 #include <string_view>
 
 namespace torchprof {
 
-// Empty if unset.
-std::string_view variable(std::string_view name);
+std::string_view variable(std::string_view name);  // empty if the variable is unset
 // An empty value removes the variable. Not thread-safe: for start-up only.
 void set_variable(std::string_view name, std::string_view value);
 

@@ -1,4 +1,4 @@
-// Our slow paths run in the middle of the program's own code, which must find errno as it left it.
+// Restores errno at the end of a scope. Our code runs inside the program's, which must not see errno change.
 #pragma once
 
 #include <cerrno>

@@ -16,7 +16,7 @@
 namespace torchprof {
 namespace {
 
-// /proc/self is right even where /proc belongs to another pid namespace.
+// Uses /proc/self for this process, which is correct even if /proc belongs to another pid namespace.
 std::string read_process_file(pid_t pid, const char* name) {
   return read_small_file("/proc/" + (pid == getpid() ? "self" : std::to_string(pid)) + "/" + name);
 }
@@ -144,7 +144,7 @@ bool is_running(pid_t pid, uint64_t birth) {
 }
 
 ProcessStatus parse_process_status(std::string_view text) {
-  // The program's name may hold spaces, so count the fields from the bracket that closes it.
+  // The program's name may contain spaces, so count the fields from the parenthesis that ends the name.
   const auto fields = split(text.substr(text.rfind(')') + 1), ' ');
   if (fields.size() <= 20 || fields[1].empty()) return {};
   return {fields[1].front(), parse_number<pid_t>(fields[2]).value_or(0),

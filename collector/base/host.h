@@ -1,4 +1,4 @@
-// What the operating system says about this host and its processes. Nothing here keeps a descriptor open.
+// Queries about files, this host and its processes. No function here keeps a file descriptor open.
 #pragma once
 
 #include <sys/types.h>
@@ -10,46 +10,40 @@
 
 namespace torchprof {
 
-// Empty if the file cannot be read.
-std::string read_small_file(const std::string& path);
-// Returns 0 or an errno.
-int write_small_file(const std::string& path, const std::string& text);
+std::string read_small_file(const std::string& path);                    // empty if the file cannot be read
+int write_small_file(const std::string& path, const std::string& text);  // returns 0 or an errno
 std::vector<std::string> names_in_folder(const std::string& folder);
-// As `mkdir -p`. Returns 0 or an errno.
-int make_folders(const std::string& path);
+int make_folders(const std::string& path);  // like `mkdir -p`; returns 0 or an errno
 std::string absolute_path(const std::string& path);
-// Where the PATH has this program; the name itself if it has a '/', or is not found.
+// Searches PATH for the program. Returns `name` unchanged if it contains a '/' or is not found.
 std::string program_path(const std::string& name);
-// Going past this would get the process a SIGXFSZ.
-uint64_t file_size_limit();
+uint64_t file_size_limit();  // RLIMIT_FSIZE: writing past this size raises SIGXFSZ
 std::string error_text(int error);
 std::string signal_name(int signal);
 
-// As 20261225-081907, in UTC: asking for the local time would make libc settle on a time zone before the
-// program has chosen one.
+// Formats a time like 20261225-081907. Uses UTC, because asking for local time would make libc cache a time
+// zone before the program has set its own.
 std::string date_for_name(std::chrono::nanoseconds unix_time);
 
-// Safe in a file name.
-std::string host_name();
+std::string host_name();  // sanitised for use in a file name
 std::string boot_id();
-// The same in two processes only if they have one host name, and a pid means the same to both.
+// A hash that two processes share only if they have the same host name, boot and pid namespace.
 uint64_t pid_scope();
 std::vector<std::string> command_line(pid_t pid);
 
 struct ProcessStatus {
-  char state = 0;  // such as 'R' for running, or 'Z' for ended
+  char state = 0;  // such as 'R' for running, or 'Z' for zombie
   pid_t parent = 0;
-  uint64_t birth = 0;  // tells apart processes that got the same pid; survives exec
+  uint64_t birth = 0;  // start time, which distinguishes processes that reuse a pid; survives exec
 };
 ProcessStatus process_status(pid_t pid);
-// This process's parent, its parent and so on, up to `max_count` of them.
+// Returns the pids of up to `max_count` ancestors of this process, starting with its parent.
 std::vector<pid_t> ancestors(size_t max_count);
-// Whether the process that was born then still runs under that pid.
+// Whether `pid` still belongs to a live process whose start time is `birth`.
 bool is_running(pid_t pid, uint64_t birth);
-// From the text of a process's or a thread's stat file. All zeros if it is no such text.
+// Parses the /proc stat file of a process or a thread. Returns all zeros if the text is malformed.
 ProcessStatus parse_process_status(std::string_view text);
 
-// Keeps only letters, digits, '.' and '-'.
-std::string file_name_part(std::string text);
+std::string file_name_part(std::string text);  // keeps letters, digits and '.'; the rest become '-'
 
 }  // namespace torchprof

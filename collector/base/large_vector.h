@@ -1,5 +1,5 @@
-// Vectors of millions of elements. Growing one by doubling, a small page at a time, costs the kernel more for
-// each element the more there are.
+// Helpers for vectors of millions of elements. They reserve once and use huge pages, because growing by
+// doubling with small pages costs more kernel time per element as the vector gets larger.
 #pragma once
 
 #include <sys/mman.h>
@@ -13,7 +13,7 @@ namespace torchprof {
 
 constexpr size_t kHugePageBytes = 2 << 20;
 
-// Of the huge pages that lie wholly inside. A kernel that refuses only costs time or memory.
+// Calls madvise on the huge pages that lie wholly inside the range. A failure only costs time or memory.
 inline void advise_huge_pages(void* start, size_t bytes, int advice) {
   const size_t skipped = -reinterpret_cast<uintptr_t>(start) % kHugePageBytes;
   if (bytes < skipped + kHugePageBytes) return;
@@ -34,8 +34,8 @@ std::vector<T> large_vector(size_t count) {
   return elements;
 }
 
-// Visits the elements in order, and gives their memory back as it goes, so that what is made of them can have
-// it.
+// Visits the elements in order and releases their memory progressively, so that converting a large vector
+// into another form does not need memory for both at once.
 template <typename T, typename Visit>
 requires std::is_trivially_destructible_v<T>
 void consume_large(std::vector<T> elements, Visit visit) {

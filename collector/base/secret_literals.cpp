@@ -9,13 +9,13 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
-// These keep the search linear in the length of the code.
+constexpr size_t kNotFound = std::string_view::npos;
+// These limits keep the search linear in the length of the code.
 constexpr size_t kMaxNameBytes = 200;
 constexpr size_t kMaxValueTokens = 2000;
 constexpr size_t kMaxAnnotationTokens = 40;
 
-// The first argument of these says where a secret is, or asks for one.
+// Functions whose first argument is a secret's name, path or prompt, and not the secret itself.
 constexpr auto kLookups = std::to_array<std::string_view>(
     {"getenv", "get", "pop", "setdefault", "getpass", "input", "open", "Path", "getattr"});
 
@@ -25,7 +25,7 @@ struct Token {
 
   [[nodiscard]] bool is(std::string_view symbol) const { return kind == Kind::kSymbol && text == symbol; }
   [[nodiscard]] bool is_any_of(std::string_view symbols) const {
-    return kind == Kind::kSymbol && text.size() == 1 && symbols.find(text) != kNowhere;
+    return kind == Kind::kSymbol && text.size() == 1 && symbols.find(text) != kNotFound;
   }
 };
 using Tokens = std::span<const Token>;
@@ -35,10 +35,10 @@ bool is_in_name(char c) {
 }
 
 bool is_string_prefix(std::string_view word) {
-  return word.size() <= 3 && word.find_first_not_of("bBrRfFtuUL8") == kNowhere;
+  return word.size() <= 3 && word.find_first_not_of("bBrRfFtuUL8") == kNotFound;
 }
 
-// Takes a literal from the start of `code`, if one is there. An apostrophe that nothing closes starts none.
+// Consumes a string literal at the start of `code`, if there is one. An unclosed quote is not a literal.
 std::optional<Token> take_string(std::string_view& code, std::string_view prefix) {
   if (!code.starts_with('"') && !code.starts_with('\'')) return std::nullopt;
   const bool raw = prefix.ends_with('R') && code.starts_with("\"(");  // C++'s R"(...)"
@@ -55,7 +55,7 @@ std::optional<Token> take_string(std::string_view& code, std::string_view prefix
   return std::nullopt;
 }
 
-// Comments are read as code, because a secret is often commented out. But no literal reaches beyond one.
+// Comments are tokenised too, since secrets are often commented out. A literal cannot extend past a comment.
 void add_tokens(std::string_view code, bool in_comment, std::vector<Token>& tokens) {
   while (!code.empty()) {
     const std::string_view word(code.begin(), std::ranges::find_if_not(code, is_in_name));
@@ -84,8 +84,7 @@ Tokens without_leading_line_breaks(Tokens tokens) {
   return tokens;
 }
 
-// The tokens up to the first of `ends` that is outside all brackets, or to the bracket that closes around
-// them.
+// Returns the tokens up to the first of `ends` outside any brackets, or up to an unmatched closing bracket.
 Tokens expression_at(Tokens tokens, std::string_view ends, size_t limit = kMaxValueTokens) {
   size_t count = 0;
   for (int depth = 0; count < std::min(tokens.size(), limit); ++count) {
@@ -96,7 +95,7 @@ Tokens expression_at(Tokens tokens, std::string_view ends, size_t limit = kMaxVa
   return tokens.first(count);
 }
 
-// The value that the tokens after a name give it: `= x`, `: str = x`, `: x`, `] = x`, and C++'s `[] = x`.
+// Returns the value assigned after a name: `= x`, `: str = x`, `: x`, `] = x`, or C++'s `[] = x`.
 Tokens value_after_name(Tokens rest) {
   if (rest.size() > 1 && rest[0].is("[") && rest[1].is("]")) rest = rest.subspan(1);
   if (!rest.empty() && rest[0].is("]")) rest = rest.subspan(1);
@@ -104,7 +103,7 @@ Tokens value_after_name(Tokens rest) {
   if (rest.empty() || !rest[0].is_any_of("=:")) return {};
   if (rest[0].is(":")) {
     const size_t after = 1 + expression_at(rest.subspan(1), "=,;\r\n", kMaxAnnotationTokens).size();
-    // Otherwise the colon is a dict's, or ends `if token:`, and the line break after it ends the value.
+    // With no `=`, the colon belongs to a dict, or ends `if token:`, where the line break gives no value.
     if (after >= rest.size() || !rest[after].is("=")) return expression_at(rest.subspan(1), ",;\r\n");
     rest = rest.subspan(after);
   }
@@ -124,7 +123,7 @@ Tokens value_after_first_argument(Tokens rest) {
   return is_plain ? arguments.first(1) : Tokens();
 }
 
-// A bare `key` or `token` is usually a tensor, so the arguments of a call that makes one are left alone.
+// A variable named just `key` or `token` is usually a tensor, so call arguments in its value are not secrets.
 void add_literals(std::string_view name, Tokens value, std::vector<std::string_view>& found) {
   const bool ambiguous = name == "key" || name == "token";
   for (size_t i = 0; i < value.size(); ++i) {
@@ -154,7 +153,7 @@ std::vector<std::string_view> find_secret_literals(std::string_view code) {
     if (name.is_any_of("\r\n")) continue;
     const bool is_first_argument = std::exchange(opens_arguments, name.is("("));
     if (name.kind == Token::Kind::kSymbol || name.text.size() > kMaxNameBytes ||
-        name.text.find(' ') != kNowhere || !names_a_secret(name.text))
+        name.text.find(' ') != kNotFound || !names_a_secret(name.text))
       continue;
     const Tokens rest = Tokens(tokens).subspan(i + 1);
     if (is_first_argument && name.kind == Token::Kind::kString && name.text != "key" && name.text != "token")

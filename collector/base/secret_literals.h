@@ -1,4 +1,4 @@
-// Finds the string literals in Python or C++ code that the code itself names as secrets.
+// Finds the string literals that Python or C++ code assigns to secret-looking names, such as `password`.
 #pragma once
 
 #include <string_view>
@@ -6,7 +6,7 @@
 
 namespace torchprof {
 
-// Returns the literals' contents, as parts of `code`. It may be a whole file, or a fragment.
+// `code` may be a whole file or a fragment. Returns the literals' contents as views into `code`.
 std::vector<std::string_view> find_secret_literals(std::string_view code);
 
 }  // namespace torchprof

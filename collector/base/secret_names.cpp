@@ -5,7 +5,7 @@
 namespace torchprof {
 namespace {
 
-// A name is read as its words. Each list has a space on both sides of every word.
+// A name is split into words, which are looked up in these lists. Every listed word has a space on each side.
 constexpr std::string_view kSecretAnywhere =
     " password passwords passwd passphrase secret secrets credential credentials creds apikey ";
 constexpr std::string_view kSecretAtTheEnd =
@@ -13,14 +13,14 @@ constexpr std::string_view kSecretAtTheEnd =
 // For names that are written as one word: PGPASSWORD, authtoken.
 constexpr auto kSecretEndings = std::to_array<std::string_view>(
     {"password", "passwd", "secret", "token", "apikey", "accesskey", "secretkey", "privatekey"});
-// These make a secret of the `key` or `token` after them, wherever it stands.
-constexpr std::string_view kOwners = " api access auth private hf hub github session ";
-// These make the last word a term of the trade: --pad-token, --sort-key, --forward-pass.
+// After one of these words, `key` or `token` means a secret at any position in the name.
+constexpr std::string_view kSecretBeforeKeyOrToken = " api access auth private hf hub github session ";
+// Before the last word, these words make it an ordinary ML term: --pad-token, --sort-key, --forward-pass.
 constexpr std::string_view kHarmlessBeforeTheEnd =
     " bos eos eot pad unk sep cls mask special start end stop next first last per max min num class image "
     "text label input output target prompt metric monitor sort group cache partition primary public forward "
     "backward second single multi low high ";
-// These say where a secret is, or describe it: --password-file.
+// Names that end in these words locate or describe a secret without holding it: --password-file.
 constexpr std::string_view kHarmlessAtTheEnd = " file path dir name env stdin type length ";
 
 bool is_in(std::string_view list, const std::string& word) {
@@ -50,7 +50,8 @@ bool names_a_secret(std::string_view name) {
   if (words.empty() || words.front() == "no" || is_in(kHarmlessAtTheEnd, words.back())) return false;
   for (size_t i = 0; i < words.size(); ++i) {
     if (is_in(kSecretAnywhere, words[i])) return true;
-    if (i > 0 && (words[i] == "key" || words[i] == "token") && is_in(kOwners, words[i - 1])) return true;
+    if (i > 0 && (words[i] == "key" || words[i] == "token") && is_in(kSecretBeforeKeyOrToken, words[i - 1]))
+      return true;
   }
   const std::string& last = words.back();
   if (is_in(kSecretAtTheEnd, last))

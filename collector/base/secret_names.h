@@ -1,11 +1,11 @@
-// Whether the name of an option, a variable or a field says that its value is a secret.
+// Decides from the name of an option, a variable or a field whether its value is a secret.
 #pragma once
 
 #include <string_view>
 
 namespace torchprof {
 
-// In any style: --api-key, HF_TOKEN, db.password, accessKey.
+// Accepts any naming style: --api-key, HF_TOKEN, db.password, accessKey.
 bool names_a_secret(std::string_view name);
 
 }  // namespace torchprof

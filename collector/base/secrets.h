@@ -1,5 +1,5 @@
-// Hides what looks like a secret behind ***, before it is stored or shown. It errs towards hiding, changes
-// nothing else, and can be applied again to its own result.
+// Replaces anything that looks like a secret with ***, before text is stored or shown. Masking errs towards
+// hiding too much, changes nothing else, and is idempotent.
 #pragma once
 
 #include <string>
@@ -8,14 +8,14 @@
 
 namespace torchprof {
 
-// For a message, a setting or a line of source, where `key = f(x)` is no secret.
+// Masks a message, a setting or one line of source. An assignment such as `key = f(x)` is not masked.
 std::string mask_text(std::string_view text);
-// For a file of source, where a secret's name and its value may be lines apart. Apply mask_text to each line
-// too.
+// Masks a source file, in which a secret's name and value may be on different lines. The caller must also
+// apply mask_text to each line.
 std::string mask_literals(std::string_view code);
-// For a command, quoted as for a shell. A word that is itself a command is searched too.
+// Masks a shell-quoted command line, including any command nested in one of its arguments.
 std::string mask_command(std::string_view line);
-// The same for a command's separate words.
+// Masks a command that is already split into arguments.
 std::vector<std::string> mask_words(const std::vector<std::string>& words);
 
 }  // namespace torchprof

@@ -102,10 +102,10 @@ std::string printable(std::string_view text) {
   return result;
 }
 
-std::string truncated(std::string_view text, size_t most) {
-  if (text.size() <= most) return std::string(text);
-  size_t size = most;
-  while (size > most - 3 && (text[size] & 0xc0) == 0x80) --size;
+std::string truncated(std::string_view text, size_t max_bytes) {
+  if (text.size() <= max_bytes) return std::string(text);
+  size_t size = max_bytes;
+  while (size > max_bytes - 3 && (text[size] & 0xc0) == 0x80) --size;
   return std::string(text.substr(0, size)).append(kTruncationMark);
 }
 

@@ -1,4 +1,4 @@
-// String work that is safe inside another program: no locale, no streams, no exceptions.
+// String functions that are safe inside the profiled program: they use no locale, streams or exceptions.
 #pragma once
 
 #include <algorithm>
@@ -23,17 +23,17 @@ std::string path_in(std::string_view folder, std::string_view name);
 std::string hexadecimal(uint64_t value);
 
 using Spellings = std::array<std::string_view, 2>;
-// The value that a command gives a flag, as `--flag value` or `--flag=value`. Empty if it gives none.
+// Returns a flag's value in a command, written `--flag value` or `--flag=value`. Empty if the flag is absent.
 std::string_view flag_value(std::span<const std::string> words, const Spellings& flags);
 
 // Replaces each byte that is not part of valid UTF-8 with U+FFFD.
 std::string valid_utf8(std::string_view text);
-// Valid UTF-8 on one line, with control characters spelt out, so that a terminal shows it and obeys nothing.
+// Returns valid UTF-8 on one line, with control characters escaped so that a terminal cannot act on them.
 std::string printable(std::string_view text);
 
 constexpr std::string_view kTruncationMark = "… (truncated)";
-// Cut between two characters and marked, if it has more than `most` bytes.
-std::string truncated(std::string_view text, size_t most);
+// Cuts text longer than `max_bytes` at a character boundary, and appends kTruncationMark.
+std::string truncated(std::string_view text, size_t max_bytes);
 
 template <typename Number>
 std::optional<Number> parse_number(std::string_view text) {

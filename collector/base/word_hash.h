@@ -1,4 +1,4 @@
-// A hash of a sequence of words, good enough to stand for the sequence.
+// Hashes a sequence of 64-bit words, with few enough collisions that the hash can identify the sequence.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// Everything that depends on the processor: its cycle counter and its calling conventions.
+// The x86-64 cycle counter, stack layout and system calls. The shim's interposers also assume the x86-64 ABI.
 #pragma once
 
 #include <cstdint>
@@ -9,17 +9,17 @@
 
 namespace torchprof {
 
-// The kernel uses the cycle counter as its clock source only if it is steady and in step across cores.
+// The kernel chooses this clock source only if the cycle counter is steady and synchronised across cores.
 constexpr const char* kCycleCounterClockSource = "tsc";
 
 inline uint64_t read_cycle_counter() { return __builtin_ia32_rdtsc(); }
 
-// Where a function returns to, given the stack pointer that its caller had at the call.
+// Returns a function's return address, given the stack pointer that its caller had at the call.
 inline uintptr_t return_address_below(const char* stack_pointer) {
   return reinterpret_cast<const uintptr_t*>(stack_pointer)[-1];
 }
 
-// Returns -errno on failure and leaves `errno` alone, for code that borrows another thread's TLS.
+// Returns -errno on failure and never sets `errno`, so it is safe in code that shares another thread's TLS.
 template <typename A = long, typename B = long, typename C = long, typename D = long, typename E = long>
 long raw_syscall(long number, A a = 0, B b = 0, C c = 0, D d = 0, E e = 0) {
   // NOLINTBEGIN(google-readability-casting): the arguments are integers and pointers alike.

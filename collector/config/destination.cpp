@@ -16,7 +16,7 @@ struct Runtime {
   std::array<std::string_view, 3> entry_points;
   Spellings outputs;
   Spellings raw_data;
-  Spellings required;  // tells Flyte's command from another that happens to have the same words
+  Spellings required;  // a flag that distinguishes Flyte's command from an unrelated one with similar words
   std::string_view page;
 };
 
@@ -40,16 +40,16 @@ constexpr std::array kTextFields = {&Destination::page,      &Destination::sdk, 
                                     &Destination::raw_data,  &Destination::program, &Destination::libraries,
                                     &Destination::run_folder};
 
-// Made absolute now, since the program may change its folder. A backend may leave a template unexpanded.
-std::string place_of(std::string_view given) {
+// Makes a path absolute now, since the program may chdir. Returns empty for an unexpanded {{template}}.
+std::string location_of(std::string_view given) {
   constexpr std::string_view kFile = "file://";
   if (given.starts_with(kFile)) given.remove_prefix(kFile.size());
   if (given.empty() || given.starts_with("{{")) return {};
   return given.find("://") == std::string_view::npos ? absolute_path(std::string(given)) : std::string(given);
 }
 
-// Such a task works out its own folder inside Python, and its command has the one that all its siblings
-// share.
+// A legacy map task computes its output folder inside Python. Its command line has only the folder that all
+// subtasks share, which must not be used.
 bool is_legacy_map_task(Words words) {
   return flag_value(words, {"--resolver"}).ends_with(".MapTaskResolver");
 }
@@ -63,8 +63,8 @@ std::optional<Destination> flyte_task(Words command) {
       const std::string_view outputs = flag_value(flags, runtime.outputs);
       if (outputs.empty() || flag_value(flags, runtime.required).empty()) continue;
       Destination task{.sdk = std::string(runtime.sdk),
-                       .outputs = is_legacy_map_task(flags) ? "" : place_of(outputs),
-                       .raw_data = place_of(flag_value(flags, runtime.raw_data)),
+                       .outputs = is_legacy_map_task(flags) ? "" : location_of(outputs),
+                       .raw_data = location_of(flag_value(flags, runtime.raw_data)),
                        .program = command[is_python(command[0]) ? 0 : i]};
       if (!task.outputs.empty()) task.page = path_in(task.outputs, runtime.page);
       return task;
@@ -74,11 +74,11 @@ std::optional<Destination> flyte_task(Words command) {
 }
 
 void redirect(Destination& destination, std::string_view given) {
-  const std::string place = place_of(given);
+  const std::string location = location_of(given);
   const std::string name = lower_case(base_name(given));
   const bool is_page = name.ends_with(".html") || name.ends_with(".htm");
   const std::string page =
-      is_page ? place : path_in(place, destination.sdk == "flytekit" ? "deck.html" : "report.html");
+      is_page ? location : path_in(location, destination.sdk == "flytekit" ? "deck.html" : "report.html");
   if (page != destination.page) destination.outputs = destination.raw_data = "";
   destination.page = page;
 }
@@ -90,7 +90,7 @@ std::optional<Destination> find_destination(const Settings& settings, const Run&
   if (settings.publish == "off") return std::nullopt;
   std::optional<Destination> inherited = parse_destination(variable(kDestinationVariable));
   if (inherited && inherited->run_folder != run.folder) inherited.reset();
-  // A shell or an init that has Flyte's words among its own cannot be relied on to run exit handlers.
+  // Only Python or the launcher can publish, since a wrapping shell or init may skip exit handlers.
   const bool launching = viewpoint == Viewpoint::kLauncher;
   std::optional<Destination> found = launching || is_python(command[0]) ? flyte_task(command) : std::nullopt;
   const bool in_task = found.has_value();

@@ -27,13 +27,13 @@ bool has_spool_on_another_host(const Run& run) {
 bool ended_before(const PeekedRecording& recording, Nanos unix_time) {
   const FileHeader& header = recording.header;
   const bool is_here = field_text(header.host) == host_name() && field_text(header.boot_id) == boot_id();
-  // A script that is between two of its commands has no process that records.
-  const bool top_goes_on = is_here && header.top_birth != 0 && is_running(header.top, header.top_birth);
-  return !recording.alive && !top_goes_on &&
+  // A shell script between two commands has no recording process, so check whether the top process is alive.
+  const bool top_is_alive = is_here && header.top_birth != 0 && is_running(header.top, header.top_birth);
+  return !recording.alive && !top_is_alive &&
          header.later_anchors[header.latest_anchor % 2].unix_time < unix_time;
 }
 
-// The file name of the earlier run's oldest recording. Empty if the folder holds no earlier run.
+// Returns the file name of the earlier run's oldest recording, or empty if the folder holds no earlier run.
 std::string start_of_earlier_run(const Run& run) {
   if (!run.may_reuse_name) return {};
   const uint64_t job = scheduler_job();
@@ -51,7 +51,7 @@ std::string start_of_earlier_run(const Run& run) {
   return has_spool_on_another_host(run) ? "" : oldest;
 }
 
-// A spool is named after its run's folder, so the new run would otherwise take over the earlier one's.
+// A spool is named after its run's folder, so it must be renamed too, or the new run would reuse it.
 void move_spool(const std::string& earlier_folder) {
   const std::string link = spool_link(earlier_folder);
   const std::string spool = read_small_file(link);
@@ -77,13 +77,13 @@ bool holds_earlier_run(const Run& run) { return !start_of_earlier_run(run).empty
 
 void set_earlier_run_aside(const Run& run) {
   if (!run.may_reuse_name) return;
-  // The lock keeps this host's processes out of the spool until it has moved.
+  // The lock stops this host's other processes from using the spool until it has been renamed.
   const int lock = open(std::string(folder_of(run.folder)).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (lock < 0) return;
   for (int waited = 0; waited < 1000 && flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; ++waited)
     usleep(2000);
   if (const std::string oldest = start_of_earlier_run(run); !oldest.empty()) {
-    // Every host works out this name alike. So one that is late fails to rename, and cannot move the new run.
+    // All hosts compute the same name, so a late host's rename fails instead of moving the new run.
     const std::string moved = run.folder + "." + date_for_name(creation_time(oldest)) + "-" +
                               hexadecimal(hash_text(oldest)).substr(0, 4);
     if (rename(run.folder.c_str(), moved.c_str()) == 0) {

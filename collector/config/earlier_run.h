@@ -1,7 +1,6 @@
-// A name that the user chose may already belong to a finished run. The new command then gets the name, and
-// the finished run moves to NAME.<its start>-<salt>. Commands that overlap in time share their run instead,
-// and so do any that might: a run that is shared by mistake loses nothing, and one that is split by mistake
-// loses ranks.
+// Handles a run name that already belongs to a finished run. The new command gets the name, and the finished
+// run is renamed to NAME.<start time>-<hash>. Commands that overlap in time, or might, share one run instead:
+// sharing a run by mistake loses nothing, but splitting one by mistake loses ranks.
 #pragma once
 
 #include "collector/config/run.h"
@@ -10,7 +9,7 @@ namespace torchprof {
 
 // Whether the run's folder holds an earlier run, which had finished when this command started.
 bool holds_earlier_run(const Run& run);
-// Moves such a run out of the way. Every process of the new run may call this, on any host, at the same time.
+// Renames such an earlier run. All processes of the new run may call this concurrently, on any host.
 void set_earlier_run_aside(const Run& run);
 
 }  // namespace torchprof

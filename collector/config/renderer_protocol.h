@@ -1,4 +1,4 @@
-// What the library, the launcher and a `torchprof report` that one of them started agree on.
+// The protocol between the preloaded library, the launcher and the renderer (a `torchprof report` process).
 #pragma once
 
 #include <chrono>
@@ -7,16 +7,16 @@
 
 namespace torchprof {
 
-// A job asks its launcher for a background report by queueing this signal with this value. The signal is one
-// that a process ignores by default.
+// A job asks its launcher for a background report by calling sigqueue with this signal and this value. SIGURG
+// is used because a process ignores it by default.
 constexpr int kReportSignal = SIGURG;
 constexpr int kReportRequest = 0x74707266;
 
-// A background renderer that hangs must end even if the job is killed.
+// A background renderer kills itself after this long, so that a hung one cannot outlive the job for ever.
 constexpr std::chrono::hours kBackgroundLifetime(1);
 
-// The library's renderer is not its child, so it cannot be waited for. With this variable set, the renderer
-// writes a byte to this descriptor once it has made the report or has said why it could not.
+// The library cannot wait() for its renderer, which is not its child. With this variable set, the renderer
+// writes a byte to this descriptor once it has made the report or printed the reason for its failure.
 constexpr std::string_view kDoneVariable = "_TORCHPROF_SIGNAL_DONE";
 constexpr int kDoneDescriptor = 3;
 

@@ -7,7 +7,6 @@
 #include <csignal>
 #include <cstdio>
 
-#include "collector/base/clock.h"
 #include "collector/base/environment.h"
 #include "collector/base/host.h"
 #include "collector/base/text.h"
@@ -19,8 +18,8 @@ namespace {
 // Open MPI passes only the variables that begin with OMPI_ to the ranks on other nodes.
 constexpr std::string_view kOpenMpiRunVariable = "OMPI_TORCHPROF_RUN";
 
-// A process that changes these for its child asks for another run.
-std::string fingerprint(const Settings& settings) {
+// Hashes DIR, RUN and SPOOL. A child that is started with different values begins a separate run.
+std::string hash_of_run_settings(const Settings& settings) {
   return hexadecimal(hash_text(settings.dir + '\n' + settings.run + '\n' + settings.spool));
 }
 
@@ -32,20 +31,20 @@ bool is_shell(std::string_view path) {
   return std::ranges::find(kShells, program) != kShells.end();
 }
 
-enum class Role { kCommand, kShellForCommands, kInteractiveShell };
+enum class ProcessKind { kCommand, kShellForCommands, kInteractiveShell };
 
-// A shell that runs a script file is one command. Any other shell only runs commands, each its own run.
-Role role_of(const std::vector<std::string>& command) {
-  if (!is_shell(command.front())) return Role::kCommand;
+// A shell that runs a script file is one run. Under any other shell, each command is a separate run.
+ProcessKind kind_of(const std::vector<std::string>& command) {
+  if (!is_shell(command.front())) return ProcessKind::kCommand;
   for (size_t i = 1; i < command.size(); ++i) {
     const std::string& word = command[i];
-    if (!word.starts_with('-') && !word.starts_with('+')) return Role::kCommand;
+    if (!word.starts_with('-') && !word.starts_with('+')) return ProcessKind::kCommand;
     const bool letters = !word.starts_with("--");
-    if (letters && word.find('c') != std::string::npos) return Role::kShellForCommands;
-    if (letters && word.find('i') != std::string::npos) return Role::kInteractiveShell;
+    if (letters && word.find('c') != std::string::npos) return ProcessKind::kShellForCommands;
+    if (letters && word.find('i') != std::string::npos) return ProcessKind::kInteractiveShell;
     if ((letters && word.ends_with('o')) || word == "--rcfile" || word == "--init-file") ++i;
   }
-  return isatty(STDIN_FILENO) != 0 ? Role::kInteractiveShell : Role::kShellForCommands;
+  return isatty(STDIN_FILENO) != 0 ? ProcessKind::kInteractiveShell : ProcessKind::kShellForCommands;
 }
 
 void become_top(Run& run) {
@@ -75,7 +74,7 @@ std::optional<Run> inherited_run(const Settings& settings) {
   std::string_view text = variable(kRunVariable);
   if (text.empty() && !variable("OMPI_COMM_WORLD_SIZE").empty()) text = variable(kOpenMpiRunVariable);
   const auto fields = split(text, ':');
-  if (fields.size() < 9 || fields[0] != fingerprint(settings)) return std::nullopt;
+  if (fields.size() < 9 || fields[0] != hash_of_run_settings(settings)) return std::nullopt;
   const auto number = [&](size_t field) { return parse_number<uint64_t>(fields[field]).value_or(0); };
   const std::string_view paths = text.substr(static_cast<size_t>(fields[8].data() - text.data()));
   const size_t length = number(7);
@@ -91,13 +90,16 @@ std::optional<Run> inherited_run(const Settings& settings) {
 }
 
 Run join_run(const Settings& settings, const std::vector<std::string>& command) {
-  const Role role = role_of(command);
+  const ProcessKind kind = kind_of(command);
   std::optional<Run> run = inherited_run(settings);
-  // An interactive shell may sit under a long-lived process, such as tmux or sshd, that named a run.
-  if (run && !run->top_is_launcher && role == Role::kInteractiveShell) run.reset();
+  // Each command in an interactive shell is a new run, even if tmux or sshd above the shell named one.
+  if (run && !run->top_is_launcher && kind == ProcessKind::kInteractiveShell) run.reset();
   if (!run) {
     run = start_run(settings, command);
-    if (role != Role::kCommand) return set_variable(kRunVariable, ""), *run;
+    if (kind != ProcessKind::kCommand) {
+      set_variable(kRunVariable, "");
+      return *run;
+    }
   } else if (run->top_scope != 0 && run->top_scope != pid_scope()) {
     become_top(*run);
     run->came_from_another_host = true;
@@ -116,13 +118,14 @@ void hand_down_run(const Run& run, const Settings& settings, const std::vector<s
 
 std::string describe_run(const Run& run, const Settings& settings) {
   const auto field = [](auto number) { return std::to_string(number) + ":"; };
-  return fingerprint(settings) + ":" + field(run.top) + (run.top_is_launcher ? "launcher:" : "program:") +
-         field(run.top_birth) + field(run.top_scope) + field(run.started.count()) +
-         field(run.may_reuse_name ? 1 : 0) + field(run.folder.size()) + run.folder + run.spool;
+  return hash_of_run_settings(settings) + ":" + field(run.top) +
+         (run.top_is_launcher ? "launcher:" : "program:") + field(run.top_birth) + field(run.top_scope) +
+         field(run.started.count()) + field(run.may_reuse_name ? 1 : 0) + field(run.folder.size()) +
+         run.folder + run.spool;
 }
 
 bool is_run_by_shell() {
-  // Programs such as `timeout` and `uv run` stay between a shell and its command.
+  // Look past wrappers such as `timeout` and `uv run`, which sit between a shell and its command.
   constexpr size_t kMaxAncestors = 4;
   for (const pid_t ancestor : ancestors(kMaxAncestors)) {
     const std::string program = command_line(ancestor).front();
@@ -134,11 +137,11 @@ bool is_run_by_shell() {
 
 void mark_latest(const std::string& run_folder) {
   const std::string latest = std::string(folder_of(run_folder)) + "/latest";
-  const std::string draft = run_folder + "/.latest-" + host_name() + "-" + std::to_string(getpid());
+  const std::string temporary = run_folder + "/.latest-" + host_name() + "-" + std::to_string(getpid());
   struct stat existing {};
   if (lstat(latest.c_str(), &existing) == 0 && !S_ISLNK(existing.st_mode)) return;
-  if (symlink(std::string(base_name(run_folder)).c_str(), draft.c_str()) != 0) return;
-  if (rename(draft.c_str(), latest.c_str()) != 0) unlink(draft.c_str());
+  if (symlink(std::string(base_name(run_folder)).c_str(), temporary.c_str()) != 0) return;
+  if (rename(temporary.c_str(), latest.c_str()) != 0) unlink(temporary.c_str());
 }
 
 }  // namespace torchprof

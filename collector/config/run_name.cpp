@@ -21,14 +21,14 @@ std::string short_hash(const std::string& text) { return hexadecimal(hash_text(t
 
 std::optional<RunName> open_mpi_name() {
   if (!is_over_one(variable("OMPI_COMM_WORLD_SIZE"))) return std::nullopt;
-  // The namespace comes from mpirun's host and pid, and so can repeat. The key is random, where there is one.
+  // The namespace derives from mpirun's host and pid, so it can repeat. The key, if present, is random.
   const std::string job(variable("PMIX_NAMESPACE"));
   const std::string key(variable("OMPI_MCA_orte_precondition_transports"));
   if (job.empty() && key.empty()) return std::nullopt;
   return RunName{"mpi-" + short_hash(job + " " + key), !key.empty()};
 }
 
-// MPICH tells a rank nothing of its job. The proxy that starts the ranks of each node has mpiexec's address.
+// MPICH gives ranks no job id, so use mpiexec's address, from the command line of each node's Hydra proxy.
 std::optional<RunName> mpich_name() {
   constexpr size_t kMaxAncestors = 8;
   if (!is_over_one(variable("PMI_SIZE"))) return std::nullopt;
@@ -44,7 +44,7 @@ std::optional<RunName> mpich_name() {
 std::optional<RunName> slurm_name() {
   const std::string job(variable("SLURM_JOB_ID"));
   const std::string step(variable("SLURM_STEP_ID"));
-  // A step of one task, or with a terminal, may be a shell that runs many commands.
+  // A Slurm step with one task, or with a terminal, may be a shell that runs many unrelated commands.
   const bool many_tasks = is_over_one(variable("SLURM_STEP_NUM_TASKS"));
   if (job.empty() || step.empty() || !many_tasks || !variable("SLURM_PTY_PORT").empty()) return std::nullopt;
   const std::string restart(variable("SLURM_RESTART_COUNT"));
@@ -52,8 +52,8 @@ std::optional<RunName> slurm_name() {
                  true};
 }
 
-// Inside an allocation, mpirun starts its remote ranks with srun and its local ones without, so MPI comes
-// first.
+// MPI is tried before Slurm: inside an allocation, mpirun starts its remote ranks with srun but its local
+// ranks directly, so only the MPI job is common to all ranks.
 std::optional<RunName> scheduler_name() {
   for (const auto find : {open_mpi_name, mpich_name, slurm_name}) {
     if (std::optional<RunName> name = find()) return name;
@@ -63,8 +63,8 @@ std::optional<RunName> scheduler_name() {
 
 bool is_uuid(std::string_view id) { return id.size() == 36 && std::ranges::count(id, '-') == 4; }
 
-// torchrun gives its id only to its workers, by when the run has its name. So the id is read from its
-// command.
+// torchrun sets its run id only in its workers' environment, after the run has been named. The torchrun
+// process itself therefore reads the id from its command line.
 std::optional<RunName> torchrun_name(Words command) {
   if (const std::string id(variable("TORCHELASTIC_RUN_ID")); is_uuid(id))
     return RunName{file_name_part("torchrun-" + id)};
@@ -83,7 +83,7 @@ std::optional<RunName> torchrun_name(Words command) {
   if (is_uuid(id)) return RunName{file_name_part("torchrun-" + id)};
   const std::string nodes = option({"--nnodes"}, "PET_NNODES");
   if (!is_over_one(nodes.substr(nodes.rfind(':') + 1))) return std::nullopt;
-  // Users pick ids such as "1", or none. The address where its nodes meet tells apart the jobs of one time.
+  // Users often pick an id such as "1", or none, so add the rendezvous address to separate concurrent jobs.
   std::string endpoint = option({"--rdzv-endpoint", "--rdzv_endpoint"}, "PET_RDZV_ENDPOINT");
   if (endpoint.empty()) {
     const std::string port = option({"--master-port", "--master_port"}, "PET_MASTER_PORT");
@@ -93,9 +93,9 @@ std::optional<RunName> torchrun_name(Words command) {
       file_name_part("torchrun-" + (id.empty() ? "" : id.substr(0, 100) + "-") + short_hash(endpoint))};
 }
 
-RunName made_up_name(const std::vector<std::string>& command) {
+RunName generated_name(const std::vector<std::string>& command) {
   const Nanos now = system_time(CLOCK_REALTIME);
-  // Containers that share a folder often have the same pid, and start in the same second.
+  // Add a salt, because containers that share a folder often have the same pid and start in the same second.
   const std::string salt =
       hexadecimal(hash_text(host_name(), static_cast<uint64_t>(now.count()))).substr(0, 4);
   return {date_for_name(now) + "-" + program_name(mask_words(command)) + "-" + std::to_string(getpid()) +
@@ -122,7 +122,7 @@ RunName name_run(const Settings& settings, const std::vector<std::string>& comma
   if (!settings.run.empty()) return {settings.run};
   std::optional<RunName> name = scheduler_name();
   if (!name) name = torchrun_name(command);
-  return name ? *name : made_up_name(command);
+  return name ? *name : generated_name(command);
 }
 
 uint64_t scheduler_job() {

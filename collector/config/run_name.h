@@ -1,5 +1,5 @@
-// What a run is called. The processes of a job that spans several nodes each work the name out alone, and
-// all get the same one.
+// Chooses a run's name. In a job that spans several nodes, every process computes the same name
+// independently.
 #pragma once
 
 #include <string>
@@ -11,16 +11,16 @@ namespace torchprof {
 
 struct RunName {
   std::string text;
-  bool unique = false;  // no earlier job can have had it
+  bool unique = false;  // true if no earlier job can have had this name
 };
 
-// The script or module for an interpreter, else the program.
+// Returns the script's or module's name if the command runs an interpreter, and otherwise the program's.
 std::string program_name(const std::vector<std::string>& command);
 
-// For a command that this process runs, or is about to start.
+// Names the run of a command that this process is running, or is about to start.
 RunName name_run(const Settings& settings, const std::vector<std::string>& command);
 
-// Identifies the Slurm step or Open MPI job that started this process, whatever its run is called; or 0.
+// Returns a hash that identifies this process's Slurm step or Open MPI job, regardless of RUN; or 0.
 uint64_t scheduler_job();
 
 }  // namespace torchprof

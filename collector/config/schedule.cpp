@@ -73,7 +73,7 @@ std::optional<Schedule> parse_schedule(std::string_view text) {
   } else if (lowered == "manual") {
     schedule.kind = ScheduleKind::kManual;
   } else if (equals != std::string::npos && trim(std::string_view(lowered).substr(0, equals)) == "inside") {
-    // The rest is a name, commas and all.
+    // Everything after `inside=` is one name, which may contain commas.
     schedule.kind = ScheduleKind::kInside;
     schedule.inside = trim(std::string_view(schedule.text).substr(equals + 1));
     if (!is_valid_marker(schedule.inside)) return std::nullopt;

@@ -1,4 +1,4 @@
-// The SCHEDULE and RANKS settings: when, and where, to record in full.
+// Parses the SCHEDULE and RANKS settings, which say when, and on which ranks, every operator is recorded.
 #pragma once
 
 #include <optional>
@@ -15,34 +15,33 @@ enum class ScheduleKind { kAuto, kAll, kSteps, kClock, kInside, kLast, kManual }
 struct Schedule {
   ScheduleKind kind = ScheduleKind::kAuto;
   std::string text;
-  // kSteps, as in torch.profiler.schedule. A `repeat` of 0 is for ever.
+  // For kSteps, as in torch.profiler.schedule. A `repeat` of 0 repeats for ever.
   int64_t wait = 0;
   int64_t warmup = 0;
   int64_t active = 0;
   int64_t repeat = 1;
   int64_t skip_first = 0;
-  // kClock. A `duration` of 0 is to the end, and an `every` of 0 is once.
+  // For kClock. A `duration` of 0 lasts until the job ends, and an `every` of 0 means a single window.
   Nanos delay{};
   Nanos duration{};
   Nanos every{};
-  // kInside
-  std::string inside;
-  // kLast: one of the two.
+  std::string inside;  // for kInside
+  // For kLast, the flight recorder. Only one of the two is set.
   int64_t last_steps = 0;
   Nanos last_time{};
 };
 
-// The `auto` schedule's first window, and how long a guess at the steps stays open to correction.
+// The number of events in the `auto` schedule's first window, and the limit on a provisional window.
 constexpr uint64_t kOpeningEvents = 1'000'000;
-// How many of its slowest steps a recording holds on to.
+// How many of the slowest steps a recording protects from eviction.
 constexpr size_t kSlowestSteps = 5;
 
 std::optional<Schedule> parse_schedule(std::string_view text);
-// "30s", "1.5m", "200ms", "2h"
+// Parses a duration such as "30s", "1.5m", "200ms" or "2h".
 std::optional<Nanos> parse_duration(std::string_view text);
 
 enum class StepAction { kWait, kWarmUp, kRecord, kDone };
-// For the schedules that go by steps: kSteps, and kAuto after its first window.
+// Applies only to the step-based schedules: kSteps, and kAuto after its first window.
 StepAction action_at(const Schedule& schedule, int64_t step);
 
 class RankSet {
@@ -51,7 +50,7 @@ class RankSet {
   [[nodiscard]] bool contains(int rank) const;
 
  private:
-  std::vector<std::pair<int, int>> ranges_;  // inclusive; none means all
+  std::vector<std::pair<int, int>> ranges_;  // inclusive; an empty list means all ranks
 };
 
 }  // namespace torchprof

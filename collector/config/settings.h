@@ -13,7 +13,7 @@ namespace torchprof {
 
 constexpr std::string_view kSettingPrefix = "TORCHPROF_";
 
-// The defaults are in the table: start from default_settings().
+// The real defaults are in the settings table, so create a Settings with default_settings().
 struct Settings {
   bool enable = false;
   std::string dir;
@@ -33,14 +33,14 @@ struct Settings {
   std::string publish;  // auto, off, or the URI or path of a page
   bool quiet = false;
 
-  // NAME=value for each setting that was given and accepted. A recording keeps these for its renderer.
+  // NAME=value for each setting that was given and accepted. The recording stores these for the renderer.
   std::vector<std::string> given;
 };
 
 struct Setting {
   std::string_view name;      // without the prefix
-  std::string_view argument;  // in help; empty for a boolean
-  std::string_view fallback;  // parsed like a given value, unless empty
+  std::string_view argument;  // the value's placeholder in --help; empty for a boolean
+  std::string_view fallback;  // the default, parsed like a user's value; empty if there is none
   std::string_view meaning;
   std::string_view allowed;
   bool (*parse)(std::string_view value, Settings& settings);
@@ -48,16 +48,16 @@ struct Setting {
 
 std::span<const Setting> setting_table();
 const Setting* find_setting(std::string_view name);
-// The setting whose name is closest to this misspelling, if any is close.
+// Returns the setting whose name is closest to a misspelt name, or null if none is close.
 const Setting* similar_setting(std::string_view name);
 bool parse_boolean(std::string_view value, bool& result);
 
 Settings default_settings();
-// Applies one NAME=value, without the prefix. Returns a line that says what is wrong, or nothing.
+// Applies one NAME=value, given without the prefix. Returns an error message, or empty on success.
 std::string apply_setting(std::string_view assignment, Settings& settings);
-// From the `given` of other settings.
+// Rebuilds settings from a Settings::given list.
 Settings settings_from(const std::vector<std::string>& assignments);
-// Applies every TORCHPROF_ variable. Returns a line for each that was refused.
+// Applies every TORCHPROF_ variable. Returns an error message for each variable that was rejected.
 std::vector<std::string> apply_environment(const char* const* environment, Settings& settings);
 
 }  // namespace torchprof

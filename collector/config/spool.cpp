@@ -56,11 +56,11 @@ int prepare_spool(const Run& run, const std::string& candidate) {
   if (candidate == recording_folder(run.folder)) return 0;
   if (const int error = make_folders(std::string(folder_of(candidate)))) return error;
   if (mkdir(candidate.c_str(), 0700) != 0 && errno != EEXIST) return errno;
-  // Anyone can make a folder of this name in /tmp.
+  // Check the owner, because any user can create a folder of this name in /tmp.
   struct stat made {};
   if (lstat(candidate.c_str(), &made) != 0 || !S_ISDIR(made.st_mode) || made.st_uid != geteuid())
     return EACCES;
-  // A plain file rather than a symbolic link, which object stores refuse.
+  // The link is a plain file, because mounted object stores do not support symbolic links.
   const std::string link = spool_link(run.folder);
   if (read_small_file(link) == candidate) return 0;
   return write_small_file(link, candidate);

@@ -1,6 +1,6 @@
-// Where a run's mapped files live. Only local files are mapped: on a network file system a page fault can
-// stall the job, and a full quota is a SIGBUS. A run that is recorded elsewhere has a link to that place in
-// its recording folder, one per host, and the renderer copies from there.
+// Chooses the spool: the folder that holds a run's mapped recordings. It must be local, because on a network
+// file system a page fault can stall the job and a full quota raises SIGBUS. If the spool is outside the
+// run's folder, each host leaves a link file to it there, and the renderer copies the recordings from it.
 #pragma once
 
 #include <string>
@@ -10,15 +10,15 @@
 
 namespace torchprof {
 
-// The folders to try, best first. The run's recording folder must exist.
+// Returns the folders to try, best first. The run's recording folder must already exist.
 std::vector<std::string> spool_candidates(const Run& run);
-// Makes a candidate ready for recording, and links to it if need be. Returns 0 or an errno.
+// Creates a candidate folder, and writes the link file if one is needed. Returns 0 or an errno.
 int prepare_spool(const Run& run, const std::string& candidate);
 
-// The folder that a run uses inside a scratch folder.
+// Returns the path of a run's spool inside a scratch folder such as /tmp.
 std::string spool_in(std::string_view scratch, const std::string& run_folder);
 
-// The link is there for as long as the spool holds anything.
+// The link file holds the spool's path, and exists for as long as the spool holds any recording.
 constexpr std::string_view kSpoolSuffix = ".spool";
 std::string spool_link(const std::string& run_folder);
 

@@ -1,4 +1,4 @@
-// An open descriptor, for the programs that run outside the job. Failures throw, naming the file.
+// An open file, for code that runs outside the job. Failures throw an exception that names the file.
 #pragma once
 
 #include <fcntl.h>

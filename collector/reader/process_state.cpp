@@ -12,7 +12,7 @@ namespace {
 
 using Kind = ProcessState::Kind;
 
-// A copy is read on its own host if the spool has been lost, or belongs to another user.
+// A copy may be read on the host that wrote it, if the spool has been lost or belongs to another user.
 bool is_known_to_be_gone(const FileHeader& header) {
   return field_text(header.host) == host_name() &&
          (field_text(header.boot_id) != boot_id() || !is_running(header.pid, header.birth));

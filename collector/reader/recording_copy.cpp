@@ -10,7 +10,7 @@ std::string_view bytes_of(const Value& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
-// Returns how many chunks the original had.
+// Copies the chunks of one kind, and returns the total number of chunks in the original.
 uint32_t copy_chunks(const OpenFile& original, ChunkKind kind, const OpenFile& copy) {
   uint32_t count = 0;
   original.read_at(offsetof(FileHeader, chunk_count), &count, sizeof count);
@@ -34,12 +34,12 @@ void copy_recording(const RecordingInfo& info, const OpenFile& copy) {
   const OpenFile original(info.path, O_RDONLY);
   if (!info.alive) return copy.append_all_of(original);
   FileHeader header = info.running() ? header_of_live_copy(info) : info.header;
-  // In the reader's order, and for its reason.
+  // The order keeps the snapshot consistent; see Reader::read() in recording_reader.cpp.
   for (const ChunkKind kind :
        {ChunkKind::kOpenSpans, ChunkKind::kEvents, ChunkKind::kTimeline, ChunkKind::kJournal})
     header.chunk_count = copy_chunks(original, kind, copy);
   copy.write_at(0, bytes_of(header));
-  // The last chunk may have been left out.
+  // Set the size explicitly, because the last chunk may have been skipped.
   copy.resize((header.chunk_count + size_t{1}) * kChunkBytes);
 }
 

@@ -1,5 +1,5 @@
-// Copies a recording that its process may still be writing. The copy stands for one instant, and reads as the
-// original would have at that instant.
+// Copies a recording that its process may still be writing. The copy is a consistent snapshot: reading it
+// gives the same result as reading the original at the time of the snapshot.
 #pragma once
 
 #include "collector/reader/open_file.h"
@@ -7,10 +7,10 @@
 
 namespace torchprof {
 
-// `copy` is empty. Throws std::system_error.
+// `copy` must be an empty file. Throws std::system_error.
 void copy_recording(const RecordingInfo& info, const OpenFile& copy);
 
-// The header for a copy of a running process's recording, which stands for `info.last_anchor`.
+// Returns the header for a snapshot of a running process's recording, taken at `info.last_anchor`.
 FileHeader header_of_live_copy(const RecordingInfo& info);
 
 }  // namespace torchprof

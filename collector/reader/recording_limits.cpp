@@ -7,7 +7,7 @@ namespace torchprof {
 namespace {
 
 constexpr std::chrono::days kMaxLifetime(1000);
-constexpr std::chrono::days kMaxHeadStart(1);  // on the first anchor, as a GPU's clock may have
+constexpr std::chrono::days kMaxHeadStart(1);  // a GPU's clock may put events before the first anchor
 constexpr Ticks kLastTick{uint64_t{1} << 62};
 constexpr size_t kMaxChunks = (size_t{32} << 30) / kChunkBytes;
 constexpr int64_t kMaxSteps = 1'000'000'000'000;
@@ -52,22 +52,22 @@ bool is_possible(const MemoryDeviceRecord& device, const Lifetime& life) {
   if (device.slice_shift > kMaxSliceShift) return false;
   for (size_t i = 0; i < device.slices.size(); ++i) {
     const MemorySlice& slice = device.slices[i];
-    if (slice.most_allocated < 0) continue;
-    if (!are_sizes(slice.most_allocated, slice.last_allocated, slice.most_reserved, slice.last_reserved) ||
+    if (slice.max_allocated < 0) continue;
+    if (!are_sizes(slice.max_allocated, slice.last_allocated, slice.max_reserved, slice.last_reserved) ||
         !life.has_if_known(device.first_slice + static_cast<int64_t>(i << device.slice_shift)))
       return false;
   }
-  return is_possible(device.peak, life) && are_sizes(device.most_reserved);
+  return is_possible(device.peak, life) && are_sizes(device.max_reserved);
 }
 
-// These return how many went.
+// keep_if, keep_first and drop_from return the number of elements removed.
 template <typename Records, typename Keep>
 size_t keep_if(Records& records, Keep keep) {
   return std::erase_if(records, [&](const auto& record) { return !keep(record); });
 }
 
-size_t keep_first(std::vector<std::string>& texts, size_t most) {
-  const size_t extra = texts.size() - std::min(texts.size(), most);
+size_t keep_first(std::vector<std::string>& texts, size_t max_count) {
+  const size_t extra = texts.size() - std::min(texts.size(), max_count);
   texts.resize(texts.size() - extra);
   return extra;
 }
@@ -81,7 +81,7 @@ size_t drop_from(RecordedMemory& memory, const Lifetime& life) {
                  [](const auto& site) {
                    return are_sizes(site.live.bytes, site.live.blocks, site.saved.bytes, site.saved.blocks);
                  }) +
-         // A program may ask for any amount at all.
+         // The requested size is not checked, because a program may ask for any amount.
          keep_if(memory.failures, [&](const auto& failure) {
            return is_possible(failure.state, life) &&
                   std::ranges::all_of(failure.largest_sites, [](auto site) { return are_sizes(site.bytes); });

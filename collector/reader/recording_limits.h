@@ -1,6 +1,5 @@
-// What no real recording holds. The reader leaves such records out, so that whatever works on a Recording can
-// add its times and sizes, and make a table of its devices, without a check. docs/reference/limits.md states
-// the limits.
+// Rejects values that no real recording can contain. Code that uses a Recording can therefore add times and
+// sizes, and index by device, without overflow checks. docs/reference/limits.md states the limits.
 #pragma once
 
 #include "collector/reader/recording_reader.h"
@@ -9,7 +8,7 @@ namespace torchprof {
 
 bool has_possible_header(const RecordingInfo& info);
 
-// Returns whether any went.
+// Returns whether any record was dropped.
 bool drop_impossible_records(Recording& recording);
 
 }  // namespace torchprof

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 #include <span>
 
 #include "collector/base/large_vector.h"
@@ -18,7 +17,7 @@ namespace {
 
 using Bytes = std::span<const std::byte>;
 
-// A record may be longer than the struct, if a later release added to it.
+// A record may be longer than the struct, if a later release has added fields.
 template <typename Record>
 std::optional<Record> decode(Bytes bytes) {
   if (bytes.size() < sizeof(Record)) return std::nullopt;
@@ -32,7 +31,7 @@ std::optional<Record> decode_if(Tag tag, Bytes bytes) {
   return static_cast<Tag>(bytes.front()) == tag ? decode<Record>(bytes) : std::nullopt;
 }
 
-// 0 for a record that starts with a head.
+// Returns 0 for a record that starts with a RecordHead.
 size_t size_of_short_span(Tag tag) {
   if (tag == Tag::kShortSpan) return sizeof(ShortSpan);
   if (tag == Tag::kShapedSpan) return sizeof(ShapedSpan);
@@ -65,13 +64,13 @@ class Reader {
  public:
   explicit Reader(const RecordingInfo& info) : file_(info.path, O_RDONLY), result_{.info = info} {}
 
-  // The order makes a live picture consistent: a span leaves its slot only after it is among the events, and
-  // its name and thread are in the journal before it begins.
+  // This order keeps a snapshot of a running process consistent: a span leaves its slot only after it has
+  // been appended to the events, and its name and thread are in the journal before it begins.
   Recording read(bool with_events) && {
     each_chunk(ChunkKind::kOpenSpans, &Reader::read_open_spans);
     if (with_events) {
       each_chunk(ChunkKind::kEvents, &Reader::count_spans);
-      // A live one gains some meanwhile.
+      // Leave spare capacity for the spans that a running process adds while we read.
       reserve_large(result_.spans, span_count_ + open_.size() + (result_.info.alive ? span_count_ / 8 : 0));
       each_chunk(ChunkKind::kEvents, &Reader::read_events);
     }
@@ -80,7 +79,7 @@ class Reader {
     add_open_spans();
     find_evictions();
     damaged_ |= drop_impossible_records(result_);
-    keep_sound_spans();
+    drop_invalid_spans();
     finish_timeline();
     if (damaged_) {
       result_.notices.push_back(
@@ -93,7 +92,7 @@ class Reader {
  private:
   struct Chunk {
     ChunkHeader header;
-    size_t offset;  // of the payload, in the file
+    size_t offset;  // the payload's offset in the file
     Bytes payload;
   };
 
@@ -161,7 +160,7 @@ class Reader {
       } else if (head.tag == Tag::kThreadSwitch) {
         thread = ThreadId{head.value};
       } else if (const auto span = decode_if<FullSpan>(Tag::kSpan, bytes)) {
-        // Another core's counter may be a few ticks behind.
+        // A thread may have moved to a core whose cycle counter is a few ticks behind.
         const Ticks end = std::max(span->end, span->start.begin);
         result_.spans.push_back({span->start, end, (head.flags & kEndedElsewhere) != 0});
       } else if (const auto call = decode_if<ModuleCallRecord>(Tag::kModuleCall, bytes)) {
@@ -174,9 +173,8 @@ class Reader {
 
   void read_timeline(const Chunk& chunk) {
     each_record(chunk, [&](const RecordHead& head, Bytes bytes) {
-      if (const auto window = decode_if<WindowRecord>(Tag::kWindow, bytes)) {
+      if (const auto window = decode_if<WindowRecord>(Tag::kWindow, bytes))
         result_.windows.push_back({window->time, static_cast<WindowReason>(head.flags)});
-      }
       const auto record = decode_if<StepRecord>(Tag::kStep, bytes);
       if (!record || head.value != result_.info.header.step_numbering) return;
       RecordedStep& step = result_.steps.emplace_back(RecordedStep{*record});
@@ -208,7 +206,7 @@ class Reader {
       } else if (head.tag == Tag::kLibraryFolder) {
         result_.library_folders.push_back(text());
       } else if (head.tag == Tag::kNotice) {
-        // A version 1 recording may have been written unmasked.
+        // An older release may have written the notice without masking secrets.
         result_.notices.push_back(mask_text(text()));
       } else if (head.tag == Tag::kSetting) {
         result_.settings.push_back(text());
@@ -242,28 +240,28 @@ class Reader {
     }
   }
 
-  // A span that was ending as we read, or as the process died, is in both places.
+  // A span that was ending during the read, or when the process died, is both in its slot and in the events.
   void add_open_spans() {
     for (const RecordedSpan& span : result_.spans) open_.erase({span.start.begin, span.start.thread});
     for (const auto& [key, start] : open_) result_.spans.push_back({start, kNever});
   }
 
-  void keep_sound_spans() {
+  void drop_invalid_spans() {
     const RecordingInfo& info = result_.info;
     const bool sealed = info.header.sealed != Ticks{};
     result_.end = sealed ? info.header.sealed : std::max(info.last_anchor.ticks, info.header.reaped);
     std::erase_if(result_.spans, [&](const RecordedSpan& span) {
       if (info.in_progress() && span.start.begin > result_.end) return true;
-      const bool sound = result_.names.contains(span.start.name) &&
+      const bool valid = result_.names.contains(span.start.name) &&
                          result_.threads.contains(span.start.thread) &&
                          span.start.begin >= info.header.first_anchor.ticks;
-      damaged_ |= !sound;
-      return !sound;
+      damaged_ |= !valid;
+      return !valid;
     });
-    const auto unsound = [&](const auto& record) {
+    const auto invalid = [&](const auto& record) {
       return !result_.names.contains(NameId{record.head.value});
     };
-    damaged_ |= std::erase_if(result_.gpu.calls, unsound) + std::erase_if(result_.gpu.events, unsound) != 0;
+    damaged_ |= std::erase_if(result_.gpu.calls, invalid) + std::erase_if(result_.gpu.events, invalid) != 0;
     for (RecordedSpan& span : result_.spans) {
       if (info.in_progress() && span.end > result_.end) span.end = kNever;
       result_.end = std::max(result_.end, span.end == kNever ? span.start.begin : span.end);
@@ -277,7 +275,7 @@ class Reader {
       return step.record.end < step.record.begin ||
              (result_.info.in_progress() && step.record.end > result_.end);
     });
-    // Of the records of one step, the one that ends last is right.
+    // A step may have been recorded more than once. The record that ends last is the correct one.
     std::ranges::sort(steps, [](const RecordedStep& a, const RecordedStep& b) {
       return std::tie(a.record.index, b.record.end) < std::tie(b.record.index, a.record.end);
     });
@@ -302,11 +300,11 @@ class Reader {
   void find_evictions() {
     for (const auto& [writer, chunks] : streams_) {
       uint32_t expected = 0;
-      Ticks whole_until = result_.info.header.first_anchor.ticks;
+      Ticks complete_until = result_.info.header.first_anchor.ticks;
       for (const auto& [position, times] : chunks) {
-        if (position != expected) result_.evicted.push_back({whole_until, times.begin});
+        if (position != expected) result_.evicted.push_back({complete_until, times.begin});
         expected = position + 1;
-        whole_until = std::max(times.begin, times.end);
+        complete_until = std::max(times.begin, times.end);
       }
     }
   }
@@ -327,7 +325,7 @@ bool RecordingInfo::descends_from(const RecordingInfo& other) const {
 }
 
 std::optional<RecordingInfo> inspect_recording(const std::filesystem::path& path) {
-  // Or a pipe of that name would block for ever.
+  // Without O_NONBLOCK, opening a named pipe would block for ever.
   const OpenFile file(path, O_RDONLY | O_NONBLOCK);
   RecordingInfo info{.path = path, .alive = has_live_writer(file.descriptor())};
   const size_t got = file.read_at(0, &info.header, sizeof info.header);

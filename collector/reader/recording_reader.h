@@ -1,5 +1,5 @@
-// Reads a recording, whether its process finished, died or is still writing. What comes back is a consistent
-// picture of one instant. A damaged or cut file gives what is whole in it and a notice, or a clear error.
+// Reads a recording, whether its process finished, died or is still writing. The result is a consistent
+// snapshot. A damaged or truncated file gives its intact records and a notice, or else a clear error.
 #pragma once
 
 #include <filesystem>
@@ -13,14 +13,14 @@
 
 namespace torchprof {
 
-// What can be known without reading the chunks.
+// What is known about a recording from its header alone.
 struct RecordingInfo {
   std::filesystem::path path;
   FileHeader header{};
-  bool alive = false;  // its process still has it mapped
-  Anchor last_anchor;  // for one that is in progress, the instant of the picture
+  bool alive = false;  // the writing process still has the file mapped
+  Anchor last_anchor;  // if in_progress(), the time of the snapshot
 
-  // The file may hold events from after `last_anchor`, which are not part of the picture.
+  // If true, the file may hold events later than `last_anchor`, which the snapshot leaves out.
   [[nodiscard]] bool in_progress() const { return alive || header.copied != 0; }
   [[nodiscard]] bool running() const { return alive && header.sealed == Ticks{}; }
   [[nodiscard]] bool descends_from(const RecordingInfo& other) const;
@@ -33,7 +33,7 @@ struct RecordedName {
 
 struct RecordedSpan {
   SpanStart start{};
-  Ticks end{};  // kNever if it had not ended
+  Ticks end{};  // kNever if the span was still open
   bool ended_elsewhere = false;
 };
 
@@ -48,7 +48,7 @@ struct RecordedWindow {
 };
 
 struct RecordedGpu {
-  std::vector<CudaCallRecord> calls;  // each has a name in the recording, as each event has
+  std::vector<CudaCallRecord> calls;  // every call's and event's name is in Recording::names
   std::vector<DeviceEventRecord> events;
   std::vector<std::pair<CollectiveRecord, std::string>> collectives;
   std::vector<DeviceRecord> devices;
@@ -58,30 +58,30 @@ struct RecordedGpu {
 struct Recording {
   RecordingInfo info;
   std::string command;
-  std::string run_command;  // of the run's top process
+  std::string run_command;  // the command of the run's top process
   std::vector<std::string> settings;
   std::vector<std::string> notices;
   std::unordered_map<NameId, RecordedName> names;
   std::unordered_map<ThreadId, ThreadRecord> threads;
-  std::vector<RecordedSpan> spans;  // each has a name and a thread above
-  std::vector<RecordedStep> steps;  // of the last numbering, by index
+  std::vector<RecordedSpan> spans;  // each span's name is in `names`, and its thread in `threads`
+  std::vector<RecordedStep> steps;  // only those of the last numbering, sorted by index
   std::vector<RecordedWindow> windows;
   std::vector<ModuleCallRecord> module_calls;
   std::unordered_map<InputsId, std::vector<int64_t>> inputs;
   std::map<StackId, FrameRecord> frames;
   std::map<ModuleId, ModuleRecord> modules;
-  std::vector<std::string> library_folders;  // PyTorch's, and Python's standard library's
+  std::vector<std::string> library_folders;  // the folders of PyTorch and of Python's standard library
   std::vector<CompilationRecord> compilations;
   RecordedGpu gpu;
   RecordedMemory memory;
-  std::vector<TickInterval> evicted;  // some thread's events that ended in these are gone
+  std::vector<TickInterval> evicted;  // intervals in which some thread's events were evicted
   Ticks end{};                        // the last instant that the process is known to have reached
 };
 
-// Nothing if the process never finished creating the file. These throw std::runtime_error, naming the file.
+// Returns nullopt if the file's header was never completed. All three functions throw std::runtime_error.
 std::optional<RecordingInfo> inspect_recording(const std::filesystem::path& path);
 Recording read_recording(const RecordingInfo& info);
-// Quick: of the spans, it has only those that are open.
+// Faster than read_recording(): skips the event chunks, so the only spans are those that are still open.
 Recording read_outline(const RecordingInfo& info);
 
 }  // namespace torchprof

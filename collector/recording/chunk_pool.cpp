@@ -7,14 +7,15 @@
 
 namespace torchprof {
 
-int ChunkPool::create(const std::string& path, const RecordingRoom& room) {
-  // With less than a chunk of each kind there would be nothing to show.
+int ChunkPool::create(const std::string& path, const DiskQuota& quota) {
+  // The header plus one chunk of each kind: a smaller recording could not produce a report.
   constexpr size_t kFirstBytes = 5 * kChunkBytes;
-  budget_ = room.budget;
-  if (const int refusal = budget_.take(std::string(folder_of(path)), kFirstBytes, room.first_use))
+  budget_ = quota.budget;
+  if (const int refusal = budget_.take(std::string(folder_of(path)), kFirstBytes, quota.first_use))
     return refusal;
-  const int error = file_.create(path, kFirstBytes, room.max_bytes);
-  error == 0 ? retain_as(header().retention) : budget_.give_back(kFirstBytes);
+  const int error = file_.create(path, kFirstBytes, quota.max_bytes);
+  if (error != 0) budget_.give_back(kFirstBytes);
+  if (error == 0) retain_as(header().retention);
   return error;
 }
 
@@ -61,9 +62,9 @@ ChunkHeader* ChunkPool::grow() {
   const size_t offset = (header().chunk_count + size_t{1}) * kChunkBytes;
   if (offset == file_.size()) {
     if (header().disk_error != 0 || header().chunk_count == capacity()) return nullptr;
-    // Four at once cost the kernel a third less each. More gain nothing, and make a longer pause.
+    // Growing by four chunks costs a third less kernel time per chunk. More would only lengthen the pause.
     if (const int error = grow_file(4 * kChunkBytes) == 0 ? 0 : grow_file(kChunkBytes)) {
-      // The run's cap is tried again next time, since a helper's recording may have been removed by then.
+      // Reaching MAX_RUN_MB is not final, because deleting a helper's recording may free space later.
       error == kRunCapReached ? store_release(header().run_cap_reached, 1U)
                               : store_release(header().disk_error, error);
       return nullptr;
@@ -83,7 +84,7 @@ ChunkHeader* ChunkPool::reuse_expired() {
 }
 
 ChunkHeader* ChunkPool::evict() {
-  // Step times give way only once they fill half of the file, and the first of them never.
+  // Timeline chunks (step times) are evicted only when they fill half the file. The first one is always kept.
   if (retired_timeline_.size() > std::max(header().chunk_count / 2, 1U)) {
     ChunkHeader* chunk = retired_timeline_[1];
     retired_timeline_.erase(retired_timeline_.begin() + 1);
@@ -99,7 +100,7 @@ ChunkHeader* ChunkPool::evict() {
 
 std::deque<ChunkPool::Retired>::iterator ChunkPool::oldest_unpinned() {
   const Retention& retention = *retention_;
-  // The first window may be the whole run, so only its start is pinned.
+  // The first window may last the whole run, so it can pin at most a quarter of the chunks, from its start.
   size_t first_window_share = (retired_.size() + 3) / 4;
   return std::ranges::find_if(retired_, [&](const Retired& chunk) {
     const auto overlaps = [&](const TickInterval& pinned) {

@@ -1,6 +1,6 @@
-// Hands out the chunks of a recording. This is the slow path: it takes a lock and may grow the file. Once
-// the file cannot grow, the oldest finished event chunk that is not pinned is reused. The flight recorder's
-// expired chunks are reused even before that.
+// Allocates the chunks of a recording. This is the slow path: it takes a lock and may grow the file. When the
+// file cannot grow, the oldest finished event chunk that Retention does not pin is evicted and reused. Under
+// the flight recorder (the `last=` schedule), expired chunks are reused before the file grows.
 #pragma once
 
 #include <deque>
@@ -12,7 +12,7 @@
 
 namespace torchprof {
 
-struct RecordingRoom {
+struct DiskQuota {
   uint64_t max_bytes = 0;
   DiskBudget budget;
   DiskUse first_use = DiskUse::kNewProcess;
@@ -21,16 +21,16 @@ struct RecordingRoom {
 class ChunkPool {
  public:
   // Returns 0, an errno or kRunCapReached.
-  int create(const std::string& path, const RecordingRoom& room);
+  int create(const std::string& path, const DiskQuota& quota);
 
-  // Null if there is no room. The chunk's payload may hold old bytes.
+  // Returns null if there is no room. The chunk's payload is not cleared, except for kOpenSpans.
   ChunkHeader* acquire(ChunkKind kind, uint32_t writer = 0, uint32_t position = 0);
-  // The writer has finished with this chunk of events, or of the timeline.
+  // Marks an event or timeline chunk as finished, which makes it eligible for reuse.
   void retire(ChunkHeader& chunk, uint32_t event_count, Ticks closed);
-  // Keeps the newest anchor close to the newest event, whenever the process may die.
+  // Stores a new clock anchor, so that recent events get accurate times even if the process dies.
   void refresh_anchor();
 
-  // The retention is read whenever a chunk is needed, and may change at any time.
+  // The pool keeps the reference and reads it on each allocation, so `retention` may change at any time.
   void retain_as(const Retention& retention) { retention_ = &retention; }
 
   [[nodiscard]] uint64_t retired_events() const { return retired_events_; }

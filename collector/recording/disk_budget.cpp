@@ -11,9 +11,9 @@
 namespace torchprof {
 namespace {
 
-// A share smaller than this would hold nothing worth reading.
+// Recordings get at least this much space, because a smaller recording would hold nothing useful.
 constexpr uint64_t kMinShareBytes = 1 << 20;
-// Even that share never takes the last of a disk.
+// Space that is always left free, even if the share then falls below kMinShareBytes.
 constexpr uint64_t kSpareBytes = 16 << 20;
 
 uint64_t unshared_bytes;
@@ -33,7 +33,7 @@ int DiskBudget::take(const std::string& path, uint64_t bytes, DiskUse use) const
 
 void DiskBudget::give_back(uint64_t bytes) const {
   const std::atomic_ref used(*used_bytes_);
-  // Another user's recordings may be removed here without ever having been counted.
+  // Clamp at zero, because a deleted recording may belong to another user and never have been counted.
   for (uint64_t before = used; !used.compare_exchange_weak(before, before - std::min(before, bytes));) {
   }
 }

@@ -14,7 +14,7 @@ bool EventStream::next_chunk() {
   const ErrnoGuard guard;
   ChunkHeader* next = nullptr;
   if (losses_before_retry_ == 0) {
-    // The new chunk comes before the old one goes, so a stream's last chunk is never the one evicted.
+    // Acquire the new chunk before retiring the old one, so that a stream's last chunk is never evicted.
     next = pool_.acquire(ChunkKind::kEvents, writer_, position_);
     if (next == nullptr) losses_before_retry_ = 1024;
   }

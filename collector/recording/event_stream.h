@@ -21,7 +21,7 @@ class EventStream {
     ++event_count_;
   }
 
-  // A record of `record.head.words`, of which `tail` is the end.
+  // Appends a variable-length record: `record`, then `tail`, padded to `record.head.words`.
   template <typename Record>
   void append(const Record& record, std::string_view tail) {
     const size_t bytes = record.head.words * size_t{8};
@@ -33,10 +33,10 @@ class EventStream {
 
   [[nodiscard]] uint32_t chunks_used() const { return position_; }
 
-  // For events that are stored late: chunks are then dated by their events, not by the clock.
+  // For GPU events, which are stored late: timestamps new chunks with this event time instead of the clock.
   void set_time(Ticks time) { time_ = std::max(time_, time); }
 
-  // Short spans from now on are this thread's.
+  // Attributes the short spans that follow, which have no thread field, to `thread`.
   void switch_to(ThreadId thread);
 
  private:

@@ -1,6 +1,6 @@
-// The recording: one file per process image, written through a shared mapping so that it survives any death.
-// A header is followed by chunks of one size. docs/internals/recording-format.md gives the rules for changing
-// this.
+// The recording format. Each process writes one file (a new one after exec) through a shared mapping, so the
+// data survives a crash or a kill. The file is a header followed by fixed-size chunks.
+// docs/internals/recording-format.md gives the rules for changing the format.
 //
 // A record becomes visible when its chunk's `used` is stored with release order, so a reader sees whole
 // records even if the process is killed mid-write.
@@ -21,7 +21,7 @@ constexpr uint32_t kFormatVersion = 1;
 constexpr size_t kChunkBytes = 64 << 10;
 constexpr std::string_view kRecordingSuffix = ".tprec";
 
-// The structs below are plain, so that a reader can copy them. These are for the fields that others watch.
+// The structs below have no atomic members, so that readers can copy them. Use these for shared fields.
 template <typename T>
 void store_release(T& field, T value) {
   std::atomic_ref<T>(field).store(value, std::memory_order_release);
@@ -36,13 +36,13 @@ enum class RankSource : uint32_t { kNone = 0, kEnvironment = 1, kProcessGroup = 
 // The offset of the name's record in the file, in 8-byte words.
 enum class NameId : uint32_t { kNone = 0 };
 
-// The offset of a FrameRecord or a ModuleRecord, likewise.
+// The offset of a FrameRecord or a ModuleRecord in the file, also in 8-byte words.
 enum class StackId : uint32_t { kNone = 0 };
 enum class ModuleId : uint32_t { kNone = 0 };
 // The hash of an InputsRecord's values.
 enum class InputsId : uint64_t { kNone = 0 };
 
-// What marks the steps, from the worst evidence to the best. Module calls are chosen only at rendering.
+// What marks the steps, from lowest priority to highest. Only the renderer ever chooses kModuleCall.
 enum class StepSource : uint32_t {
   kNone,
   kModuleCall,
@@ -53,10 +53,10 @@ enum class StepSource : uint32_t {
   kNamed
 };
 
-// Why everything is being recorded. A provisional window is there in case the steps are not what they seem.
+// Why a window is open. A provisional window records everything while the step marker is still uncertain.
 enum class WindowReason : uint32_t { kNone, kProvisional, kScheduled, kManual };
 
-// Why a process that could have used a GPU has no GPU data, if it never got as far as CUPTI.
+// Why a process with a CUDA build of PyTorch has no GPU data, in cases where CUPTI was never started.
 enum class GpuAbsence : uint32_t { kNone, kNoDriver };
 
 struct TickInterval {
@@ -64,42 +64,42 @@ struct TickInterval {
   Ticks end;
 };
 
-// Which event chunks to keep. It is in the header so that helper processes can keep the same times.
+// Which event chunks to keep. Stored in the header so that helper processes keep the same time intervals.
 struct Retention {
   TickInterval first_window;
   TickInterval manual_window;
   std::array<TickInterval, 5> slowest_steps;
-  // For the flight recorder: the rest may go, even with room to spare, if older or beyond this number.
+  // For the flight recorder: other chunks are reused, even with space left, if too old or too numerous.
   Ticks expired_before;
   uint64_t max_chunks;
 };
 
-// Fills the space of one chunk, at the start of the file.
+// Occupies the first kChunkBytes of the file. The value 0 in a Ticks field means "not set".
 struct FileHeader {
-  uint64_t magic;  // stored last
+  uint64_t magic;  // stored last, so a file with the magic number has a complete header
   uint32_t version;
   ClockKind clock;
   std::array<char, 64> host;
   std::array<char, 40> boot_id;
-  uint64_t birth;
+  uint64_t birth;  // see ProcessStatus::birth
   int32_t pid;
   std::array<int32_t, 15> ancestors;  // nearest first, then zeros
   Anchor first_anchor;
-  std::array<Anchor, 2> later_anchors;  // written in turn, so that one is always whole
+  std::array<Anchor, 2> later_anchors;  // written alternately, so that one is always complete
   uint32_t latest_anchor;
   uint32_t chunk_count;
   RankSource rank_source;
   int32_t rank;
   int32_t world_size;   // 0 if unknown
-  int32_t wait_status;  // valid with `reaped`
+  int32_t wait_status;  // valid only if `reaped` is set
   Ticks sealed;         // when the exit handler ran, or 0
   Ticks reaped;         // when the launcher saw the process end, or 0
   uint64_t lost_events;
   uint64_t evicted_events;
   int32_t disk_error;         // the errno that stopped the file growing before its cap, or 0
-  uint32_t untracked_ranges;  // 1 if steps' totals leave some names out
+  uint32_t untracked_ranges;  // 1 if there were too many range names to total them all per step
 
-  // Where the process is now.
+  // The process's current step and window.
   StepSource step_source;
   NameId step_marker;
   uint32_t step_numbering;
@@ -107,42 +107,42 @@ struct FileHeader {
   Ticks window_begin;
   Ticks last_window_end;
   int64_t steps_begun;
-  Ticks step_begin;      // of the open step, or 0
-  uint64_t collectives;  // entered so far
+  Ticks step_begin;      // when the open step began, or 0
+  uint64_t collectives;  // how many collectives have started
   uint64_t evicted_timeline_chunks;
 
-  // Between a leader and its helpers.
+  // State that a leader shares with its helper processes; see leader.h.
   uint64_t window_changes;
-  uint32_t leads;     // 1 once it has seen a marker
+  uint32_t leads;     // 1 once this process has seen a marker, so that helpers may follow it
   int32_t following;  // the leader's pid, or 0
   Nanos schedule_origin;
   Retention retention;
 
   GpuAbsence gpu_absence;
-  uint32_t cupti_version;  // 0 unless we have subscribed to CUPTI
+  uint32_t cupti_version;  // 0 unless torchprof has subscribed to CUPTI
   Ticks gpu_from;          // when capture was switched on, or 0
-  Ticks gpu_until;         // everything launched before this has been stored, unless it is still queued
-  uint64_t gpu_dropped;    // by CUPTI, or in buffers that could not be read
+  Ticks gpu_until;         // GPU work launched before this time has been stored, unless still queued
+  uint64_t gpu_dropped;    // records dropped by CUPTI, or lost in unreadable buffers
   uint64_t gpu_invalid;    // records without usable times
 
-  // What tells one run, and one attempt of a run, from another. An older recording has zeros from here on.
+  // Identifies the run, and the attempt within the run. Older recordings have zeros from here on.
   Ticks created;
   Nanos run_started;       // see Run::started
   uint64_t program_hash;   // of the script or module for an interpreter, else of the program
   uint64_t scheduler_job;  // a hash of the Slurm step or MPI job that the process belongs to, or 0
-  uint64_t top_birth;      // of the run's top process on this host
+  uint64_t top_birth;      // the start time of the run's top process on this host
   int32_t top;
   uint32_t restarts_plus_one;     // from TORCHELASTIC_RESTART_COUNT
-  uint32_t exit_status_plus_one;  // as given to exit()
+  uint32_t exit_status_plus_one;  // from the status passed to exit(); 0 if unknown
   uint32_t forked;                // 1 if the process was forked and has not called exec
 
-  // What keeps the run's use of the disk bounded.
+  // State for limiting the run's disk usage.
   int32_t helper_of;         // the leader's pid, while this process is a helper with no steps of its own
   uint32_t run_cap_reached;  // 1 if MAX_RUN_MB has kept the file from growing
   Ticks seen_dead;           // when another process first found this helper dead, or 0
   uint32_t helpers_refused;  // 1 if some helper on this host got no recording, for lack of room
 
-  uint32_t copied;        // 1 in a copy that was made while the process ran; the latest anchor is its instant
+  uint32_t copied;        // 1 in a copy of a running process's file; the latest anchor is the copy's time
   uint32_t run_by_shell;  // see is_run_by_shell()
   uint32_t reserved;
 };
@@ -151,10 +151,10 @@ static_assert(sizeof(FileHeader) == 672);
 enum class ChunkKind : uint32_t { kUnused = 0, kJournal = 1, kOpenSpans = 2, kEvents = 3, kTimeline = 4 };
 
 struct ChunkHeader {
-  uint64_t serial;  // unique in the file; 0 while the chunk changes hands
+  uint64_t serial;  // unique in the file; 0 while the chunk is being reassigned
   ChunkKind kind;
   uint32_t used;  // bytes of whole records after this header
-  // A gap in one writer's positions means that chunks were evicted there.
+  // `position` numbers each writer's chunks. A gap in the numbers means that chunks were evicted.
   uint32_t writer;
   uint32_t position;
   Ticks opened;
@@ -165,7 +165,7 @@ struct ChunkHeader {
 static_assert(sizeof(ChunkHeader) == 64);
 constexpr size_t kChunkPayload = kChunkBytes - sizeof(ChunkHeader);
 
-// Counts from 1 in each recording. The kernel's thread ids are reused; these are not.
+// Counts from 1 in each recording. Unlike the kernel's thread ids, a ThreadId is never reused.
 enum class ThreadId : uint32_t { kNone = 0 };
 enum class SpanKind : uint8_t { kOperator = 0, kRange = 1 };
 
@@ -201,7 +201,7 @@ enum class Tag : uint8_t {
   kWindow = 33,
 };
 
-// Starts every record but those that start with a ShortSpan, so a reader can skip tags that it does not know.
+// Every record starts with this, so that readers can skip unknown tags, except those that embed a ShortSpan.
 struct RecordHead {
   Tag tag;
   uint8_t flags;
@@ -217,9 +217,9 @@ constexpr RecordHead head_of(Tag tag, uint32_t value = 0, uint8_t flags = 0) {
   return {tag, flags, sizeof(Record) / 8, value};
 }
 
-// The usual span: on the chunk's current thread, brief, and unknown to autograd.
+// The most common span: on the chunk's current thread, under 2^32 ticks long, and with no autograd data.
 struct ShortSpan {
-  uint64_t tag_and_begin;  // the tag, below 56 bits of ticks since the first anchor
+  uint64_t tag_and_begin;  // low 8 bits: the tag; high 56 bits: ticks since the first anchor
   uint32_t length;
   NameId name;
 };
@@ -229,7 +229,7 @@ struct ShapedSpan {
   InputsId inputs;
 };
 
-// As short, but with a stack or a sequence number: most of those that the program itself calls for.
+// A short span with a stack or a sequence number, as most operators that the program calls directly have.
 struct CalledSpan {
   ShortSpan span;
   int32_t sequence_number;
@@ -241,7 +241,7 @@ struct ShapedCalledSpan {
   InputsId inputs;
 };
 
-// What is known of a span when it begins. Open-span chunks are arrays of these, where begin == 0 is free.
+// What is known about a span when it begins. A kOpenSpans chunk is an array of these; begin == 0 is unused.
 struct SpanStart {
   Ticks begin;
   NameId name;
@@ -250,43 +250,43 @@ struct SpanStart {
   uint32_t forward_thread;  // in a backward span, autograd's number for the thread that ran the forward
   StackId stack;
   InputsId inputs;
-  Nanos cpu_time;  // once a range has ended, what its thread used meanwhile; negative if unknown
+  Nanos cpu_time;  // for a range that has ended, its thread's CPU time; negative if unknown
 };
 static_assert(sizeof(SpanStart) == 48);
 
-constexpr uint8_t kEndedElsewhere = 1;  // flag: it ended on another thread
+constexpr uint8_t kEndedElsewhere = 1;  // flag: the span ended on a different thread from where it began
 struct FullSpan {
   RecordHead head;
   SpanStart start;
   Ticks end;
 };
 
-// The values follow, as collector/recording/input_values.h says. It is in the chunk where a span with its id
-// began.
+// Followed by the input values, encoded as input_values.h describes. The record is stored in the chunk that
+// was current when a span with this id began.
 struct InputsRecord {
   RecordHead head;
   InputsId id;
 };
 
-// The innermost frame of a stack. head.value is its line, or with kNativeFrame nothing.
+// One frame of a stack, linked to its caller. head.value is the line number, unused with kNativeFrame.
 constexpr uint8_t kNativeFrame = 1;
 struct FrameRecord {
   RecordHead head;
   StackId caller;
   NameId file;  // for a native frame, its program or library
   NameId function;
-  ModuleId module;   // that this frame calls
-  uint64_t address;  // for a native frame, where it returns to, as the file counts addresses
+  ModuleId module;   // the nn.Module that this frame calls, if any
+  uint64_t address;  // for a native frame, the return address relative to the file's load address
 };
 
-// head.value is the ModuleId of its parent.
+// An nn.Module's position in its model. head.value is the parent's ModuleId.
 struct ModuleRecord {
   RecordHead head;
-  NameId attribute;  // or, with no parent, the model's name
+  NameId attribute;  // the attribute name in the parent; for a root module, the model's name
   NameId type;
 };
 
-// head.value is the name of its range.
+// One torch.compile compilation. head.value is the NameId of its range.
 struct CompilationRecord {
   RecordHead head;
   TickInterval time;
@@ -294,7 +294,7 @@ struct CompilationRecord {
   StackId stack;
 };
 
-// head.value is the thread, as in a kThreadSwitch record, which is a bare head.
+// head.value is the ThreadId. A kThreadSwitch record is only a head, also with a ThreadId as its value.
 struct ThreadRecord {
   RecordHead head;
   int32_t tid;
@@ -331,7 +331,7 @@ struct DeviceEventRecord {
   std::array<uint32_t, 3> block;
 };
 
-// A node of a CUDA graph: made while the operator in head.value ran, or else a copy of `original`.
+// A CUDA graph node: either created by the operator that head.value names, or cloned from `original`.
 struct GraphNodeRecord {
   RecordHead head;
   uint64_t node;
@@ -349,7 +349,7 @@ struct DeviceRecord {
   std::array<int32_t, 12> attributes;
 };
 
-// The metadata of the span that began then. head.value bytes follow: keys and values, each ended by a zero.
+// Metadata of the collective span at `begin`. head.value bytes of zero-terminated keys and values follow.
 struct CollectiveRecord {
   RecordHead head;
   Ticks begin;
@@ -357,9 +357,9 @@ struct CollectiveRecord {
   uint32_t reserved;
 };
 
-// The thread's operators from now on are in a call of this outermost nn.Module, whose type head.value names;
-// or, with a module of 0, in none. With kCameRound, the call before was not seen to end.
-constexpr uint8_t kCameRound = 1;
+// From `time` on, the thread's operators run inside this outermost nn.Module, or in none if `module` is 0.
+// head.value names its type. kModuleCalledAgain means that no end of its previous call was seen.
+constexpr uint8_t kModuleCalledAgain = 1;
 struct ModuleCallRecord {
   RecordHead head;
   Ticks time;
@@ -368,7 +368,7 @@ struct ModuleCallRecord {
   uint32_t reserved;
 };
 
-// head.value is the numbering. With kHasTotals, RangeTotals follow.
+// head.value is the step numbering (see step_finder.h). With kHasTotals, RangeTotal entries follow.
 constexpr uint8_t kHasTotals = 1;
 struct StepRecord {
   RecordHead head;
@@ -377,13 +377,13 @@ struct StepRecord {
   Ticks end;
   ThreadId thread;
   uint32_t reserved;
-  Nanos cpu_time;  // of that thread; negative if unknown
+  Nanos cpu_time;  // CPU time of `thread` during the step; negative if unknown
 };
 
 struct RangeTotal {
   NameId name;
-  uint32_t calls;  // that began in the step
-  int64_t ticks;   // within the step
+  uint32_t calls;  // calls that began in the step
+  int64_t ticks;   // time spent in the range during the step
 };
 
 // A window that has closed. head.flags is its WindowReason.
@@ -392,8 +392,8 @@ struct WindowRecord {
   TickInterval time;
 };
 
-// Names, notices, settings and commands are a head with the text's length as its value, then the text.
-// A name's flags hold its SpanKind in the low bits, and then its Role.
+// A name, notice, setting or command is a head whose value is the text's length, followed by the text. A
+// name's flags hold its SpanKind in the two low bits, and its NameRole above them.
 constexpr uint8_t kSpanKindMask = 3;
 constexpr uint8_t kTextTruncated = 128;
 constexpr size_t kMaxTextLength = 60000;

@@ -1,5 +1,5 @@
-// How an operator's inputs are stored: 8-byte words, in which each value is a head and what that says
-// follows. A thread stores each distinct set once in a chunk, and its spans name the set by its hash.
+// The encoding of an operator's inputs, in 8-byte words: each value is a ValueHead followed by its data. A
+// thread stores each distinct set of inputs once per chunk, and spans refer to a set by its hash.
 #pragma once
 
 #include <bit>
@@ -24,14 +24,14 @@ enum class ValueKind : uint8_t {
 
 struct ValueHead {
   ValueKind kind;
-  // PyTorch's numbers, for a tensor.
+  // For a tensor: c10::ScalarType, c10::DeviceType and the device index.
   uint8_t dtype;
   int8_t device_type;
   int8_t device_index;
   uint32_t count;
 };
 
-// Works out a set's id alone, which is all that is needed of one that is already stored.
+// Computes an input set's id without copying the values, which is enough if the set is already stored.
 struct InputsHash {
   uint64_t hash = 0;
 
@@ -52,7 +52,7 @@ class InputValues {
            static_cast<uint64_t>(id) + events.chunks_used();
   }
 
-  // Ends a set. kNone if it is empty, or too long.
+  // Stores the values added since the last call, and returns their id: kNone if there are none, or too many.
   InputsId store(EventStream& events) {
     const size_t size = std::exchange(size_, 0);
     const InputsId id{std::exchange(hash_.hash, 0)};
@@ -71,7 +71,7 @@ class InputValues {
 
   size_t size_ = 0;
   InputsHash hash_;
-  std::array<uint64_t, 1024> stored_{};  // ids, plus the number of the chunk that has them
+  std::array<uint64_t, 1024> stored_{};  // a cache: each entry is an id plus its chunk's number
   std::array<int64_t, kMaxWords> words_{};
 };
 

@@ -19,10 +19,10 @@ const RecordHead* Journal::append(RecordHead head, std::span<const std::byte> bo
   head.words = static_cast<uint16_t>(bytes / 8);
   const std::lock_guard lock(mutex_);
   if (chunk_ == nullptr || used_ + bytes > kChunkPayload) {
-    // A program that makes up names, code or graphs for ever must not crowd out its own events.
-    const bool endless =
+    // Limit names, frames and graph nodes, so that generating them endlessly leaves room for events.
+    const bool is_capped =
         head.tag == Tag::kName || (head.tag >= Tag::kGraphNode && head.tag <= Tag::kCompilation);
-    if (endless && chunk_count_ > pool_.capacity() / 4) return nullptr;
+    if (is_capped && chunk_count_ > pool_.capacity() / 4) return nullptr;
     ChunkHeader* next = pool_.acquire(kind_, 0, chunk_count_);
     if (next == nullptr) return nullptr;
     if (chunk_ != nullptr)

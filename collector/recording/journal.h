@@ -1,5 +1,5 @@
-// A chain of chunks that any thread may append to, under a lock. A recording has two. The journal is never
-// evicted, and holds names, threads, settings and notices. The timeline holds steps and windows.
+// A chain of chunks that any thread may append to, under a lock. A recording has two: the journal, which is
+// never evicted and holds names, threads, settings and notices; and the timeline of steps and windows.
 #pragma once
 
 #include <mutex>
@@ -13,7 +13,7 @@ class Journal {
  public:
   Journal(ChunkPool& pool, ChunkKind kind) : pool_(pool), kind_(kind) {}
 
-  // These return the record as it lies in the file, or null if there is no room.
+  // Both functions return a pointer to the record in the mapped file, or null if there is no room.
   const RecordHead* append_text(Tag tag, std::string_view text, uint8_t flags = 0);
   template <typename Record>
   const RecordHead* append(const Record& record, std::span<const std::byte> tail = {}) {

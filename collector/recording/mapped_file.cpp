@@ -20,7 +20,7 @@ namespace {
 constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, since Linux 5.14
 constexpr size_t kMinPageBytes = 4096;
 
-// Has the kernel make the first write to each page. Where ours would get a SIGBUS, it returns an error.
+// Makes the kernel do each page's first write: on a full disk it returns an error where we would get SIGBUS.
 bool reserve(std::byte* start, size_t bytes) {
   if (madvise(start, bytes, kPopulateWrite) == 0) return true;
   if (errno == EFAULT || errno == ENOMEM) return false;
@@ -31,8 +31,8 @@ bool reserve(std::byte* start, size_t bytes) {
   return true;
 }
 
-// Writing zeros fills the page cache in bulk, at less than half the cost of faulting each page in. Truncating
-// is for a job that has no descriptor to spare.
+// Writing zeros fills the page cache in bulk, at less than half the cost of faulting each page in. truncate()
+// is the fallback for a process that has run out of file descriptors.
 int extend(const std::string& path, size_t from, size_t to) {
   static std::array<char, 64 << 10> zeros;
   const int file = open(path.c_str(), O_WRONLY | O_CLOEXEC);
@@ -47,14 +47,14 @@ int extend(const std::string& path, size_t from, size_t to) {
 }  // namespace
 
 int MappedFile::create(const std::string& path, size_t first_bytes, size_t max_bytes) {
-  // Under `ulimit -v` the address space is the job's to use.
+  // Under `ulimit -v`, map at most 1/128 of the address space, to leave the rest to the job.
   rlimit address_space{RLIM_INFINITY, RLIM_INFINITY};
   getrlimit(RLIMIT_AS, &address_space);
   max_size_ = std::max(first_bytes, std::min<size_t>(max_bytes, address_space.rlim_cur / 128));
   path_ = path;
   const int file = open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
   if (file < 0) return errno;
-  // A reader may hold the lock for an instant, to test it.
+  // Retry, because a reader holds the lock briefly to test whether the writer is alive.
   for (int attempt = 0; attempt < 100 && flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
        ++attempt) {
     usleep(100);

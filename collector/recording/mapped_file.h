@@ -1,8 +1,8 @@
-// A growing file behind one shared mapping. It keeps no descriptor, so the program can neither see one nor
-// close it, and every byte that it offers has disk space behind it, so a full disk is an error, not a SIGBUS.
+// A growing file with one shared mapping. No descriptor stays open, so the program cannot see or close one.
+// Disk space is reserved for every usable byte, so a full disk gives an error instead of a SIGBUS.
 //
-// The mapping holds an exclusive flock on the file. That lock ends exactly when the process image does,
-// which is how readers tell a running job from a dead one, even from another pid namespace.
+// The mapping holds an exclusive flock on the file. That lock is released exactly when the process exits or
+// calls exec, which is how readers tell a running job from a dead one, even from another pid namespace.
 #pragma once
 
 #include <cstddef>
@@ -16,9 +16,9 @@ class MappedFile {
   int create(const std::string& path, size_t first_bytes, size_t max_bytes);
   int grow(size_t bytes);
 
-  // Takes pages out of the process's resident memory. They stay in the file.
+  // Removes pages from the process's resident memory. Their contents stay in the file.
   static void page_out(void* start, size_t bytes);
-  // For the child of a fork, whose copy of the mapping would keep the parent's lock alive.
+  // Call in a forked child, whose copy of the mapping would otherwise keep the parent's lock held.
   void unmap();
 
   [[nodiscard]] std::byte* data() const { return data_; }

@@ -5,7 +5,7 @@
 namespace torchprof {
 namespace {
 
-// The first that matches counts. Routine ranges repeat, but say nothing about where a step is.
+// The first matching pattern wins. kRoutine ranges repeat, but must not be mistaken for step markers.
 constexpr auto kKnownNames = std::to_array<std::pair<std::string_view, KnownName>>({
     {"Optimizer.step#*", KnownName::kOptimizer},
     {"enumerate(DataLoader)#*", KnownName::kFetch},
@@ -24,7 +24,7 @@ constexpr auto kKnownNames = std::to_array<std::pair<std::string_view, KnownName
     {"ucc:*", KnownName::kCollective},
 });
 
-// A Python function's range is named as its marker is.
+// Works for py: markers too, because the range of a marked Python function has the marker's name.
 bool matches_marker(std::string_view marker, std::string_view name) {
   return !marker.empty() && matches_pattern(marker, name);
 }
@@ -45,7 +45,7 @@ KnownName known_name_of(std::string_view range_name) {
 }
 
 bool is_compilers_frame(std::string_view file, std::string_view function) {
-  // Merely importing the compiler runs operators too, in some versions.
+  // Ignore <module> frames: in some PyTorch versions, importing the compiler also runs operators.
   return function != "<module>" &&
          (file.ends_with("_dynamo/convert_frame.py") || file.ends_with("_inductor/compile_fx.py"));
 }

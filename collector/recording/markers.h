@@ -1,5 +1,5 @@
-// The names that mean something to the schedule. A name is classified once, when it is first met, and its
-// role is kept in its record, so the hot path tests one byte.
+// Classifies the span names that affect the schedule, such as step markers. A name is classified once, when
+// it is first seen, and its role is stored in its record, so the hot path tests only one byte.
 #pragma once
 
 #include <string>
@@ -10,10 +10,9 @@
 namespace torchprof {
 
 constexpr std::string_view kPythonMarkerPrefix = "py:";
-// Of the ranges that we put around compilations.
-constexpr std::string_view kCompilingPrefix = "torch.compile: ";
+constexpr std::string_view kCompilingPrefix = "torch.compile: ";  // starts the name of a compilation's range
 
-// What PyTorch's own ranges say; the last is an operator.
+// PyTorch's built-in range names, by meaning. kCollectiveCall is the operator record_param_comms.
 enum class KnownName : uint8_t {
   kNone,
   kOptimizer,
@@ -24,7 +23,7 @@ enum class KnownName : uint8_t {
   kCollectiveCall
 };
 
-// Bits 2 to 6 of a name's flags.
+// What a name means to the schedule. Stored in bits 2 to 6 of the name record's flags.
 class Role {
  public:
   constexpr explicit Role(uint8_t name_flags) : bits_(name_flags & 0x7c) {}
@@ -33,15 +32,15 @@ class Role {
                                    (marks_inside ? 64 : 0))) {}
 
   [[nodiscard]] constexpr KnownName known_name() const { return static_cast<KnownName>(bits_ >> 2 & 7); }
-  [[nodiscard]] constexpr bool marks_step() const { return (bits_ & 32) != 0; }    // it matches STEP
-  [[nodiscard]] constexpr bool marks_inside() const { return (bits_ & 64) != 0; }  // it matches inside=
+  [[nodiscard]] constexpr bool marks_step() const { return (bits_ & 32) != 0; }    // matches STEP
+  [[nodiscard]] constexpr bool marks_inside() const { return (bits_ & 64) != 0; }  // matches inside=
   [[nodiscard]] constexpr uint8_t bits() const { return bits_; }
 
  private:
   uint8_t bits_;
 };
 
-// What the user asked for: a pattern or a py: function each, or nothing.
+// The user's STEP and inside= markers. Each is a name pattern, a py: function, or empty.
 struct Markers {
   std::string step;
   std::string inside;
@@ -50,10 +49,10 @@ struct Markers {
 };
 
 KnownName known_name_of(std::string_view range_name);
-// Whatever runs under such a frame is torch.compile tracing or tuning, and no work of the model's.
+// Whether the frame is torch.compile's entry point. Operators under it are tracing or tuning, not the model.
 bool is_compilers_frame(std::string_view file, std::string_view function);
 bool is_valid_marker(std::string_view marker);
-// '*' stands for any text; everything else for itself.
+// In `pattern`, '*' matches any text, and every other character matches itself.
 bool matches_pattern(std::string_view pattern, std::string_view name);
 
 }  // namespace torchprof

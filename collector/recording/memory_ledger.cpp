@@ -5,21 +5,22 @@
 namespace torchprof {
 namespace {
 
-// Some programs catch the error in a loop. The last record is then reused, since the last error may be fatal.
+// Some programs catch out-of-memory errors in a loop. After this many records, the last one is overwritten,
+// because the most recent error may be the fatal one.
 constexpr uint64_t kFailuresKept = 4;
 constexpr uint64_t kFirstSliceShift = 14;
-constexpr MemorySlice kQuietSlice{.most_allocated = -1};
+constexpr MemorySlice kEmptySlice{.max_allocated = -1};
 
-// Returns the record as it lies in the file, or null.
+// Returns a pointer to the record in the mapped file, or null if there is no room.
 template <typename Record>
-Record* place_in_journal(RecordingWriter& recording, const Record& record) {
+Record* append_to_journal(RecordingWriter& recording, const Record& record) {
   return reinterpret_cast<Record*>(const_cast<RecordHead*>(recording.journal().append(record)));
 }
 
 MemorySlice merged(const MemorySlice& earlier, const MemorySlice& later) {
-  if (later.most_allocated < 0) return earlier;
-  return {std::max(earlier.most_allocated, later.most_allocated), later.last_allocated,
-          std::max(earlier.most_reserved, later.most_reserved), later.last_reserved};
+  if (later.max_allocated < 0) return earlier;
+  return {std::max(earlier.max_allocated, later.max_allocated), later.last_allocated,
+          std::max(earlier.max_reserved, later.max_reserved), later.last_reserved};
 }
 
 void add_to_slices(MemoryDeviceRecord& record, const MemoryState& state) {
@@ -28,7 +29,7 @@ void add_to_slices(MemoryDeviceRecord& record, const MemoryState& state) {
   auto& slices = record.slices;
   for (; age >> record.slice_shift >= slices.size(); ++record.slice_shift) {
     for (size_t i = 0; i < slices.size(); ++i)
-      slices[i] = 2 * i < slices.size() ? merged(slices[2 * i], slices[2 * i + 1]) : kQuietSlice;
+      slices[i] = 2 * i < slices.size() ? merged(slices[2 * i], slices[2 * i + 1]) : kEmptySlice;
   }
   MemorySlice& slice = slices[age >> record.slice_shift];
   slice = merged(slice, {state.allocated, state.allocated, state.reserved, state.reserved});
@@ -40,7 +41,7 @@ void MemoryLedger::allocated(const MemoryReport& report) {
   const std::lock_guard lock(mutex_);
   Device* device = device_for(report);
   if (device == nullptr) return;
-  // A mapping is reported freed only after its address is free for others.
+  // PyTorch reports a mapping as freed only after unmapping it, so its address may already have been reused.
   if (const std::optional<Block> stale = device->blocks.take(report.address)) count(*device, *stale, -1);
   const Block block{report.bytes, site_for(*device, report)};
   if (device->blocks.insert(report.address, block)) {
@@ -77,7 +78,7 @@ void MemoryLedger::failed(const MemoryReport& report) {
   if (number > kFailuresKept && device->last_failure != nullptr) {
     *device->last_failure = failure;
   } else {
-    device->last_failure = place_in_journal(*report.recording, failure);
+    device->last_failure = append_to_journal(*report.recording, failure);
   }
 }
 
@@ -92,11 +93,11 @@ MemoryLedger::Device* MemoryLedger::device_for(const MemoryReport& report) {
     record.head = head_of<MemoryDeviceRecord>(kMemoryDeviceTag, id);
     record.peak_number = 1;
     record.slice_shift = kFirstSliceShift;
-    record.slices.fill(kQuietSlice);
+    record.slices.fill(kEmptySlice);
   }
   Device& device = **link;
-  if (report.recording != nullptr && !std::exchange(device.offered, true)) {
-    if (auto* placed = place_in_journal(*report.recording, device.first_record)) device.record = placed;
+  if (report.recording != nullptr && !std::exchange(device.append_tried, true)) {
+    if (auto* placed = append_to_journal(*report.recording, device.first_record)) device.record = placed;
   }
   return &device;
 }
@@ -105,11 +106,11 @@ MemorySiteRecord* MemoryLedger::site_for(Device& device, const MemoryReport& rep
   if (report.stack == StackId::kNone) return nullptr;
   const auto key = static_cast<uint64_t>(report.stack);
   if (MemorySiteRecord* const* known = device.sites.find(key)) return *known;
-  // A program with endless stacks must not crowd out its own events.
+  // Limit allocation sites to an eighth of the file, so that many distinct stacks leave room for events.
   if (site_count_ * sizeof(MemorySiteRecord) > report.recording->pool().capacity() * kChunkBytes / 8)
     return nullptr;
   ++site_count_;
-  MemorySiteRecord* site = place_in_journal(
+  MemorySiteRecord* site = append_to_journal(
       *report.recording,
       MemorySiteRecord{head_of<MemorySiteRecord>(kMemorySiteTag, static_cast<uint32_t>(report.device)),
                        report.stack});
@@ -136,9 +137,9 @@ MemoryState MemoryLedger::state_after(const Device& device, const MemoryReport& 
 void MemoryLedger::record_change(Device& device, const MemoryReport& report, int64_t bytes) {
   const MemoryState state = state_after(device, report);
   MemoryDeviceRecord& record = *device.record;
-  record.most_reserved = std::max(record.most_reserved, state.reserved);
-  // A loop reaches the same peak in every step. More is known about one in a window, and the latest of those
-  // is the one that a flight recorder keeps.
+  record.max_reserved = std::max(record.max_reserved, state.reserved);
+  // A training loop reaches the same peak in every step. On a tie, prefer the latest peak inside a window: it
+  // has more detail, and it is the one whose events the flight recorder keeps.
   if (state.allocated > record.peak.allocated ||
       (state.allocated == record.peak.allocated && report.in_window)) {
     record.peak = state;

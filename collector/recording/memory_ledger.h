@@ -1,5 +1,5 @@
-// Follows every live block of one process, in and out of windows, and keeps the recording's memory records up
-// to date. Blocks that come before there is a recording count too, with no stack.
+// Tracks every live tensor allocation of one process, inside and outside windows, and keeps the recording's
+// memory records up to date. Allocations made before the recording exists are counted without a stack.
 #pragma once
 
 #include <mutex>
@@ -10,7 +10,7 @@
 
 namespace torchprof {
 
-// What an allocator says, and who it is serving.
+// One allocator event, and the context of the thread that caused it.
 struct MemoryReport {
   MemoryDeviceId device{};
   uint64_t address = 0;
@@ -18,7 +18,7 @@ struct MemoryReport {
   std::optional<int64_t> allocated;  // the allocator's own total, if it keeps one
   int64_t reserved = 0;
   RecordingWriter* recording = nullptr;
-  ThreadBuffer* buffer = nullptr;  // the calling thread's
+  ThreadBuffer* buffer = nullptr;  // the calling thread's buffer
   StackId stack{};
   bool in_window = false;
 };
@@ -26,7 +26,7 @@ struct MemoryReport {
 class MemoryLedger {
  public:
   void allocated(const MemoryReport& report);
-  // Ignores a block that it never saw, such as one from before a fork.
+  // Ignores a block whose allocation was not seen, such as one allocated before a fork.
   void freed(const MemoryReport& report);
   void failed(const MemoryReport& report);
 
@@ -38,8 +38,8 @@ class MemoryLedger {
 
   struct Device {
     MemoryDeviceRecord first_record{};
-    MemoryDeviceRecord* record = &first_record;  // moves into the recording once there is one
-    bool offered = false;                        // to the journal
+    MemoryDeviceRecord* record = &first_record;  // points into the recording once there is one
+    bool append_tried = false;                   // whether appending `record` to the journal was attempted
     int64_t allocated = 0;
     FlatTable<Block> blocks;
     FlatTable<MemorySiteRecord*> sites;
@@ -47,8 +47,7 @@ class MemoryLedger {
     std::unique_ptr<Device> next;
   };
 
-  // Null if there is no room.
-  Device* device_for(const MemoryReport& report);
+  Device* device_for(const MemoryReport& report);  // null if memory has run out
   MemorySiteRecord* site_for(Device& device, const MemoryReport& report);
   static void count(Device& device, const Block& block, int64_t sign);
   static MemoryState state_after(const Device& device, const MemoryReport& report);

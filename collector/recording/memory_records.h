@@ -1,5 +1,5 @@
-// The recording's records about tensor memory. Events are kept only in windows. The journal's records cover
-// the whole run, and unlike any others they are changed where they lie, so they are current whenever the
+// The records about tensor memory. Allocation events are stored only inside windows. The journal records
+// cover the whole run and, unlike all other records, are updated in place, so they are current even if the
 // process dies. docs/guides/memory.md describes them.
 #pragma once
 
@@ -16,16 +16,16 @@ constexpr Tag kMemoryDeviceTag{28};
 constexpr Tag kMemorySiteTag{29};
 constexpr Tag kOutOfMemoryTag{30};
 
-// PyTorch's device type in the low byte, and its index in the next. It is head.value in all of these records.
+// c10::DeviceType in the low byte, and the device index in the next. This is head.value in every record here.
 enum class MemoryDeviceId : uint32_t { kCpu = 0xff00 };
 
-// What the process was doing, and how much the device's tensors took afterwards.
+// The context of an allocator event, and the device's totals after the event.
 struct MemoryState {
   Ticks time;  // 0 if it was before the first operator
   ThreadId thread;
   StackId stack;
   int64_t allocated;
-  int64_t reserved;  // by a caching allocator, or 0
+  int64_t reserved;  // bytes held by a caching allocator, or 0
 };
 
 struct MemoryEventRecord {
@@ -36,19 +36,19 @@ struct MemoryEventRecord {
 };
 
 struct MemorySlice {
-  int64_t most_allocated;  // negative if nothing happened in it
+  int64_t max_allocated;  // negative if the time slice had no events
   int64_t last_allocated;
-  int64_t most_reserved;
+  int64_t max_reserved;
   int64_t last_reserved;
 };
 
 struct MemoryDeviceRecord {
   RecordHead head;
   MemoryState peak;
-  uint64_t peak_number;  // rises whenever `peak` is replaced
-  int64_t most_reserved;
+  uint64_t peak_number;  // incremented whenever `peak` is replaced
+  int64_t max_reserved;
   uint64_t failures;
-  // The run so far, in slices of 2^slice_shift ticks. When they run out, neighbours are merged.
+  // Usage over the run, in time slices of 2^slice_shift ticks. When the array is full, pairs are merged.
   Ticks first_slice;
   uint64_t slice_shift;
   std::array<MemorySlice, 512> slices;
@@ -59,15 +59,15 @@ struct BlockTotal {
   int64_t blocks;
 };
 
-// The live blocks that one stack allocated. Its first change after a peak saves what it held then, so a new
-// peak costs the same however many sites there are.
+// The live blocks that one stack allocated. The first change after a peak copies `live` into `saved`, so
+// recording a new peak takes constant time however many sites there are.
 struct MemorySiteRecord {
   RecordHead head;
   StackId stack;
   uint32_t reserved;
   BlockTotal live;
   BlockTotal saved;
-  uint64_t saved_for;  // a peak's number
+  uint64_t saved_for;  // the peak_number that `saved` belongs to
 
   [[nodiscard]] BlockTotal at_peak(uint64_t number) const { return saved_for == number ? saved : live; }
 };

@@ -7,7 +7,7 @@ NameId NameTable::add(std::string_view text, SpanKind kind, uint64_t hash) {
   const RecordHead* added = journal_.append_text(Tag::kName, text, flags);
   if (added == nullptr) return NameId::kNone;
   const auto id = static_cast<uint32_t>(added - &record(NameId::kNone));
-  // With no free entry, overwrite the last: the names met first are the ones that come back.
+  // If no probed entry is free, overwrite the last one: the names seen first are the most likely to recur.
   size_t probe = 0;
   while (probe + 1 < kProbes && entries_[(hash + probe) % kEntries].load(std::memory_order_relaxed) != 0)
     ++probe;

@@ -1,6 +1,6 @@
-// Turns a name into its id without a lock. It is a cache of fixed size over the journal: a hit is confirmed
-// against the journal's own text, so a race or an overwritten entry only ever costs a second copy of a name.
-// Names are looked up by content, since the memory that holds one is often reused for the next.
+// Interns names without a lock, as a fixed-size cache over the journal. A hit is confirmed against the text
+// in the journal, so a race or an overwritten entry costs at most a duplicate name record. Names are looked
+// up by content, not by address, because the memory of one name is often reused for the next.
 #pragma once
 
 #include <array>
@@ -17,7 +17,7 @@ class NameTable {
   NameTable(Journal& journal, ChunkPool& pool, Markers markers)
       : journal_(journal), pool_(pool), markers_(std::move(markers)) {}
 
-  // NameId::kNone if the journal is full.
+  // Returns NameId::kNone if the journal is full.
   NameId intern(std::string_view text, SpanKind kind) {
     const uint64_t hash = hash_text(text, static_cast<uint64_t>(kind));
     for (size_t probe = 0; probe < kProbes; ++probe) {
@@ -51,7 +51,7 @@ class NameTable {
   Journal& journal_;
   ChunkPool& pool_;
   Markers markers_;
-  std::array<std::atomic<uint64_t>, kEntries> entries_ = {};  // the hash's high half, above the id
+  std::array<std::atomic<uint64_t>, kEntries> entries_ = {};  // high 32 bits of the hash, then the id
 };
 
 }  // namespace torchprof

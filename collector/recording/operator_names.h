@@ -1,5 +1,5 @@
-// One thread's shortcut past the NameTable. An operator's name nearly always lies at the address where it lay
-// last time, so that picks an entry, and the entry's own copy of the text confirms it.
+// A per-thread cache in front of the NameTable. An operator's name is nearly always at the same address as
+// last time, so the address selects an entry, and the entry's copy of the text confirms the hit.
 #pragma once
 
 #include "collector/base/word_hash.h"
@@ -10,7 +10,7 @@ namespace torchprof {
 class OperatorNames {
  public:
   struct Found {
-    NameId id = NameId::kNone;  // if the journal is full
+    NameId id = NameId::kNone;  // kNone if the journal is full
     Role role{0};
   };
 

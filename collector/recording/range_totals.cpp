@@ -28,9 +28,8 @@ uint16_t RangeTotals::begin(NameId name, Depths& depths, Ticks now) {
 }
 
 void RangeTotals::end(uint16_t slot, Depths& depths, Ticks now) {
-  if (slot != kNoSlot && depths[slot].fetch_sub(1, std::memory_order_relaxed) == 1) {
+  if (slot != kNoSlot && depths[slot].fetch_sub(1, std::memory_order_relaxed) == 1)
     slots_[slot].word += shifted(now) - 1;
-  }
 }
 
 void RangeTotals::take(Ticks now, std::vector<RangeTotal>& totals) {
@@ -39,7 +38,7 @@ void RangeTotals::take(Ticks now, std::vector<RangeTotal>& totals) {
     if (name == NameId::kNone) continue;
     const uint64_t word = slot.word;
     const uint64_t so_far = (word & ~kThreadMask) + (word & kThreadMask) * shifted(now);
-    // Another thread's edge may be a moment after `now`.
+    // Clamp at zero, because another thread may have entered the range just after `now`.
     const int64_t ticks =
         std::max<int64_t>(static_cast<int64_t>(so_far - std::exchange(slot.taken, so_far)) >> kThreadBits, 0);
     const uint32_t calls = slot.calls.exchange(0, std::memory_order_relaxed);

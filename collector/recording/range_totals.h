@@ -1,8 +1,8 @@
-// Each range's time in the current step, kept without a lock whether or not spans are being recorded.
+// Totals the time spent in each range name during the current step, without a lock, even outside windows.
 //
-// One word per name holds how many threads are inside it and, above that, the sum of their exit times less
-// their entry times. So one atomic add records an edge, and the time so far can be read at any instant, even
-// of a range that is still open.
+// Each name has one atomic word. The low bits count the threads inside the range, and the high bits hold the
+// sum of exit times minus the sum of entry times. One atomic add therefore records an entry or an exit, and
+// the total can be read at any time, even while a range is open.
 #pragma once
 
 #include <array>
@@ -17,14 +17,14 @@ class RangeTotals {
  public:
   static constexpr size_t kNames = 256;
   static constexpr uint16_t kNoSlot = UINT16_MAX;
-  // How deep one thread is in each name, so that recursion counts once.
+  // One thread's nesting depth in each name, so that recursive ranges are timed only once.
   using Depths = std::array<std::atomic<uint32_t>, kNames>;
 
   // Returns the slot to pass to end(): kNoSlot if there are too many names.
   uint16_t begin(NameId name, Depths& depths, Ticks now);
   void end(uint16_t slot, Depths& depths, Ticks now);
 
-  // Appends the totals since the last call. One thread at a time.
+  // Appends the totals since the last call. Only one thread may call this at a time.
   void take(Ticks now, std::vector<RangeTotal>& totals);
 
  private:

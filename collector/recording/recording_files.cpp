@@ -31,11 +31,11 @@ Nanos creation_time(std::string_view name) {
 std::optional<PeekedRecording> peek_recording(const std::string& path) {
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
   if (file < 0) return std::nullopt;
-  // The lock is tested first, because the header of a dead process cannot change.
+  // Test the lock before reading the header: once the process is known to be dead, the header is final.
   PeekedRecording found{.alive = has_live_writer(file)};
-  const bool whole = read(file, &found.header, sizeof found.header) == sizeof found.header;
+  const bool complete = read(file, &found.header, sizeof found.header) == sizeof found.header;
   close(file);
-  if (!whole || found.header.magic != kMagic) return std::nullopt;
+  if (!complete || found.header.magic != kMagic) return std::nullopt;
   return found;
 }
 

@@ -1,4 +1,4 @@
-// Lists recordings and reads their headers, with nothing that is unsafe inside the job.
+// Lists recordings and reads their headers. Unlike collector/reader, this is safe inside the profiled job.
 #pragma once
 
 #include <optional>
@@ -9,19 +9,19 @@
 
 namespace torchprof {
 
-// The file names of the recordings in a folder, oldest first. With a `host`, only that host's.
+// Returns the file names of the recordings in a folder, oldest first. A non-empty `host` filters by host.
 std::vector<std::string> recording_names(const std::string& folder, std::string_view host = {});
 // The Unix time in a recording's file name, or 0.
 Nanos creation_time(std::string_view name);
 
 struct PeekedRecording {
   FileHeader header;
-  bool alive;  // its process still has it mapped
+  bool alive;  // the writing process still has the file mapped
 };
-// Nothing if the file cannot be read, or is not yet a recording.
+// Returns nullopt if the file cannot be read, or its header is not complete yet.
 std::optional<PeekedRecording> peek_recording(const std::string& path);
 
-// For the header of a recording whose process has ended. Returns whether the field was written.
+// Overwrites a header field of a recording whose process has ended. Returns whether the write succeeded.
 bool write_header_field(const std::string& path, size_t offset, const void* value, size_t bytes);
 
 }  // namespace torchprof

@@ -9,13 +9,13 @@
 
 namespace torchprof {
 
-int RecordingWriter::create(const std::string& folder, const RecordingRoom& room, ClockKind clock,
+int RecordingWriter::create(const std::string& folder, const DiskQuota& quota, ClockKind clock,
                             const Anchor& origin) {
   const std::string host = host_name();
   const std::string name = host + "_" + std::to_string(getpid()) + "." +
                            std::to_string(system_time(CLOCK_REALTIME).count()) +
                            std::string(kRecordingSuffix);
-  if (const int error = pool_.create(folder + "/" + name, room)) return error;
+  if (const int error = pool_.create(folder + "/" + name, quota)) return error;
   FileHeader& file = header();
   file.version = kFormatVersion;
   file.clock = clock;
@@ -56,12 +56,12 @@ void RecordingWriter::leave_thread(ThreadBuffer& buffer) {
 }
 
 std::span<SpanStart> RecordingWriter::take_slots() {
-  constexpr size_t kSlots = 44;  // whole cache lines, and a chunk divides into these exactly
+  constexpr size_t kSlots = 44;  // a block is whole cache lines, and divides a chunk's payload exactly
   constexpr uint32_t kBytes = kSlots * sizeof(SpanStart);
   static_assert(kChunkPayload % kBytes == 0 && kBytes % 64 == 0);
   const std::lock_guard lock(mutex_);
   if (slot_chunk_ == nullptr || slot_chunk_->used >= kChunkPayload) {
-    // Ranges that never end must not crowd out the events.
+    // Limit slots to an eighth of the file, so that ranges that never end leave room for events.
     if (slot_blocks_.size() * kBytes > pool_.capacity() * kChunkBytes / 8) return {};
     slot_chunk_ = pool_.acquire(ChunkKind::kOpenSpans);
     if (slot_chunk_ == nullptr) return {};

@@ -1,5 +1,5 @@
-// The recording of this process image. Once created it is never destroyed or unmapped, because callbacks
-// outlive every exit handler.
+// Writes this process's recording. Once created, a writer is never destroyed or unmapped, because PyTorch may
+// still run our callbacks after the last exit handler.
 #pragma once
 
 #include <memory>
@@ -17,19 +17,19 @@ class RecordingWriter {
  public:
   explicit RecordingWriter(Markers markers = {}) : names_(journal_, pool_, std::move(markers)) {}
 
-  // `origin` is an anchor from before any event. Returns 0, an errno or kRunCapReached.
-  int create(const std::string& folder, const RecordingRoom& room, ClockKind clock, const Anchor& origin);
+  // `origin` must have been taken before any event. Returns 0, an errno or kRunCapReached.
+  int create(const std::string& folder, const DiskQuota& quota, ClockKind clock, const Anchor& origin);
 
-  // A buffer for the calling thread, or null if there is no room.
+  // Returns a buffer for the calling thread, or null if there is no room.
   ThreadBuffer* enter_thread(uint32_t autograd_thread);
   void leave_thread(ThreadBuffer& buffer);
 
-  // A block of free slots for open spans; empty if there is no room.
+  // Allocates a block of slots for open spans. Returns an empty block if there is no room.
   std::span<SpanStart> take_slots();
   bool has_open_operator_except_on(ThreadId thread);
 
   void set_rank(RankSource source, int rank, int world_size);
-  // Marks an orderly exit. Events may still follow.
+  // Records that the process exited normally. Other threads may still append events afterwards.
   void seal(int exit_status);
 
   [[nodiscard]] FileHeader& header() const { return pool_.header(); }

@@ -1,4 +1,4 @@
-// Stacks' ids by their hashes, in a fixed space and without a lock. Forgetting an entry only costs time.
+// A fixed-size, lock-free cache from a stack's hash to its id. Losing an entry costs only time.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +13,7 @@ namespace torchprof {
 template <size_t kEntries>
 class StackCache {
  public:
-  // Nothing if it has to be worked out, which may give kNone.
+  // Returns nullopt on a miss. A hit may be StackId::kNone, for a stack that could not be stored.
   [[nodiscard]] std::optional<StackId> find(uint64_t hash) const {
     for (size_t probe = 0; probe < kProbes; ++probe) {
       const uint64_t entry = entries_[(hash + probe) % kEntries].load(std::memory_order_acquire);
@@ -37,7 +37,7 @@ class StackCache {
 
   static uint64_t check_of(uint64_t hash) { return std::max<uint64_t>(hash >> 32, 1); }
 
-  std::array<std::atomic<uint64_t>, kEntries> entries_ = {};  // the hash's high half, above the id
+  std::array<std::atomic<uint64_t>, kEntries> entries_ = {};  // high 32 bits of the hash, then the id
 };
 
 }  // namespace torchprof

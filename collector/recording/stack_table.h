@@ -1,5 +1,5 @@
-// Turns a stack into its id. Looking one up by its hash takes no lock; the first time, its frames are added
-// to the journal one by one, each of them once.
+// Interns stacks. Looking a stack up by its hash takes no lock. A new stack's frames are appended to the
+// journal one by one, and a frame that several stacks share is stored only once.
 #pragma once
 
 #include <map>
@@ -17,13 +17,12 @@ class StackTable {
   [[nodiscard]] std::optional<StackId> find(uint64_t hash) const { return by_hash_.find(hash); }
   void remember(uint64_t hash, StackId stack) { by_hash_.remember(hash, stack); }
 
-  // kNone if the journal is full.
+  // Both overloads return kNone if the journal is full.
   StackId intern(const FrameRecord& frame) { return StackId{intern(std::as_bytes(std::span(&frame, 1)))}; }
   ModuleId intern(const ModuleRecord& module) {
     return ModuleId{intern(std::as_bytes(std::span(&module, 1)))};
   }
-  // True for the first caller.
-  bool is_new() { return !used_.exchange(true); }
+  bool is_new() { return !used_.exchange(true); }  // true only for the first call
 
  private:
   uint32_t intern(std::span<const std::byte> record);

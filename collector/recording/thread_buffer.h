@@ -1,6 +1,6 @@
-// One thread's share of the recording. An open span sits in a slot of the mapped file, where it shows what
-// the thread was inside if the process dies. When it ends, it is appended whole to the thread's event stream
-// and its slot is freed, in that order. Spans may end in any order, and on any thread.
+// One thread's share of the recording. An open span occupies a slot in the mapped file, which shows what the
+// thread was doing if the process dies. When the span ends, it is first appended to the thread's event
+// stream, and then its slot is freed. Spans may end in any order, and on any thread.
 #pragma once
 
 #include "collector/recording/input_values.h"
@@ -12,8 +12,8 @@ namespace torchprof {
 class RecordingWriter;
 class ThreadBuffer;
 
-// The private half of an open span. Its owner keeps it for ever and reuses it, but it can be lent to code
-// that insists on deleting what it is given: deleting one does nothing.
+// The part of an open span that is not in the file. Its ThreadBuffer reuses it and never frees it. PyTorch
+// receives it as an observer context and deletes it afterwards, so operator delete does nothing.
 struct OpenSpan {
   virtual ~OpenSpan() = default;
   static void operator delete(void* /*unused*/) {}  // NOLINT(misc-new-delete-overloads)
@@ -21,16 +21,16 @@ struct OpenSpan {
   ThreadBuffer* owner = nullptr;
   SpanStart* slot = nullptr;
   OpenSpan* next_free = nullptr;
-  // For whoever began it, if it is a range or a marker.
+  // The remaining fields are set by the shim, for ranges and markers.
   uint32_t depth = 0;
   uint16_t totals_slot = RangeTotals::kNoSlot;
-  bool marks = false;
+  bool marks = false;  // whether the ScheduleController is told when the span begins and ends
   uint64_t optimizer = 0;
 };
 
 constexpr Nanos kUnknownCpuTime(-1);
 
-// See SpanStart.
+// The optional fields of SpanStart.
 struct SpanDetails {
   int64_t sequence_number = -1;
   uint32_t forward_thread = 0;
@@ -42,10 +42,10 @@ class ThreadBuffer {
  public:
   ThreadBuffer(RecordingWriter& recording, uint32_t writer);
 
-  // A buffer outlives its thread, and serves the next one to start.
+  // Assigns the buffer to a thread. When a thread exits, its buffer is reused for the next new thread.
   void adopt(ThreadId thread);
 
-  // Null if the span is lost.
+  // Returns null if there is no room, and counts the span as lost.
   OpenSpan* begin(NameId name, const SpanDetails& details = {}) {
     if ((free_ == nullptr && !refill()) || name == NameId::kNone) [[unlikely]] {
       return lose_span();
@@ -53,7 +53,7 @@ class ThreadBuffer {
     OpenSpan* span = free_;
     free_ = span->next_free;
     SpanStart& slot = *span->slot;
-    // Another thread may be looking at these two, for operators that are still open.
+    // Atomic stores, because has_open_operator_except_on() may read these two fields from another thread.
     store_release(slot.name, name);
     store_release(slot.thread, thread_);
     slot.sequence_number = details.sequence_number;
@@ -78,12 +78,12 @@ class ThreadBuffer {
   [[nodiscard]] RecordingWriter& recording() const { return recording_; }
   [[nodiscard]] ThreadId thread() const { return thread_; }
 
-  // The ranges that this thread began and that are still open, in all and by name.
+  // The number of ranges that this thread began and that are still open: in total, and for each name.
   std::atomic<uint32_t>& open_ranges() { return open_ranges_; }
   RangeTotals::Depths& range_depths() { return range_depths_; }
 
  private:
-  // Each byte costs the kernel time, so a span takes the smallest record that holds it.
+  // Uses the smallest record type that can hold the span, because every byte written costs kernel time.
   [[gnu::always_inline]] void append(const SpanStart& start, Ticks end) {
     const auto offset = static_cast<uint64_t>(start.begin - origin_);
     const auto length = static_cast<uint64_t>(end - start.begin);
@@ -128,7 +128,7 @@ class ThreadBuffer {
   Ticks origin_;
   EventStream events_;
   RecordingWriter& recording_;
-  std::atomic<OpenSpan*> given_back_ = nullptr;  // by other threads
+  std::atomic<OpenSpan*> given_back_ = nullptr;  // a free list of spans that ended on other threads
   std::atomic<uint32_t> open_ranges_ = 0;
   RangeTotals::Depths range_depths_{};
   InputValues inputs_;

@@ -42,7 +42,7 @@ ControlPage& open_control(const std::string& recording_folder, const std::string
   const uint64_t earlier_bytes = file >= 0 ? bytes_of_own_recordings(earlier_recordings) : 0;
   if (file < 0) file = open(path.c_str(), kFlags);
   if (file < 0) return unshared;
-  // Appending gives the page its disk space, and cannot undo an order if processes race to do it.
+  // Appending reserves the page's disk space, and cannot overwrite a command if several processes race here.
   if (lseek(file, 0, SEEK_END) < static_cast<off_t>(sizeof kEmpty))
     std::ignore = write(file, &kEmpty, sizeof kEmpty);
   close(file);
@@ -63,30 +63,29 @@ void remove_recording(const std::string& path) {
   if (page != nullptr) munmap(page, sizeof *page);
 }
 
-std::optional<ControlCommand> read_order(const ControlPage& page) {
+std::optional<ControlCommand> read_command(const ControlPage& page) {
   const uint64_t changes = load_acquire(page.changes);
-  const ControlCommand order = page.order;
+  const ControlCommand command = page.command;
   std::atomic_thread_fence(std::memory_order_acquire);
   if (changes == 0 || changes % 2 == 1 || load_acquire(page.changes) != changes) return std::nullopt;
-  return order;
+  return command;
 }
 
-int write_order(const std::string& recording_folder, const ControlCommand& order) {
+int write_command(const std::string& recording_folder, const ControlCommand& command) {
   const int file = open(control_path(recording_folder).c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW);
   if (file < 0) return errno;
   flock(file, LOCK_EX);
   void* mapping = MAP_FAILED;
   errno = EIO;
-  // The page of a job that an older release started ends with the order.
-  if (lseek(file, 0, SEEK_END) >= static_cast<off_t>(offsetof(ControlPage, recorded_bytes))) {
+  // An older release's control page ends after the command, so accept a file of that size.
+  if (lseek(file, 0, SEEK_END) >= static_cast<off_t>(offsetof(ControlPage, recorded_bytes)))
     mapping = mmap(nullptr, sizeof(ControlPage), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-  }
   const int error = mapping == MAP_FAILED ? errno : 0;
   if (error == 0) {
     auto& page = *static_cast<ControlPage*>(mapping);
     store_release(page.changes, page.changes | 1);
     std::atomic_thread_fence(std::memory_order_release);
-    page.order = order;
+    page.command = command;
     store_release(page.changes, page.changes + 1);
     munmap(mapping, sizeof(ControlPage));
   }
@@ -98,9 +97,9 @@ void* map_start(const std::string& path, size_t bytes, int protection) {
   const int file =
       open(path.c_str(), ((protection & PROT_WRITE) != 0 ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NOFOLLOW);
   if (file < 0) return nullptr;
-  struct stat facts {};
+  struct stat status {};
   const bool usable =
-      fstat(file, &facts) == 0 && facts.st_uid == geteuid() && facts.st_size >= static_cast<off_t>(bytes);
+      fstat(file, &status) == 0 && status.st_uid == geteuid() && status.st_size >= static_cast<off_t>(bytes);
   void* mapping = usable ? mmap(nullptr, bytes, protection, MAP_SHARED, file, 0) : MAP_FAILED;
   close(file);
   return mapping == MAP_FAILED ? nullptr : mapping;

@@ -1,6 +1,6 @@
-// A small file beside the recordings, which every process of the run on this host maps. It is how `torchprof
-// start` and `stop` reach a running job with no signal and no socket, and where the processes count the disk
-// space that they take. Only its owner can write it.
+// The control file: a small file in the recording folder that every process of the run on this host maps. It
+// lets `torchprof start` and `stop` reach a running job without signals or sockets, and it holds the counter
+// of the run's disk usage. Only its owner can write it.
 #pragma once
 
 #include <optional>
@@ -12,33 +12,32 @@ namespace torchprof {
 
 struct ControlCommand {
   bool record = false;
-  // For steps: the first that no rank had begun when the order was given, so that all take the same ones.
+  // The first step that no rank had begun at the time of the command, so all ranks record the same steps.
   int64_t first_step = 0;
   int64_t step_count = 0;  // 0 for no limit
   Nanos until{};           // CLOCK_MONOTONIC; 0 for no limit
 };
 
 struct ControlPage {
-  uint64_t changes;  // odd while the order is being written
-  ControlCommand order;
+  uint64_t changes;  // a seqlock counter: odd while the command is being written
+  ControlCommand command;
   uint64_t recorded_bytes;   // see DiskBudget
   uint32_t helpers_refused;  // 1 once a helper has found no room for a recording
 };
 
 std::string control_path(const std::string& recording_folder);
-// Creates the file if need be, and then counts this host's recordings in `earlier_recordings` as the run's.
-// Failing that, gives a page that no other process shares.
+// Maps the control file, creating it if needed. The creator adds this host's recordings in the folder
+// `earlier_recordings` to the run's disk usage. On failure, returns a page that is private to this process.
 ControlPage& open_control(const std::string& recording_folder, const std::string& earlier_recordings);
-// Null if there is no such file of ours.
+// Returns null if the control file does not exist, or belongs to another user.
 ControlPage* map_control(const std::string& recording_folder);
-// Deletes a recording from outside the job, and takes its bytes off the run's count.
+// Deletes a recording from outside the job, and subtracts its size from the run's disk usage.
 void remove_recording(const std::string& path);
-// Nothing if there has been no order, or one is half written.
-std::optional<ControlCommand> read_order(const ControlPage& page);
-// Returns 0 or an errno.
-int write_order(const std::string& recording_folder, const ControlCommand& order);
+// Returns nullopt if no command has been given, or one is being written.
+std::optional<ControlCommand> read_command(const ControlPage& page);
+int write_command(const std::string& recording_folder, const ControlCommand& command);  // 0 or an errno
 
-// The first bytes of a file of ours, shared. `protection` is as for mmap. Null on failure.
+// Maps the first `bytes` of a file that this user owns, with MAP_SHARED. Returns null on failure.
 void* map_start(const std::string& path, size_t bytes, int protection);
 
 }  // namespace torchprof

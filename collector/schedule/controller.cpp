@@ -5,7 +5,7 @@
 namespace torchprof {
 namespace {
 
-// A long job has a report by then, whatever its schedule.
+// A long job gets a first report after this time, whatever its schedule.
 constexpr std::chrono::seconds kFirstReport(60);
 constexpr uint64_t kNoChanges = 0;
 constexpr size_t kRecentWindows = 256;
@@ -96,14 +96,14 @@ void ScheduleController::step_begins(Ticks begin) {
   range_totals_.take(begin, totals_);
 }
 
-void ScheduleController::step_ended(const OpenStep& step, Ticks end, bool whole) {
+void ScheduleController::step_ended(const OpenStep& step, Ticks end, bool has_totals) {
   const ErrnoGuard guard;
   totals_.clear();
-  if (whole) range_totals_.take(end, totals_);
+  if (has_totals) range_totals_.take(end, totals_);
   const uint32_t numbering = steps_.position().numbering;
   const bool timed = at_step_begin_.time == step.begin && at_mark_.time == end &&
                      at_step_begin_.thread == step.thread && at_mark_.thread == step.thread;
-  const StepRecord record{.head = head_of<StepRecord>(Tag::kStep, numbering, whole ? kHasTotals : 0),
+  const StepRecord record{.head = head_of<StepRecord>(Tag::kStep, numbering, has_totals ? kHasTotals : 0),
                           .index = step.index,
                           .begin = step.begin,
                           .end = end,
@@ -117,22 +117,22 @@ void ScheduleController::update(Ticks now) {
   const ErrnoGuard guard;
   const Nanos time = system_time(CLOCK_MONOTONIC);
   const StepPosition& position = steps_.position();
-  if (const uint64_t orders = load_acquire(control_.changes); orders != orders_seen_) {
-    if (const std::optional<ControlCommand> order = read_order(control_)) {
-      plan_.apply(*order, position);
-      orders_seen_ = orders;
+  if (const uint64_t commands = load_acquire(control_.changes); commands != commands_seen_) {
+    if (const std::optional<ControlCommand> command = read_command(control_)) {
+      plan_.apply(*command, position);
+      commands_seen_ = commands;
     }
   }
-  const Situation situation{time,        position,         recording_.pool().retired_events(),
-                            inside_ > 0, has_been_inside_, step_is_named_};
-  WindowReason reason = plan_.decide(situation);
+  const JobState job{time,        position,         recording_.pool().retired_events(),
+                     inside_ > 0, has_been_inside_, step_is_named_};
+  WindowReason reason = plan_.decide(job);
   const bool following = follows_leader();
   if (following) {
     reason = load_acquire(leader_->window);
     last_window_end_ = std::max(last_window_end_.load(), load_acquire(leader_->last_window_end));
   }
   if (settings_.ranks.contains(rank())) {
-    gpu_phase_ = next_gpu_phase(gpu_phase_, settings_.schedule, situation, reason, header_.schedule_origin);
+    gpu_phase_ = next_gpu_phase(gpu_phase_, settings_.schedule, job, reason, header_.schedule_origin);
   } else {
     reason = WindowReason::kNone;
     gpu_phase_ = GpuPhase::kNotYet;
@@ -141,7 +141,7 @@ void ScheduleController::update(Ticks now) {
   store_release(header_.helper_of, is_helper() && !has_markers() ? leader_->pid : 0);
   store_release(header_.helpers_refused, load_acquire(control_.helpers_refused));
   recording_.pool().retain_as(following ? leader_->retention : header_.retention);
-  // A window that ran out while the program was idle ended on time.
+  // If a window's deadline passed while the program was idle, the window ends at the deadline.
   if (reason != header_.window)
     change_window(reason, reason == WindowReason::kNone ? std::min(now, deadline_.load()) : now);
 
@@ -150,12 +150,12 @@ void ScheduleController::update(Ticks now) {
                   ? kNever
                   : read_ticks(clock_) + line.tick_count(plan_.deadline() - time);
   retention_.advance(position, now, line);
-  publish_position();
+  store_position();
   switch_operators();
   if (!following) report_if_due(time);
 }
 
-// Ranks lead themselves, even when the process that started them records too.
+// A rank is never a helper, even when the process that started it is also recording.
 bool ScheduleController::is_helper() const {
   if (leader_ == nullptr || load_acquire(header_.rank_source) == RankSource::kProcessGroup) return false;
   const RankSource leaders = load_acquire(leader_->rank_source);
@@ -198,9 +198,9 @@ void ScheduleController::change_window(WindowReason reason, Ticks when) {
   recording_.pool().refresh_anchor();
 }
 
-void ScheduleController::publish_position() {
+void ScheduleController::store_position() {
   const StepPosition& position = steps_.position();
-  // A helper's ranges repeat too, but they are not the job's steps.
+  // Ignore a helper's repeating ranges, because they are not the job's steps.
   depth_of_interest_ = is_helper() ? 0 : steps_.depth_of_interest();
   store_release(header_.step_marker, position.marker);
   store_release(header_.step_numbering, position.numbering);
@@ -226,9 +226,9 @@ void ScheduleController::switch_operators() {
 void ScheduleController::report_if_due(Nanos now) {
   if (now >= next_timed_report_) {
     report_wanted_ |= !is_helper();
-    // The flight recorder's window never closes, so its report is renewed each time the job's age doubles.
-    const bool flying = settings_.schedule.kind == ScheduleKind::kLast;
-    next_timed_report_ = flying ? now + (now - header_.first_anchor.monotonic) : Nanos::max();
+    // The flight recorder's window never closes, so refresh its report each time the job's age doubles.
+    const bool is_flight_recorder = settings_.schedule.kind == ScheduleKind::kLast;
+    next_timed_report_ = is_flight_recorder ? now + (now - header_.first_anchor.monotonic) : Nanos::max();
   }
   if (report_wanted_ && !finished_) report_wanted_ = !hooks_.make_report();
 }

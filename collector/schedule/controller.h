@@ -1,6 +1,6 @@
-// Runs the schedule in one process: it follows the steps, opens and closes windows, keeps both in the
-// recording, and says what must be kept when space runs out. It has no thread. The program's threads call it
-// at markers, and look for news before each operator.
+// Runs the schedule in one process: tracks the steps, opens and closes windows, writes both to the recording,
+// and decides what to keep when space runs out. The controller has no thread of its own. The program's
+// threads call it at markers, and check changes() before each operator.
 #pragma once
 
 #include <deque>
@@ -14,20 +14,20 @@
 
 namespace torchprof {
 
-// What the controller has done for it. These are called with its lock held.
+// Callbacks from the controller into the shim. They are called with the controller's mutex held.
 struct ScheduleHooks {
   void (*watch_operators)(bool on);
-  // Returns false if it cannot yet, and is then asked again later.
+  // Starts a background report. Returns false if that is not possible yet; the controller retries later.
   bool (*make_report)();
 };
 
 class ScheduleController final : private StepSink {
  public:
-  // `leader` is from find_leader().
+  // `leader` is the result of find_leader(), and may be null.
   ScheduleController(RecordingWriter& recording, const Settings& settings, ScheduleHooks hooks,
                      const ControlPage& control, const FileHeader* leader);
 
-  // The hot path. `changes()` moves whenever there is news, or operator callbacks have been switched.
+  // The hot path. changes() increases on a start/stop command, a leader's window change or a callback switch.
   [[nodiscard]] bool recording() const { return window_open_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool wants(Ticks span_begin) const {
     return recording() || span_begin <= last_window_end_.load(std::memory_order_relaxed);
@@ -40,7 +40,7 @@ class ScheduleController final : private StepSink {
     const Ticks deadline = deadline_.load(std::memory_order_relaxed);
     return deadline != kNever && read_ticks(clock_) >= deadline;
   }
-  // Whether begin() and end() must hear of this span.
+  // Whether this span must be passed to begin() and end().
   [[nodiscard]] bool cares_about(Role role, SpanKind kind, uint32_t depth) const {
     const KnownName known_name = role.known_name();
     if (role.marks_step() || role.marks_inside()) return true;
@@ -51,26 +51,26 @@ class ScheduleController final : private StepSink {
   void begin(const Mark& mark, SpanKind kind);
   void end(const Mark& mark);
   void poll();
-  // At exit. From then on nothing is switched, since LibTorch may be gone.
+  // Call at exit. Afterwards operator callbacks are never switched, because LibTorch may have been destroyed.
   void finish();
-  // Keeps operator callbacks on outside windows, until called again with -1: to look for a py: function, or
-  // to see which operators a CUDA graph captures.
+  // Pass 1 to keep operator callbacks on outside windows, and -1 to release that request. Used while
+  // searching for a py: function, and while a CUDA graph is being captured.
   void need_operators(int change);
 
   [[nodiscard]] GpuPhase gpu_phase() const { return gpu_phase_.load(std::memory_order_relaxed); }
-  // The latest windows, oldest first, for events that arrive late. One that is open ends at kNever.
+  // Returns the latest windows, oldest first, for filtering late GPU events. An open window ends at kNever.
   std::vector<TickInterval> recent_windows();
   [[nodiscard]] StepSource step_source() const { return load_acquire(header_.step_source); }
-  // They will have to be inferred at rendering, as things stand.
+  // Whether no step marker has been found so far, in which case the renderer will have to infer the steps.
   [[nodiscard]] bool lacks_steps() const {
     return depth_of_interest_.load(std::memory_order_relaxed) == UINT32_MAX;
   }
   RangeTotals& range_totals() { return range_totals_; }
-  // Held while operator callbacks are switched.
+  // The mutex is held while operator callbacks are switched on or off.
   std::mutex& mutex() { return mutex_; }
 
  private:
-  void step_ended(const OpenStep& step, Ticks end, bool whole) override;
+  void step_ended(const OpenStep& step, Ticks end, bool has_totals) override;
   void step_begins(Ticks begin) override;
 
   void read_cpu_time(ThreadId thread, Ticks now);
@@ -80,7 +80,7 @@ class ScheduleController final : private StepSink {
   [[nodiscard]] bool has_markers() const;
   [[nodiscard]] int rank() const;
   void change_window(WindowReason reason, Ticks when);
-  void publish_position();
+  void store_position();
   void switch_operators();
   void report_if_due(Nanos now);
 
@@ -114,10 +114,10 @@ class ScheduleController final : private StepSink {
   };
   CpuReading at_mark_;
   CpuReading at_step_begin_;
-  uint64_t orders_seen_ = 0;
+  uint64_t commands_seen_ = 0;
   int inside_ = 0;
   bool has_been_inside_ = false;
-  // A named marker may be an operator until it has been seen as a range.
+  // A STEP or inside= name might be an operator's, so operators are watched until that name is first seen.
   bool step_may_be_operator_;
   bool inside_may_be_operator_;
   bool operator_marker_seen_ = false;

@@ -5,41 +5,39 @@
 namespace torchprof {
 namespace {
 
-// Switching on takes tens of milliseconds, which must not land in a recorded step.
-constexpr std::chrono::seconds kLead(1);
-// Steps that are inferred at rendering need GPU data from before any marker. That is worth its cost if the
-// window is this near, or once this many events have passed with no marker.
+// Enable CUPTI this long before a timed window, because enabling it takes tens of milliseconds.
+constexpr std::chrono::seconds kLeadTime(1);
+// If the renderer has to infer the steps, it needs GPU data although no marker was seen. So with no marker,
+// CUPTI is enabled if the window starts within kNearSteps steps, or after kEventsWithoutMarker events.
 constexpr int64_t kNearSteps = 8;
 constexpr uint64_t kEventsWithoutMarker = 100'000;
 
-bool window_is_near(const Schedule& schedule, const Situation& situation, Nanos origin) {
-  if (schedule.kind == ScheduleKind::kClock) return situation.now + kLead >= origin + schedule.delay;
+bool window_is_near(const Schedule& schedule, const JobState& job, Nanos origin) {
+  if (schedule.kind == ScheduleKind::kClock) return job.now + kLeadTime >= origin + schedule.delay;
   if (schedule.kind != ScheduleKind::kSteps) return false;
   const int64_t first_active = schedule.skip_first + schedule.wait + schedule.warmup;
-  if (situation.steps.source != StepSource::kNone)
-    return situation.steps.next > first_active - std::max<int64_t>(schedule.warmup, 1);
-  if (situation.step_is_named) return first_active == 0;
-  return first_active <= kNearSteps || situation.events >= kEventsWithoutMarker;
+  if (job.steps.source != StepSource::kNone)
+    return job.steps.next > first_active - std::max<int64_t>(schedule.warmup, 1);
+  if (job.step_is_named) return first_active == 0;
+  return first_active <= kNearSteps || job.events >= kEventsWithoutMarker;
 }
 
-bool last_window_has_passed(const Schedule& schedule, const Situation& situation, Nanos origin) {
-  if (schedule.kind == ScheduleKind::kSteps) {
-    return situation.steps.settled && action_at(schedule, situation.steps.next) == StepAction::kDone;
-  }
+bool last_window_has_passed(const Schedule& schedule, const JobState& job, Nanos origin) {
+  if (schedule.kind == ScheduleKind::kSteps)
+    return job.steps.settled && action_at(schedule, job.steps.next) == StepAction::kDone;
   return schedule.kind == ScheduleKind::kClock && schedule.every == Nanos() &&
-         situation.now >= origin + schedule.delay;
+         job.now >= origin + schedule.delay;
 }
 
 }  // namespace
 
-GpuPhase next_gpu_phase(GpuPhase phase, const Schedule& schedule, const Situation& situation,
-                        WindowReason window, Nanos origin) {
+GpuPhase next_gpu_phase(GpuPhase phase, const Schedule& schedule, const JobState& job, WindowReason window,
+                        Nanos origin) {
   if (phase == GpuPhase::kOver) return phase;
   if (window > WindowReason::kProvisional) return GpuPhase::kCapturing;
-  if (last_window_has_passed(schedule, situation, origin) && window == WindowReason::kNone) {
+  if (last_window_has_passed(schedule, job, origin) && window == WindowReason::kNone)
     return phase == GpuPhase::kCapturing ? GpuPhase::kOver : phase;
-  }
-  return window_is_near(schedule, situation, origin) ? GpuPhase::kCapturing : phase;
+  return window_is_near(schedule, job, origin) ? GpuPhase::kCapturing : phase;
 }
 
 }  // namespace torchprof

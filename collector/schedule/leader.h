@@ -1,5 +1,6 @@
-// A helper process, such as a DataLoader worker, has no steps of its own. It records when its leader does:
-// the nearest ancestor that is recording and is not itself following another. It watches that one's header.
+// A helper process, such as a DataLoader worker, has no steps of its own, so it records when its leader does.
+// The leader is the nearest ancestor that has a recording and does not follow another process. A helper
+// learns of windows by mapping its leader's file header.
 #pragma once
 
 #include <string>
@@ -9,13 +10,13 @@
 
 namespace torchprof {
 
-// This process's leader. Null if no ancestor has a recording in this folder.
+// Returns the header of this process's leader, or null if no ancestor has a recording in this folder.
 const FileHeader* find_leader(const std::string& recording_folder);
 
-// A DataLoader starts new workers every epoch, which over a week would fill the disk. This removes the
-// recordings of dead helpers that hold nothing to keep: those that never saw a window, and those of `leader`
-// that its flight recorder has let go.
-void remove_spent_helpers(const std::string& recording_folder, const FileHeader& leader,
-                          const DiskBudget& budget);
+// A DataLoader starts new workers every epoch, whose recordings would eventually fill the disk. This deletes
+// the recordings of dead helpers that never saw a window, and those of `leader`'s dead helpers whose events
+// have all expired under the flight recorder.
+void remove_obsolete_helpers(const std::string& recording_folder, const FileHeader& leader,
+                             const DiskBudget& budget);
 
 }  // namespace torchprof

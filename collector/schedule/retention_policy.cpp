@@ -10,7 +10,7 @@ void RetentionPolicy::window_changed(WindowReason closing, WindowReason opening,
   if (closing == WindowReason::kManual) retention_.manual_window.end = when;
   if (opening == WindowReason::kManual) retention_.manual_window = {when, kNever};
   if (schedule_.kind == ScheduleKind::kLast) return;
-  // A provisional window stands in until there is a real one.
+  // A provisional window is kept as the first window until a scheduled or manual window opens.
   if (retention_.first_window.end == kNever) retention_.first_window.end = when;
   if (opening != WindowReason::kNone && !has_first_window_) retention_.first_window = {when, kNever};
   has_first_window_ |= opening > WindowReason::kProvisional;
@@ -41,7 +41,7 @@ void RetentionPolicy::advance(const StepPosition& steps, Ticks now, const ClockL
   } else if (std::ssize(latest_begins_) == schedule_.last_steps) {
     oldest = latest_begins_.front();
   }
-  // The open step may turn out to be one of the slowest.
+  // Open steps must not expire, because they may turn out to be among the slowest.
   for (const OpenStep& step : steps.open) oldest = std::min(oldest, step.begin);
   store_release(retention_.expired_before, oldest);
 }

@@ -1,5 +1,5 @@
-// Works out which events a recording should hold on to: its first window, its slowest steps and the latest
-// manual window; and, for the flight recorder, which are too old to want.
+// Decides which events a recording keeps when space runs out: the first window, the slowest steps and the
+// latest manual window. For the flight recorder, also decides which events have expired.
 #pragma once
 
 #include <deque>

@@ -5,7 +5,7 @@
 namespace torchprof {
 namespace {
 
-// Gradient accumulation puts this many fetches before the first optimizer's step, at most.
+// Gradient accumulation is assumed to fetch at most this many batches before the first optimizer step.
 constexpr int64_t kStepsToSettle = 64;
 constexpr size_t kMaxCandidates = 64;
 constexpr size_t kMaxOptimizers = 4096;
@@ -19,7 +19,7 @@ bool contains(const std::vector<uint64_t>& list, uint64_t value) {
 void StepFinder::begin(const Mark& mark) {
   if (!named_ && mark.role.known_name() == KnownName::kFetch) begin_fetch(mark);
   const StepSource source = call_source(mark);
-  // A call inside another on the same thread is part of that step.
+  // A marker call nested in another on the same thread belongs to the outer call's step.
   if (source != StepSource::kNone && adopt(source, mark.name) &&
       std::ranges::count(position_.open, mark.thread, &OpenStep::thread) == 0) {
     open_step(mark.begin, mark.thread);
@@ -43,7 +43,7 @@ void StepFinder::end(const Mark& mark) {
     });
     if (step != open.end()) close_step(static_cast<size_t>(step - open.begin()), mark.end);
   }
-  if (known_name == KnownName::kNone && mark.depth < depth_of_interest()) weigh_range(mark);
+  if (known_name == KnownName::kNone && mark.depth < depth_of_interest()) consider_range(mark);
   settle();
 }
 
@@ -52,7 +52,7 @@ uint32_t StepFinder::depth_of_interest() const {
   return position_.source == StepSource::kNone ? UINT32_MAX : marker_depth_ + 1;
 }
 
-// Which sort of marker this is, among those where each call is a step.
+// Returns the span's StepSource if it is a marker whose every call is one step, and otherwise kNone.
 StepSource StepFinder::call_source(const Mark& mark) const {
   if (named_) return mark.role.marks_step() ? StepSource::kNamed : StepSource::kNone;
   if (mark.role.known_name() == KnownName::kProfilerStep) return StepSource::kProfilerStep;
@@ -60,7 +60,7 @@ StepSource StepFinder::call_source(const Mark& mark) const {
   return chosen ? StepSource::kRepeatedRange : StepSource::kNone;
 }
 
-// Returns whether `source` is now the one in use.
+// Switches to `source` if it has higher priority. Returns whether `source` is now in use.
 bool StepFinder::adopt(StepSource source, NameId marker) {
   if (source > position_.source) restart(source, marker);
   return source == position_.source;
@@ -68,27 +68,27 @@ bool StepFinder::adopt(StepSource source, NameId marker) {
 
 void StepFinder::restart(StepSource source, NameId marker) {
   position_ = {.source = source, .marker = marker, .numbering = position_.numbering + 1};
-  watched_ = false;
+  observed_ = false;
 }
 
 void StepFinder::open_step(Ticks begin, ThreadId thread) {
-  watched_ = position_.open.empty();
-  if (watched_) sink_.step_begins(begin);
+  observed_ = position_.open.empty();
+  if (observed_) sink_.step_begins(begin);
   position_.open.push_back({position_.next++, begin, thread});
 }
 
 void StepFinder::close_step(size_t which, Ticks end) {
   const OpenStep step = position_.open[which];
   position_.open.erase(position_.open.begin() + static_cast<ptrdiff_t>(which));
-  sink_.step_ended(step, end, std::exchange(watched_, false));
+  sink_.step_ended(step, end, std::exchange(observed_, false));
 }
 
 void StepFinder::begin_fetch(const Mark& mark) {
-  // A batch that built no graph and ran without autograd was validation, where one that built a graph was
-  // gradient accumulation. The fetch that finds the validation set exhausted goes with it.
-  const bool learnt_nothing = fetched_ && !mark.built_graph;
-  const bool after_validation = learnt_nothing && (mark.ran_without_grad || validating_);
-  validating_ = learnt_nothing && mark.ran_without_grad;
+  // Between optimizer steps, a batch that built a graph was gradient accumulation. One that built none and
+  // ran without gradients was validation, as is the final fetch that finds the validation set empty.
+  const bool built_no_graph = fetched_ && !mark.built_graph;
+  const bool after_validation = built_no_graph && (mark.ran_without_grad || validating_);
+  validating_ = built_no_graph && mark.ran_without_grad;
   if (after_validation || loop_begin_ == Ticks{}) loop_begin_ = mark.begin;
   fetched_ = true;
   if (adopt(StepSource::kFetch, mark.name)) {
@@ -97,7 +97,7 @@ void StepFinder::begin_fetch(const Mark& mark) {
   } else if (after_validation && position_.source == StepSource::kOptimizer) {
     position_.open[0].begin = mark.begin;
     sink_.step_begins(mark.begin);
-    watched_ = true;
+    observed_ = true;
   }
 }
 
@@ -106,35 +106,35 @@ void StepFinder::end_optimizer(const Mark& mark) {
     restart(StepSource::kOptimizer, mark.name);
     first_step_ = {position_.next++, loop_begin_, mark.thread};
     position_.open = {first_step_};
-    closer_ = mark.optimizer;
-    stepped_first_ = {closer_};
+    closing_optimizer_ = mark.optimizer;
+    stepped_first_ = {closing_optimizer_};
   } else if (position_.next == 2 && !fetched_ && !contains(stepped_first_, mark.optimizer) &&
              stepped_first_.size() < kMaxOptimizers) {
-    // A new optimizer straight after the first: step 0 was not over.
+    // A different optimizer stepped with no fetch since the first one, so reopen step 0 to include it.
     position_.open = {first_step_};
     position_.next = 1;
-    watched_ = false;
-    closer_ = mark.optimizer;
-    stepped_first_.push_back(closer_);
-  } else if (mark.optimizer != closer_ && contains(stepped_, mark.optimizer)) {
-    // This one is back before the closer came, so the step ended with the last one that did come.
-    closer_ = stepped_.back();
+    observed_ = false;
+    closing_optimizer_ = mark.optimizer;
+    stepped_first_.push_back(closing_optimizer_);
+  } else if (mark.optimizer != closing_optimizer_ && contains(stepped_, mark.optimizer)) {
+    // This optimizer stepped twice with no closing optimizer between, so the step ended at the previous call.
+    closing_optimizer_ = stepped_.back();
     stepped_.clear();
-    watched_ = false;
+    observed_ = false;
     close_step(0, last_optimizer_end_);
     position_.open = {{position_.next++, last_optimizer_end_, mark.thread}};
   }
   last_optimizer_end_ = mark.end;
   fetched_ = false;
-  if (mark.optimizer != closer_ && stepped_.size() < kMaxOptimizers)
+  if (mark.optimizer != closing_optimizer_ && stepped_.size() < kMaxOptimizers)
     return stepped_.push_back(mark.optimizer);
   stepped_.clear();
   close_step(0, mark.end);
   open_step(mark.end, mark.thread);
 }
 
-// The marker is the outermost range that repeats; of several, one that takes clearly the most time.
-void StepFinder::weigh_range(const Mark& mark) {
+// Chooses the outermost repeating range as the marker. At equal depth, one with over twice the time wins.
+void StepFinder::consider_range(const Mark& mark) {
   const auto find = [this](NameId name) { return std::ranges::find(candidates_, name, &Candidate::name); };
   if (find(mark.name) == candidates_.end()) {
     if (candidates_.size() == kMaxCandidates) {
@@ -166,10 +166,10 @@ void StepFinder::settle() {
     case StepSource::kNamed:
       position_.settled = true;
       break;
-    case StepSource::kOptimizer:  // step 1 shows which optimizers take turns, and where step 0 began
+    case StepSource::kOptimizer:  // step 1 reveals the order of the optimizers, and where step 0 began
       position_.settled = ended >= 2;
       break;
-    default:  // a range around the marker may yet repeat
+    default:  // a range that encloses the marker may still turn out to repeat
       position_.settled =
           ended >= kStepsToSettle && (position_.source != StepSource::kRepeatedRange || marker_depth_ == 0);
   }

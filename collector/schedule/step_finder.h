@@ -1,5 +1,5 @@
-// Finds the program's steps as it runs. A better kind of marker replaces a worse one and starts the numbering
-// again, so steps carry the numbering that they belong to, and a reader keeps only the last.
+// Finds the program's steps while it runs. When a marker of higher priority appears (see StepSource), the
+// steps restart from 0 under a new "numbering". Each step records its numbering, and readers keep the last.
 #pragma once
 
 #include <vector>
@@ -8,21 +8,21 @@
 
 namespace torchprof {
 
-// One edge of a span that may matter to the steps.
+// The begin or the end of a span that may mark a step. A "fetch" is a DataLoader's range for one batch.
 struct Mark {
   Role role{0};
   NameId name{};
   ThreadId thread{};
   Ticks begin{};
-  Ticks end{};             // 0 at the span's begin
-  uint32_t depth = 0;      // the ranges that were open around it
-  uint64_t optimizer = 0;  // which one, at an optimizer's end
-  // At a fetch's begin: whether autograd has built a graph, and whether operators have run with it switched
-  // off, since the last fetch.
+  Ticks end{};             // 0 when this edge is the span's begin
+  uint32_t depth = 0;      // the number of open ranges that enclose the span
+  uint64_t optimizer = 0;  // at the end of an optimizer's range, identifies the optimizer
+  // Set at a fetch's begin: whether, since the previous fetch, autograd has built a graph, and whether any
+  // operator has run with gradients disabled.
   bool built_graph = false;
   bool ran_without_grad = false;
   bool ended_elsewhere = false;
-  bool exhausted = false;  // at a fetch's end: there was no batch
+  bool exhausted = false;  // at a fetch's end: the DataLoader had no more batches
 };
 
 struct OpenStep {
@@ -35,17 +35,17 @@ struct StepPosition {
   StepSource source = StepSource::kNone;
   NameId marker{};
   uint32_t numbering = 0;
-  std::vector<OpenStep> open;  // several, if threads call the marker at once
+  std::vector<OpenStep> open;  // more than one if several threads are inside the marker at once
   int64_t next = 0;            // the index of the next step to begin
-  bool settled = false;        // no better marker is likely
+  bool settled = false;        // a marker of higher priority is unlikely to appear
 };
 
 class StepSink {
  public:
-  // A step with the index of the one before replaces it. Unless `whole`, it has not been watched from its
-  // begin to its end, so the range totals since the last call are not its own.
-  virtual void step_ended(const OpenStep& step, Ticks end, bool whole) = 0;
-  // What ran before this instant belongs to no step that is still to end.
+  // A step with the same index as the previous one replaces it. If `has_totals` is false, the step was not
+  // observed from begin to end, so the range totals since the last call do not describe it.
+  virtual void step_ended(const OpenStep& step, Ticks end, bool has_totals) = 0;
+  // Called when a step begins and no other is open, so range totals from before `begin` can be discarded.
   virtual void step_begins(Ticks begin) = 0;
 
  protected:
@@ -54,14 +54,14 @@ class StepSink {
 
 class StepFinder {
  public:
-  // With `named`, only STEP's marker counts.
+  // If `named`, the user has set STEP, and only that marker counts.
   StepFinder(StepSink& sink, bool named) : sink_(sink), named_(named) {}
 
   void begin(const Mark& mark);
   void end(const Mark& mark);
 
   [[nodiscard]] const StepPosition& position() const { return position_; }
-  // Ranges with no role matter only at fewer than this many ranges deep.
+  // A range with no NameRole can affect the steps only if its depth is less than this value.
   [[nodiscard]] uint32_t depth_of_interest() const;
 
  private:
@@ -80,23 +80,23 @@ class StepFinder {
   void close_step(size_t which, Ticks end);
   void begin_fetch(const Mark& mark);
   void end_optimizer(const Mark& mark);
-  void weigh_range(const Mark& mark);
+  void consider_range(const Mark& mark);
   void settle();
 
   StepSink& sink_;
   bool named_;
   StepPosition position_;
-  bool watched_ = false;  // the open step, from its begin
+  bool observed_ = false;  // whether the open step has been observed since its begin
 
-  // Optimizers. A step ends with the last of those that take turns.
-  uint64_t closer_ = 0;
-  std::vector<uint64_t> stepped_;        // in the open step
-  std::vector<uint64_t> stepped_first_;  // in step 0
+  // With several optimizers, a step ends when the last of them, the closing optimizer, has stepped.
+  uint64_t closing_optimizer_ = 0;
+  std::vector<uint64_t> stepped_;        // the optimizers that have stepped in the open step
+  std::vector<uint64_t> stepped_first_;  // the optimizers that stepped in step 0
   Ticks last_optimizer_end_{};
   OpenStep first_step_;
 
-  // Fetches.
-  bool fetched_ = false;  // since the last optimizer's step
+  // State for DataLoader fetches.
+  bool fetched_ = false;  // whether a batch was fetched since the last optimizer step
   bool validating_ = false;
   Ticks loop_begin_{};
 

@@ -7,14 +7,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// The opening window may run this far over, to finish its step.
+// The opening window may grow to this many events in order to finish its current step.
 constexpr uint64_t kMaxOpeningEvents = kOpeningEvents * 5 / 4;
-// The size of each later window in a program without steps.
+// The number of events in each later `auto` window, for a program without steps.
 constexpr uint64_t kSampleEvents = 100'000;
-// A longer pause between operators is not active time.
+// A pause between operators counts as active time only up to this length.
 constexpr Nanos kMaxPause = 1s;
 
-// In a wanted step, or in the gap between two.
+// Whether the program is in a wanted step, or in the gap between two wanted steps.
 template <typename Wanted>
 bool in_wanted_steps(const StepPosition& steps, Wanted wanted) {
   if (steps.open.empty()) return steps.next > 0 && wanted(steps.next - 1) && wanted(steps.next);
@@ -23,66 +23,65 @@ bool in_wanted_steps(const StepPosition& steps, Wanted wanted) {
 
 }  // namespace
 
-void WindowPlan::apply(const ControlCommand& order, const StepPosition& steps) {
-  order_ = order;
-  order_->first_step = std::max(order.first_step, steps.next);
+void WindowPlan::apply(const ControlCommand& command, const StepPosition& steps) {
+  command_ = command;
+  command_->first_step = std::max(command.first_step, steps.next);
 }
 
-WindowReason WindowPlan::decide(const Situation& situation) {
+WindowReason WindowPlan::decide(const JobState& job) {
   deadline_ = Nanos::max();
-  const WindowReason planned = scheduled(situation)     ? WindowReason::kScheduled
-                               : provisional(situation) ? WindowReason::kProvisional
-                                                        : WindowReason::kNone;
-  if (!order_applies(situation, planned != WindowReason::kNone)) return planned;
-  return order_->record ? WindowReason::kManual : WindowReason::kNone;
+  const WindowReason planned = scheduled(job)     ? WindowReason::kScheduled
+                               : provisional(job) ? WindowReason::kProvisional
+                                                  : WindowReason::kNone;
+  if (!command_applies(job, planned != WindowReason::kNone)) return planned;
+  return command_->record ? WindowReason::kManual : WindowReason::kNone;
 }
 
-bool WindowPlan::order_applies(const Situation& situation, bool wanted) {
-  if (!order_) return false;
-  const StepPosition& steps = situation.steps;
-  if (order_->step_count > 0) {
-    const int64_t end = order_->first_step + order_->step_count;
-    if (in_wanted_steps(steps, [&](int64_t step) { return step >= order_->first_step && step < end; }))
+bool WindowPlan::command_applies(const JobState& job, bool wanted) {
+  if (!command_) return false;
+  const StepPosition& steps = job.steps;
+  if (command_->step_count > 0) {
+    const int64_t end = command_->first_step + command_->step_count;
+    if (in_wanted_steps(steps, [&](int64_t step) { return step >= command_->first_step && step < end; }))
       return true;
-    if (steps.next >= end) order_.reset();
+    if (steps.next >= end) command_.reset();
     return false;
   }
-  // A plain stop ends the schedule's current window, and leaves its later ones alone.
-  const bool timed = order_->until != Nanos();
-  if (timed ? situation.now >= order_->until : !order_->record && !wanted) {
-    order_.reset();
+  // A stop command with no time limit ends the current window, but later scheduled windows still open.
+  const bool timed = command_->until != Nanos();
+  if (timed ? job.now >= command_->until : !command_->record && !wanted) {
+    command_.reset();
   } else if (timed) {
-    deadline_ = std::min(deadline_, order_->until);
+    deadline_ = std::min(deadline_, command_->until);
   }
-  return order_.has_value();
+  return command_.has_value();
 }
 
-bool WindowPlan::scheduled(const Situation& situation) {
+bool WindowPlan::scheduled(const JobState& job) {
   switch (schedule_.kind) {
     case ScheduleKind::kAuto:
-      return scheduled_automatically(situation);
+      return scheduled_automatically(job);
     case ScheduleKind::kSteps:
-      return in_wanted_steps(situation.steps,
+      return in_wanted_steps(job.steps,
                              [&](int64_t step) { return action_at(schedule_, step) == StepAction::kRecord; });
     case ScheduleKind::kClock:
-      return scheduled_by_clock(situation.now);
+      return scheduled_by_clock(job.now);
     case ScheduleKind::kInside:
-      return situation.inside;
+      return job.inside;
     default:
       return schedule_.kind != ScheduleKind::kManual;
   }
 }
 
-bool WindowPlan::scheduled_automatically(const Situation& situation) {
-  const StepPosition& steps = situation.steps;
-  active_time_ +=
-      std::clamp(situation.now - std::exchange(last_decision_, situation.now), Nanos(), kMaxPause);
+bool WindowPlan::scheduled_automatically(const JobState& job) {
+  const StepPosition& steps = job.steps;
+  active_time_ += std::clamp(job.now - std::exchange(last_decision_, job.now), Nanos(), kMaxPause);
   if (opening_) {
-    if (situation.events < kOpeningEvents) return true;
+    if (job.events < kOpeningEvents) return true;
     if (!last_opening_step_) last_opening_step_ = steps.next - 1;
     const bool finishing = std::ranges::count(steps.open, *last_opening_step_, &OpenStep::index) != 0;
-    if (finishing && situation.events < kMaxOpeningEvents) return true;
-    if (finishing) broken_step_ = {steps.numbering, *last_opening_step_};
+    if (finishing && job.events < kMaxOpeningEvents) return true;
+    if (finishing) cut_off_step_ = {steps.numbering, *last_opening_step_};
     opening_ = false;
     next_sample_ = 2 * active_time_;
     steps_at_last_sample_ = steps.next;
@@ -90,11 +89,11 @@ bool WindowPlan::scheduled_automatically(const Situation& situation) {
   if (active_time_ >= next_sample_) {
     next_sample_ = 2 * active_time_;
     const bool stepping = std::exchange(steps_at_last_sample_, steps.next) != steps.next;
-    if (!stepping) sample_until_events_ = situation.events + kSampleEvents;
+    if (!stepping) sample_until_events_ = job.events + kSampleEvents;
   }
-  return situation.events < sample_until_events_ || in_wanted_steps(steps, [&](int64_t step) {
+  return job.events < sample_until_events_ || in_wanted_steps(steps, [&](int64_t step) {
            return action_at(schedule_, step) == StepAction::kRecord &&
-                  std::pair(steps.numbering, step) != broken_step_;
+                  std::pair(steps.numbering, step) != cut_off_step_;
          });
 }
 
@@ -107,11 +106,11 @@ bool WindowPlan::scheduled_by_clock(Nanos now) {
   return now >= opens && now < closes;
 }
 
-// Until the marker is known for sure, everything is recorded, and the renderer trims it.
-bool WindowPlan::provisional(const Situation& situation) const {
-  const bool early = situation.events < kOpeningEvents;
-  if (schedule_.kind == ScheduleKind::kInside) return !situation.has_been_inside && early;
-  const StepPosition& steps = situation.steps;
+// Until the marker is certain, everything is recorded, and the renderer trims the result to the schedule.
+bool WindowPlan::provisional(const JobState& job) const {
+  const bool early = job.events < kOpeningEvents;
+  if (schedule_.kind == ScheduleKind::kInside) return !job.has_been_inside && early;
+  const StepPosition& steps = job.steps;
   return schedule_.kind == ScheduleKind::kSteps &&
          (steps.source == StepSource::kNone || (!steps.settled && early));
 }

@@ -1,5 +1,5 @@
-// Decides whether to be recording, from the schedule, the user's orders and where the program has got to. It
-// reads no clock and touches no file.
+// Decides whether a window should be open, from the schedule, the user's start/stop commands and the
+// program's progress. This is pure logic: it reads no clock and touches no file.
 #pragma once
 
 #include "collector/config/schedule.h"
@@ -8,42 +8,42 @@
 
 namespace torchprof {
 
-struct Situation {
+struct JobState {
   Nanos now{};  // CLOCK_MONOTONIC
   const StepPosition& steps;
-  uint64_t events = 0;  // recorded so far
-  bool inside = false;  // the range of inside= is open
+  uint64_t events = 0;  // the number of events recorded so far
+  bool inside = false;  // the range named by inside= is open
   bool has_been_inside = false;
   bool step_is_named = false;
 };
 
 class WindowPlan {
  public:
-  // The clock schedule counts from `origin`.
+  // `origin` is the time from which `delay=` counts.
   WindowPlan(const Schedule& schedule, Nanos origin)
       : schedule_(schedule), origin_(origin), last_decision_(origin) {}
 
-  void apply(const ControlCommand& order, const StepPosition& steps);
-  WindowReason decide(const Situation& situation);
-  // When the last decision runs out by the clock, or Nanos::max().
+  void apply(const ControlCommand& command, const StepPosition& steps);
+  WindowReason decide(const JobState& job);
+  // The time at which the last decision expires, or Nanos::max().
   [[nodiscard]] Nanos deadline() const { return deadline_; }
 
  private:
-  bool scheduled(const Situation& situation);
-  bool scheduled_automatically(const Situation& situation);
+  bool scheduled(const JobState& job);
+  bool scheduled_automatically(const JobState& job);
   bool scheduled_by_clock(Nanos now);
-  [[nodiscard]] bool provisional(const Situation& situation) const;
-  bool order_applies(const Situation& situation, bool wanted);
+  [[nodiscard]] bool provisional(const JobState& job) const;
+  bool command_applies(const JobState& job, bool wanted);
 
   const Schedule& schedule_;
   Nanos origin_;
   Nanos deadline_ = Nanos::max();
-  std::optional<ControlCommand> order_;
+  std::optional<ControlCommand> command_;
 
-  // The `auto` schedule.
+  // State of the `auto` schedule, which records an opening window and then samples at doubling intervals.
   bool opening_ = true;
   std::optional<int64_t> last_opening_step_;
-  std::pair<uint32_t, int64_t> broken_step_{0, -1};  // the opening was cut off in it
+  std::pair<uint32_t, int64_t> cut_off_step_{0, -1};  // numbering and index of the step the opening cut off
   Nanos last_decision_;
   Nanos active_time_{};
   Nanos next_sample_{};

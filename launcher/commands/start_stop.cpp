@@ -41,11 +41,13 @@ void start_or_stop(bool record, const StartStopOptions& options) {
     extent = fmt::format("for {} s", *options.seconds);
   }
   for (const std::string& folder : folders) {
-    const int error = write_order(folder, order);
+    const int error = write_command(folder, order);
     if (error == EACCES)
-      throw std::runtime_error("only the user who started " + run.path.string() + " can start or stop its recording");
+      throw std::runtime_error("only the user who started " + run.path.string() +
+                               " can start or stop its recording");
     if (error != 0)
-      throw std::runtime_error("cannot start or stop the recording of " + run.path.string() + ": " + error_text(error));
+      throw std::runtime_error("cannot start or stop the recording of " + run.path.string() + ": " +
+                               error_text(error));
   }
   fmt::print("{} {} {}\n", printable(run.path.filename().string()), record ? "records" : "does not record",
              extent);

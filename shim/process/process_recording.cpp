@@ -107,14 +107,13 @@ int record_in(const std::string& folder) {
   ControlPage& control = open_control(folder, recording_folder(run.folder));
   const DiskBudget budget(control.recorded_bytes, settings.max_run_bytes);
   const FileHeader* leader = find_leader(folder);
-  if (leader != nullptr) remove_spent_helpers(folder, *leader, budget);
+  if (leader != nullptr) remove_obsolete_helpers(folder, *leader, budget);
   const bool is_helper = leader != nullptr && load_acquire(leader->sealed) == Ticks{};
   std::unique_ptr<RecordingWriter> writer(new (std::nothrow)
                                               RecordingWriter({settings.step, settings.schedule.inside}));
   if (writer == nullptr) return ENOMEM;
-  const RecordingRoom room{settings.max_bytes, budget,
-                           is_helper ? DiskUse::kNewHelper : DiskUse::kNewProcess};
-  const int error = writer->create(folder, room, clock_kind, origin);
+  const DiskQuota quota{settings.max_bytes, budget, is_helper ? DiskUse::kNewHelper : DiskUse::kNewProcess};
+  const int error = writer->create(folder, quota, clock_kind, origin);
   if (is_helper && (error == ENOSPC || error == kRunCapReached)) {
     store_release(control.helpers_refused, 1U);
     return kNoRoomForHelper;

@@ -26,7 +26,7 @@ namespace {
                           ? NameId::kNone
                           : buffer.recording().names().intern(type_name(module), SpanKind::kOperator);
   buffer.events().append(ModuleCallRecord{
-      head_of<ModuleCallRecord>(Tag::kModuleCall, static_cast<uint32_t>(name), same ? kCameRound : 0),
+      head_of<ModuleCallRecord>(Tag::kModuleCall, static_cast<uint32_t>(name), same ? kModuleCalledAgain : 0),
       buffer.now(), reinterpret_cast<uint64_t>(module), buffer.thread()});
 }
 

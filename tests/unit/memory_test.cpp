@@ -41,7 +41,7 @@ TEST(MemoryLedger, KnowsWhatEachStackHeldAtThePeakOfARandomRun) {
     found[site.stack] = site.at_peak(device.peak_number).bytes;
   EXPECT_EQ(device.peak.allocated, peak);
   EXPECT_EQ(found, at_peak);
-  EXPECT_EQ(std::ranges::max(device.slices, {}, &MemorySlice::most_allocated).most_allocated, peak);
+  EXPECT_EQ(std::ranges::max(device.slices, {}, &MemorySlice::max_allocated).max_allocated, peak);
 }
 
 }  // namespace

@@ -179,7 +179,7 @@ void add_timeline(const Recording& recording, const ClockLine& clock, ProcessRec
     if (thread == recording.threads.end()) continue;
     record.module_calls.push_back({thread->second.tid, clock.unix_time(call.time), call.module,
                                    type == recording.names.end() ? "" : short_name(type->second.text),
-                                   (call.head.flags & kCameRound) != 0});
+                                   (call.head.flags & kModuleCalledAgain) != 0});
   }
   record.life = hull(record.life, in_time({header.first_anchor.ticks, recording.end}));
   record.following = header.following != 0;

@@ -43,10 +43,9 @@ class Converter {
   void add_levels(const MemoryDeviceRecord& device, std::vector<MemoryLevel>& levels) const {
     for (size_t i = 0; i < device.slices.size(); ++i) {
       const MemorySlice& slice = device.slices[i];
-      if (slice.most_allocated < 0) continue;
+      if (slice.max_allocated < 0) continue;
       levels.push_back({clock_.unix_time(device.first_slice + static_cast<int64_t>(i << device.slice_shift)),
-                        slice.most_allocated, slice.last_allocated, slice.most_reserved,
-                        slice.last_reserved});
+                        slice.max_allocated, slice.last_allocated, slice.max_reserved, slice.last_reserved});
     }
   }
 
@@ -75,7 +74,7 @@ void add_memory(const Recording& recording, const ClockLine& clock, const StackI
     DeviceMemory& memory = activity[device_of(device.head)];
     // Each program that the process ran has a peak of its own.
     if (!memory.peak || device.peak.allocated > memory.peak->allocated) memory.peak = convert.peak(device);
-    memory.most_reserved = std::max(memory.most_reserved, device.most_reserved);
+    memory.most_reserved = std::max(memory.most_reserved, device.max_reserved);
     memory.failure_count += device.failures;
     convert.add_levels(device, memory.levels);
   }
