@@ -1,5 +1,5 @@
 # Optimising cpp-httplib would triple its compile time, and the server would be no faster for the user.
-set_source_files_properties(serve/site.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(serve/web_server.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 torchprof_layer(launcher/cli USES report/io collector/config)
 torchprof_layer(launcher/supervise USES launcher/cli report/read/recording)

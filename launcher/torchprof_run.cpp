@@ -54,7 +54,7 @@ int launch(int argc, char** argv) {
   set_variable(kDestinationVariable, destination ? describe_destination(*destination) : "");
 
   const ReportCommand report{installation.renderer, run.folder, destination.has_value()};
-  const Ending ending = [&] {
+  const ProgramExit ending = [&] {
     BackgroundReports reports(report);
     return supervise(arguments.command, &reports);
   }();

@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "launcher/cli/messages.h"
-#include "launcher/serve/site.h"
+#include "launcher/serve/web_server.h"
 
 namespace torchprof {
 namespace {
@@ -47,24 +47,24 @@ sigset_t stopping_signals() {
 }  // namespace
 
 void serve(const ServeOptions& options) {
-  Site site(options.port);
+  WebServer server(options.port);
   LiveReport report(options.paths);
   const sigset_t stopping = stopping_signals();
   pthread_sigmask(SIG_BLOCK, &stopping, nullptr);
   report.start();
-  site.open(report);
+  server.open(report);
   fmt::print(
       "Serving {1} until Ctrl-C.\n"
       "  Open:                  http://127.0.0.1:{0}/\n"
       "  From another machine:  ssh -N -L {0}:127.0.0.1:{0} {2}\n"
       "  TensorBoard:           tensorboard --logdir {3}\n",
-      site.port(), printable(report.context()), shell_word(this_login()), shell_word(report.traces()));
+      server.port(), printable(report.context()), shell_word(this_login()), shell_word(report.traces()));
   fflush(stdout);
   int signal = 0;
   sigwait(&stopping, &signal);
   // A second one does not wait for a rendering to end.
   pthread_sigmask(SIG_UNBLOCK, &stopping, nullptr);
-  site.close();
+  server.close();
 }
 
 }  // namespace torchprof

@@ -67,7 +67,7 @@ void add_records(std::string_view records, Extensions& extensions) {
   }
 }
 
-Member member_of(std::string_view header, Extensions extensions) {
+ArchiveMember member_of(std::string_view header, Extensions extensions) {
   const std::string prefix = text_in(header, kMagic) == "ustar" ? text_in(header, kPrefix) : "";
   extensions.try_emplace("path", (prefix.empty() ? "" : prefix + "/") + text_in(header, kName));
   extensions.try_emplace("linkpath", text_in(header, kTarget));
@@ -75,7 +75,7 @@ Member member_of(std::string_view header, Extensions extensions) {
   const auto size = parse_number<uint64_t>(extensions["size"]);
   if (!size) refuse();
   const char type = header[kTypeOffset];
-  using enum Member::Kind;
+  using enum ArchiveMember::Kind;
   return {.name = extensions["path"],
           .kind = type == '0' || type == '\0' ? kFile
                   : type == '5'               ? kFolder
@@ -88,7 +88,7 @@ Member member_of(std::string_view header, Extensions extensions) {
 
 }  // namespace
 
-std::optional<Member> Archive::next() {
+std::optional<ArchiveMember> Archive::next() {
   Extensions extensions;
   while (true) {
     read([](std::string_view) {});
@@ -102,7 +102,7 @@ std::optional<Member> Archive::next() {
     check_sum(header);
     const char type = header[kTypeOffset];
     if (type != 'x' && type != 'L' && type != 'K') {
-      Member member = member_of(header, extensions);
+      ArchiveMember member = member_of(header, extensions);
       begin_member(member.size);
       return member;
     }

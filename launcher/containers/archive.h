@@ -9,7 +9,7 @@
 
 namespace torchprof {
 
-struct Member {
+struct ArchiveMember {
   enum class Kind { kFile, kFolder, kLink, kOther };
 
   std::string name;
@@ -29,7 +29,7 @@ class Archive {
   explicit Archive(Subprocess& stream) : stream_(stream) {}
 
   // Skips what is left of the member before.
-  std::optional<Member> next();
+  std::optional<ArchiveMember> next();
   // Gives the current member's bytes, in pieces.
   void read(const std::function<void(std::string_view)>& take);
   // The same at once. A member longer than `limit` is an error.

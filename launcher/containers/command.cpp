@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "launcher/cli/messages.h"
-#include "launcher/containers/report.h"
-#include "launcher/containers/run.h"
+#include "launcher/commands/docker_report.h"
+#include "launcher/commands/docker_run.h"
 
 namespace torchprof {
 namespace {
@@ -24,9 +24,9 @@ void print_help(const std::string& name) {
 
 bool asks_for_help(const std::string& word) { return word == "-h" || word == "--help"; }
 
-FetchOptions parse_report(const Words& words) {
+DockerReportOptions parse_report(const Words& words) {
   constexpr std::string_view kOutput = "--output=";
-  FetchOptions options;
+  DockerReportOptions options;
   Words plain;
   for (size_t i = 0; i < words.size(); ++i) {
     const std::string& word = words[i];
@@ -64,7 +64,7 @@ void container_command(const std::string& name, const Words& words) {
   if (std::ranges::any_of(words, asks_for_help)) return print_help(name);
   if (verb != "report")
     throw UsageError(fmt::format("`torchprof {0}` takes run or report; see torchprof {0} --help", name));
-  const FetchOptions options = parse_report(rest);
+  const DockerReportOptions options = parse_report(rest);
   report_on_container(choose_engine(name), options);
 }
 

@@ -52,7 +52,7 @@ class Description : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Descr
 
 }  // namespace
 
-Answer ask(const std::string& engine, const Words& words, Subprocess::Errors errors) {
+ClientOutput ask(const std::string& engine, const Words& words, Subprocess::Errors errors) {
   Subprocess reply(engine, words, errors);
   return {reply.read(kMaxAnswerBytes), reply.finish()};
 }
@@ -74,7 +74,7 @@ Words Container::exec(const Words& command) const {
 }
 
 void Container::remove() const {
-  const Answer answer = ask(engine, {"rm", "--force", "--volumes", id});
+  const ClientOutput answer = ask(engine, {"rm", "--force", "--volumes", id});
   if (!answer.failure.empty()) complain("cannot remove the container " + name + "; " + answer.failure);
 }
 
@@ -86,7 +86,7 @@ std::string choose_engine(const std::string& command) {
 }
 
 Container inspect_container(const std::string& engine, const std::string& name) {
-  const Answer answer = ask(engine, {"container", "inspect", "--", name});
+  const ClientOutput answer = ask(engine, {"container", "inspect", "--", name});
   if (!answer.failure.empty())
     throw std::runtime_error("cannot find the container " + name + "; " + answer.failure);
   Description said(answer.text);
@@ -108,7 +108,7 @@ Container inspect_container(const std::string& engine, const std::string& name) 
 }
 
 std::optional<Container> container_with_label(const std::string& engine, const std::string& label) {
-  const Answer answer = ask(engine, {"ps", "--all", "--quiet", "--no-trunc", "--filter=label=" + label});
+  const ClientOutput answer = ask(engine, {"ps", "--all", "--quiet", "--no-trunc", "--filter=label=" + label});
   const std::string id = answer.text.substr(0, answer.text.find('\n'));
   if (id.empty()) return std::nullopt;
   try {

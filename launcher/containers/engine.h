@@ -10,12 +10,12 @@
 
 namespace torchprof {
 
-struct Answer {
+struct ClientOutput {
   std::string text;
   std::string failure;  // empty if all went well
 };
 
-Answer ask(const std::string& engine, const Words& words,
+ClientOutput ask(const std::string& engine, const Words& words,
            Subprocess::Errors errors = Subprocess::Errors::kKept);
 
 struct Container {

@@ -19,8 +19,8 @@ constexpr int kMaxAttempts = 10;
 
 void visit_folder(Archive& archive, std::string folder, const Visitor& visit) {
   if (!folder.ends_with('/')) folder += '/';
-  while (std::optional<Member> member = archive.next()) {
-    if (member->kind != Member::Kind::kFile || !member->name.starts_with(folder)) continue;
+  while (std::optional<ArchiveMember> member = archive.next()) {
+    if (member->kind != ArchiveMember::Kind::kFile || !member->name.starts_with(folder)) continue;
     member->name.erase(0, folder.size());
     if (!member->name.empty()) visit(*member, archive);
   }
@@ -33,17 +33,17 @@ std::string visit_path(const Container& container, std::string path, bool folder
     Subprocess reply(container.engine, {"cp", container.id + ":" + path, "-"});
     Archive archive(reply);
     try {
-      std::optional<Member> first = archive.next();
-      if (first && first->kind == Member::Kind::kLink) {
+      std::optional<ArchiveMember> first = archive.next();
+      if (first && first->kind == ArchiveMember::Kind::kLink) {
         path = fs::path(path).parent_path() / first->target;
         archive.next();
         continue;
       }
-      if (first && first->kind == Member::Kind::kFolder) {
+      if (first && first->kind == ArchiveMember::Kind::kFolder) {
         if (folders) visit_folder(archive, first->name, visit);
       } else if (first) {
         first->name.clear();
-        if (first->kind == Member::Kind::kFile) visit(*first, archive);
+        if (first->kind == ArchiveMember::Kind::kFile) visit(*first, archive);
         archive.next();
       }
       return reply.finish();
@@ -65,7 +65,7 @@ class Gatherer {
   std::string gather(const std::string& folder) {
     for (int attempt = 1;; ++attempt) {
       bool began = false;
-      std::string failure = visit_files(container_, folder, [&](const Member& member, Archive& archive) {
+      std::string failure = visit_files(container_, folder, [&](const ArchiveMember& member, Archive& archive) {
         began = true;
         if (is_recording(member.name)) save(archive, into_ / member.name);
         if (member.name.ends_with(kSpoolSuffix)) spools_.insert(archive.text(PATH_MAX));
@@ -86,7 +86,7 @@ class Gatherer {
   }
 
   bool gather_with_tools(const std::string& folder) {
-    const Answer listing =
+    const ClientOutput listing =
         ask(container_.engine,
             container_.exec({"find", folder + "/", "-maxdepth", "1", "-type", "f", "-print0"}));
     if (!listing.failure.empty()) return false;

@@ -26,7 +26,7 @@ class StagingFolder {
   std::optional<ScratchFolder> folder_;
 };
 
-using Visitor = std::function<void(const Member&, Archive&)>;
+using Visitor = std::function<void(const ArchiveMember&, Archive&)>;
 
 // Visits the file that `path` is, with an empty name; or those below it, named from there. Only `path` itself
 // may be a link. Returns why it failed, or nothing.

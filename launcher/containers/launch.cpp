@@ -83,7 +83,7 @@ void watch_in_background(const Launch& launch, std::optional<Container> containe
     sigset_t blocked;
     sigprocmask(SIG_SETMASK, nullptr, &blocked);
     unblock_signals();
-    Answer status;
+    ClientOutput status;
     // Under --restart it may end many times.
     for (bool again = false; container && container->running; again = true) {
       if (!status.failure.empty())

@@ -56,14 +56,14 @@ std::string libc_problem(const Container& container, const std::string& library)
   const std::string need = fmt::format(", and this build of torchprof needs glibc 2.{} or later", needed);
   for (const std::string_view folder : kLibcFolders) {
     int found = 0;
-    visit_file(container, std::string(folder) + "/libc.so.6", [&](const Member&, Archive& archive) {
+    visit_file(container, std::string(folder) + "/libc.so.6", [&](const ArchiveMember&, Archive& archive) {
       const std::string libc = archive.text(kMaxLibcBytes);
       if (is_for_this_machine(libc)) found = highest_number(libc, " release version 2.");
     });
     if (found > 0) return found >= needed ? "" : fmt::format("has glibc 2.{}{}", found, need);
   }
   bool musl = false;
-  visit_file(container, kMuslLoader, [&](const Member&, Archive&) { musl = true; });
+  visit_file(container, kMuslLoader, [&](const ArchiveMember&, Archive&) { musl = true; });
   return (musl ? "has musl as its libc" : "has no glibc for x86-64") + need;
 }
 

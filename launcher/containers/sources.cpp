@@ -62,7 +62,7 @@ void fetch_sources(const Container& container, const RunFolder& run) {
     if (!file.starts_with('/') || ++asked > kMaxFiles) return;
     std::filesystem::remove(copy_of(copies, file));
     bool found = false;
-    visit_file(container, file, [&](const Member& member, Archive& archive) {
+    visit_file(container, file, [&](const ArchiveMember& member, Archive& archive) {
       found = true;
       if (member.size <= most_bytes && member.modified + std::chrono::seconds(1) <= began)
         save(archive, copy_of(copies, file));

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::chrono::minutes kPatience(10);
 
-void note_ending(const RunFolder& run, const Ending& ending) {
+void note_ending(const RunFolder& run, const ProgramExit& ending) {
   const auto last =
       std::find_if(run.recordings.rbegin(), run.recordings.rend(), [&](const RecordingInfo& info) {
         return info.header.pid == ending.pid && info.header.ancestors[0] == getpid() &&
@@ -43,7 +43,7 @@ bool is_statically_linked(const std::string& path) {
   return true;
 }
 
-std::string why_nothing_was_recorded(const std::vector<std::string>& command, const Ending& ending) {
+std::string why_nothing_was_recorded(const std::vector<std::string>& command, const ProgramExit& ending) {
   const std::string path = program_path(command.front());
   const std::string_view name = base_name(path);
   struct stat file {};
@@ -74,7 +74,7 @@ void make_report(const ReportCommand& report) {
 
 }  // namespace
 
-void finish_run(const ReportCommand& report, const Ending& ending, const std::vector<std::string>& command) {
+void finish_run(const ReportCommand& report, const ProgramExit& ending, const std::vector<std::string>& command) {
   const RunFolder run = list_run(report.run_folder);
   if (!run.recordings.empty() || !run.unreadable.empty()) {
     note_ending(run, ending);

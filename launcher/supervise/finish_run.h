@@ -5,6 +5,6 @@
 
 namespace torchprof {
 
-void finish_run(const ReportCommand& report, const Ending& ending, const std::vector<std::string>& command);
+void finish_run(const ReportCommand& report, const ProgramExit& ending, const std::vector<std::string>& command);
 
 }  // namespace torchprof

@@ -73,7 +73,7 @@ int relay_until_exit(pid_t program, const sigset_t& all, BackgroundReports* repo
 
 void become(const std::vector<std::string>& command) { _exit(try_to_execute(command)); }
 
-Ending supervise(const std::vector<std::string>& command, BackgroundReports* reports) {
+ProgramExit supervise(const std::vector<std::string>& command, BackgroundReports* reports) {
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
@@ -101,7 +101,7 @@ Ending supervise(const std::vector<std::string>& command, BackgroundReports* rep
   return {program, relay_until_exit(program, all, reports), started};
 }
 
-void end_as(const Ending& ending) {
+void end_as(const ProgramExit& ending) {
   if (!WIFSIGNALED(ending.wait_status)) _exit(WEXITSTATUS(ending.wait_status));
   const int signal = WTERMSIG(ending.wait_status);
   // Our core would replace the program's.

@@ -11,7 +11,7 @@
 
 namespace torchprof {
 
-struct Ending {
+struct ProgramExit {
   pid_t pid = 0;
   int wait_status = 0;
   bool started = false;  // false if the exec failed, which has been said
@@ -21,7 +21,7 @@ struct Ending {
 [[noreturn]] void become(const std::vector<std::string>& command);
 // Returns with all signals blocked, and with standard input and output closed. `reports` makes the
 // background reports that the program asks for.
-Ending supervise(const std::vector<std::string>& command, BackgroundReports* reports = nullptr);
-[[noreturn]] void end_as(const Ending& ending);
+ProgramExit supervise(const std::vector<std::string>& command, BackgroundReports* reports = nullptr);
+[[noreturn]] void end_as(const ProgramExit& ending);
 
 }  // namespace torchprof

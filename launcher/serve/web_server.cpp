@@ -1,4 +1,4 @@
-#include "launcher/serve/site.h"
+#include "launcher/serve/web_server.h"
 
 #include <httplib.h>
 #include <sys/stat.h>
@@ -97,7 +97,7 @@ void answer(LiveReport& report, const std::string& path, Response& response) {
 
 }  // namespace
 
-Site::Site(std::optional<int> port) : server_(std::make_unique<httplib::Server>()) {
+WebServer::WebServer(std::optional<int> port) : server_(std::make_unique<httplib::Server>()) {
   // The library's own choice, SO_REUSEPORT, would let two servers share a port and split its requests.
   server_->set_socket_options([](int socket) {
     const int on = 1;
@@ -116,9 +116,9 @@ Site::Site(std::optional<int> port) : server_(std::make_unique<httplib::Server>(
   }
 }
 
-Site::~Site() { close(); }
+WebServer::~WebServer() { close(); }
 
-void Site::open(LiveReport& report) {
+void WebServer::open(LiveReport& report) {
   server_->set_keep_alive_timeout(1);
   server_->set_default_headers({{"Cache-Control", "no-store"},
                                 {"X-Content-Type-Options", "nosniff"},
@@ -142,7 +142,7 @@ void Site::open(LiveReport& report) {
   server_->wait_until_ready();
 }
 
-void Site::close() {
+void WebServer::close() {
   server_->stop();
   if (listener_.joinable()) listener_.join();
 }

@@ -5,12 +5,12 @@
 
 namespace torchprof {
 
-struct FetchOptions {
+struct DockerReportOptions {
   std::string container;
   std::string path;
   std::string output;
 };
 
-void report_on_container(const std::string& engine, const FetchOptions& options);
+void report_on_container(const std::string& engine, const DockerReportOptions& options);
 
 }  // namespace torchprof

@@ -12,13 +12,13 @@ class Server;
 
 namespace torchprof {
 
-class Site {
+class WebServer {
  public:
   // Throws if `port` cannot be had. With none it takes the usual one, or else any.
-  explicit Site(std::optional<int> port);
-  Site(const Site&) = delete;
-  Site& operator=(const Site&) = delete;
-  ~Site();
+  explicit WebServer(std::optional<int> port);
+  WebServer(const WebServer&) = delete;
+  WebServer& operator=(const WebServer&) = delete;
+  ~WebServer();
 
   [[nodiscard]] int port() const { return port_; }
   // `report` must last until close().

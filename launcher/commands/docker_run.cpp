@@ -1,4 +1,4 @@
-#include "launcher/containers/run.h"
+#include "launcher/commands/docker_run.h"
 
 #include <fmt/format.h>
 
@@ -64,7 +64,7 @@ Words passed_settings(const Settings& host) {
 // started.
 Container examine(const std::string& engine, const Words& options, const std::string& image,
                   const std::string& library) {
-  const Answer made =
+  const ClientOutput made =
       ask(engine, joined({{"create", "--network=none", "--entrypoint=/none"}, options, {image}}),
           Subprocess::Errors::kShown);
   if (!made.failure.empty()) throw Obstacle("cannot look into " + image);
@@ -158,7 +158,7 @@ void profile(const std::string& engine, const RunOptions& given, const Settings&
   if (!settings.spool.empty()) settings.spool = fs::path("/") / settings.spool;
   const Launch launch = plan_launch(engine, given, settings, host.dir);
   // Of two values for a variable, the later wins.
-  const Ending ending = supervise(joined({{engine, "run"},
+  const ProgramExit ending = supervise(joined({{engine, "run"},
                                           ours,
                                           given.options,
                                           recording_options(launch, settings, model.variable("LD_PRELOAD")),

@@ -1,4 +1,4 @@
-#include "launcher/containers/report.h"
+#include "launcher/commands/docker_report.h"
 
 #include <fmt/chrono.h>
 
@@ -73,7 +73,7 @@ void report_on_traces(const Container& container, const std::string& path, const
                       const std::string& output) {
   // The report is named after it.
   const fs::path copy = staging.new_folder("traces") / base_name(path);
-  const std::string failure = visit_files(container, path, [&](const Member& member, Archive& archive) {
+  const std::string failure = visit_files(container, path, [&](const ArchiveMember& member, Archive& archive) {
     if (member.name.empty()) return save(archive, copy);
     if (!may_be_trace(member.name)) return;
     fs::create_directories((copy / member.name).parent_path());
@@ -91,7 +91,7 @@ void report_on_traces(const Container& container, const std::string& path, const
 
 }  // namespace
 
-void report_on_container(const std::string& engine, const FetchOptions& options) {
+void report_on_container(const std::string& engine, const DockerReportOptions& options) {
   const Settings settings = with_environment(default_settings());
   const fs::path home =
       fs::weakly_canonical(fs::absolute(options.output.empty() ? settings.dir : options.output));
