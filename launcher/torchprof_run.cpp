@@ -58,7 +58,7 @@ int launch(int argc, char** argv) {
     BackgroundReports reports(report);
     return supervise(arguments.command, &reports);
   }();
-  if (ending.started) status_of([&] { return finish_run(report, ending, arguments.command), 0; });
+  if (ending.started) status_of([&] { finish_run(report, ending, arguments.command); });
   end_as(ending);
 }
 

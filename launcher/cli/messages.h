@@ -26,10 +26,16 @@ inline void complain(std::string_view line) {
   fputs(("torchprof: " + printable(mask_text(line)) + "\n").c_str(), stderr);
 }
 
+// Runs `command`, prints any error that it throws, and returns the exit status.
 template <typename Command>
 int status_of(Command command) {
   try {
-    return command();
+    if constexpr (std::is_void_v<decltype(command())>) {
+      command();
+      return 0;
+    } else {
+      return command();
+    }
   } catch (const UsageError& error) {
     complain(error.what());
     return 2;

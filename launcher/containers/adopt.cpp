@@ -20,10 +20,7 @@ void make_own(const fs::path& file) {
   if (lstat(file.c_str(), &status) != 0 || status.st_uid == geteuid()) return;
   if (lchown(file.c_str(), geteuid(), getegid()) == 0) return;
   try {
-    const OpenFile original(file, O_RDONLY | O_NOFOLLOW);
-    const AtomicFile copy(file);
-    copy.file().append_all_of(original);
-    copy.commit();
+    copy_atomically(OpenFile(file, O_RDONLY | O_NOFOLLOW), file);
   } catch (const std::system_error& error) {
     complain(file.string() + " still belongs to the container's user: " + error.code().message());
   }
@@ -57,8 +54,7 @@ void adopt_recordings(const fs::path& run, const std::optional<Container>& conta
                       (name.ends_with(kRecordingSuffix) && access((home / name).c_str(), R_OK) != 0);
     }
   }
-  if (container && out_of_reach)
-    status_of([&] { return fetch_through_engine(run, *container, run_inside), 0; });
+  if (container && out_of_reach) status_of([&] { fetch_through_engine(run, *container, run_inside); });
   // A spool's link holds a path inside the container, which here would lead to a folder of the host's.
   fs::remove(spool_link(run), ignored);
   if (container) fs::remove(home / (container->host + std::string(kSpoolSuffix)), ignored);

@@ -71,8 +71,8 @@ ArchiveMember member_of(std::string_view header, Extensions extensions) {
   const std::string prefix = text_in(header, kMagic) == "ustar" ? text_in(header, kPrefix) : "";
   extensions.try_emplace("path", (prefix.empty() ? "" : prefix + "/") + text_in(header, kName));
   extensions.try_emplace("linkpath", text_in(header, kTarget));
-  extensions.try_emplace("size", std::to_string(number_in(header, kSize)));
-  const auto size = parse_number<uint64_t>(extensions["size"]);
+  const uint64_t size_in_header = number_in(header, kSize);
+  const auto size = extensions.contains("size") ? parse_number<uint64_t>(extensions["size"]) : size_in_header;
   if (!size) refuse();
   const char type = header[kTypeOffset];
   using enum ArchiveMember::Kind;

@@ -65,11 +65,12 @@ class Gatherer {
   std::string gather(const std::string& folder) {
     for (int attempt = 1;; ++attempt) {
       bool began = false;
-      std::string failure = visit_files(container_, folder, [&](const ArchiveMember& member, Archive& archive) {
-        began = true;
-        if (is_recording(member.name)) save(archive, into_ / member.name);
-        if (member.name.ends_with(kSpoolSuffix)) spools_.insert(archive.text(PATH_MAX));
-      });
+      std::string failure =
+          visit_files(container_, folder, [&](const ArchiveMember& member, Archive& archive) {
+            began = true;
+            if (is_recording(member.name)) save(archive, into_ / member.name);
+            if (member.name.ends_with(kSpoolSuffix)) spools_.insert(archive.text(PATH_MAX));
+          });
       if (failure.empty() || (container_.running && gather_with_tools(folder))) return {};
       if (!began) return failure;
       if (!container_.running || attempt == kMaxAttempts)

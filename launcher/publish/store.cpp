@@ -22,17 +22,6 @@ std::optional<std::string> read_if_there(const fs::path& path) {
   return fs::exists(path) ? std::optional(read_file(path)) : std::nullopt;
 }
 
-template <typename Fill>
-bool write_whole(const fs::path& path, Fill fill) {
-  return on_disk([&] {
-    fs::create_directories(path.parent_path());
-    const AtomicFile draft(path);
-    if (!fill(draft)) return false;
-    draft.commit();
-    return true;
-  });
-}
-
 }  // namespace
 
 std::string read_file(const fs::path& path) {
@@ -58,15 +47,19 @@ Store::~Store() {
 std::optional<std::string> Store::fetch(const std::string& place) {
   if (!is_uri(place)) return on_disk([&] { return read_if_there(place); });
   const fs::path file = scratch_ / "fetched";
-  return courier().ask("fetch", place, file) ? std::optional(read_file(file)) : std::nullopt;
+  return client().ask("fetch", place, file) ? std::optional(read_file(file)) : std::nullopt;
 }
 
 bool Store::replace(const std::string& place, const std::optional<std::string>& fetched,
                     std::string_view page) {
-  if (is_uri(place)) return courier().ask("replace", place, stage(page));
-  return write_whole(place, [&](const AtomicFile& draft) {
-    draft.append(page);
-    return read_if_there(place) == fetched;
+  if (is_uri(place)) return client().ask("replace", place, stage(page));
+  return on_disk([&] {
+    fs::create_directories(fs::path(place).parent_path());
+    const AtomicFile file(place);
+    file.append(page);
+    if (read_if_there(place) != fetched) return false;
+    file.commit();
+    return true;
   });
 }
 
@@ -74,21 +67,16 @@ void Store::put(const std::string& place, std::string_view page) { upload(stage(
 
 void Store::upload(const fs::path& file, const std::string& place) {
   if (is_uri(place)) {
-    courier().ask("upload", place, file);
+    client().ask("upload", place, file);
     return;
   }
-  write_whole(place, [&](const AtomicFile& draft) {
-    const OpenFile original(file, O_RDONLY);
-    std::string block(1 << 20, '\0');
-    for (size_t offset = 0, got = 0; (got = original.read_at(offset, block.data(), block.size())) > 0;
-         offset += got) {
-      draft.append(std::string_view(block).substr(0, got));
-    }
-    return true;
+  on_disk([&] {
+    fs::create_directories(fs::path(place).parent_path());
+    copy_atomically(OpenFile(file, O_RDONLY), place);
   });
 }
 
-StoreClient& Store::courier() { return client_ ? *client_ : client_.emplace(destination_, scratch_); }
+StoreClient& Store::client() { return client_ ? *client_ : client_.emplace(destination_, scratch_); }
 
 fs::path Store::stage(std::string_view page) const {
   fs::path file = scratch_ / "page.html";

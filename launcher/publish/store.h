@@ -25,7 +25,7 @@ class Store {
   void upload(const std::filesystem::path& file, const std::string& place);
 
  private:
-  StoreClient& courier();
+  StoreClient& client();
   [[nodiscard]] std::filesystem::path stage(std::string_view page) const;
 
   const Destination& destination_;

@@ -43,10 +43,14 @@ AtomicFile::~AtomicFile() {
   total_bytes -= appended_;
 }
 
-void AtomicFile::append(std::string_view bytes) const {
-  appended_ += bytes.size();
-  if ((total_bytes += bytes.size()) > max_total_bytes)
+void AtomicFile::count_bytes(uint64_t bytes) const {
+  appended_ += bytes;
+  if ((total_bytes += bytes) > max_total_bytes)
     throw std::system_error(ENOSPC, std::generic_category(), target_.string());
+}
+
+void AtomicFile::append(std::string_view bytes) const {
+  count_bytes(bytes.size());
   file_->append(bytes);
 }
 
@@ -62,6 +66,14 @@ bool AtomicFile::has_draft_name() const {
   struct stat named {};
   return fstat(file_->descriptor(), &opened) == 0 && stat(draft_.c_str(), &named) == 0 &&
          opened.st_ino == named.st_ino;
+}
+
+void copy_atomically(const OpenFile& source, const std::filesystem::path& target) {
+  const AtomicFile copy(target);
+  struct stat status {};
+  if (fstat(source.descriptor(), &status) == 0) copy.count_bytes(static_cast<uint64_t>(status.st_size));
+  copy.file().append_all_of(source);
+  copy.commit();
 }
 
 }  // namespace torchprof

@@ -18,8 +18,9 @@ class AtomicFile {
   ~AtomicFile();
 
   void append(std::string_view bytes) const;
-  // For writing that append() cannot do.
+  // For writing that append() cannot do. Such writes count towards the limit only through count_bytes().
   [[nodiscard]] const OpenFile& file() const { return *file_; }
+  void count_bytes(uint64_t bytes) const;
   void commit() const;
 
   // From now on, append() fails with ENOSPC once this process has written more than this.
@@ -33,5 +34,7 @@ class AtomicFile {
   std::unique_ptr<OpenFile> file_;
   mutable uint64_t appended_ = 0;
 };
+
+void copy_atomically(const OpenFile& source, const std::filesystem::path& target);
 
 }  // namespace torchprof
