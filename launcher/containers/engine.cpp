@@ -1,14 +1,12 @@
 #include "launcher/containers/engine.h"
 
-#include <rapidjson/reader.h>
 #include <unistd.h>
-
-#include <utility>
 
 #include "collector/base/environment.h"
 #include "collector/base/host.h"
 #include "collector/base/text.h"
 #include "launcher/cli/messages.h"
+#include "report/io/json_value.h"
 
 namespace torchprof {
 namespace {
@@ -21,40 +19,11 @@ bool is_installed(const std::string& program) {
   });
 }
 
-// A JSON document's strings and booleans, by the keys that lead to them, such as "/State/Running". The
-// elements of an array share its path.
-class Description : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Description> {
- public:
-  explicit Description(const std::string& json) {
-    rapidjson::StringStream stream(json.c_str());
-    if (rapidjson::Reader().Parse(stream, *this).IsError()) values_.clear();
-  }
-
-  Words all(const std::string& path) { return values_[path]; }
-  std::string one(const std::string& path) { return values_[path].empty() ? "" : values_[path].front(); }
-
-  bool StartObject() { return keys_.emplace_back(), true; }
-  bool EndObject(unsigned /*members*/) { return keys_.pop_back(), true; }
-  bool Key(const char* text, unsigned size, bool /*copy*/) { return keys_.back().assign(text, size), true; }
-  bool String(const char* text, unsigned size, bool /*copy*/) { return add({text, size}); }
-  bool Bool(bool value) { return add(value ? "true" : "false"); }
-
- private:
-  bool add(std::string value) {
-    std::string path;
-    for (const std::string& key : keys_) path += "/" + key;
-    return values_[path].push_back(std::move(value)), true;
-  }
-
-  Words keys_;
-  std::map<std::string, Words> values_;
-};
-
 }  // namespace
 
 ClientOutput ask(const std::string& engine, const Words& words, Subprocess::Errors errors) {
-  Subprocess reply(engine, words, errors);
-  return {reply.read(kMaxAnswerBytes), reply.finish()};
+  Subprocess client(engine, words, errors);
+  return {client.read(kMaxAnswerBytes), client.finish()};
 }
 
 std::string Container::variable(std::string_view wanted) const {
@@ -89,26 +58,25 @@ Container inspect_container(const std::string& engine, const std::string& name) 
   const ClientOutput answer = ask(engine, {"container", "inspect", "--", name});
   if (!answer.failure.empty())
     throw std::runtime_error("cannot find the container " + name + "; " + answer.failure);
-  Description said(answer.text);
-  if (said.one("/Id").empty()) throw std::runtime_error("cannot read what " + engine + " says of " + name);
-  const auto is = [&](const std::string& state) { return said.one("/State/" + state) == "true"; };
-  const Words targets = said.all("/Mounts/Destination");
-  const Words sources = said.all("/Mounts/Source");
-  std::map<std::string, std::string> mounts;
-  for (size_t i = 0; i < targets.size() && targets.size() == sources.size(); ++i)
-    mounts[targets[i]] = sources[i];
-  return {.engine = engine,
-          .id = said.one("/Id"),
-          .name = std::string(base_name(said.one("/Name"))),
-          .host = file_name_part(said.one("/Config/Hostname")),
-          .working_folder = said.one("/Config/WorkingDir"),
-          .environment = said.all("/Config/Env"),
-          .mounts = mounts,
-          .running = is("Running") || is("Paused") || is("Restarting")};
+  const JsonValue containers = parse_json(answer.text);
+  const JsonValue& json = containers.at("0");
+  const auto is = [&](std::string_view state) { return json.at("State").at(state).text == "true"; };
+  Container container{.engine = engine,
+                      .id = json.at("Id").text,
+                      .name = std::string(base_name(json.at("Name").text)),
+                      .host = file_name_part(json.at("Config/Hostname").text),
+                      .working_folder = json.at("Config/WorkingDir").text,
+                      .running = is("Running") || is("Paused") || is("Restarting")};
+  if (container.id.empty()) throw std::runtime_error("cannot read " + engine + "'s description of " + name);
+  for (const JsonValue& entry : json.at("Config/Env").children) container.environment.push_back(entry.text);
+  for (const JsonValue& mount : json.at("Mounts").children)
+    container.mounts[mount.at("Destination").text] = mount.at("Source").text;
+  return container;
 }
 
 std::optional<Container> container_with_label(const std::string& engine, const std::string& label) {
-  const ClientOutput answer = ask(engine, {"ps", "--all", "--quiet", "--no-trunc", "--filter=label=" + label});
+  const ClientOutput answer =
+      ask(engine, {"ps", "--all", "--quiet", "--no-trunc", "--filter=label=" + label});
   const std::string id = answer.text.substr(0, answer.text.find('\n'));
   if (id.empty()) return std::nullopt;
   try {
