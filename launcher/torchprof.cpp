@@ -15,7 +15,7 @@
 #include "launcher/commands/status.h"
 #include "launcher/containers/command.h"
 #include "launcher/inspect/inspect.h"
-#include "launcher/runs/make_report.h"
+#include "launcher/commands/report.h"
 
 namespace {
 

@@ -9,8 +9,6 @@
 #include "launcher/containers/sources.h"
 #include "launcher/runs/make_report.h"
 #include "report/read/recording/load_run.h"
-#include "report/render/render.h"
-#include "report/render/terminal.h"
 #include "report/symbolize/copied_files.h"
 
 namespace torchprof {
@@ -55,10 +53,7 @@ bool report_on_run(const Container& container, const std::string& path, const St
   RunFolder run = list_run(folder);
   snapshot.settle(container, inside, staging.new_folder("later"), run);
   fetch_sources(container, run);
-  const Source source = open_run(run);
-  const Settings settings = with_environment(source.settings);
-  const Summary summary = render(source, settings, folder);
-  if (!settings.quiet) fputs(closing_lines(summary, folder).c_str(), stderr);
+  print_closing_lines(render_report(open_run(run), folder));
   return true;
 }
 
@@ -73,12 +68,13 @@ void report_on_traces(const Container& container, const std::string& path, const
                       const std::string& output) {
   // The report is named after it.
   const fs::path copy = staging.new_folder("traces") / base_name(path);
-  const std::string failure = visit_files(container, path, [&](const ArchiveMember& member, Archive& archive) {
-    if (member.name.empty()) return save(archive, copy);
-    if (!may_be_trace(member.name)) return;
-    fs::create_directories((copy / member.name).parent_path());
-    save(archive, copy / member.name);
-  });
+  const std::string failure =
+      visit_files(container, path, [&](const ArchiveMember& member, Archive& archive) {
+        if (member.name.empty()) return save(archive, copy);
+        if (!may_be_trace(member.name)) return;
+        fs::create_directories((copy / member.name).parent_path());
+        save(archive, copy / member.name);
+      });
   if (!failure.empty())
     throw std::runtime_error(fmt::format("cannot copy {} from {}: {}", path, container.name, failure));
   if (!fs::exists(copy)) {
@@ -86,7 +82,9 @@ void report_on_traces(const Container& container, const std::string& path, const
         fmt::format("{} in {} holds no recording, and no .json or .json.gz trace", path, container.name));
   }
   const bool only_below = fs::is_directory(copy) && names_in_folder(copy) == Words{"traces"};
-  report({.paths = {only_below ? copy / "traces" : copy}, .output = output});
+  make_report({.paths = {only_below ? copy / "traces" : copy},
+               .output = output,
+               .destination = destination_from_environment()});
 }
 
 }  // namespace

@@ -1,5 +1,3 @@
-#include "launcher/containers/launch.h"
-
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/wait.h>
@@ -9,6 +7,7 @@
 #include "collector/config/run.h"
 #include "launcher/cli/messages.h"
 #include "launcher/containers/adopt.h"
+#include "launcher/containers/launch.h"
 #include "launcher/containers/sources.h"
 #include "launcher/runs/make_report.h"
 #include "launcher/supervise/run_in_child.h"
@@ -41,7 +40,7 @@ void abandon_folder(const Launch& launch, bool kept) {
     rmdir(folder.c_str());
 }
 
-void make_report(const Launch& launch, const std::optional<Container>& container, bool failed) {
+void report_on_launch(const Launch& launch, const std::optional<Container>& container, bool failed) {
   adopt_recordings(launch.folder, container, launch.folder_inside);
   const RunFolder run = list_run(launch.folder);
   if (run.recordings.empty() && run.unreadable.empty()) {
@@ -56,13 +55,15 @@ void make_report(const Launch& launch, const std::optional<Container>& container
   if (!launch.shared)
     fs::permissions(recording_folder(launch.folder), fs::status(launch.folder).permissions());
   if (container) status_of([&] { return fetch_sources(*container, run), 0; });
-  report({.paths = {launch.folder}, .job_ended = true});
+  make_report({.paths = {launch.folder},
+               .render = {RenderRequest::Occasion::kJobEnded},
+               .destination = destination_from_environment()});
 }
 
 void conclude(const Launch& launch, const std::optional<Container>& container, bool failed) {
   const int status = run_in_child([&] {
     unblock_signals();
-    return status_of([&] { return make_report(launch, container, failed), 0; });
+    return status_of([&] { return report_on_launch(launch, container, failed), 0; });
   });
   if (!WIFEXITED(status))
     complain("the report could not be made; `torchprof report " + launch.folder.string() + "` makes it.");

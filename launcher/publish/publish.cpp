@@ -44,8 +44,11 @@ class Publisher {
       : publication_(publication),
         destination_(publication.destination),
         node_(describe_node(publication.run)),
-        report_(read_file(publication.folder / "report.html")),
-        store_(destination_, scratch) {}
+        report_(publication.report),
+        html_(read_file(report_.folder / "report.html")),
+        store_(destination_, scratch) {
+    if (!is_report_page(html_)) throw std::runtime_error("report.html is damaged");
+  }
 
   void publish() {
     upload_trace();
@@ -74,22 +77,28 @@ class Publisher {
   }
 
   void tell(const std::string& line) const {
-    if (!publication_.quiet) complain(line);
+    if (!report_.settings.quiet) complain(line);
   }
 
   // A page without its trace is still worth having.
   void upload_trace() {
-    const std::optional<std::string> trace = report_.linked_trace();
-    if (!trace) return;
+    // The trace is chosen and measured now, because another process may have rendered a newer report, perhaps
+    // with more ranks, while we waited for the lock.
+    if (report_.trace.empty()) return;
+    fs::path trace = report_.folder / report_.trace;
+    const fs::path merged = report_.folder / "merged.json.gz";
+    std::error_code missing;
+    if (fs::last_write_time(merged, missing) > fs::last_write_time(trace, missing)) trace = merged;
+    if (fs::file_size(trace, missing) <= report_.settings.max_embed_bytes || missing) return;
     const std::string place =
         path_in(destination_.raw_data.empty() ? home() : destination_.raw_data,
-                fmt::format("torchprof-{}-{}.json.gz", file_name_part(report_.run()), node_.name));
+                fmt::format("torchprof-{}-{}.json.gz", file_name_part(report_.run_name), node_.name));
     try {
-      store_.upload(publication_.folder / *trace, place);
-      report_.link_trace(mask_text(place));
+      store_.upload(trace, place);
+      link_trace(html_, mask_text(place));
       tell("trace: " + place);
     } catch (const StoreRefusal& refusal) {
-      report_.link_trace("");
+      link_trace(html_, "");
       complain(fmt::format("the trace could not be uploaded to {}: {}", place, refusal.what()));
     }
   }
@@ -103,15 +112,15 @@ class Publisher {
                   "is a page of its own: {}",
                   node_.ranks, node_.ranks + node_.other_ranks, mask_text(sibling("rank*")));
     if (old) {
-      if (std::optional<std::string> merged = with_tab(*old, report_, note)) return merged;
+      if (std::optional<std::string> merged = with_tab(*old, report_.title, html_, note)) return merged;
       if (!is_report_page(*old)) return std::nullopt;
     }
-    return destination_.outputs.empty() ? report_.html() : with_tab(empty_tabs(), report_, note);
+    return destination_.outputs.empty() ? html_ : with_tab(empty_tabs(), report_.title, html_, note);
   }
 
   void put_beside(const std::string& reason, bool unexpected = false) {
     const std::string place = sibling(node_.name);
-    store_.put(place, report_.html());
+    store_.put(place, html_);
     const std::string line = fmt::format("published: {}, since {}", place, reason);
     unexpected ? complain(line) : tell(line);
   }
@@ -140,7 +149,8 @@ class Publisher {
   const Publication& publication_;
   const Destination& destination_;
   Node node_;
-  ReportPage report_;
+  const RenderedReport& report_;
+  std::string html_;
   Store store_;
 };
 
@@ -148,13 +158,13 @@ class Publisher {
 
 void publish(const Publication& publication) {
   const std::string& page = publication.destination.page;
-  const fs::path local = publication.folder / "report.html";
+  const fs::path local = publication.report.folder / "report.html";
   try {
     if (page.empty())
       throw std::runtime_error(
           "this kind of task does not say where its report goes, so set TORCHPROF_PUBLISH");
     if (std::error_code missing; !is_uri(page) && fs::equivalent(page, local, missing)) return;
-    const fs::path staging = publication.folder / (".publishing-" + host_name());
+    const fs::path staging = publication.report.folder / (".publishing-" + host_name());
     fs::create_directories(staging);
     const OpenFile turn(staging / "turn", O_RDWR | O_CREAT);
     if (wait_for_turn(turn, staging, publication.job_goes_on))

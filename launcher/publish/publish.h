@@ -9,12 +9,20 @@
 
 namespace torchprof {
 
+struct RenderedReport {
+  std::filesystem::path folder;  // holds report.html
+  Settings settings;             // the settings that the report was made with
+  std::string title;
+  std::string run_name;
+  std::string trace;  // the path of the report's trace inside `folder`; empty if it could not be written
+  std::string closing_lines;
+};
+
 struct Publication {
   Destination destination;
-  std::filesystem::path folder;  // has report.html
-  RunFolder run;                 // without recordings, for traces
+  RenderedReport report;
+  RunFolder run;  // has no recordings if the report was made from traces
   bool job_goes_on = false;
-  bool quiet = false;
 };
 
 // Throws std::runtime_error, with a line that gives the cause and where the report still is.

@@ -2,53 +2,27 @@
 
 #include <fmt/chrono.h>
 
-#include "collector/base/environment.h"
 #include "collector/base/host.h"
 #include "collector/config/run.h"
 #include "launcher/cli/messages.h"
-#include "launcher/publish/publish.h"
 #include "launcher/runs/find_run.h"
 #include "launcher/runs/open_input.h"
 #include "launcher/runs/render_lock.h"
-#include "launcher/runs/render_run.h"
 #include "report/io/async.h"
 #include "report/read/recording/load_run.h"
 #include "report/read/trace/load_traces.h"
-#include "report/render/render.h"
-#include "report/render/terminal.h"
 
 namespace torchprof {
 namespace {
 
 namespace fs = std::filesystem;
 
-// A recording's own PUBLISH does not count: to look at a run again must not write to its job's store.
-std::optional<Destination> destination_of(const ReportOptions& options) {
-  if ("--publish=" + options.destination == kPublishAsInherited)
-    return parse_destination(variable(kDestinationVariable));
-  if (!options.destination.empty()) return parse_destination(options.destination);
-  const Settings settings = with_environment(default_settings());
-  return find_destination(settings, Run{}, {"python3"}, Viewpoint::kOwnCommand);
-}
-
-RenderRequest request_of(const ReportOptions& options, const std::optional<Destination>& destination) {
-  using Occasion = RenderRequest::Occasion;
-  if (options.background) return {Occasion::kBackground};
-  // A task's entry process publishes whatever its other processes have done.
-  if (options.job_ended || (destination && options.leaving == destination->publisher))
-    return {Occasion::kJobEnded, options.leaving.value_or(0)};
-  if (options.leaving) return {Occasion::kProcessLeaving, *options.leaving};
-  return {Occasion::kAsked};
-}
-
-// Returns the settings that the report was made with.
-Settings render_into(const fs::path& folder, const Source& source) {
-  Settings settings = with_environment(source.settings);
+RenderedReport render_into(const fs::path& folder, const Source& source) {
   fs::create_directories(folder);
   const RenderLock turn = wait_for_turn(folder);
-  const Summary summary = render(source, settings, folder);
-  if (!settings.quiet) fputs(closing_lines(summary, folder).c_str(), stderr);
-  return settings;
+  RenderedReport report = render_report(source, folder);
+  print_closing_lines(report);
+  return report;
 }
 
 // summary.json beside a trace is taken for another by viewers, and a file in traces/ could be replaced.
@@ -82,52 +56,57 @@ fs::path make_new_folder(const Settings& settings, const std::string& source_nam
 }
 
 // For traces, and for several nodes' runs: neither has a folder that the report belongs in.
-void report_in_new_folder(const ReportOptions& options, const std::vector<TracePath>& files) {
-  fs::path folder = options.output.empty() ? "" : fs::weakly_canonical(fs::absolute(options.output));
+RenderedReport render_in_new_folder(const ReportRequest& request, const std::vector<TracePath>& files) {
+  fs::path folder = request.output.empty() ? "" : fs::weakly_canonical(fs::absolute(request.output));
   if (!folder.empty()) check_not_beside_input(folder, files);
-  const Source source = files.empty() ? open_input(options.paths, options.attempt) : open_traces(files);
+  const Source source = files.empty() ? open_input(request.paths, request.attempt) : open_traces(files);
   const Settings settings = with_environment(source.settings);
   try {
     if (folder.empty()) folder = make_new_folder(with_environment(default_settings()), source.name);
-    render_into(folder, source);
+    return render_into(folder, source);
   } catch (const std::system_error& error) {
     throw std::runtime_error(fmt::format("cannot write the report in {}: {}. `-o DIR` writes elsewhere.",
                                          folder.empty() ? settings.dir : folder.string(),
                                          error.code().message()));
   }
-  if (const auto destination = destination_of(options))
-    publish({.destination = *destination, .folder = folder, .quiet = settings.quiet});
 }
 
 }  // namespace
 
-void report(const ReportOptions& options) {
-  if (options.attempt && are_traces(options.paths))
+std::optional<Destination> destination_from_environment() {
+  return find_destination(with_environment(default_settings()), Run{}, {"python3"}, Viewpoint::kOwnCommand);
+}
+
+void make_report(const ReportRequest& request) {
+  if (request.attempt && are_traces(request.paths))
     throw UsageError("--attempt is for runs, and these are traces");
-  if (are_traces(options.paths)) return report_in_new_folder(options, list_traces(options.paths));
-  if (options.paths.size() > 1) return report_in_new_folder(options, {});
-  const fs::path run = find_run(options.paths.empty() ? "" : options.paths.front());
-  const fs::path folder = options.output.empty() ? run : fs::weakly_canonical(fs::absolute(options.output));
-  const std::optional<Destination> destination = destination_of(options);
-  if (options.attempt && folder == run)
+  if (const bool traces = are_traces(request.paths); traces || request.paths.size() > 1) {
+    const RenderedReport report =
+        render_in_new_folder(request, traces ? list_traces(request.paths) : std::vector<TracePath>());
+    if (request.destination) publish({*request.destination, report});
+    return;
+  }
+  const fs::path run = find_run(request.paths.empty() ? "" : request.paths.front());
+  const fs::path folder = request.output.empty() ? run : fs::weakly_canonical(fs::absolute(request.output));
+  if (request.attempt && folder == run)
     throw UsageError(
         "--attempt needs -o with a folder of its own, since the run's folder shows the latest attempt");
-  std::optional<Settings> settings;
+  const bool background = request.render.occasion == RenderRequest::Occasion::kBackground;
+  std::optional<RenderedReport> report;
   try {
     // The lowest priority is a thread's for good, and under it a busy job would starve an upload.
-    const auto work = [&]() -> std::optional<Settings> {
-      if (folder == run) return render_run(run, request_of(options, destination));
-      return render_into(folder, open_run(list_run(run), {options.attempt}));
+    const auto work = [&]() -> std::optional<RenderedReport> {
+      if (folder == run) return render_run(run, request.render);
+      return render_into(folder, open_run(list_run(run), {request.attempt}));
     };
-    settings = options.background && destination ? run_async(work).get() : work();
+    report = background && request.destination ? run_async(work).get() : work();
   } catch (const std::system_error& error) {
     throw std::runtime_error(
         fmt::format("cannot write the report in {}: {}. The recording is kept; `torchprof report -o "
                     "DIR` writes elsewhere.",
                     folder.string(), error.code().message()));
   }
-  if (settings && destination)
-    publish({*destination, folder, list_run(run), options.background, settings->quiet});
+  if (report && request.destination) publish({*request.destination, *report, list_run(run), background});
 }
 
 }  // namespace torchprof

@@ -1,26 +1,23 @@
-// torchprof report
+// Makes a report from runs or traces, and publishes it. `torchprof report`, `serve` and `docker` all use
+// this.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
+#include "launcher/runs/render_run.h"
 
 namespace torchprof {
 
-struct ReportOptions {
-  std::vector<std::string> paths;
-  std::string output;
-  std::optional<size_t> attempt;  // of a job that was restarted, counted from 1
-  // The job has ended, as its launcher has seen.
-  bool job_ended = false;
-  // The pid of a process of the run that is exiting. It reports only if it is the last, and has news.
-  std::optional<int> leaving;
-  // Asked for by a job that goes on: silent, at low priority, and skipped if another is already waiting.
-  bool background = false;
-  // Where the job wants the report published, from describe_destination(); or see kPublishAsInherited.
-  std::string destination;
+struct ReportRequest {
+  std::vector<std::string> paths;  // runs or traces; with no path, the latest run
+  std::string output;              // by default the run's folder, or else a new folder
+  std::optional<size_t> attempt;   // which attempt of a restarted job, counted from 1
+  RenderRequest render;
+  std::optional<Destination> destination;  // where to publish the report, if anywhere
 };
 
-void report(const ReportOptions& options);
+void make_report(const ReportRequest& request);
+
+// Returns where our own TORCHPROF_PUBLISH says to publish. The PUBLISH setting in a recording is never used,
+// because looking at a run again must not write to the store of the job that made it.
+std::optional<Destination> destination_from_environment();
 
 }  // namespace torchprof

@@ -61,22 +61,15 @@ std::set<fs::path> ended_ranks(const RunFolder& run) {
   return names;
 }
 
-struct Rendering {
-  Settings settings;
-  std::string closing_lines;
-};
-
-Rendering render_once(RunFolder run, bool may_remove_helpers) {
+RenderedReport render_once(RunFolder run, bool may_remove_helpers) {
   std::set<fs::path> unused;
   RunSelection selection;
   if (may_remove_helpers) selection.on_unused = [&](const RecordingInfo& info) { unused.insert(info.path); };
-  const Source source = open_run(run, selection);
-  Settings settings = with_environment(source.settings);
-  const Summary summary = render(source, settings, run.path);
+  RenderedReport report = render_report(open_run(run, selection), run.path);
   for (const fs::path& path : unused) remove_recording(path);
   std::erase_if(run.recordings, [&](const RecordingInfo& info) { return unused.contains(info.path); });
   mark_rendered(run);
-  return {std::move(settings), closing_lines(summary, run.path)};
+  return report;
 }
 
 // A folder with room for the report and not for the recordings still gets its report.
@@ -93,7 +86,22 @@ void try_to_collect(const fs::path& run, bool quietly) {
 
 }  // namespace
 
-std::optional<Settings> render_run(const fs::path& path, const RenderRequest& request) {
+RenderedReport render_report(const Source& source, const fs::path& folder) {
+  const Settings settings = with_environment(source.settings);
+  const Summary summary = render(source, settings, folder);
+  return {.folder = folder,
+          .settings = settings,
+          .title = summary.title,
+          .run_name = summary.run,
+          .trace = summary.trace ? summary.trace->path : "",
+          .closing_lines = closing_lines(summary, folder)};
+}
+
+void print_closing_lines(const RenderedReport& report) {
+  if (!report.settings.quiet) fputs(report.closing_lines.c_str(), stderr);
+}
+
+std::optional<RenderedReport> render_run(const fs::path& path, const RenderRequest& request) {
   const bool background = request.occasion == Occasion::kBackground;
   RenderLock turn;
   if (background) {
@@ -106,7 +114,7 @@ std::optional<Settings> render_run(const fs::path& path, const RenderRequest& re
   try_to_collect(path, background);
   if (!turn) turn = wait_for_turn(path);
   RunFolder run = list_run(path);
-  std::optional<Rendering> rendering;
+  std::optional<RenderedReport> rendering;
   for (int pass = 1; pass > 1 || is_wanted(run, request); ++pass) {
     const std::set<fs::path> ended = ended_ranks(run);
     try {
@@ -122,9 +130,8 @@ std::optional<Settings> render_run(const fs::path& path, const RenderRequest& re
     if (rendering && (pass == kMaxPasses || another_is_due || ended_ranks(run) == ended)) break;
   }
   if (background) rest_after_background_report(path, began);
-  if (rendering && !rendering->settings.quiet) fputs(rendering->closing_lines.c_str(), stderr);
-  if (!rendering) return std::nullopt;
-  return std::move(rendering->settings);
+  if (rendering) print_closing_lines(*rendering);
+  return rendering;
 }
 
 bool is_rendered(const RunFolder& run) { return read_small_file(stamp_of(run)) == recorded_state(run); }

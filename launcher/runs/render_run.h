@@ -8,7 +8,8 @@
 #include <filesystem>
 #include <optional>
 
-#include "collector/config/settings.h"
+#include "launcher/publish/publish.h"
+#include "report/model/source.h"
 #include "report/read/recording/run_folder.h"
 
 namespace torchprof {
@@ -24,9 +25,13 @@ struct RenderRequest {
   int leaving = 0;  // the pid of the exiting process that asks, if any
 };
 
-// Writes the report into the run's folder, and prints the closing lines. Returns the settings that the report
-// was made with, or nothing if none was needed. Throws std::system_error if the folder cannot be written.
-std::optional<Settings> render_run(const std::filesystem::path& run, const RenderRequest& request);
+// Writes the report of `source` into `folder`, with the source's settings as overridden by the environment.
+RenderedReport render_report(const Source& source, const std::filesystem::path& folder);
+void print_closing_lines(const RenderedReport& report);
+
+// Writes the report into the run's folder, and prints the closing lines. Returns nothing if no report was
+// needed. Throws std::system_error if the folder cannot be written.
+std::optional<RenderedReport> render_run(const std::filesystem::path& run, const RenderRequest& request);
 
 // Whether the report in the run's folder is of all that `run` holds.
 bool is_rendered(const RunFolder& run);

@@ -4,9 +4,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "collector/base/environment.h"
 #include "collector/reader/process_state.h"
 #include "launcher/runs/find_run.h"
-#include "launcher/runs/render_run.h"
 
 namespace torchprof {
 namespace {
@@ -38,23 +38,23 @@ Survey survey(const std::vector<fs::path>& runs) {
 
 }  // namespace
 
-LiveReport::LiveReport(const std::vector<std::string>& paths) : options_{.paths = paths} {
+LiveReport::LiveReport(const std::vector<std::string>& paths) : request_{.paths = paths} {
   set_variable("TORCHPROF_QUIET", "on");
-  set_variable("TORCHPROF_PUBLISH", "off");
-  if (paths.empty()) options_.paths = {""};
-  for (std::string& path : options_.paths) {
+  if (paths.empty()) request_.paths = {""};
+  for (std::string& path : request_.paths) {
     // `latest` may move on to another run.
     if (means_run(path)) path = runs_.emplace_back(find_run(path));
   }
-  const bool has_home = options_.paths.size() == 1 && runs_.size() == 1;
+  const bool has_home = request_.paths.size() == 1 && runs_.size() == 1;
   const bool writable = has_home && access(runs_.front().c_str(), W_OK) == 0;
   folder_ = writable ? runs_.front() : scratch_.emplace("torchprof-serve").path();
-  options_.output = folder_;
+  request_.output = folder_;
   const Survey now = survey(runs_);
   state_.running = now.running;
   shown_ = now.state;
   // A finished report stays as it is: the source lines that it quotes may have changed since.
-  if (!writable || !fs::exists(folder_ / "report.html") || !is_rendered(list_run(folder_))) report(options_);
+  if (!writable || !fs::exists(folder_ / "report.html") || !is_rendered(list_run(folder_)))
+    make_report(request_);
 }
 
 LiveReport::~LiveReport() {
@@ -95,7 +95,7 @@ void LiveReport::refresh() {
   try {
     const Survey now = survey(runs_);
     state.running = now.running;
-    if (now.state != shown_) report(options_);
+    if (now.state != shown_) make_report(request_);
     shown_ = now.state;
   } catch (const std::exception& error) {
     state.problem = error.what();

@@ -28,7 +28,7 @@ class LiveReport {
   // Never waits for a rendering.
   State look();
 
-  [[nodiscard]] std::string context() const { return options_.paths.front(); }
+  [[nodiscard]] std::string context() const { return request_.paths.front(); }
   // The run's own, unless it has none or that cannot be written.
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
   [[nodiscard]] std::filesystem::path traces() const { return folder_ / "traces"; }
@@ -37,7 +37,7 @@ class LiveReport {
   void follow();
   void refresh();
 
-  ReportOptions options_;
+  ReportRequest request_;
   std::vector<std::filesystem::path> runs_;
   std::optional<ScratchFolder> scratch_;
   std::filesystem::path folder_;
