@@ -66,7 +66,7 @@ Container examine(const std::string& engine, const Words& options, const std::st
                   const std::string& library) {
   const ClientOutput made =
       ask(engine, joined({{"create", "--network=none", "--entrypoint=/none"}, options, {image}}),
-          Subprocess::Errors::kShown);
+          ChildStream::kInherited);
   if (!made.failure.empty()) throw Obstacle("cannot look into " + image);
   sigset_t all;
   sigset_t before;
@@ -158,16 +158,17 @@ void profile(const std::string& engine, const RunOptions& given, const Settings&
   if (!settings.spool.empty()) settings.spool = fs::path("/") / settings.spool;
   const Launch launch = plan_launch(engine, given, settings, host.dir);
   // Of two values for a variable, the later wins.
-  const ProgramExit ending = supervise(joined({{engine, "run"},
-                                          ours,
-                                          given.options,
-                                          recording_options(launch, settings, model.variable("LD_PRELOAD")),
-                                          given.image_and_command}));
+  const ProgramExit ending =
+      supervise(joined({{engine, "run"},
+                        ours,
+                        given.options,
+                        recording_options(launch, settings, model.variable("LD_PRELOAD")),
+                        given.image_and_command}));
   // The recording has the settings that the job had, and ours would override them.
   for (const Setting& setting : setting_table()) {
     if (!is_for_host(setting.name)) set_variable(fmt::format("{}{}", kSettingPrefix, setting.name), "");
   }
-  status_of([&] { return finish_launch(launch, ending.wait_status != 0), 0; });
+  status_of([&] { finish_launch(launch, ending.wait_status != 0); });
   end_as(ending);
 }
 

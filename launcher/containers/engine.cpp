@@ -21,8 +21,8 @@ bool is_installed(const std::string& program) {
 
 }  // namespace
 
-ClientOutput ask(const std::string& engine, const Words& words, Subprocess::Errors errors) {
-  Subprocess client(engine, words, errors);
+ClientOutput ask(const std::string& engine, const Words& words, ChildStream errors) {
+  Subprocess client(engine, words, {.errors = errors});
   return {client.read(kMaxAnswerBytes), client.finish()};
 }
 

@@ -15,8 +15,7 @@ struct ClientOutput {
   std::string failure;  // empty if all went well
 };
 
-ClientOutput ask(const std::string& engine, const Words& words,
-           Subprocess::Errors errors = Subprocess::Errors::kKept);
+ClientOutput ask(const std::string& engine, const Words& words, ChildStream errors = ChildStream::kLog);
 
 struct Container {
   std::string engine;

@@ -1,16 +1,16 @@
+#include "launcher/containers/launch.h"
+
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/wait.h>
 
 #include <csignal>
 
 #include "collector/config/run.h"
 #include "launcher/cli/messages.h"
 #include "launcher/containers/adopt.h"
-#include "launcher/containers/launch.h"
 #include "launcher/containers/sources.h"
 #include "launcher/runs/make_report.h"
-#include "launcher/supervise/run_in_child.h"
+#include "launcher/supervise/report_process.h"
 #include "report/symbolize/copied_files.h"
 
 namespace torchprof {
@@ -19,12 +19,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kLog = "torchprof.log";
-
-void unblock_signals() {
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
-}
 
 // `kept` if a container still has the folder mounted, and could not be started again without it.
 void abandon_folder(const Launch& launch, bool kept) {
@@ -54,19 +48,15 @@ void report_on_launch(const Launch& launch, const std::optional<Container>& cont
   }
   if (!launch.shared)
     fs::permissions(recording_folder(launch.folder), fs::status(launch.folder).permissions());
-  if (container) status_of([&] { return fetch_sources(*container, run), 0; });
+  if (container) status_of([&] { fetch_sources(*container, run); });
   make_report({.paths = {launch.folder},
                .render = {RenderRequest::Occasion::kJobEnded},
                .destination = destination_from_environment()});
 }
 
 void conclude(const Launch& launch, const std::optional<Container>& container, bool failed) {
-  const int status = run_in_child([&] {
-    unblock_signals();
-    return status_of([&] { return report_on_launch(launch, container, failed), 0; });
-  });
-  if (!WIFEXITED(status))
-    complain("the report could not be made; `torchprof report " + launch.folder.string() + "` makes it.");
+  report_in_subprocess(launch.folder,
+                       [&] { return status_of([&] { report_on_launch(launch, container, failed); }); });
   if (container && launch.remove) container->remove();
 }
 
@@ -81,9 +71,10 @@ void watch_in_background(const Launch& launch, std::optional<Container> containe
   setsid();
   dup2(open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666), STDERR_FILENO);
   _exit(status_of([&] {
+    sigset_t none;
     sigset_t blocked;
-    sigprocmask(SIG_SETMASK, nullptr, &blocked);
-    unblock_signals();
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, &blocked);
     ClientOutput status;
     // Under --restart it may end many times.
     for (bool again = false; container && container->running; again = true) {
@@ -95,7 +86,6 @@ void watch_in_background(const Launch& launch, std::optional<Container> containe
     }
     sigprocmask(SIG_SETMASK, &blocked, nullptr);
     conclude(launch, container, status.text != "0\n");
-    return 0;
   }));
 }
 

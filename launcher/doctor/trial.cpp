@@ -1,9 +1,6 @@
 #include "launcher/doctor/trial.h"
 
-#include <sys/prctl.h>
 #include <sys/wait.h>
-
-#include <csignal>
 
 #include "collector/base/environment.h"
 #include "collector/base/host.h"
@@ -12,13 +9,14 @@
 #include "collector/reader/open_file.h"
 #include "launcher/cli/installation.h"
 #include "launcher/supervise/supervisor.h"
+#include "report/io/subprocess.h"
 
 extern "C" const char torchprof_doctor_program[];
 
 namespace torchprof {
 namespace {
 
-constexpr unsigned kPatienceMinutes = 5;
+constexpr std::chrono::minutes kTrialTimeout(5);
 
 // CUDA and SPOOL stay, since they are how a user works around the host.
 void leave_the_users_job() {
@@ -32,10 +30,11 @@ void leave_the_users_job() {
   }
 }
 
-std::string failure_of(int status) {
+std::string failure_of(Subprocess& trial) {
+  const int status = trial.wait();
+  if (trial.timed_out()) return "timed out after " + std::to_string(kTrialTimeout.count()) + " minutes";
   if (WIFEXITED(status))
     return WEXITSTATUS(status) == 0 ? "" : "exit status " + std::to_string(WEXITSTATUS(status));
-  if (WTERMSIG(status) == SIGALRM) return "no end after " + std::to_string(kPatienceMinutes) + " minutes";
   return "killed by " + signal_name(WTERMSIG(status));
 }
 
@@ -67,15 +66,7 @@ std::string Trials::keep() {
 Trial Trials::run(const std::string& name, const std::vector<std::string>& command,
                   const std::string& library) const {
   const std::string log_path = folder_.path() / (name + ".log");
-  const OpenFile log(log_path, O_WRONLY | O_CREAT | O_TRUNC);
-  const OpenFile nothing("/dev/null", O_RDONLY);
-  std::signal(SIGCHLD, SIG_DFL);
-  const pid_t child = fork();
-  if (child < 0) throw std::runtime_error("cannot start a process: " + error_text(errno));
-  if (child == 0) {
-    dup2(nothing.descriptor(), STDIN_FILENO);
-    dup2(log.descriptor(), STDOUT_FILENO);
-    dup2(log.descriptor(), STDERR_FILENO);
+  const auto execute = [&]() -> int {
     leave_the_users_job();
     set_variable("LD_PRELOAD", with_library(variable("LD_PRELOAD"), library));
     set_variable("TORCHPROF_DIR", folder_.path().string());
@@ -85,15 +76,12 @@ Trial Trials::run(const std::string& name, const std::vector<std::string>& comma
     set_variable("TORCHPROF_MEMORY", "on");
     set_variable("TORCHPROF_PUBLISH", "off");
     set_variable("TORCHPROF_QUIET", "on");
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    std::signal(SIGALRM, SIG_DFL);
-    alarm(kPatienceMinutes * 60);  // it outlasts the exec
     become(command);
-  }
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  return {folder_.path() / name, failure_of(status), read_small_file(log_path)};
+  };
+  Subprocess trial(
+      execute,
+      {.output = ChildStream::kLog, .log_file = log_path, .timeout = kTrialTimeout, .dies_with_owner = true});
+  return {folder_.path() / name, failure_of(trial), read_small_file(log_path)};
 }
 
 }  // namespace torchprof

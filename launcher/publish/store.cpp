@@ -47,12 +47,12 @@ Store::~Store() {
 std::optional<std::string> Store::fetch(const std::string& place) {
   if (!is_uri(place)) return on_disk([&] { return read_if_there(place); });
   const fs::path file = scratch_ / "fetched";
-  return client().ask("fetch", place, file) ? std::optional(read_file(file)) : std::nullopt;
+  return client().request("fetch", place, file) ? std::optional(read_file(file)) : std::nullopt;
 }
 
 bool Store::replace(const std::string& place, const std::optional<std::string>& fetched,
                     std::string_view page) {
-  if (is_uri(place)) return client().ask("replace", place, stage(page));
+  if (is_uri(place)) return client().request("replace", place, stage(page));
   return on_disk([&] {
     fs::create_directories(fs::path(place).parent_path());
     const AtomicFile file(place);
@@ -67,7 +67,7 @@ void Store::put(const std::string& place, std::string_view page) { upload(stage(
 
 void Store::upload(const fs::path& file, const std::string& place) {
   if (is_uri(place)) {
-    client().ask("upload", place, file);
+    client().request("upload", place, file);
     return;
   }
   on_disk([&] {

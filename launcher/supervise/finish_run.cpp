@@ -2,19 +2,17 @@
 
 #include <elf.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include "collector/base/host.h"
 #include "collector/reader/open_file.h"
 #include "collector/recording/recording_files.h"
 #include "launcher/cli/messages.h"
-#include "launcher/supervise/run_in_child.h"
 #include "report/read/recording/run_folder.h"
 
 namespace torchprof {
 namespace {
 
-constexpr std::chrono::minutes kPatience(10);
+constexpr std::chrono::minutes kFinalReportTimeout(10);
 
 void note_ending(const RunFolder& run, const ProgramExit& ending) {
   const auto last =
@@ -65,20 +63,15 @@ std::string why_nothing_was_recorded(const std::vector<std::string>& command, co
          "statically, or the run's folder was deleted";
 }
 
-void make_report(const ReportCommand& report) {
-  const int status = run_in_child([&] { return report.execute("--job-ended"); }, kPatience);
-  // With a status of 1 or 2 the renderer has given the reason itself.
-  if (!WIFEXITED(status) || WEXITSTATUS(status) > 2)
-    complain("the report could not be made; `torchprof report " + report.run_folder + "` makes it.");
-}
-
 }  // namespace
 
-void finish_run(const ReportCommand& report, const ProgramExit& ending, const std::vector<std::string>& command) {
+void finish_run(const ReportCommand& report, const ProgramExit& ending,
+                const std::vector<std::string>& command) {
   const RunFolder run = list_run(report.run_folder);
   if (!run.recordings.empty() || !run.unreadable.empty()) {
     note_ending(run, ending);
-    make_report(report);
+    report_in_subprocess(
+        report.run_folder, [&] { return report.execute("--job-ended"); }, kFinalReportTimeout);
   } else if (!run.unseen_hosts.empty()) {
     complain("there is no report yet. " + advice_on_unseen_hosts(run));
   } else if (!is_run_folder(run.path)) {  // else the library got that far, and has said what stopped it

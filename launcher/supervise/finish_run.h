@@ -5,6 +5,7 @@
 
 namespace torchprof {
 
-void finish_run(const ReportCommand& report, const ProgramExit& ending, const std::vector<std::string>& command);
+void finish_run(const ReportCommand& report, const ProgramExit& ending,
+                const std::vector<std::string>& command);
 
 }  // namespace torchprof

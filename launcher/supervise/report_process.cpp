@@ -7,6 +7,8 @@
 #include "collector/base/environment.h"
 #include "collector/config/destination.h"
 #include "collector/config/renderer_protocol.h"
+#include "launcher/cli/messages.h"
+#include "report/io/subprocess.h"
 
 namespace torchprof {
 
@@ -38,6 +40,22 @@ void BackgroundReports::child_ended(pid_t child) {
   if (child != renderer_) return;
   renderer_ = 0;
   if (requested_again_) request();
+}
+
+void report_in_subprocess(const std::string& run_folder, const std::function<int()>& make_report,
+                          std::optional<Nanos> timeout) {
+  try {
+    const int status = Subprocess(make_report, {.output = ChildStream::kInherited,
+                                                .errors = ChildStream::kInherited,
+                                                .timeout = timeout,
+                                                .interruptible = true})
+                           .wait();
+    // With a status of 1 or 2, the subprocess has printed the reason itself.
+    if (WIFEXITED(status) && WEXITSTATUS(status) <= 2) return;
+  } catch (const std::system_error& error) {
+    complain(error.what());
+  }
+  complain("the report could not be made; `torchprof report " + run_folder + "` makes it.");
 }
 
 }  // namespace torchprof

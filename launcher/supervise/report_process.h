@@ -4,7 +4,11 @@
 
 #include <sys/types.h>
 
+#include <functional>
+#include <optional>
 #include <string>
+
+#include "collector/base/clock.h"
 
 namespace torchprof {
 
@@ -34,5 +38,10 @@ class BackgroundReports {
   pid_t renderer_ = 0;
   bool requested_again_ = false;
 };
+
+// Runs `make_report` in a subprocess, so that neither a crash in it nor Ctrl-C changes our exit status, and
+// tells the user if the subprocess failed without giving a reason. All signals must be blocked.
+void report_in_subprocess(const std::string& run_folder, const std::function<int()>& make_report,
+                          std::optional<Nanos> timeout = std::nullopt);
 
 }  // namespace torchprof

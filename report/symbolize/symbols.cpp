@@ -19,13 +19,22 @@ constexpr auto kLibraryFiles = std::to_array<std::string_view>(
 constexpr auto kLibraryFunctions =
     std::to_array<std::string_view>({"at::", "c10::", "torch::", "std::", "_start"});
 
-// Empty if it could not be run.
-std::string run_addr2line(const std::string& file, const std::string& input) {
+constexpr std::chrono::minutes kAddr2lineTimeout(2);
+
+struct Addr2lineResult {
+  std::string output;
+  std::string problem;  // if set, there is no output
+};
+
+Addr2lineResult run_addr2line(const std::string& file, const std::string& input) {
   try {
-    return Subprocess("addr2line", {"-afiC", "--exe=" + file}, Subprocess::Errors::kKept, input)
-        .read(SIZE_MAX);
-  } catch (const std::runtime_error&) {
-    return "";
+    Subprocess addr2line("addr2line", {"-afiC", "--exe=" + file},
+                         {.input = input, .timeout = kAddr2lineTimeout});
+    std::string output = addr2line.read(SIZE_MAX);
+    const std::string problem = addr2line.finish();
+    return {problem.empty() ? std::move(output) : "", problem};
+  } catch (const std::system_error&) {
+    return {.problem = "looking up their names needs addr2line, from binutils"};
   }
 }
 
@@ -69,20 +78,19 @@ bool is_unchanged(const std::string& file, Nanos since) {
 Symbols look_up_symbols(const std::string& file, const std::set<uint64_t>& addresses, Nanos loaded,
                         std::vector<std::string>& notices, const std::string& copies) {
   // The call is the instruction before the one that it returns to.
-  std::string question;
-  for (const uint64_t address : addresses) question += fmt::format("{:#x}\n", address - 1);
-  const std::string here = copies.empty() ? file : copy_of(copies, file).string();
-  const bool unchanged = is_unchanged(here, copies.empty() ? loaded : Nanos::max());
-  const std::string answer = unchanged ? run_addr2line(here, question) : "";
-  if (answer.empty()) {
-    notices.push_back(valid_utf8(fmt::format("Calls from {} are shown as addresses: {}.", file,
-                                             unchanged ? "naming them needs addr2line, from binutils"
-                                                       : "it is not here, or has changed since the run")));
-  }
+  std::string input;
+  for (const uint64_t address : addresses) input += fmt::format("{:#x}\n", address - 1);
+  const std::string local_file = copies.empty() ? file : copy_of(copies, file).string();
+  const auto [output, problem] =
+      is_unchanged(local_file, copies.empty() ? loaded : Nanos::max())
+          ? run_addr2line(local_file, input)
+          : Addr2lineResult{.problem = "the file is not on this host, or has changed since the run"};
+  if (!problem.empty())
+    notices.push_back(valid_utf8(fmt::format("Calls from {} are shown as addresses: {}.", file, problem)));
 
   // Each address is echoed, and followed by two lines for each frame, innermost first.
   Symbols symbols;
-  const std::vector<std::string_view> lines = split(answer, '\n');
+  const std::vector<std::string_view> lines = split(output, '\n');
   auto next = addresses.begin();
   std::vector<Frame>* frames = nullptr;
   for (size_t i = 0; i + 1 < lines.size(); ++i) {
