@@ -1,4 +1,5 @@
-// torchprof: reports on runs, inspects them, and steers running ones.
+// torchprof: reports on runs, inspects them, and starts or stops the recording of a running job. Every
+// command's options are declared here, because each file that includes CLI11 is slow to compile.
 #include <fcntl.h>
 
 #include <CLI/CLI.hpp>
@@ -7,15 +8,17 @@
 #include "collector/base/environment.h"
 #include "collector/config/renderer_protocol.h"
 #include "launcher/cli/messages.h"
+#include "launcher/cli/settings_help.h"
 #include "launcher/commands/diff.h"
+#include "launcher/commands/docker_report.h"
+#include "launcher/commands/docker_run.h"
 #include "launcher/commands/doctor.h"
 #include "launcher/commands/env.h"
+#include "launcher/commands/report.h"
 #include "launcher/commands/serve.h"
 #include "launcher/commands/start_stop.h"
 #include "launcher/commands/status.h"
-#include "launcher/containers/command.h"
 #include "launcher/inspect/inspect.h"
-#include "launcher/commands/report.h"
 
 namespace {
 
@@ -30,8 +33,21 @@ void reset_signals() {
   sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
+std::string examples_text(const Words& examples) {
+  std::string text = "Examples:";
+  for (const std::string& example : examples) text += "\n  torchprof " + example;
+  return text;
+}
+
+CLI::App* add_command(CLI::App& parent, const std::string& name, const std::string& purpose,
+                      const Words& examples) {
+  return parent.add_subcommand(name, purpose)->footer(examples_text(examples));
+}
+
 void add_report(CLI::App& app, ReportOptions& options) {
-  CLI::App* command = app.add_subcommand("report", "Write the trace, summary.json and report.html");
+  CLI::App* command =
+      add_command(app, "report", "Write the trace, summary.json and report.html",
+                  {"report", "report trace.json.gz -o analysis", "report node0/RUN node1/RUN -o merged"});
   command->add_option("PATH", options.paths,
                       "A run's folder, of a finished, dead or running job (default: the latest); or "
                       "torch.profiler's traces, as files or folders");
@@ -50,7 +66,8 @@ void add_report(CLI::App& app, ReportOptions& options) {
 }
 
 void add_diff(CLI::App& app, DiffOptions& options) {
-  CLI::App* command = app.add_subcommand("diff", "Show what changed per step between two runs or traces");
+  CLI::App* command = add_command(app, "diff", "Show what changed per step between two runs or traces",
+                                  {"diff before/ after/ -o diff.html", "diff before/ after/ --fail-over 5%"});
   command->add_option("A", options.before, "The run or traces to compare with")->required();
   command->add_option("B", options.after, "The run or traces to judge")->required();
   command->add_option("--format", options.format, "text or html (default: by the name of the output)")
@@ -65,22 +82,27 @@ void add_diff(CLI::App& app, DiffOptions& options) {
 }
 
 // An empty value, as from a script's unset variable, must not pass for no filter.
-void add_value(CLI::App* command, const char* flag, const char* type, std::string& value, const char* help) {
-  command->add_option(flag, value, help)->type_name(type)->check([](const std::string& given) {
+CLI::Option* add_value(CLI::App* command, const char* flag, const char* type, std::string& value,
+                       const char* help) {
+  return command->add_option(flag, value, help)->type_name(type)->check([](const std::string& given) {
     return std::string(given.empty() ? "the value is empty" : "");
   });
 }
 
 void add_inspector(CLI::App& app, InspectOptions& options, int& exit_status) {
-  const auto add = [&](const char* name, const char* purpose, Question question) {
-    CLI::App* command = app.add_subcommand(name, purpose);
+  const auto add = [&](const char* name, const char* purpose, Question question, const Words& examples) {
+    CLI::App* command = add_command(app, name, purpose, examples);
     command->callback([question, &options, &exit_status] { exit_status = inspect(question, options); });
     return command;
   };
-  CLI::App* list = add("list", "List the ranks, steps and ranges", Question::kList);
-  CLI::App* top = add("top", "Total the time by kernel, operator, shape, line or module", Question::kTop);
-  CLI::App* events = add("events", "List events in time order, with ids", Question::kEvents);
-  CLI::App* why = add("why", "Trace a kernel or operator back to the code that ran it", Question::kWhy);
+  CLI::App* list = add("list", "List the ranks, steps and ranges", Question::kList,
+                       {"list", "list traces/ --format json"});
+  CLI::App* top = add("top", "Total the time by kernel, operator, shape, line or module", Question::kTop,
+                      {"top --step 7 --short-names", "top --by line --window forward -o lines.csv"});
+  CLI::App* events = add("events", "List events in time order, with ids", Question::kEvents,
+                         {"events --step 7 --name gemm"});
+  CLI::App* why = add("why", "Trace a kernel or operator back to the code that ran it", Question::kWhy,
+                      {"why k1204", "why aten::item traces/ --rank 3"});
   add_value(top, "--by", "WHAT", options.by,
             "kernel, op, shape, line, module or transfer (default: kernel if there are any, else op)");
   add_value(top, "--sort", "COLUMN", options.sort,
@@ -110,16 +132,18 @@ void add_inspector(CLI::App& app, InspectOptions& options, int& exit_status) {
 }
 
 CLI::App* add_command_on_run(CLI::App& app, const std::string& name, const std::string& purpose,
-                             std::string& path) {
-  CLI::App* command = app.add_subcommand(name, purpose);
+                             const Words& examples, std::string& path) {
+  CLI::App* command = add_command(app, name, purpose, examples);
   command->add_option("PATH", path, "The run's folder (default: the latest)");
   return command;
 }
 
 void add_start_stop(CLI::App& app, bool record, StartStopOptions& options) {
-  const std::string purpose =
-      record ? "Have a running job record in full" : "Have a running job end its window";
-  CLI::App* command = add_command_on_run(app, record ? "start" : "stop", purpose, options.path);
+  CLI::App* command = record
+                          ? add_command_on_run(app, "start", "Make a running job start recording every event",
+                                               {"start", "start --steps 5"}, options.path)
+                          : add_command_on_run(app, "stop", "Make a running job stop recording events",
+                                               {"stop", "stop --seconds 60"}, options.path);
   CLI::Option* steps =
       command->add_option("--steps", options.steps, "For the next N whole steps")->type_name("N");
   command->add_option("--seconds", options.seconds, "For this long")->type_name("S")->excludes(steps);
@@ -127,7 +151,9 @@ void add_start_stop(CLI::App& app, bool record, StartStopOptions& options) {
 }
 
 void add_serve(CLI::App& app, ServeOptions& options) {
-  CLI::App* command = app.add_subcommand("serve", "Show a run on loopback, refreshed while its job goes on");
+  CLI::App* command =
+      add_command(app, "serve", "Serve a report on localhost, and update it while the job runs",
+                  {"serve", "serve torchprof-out/RUN --port 9000"});
   command->add_option("PATH", options.paths,
                       "A run's folder (default: the latest), or torch.profiler's traces");
   command
@@ -138,7 +164,8 @@ void add_serve(CLI::App& app, ServeOptions& options) {
 }
 
 void add_env(CLI::App& app, EnvOptions& options) {
-  CLI::App* command = app.add_subcommand("env", "Print the variables that profile a job with no launcher");
+  CLI::App* command = add_command(app, "env", "Print the variables that profile a job without torchprof-run",
+                                  {"env --schedule last=20", "env --format dockerfile --prefix /opt/venv"});
   add_value(command, "--format", "FORMAT", options.format,
             "shell, dockerfile, kubernetes or flyte (default: shell)");
   add_value(command, "--prefix", "DIR", options.prefix,
@@ -148,30 +175,64 @@ void add_env(CLI::App& app, EnvOptions& options) {
     const auto take = [&options, name = std::string(setting.name)](const std::string& value) {
       options.settings[name] = value;
     };
-    std::string flag = "--" + lower_case(setting.name);
-    std::ranges::replace(flag, '_', '-');
-    CLI::Option* option = command->add_option_function<std::string>(flag, take, std::string(setting.meaning));
+    CLI::Option* option =
+        command->add_option_function<std::string>(flag_of(setting), take, std::string(setting.meaning));
     option->group("Settings")->option_text(boolean ? "[on|off]" : std::string(setting.argument));
     option->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
     if (boolean) option->expected(0, 1)->default_str("on");
   }
+  command->footer(value_syntax_help() + command->get_footer());
   command->callback([&options] { print_env(options); });
 }
 
 void add_doctor(CLI::App& app, std::string& python, int& exit_status) {
-  CLI::App* command = app.add_subcommand("doctor", "Profile a small program, and say what works here");
+  CLI::App* command = add_command(app, "doctor", "Profile a small program, and say what works here",
+                                  {"doctor", "doctor /opt/venv/bin/python"});
   add_value(command, "PYTHON,--python", "PATH", python,
             "Your job's Python (default: the first that has PyTorch)");
   command->callback([&python, &exit_status] { exit_status = doctor(python); });
 }
 
+// `engine` is docker or podman. CLI11 only prints the help of `run`, whose options are the engine's.
+void add_container_commands(CLI::App& app, const std::string& engine, DockerReportOptions& options) {
+  const std::string run_example = engine + " run --rm IMAGE python train.py";
+  const std::string report_example = engine + " report trainer";
+  CLI::App* parent =
+      add_command(app, engine, "Profile a " + engine + " container, or report on one that has run",
+                  {run_example, report_example});
+  add_command(*parent, "run",
+              "Profile a container, with no change to its image. Takes the arguments of `" + engine +
+                  " run`.\nTORCHPROF_ variables are passed in. The report is made on this host, however the "
+                  "container ends.",
+              {run_example});
+  CLI::App* command = add_command(
+      *parent, "report",
+      "Fetch a run, or torch.profiler's traces, from a running or stopped container, and report on it",
+      {report_example, report_example + " /logs/tb -o analysis"});
+  add_value(command, "CONTAINER", "TEXT", options.container, "The container's name or id")->required();
+  command->add_option("PATH", options.path, "A path inside the container (default: its latest run)");
+  command
+      ->add_option("-o,--output", options.output, "Where to write (default: a new folder in TORCHPROF_DIR)")
+      ->type_name("DIR");
+  command->callback([engine, &options] { report_on_container(choose_engine(engine), options); });
+  parent->require_subcommand(1);
+}
+
 int run(int argc, char** argv) {
-  if (const std::string name = argc > 1 ? argv[1] : ""; name == "docker" || name == "podman")
-    return container_command(name, {argv + 2, argv + argc}), 0;
+  const Words words(argv + std::min(argc, 1), argv + argc);
+  // To docker and podman, -h followed by a value sets the host name, so only a lone -h asks for help.
+  if (words.size() >= 2 && (words[0] == "docker" || words[0] == "podman") && words[1] == "run") {
+    const Words rest(words.begin() + 2, words.end());
+    const RunOptions options = rest == Words{"-h"} ? RunOptions{.help = true} : parse_run_options(rest);
+    if (!options.help) run_in_container(choose_engine(words[0]), options);
+  }
   CLI::App app("Reports on PyTorch jobs that were profiled with torchprof-run or libtorchprof.so.",
                "torchprof");
   app.set_version_flag("--version", "torchprof " TORCHPROF_VERSION);
   app.require_subcommand(1);
+  app.footer(
+      "To record a run, use torchprof-run. `torchprof-run --help` explains settings and schedules.\n\n" +
+      examples_text({"report", "top --by line", "diff before/ after/", "top --help"}));
   ReportOptions report_options;
   add_report(app, report_options);
   InspectOptions inspect_options;
@@ -183,17 +244,17 @@ int run(int argc, char** argv) {
   add_start_stop(app, true, start_stop_options);
   add_start_stop(app, false, start_stop_options);
   std::string path;
-  add_command_on_run(app, "status", "Show where each rank and thread of a job is", path)->callback([&path] {
-    status(path);
-  });
+  add_command_on_run(app, "status", "Show where each rank and thread of a job is",
+                     {"status", "status torchprof-out/RUN"}, path)
+      ->callback([&path] { status(path); });
   ServeOptions serve_options;
   add_serve(app, serve_options);
   EnvOptions env_options;
   add_env(app, env_options);
   std::string python;
   add_doctor(app, python, exit_status);
-  app.add_subcommand("docker", "Profile a container (run), or fetch from one (report)");
-  app.add_subcommand("podman", "The same, with podman");
+  DockerReportOptions docker_options;
+  for (const char* engine : {"docker", "podman"}) add_container_commands(app, engine, docker_options);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -1,17 +1,17 @@
 #include "launcher/supervise/arguments.h"
 
-#include <fmt/format.h>
-
 #include "launcher/cli/messages.h"
+#include "launcher/cli/settings_help.h"
 
 namespace torchprof {
 namespace {
 
-std::string flag_of(const Setting& setting) {
-  std::string flag = "--" + lower_case(setting.name);
-  std::ranges::replace(flag, '_', '-');
-  return flag;
-}
+constexpr std::string_view kExamples = R"(Examples:
+  torchprof-run python train.py
+  torchprof-run --schedule wait=10,active=5 --memory on python train.py
+  torchprof-run --step train_step --schedule last=20 python train.py
+  torchprof-run --ranks 0 torchrun --nproc-per-node 8 train.py
+)";
 
 std::string help() {
   std::string text =
@@ -25,7 +25,8 @@ std::string help() {
         setting.fallback.empty() ? "" : fmt::format(" (default: {})", setting.fallback);
     text += fmt::format("  {:<22}{}{}\n", usage, setting.meaning, fallback);
   }
-  return text + fmt::format("  {:<22}this text\n  {:<22}the version\n", "-h, --help", "--version");
+  return text + fmt::format("  {:<22}print this text\n  {:<22}print the version\n\n{}{}", "-h, --help",
+                            "--version", value_syntax_help(), kExamples);
 }
 
 const Setting& setting_for(std::string_view flag) {

@@ -86,8 +86,9 @@ def test_what_cannot_be_fetched_is_named_and_leaves_nothing(stopped, tmp_path):
         (["box", "/none"], 1, "/none in box holds no recording, and no .json or .json.gz trace"),
         (["box", "/"], 2, "that would read the whole container"),
         (["box", "-o", "mine"], 2, "whose recording would be replaced"),
-        (["box", "--follow"], 2, "there is no option '--follow'"),
-        ([], 2, "give a container"),
+        (["box", "--follow"], 2, "--follow"),
+        ([], 2, "CONTAINER is required"),
+        ([""], 2, "the value is empty"),
     ]:
         done = stopped.torchprof("docker", "report", *words, cwd=tmp_path)
         assert (done.returncode, said in done.stderr) == (status, True), done.stderr

@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import BUILD, LAUNCHER, LIBRARY, ROOT, environment, execute, launch
+from harness import BUILD, LAUNCHER, LIBRARY, ROOT, environment, execute, launch, torchprof
 
 # Prints each signal that it gets, up to SIGUSR2.
 LISTENER = """
@@ -125,6 +125,37 @@ def test_flags_override_variables(tmp_path):
     assert (run.status, run.stderr) == (0, "")
     assert "<title>&lt;My&gt; title" in (tmp_path / "elsewhere/mine/report.html").read_text()
     assert os.readlink(tmp_path / "elsewhere/latest") == "mine"
+
+
+def test_every_schedule_in_the_help_is_accepted(tmp_path):
+    text = execute(LAUNCHER, "--help").stdout
+    syntax, examples = text.partition("A schedule (WHEN)")[2].split("Examples:")
+    schedules = re.findall(r"^  (\S+)", syntax, re.M) + re.findall(r"--schedule (\S+)", examples)
+    assert {"auto", "all", "manual", "inside=NAME", "wait=10,active=5"} < set(schedules)
+    for schedule in schedules:
+        run = launch(tmp_path, "true", options=["--schedule", schedule])
+        assert run.status == 0, run.stderr
+
+
+@pytest.mark.parametrize("command", [[LAUNCHER], [LAUNCHER.with_name("torchprof"), "env"]])
+def test_help_explains_every_schedule_in_the_settings_table(command):
+    allowed = execute(LAUNCHER, "--schedule", "nonsense", "true").stderr.partition("it takes")[2]
+    keywords = set(re.findall(r"\w+=", allowed))
+    assert {"active=", "every=", "last="} < keywords
+    text = execute(*command, "--help").stdout
+    assert keywords <= set(re.findall(r"\w+=", text.partition("A schedule (WHEN)")[2]))
+    assert "--step takes auto" in text
+
+
+def test_every_command_has_examples_that_use_only_its_own_flags():
+    commands = re.findall(r"^  ([a-z]+)  ", torchprof("--help").stdout, re.M)
+    assert {"report", "top", "docker"} < set(commands)
+    for command in [*commands, "docker report", "podman run"]:
+        usage, examples = torchprof(*command.split(), "--help").stdout.split("Examples:")
+        assert examples.startswith(f"\n  torchprof {command}")
+        # The flags after `docker run` are docker's.
+        flags = re.findall(r" (--?[a-z-]+)", re.sub(r" run .*", "", examples))
+        assert set(flags) <= set(re.findall(r"--?[a-z-]+", usage)), command
 
 
 def test_the_manual_lists_the_settings_as_help_does():
