@@ -1,5 +1,5 @@
-# libtorchprof.so, from its lowest layer up. The layers are object libraries, because nothing of ours calls the
-# entry points. The options are those of the collector's layers, for the same reason.
+# libtorchprof.so, from its lowest layer up. The layers are object libraries, because the linker would drop
+# entry points that only other libraries call. collector/CMakeLists.txt explains the compiler options.
 set(inside_the_job -fno-exceptions -fvisibility=hidden)
 torchprof_layer(shim/os OBJECT SEPARATE USES collector/base LIBRARIES ${CMAKE_DL_LIBS} OPTIONS ${inside_the_job})
 torchprof_layer(shim/process OBJECT SEPARATE USES shim/os collector/schedule OPTIONS ${inside_the_job})
@@ -24,7 +24,7 @@ get_directory_property(layers BUILDSYSTEM_TARGETS)
 add_library(preloaded SHARED)
 target_link_libraries(preloaded PRIVATE ${layers} self_contained)
 set_target_properties(preloaded PROPERTIES OUTPUT_NAME torchprof LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
-# Never unloaded, and bound at once: until its exec, the renderer cannot use the lazy resolver.
+# nodelete: never unload. now: bind at load, since the renderer's process cannot bind lazily before its exec.
 target_link_options(preloaded PRIVATE
   "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" -Wl,-z,nodelete,-z,now,-z,defs)
 

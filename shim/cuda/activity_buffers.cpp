@@ -8,11 +8,11 @@ namespace torchprof {
 namespace {
 
 constexpr size_t kSmallest = 32 << 10;
-constexpr size_t kLargest = 1 << 20;  // CUPTI zeroes each on one of the program's threads
+constexpr size_t kLargest = 1 << 20;  // CUPTI zeroes each buffer on one of the program's threads
 constexpr size_t kMaxQueued = 64 << 20;
 constexpr std::chrono::milliseconds kFillTime(500);
 
-// Lent when memory has run out. Nothing reads it.
+// Lent to CUPTI when malloc fails. Its contents are never read.
 alignas(8) std::array<uint8_t, kSmallest> waste_basket;
 
 }  // namespace

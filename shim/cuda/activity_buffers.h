@@ -1,8 +1,8 @@
-// The buffers that CUPTI fills. Its callbacks run on the program's threads and under its own locks, so they
-// only allocate and queue, and the lock here is never held during a CUPTI call.
+// The activity buffers that CUPTI fills. CUPTI's callbacks run on the program's threads and under CUPTI's
+// locks, so they only allocate and queue buffers, and our mutex is never held during a CUPTI call.
 //
-// A running kernel holds back its whole buffer, so on a busy GPU a buffer comes back only once it is full.
-// Their size therefore follows the rate of records, so that one fills in about half a second.
+// CUPTI keeps a buffer while any kernel in it is running, so on a busy GPU only full buffers are returned.
+// The buffer size therefore adapts to the record rate, so that a buffer fills in about half a second.
 #pragma once
 
 #include <semaphore.h>
@@ -17,23 +17,22 @@
 
 namespace torchprof {
 
-// In bytes, for telling how many records at least were in a buffer that was not read.
+// An upper bound on a record's size, used to estimate how many records an unread buffer held.
 constexpr size_t kMaxRecordBytes = 256;
 
 class ActivityBuffers {
  public:
   explicit ActivityBuffers(ClockKind clock);
 
-  // Never empty: declining a request can crash CUPTI.
+  // Never returns an empty buffer, because declining a request can crash CUPTI.
   std::span<uint8_t> lend();
-  // Ignores a buffer that is not ours.
+  // Ignores a buffer that did not come from lend().
   void take_back(uint8_t* buffer, size_t valid_bytes);
 
-  // Returns early if much is waiting to be decoded.
-  void wait(Nanos patience);
-  // The caller frees them. Adds an estimate of the records that had to be thrown away.
+  void wait(Nanos patience);  // waits for the timeout, or until a large amount of data is queued
+  // The caller must free the buffers. Adds an estimate of the number of discarded records to `discarded`.
   std::vector<std::span<uint8_t>> take_full(uint64_t& discarded);
-  // When the oldest buffer that CUPTI still has was lent, or kNever.
+  // Returns the time at which the oldest buffer that CUPTI still holds was lent, or kNever.
   Ticks oldest_loan();
 
  private:

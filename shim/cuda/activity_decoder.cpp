@@ -5,14 +5,14 @@
 namespace torchprof {
 namespace {
 
-// Kineto's words, by CUPTI's numbers.
+// The names that Kineto uses, indexed by CUPTI's enum values.
 constexpr auto kCopyKinds = std::to_array<std::string_view>(
     {"<unknown>", "HtoD", "DtoH", "HtoA", "AtoH", "AtoA", "AtoD", "DtoA", "DtoD", "HtoH", "PtoP"});
 constexpr auto kMemoryKinds = std::to_array<std::string_view>(
     {"Unknown", "Pageable", "Pinned", "Device", "Array", "Managed", "Device Static", "Managed Static"});
 constexpr auto kSyncKinds = std::to_array<std::string_view>(
     {"Unknown Sync", "Event Sync", "Stream Wait Event", "Stream Sync", "Context Sync"});
-// By the high half of the kind.
+// Indexed by the high 16 bits of CUpti_ActivityOverheadKind.
 constexpr auto kOverheadKinds = std::to_array<std::string_view>(
     {"Driver Compiler", "Buffer Flush", "Instrumentation", "Resource", "Runtime Triggered Module Loading",
      "Lazy Function Loading", "Command Buffer Full", "Activity Buffer Request", "UVM Activity Init"});
@@ -57,7 +57,7 @@ class Decoder {
     return reinterpret_cast<const Record&>(record);
   }
 
-  // Names are copied at once: CUPTI's go stale when a module is reloaded.
+  // The name is copied immediately, because CUPTI's pointer dangles once a CUDA module is reloaded.
   template <typename Ours, typename Theirs, typename Kind>
   void add(std::vector<Ours>& list, Ours ours, const Theirs& theirs, Tag tag, Kind kind,
            std::string_view name) {
@@ -113,7 +113,7 @@ class Decoder {
     add(batch_.events, event, sync, Tag::kDeviceEvent, DeviceEventKind::kSync, word(kSyncKinds, sync.type));
   }
 
-  // Before 12.5 CUPTI cannot leave calls out itself.
+  // Unwanted calls are filtered here too, because CUPTI before 12.5 cannot disable individual functions.
   void call(const CUpti_ActivityAPI& api, CallKind kind, const std::vector<CudaCalls::Function>& functions) {
     if (api.cbid >= functions.size() || !functions[api.cbid].wanted) return;
     const CudaCallRecord call{.tid = api.threadId, .correlation = api.correlationId, .callback_id = api.cbid};
@@ -122,7 +122,7 @@ class Decoder {
 
   void overhead(const CUpti_Activity& record, uint32_t version) {
     const auto& stall = as<CUpti_ActivityOverhead>(record);
-    // From 12.4 a pointer to details follows the correlation, and is ours to free.
+    // Since CUPTI 12.4, the correlation id is followed by a pointer to details, which the client must free.
     constexpr uint32_t kWithDetails = 22;
     constexpr size_t kDetailsWord = 6;
     if (version >= kWithDetails) std::free(reinterpret_cast<void* const*>(&record)[kDetailsWord]);

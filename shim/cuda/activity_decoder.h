@@ -1,5 +1,5 @@
-// Turns CUPTI's activity buffers into our records. It reads only fields that have had one place in every
-// version from 11.8 on, and lets CUPTI itself step from record to record, since their sizes differ.
+// Converts CUPTI's activity buffers to our records. It reads only fields whose offsets are the same in every
+// version since 11.8, and lets CUPTI iterate over the records, because their sizes vary by version.
 #pragma once
 
 #include <span>
@@ -9,12 +9,12 @@
 
 namespace torchprof {
 
-// Times are still CUPTI's.
+// The times in a batch are CUPTI timestamps, not yet converted to ticks.
 struct ActivityBatch {
   std::vector<CudaCallRecord> calls;
   std::vector<DeviceEventRecord> events;
-  std::vector<uint32_t> invalid;  // the correlations of records without usable times
-  uint64_t unreadable = 0;        // at least this many records
+  std::vector<uint32_t> invalid;  // the correlation ids of records without usable times
+  uint64_t unreadable = 0;        // a lower bound on the number of records lost
 };
 
 void decode_activity(const Cupti& cupti, const CudaCalls& functions, NameTable& names,

@@ -5,9 +5,9 @@
 namespace torchprof {
 namespace {
 
-// No thread's buffer has this number.
+// The writer id of the GPU's event stream. Thread buffers are numbered from 1.
 constexpr uint32_t kGpuWriter = 0;
-// Work that starts this soon after a window may have been launched in it, by a call that has yet to arrive.
+// Work that starts this soon after a window is kept, because its launch record may not have arrived yet.
 constexpr std::chrono::milliseconds kDoubt(500);
 constexpr size_t kMaxWindows = 256;
 
@@ -45,7 +45,7 @@ void ActivityStore::store(ActivityBatch& batch, const CuptiClock& clock) {
            window_at(windows, clock.ticks(event.time.begin), doubt) == nullptr;
   });
 
-  // In the order of their launches, so that a chunk holds one stretch of the program, as other chunks do.
+  // Store in launch order, so that each chunk covers one interval of the program, as a thread's chunks do.
   std::ranges::sort(batch.calls, {}, &CudaCallRecord::correlation);
   std::ranges::sort(batch.events, {}, &DeviceEventRecord::correlation);
   auto event = batch.events.begin();
@@ -65,7 +65,7 @@ void ActivityStore::store(ActivityBatch& batch, const CuptiClock& clock) {
   }
   store_events_up_to(UINT32_MAX);
 
-  // Losses between windows cost the report nothing.
+  // Count lost records only near a window, because those between windows would have been discarded anyway.
   const bool in_window = window_at(windows, now.ticks, doubt) != nullptr;
   const auto invalid = std::ranges::count_if(
       batch.invalid, [&](uint32_t id) { return in_window || was_launched_in_window(id); });
@@ -74,7 +74,7 @@ void ActivityStore::store(ActivityBatch& batch, const CuptiClock& clock) {
 }
 
 bool ActivityStore::was_launched_in_window(uint32_t correlation) const {
-  // The latest window that began at or below it decides, so the usual case ends at once.
+  // Search from the newest window, which usually is the first to start at or below this correlation id.
   const auto window = std::find_if(correlations_.rbegin(), correlations_.rend(),
                                    [&](const auto& each) { return each.second.first <= correlation; });
   return window != correlations_.rend() && correlation <= window->second.second;

@@ -1,6 +1,6 @@
-// Stores the GPU records that windows want, and discards the rest. Work belongs to the window that launched
-// it, though it may run long after that has closed, and records come in no order. When in doubt a record is
-// kept, since the renderer trims.
+// Stores the GPU records that belong to a window, and discards the rest. GPU work belongs to the window that
+// launched it, even if it runs long after the window closed, and records arrive in any order. A doubtful
+// record is kept, because the renderer trims to the windows again.
 #pragma once
 
 #include <map>
@@ -24,7 +24,7 @@ class ActivityStore {
   RecordingWriter& recording_;
   ScheduleController& controller_;
   EventStream events_;
-  // The lowest and highest correlation of each recent window's calls, by the window's begin.
+  // The lowest and highest correlation id of the calls in each recent window, keyed by the window's begin.
   std::map<Ticks, std::pair<uint32_t, uint32_t>> correlations_;
   std::set<uint32_t> described_devices_;
 };

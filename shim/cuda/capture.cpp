@@ -13,13 +13,13 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Nanos kFlushPeriod = 250ms;
-// For kernels that are still running at exit. A hung one must not hang the exit.
+// How long the exit waits for running kernels. The limit keeps a hung kernel from hanging the exit.
 constexpr Nanos kExitPatience = 1s;
-// For a window's work to be done and handed over.
+// How long after a window closes its GPU work is assumed to have finished and been delivered.
 constexpr Nanos kSettleTime = 1s;
 constexpr Nanos kMaxLag = 5s;
 
-// Never KERNEL, which serialises kernels, nor GRAPH_TRACE, which hides a graph's.
+// Never KERNEL, which serialises kernels, nor GRAPH_TRACE, which hides the kernels inside a CUDA graph.
 constexpr std::array kKinds = {
     CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
     CUPTI_ACTIVITY_KIND_MEMCPY2,           CUPTI_ACTIVITY_KIND_MEMSET,
@@ -30,9 +30,9 @@ constexpr std::array kKinds = {
 std::atomic<Capture*> capture;
 
 std::string refusal(const Cupti& cupti, CUptiResult result) {
-  std::string reason = "CUPTI refused";
+  std::string reason = "CUPTI failed to start";
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
-    reason = "another profiler or debugger has CUPTI";
+    reason = "another profiler or debugger is using CUPTI";
   if (result == CUPTI_ERROR_NOT_INITIALIZED) reason = "the NVIDIA driver is too old for this PyTorch's CUPTI";
   return "There is no GPU data: " + reason + ", with " + cupti.describe(result) + ".";
 }
@@ -69,7 +69,7 @@ Capture* Capture::start(const Cupti& cupti, GpuHooks hooks) {
   }
   capture = made;
   pthread_atfork(nullptr, nullptr, [] { capture = nullptr; });
-  // Handlers run newest first, and this one must come before CUPTI's own.
+  // Exit handlers run in reverse order of registration, and ours must run before CUPTI's.
   hooks.register_exit_handler();
   made->follow_phase();
   return made;
@@ -92,9 +92,8 @@ std::string Capture::subscribe() {
   }
   for (CUpti_CallbackId id = 0; id < functions_.driver().size(); ++id) {
     const std::string& name = functions_.driver()[id].name;
-    if (name.starts_with("cuStreamBeginCapture") || name.starts_with("cuStreamEndCapture")) {
+    if (name.starts_with("cuStreamBeginCapture") || name.starts_with("cuStreamEndCapture"))
       cupti_.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
-    }
   }
   return {};
 }
@@ -110,7 +109,7 @@ void Capture::follow_phase() {
 void Capture::enable() {
   state_ = State::kEnded;
   CUptiResult result = cupti_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
-  // These callbacks take no argument of ours.
+  // CUPTI's buffer callbacks have no user-data argument, so they reach the buffers through a static.
   static ActivityBuffers* buffers;
   buffers = &buffers_;
   const auto lend = [](uint8_t** buffer, size_t* size, size_t* most_records) {
@@ -178,8 +177,7 @@ void Capture::run() {
           !is_behind(load_acquire(recording_.header().last_window_end)))
         disable();
     }
-    // A report may have been waiting for these records.
-    controller_.poll();
+    controller_.poll();  // a background report may have been waiting for these records
   }
   while (true) pause();
 }
@@ -203,7 +201,7 @@ void Capture::end() {
 }
 
 void Capture::finish() {
-  // Our thread may be stuck in a flush, behind a hung GPU.
+  // The background thread may hold the mutex in a flush that is blocked by a hung GPU.
   if (!mutex_.try_lock_for(2 * kExitPatience)) return;
   end();
   state_ = State::kEnded;
@@ -219,8 +217,8 @@ void Capture::give_up_records() {
   if (state_ == State::kEnded) return;
   if (state_ != State::kDisabled) {
     note(
-        "The program started a GPU profiler of its own. CUPTI serves one at a time, so there is no GPU data "
-        "from then on.");
+        "The program started a GPU profiler of its own. CUPTI supports one profiler at a time, so there is "
+        "no GPU data after that point.");
   }
   if (state_ == State::kEnabled) disable();
   end();
@@ -239,11 +237,10 @@ void Capture::on_callback(void* self, CUpti_CallbackDomain domain, CUpti_Callbac
                            *static_cast<const CUpti_CallbackData*>(data));
 }
 
-// No operator runs when a graph is replayed, so each node is tied to the one that was running when it was
-// made.
+// No operator runs when a CUDA graph is replayed, so record which operator created each graph node.
 void Capture::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
   if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
-    // By now the CUDA runtime has registered its own teardown.
+    // The CUDA runtime has now registered its teardown handler, and ours must run before that one.
     return hooks_.register_exit_handler();
   }
   const auto& graph = *static_cast<const CUpti_GraphData*>(resource.resourceDescriptor);
@@ -257,7 +254,7 @@ void Capture::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resourc
 }
 
 void Capture::on_graph_capture(bool begins, const CUpti_CallbackData& call) {
-  // A capture that fails to end is over all the same; one that fails to begin never was.
+  // A failed end call still ends the graph capture. A failed begin call means that no capture started.
   const bool leaving = call.callbackSite == CUPTI_API_EXIT;
   const bool failed = leaving && *static_cast<const CUresult*>(call.functionReturnValue) != CUDA_SUCCESS;
   int change = 0;

@@ -1,6 +1,6 @@
-// One process's use of CUPTI, from subscribing to the last flush. A thread of its own flushes a few times a
-// second, since nothing can flush after a kill. It is never destroyed, never calls cuptiFinalize, and forces
-// a flush only at the very end, because that spoils the records of kernels that are still running.
+// One process's CUPTI session, from subscribing to the last flush. A background thread flushes a few times a
+// second, so that a killed job loses little. A Capture is never destroyed and never calls cuptiFinalize. It
+// forces a flush only at the very end, because that corrupts the records of kernels that are still running.
 #pragma once
 
 #include <mutex>
@@ -13,19 +13,19 @@ namespace torchprof {
 
 class Capture {
  public:
-  // Subscribes, and enables nothing yet. On a refusal it leaves a notice and returns null; do not try again.
-  // Makes no CUDA call, so it is safe while the driver is starting.
+  // Subscribes to CUPTI without enabling tracing. If CUPTI refuses, adds a notice and returns null; do not
+  // retry. Makes no CUDA call, so it is safe while the driver is initialising.
   static Capture* start(const Cupti& cupti, GpuHooks hooks);
-  // Null in the child of a fork, where a flush would wait for ever for CUPTI's thread.
+  // Returns null in a forked child, where a flush would wait for ever for CUPTI's thread.
   static Capture* current();
 
-  // Switches on, on the calling thread, if the controller's phase asks for it.
+  // Enables tracing, on the calling thread, if the controller's GpuPhase asks for it.
   void follow_phase();
-  // Another client wants CUPTI's one subscription, or its one stream of records.
+  // Call these when another client wants CUPTI's only subscription, or its only stream of activity records.
   void give_up_subscription();
   void give_up_records();
   void finish();
-  [[nodiscard]] bool is_behind(Ticks time) const;
+  [[nodiscard]] bool is_behind(Ticks time) const;  // whether records up to `time` are still expected
 
  private:
   enum class State : uint8_t { kSubscribed, kEnabled, kDisabled, kEnded };
@@ -49,16 +49,16 @@ class Capture {
   ActivityBuffers buffers_;
   std::atomic<State> state_ = State::kSubscribed;
   std::atomic<CUpti_SubscriberHandle> subscriber_ = nullptr;
-  // CUDA graphs that are being captured. CUPTI may allocate or wait when switched, which would ruin one.
+  // CUDA graph captures in progress. Switching CUPTI on or off may allocate or wait, which breaks them.
   std::atomic<int> graph_captures_ = 0;
 
-  std::timed_mutex mutex_;  // for switching and flushing; no CUPTI callback takes it
+  std::timed_mutex mutex_;  // guards switching and flushing; no CUPTI callback takes it
   CuptiClock clock_;
   ActivityStore store_;
   Ticks disabled_ = kNever;
 };
 
-// Call once attached to LibTorch. Only the first call tries, and leaves a notice if capture cannot start.
+// Call after attaching to LibTorch. Only the first call has an effect; it adds a notice if it fails.
 void start_capture();
 // Leaves CUPTI's activity records to the program's own profiler, whether or not capture has started.
 void give_up_records();

@@ -33,7 +33,7 @@ constexpr auto kDriverWork = std::to_array<std::string_view>({
     "cuMemRelease",
 });
 
-// "cudaLaunchKernel_v7000" is cudaLaunchKernel.
+// Converts a name such as "cudaLaunchKernel_v7000" to "cudaLaunchKernel".
 std::string without_version(std::string_view name) {
   const size_t suffix = name.rfind("_v");
   const bool versioned =

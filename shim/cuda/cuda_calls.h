@@ -1,6 +1,6 @@
-// CUDA's API functions by their callback ids, and which are worth recording. Programs poll some of them
-// thousands of times a step. The runtime has a list of those to drop, so that new ways to launch are kept;
-// the driver, which is mostly called beneath the runtime, has a list of those to keep.
+// Lists CUDA's API functions by callback id, and decides which to record, since programs poll some of them
+// thousands of times a step. The runtime API has a deny list, so that new launch functions are recorded. The
+// driver API, which is mostly called by the runtime, has an allow list.
 #pragma once
 
 #include <vector>
@@ -12,12 +12,12 @@ namespace torchprof {
 class CudaCalls {
  public:
   struct Function {
-    std::string name;  // without its version; empty for an unused id
+    std::string name;  // without its version suffix; empty for an unused id
     bool wanted = false;
   };
 
   explicit CudaCalls(const Cupti& cupti);
-  // By callback id.
+  // Both lists are indexed by callback id.
   [[nodiscard]] const std::vector<Function>& runtime() const { return runtime_; }
   [[nodiscard]] const std::vector<Function>& driver() const { return driver_; }
 

@@ -5,7 +5,7 @@
 namespace torchprof {
 namespace {
 
-// Pairs are this far apart, or a reading's own error would show in the slope between them.
+// Pairs are kept at least this many nanoseconds apart, so that reading errors do not distort the slope.
 constexpr int64_t kMinGap = 100'000'000;
 constexpr size_t kMaxPairs = 1024;
 
@@ -23,7 +23,7 @@ void CuptiClock::read() {
       best = {Ticks{timestamp}, before + width / 2};
     }
   }
-  // The system's clock may have been set back.
+  // CUPTI's timestamps follow the system clock, which may have been set back.
   while (!pairs_.empty() && pairs_.back().timestamp >= best.timestamp) pairs_.pop_back();
   const size_t count = pairs_.size();
   if (count >= 2 && pairs_[count - 1].timestamp - pairs_[count - 2].timestamp < kMinGap) pairs_.pop_back();

@@ -1,6 +1,5 @@
-// Maps CUPTI's timestamps onto our ticks, along straight lines between pairs of readings. CUPTI could be
-// given our clock instead, but only once and for good, which would corrupt the times of the program's own
-// profiler.
+// Converts CUPTI's timestamps to our ticks, by linear interpolation between paired readings of both clocks.
+// CUPTI can be given a custom clock, but that is irreversible and would corrupt the program's own profiler.
 #pragma once
 
 #include <deque>
@@ -14,7 +13,7 @@ class CuptiClock {
  public:
   CuptiClock(const Cupti& cupti, ClockKind clock) : cupti_(cupti), clock_(clock) {}
 
-  // Call before any record is made, and again before each batch is converted.
+  // Reads both clocks. Call before tracing is enabled, and again before converting each batch.
   void read();
   [[nodiscard]] Ticks ticks(Ticks timestamp) const;
 

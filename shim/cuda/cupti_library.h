@@ -1,5 +1,5 @@
-// The libcupti that the process already has, from 11.8 to 13. Loading our own could put two in one process.
-// Functions are tested for by name, since versions do not tell: 11.8 and 12.1 report the same one.
+// Binds to the libcupti (11.8 to 13) that the process has already loaded; loading our own could put two in
+// one process. Optional functions are detected by name, because 11.8 and 12.1 report the same version.
 #pragma once
 
 #include <cupti.h>
@@ -30,11 +30,11 @@ struct Cupti {
   CUptiResult (*enable_driver_api)(CUpti_CallbackId, uint8_t);
   CUptiResult (*enable_all_sync_records)(uint8_t);
 
-  // "CUPTI_ERROR_NOT_INITIALIZED (15)"
+  // Returns text such as "CUPTI_ERROR_NOT_INITIALIZED (15)".
   [[nodiscard]] std::string describe(CUptiResult result) const;
 };
 
-// Calls nothing in it. Nothing if `library` is null, or lacks a function that every version has.
+// Calls no CUPTI function. Returns nullopt if `library` is null or lacks a required function.
 std::optional<Cupti> bind_cupti(void* library);
 
 }  // namespace torchprof

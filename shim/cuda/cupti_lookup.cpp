@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::string_view kCuptiLibrary = "libcupti";
 
-// The table of a library's dynamic section that has this tag, or null. glibc relocates only some addresses.
+// Returns the table with this tag in a library's dynamic section, or null. glibc relocates only some entries.
 const char* dynamic_table(void* library, ElfW(Sxword) tag) {
   link_map* map = nullptr;
   if (library == nullptr || dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return nullptr;
@@ -24,7 +24,7 @@ const char* dynamic_table(void* library, ElfW(Sxword) tag) {
   return nullptr;
 }
 
-// Such as "libcupti.so.13"; null if the library was not linked against a versioned libcupti.
+// Returns a symbol version such as "libcupti.so.13", or null if the library needs no versioned libcupti.
 const char* version_needed_by(void* library) {
   const char* strings = dynamic_table(library, DT_STRTAB);
   for (const char* next = dynamic_table(library, DT_VERNEED); next != nullptr;) {
@@ -36,7 +36,7 @@ const char* version_needed_by(void* library) {
   return nullptr;
 }
 
-// From the program itself, or from a second copy of this library, the search would lead back to torchprof.
+// Searches the client's dependencies, but never returns torchprof's own definition, which would recurse.
 void* own_dependency(void* client, const char* name) {
   void* found = client != main_program() ? symbol_in(client, name) : nullptr;
   Dl_info owner{};
@@ -44,7 +44,7 @@ void* own_dependency(void* client, const char* name) {
                                                                                                : nullptr;
 }
 
-// As the linker does: the global libraries after ours, and then the client's own dependencies.
+// Searches in the dynamic linker's order: the global libraries after ours, then the client's dependencies.
 void* resolve(void* client, const char* name) {
   const char* version = version_needed_by(client);
   void* found = symbol_in(RTLD_NEXT, name);
@@ -59,8 +59,8 @@ void* resolve(void* client, const char* name) {
 
 void* cupti_function_for(const void* caller, const char* name) {
   void* client = library_at(caller);
-  // After a tail call or a call through ctypes, `caller` is in a library that knows nothing of CUPTI. Then
-  // the client that was loaded last is the likeliest.
+  // After a tail call or a call through ctypes, `caller` is in a library that does not link to CUPTI. The
+  // most recently loaded library that does link to it is then the most likely client.
   if (version_needed_by(client) == nullptr && own_dependency(client, name) == nullptr) {
     for (void* library : loaded_libraries()) {
       if (version_needed_by(library) != nullptr) client = library;

@@ -4,9 +4,9 @@
 
 namespace torchprof {
 
-// The function that the code at `caller` would have called, had torchprof not defined one of that name.
+// Returns the function that the code at `caller` would have called if torchprof did not interpose `name`.
 void* cupti_function_for(const void* caller, const char* name);
-// The copy that PyTorch's own profiler uses, for symbol_in(). Null if no copy is loaded.
+// Returns a handle, for symbol_in(), to the copy that PyTorch's own profiler uses. Null if none is loaded.
 void* cupti_of_torch();
 
 }  // namespace torchprof

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view kDriverLibrary = "libcuda.so";
 
-// In DeviceRecord's order.
+// In the order of DeviceRecord::attributes.
 constexpr std::array<CUdevice_attribute, 12> kAttributes = {
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
@@ -41,7 +41,7 @@ bool driver_has_started() {
 }
 
 bool host_has_driver() {
-  // The second is WSL's.
+  // /dev/dxg is the GPU device under WSL.
   return access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0 ||
          loaded_library(kDriverLibrary) != nullptr;
 }

@@ -1,4 +1,4 @@
-// Decides whether and when this process starts its one Capture, and says why if it cannot.
+// Decides whether and when this process starts its only Capture, and adds a notice if it cannot.
 #include "shim/gpu/gpu.h"
 
 #include <bit>
@@ -19,7 +19,7 @@ constexpr std::string_view kCudaVariable = "CUDA_INJECTION64_PATH";
 constexpr std::string_view kNvtxVariable = "NVTX_INJECTION64_PATH";
 constexpr const char* kAnotherTool = "There is no GPU data: CUDA_INJECTION64_PATH names another tool.";
 
-// Inherited by a forked child, which cannot use CUDA if its parent has started it.
+// A forked child inherits this state, which is right: it cannot use CUDA once its parent has initialised it.
 std::atomic<bool> tried;
 std::atomic<bool> records_are_taken;
 bool another_tool_is_injected;
@@ -35,7 +35,7 @@ bool is_free(std::string_view name) {
 void start_capture() {
   if (open_recording() == nullptr || tried.exchange(true)) return;
   if (another_tool_is_injected) return note(kAnotherTool);
-  if (records_are_taken) return note("There is no GPU data: the program's own profiler has CUPTI.");
+  if (records_are_taken) return note("There is no GPU data: the program's own profiler is using CUPTI.");
   const std::optional<Cupti> cupti = bind_cupti(cupti_of_torch());
   if (!cupti)
     return note(
@@ -56,16 +56,15 @@ void offer_to_cuda(const std::string& library_path, GpuHooks given) {
 }
 
 void look_for_cuda() {
-  // Each look walks the loaded libraries, so they grow rarer.
+  // Each check walks the loaded libraries, so back off exponentially.
   static std::atomic<uint64_t> looks = 0;
   if (tried.load(std::memory_order_relaxed) || !startup().settings.cuda) return;
   const uint64_t count = ++looks;
   if (!std::has_single_bit(count)) return;
   const ErrnoGuard guard;
   if (driver_has_started()) return start_capture();
-  if (count == 1 && loaded_library("libtorch_cuda") != nullptr && !host_has_driver()) {
+  if (count == 1 && loaded_library("libtorch_cuda") != nullptr && !host_has_driver())
     store_release(existing_recording()->header().gpu_absence, GpuAbsence::kNoDriver);
-  }
 }
 
 void follow_gpu_phase() {

@@ -1,6 +1,6 @@
-// How capture starts and how it makes way. The driver calls the library that CUDA_INJECTION64_PATH names
-// while the program initialises CUDA, which is before any context or graph exists. CUPTI has one subscriber
-// and one stream of records, so when the program asks for either, it gets it.
+// The entry points for CUDA and CUPTI. The driver calls the library named in CUDA_INJECTION64_PATH while the
+// program initialises CUDA, before any context or graph exists, and capture starts then. CUPTI allows one
+// subscriber and one stream of records, so we interpose the calls that claim them and yield to the program.
 #include "collector/base/errno_guard.h"
 #include "shim/cuda/capture.h"
 #include "shim/cuda/cupti_lookup.h"
@@ -55,7 +55,7 @@ CUptiResult register_clock(CUpti_TimestampCallbackFunc clock) {
       __builtin_return_address(0), "cuptiActivityRegisterTimestampCallback", clock);
 }
 
-// Kineto sets this before it registers its buffers, and our leaving must not undo it.
+// Kineto calls this before registering its buffers. Yield now, since yielding later would reset its setting.
 CUptiResult set_thread_ids(CUpti_ActivityThreadIdType type) TORCHPROF_INTERPOSE("cuptiSetThreadIdType");
 CUptiResult set_thread_ids(CUpti_ActivityThreadIdType type) {
   give_up_records();

@@ -1,6 +1,6 @@
-// The program's NVTX ranges, in the default domain; libraries such as NCCL keep theirs in others. NVTX calls
-// the library that NVTX_INJECTION64_PATH names and lets it fill in its functions. Taking them directly, not
-// through CUPTI, makes them ranges like any other: they need no GPU, can mark steps, and show after a kill.
+// Records the program's NVTX ranges in the default domain; libraries such as NCCL use other domains. NVTX
+// lets the library named in NVTX_INJECTION64_PATH fill in its function table. Doing that, instead of using
+// CUPTI, makes these ordinary ranges: they need no GPU, can mark steps, and survive a kill.
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 
@@ -17,12 +17,12 @@ namespace torchprof {
 namespace {
 
 struct Stack {
-  std::array<OpenSpan*, 64> spans;  // deeper ones are not recorded
+  std::array<OpenSpan*, 64> spans;  // ranges nested deeper than this are not recorded
   size_t depth;
 };
 [[gnu::tls_model("initial-exec")]] thread_local Stack pushed;
 
-// Only for a process that has torch, which it may load at any time.
+// NVTX ranges are recorded only once the process has loaded torch, which may happen at any time.
 bool is_profiling() {
   static std::atomic<int> looks = 0;
   if (this_controller.load(std::memory_order_relaxed) != nullptr) return true;
@@ -36,9 +36,8 @@ OpenSpan* begin(const char* text) {
   static std::atomic<bool> noted = false;
   if (!noted.exchange(true))
     note(
-        "The program runs under emit_nvtx(), whose cost is in these times. Its NVTX ranges are left out, "
-        "because "
-        "they repeat the operators.");
+        "The program runs under emit_nvtx(), whose overhead is included in these times. The NVTX ranges that "
+        "it emits are left out, because they duplicate the operators.");
   return nullptr;
 }
 
@@ -48,7 +47,7 @@ const char* text_of(const nvtxEventAttributes_t* event) {
   return narrow ? event->message.ascii : nullptr;
 }
 
-// These return what NVTX itself does with no tool attached.
+// push() and pop() return what NVTX itself returns with no tool attached.
 int push(const char* text) {
   if (pushed.depth < pushed.spans.size()) pushed.spans[pushed.depth] = begin(text);
   ++pushed.depth;
@@ -60,7 +59,7 @@ int pop() {
   return NVTX_NO_PUSH_POP_TRACKING;
 }
 
-// An id is a place here, and how often it has been used, so that a stale or made-up one ends nothing.
+// An id selects a slot modulo the table's size, and is never reused, so a stale or invalid id ends no range.
 struct Started {
   std::atomic<nvtxRangeId_t> id;
   OpenSpan* span;
@@ -96,44 +95,38 @@ void fill(NvtxFunctionTable table, unsigned size, unsigned id, Function* functio
 }
 
 void fill_core(NvtxFunctionTable table, unsigned size) {
-  fill(table, size, NVTX_CBID_CORE_RangePushA, push);
-  fill(
-      table, size, NVTX_CBID_CORE_RangePushW, +[](const wchar_t*) { return push(nullptr); });
-  fill(
-      table, size, NVTX_CBID_CORE_RangePushEx, +[](Event event) { return push(text_of(event)); });
-  fill(table, size, NVTX_CBID_CORE_RangePop, pop);
-  fill(table, size, NVTX_CBID_CORE_RangeStartA, start);
-  fill(
-      table, size, NVTX_CBID_CORE_RangeStartEx, +[](Event event) { return start(text_of(event)); });
-  fill(table, size, NVTX_CBID_CORE_RangeEnd, end);
+  const auto set = [&](unsigned id, auto function) { fill(table, size, id, +function); };
+  set(NVTX_CBID_CORE_RangePushA, push);
+  set(NVTX_CBID_CORE_RangePushW, [](const wchar_t*) { return push(nullptr); });
+  set(NVTX_CBID_CORE_RangePushEx, [](Event event) { return push(text_of(event)); });
+  set(NVTX_CBID_CORE_RangePop, pop);
+  set(NVTX_CBID_CORE_RangeStartA, start);
+  set(NVTX_CBID_CORE_RangeStartEx, [](Event event) { return start(text_of(event)); });
+  set(NVTX_CBID_CORE_RangeEnd, end);
 }
 
 void fill_domains(NvtxFunctionTable table, unsigned size) {
-  const auto other_domain = +[](const void*) { return reinterpret_cast<Domain>(&started); };
-  fill(table, size, NVTX_CBID_CORE2_DomainCreateA, other_domain);
-  fill(table, size, NVTX_CBID_CORE2_DomainCreateW, other_domain);
+  const auto set = [&](unsigned id, auto function) { fill(table, size, id, +function); };
+  const auto other_domain = [](const void*) { return reinterpret_cast<Domain>(&started); };
+  set(NVTX_CBID_CORE2_DomainCreateA, other_domain);
+  set(NVTX_CBID_CORE2_DomainCreateW, other_domain);
   // A registered string's handle is a copy of its text.
-  fill(
-      table, size, NVTX_CBID_CORE2_DomainRegisterStringA, +[](Domain domain, const char* text) {
-        return domain == nullptr && text != nullptr ? strdup(text) : nullptr;
-      });
-  fill(
-      table, size, NVTX_CBID_CORE2_DomainRangePushEx, +[](Domain domain, Event event) {
-        return domain == nullptr ? push(text_of(event)) : NVTX_NO_PUSH_POP_TRACKING;
-      });
-  fill(
-      table, size, NVTX_CBID_CORE2_DomainRangePop,
-      +[](Domain domain) { return domain == nullptr ? pop() : NVTX_NO_PUSH_POP_TRACKING; });
-  fill(
-      table, size, NVTX_CBID_CORE2_DomainRangeStartEx,
-      +[](Domain domain, Event event) { return domain == nullptr ? start(text_of(event)) : 0; });
-  fill(
-      table, size, NVTX_CBID_CORE2_DomainRangeEnd, +[](Domain, nvtxRangeId_t id) { end(id); });
+  set(NVTX_CBID_CORE2_DomainRegisterStringA, [](Domain domain, const char* text) {
+    return domain == nullptr && text != nullptr ? strdup(text) : nullptr;
+  });
+  set(NVTX_CBID_CORE2_DomainRangePushEx, [](Domain domain, Event event) {
+    return domain == nullptr ? push(text_of(event)) : NVTX_NO_PUSH_POP_TRACKING;
+  });
+  set(NVTX_CBID_CORE2_DomainRangePop,
+      [](Domain domain) { return domain == nullptr ? pop() : NVTX_NO_PUSH_POP_TRACKING; });
+  set(NVTX_CBID_CORE2_DomainRangeStartEx,
+      [](Domain domain, Event event) { return domain == nullptr ? start(text_of(event)) : 0; });
+  set(NVTX_CBID_CORE2_DomainRangeEnd, [](Domain, nvtxRangeId_t id) { end(id); });
 }
 
 }  // namespace
 
-// Each library that uses NVTX has a copy of it, and each copy calls this.
+// Each library that uses NVTX has its own copy of NVTX, and each copy calls this function.
 int initialize_nvtx(NvtxGetExportTableFunc_t get_table) TORCHPROF_INTERPOSE("InitializeInjectionNvtx2");
 int initialize_nvtx(NvtxGetExportTableFunc_t get_table) {
   const ErrnoGuard guard;

@@ -31,27 +31,26 @@ std::atomic<bool (*)()> real_has_callbacks;
 
 std::atomic<bool> attached;
 bool profiling;
-// Set while this thread attaches, which calls back into the functions below.
+// Set while this thread is in attach(), because attaching re-enters the interposed functions below.
 [[gnu::tls_model("initial-exec")]] thread_local const std::optional<LibTorch>* attaching;
 
 void attach_once() {
   if (!startup().settings.enable) return;
-  // Said now in case no report is ever made; a launcher has already checked them.
+  // Print these now, in case no report is ever made. Under a launcher, they have already been checked.
   for (const std::string& line : startup().refused_settings) say(line + ". It is ignored.");
   if (!attaching->has_value())
-    return say("this PyTorch is not supported (2.1 or later is). Nothing is recorded.");
+    return say("this version of PyTorch is not supported (2.1 or later is needed). Nothing is recorded.");
   const LibTorch& torch = **attaching;
   prepare_recording(torch.autograd_thread, {watch_operators, start_background_report});
   prepare_markers(torch);
   observe_torch(torch);
-  // Handlers run newest first, so these come before most of LibTorch's destructors.
+  // Exit handlers run in reverse order of registration, so these run before most of LibTorch's destructors.
   std::atexit(withdraw_callbacks);
   leave_run_at_exit();
   profiling = true;
 }
 
-// The controller counts events and active time, so it hears from a busy thread now and then even without
-// news.
+// The schedule depends on event counts and active time, so a busy thread polls even if nothing has changed.
 constexpr int32_t kCallsPerPoll = 4096;
 
 [[gnu::noinline]] void* poll_and_call(const std::atomic<GetCallbacks*>& real, void* result, uint8_t scope) {
@@ -68,7 +67,7 @@ constexpr int32_t kCallsPerPoll = 4096;
   controller->poll();
   look_for_cuda();
   follow_gpu_phase();
-  // After a switch, this call takes a lock of PyTorch's. Ours keeps a fork from copying it while held.
+  // After callbacks are switched, this call takes a PyTorch lock. Our mutex prevents a fork while it is held.
   controller->mutex().lock();
   real.load()(result, scope);
   controller->mutex().unlock();
@@ -92,7 +91,7 @@ bool attach() {
   if (attached.load(std::memory_order_acquire)) return profiling;
   if (attaching != nullptr) return false;
   const ErrnoGuard guard;
-  // Look-ups come before the lock: a thread that waits for it may be in dlopen, holding the loader's.
+  // Resolve symbols before pthread_once: a thread that waits there may be in dlopen, holding the loader lock.
   real_step_callbacks = reinterpret_cast<GetCallbacks*>(hidden_definition(STEP_CALLBACKS));
   real_step_callbacks_unless_empty =
       reinterpret_cast<GetCallbacks*>(hidden_definition(STEP_CALLBACKS_UNLESS_EMPTY));
@@ -109,7 +108,7 @@ bool attach() {
   return profiling;
 }
 
-// These never filter what they return: the program's own observers depend on it.
+// These functions only add to PyTorch's result, because the program's own observers depend on the rest of it.
 void* step_callbacks(void* result, uint8_t scope) TORCHPROF_INTERPOSE(STEP_CALLBACKS);
 [[gnu::hot]] void* step_callbacks(void* result, uint8_t scope) {
   call(real_step_callbacks, result, scope);
@@ -125,7 +124,7 @@ void* step_callbacks_unless_empty(void* result, uint8_t scope)
   return result;
 }
 
-// Some extensions ask this before they make a range.
+// Some extensions call at::hasCallbacks() to decide whether to create a range.
 bool has_callbacks() TORCHPROF_INTERPOSE(HAS_CALLBACKS);
 bool has_callbacks() {
   attach();

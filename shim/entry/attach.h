@@ -1,6 +1,6 @@
-// Joins the library to LibTorch. Python loads torch long after our constructor, and interposing dlopen would
-// change how libraries are searched for. So we define the functions that PyTorch calls to ask for observers
-// before every operator and range, and attach in the first such call.
+// Attaches the library to LibTorch. Python loads torch long after our constructor, and interposing dlopen
+// would change how libraries are searched for. So we interpose the functions that PyTorch calls to get its
+// callbacks before every operator and range, and attach during the first such call.
 #pragma once
 
 namespace torchprof {

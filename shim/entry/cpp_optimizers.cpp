@@ -1,4 +1,4 @@
-// torch::optim's optimizers emit no range, so we define their step() functions to see a C++ trainer's steps.
+// Finds a C++ program's steps by interposing step() of the torch::optim optimizers, which emit no range.
 #include <atomic>
 
 #include "shim/entry/attach.h"
@@ -8,7 +8,7 @@
 namespace torchprof {
 namespace {
 
-// Tensor step(std::function<Tensor()>): the result and the closure both travel by hidden pointers.
+// Tensor step(std::function<Tensor()>): the result and the closure are both passed by hidden pointers.
 using Step = void*(void* result, void* optimizer, void* closure);
 
 void* step(std::atomic<Step*>& real, const char* symbol, const char* name, void* result, void* optimizer,

@@ -22,7 +22,7 @@ namespace torchprof {
 namespace {
 
 constexpr std::chrono::seconds kPatience(120);
-// Only a backstop: the renderer has deadlines of its own for the store.
+// A last resort, because the renderer has its own deadlines for uploads.
 constexpr std::chrono::seconds kPatienceToPublish(600);
 
 bool is_alive(pid_t pid) { return pid > 0 && (kill(pid, 0) == 0 || errno == EPERM); }
@@ -39,15 +39,15 @@ bool was_removed(RecordingWriter& recording) {
   return access(recording.pool().file().path().c_str(), F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR);
 }
 
-// libc would do this only after our wait, during which the process may be killed.
+// libc would flush only after we have waited for the renderer, and the process may be killed during the wait.
 void flush_standard_output() {
   if (ftrylockfile(stdout) != 0) return;
   fflush_unlocked(stdout);
   funlockfile(stdout);
 }
 
-// Such a thread would have been stopped by the exit. Given the time to return from its operator into a
-// finalised interpreter, it aborts the process.
+// A normal exit would stop such a thread. If we delayed the exit, the thread could return from its operator
+// into a finalised interpreter, which aborts the process.
 bool other_thread_is_computing(RecordingWriter* recording) {
   const ThreadId self = this_thread_buffer != nullptr ? this_thread_buffer->thread() : ThreadId::kNone;
   return recording != nullptr &&
@@ -66,7 +66,7 @@ Outcome wait_for_renderer(int done_pipe, Nanos patience) {
 }
 
 void have_report_made(const std::string& folder, bool may_wait) {
-  // A renderer that hung would hold standard error for ever, and with it any pipeline that the job is in.
+  // Without a timeout, a hung renderer would keep standard error open, and block any pipeline the job is in.
   const std::chrono::seconds patience = startup().destination ? kPatienceToPublish : kPatience;
   const bool may_speak = standard_error_is_intact();
   std::array<int, 2> done{-1, -1};
@@ -86,7 +86,7 @@ void have_report_made(const std::string& folder, bool may_wait) {
   if (outcome == Outcome::kCrashed) say("the report could not be made" + advice);
   if (renderer == nullptr || outcome != Outcome::kTooSlow) return;
   renderer->stop();
-  say("the report is taking long, so the program exits without it" + advice);
+  say("the report is taking too long, so the program is exiting without it" + advice);
 }
 
 void leave_run(int exit_status, void* /*unused*/) {
@@ -98,7 +98,7 @@ void leave_run(int exit_status, void* /*unused*/) {
   if (recording != nullptr) {
     if (was_removed(*recording))
       say("this process's recording in " + recording->folder() +
-          " was deleted or moved while it ran, so the report lacks it.");
+          " was deleted or moved while the process ran, so it is missing from the report.");
     finish_gpu();
     if (ScheduleController* controller = this_controller) controller->finish();
     recording->seal(exit_status);
@@ -107,7 +107,7 @@ void leave_run(int exit_status, void* /*unused*/) {
     return;
   }
   const bool has_folder = access(recording_folder(run.folder).c_str(), F_OK) == 0;
-  // With a recording in a spool, the renderer says what is wrong with the folder.
+  // If the run's folder is gone but the recording is in a spool, let the renderer explain the error.
   if (!has_folder && (recording == nullptr || was_removed(*recording))) return;
   if (another_will_report(recording)) return;
 

@@ -1,12 +1,11 @@
-// An orderly exit: seal the recording and, unless a launcher or a Flyte task's entry process will, have the
-// report made and published. Nothing here calls torch or Python, which may be gone, and nothing here can
-// change the exit status.
+// The exit handler. It seals the recording and runs the renderer, unless a launcher or a Flyte task's entry
+// process will do that. It never calls torch or Python, which may already be destroyed, and it never changes
+// the exit status.
 #pragma once
 
 namespace torchprof {
 
-// Has the process leave its run before the exit handlers that were registered earlier. It leaves only once,
-// however often this is called.
+// Registers the handler again, so that it runs before every handler registered so far. It runs only once.
 void leave_run_at_exit();
 
 }  // namespace torchprof

@@ -5,7 +5,7 @@
 
 namespace torchprof {
 
-// c10d::Backend::Backend(int rank, int size). Only the first call counts: subgroups number their own ranks.
+// c10d::Backend::Backend(int rank, int size). Only the first call counts, as subgroups renumber the ranks.
 #define BACKEND_CONSTRUCTOR "_ZN4c10d7BackendC2Eii"
 void construct_backend(void* backend, int rank, int size) TORCHPROF_INTERPOSE(BACKEND_CONSTRUCTOR);
 void construct_backend(void* backend, int rank, int size) {

@@ -1,10 +1,10 @@
-// Hears of tensor allocations by defining the functions through which PyTorch's allocators report them. Every
-// call is passed on unchanged. They can come before the first operator, under an allocator's lock, on a
-// thread that is exiting and after the exit handlers.
+// Tracks tensor allocations by interposing the functions through which PyTorch's allocators report them.
+// Every call is forwarded unchanged. Calls can arrive before the first operator, under an allocator's lock,
+// on a thread that is exiting, and after the exit handlers.
 //
-// The CPU's allocator reports only while c10::memoryProfilingEnabled() is true, but we leave that alone and
-// listen one call earlier. Were it true, PyTorch would keep a table of its own, under a lock that a fork can
-// copy while held, and would go on using that table after destroying it at exit.
+// The CPU allocator reports to profilers only while c10::memoryProfilingEnabled() is true. We leave that
+// false and interpose one call earlier, because enabling it makes PyTorch keep its own table, whose lock a
+// fork can copy while held, and which PyTorch keeps using after destroying it at exit.
 #include <pthread.h>
 
 #include "collector/base/errno_guard.h"
@@ -23,7 +23,7 @@
 namespace torchprof {
 namespace {
 
-// A c10::Device travels in a register: a byte for its type, then one for its index.
+// A c10::Device is passed in a register: one byte for its type, then one byte for its index.
 using TorchDevice = uint64_t;
 
 template <typename... Arguments>
@@ -50,18 +50,18 @@ constinit Hidden<int64_t, size_t, size_t, TorchDevice> real_report_out_of_memory
 enum class Mode : uint8_t { kUnknown, kOff, kOn };
 constinit std::atomic<Mode> mode = Mode::kUnknown;
 constinit std::atomic<MemoryLedger*> ledger = nullptr;
-// While the program's own profiler is on, the CPU's reporter repeats to us what we have just told it.
+// While the program's own profiler is on, the CPU reporter calls report_usage(), which must not count twice.
 [[gnu::tls_model("initial-exec")]] constinit thread_local bool in_cpu_reporter = false;
 
 bool is_wanted() { return start_library().settings.enable && startup().settings.memory; }
 
-// The parent's ledger is leaked: it points into the parent's file, and its lock may be held. This is
-// registered at load so as to run before any handler that frees a tensor.
+// A forked child leaks the parent's ledger, which points into the parent's file and may be locked. This fork
+// handler is registered at load, so that it runs before any other fork handler that frees a tensor.
 [[gnu::constructor]] void forget_ledger_at_fork() {
   if (is_wanted()) pthread_atfork(nullptr, nullptr, [] { ledger = nullptr; });
 }
 
-// Threads may race through this. A lock could deadlock with one that is in dlopen.
+// Several threads may run this at once. It takes no lock, which could deadlock with a thread in dlopen.
 [[gnu::noinline]] bool prepare() {
   const ErrnoGuard guard;
   real_cpu_new.find(CPU_NEW);
@@ -85,7 +85,7 @@ MemoryLedger* this_ledger() {
   return ledger.compare_exchange_strong(current, fresh.get()) ? fresh.release() : current;
 }
 
-// It never opens the recording: that is for the first operator to do.
+// This never creates the recording: only the first operator does that.
 [[gnu::noinline]] void tell(void (MemoryLedger::*news)(const MemoryReport&), MemoryReport report) {
   const ErrnoGuard guard;
   if (const ScheduleController* controller = this_controller.load(std::memory_order_acquire)) {
@@ -106,7 +106,7 @@ MemoryReport on_cpu(const void* address, int64_t bytes) {
   return {MemoryDeviceId::kCpu, reinterpret_cast<uintptr_t>(address), bytes};
 }
 
-// On the CPU these are mapped files and shared memory, whose totals mean nothing.
+// Reports for the CPU device here are mapped files and shared memory, whose allocator totals are meaningless.
 MemoryReport on_device(TorchDevice device, const void* address, int64_t bytes, size_t allocated,
                        size_t reserved) {
   if (static_cast<uint8_t>(device) == 0) return on_cpu(address, bytes);

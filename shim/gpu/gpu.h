@@ -1,4 +1,4 @@
-// What the rest of the library asks of GPU capture. It is in cuda/, or in no_cuda/ for a build without it.
+// The interface to GPU capture. shim/cuda implements it, or shim/no_cuda in a build without CUDA.
 #pragma once
 
 #include <string>
@@ -7,22 +7,20 @@
 
 namespace torchprof {
 
-// What GPU capture needs from the layers above it. Both may be called inside a CUPTI callback.
+// Callbacks from GPU capture into the layers above it. Both may be called inside a CUPTI callback.
 struct GpuHooks {
   NameId (*innermost_operator)();
   void (*register_exit_handler)();
 };
 
-// At start-up: sets the variables by which CUDA and NVTX call this library when the program starts them. It
-// makes no CUDA call, so a process that never uses CUDA pays nothing.
+// Call at start-up. Sets the environment variables that make CUDA and NVTX call this library when they
+// initialise. It makes no CUDA call, so a process that never uses CUDA pays nothing.
 void offer_to_cuda(const std::string& library_path, GpuHooks hooks);
-// Now and then, once torch is attached: starts capture if CUDA began first, or without calling us.
+// Call periodically after attach(). Starts capture if CUDA initialised before torch, or without calling us.
 void look_for_cuda();
-// After anything that may have moved the controller on. Not with its lock held.
+// Call after anything that may have changed the controller's GpuPhase, without the controller's mutex.
 void follow_gpu_phase();
-// Whether the last window's GPU records may still be in CUPTI's hands.
-bool gpu_data_is_on_its_way();
-// At exit: stores what is left.
-void finish_gpu();
+bool gpu_data_is_on_its_way();  // whether CUPTI may still hold GPU records of the last window
+void finish_gpu();              // call at exit, to store the remaining GPU records
 
 }  // namespace torchprof

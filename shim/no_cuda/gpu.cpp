@@ -1,4 +1,4 @@
-// A build with TORCHPROF_CUDA=OFF captures nothing, and says so if the program has loaded CUDA's driver.
+// With TORCHPROF_CUDA=OFF nothing is captured, and a notice says so if the program loaded the CUDA driver.
 #include "shim/gpu/gpu.h"
 
 #include "shim/os/symbols.h"
@@ -13,9 +13,8 @@ void follow_gpu_phase() {}
 bool gpu_data_is_on_its_way() { return false; }
 
 void finish_gpu() {
-  if (startup().settings.cuda && loaded_library("libcuda.so") != nullptr) {
+  if (startup().settings.cuda && loaded_library("libcuda.so") != nullptr)
     note("There is no GPU data: this torchprof was built without CUDA.");
-  }
 }
 
 }  // namespace torchprof

@@ -17,14 +17,14 @@ struct Hook {
   const char* function;
   Vectorcall* original = nullptr;  // null until the hook is set
 };
-// Inductor runs inside Dynamo, except when it compiles a backward pass at that pass's first run.
-// Python 3.11 uses these hooks without make_all_calls_use_hooks(): Dynamo's own frame evaluator is installed
-// while the first function runs, and the second is called with **kwargs.
+// Inductor runs inside Dynamo, except when it compiles a backward pass on that pass's first run. On Python
+// 3.11 these hooks work without make_all_calls_use_hooks(): Dynamo's own frame evaluator is installed while
+// the first function runs, and the second is called with **kwargs.
 std::array<Hook, 2> hooks = {
     {{"torch._dynamo.convert_frame", "_compile"}, {"torch._inductor.compile_fx", "fx_codegen_and_compile"}}};
 
 std::atomic<bool> all_are_set;
-std::atomic<const ssize_t*> module_count;  // sys.modules's
+std::atomic<const ssize_t*> module_count;  // points to the size field of sys.modules
 std::atomic<ssize_t> modules_seen;
 
 // In a vectorcall, the values of the keyword arguments follow the positional ones.
@@ -37,7 +37,7 @@ Reference keyword_argument(std::span<PyObject* const> positional, PyObject* keyw
   return Reference();
 }
 
-// "f (train.py:21) as 0/1", with the id that Dynamo's logs and the compiled region have.
+// Returns a name such as "f (train.py:21) as 0/1", where 0/1 is the compile id that Dynamo's logs show.
 std::string range_name(std::span<PyObject* const> positional, PyObject* keywords) {
   const Reference code = Reference::borrowed(positional.empty() ? nullptr : positional.front());
   const std::optional<long> line = code.attribute("co_firstlineno").integer();
@@ -88,7 +88,7 @@ bool set_hook(Hook& hook, Vectorcall* in_range) {
   const ErrnoGuard guard;
   const Interpreter interpreter;
   if (!interpreter) return;
-  // The reference is kept, so that the count can be read even after finalisation.
+  // Leak the reference to sys.modules, so that its size can be read even after Python is finalised.
   constexpr size_t kDictionarySize = 16;
   const auto* count = reinterpret_cast<const ssize_t*>(
       reinterpret_cast<const char*>(Reference::borrowed(python()->PyImport_GetModuleDict()).leak()) +
@@ -103,7 +103,7 @@ bool set_hook(Hook& hook, Vectorcall* in_range) {
 
 }  // namespace
 
-// A stale count only costs or delays a look.
+// The count is read without the GIL. A stale value only causes an extra check, or delays one.
 [[gnu::hot]] void look_for_compiler() {
   const ssize_t* count = module_count.load(std::memory_order_relaxed);
   if (count != nullptr && load_acquire(*count) == modules_seen.load(std::memory_order_relaxed)) return;

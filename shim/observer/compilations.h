@@ -1,13 +1,13 @@
-// Puts a range around each of torch.compile's compilations, and lists them for the whole run. PyTorch emits
-// none outside its own profiler, so the calls of the functions that compile are hooked.
+// Wraps each torch.compile compilation in a range, and records all compilations of the run. PyTorch emits
+// such ranges only under its own profiler, so we hook the Python functions that compile.
 #pragma once
 
 namespace torchprof {
 
-// The operators that the compiler runs are no work of the model's, and are not recorded.
+// While this is set, operators are not recorded, because they are the compiler's work and not the model's.
 [[gnu::tls_model("initial-exec")]] extern constinit thread_local bool this_thread_is_compiling;
 
-// Cheap, unless the program has imported something since the last call. Then it takes the GIL.
+// Hooks the compiler once it is imported. Cheap, unless sys.modules has changed size; then it takes the GIL.
 void look_for_compiler();
 
 }  // namespace torchprof

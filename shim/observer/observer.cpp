@@ -11,7 +11,7 @@
 namespace torchprof {
 namespace {
 
-// Only an outermost span is sure to hold no lock that a Python thread may be waiting for.
+// May take the GIL. Call only outside operators, where this thread holds no lock that Python could wait for.
 void look_around() {
   if (this_thread_is_compiling) return;
   if (module_call_code.load(std::memory_order_relaxed) == nullptr) look_for_modules();
@@ -19,7 +19,7 @@ void look_around() {
   look_for_compiler();
 }
 
-// The context is how an end finds its span, in whatever order and on whatever thread it comes.
+// The span is its own observer context, so the end callback finds it in any order and on any thread.
 OwnedContext context_of(OpenSpan* span) { return {reinterpret_cast<ObserverContext*>(span)}; }
 
 [[gnu::hot]] OwnedContext on_operator_start(const RecordFunction& function) {
@@ -76,8 +76,8 @@ void observe_torch(const LibTorch& torch) {
         "recorded.");
   } else if (settings.shapes && !observing.with_inputs) {
     note(
-        "This build of PyTorch lays tensors out in a way that torchprof does not know, so there are no "
-        "shapes or FLOPs.");
+        "This build of PyTorch has a tensor layout that torchprof does not know, so there are no shapes or "
+        "FLOPs.");
   }
   prepare_python_markers();
 }

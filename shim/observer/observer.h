@@ -1,5 +1,5 @@
-// The RecordFunction callbacks: the hot path. Ranges and operators have a pair each. The ranges' is always
-// on, since steps and their totals are kept for the whole run; the operators' is off outside windows.
+// The RecordFunction callbacks, which are the hot path. The callbacks for ranges are always on, because steps
+// and range totals cover the whole run. The callbacks for operators are normally off outside windows.
 #pragma once
 
 #include "shim/torch/libtorch.h"

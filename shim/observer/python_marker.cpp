@@ -14,7 +14,7 @@ constinit std::atomic<int> missing_python_markers = 0;
 
 namespace {
 
-// The call that was already under way when the function was found. No hook will see it return.
+// A call that was already running when the function was found, so the hook will not see it return.
 struct RunningCall {
   const PyObject* frame;  // not owned, since a reference would keep the call's tensors alive
   const PyObject* code;
@@ -23,14 +23,14 @@ struct RunningCall {
 };
 
 struct Marker {
-  std::string name;  // with its prefix; empty if unused
+  std::string name;  // including "py:"; empty if this marker is unused
   bool missing = false;
   bool found = false;
   Vectorcall* original = nullptr;
   std::optional<RunningCall> running_call;
 };
 
-// For STEP and for inside=. Once prepared, they are touched only with the GIL.
+// The markers for STEP and for inside=. After prepare_python_markers(), they are accessed only under the GIL.
 std::array<Marker, 2>& markers() {
   static auto& both = *new std::array<Marker, 2>;
   return both;
@@ -49,8 +49,8 @@ void end_running_call(Marker& marker) {
     end_range(call->span);
 }
 
-// The call's frame is freed when the call returns, and frees its f_trace. So an object is put there whose
-// destructor ends the range. Unlike a profile hook, that does not compete with cProfile.
+// Ends the range when the running call returns. Returning frees the frame and its f_trace, so we put an
+// object in f_trace whose destructor ends the range. Unlike a profile hook, this works alongside cProfile.
 void watch_running_call(const Reference& code, Marker& marker) {
   const Python& py = *python();
   const Reference frame = outermost_frame_of(code.get());
@@ -73,7 +73,7 @@ void watch_running_call(const Reference& code, Marker& marker) {
 template <size_t kWhich>
 PyObject* call_in_range(PyObject* function, PyObject* const* arguments, size_t count, PyObject* keywords) {
   Marker& marker = markers()[kWhich];
-  // A traceback may have kept the earlier call's frame alive, or a debugger may own its f_trace.
+  // The earlier call's range is still open if a traceback kept its frame or a debugger owned f_trace.
   if (const std::optional<RunningCall> earlier = marker.running_call;
       earlier && earlier->thread == pthread_self() &&
       outermost_frame_of(earlier->code).get() != earlier->frame)
@@ -89,11 +89,11 @@ bool look_for(size_t which) {
   Marker& marker = markers()[which];
   const Reference function =
       find_python_object(std::string_view(marker.name).substr(kPythonMarkerPrefix.size()));
-  // Another thread may have found it meanwhile, if a garbage collection released the GIL.
+  // Another thread may have found the function meanwhile, if a garbage collection released the GIL.
   if (!function || marker.found) return marker.found;
   marker.found = true;
   if (const std::string_view problem = why_not_a_marker(function); !problem.empty()) {
-    note(marker.name + " cannot mark anything: " + std::string(problem) + ".");
+    note(marker.name + " cannot be used as a marker: " + std::string(problem) + ".");
   } else {
     marker.original = hook_calls(function, which == 0 ? call_in_range<0> : call_in_range<1>);
     watch_running_call(innermost_code(function), marker);
@@ -110,7 +110,7 @@ void prepare_python_markers() {
   for (size_t which = 0; which < names.size(); ++which) {
     if (!names[which].starts_with(kPythonMarkerPrefix)) continue;
     if (python() == nullptr)
-      return note("A py: marker needs CPython 3.10 or later, which this process is not.");
+      return note("A py: marker needs CPython 3.10 or later, and this process is not running that.");
     markers()[which] = {names[which], true};
     ++missing_python_markers;
   }
@@ -118,12 +118,12 @@ void prepare_python_markers() {
 }
 
 void look_for_python_markers() {
-  // A misspelt name must not slow the whole job.
+  // Search less often after a while, so that a misspelt name does not slow the whole job.
   static std::atomic<uint64_t> looks = 0;
   if (const uint64_t count = ++looks; count > kOpeningEvents && count % 256 != 0) return;
   const Interpreter interpreter;
   if (!interpreter) return;
-  // Before the function is found, because every later operator may run under Dynamo's frame evaluator.
+  // Try this even before the function is found, because later operators may all run under Dynamo's evaluator.
   static bool hooks_work = false;
   hooks_work = hooks_work || make_all_calls_use_hooks();
   for (size_t which = 0; which < markers().size(); ++which) {

@@ -1,7 +1,6 @@
-// py:package.module.Class.method: makes a range of each call of a Python function, with no edit to it.
-//
-// The function may be imported or defined at any time, so it is looked for before each outermost operator
-// until it is there.
+// Implements the marker `py:package.module.Class.method`, which records each call of a Python function as a
+// range. The function may be imported or defined at any time, so we search for it before each outermost
+// operator until it is found.
 #pragma once
 
 #include <atomic>

@@ -1,5 +1,4 @@
-// Blocks every signal on this thread for a while, so that a thread or process that it starts never runs the
-// program's handlers.
+// Blocks all signals for a scope, so a thread or process started in it never runs the program's handlers.
 #pragma once
 
 #include <pthread.h>

@@ -4,14 +4,13 @@
 #include <link.h>
 
 #include <string>
-#include <vector>
 
 #include "collector/base/text.h"
 
 namespace torchprof {
 namespace {
 
-// Collected first: opening a library inside dl_iterate_phdr's callback can deadlock.
+// Collects the paths first, because calling dlopen inside dl_iterate_phdr's callback can deadlock.
 std::vector<std::string> loaded_paths() {
   std::vector<std::string> paths;
   dl_iterate_phdr(
@@ -75,7 +74,7 @@ bool is_preloaded() {
 
 void* hidden_definition(const char* name, std::string_view likely_library) {
   if (void* address = symbol_in(loaded_library(likely_library), name)) return address;
-  // Last loaded first, so that another preloaded copy of us is the last resort.
+  // Search from the last library loaded, so that another preloaded copy of torchprof is the last resort.
   const std::vector<void*> libraries = loaded_libraries();
   for (auto library = libraries.rbegin(); library != libraries.rend(); ++library) {
     void* address = symbol_in(*library, name);

@@ -1,5 +1,5 @@
-// Finds functions in libraries that the program has already loaded. It never loads one: that could change
-// which copy the program gets.
+// Finds functions in libraries that the program has already loaded. It never loads a library, because that
+// could change which copy the program gets.
 #pragma once
 
 #include <string_view>
@@ -9,18 +9,16 @@ namespace torchprof {
 
 // The first loaded library whose file name starts with `prefix`, or null.
 void* loaded_library(std::string_view prefix);
-// In the order of loading, without the program itself.
-std::vector<void*> loaded_libraries();
-// The library or program that holds this address, or null.
-void* library_at(const void* address);
+std::vector<void*> loaded_libraries();  // in load order, without the main program
+void* library_at(const void* address);  // the library or program that holds this address, or null
 // Null if `library` is null or lacks the symbol. Leaves no dlerror() behind.
 void* symbol_in(void* library, const char* name);
-// The definition that ours hides, looked for in `likely_library` first and then everywhere.
+// Returns the definition that ours interposes, searching `likely_library` first and then all libraries.
 void* hidden_definition(const char* name, std::string_view likely_library = "libtorch_cpu");
 
-// The program and its global libraries, for symbol_in().
+// Returns a handle, for symbol_in(), to the main program and its global libraries.
 void* main_program();
-// False if only CUDA or NVTX loaded us, in a child that inherited their variables but not LD_PRELOAD.
+// False if CUDA or NVTX loaded this library, as in a child that inherited their variables but not LD_PRELOAD.
 bool is_preloaded();
 
 template <typename Function>

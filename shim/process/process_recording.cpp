@@ -31,7 +31,7 @@ bool has_thread_exit_key;
 
 pthread_once_t opened = PTHREAD_ONCE_INIT;
 std::atomic<RecordingWriter*> recording;
-bool gave_up;  // inherited by forked children, which would only say the same again
+bool gave_up;  // inherited by forked children, so that they do not repeat the error message
 
 std::string quoted_command(pid_t pid) {
   std::string line;
@@ -46,7 +46,7 @@ std::string quoted_command(pid_t pid) {
   return mask_command(line);
 }
 
-// The process that runs what the user typed.
+// Returns the pid of the process that runs the command that the user typed.
 pid_t top_of_command(const FileHeader& header) {
   const Run& run = startup().run;
   pid_t below = header.pid;
@@ -59,7 +59,7 @@ pid_t top_of_command(const FileHeader& header) {
 
 // The process group's rank replaces this one later. mp.spawn sets none of these variables.
 void take_rank_from_environment(RecordingWriter& recording) {
-  // The innermost launcher first: torchrun often runs inside a Slurm task.
+  // Ordered from the innermost launcher outwards, because torchrun often runs inside a Slurm task.
   constexpr std::array<std::array<std::string_view, 2>, 6> kVariables = {{
       {"RANK", "WORLD_SIZE"},
       {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
@@ -96,7 +96,7 @@ void describe_process(RecordingWriter& writer) {
   take_rank_from_environment(writer);
 }
 
-// Returned in place of an errno. The report says that helpers are missing, so that the job's output need not.
+// Returned instead of an errno. Nothing is printed for it, because the report says that helpers are missing.
 constexpr int kNoRoomForHelper = -2;
 
 // Returns 0, an errno, kRunCapReached or kNoRoomForHelper.
@@ -119,7 +119,7 @@ int record_in(const std::string& folder) {
     return kNoRoomForHelper;
   }
   if (error != 0) return error;
-  // A renderer that found the spool empty a moment ago has removed the link to it.
+  // Write the link file again, in case a renderer has just found the spool empty and removed the link.
   prepare_spool(run, folder);
   describe_process(*writer);
   mark_latest(run.folder);
@@ -128,14 +128,14 @@ int record_in(const std::string& folder) {
   return 0;
 }
 
-// Returns what to tell the user if there is then no recording, which may be nothing.
+// Returns an error message, or empty on success and for a failure that should not be printed.
 std::string create_recording() {
   const Run& run = startup().run;
   set_earlier_run_aside(run);
   if (const int error = make_folders(recording_folder(run.folder)))
     return run.folder + ": " + error_text(error);
   std::string problem =
-      run.folder + ": it is not on a local disk, so set TORCHPROF_SPOOL to a folder that is";
+      run.folder + ": it is not on a local disk; set TORCHPROF_SPOOL to a folder on a local disk";
   for (const std::string& folder : spool_candidates(run)) {
     int error = record_in(folder);
     if (error == ENOENT) error = record_in(folder);  // a renderer has just removed the empty spool
@@ -153,7 +153,7 @@ void on_thread_exit(void* /*unused*/) {
     buffer->recording().leave_thread(*buffer);
 }
 
-// Switching callbacks takes a lock of PyTorch's, which the child would find held for ever.
+// Switching callbacks takes a PyTorch lock. Wait for any switch to end, or the child could inherit it locked.
 void before_fork() {
   ScheduleController* controller = this_controller;
   if (controller != nullptr) controller->mutex().lock();
@@ -164,7 +164,7 @@ void on_fork_in_parent() {
   if (ScheduleController* controller = std::exchange(locked_for_fork, nullptr)) controller->mutex().unlock();
 }
 
-// The parent's objects are leaked: another thread may have held their locks at the fork.
+// The child leaks the parent's objects, because another thread may have held their locks at the fork.
 void on_fork_in_child() {
   const ErrnoGuard guard;
   if (RecordingWriter* parents = recording.exchange(nullptr)) parents->pool().file().unmap();

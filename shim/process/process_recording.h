@@ -1,6 +1,5 @@
-// This process's recording, its controller, and each thread's buffer. They are made at the first operator, so
-// a process that runs no operator leaves no file. The child of a fork abandons its parent's and starts
-// afresh.
+// Owns this process's recording, its schedule controller and each thread's buffer. They are created at the
+// first operator, so a process that runs no operator leaves no file. A forked child creates its own.
 #pragma once
 
 #include <string_view>
@@ -9,19 +8,17 @@
 
 namespace torchprof {
 
-// Plain and initial-exec, so that reading it is one instruction.
+// A plain pointer in initial-exec TLS, so that the hot path reads it without a function call.
 [[gnu::tls_model("initial-exec")]] extern constinit thread_local ThreadBuffer* this_thread_buffer;
 
-// Null until the recording is open.
-extern constinit std::atomic<ScheduleController*> this_controller;
+extern constinit std::atomic<ScheduleController*> this_controller;  // null until the recording is open
 
-// Call once, before any of the rest.
+// Call once, before any other function in this header.
 void prepare_recording(uint64_t (*autograd_thread)(), ScheduleHooks hooks);
 
-// Null if recording is impossible, which has then been said.
+// Creates the recording on the first call. Returns null, after printing the reason, if that failed.
 RecordingWriter* open_recording();
-// Null if nothing has been recorded yet.
-RecordingWriter* existing_recording();
+RecordingWriter* existing_recording();  // null if the recording has not been created
 
 ThreadBuffer* open_thread_buffer();
 inline ThreadBuffer* thread_buffer() {
@@ -29,7 +26,6 @@ inline ThreadBuffer* thread_buffer() {
   return buffer != nullptr ? buffer : open_thread_buffer();
 }
 
-// Adds a notice to the report.
-void note(std::string_view notice);
+void note(std::string_view notice);  // adds a notice to the report
 
 }  // namespace torchprof

@@ -1,13 +1,13 @@
-// The library's only voice.
+// Prints the library's messages. All of its output to the job's standard error goes through here.
 #pragma once
 
 #include <string_view>
 
 namespace torchprof {
 
-// False if the program has closed descriptor 2 or put something else there, perhaps its own data.
+// Returns false if the program has closed descriptor 2 or redirected it, perhaps to one of its own files.
 bool standard_error_is_intact();
-// Writes one line, if it is. Never raises a signal.
+// Prints one line, if standard error is intact. Never raises a signal, such as SIGPIPE.
 void say(std::string_view line);
 
 }  // namespace torchprof

@@ -2,9 +2,6 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <unistd.h>
-
-#include <cstdlib>
 
 #include "collector/base/environment.h"
 #include "collector/base/errno_guard.h"
@@ -24,7 +21,7 @@ void start() {
   state->run = join_run(state->settings, command);
   state->destination = find_destination(state->settings, state->run, command, Viewpoint::kOwnCommand);
   if (state->destination && state->run.came_from_another_host) state->destination->publisher = 0;
-  // A shell that only runs commands hands down no run, and so no destination.
+  // A shell whose commands are separate runs passes no run to its children, and so no destination either.
   if (state->destination && !variable(kRunVariable).empty())
     set_variable(kDestinationVariable, describe_destination(*state->destination));
   fstat(STDERR_FILENO, &state->standard_error);

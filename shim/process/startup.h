@@ -1,5 +1,4 @@
-// What the library works out once, as the process starts. In a process that never loads torch this is all
-// that happens.
+// The settings and the run, read once as the process starts. A process that never loads torch does no more.
 #pragma once
 
 #include <sys/stat.h>
@@ -26,7 +25,7 @@ struct Startup {
   [[nodiscard]] bool is_publisher() const { return destination && destination->publisher == getpid(); }
 };
 
-// Safe before our constructor has run, since another library's constructor may run operators first.
+// Safe to call before our constructor, which matters because another library's may run operators first.
 const Startup& startup();
 
 }  // namespace torchprof

@@ -7,7 +7,7 @@
 namespace torchprof {
 namespace {
 
-// Types that are written in C are immutable. Of those, only property and classmethod call back into Python.
+// Types written in C are immutable. Among those, only property and classmethod call back into Python code.
 bool getter_may_run_python(const Reference& descriptor) {
   constexpr int kDescriptorGetSlot = 54;
   constexpr unsigned long kImmutableType = 1 << 8;
@@ -48,7 +48,7 @@ void find_python() {
 }
 
 Interpreter::Interpreter() {
-  // Py_IsInitialized turns false as finalisation begins. After that, taking the GIL would end the thread.
+  // Py_IsInitialized becomes false when finalisation begins. After that, taking the GIL would end the thread.
   const Python* py = python();
   entered_ = py != nullptr && py->Py_IsInitialized() != 0 && py->PyGILState_GetThisThreadState() != nullptr;
   if (!entered_) return;
@@ -127,7 +127,7 @@ const void* type_of(const PyObject* object) {
 std::optional<uint64_t> running_optimizer() {
   const Interpreter interpreter;
   if (!interpreter) return std::nullopt;
-  // Optimizer.profile_hook_step's wrapper, then record_function.__enter__, then the call of the operator.
+  // The innermost frames are the operator call, record_function.__enter__ and profile_hook_step's wrapper.
   Reference frame = Reference::borrowed(python()->PyEval_GetFrame());
   for (int depth = 0; frame && depth < 5; ++depth, frame = frame.caller()) {
     if (frame.code_of_frame().attribute("co_name").text() != "wrapper") continue;

@@ -1,9 +1,8 @@
-// CPython's C functions, found in the process, for the few things that need the interpreter. Nothing here
-// runs per operator.
+// CPython's C API, resolved at run time, for the few tasks that need the interpreter. None runs per operator.
 //
 // The library never runs Python code: no property, no __getattr__ and no audit hook. Python runs the
-// program's signal handlers only in Python code, so an error that a lookup leaves is always the library's
-// own, and never the program's KeyboardInterrupt. That is why the library may clear it.
+// program's signal handlers only inside Python code, so an error left by one of our lookups is always our
+// own, and never the program's KeyboardInterrupt. The library may therefore clear such errors.
 #pragma once
 
 #include <sys/types.h>
@@ -29,7 +28,7 @@ struct PyMethodDef {
   const char* documentation;
 };
 
-// Each member is called as CPython calls it.
+// Each member of struct Python has the name and the type of the CPython symbol.
 #define TORCHPROF_PYTHON_FUNCTIONS(X)                                  \
   X(Py_IsInitialized, int())                                           \
   X(Py_GetVersion, const char*())                                      \
@@ -82,24 +81,22 @@ struct Python {
 #define TORCHPROF_MEMBER(name, ...) std::add_pointer_t<__VA_ARGS__> name = nullptr;
   TORCHPROF_PYTHON_FUNCTIONS(TORCHPROF_MEMBER)
 #undef TORCHPROF_MEMBER
-  void (*set_vectorcall)(PyObject*, Vectorcall*) = nullptr;  // from 3.12
+  void (*set_vectorcall)(PyObject*, Vectorcall*) = nullptr;  // since Python 3.12
   // For replacing the frame evaluator, which only Python 3.11 needs.
   void* (*interpreter)() = nullptr;
   FrameEvaluator* (*get_evaluator)(void* interpreter) = nullptr;
   void (*set_evaluator)(void* interpreter, FrameEvaluator*) = nullptr;
   FrameEvaluator* default_evaluator = nullptr;
   int minor_version = 0;
-  bool has_usual_objects = false;  // not so without the GIL, or with references traced
+  bool has_usual_objects = false;  // false in free-threaded and Py_TRACE_REFS builds
 };
 
-// Takes the loader's lock, so call it holding none.
-void find_python();
+void find_python();  // takes the dynamic loader's lock, so the caller must hold no lock
 // Null unless the process is CPython 3.10 or later.
 extern constinit std::atomic<const Python*> found_python;
 inline const Python* python() { return found_python.load(std::memory_order_acquire); }
 
-// Holds the GIL, if this is a Python thread of a live interpreter, and keeps the program's pending error
-// safe.
+// Holds the GIL and saves the pending Python error. False on a non-Python thread, and during finalisation.
 class Interpreter {
  public:
   Interpreter();
@@ -116,7 +113,7 @@ class Interpreter {
   PyObject* traceback_ = nullptr;
 };
 
-// An owned reference. Every operation on a null one gives a null one, and clears Python's error.
+// An owned reference to a Python object. Operations on a null Reference give null, and clear Python's error.
 class Reference {
  public:
   explicit Reference(PyObject* owned = nullptr);
@@ -129,16 +126,14 @@ class Reference {
   ~Reference();
   static Reference borrowed(PyObject* object);
 
-  // As inspect.getattr_static: __getattr__ is not asked, and a property gives the property object itself.
+  // Like inspect.getattr_static: __getattr__ is not called, and a property gives the property object itself.
   [[nodiscard]] Reference attribute(const char* name) const;
   // Whether the object's type is `type`, or a subclass of it.
   [[nodiscard]] bool is_a(const void* type) const;
   [[nodiscard]] std::optional<long> integer() const;
-  // Null unless the object is a dict.
-  [[nodiscard]] Reference item(const char* key) const;
+  [[nodiscard]] Reference item(const char* key) const;  // null unless the object is a dict
   [[nodiscard]] std::string_view text() const;
-  // For a frame, the one that called it.
-  [[nodiscard]] Reference caller() const;
+  [[nodiscard]] Reference caller() const;  // for a frame, the calling frame
   // These two read f_code and __code__ without raising an audit event.
   [[nodiscard]] Reference code_of_frame() const;
   [[nodiscard]] Reference code_of_function() const;
@@ -152,7 +147,7 @@ class Reference {
 
 const void* type_of(const PyObject* object);
 
-// The identity of the torch.optim.Optimizer whose step() is opening its range on this thread.
+// Returns the address of the torch.optim.Optimizer whose step() is opening its range on this thread.
 std::optional<uint64_t> running_optimizer();
 bool is_handling_stop_iteration();
 

@@ -8,7 +8,7 @@
 namespace torchprof {
 namespace {
 
-// The address below which this thread has used over a quarter of its stack; UINTPTR_MAX until it is known.
+// Below this address, the thread has used over a quarter of its C stack. UINTPTR_MAX until first computed.
 [[gnu::tls_model("initial-exec")]] constinit thread_local uintptr_t stack_limit = UINTPTR_MAX;
 
 uintptr_t find_stack_limit() {
@@ -34,8 +34,8 @@ bool replace_evaluator(FrameEvaluator* expected, FrameEvaluator* next) {
 
 PyObject* evaluate(void* thread, void* frame, int throwing);
 
-// With a custom evaluator, each Python call takes C stack. A deep recursion, which needs none unprofiled,
-// would overflow it. So the rest of such a recursion runs with the default evaluator.
+// With a custom evaluator, each Python call uses C stack, so a deep recursion that works unprofiled could
+// overflow it. Frames deeper than stack_limit therefore run with the default evaluator.
 [[gnu::noinline]] PyObject* evaluate_deep_frame(void* thread, void* frame, int throwing) {
   FrameEvaluator* usual = python()->default_evaluator;
   if (stack_limit == UINTPTR_MAX) {

@@ -1,14 +1,13 @@
-// Watches the calls of a Python function while leaving alone everything that Python can see of it: its type,
-// code, defaults, attributes and frames. The hook is the function object's vectorcall pointer, so references
-// that were taken earlier are covered. All of this needs the GIL.
+// Hooks the calls of a Python function without changing anything that Python code can see: its type, code,
+// defaults, attributes and frames. The hook replaces the function object's vectorcall pointer, so it also
+// covers references that were taken earlier. Every function here needs the GIL.
 #pragma once
 
 #include "shim/python/api.h"
 
 namespace torchprof {
 
-// Calls of `function`, which must be written in Python, go to `hook` from now on. Returns what `hook` must
-// call.
+// Redirects calls of `function`, which must be written in Python, to `hook`. Returns the original to call.
 Vectorcall* hook_calls(const Reference& function, Vectorcall* hook);
 
 // Python 3.11 ignores the vectorcall pointer in a plain call from Python code, unless the interpreter has a

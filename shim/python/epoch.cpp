@@ -16,7 +16,7 @@ void free_watched_code(PyObject* code) {
 
 }  // namespace
 
-// CPython's own code watchers came only with 3.12, and a weak reference would need the GIL for each function.
+// Replaces tp_dealloc: code watchers need Python 3.12, and weak references would need the GIL per function.
 bool watch_code(const void* code_type) {
   constexpr int kDestructorSlot = 52;
   constexpr size_t kDestructor = 48;

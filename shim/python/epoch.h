@@ -1,6 +1,6 @@
-// Says when the addresses in Python's frames may have changed their meaning. Within one era, no code is freed
-// and no module changes its place, so a stack can be recognised from its frames alone. That spares reading
-// each frame's code, which a large operator has usually just pushed out of the processor's caches.
+// The Python epoch is a counter that increases when a code object is freed or a module's path changes. Within
+// one epoch, a stack can be identified by the addresses in its frames alone. That avoids reading each frame's
+// code object, which a large operator has usually just evicted from the CPU caches.
 #pragma once
 
 #include "shim/python/api.h"
@@ -9,10 +9,10 @@ namespace torchprof {
 
 extern constinit std::atomic<uint64_t> python_era;
 
-// Call after a change, and before an address that it frees can be used again.
+// Call after such a change, and before any address that the change frees can be reused.
 inline void begin_python_era() { python_era.fetch_add(1, std::memory_order_release); }
 
-// From now on, each code object begins an era as it is freed. It needs the GIL. False if it cannot be done.
+// Makes freeing any code object begin a new epoch. Needs the GIL. Returns false on failure.
 bool watch_code(const void* code_type);
 
 }  // namespace torchprof

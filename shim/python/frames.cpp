@@ -9,8 +9,8 @@
 namespace torchprof {
 namespace {
 
-// Offsets in bytes: from a thread's state to its frame, in one step or two; within a frame; within its
-// code; and within a string.
+// Offsets in bytes: from the thread state to its frame (`frame`, and in some versions `then`), and of the
+// fields within a frame, a code object and a string.
 struct PythonLayout {
   int minor_version = 0;
   size_t frame = 0;
@@ -24,10 +24,10 @@ struct PythonLayout {
   size_t first_line = 0;
   size_t line_table = 0;
   size_t function = 0;
-  std::optional<size_t> instructions;  // where a position is an address; else it counts instructions
+  std::optional<size_t> instructions;  // set if a position is an address, and not an instruction index
   size_t argument_count = 0;
   size_t characters = 0;
-  size_t wide_characters = 0;  // where some are not ASCII
+  size_t wide_characters = 0;  // for strings with non-ASCII characters
 };
 
 constexpr auto kLayouts = std::to_array<PythonLayout>({
@@ -36,15 +36,15 @@ constexpr auto kLayouts = std::to_array<PythonLayout>({
 
 const PythonLayout* layout;
 
-// From 3.14 the low bits of a reference are tags.
+// Since Python 3.14, the low bits of a stack reference are tags.
 const PyObject* reference_at(const void* holder, size_t offset) {
   const auto* tagged = field_at<const char*>(holder, offset);
   return reinterpret_cast<const PyObject*>(tagged - (reinterpret_cast<uintptr_t>(tagged) & 3));
 }
 
-constexpr size_t kLength = 16;  // in strings and in bytes
+constexpr size_t kLength = 16;  // the offset of the length in str and bytes objects
 
-// Empty for a subclass's, which are elsewhere.
+// Returns empty for an instance of a str subclass, whose characters are stored outside the object.
 std::string_view stored_characters(const void* string) {
   constexpr size_t kState = 32;
   const auto state = field_at<uint8_t>(string, kState);
@@ -60,8 +60,7 @@ std::string_view stored_bytes(const void* bytes) {
   return {static_cast<const char*>(bytes) + kContents, field_at<size_t>(bytes, kLength)};
 }
 
-// Of the 16 bytes before `end`. Where a string or bytes are shorter, those reach into the object's own
-// header.
+// Hashes the 16 bytes before `end`. For shorter contents that reads the object's header, which is safe.
 uint64_t hash_before(const char* end, uint64_t seed) {
   return hash_word(hash_word(seed, field_at<uint64_t>(end - 16, 0)), field_at<uint64_t>(end - 8, 0));
 }
@@ -90,7 +89,7 @@ uint64_t PythonFrame::fingerprint() const {
   const std::string_view file = stored_characters(field_at<const void*>(code, layout->file));
   const uint64_t start =
       hash_word(uint64_t{position} << 32 | field_at<uint32_t>(code, layout->first_line), code);
-  // Apart, so that the processor can work on all three at once.
+  // Three independent hashes, so that the CPU can compute them in parallel.
   return hash_before(lines.data() + std::min<size_t>(lines.size(), 16), start) +
          hash_before(lines.data() + lines.size(), lines.size()) +
          hash_before(file.data() + file.size(), field_at<uint64_t>(code, layout->function) + file.size());
@@ -138,7 +137,7 @@ bool prepare_python_frames() {
 }
 
 std::optional<PythonFrame> FrameWalk::next() {
-  // Those with a later owner only mark where C called into Python.
+  // A frame with a higher `owner` value has no code, and only marks where C called into Python.
   constexpr uint8_t kLastOwnerWithCode = 2;
   while (frame_ != nullptr) {
     const void* frame = std::exchange(frame_, field_at<const void*>(frame_, layout->caller));
@@ -152,7 +151,7 @@ std::optional<PythonFrame> FrameWalk::next() {
 [[gnu::hot, gnu::flatten]] Outline FrameWalk::outline(const PyObject* module_call) const {
   Outline outline;
   for (FrameWalk walk = *this; const std::optional<PythonFrame> frame = walk.next();) {
-    // Identical layers differ only in which module they are.
+    // Hash the module's address, because identical layers run the same code.
     const PyObject* module = frame->code == module_call ? reference_at(frame->locals, 0) : nullptr;
     outline.hash =
         hash_word(hash_word(0, frame->position) + outline.hash, module != nullptr ? module : frame->code);

@@ -1,6 +1,6 @@
-// Reads the calling thread's own Python frames, without the GIL and without touching a reference count. That
-// is safe inside an operator, since the frames cannot change until it returns. The layouts come from
-// CPython's headers, and one is used only if it agrees with what the interpreter itself says.
+// Reads the calling thread's own Python frames, without the GIL and without changing reference counts. That
+// is safe inside an operator, because the frames cannot change until the operator returns. The struct layouts
+// come from CPython's headers, and a layout is used only after it is checked against the C API.
 #pragma once
 
 #include <string>
@@ -11,39 +11,39 @@ namespace torchprof {
 
 struct PythonFrame {
   const PyObject* code;
-  uint32_t position;  // differs from one instruction to another
+  uint32_t position;  // identifies the current instruction
   const void* locals;
 
-  // Null if the function has none. It is a cell if an inner function captures it.
+  // Returns null if the function has no arguments, and a cell object if an inner function captures the first.
   [[nodiscard]] const PyObject* first_argument() const;
-  // Stands for all three below. The code's address would not, since new code is often put where old code was
-  // freed. So this also samples its file's name and its line table.
+  // A hash that identifies file(), function() and line(). The code object's address is not enough, because
+  // new code often reuses a freed address, so the hash also samples the file name and the line table.
   [[nodiscard]] uint64_t fingerprint() const;
   [[nodiscard]] std::string file() const;
   [[nodiscard]] std::string function() const;
   [[nodiscard]] int line() const;  // negative for the interpreter's own frames
 };
 
-// Needs the GIL, and a running frame. Returns whether frames can be read in this process.
+// Needs the GIL and a running frame. Returns whether frames can be read in this process.
 bool prepare_python_frames();
 
-// A stack, as far as its frames tell without a look at their code.
+// Identifies a stack by the contents of its frames, without reading their code objects.
 struct Outline {
-  // Of each frame's position, and the address of its code or module. 0 if there is no frame.
+  // A hash of each frame's position and the address of its code or nn.Module. 0 if there are no frames.
   uint64_t hash = 0;
   const PyObject* outermost_module = nullptr;
-  uint64_t path_in_module = 0;  // the same hash, of that module's frame and those inside it
+  uint64_t path_in_module = 0;  // the same hash, over only that module's frame and the frames inside it
 };
 
-// From the innermost frame outwards.
+// Iterates over the frames from the innermost outwards.
 class FrameWalk {
  public:
   FrameWalk();
   explicit FrameWalk(std::nullopt_t /*no_frames*/) {}
-  // Stays the same for as long as the thread runs no Python code; 0 if it has no frame.
+  // Hashes the innermost frame and its position, which change only when Python code runs. 0 if no frame.
   [[nodiscard]] uint64_t place() const;
   std::optional<PythonFrame> next();
-  // Of the frames that are left. Those of `module_call` stand for their first argument.
+  // Covers the remaining frames. A frame whose code is `module_call` is identified by its first argument.
   [[nodiscard]] Outline outline(const PyObject* module_call) const;
 
  private:

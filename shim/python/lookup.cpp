@@ -8,12 +8,12 @@
 namespace torchprof {
 namespace {
 
-// How many properties and wrapper objects one attribute may be found through.
+// The maximum number of properties and wrapper objects to follow when resolving one attribute.
 constexpr int kMaxIndirections = 4;
 
 Reference member(const Reference& owner, const std::string& name, int indirections = kMaxIndirections);
 
-// The attributes and globals that a function's code mentions, in order, apart from special ones.
+// Returns the attributes and globals that a function's code mentions, in order, except for dunder names.
 std::vector<std::string> names_used_by(const Reference& function) {
   std::vector<std::string> names;
   const Reference tuple = function.code_of_function().attribute("co_names");
@@ -25,7 +25,7 @@ std::vector<std::string> names_used_by(const Reference& function) {
   return names;
 }
 
-// A getter must not be run, so it is taken to have the form `return self.strategy.model`.
+// We must not run a property's getter, so assume that it has the form `return self.strategy.model`.
 Reference through_property(const Reference& owner, const Reference& property, int indirections) {
   const std::vector<std::string> names = names_used_by(property.attribute("fget"));
   Reference object = names.empty() ? Reference() : owner;
@@ -33,8 +33,8 @@ Reference through_property(const Reference& owner, const Reference& property, in
   return object;
 }
 
-// A __getattr__ must not be run either. nn.Module's gives submodules. That of a wrapper, such as the result
-// of torch.compile, asks the wrapped object, which is one of the attributes that its code mentions.
+// Emulates __getattr__, which we must not run. nn.Module's returns submodules. A wrapper's, as for the result
+// of torch.compile, delegates to the wrapped object, which is one of the attributes that its code mentions.
 Reference through_getattr(const Reference& owner, const std::string& name, int indirections) {
   const Reference submodules = owner.attribute("_modules");
   if (Reference submodule = submodules.item(name.c_str())) return submodule;
@@ -65,7 +65,7 @@ Reference module_named(const std::string& name) {
 }  // namespace
 
 Reference find_python_object(std::string_view dotted_name) {
-  // The longest prefix that is a module first: a package may hide a submodule behind a function of its name.
+  // Try the longest module prefix first, because a package may shadow a submodule with a same-named function.
   for (size_t dot = dotted_name.rfind('.'); dot != std::string_view::npos && dot > 0;
        dot = dotted_name.rfind('.', dot - 1)) {
     Reference object = module_named(std::string(dotted_name.substr(0, dot)));

@@ -17,19 +17,19 @@ constinit std::atomic<const PyObject*> module_call_code = nullptr;
 
 namespace {
 
-// An address that has held a module. These are changed only with the GIL, and never freed.
+// An address that holds or once held a module. Entries are changed only under the GIL, and never freed.
 struct Entry {
   const PyObject* address;
   Entry* next;
   std::atomic<const ModulePlace*> place;
-  PyObject* watcher;  // a weak reference, which says when the address is free for another
+  PyObject* watcher;  // its callback runs when the module is freed
 };
 
 std::array<std::atomic<Entry*>, 1 << 13> entries;
 const void* module_type;
 std::vector<std::string>* folders;
 
-// With how many live modules have each.
+// All paths, each with the number of live modules that have it.
 std::map<ModulePlace, int>& places() {
   static auto& all = *new std::map<ModulePlace, int>;
   return all;
@@ -54,7 +54,7 @@ void set_place(Entry& entry, const ModulePlace* place) {
 PyObject* on_death(PyObject* address, PyObject* /*watcher*/) {
   Entry& entry = *static_cast<Entry*>(python()->PyLong_AsVoidPtr(address));
   set_place(entry, nullptr);
-  // The watcher itself goes when the address is next used: the interpreter may still be holding it.
+  // The weak reference is released when the address is next used, because Python may still be using it now.
   return Reference::borrowed(python()->_Py_NoneStruct).leak();
 }
 
@@ -83,7 +83,7 @@ const ModulePlace* model_of(const ModulePlace* place) {
 
 void place_tree(const Reference& module, const ModulePlace* parent, std::string attribute);
 
-// One that is in the model twice keeps its first path, as in named_modules().
+// A module that appears twice in a model keeps its first path, as in named_modules().
 void place_children(const Reference& module, const ModulePlace* place) {
   const Reference children = module.attribute("_modules");
   PyObject* name = nullptr;
@@ -104,7 +104,7 @@ void place_tree(const Reference& module, const ModulePlace* parent, std::string 
 }
 
 void place_model(const Reference& model) {
-  // Beyond this, they are more likely a plain list of layers than models to be told apart.
+  // More root modules of one type than this are probably a plain list of layers, so stop numbering them.
   constexpr int kMaxOfAType = 64;
   const std::string type = type_name(model.get());
   std::string name = type;
@@ -120,7 +120,7 @@ std::string folder_holding(const char* module) {
 }  // namespace
 
 void look_for_modules() {
-  // Importing torch may itself run operators, and a thread may have no frame. Neither must cost for ever.
+  // Importing torch may run operators, and a thread may have no frame. Retry, but back off exponentially.
   constexpr uint64_t kEagerTries = 64;
   static std::atomic<uint64_t> tries = 0;
   static std::atomic<bool> unreadable = false;
@@ -150,7 +150,7 @@ const ModulePlace* place_of(const PyObject* module) {
 void place_running_modules() {
   const Interpreter interpreter;
   if (!interpreter) return;
-  // Not only those that were called: generate() or training_step() is often all that shows of the model.
+  // Include any method of a module: generate() or training_step() is often the only frame of the root model.
   std::vector<Reference> running;
   for (FrameWalk walk; const std::optional<PythonFrame> frame = walk.next();) {
     if (is_module(frame->first_argument()))
@@ -164,7 +164,7 @@ void place_running_modules() {
       continue;
     }
     place_children(running[i + 1], outer);
-    // It is no attribute of its caller's: it was made on the spot, or is kept in a plain list.
+    // The module is not an attribute of its caller: it is a temporary, or is kept in a plain list.
     if (place_of(running[i].get()) == nullptr)
       place_tree(running[i], outer, "<" + std::string(type_name(running[i].get())) + ">");
   }

@@ -1,5 +1,5 @@
-// Knows each nn.Module by its place in its model. Modules are not hooked: a call shows as a frame of
-// Module.__call__, and a model is looked through once, when one of its modules is first seen in such a frame.
+// Maps each nn.Module to its path in its model. Modules are not hooked: a call appears as a frame of
+// Module.__call__, and a model is traversed once, when one of its modules is first seen in such a frame.
 #pragma once
 
 #include <atomic>
@@ -10,28 +10,28 @@
 namespace torchprof {
 
 constexpr std::string_view kUnreadableFrames =
-    "There are no lines or modules: torchprof reads the frames of CPython 3.10 to 3.14 with the GIL, and "
-    "this is another Python.";
+    "There are no source lines or modules, because this Python is not supported. torchprof can read the "
+    "frames of CPython 3.10 to 3.14 with the GIL.";
 
-// Never freed, and shared by all the modules that have had that place.
+// Never freed, and shared by all the modules that have ever had this path.
 struct ModulePlace {
   const ModulePlace* parent;
-  std::string attribute;  // or, with no parent, the model's name
+  std::string attribute;  // the attribute name in the parent; for a root module, the model's name
   std::string type;
 
   auto operator<=>(const ModulePlace&) const = default;
 };
 
-// Of Module.__call__. Null until frames are known to be readable, and Module exists.
+// The code object of Module.__call__. Null until torch.nn is imported and frames are known to be readable.
 extern constinit std::atomic<const PyObject*> module_call_code;
-// Tries to set that. It may take the GIL, so call it holding no lock that a Python thread could wait for.
+// Tries to set module_call_code. May take the GIL, so hold no lock that a Python thread could wait for.
 void look_for_modules();
-// PyTorch's and the standard library's, once `module_call_code` is set.
+// The folders of PyTorch and of the standard library. Valid once module_call_code is set.
 const std::vector<std::string>& library_folders();
 
-// Takes no lock. Null for a module that has not been placed.
+// Takes no lock. Returns null for a module that has no path yet.
 const ModulePlace* place_of(const PyObject* module);
-// Places the modules that the calling thread is inside. It takes the GIL.
+// Assigns paths to the modules that the calling thread is running inside. Takes the GIL.
 void place_running_modules();
 
 }  // namespace torchprof

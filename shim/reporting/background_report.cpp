@@ -10,15 +10,15 @@
 namespace torchprof {
 namespace {
 
-// Under a schedule of many short windows, starting renderers must not become a second job.
+// Limits how often a renderer starts, so that a schedule of many short windows does not slow the job.
 constexpr Nanos kMinPause = std::chrono::seconds(2);
 
 Renderer* renderer;
-pid_t owner;  // a forked child has a copy of these, and no renderer
+pid_t owner;  // the process that started `renderer`, which a forked child must not use
 Nanos pause_between = kMinPause;
 Nanos next_allowed;
 
-// The launcher's children are not the job's. It publishes only to the destination that it found itself.
+// Prefer the launcher, whose children the job never sees, unless it does not know the publishing destination.
 bool ask_launcher() {
   const Startup& start = startup();
   const Run& run = start.run;
@@ -36,7 +36,7 @@ bool start_background_report() {
   next_allowed = now + pause_between;
   if (renderer != nullptr) {
     if (!renderer->has_ended()) return false;
-    // Where nothing reaps them, a week's renderers must not use up the pids.
+    // If init never reaps zombies, back off, so that a long job's renderers do not use up the pids.
     pause_between = renderer->is_zombie() ? 2 * pause_between : kMinPause;
     delete std::exchange(renderer, nullptr);
   }

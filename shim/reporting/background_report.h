@@ -1,11 +1,10 @@
-// The report that is made while the job goes on, at low priority and in silence. One at a time.
+// Makes reports while the job is still running: one at a time, at low priority, and with no output.
 #pragma once
 
 namespace torchprof {
 
-// False if the last one is still being made, or was begun only just now, or the GPU's data has yet to arrive.
+// Returns false if the previous report is still running or started too recently, or GPU data is pending.
 bool start_background_report();
-// The final report is about to replace it.
-void cancel_background_report();
+void cancel_background_report();  // call before making the final report
 
 }  // namespace torchprof

@@ -19,7 +19,7 @@
 #include "shim/os/blocked_signals.h"
 #include "shim/process/startup.h"
 
-// A copy of `torchprof`, for a library that was deployed alone. Its pages are read only if it is needed.
+// An embedded `torchprof` executable, for a library that is deployed alone. It is paged in only if needed.
 extern "C" [[gnu::visibility("hidden")]] const char torchprof_program[], torchprof_program_end[];
 
 namespace torchprof {
@@ -34,24 +34,22 @@ std::string installed_program() {
   return installed ? std::string(folder) + "/../bin/torchprof" : "";
 }
 
-// Holding the program's descriptors would keep its pipes, sockets and locks open.
+// If the renderer held the program's descriptors, it would keep the program's pipes, sockets and locks open.
 void drop_descriptors(bool keep_standard_error, int done_pipe) {
   int first = kDoneDescriptor;
   if (done_pipe >= 0) {
     raw_syscall(SYS_dup3, done_pipe, kDoneDescriptor, 0);
     raw_syscall(SYS_fcntl, first++, F_SETFD, 0);
   }
-  if (raw_syscall(kCloseRange, first, ~0U, 0) != 0) {
+  if (raw_syscall(kCloseRange, first, ~0U, 0) != 0)
     for (int descriptor = first; descriptor < 1 << 16; ++descriptor) raw_syscall(SYS_close, descriptor);
-  }
   for (int descriptor = 0; descriptor < (keep_standard_error ? 2 : 3); ++descriptor) {
     raw_syscall(SYS_close, descriptor);
     raw_syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
   }
 }
 
-// An orphan goes to the nearest subreaper, or else to PID 1. Python as PID 1 would leave it a zombie for
-// good.
+// Orphans go to the nearest subreaper, or else to PID 1. Python as PID 1 would never reap the renderer.
 bool job_would_adopt_orphans() {
   int is_subreaper = 0;
   prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
@@ -65,7 +63,7 @@ void* reap(void* child) {
   return nullptr;
 }
 
-// The timer survives an exec, and so would the program's choice to ignore or block its signal.
+// The timer survives exec. Reset SIGALRM too, because an ignored or blocked signal also survives exec.
 void die_after(std::chrono::seconds lifetime) {
   const std::array<uint64_t, 4> default_action{};  // the kernel's struct sigaction
   const uint64_t signals = uint64_t{1} << (SIGALRM - 1);
@@ -83,7 +81,7 @@ Renderer* Renderer::start(Options options) {
   self->options_ = std::move(options);
   self->installed_program_ = installed_program();
   self->prepare_words();
-  const BlockedSignals blocked;  // `torchprof` unblocks them as it starts
+  const BlockedSignals blocked;  // `torchprof` unblocks the signals when it starts
   job_would_adopt_orphans() ? self->start_as_child() : self->start_detached();
   if (self->pid_ <= 0) return nullptr;
   self->birth_ = process_status(self->pid_).birth;
@@ -125,7 +123,7 @@ void Renderer::start_detached() {
   if (starter > 0) waitpid(starter, nullptr, __WCLONE);
 }
 
-// The thread that started the renderer is suspended while this runs, so this may use its TLS.
+// The intermediate process. It may use libc, because the thread whose TLS it shares is suspended meanwhile.
 int Renderer::detach(void* self) {
   auto& renderer = *static_cast<Renderer*>(self);
   renderer.uses_our_memory_ = 1;
@@ -134,7 +132,7 @@ int Renderer::detach(void* self) {
   return 0;
 }
 
-// This runs on the starting thread's TLS while that thread goes on, so it calls no libc.
+// The renderer before its exec. It shares TLS with a thread that may be running, so it must not call libc.
 int Renderer::execute(void* self) {
   auto& renderer = *static_cast<Renderer*>(self);
   const Options& options = renderer.options_;

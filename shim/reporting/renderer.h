@@ -1,8 +1,8 @@
-// Runs `torchprof` from inside the job, unseen. The renderer is started by a short-lived process with no exit
-// signal, and so is adopted by init: the program gets no SIGCHLD, and neither wait() nor /proc shows it a
-// child. The job's memory is never copied, and is shared only until the exec.
+// Runs the renderer (`torchprof report`) from inside the job, without the job noticing. A short-lived
+// intermediate process with no exit signal starts it, so init adopts it: the program gets no SIGCHLD, and
+// sees no child in wait() or /proc. The job's memory is never copied, and is shared only until the exec.
 //
-// Where the job itself would adopt the renderer, it is an ordinary child, and a thread reaps it when it ends.
+// If the job itself would adopt the orphan, the renderer is an ordinary child instead, and a thread reaps it.
 #pragma once
 
 #include <sys/types.h>
@@ -18,18 +18,18 @@ namespace torchprof {
 class Renderer {
  public:
   struct Options {
-    std::vector<std::string> arguments;  // the job's destination, if it has one, is added
-    std::chrono::seconds lifetime{};     // it is ended after this long, even if the job has gone by then
-    bool may_speak = false;              // on the job's standard error
+    std::vector<std::string> arguments;  // start() adds the job's destination, if there is one
+    std::chrono::seconds lifetime{};     // the renderer dies after this long, even if the job has ended
+    bool may_speak = false;              // share the job's standard error
     bool own_process_group = false;
-    int done_pipe = -1;  // becomes its kDoneDescriptor
+    int done_pipe = -1;  // becomes the renderer's kDoneDescriptor
   };
 
-  // Null if it could not be started. Delete it only once has_ended().
+  // Returns null on failure. Do not delete the result until has_ended() is true.
   static Renderer* start(Options options);
 
   [[nodiscard]] bool has_ended() const;
-  // Some inits, such as `sleep infinity` in a container, never reap what they adopt.
+  // Some init processes, such as `sleep infinity` in a container, never reap the orphans that they adopt.
   [[nodiscard]] bool is_zombie() const;
   void stop() const;
 
@@ -47,7 +47,7 @@ class Renderer {
   std::vector<char*> environment_;
   pid_t pid_ = 0;
   uint64_t birth_ = 0;
-  pid_t uses_our_memory_ = 0;  // the kernel clears this at the exec
+  pid_t uses_our_memory_ = 0;  // the kernel clears this when the renderer calls exec
   alignas(16) std::array<std::array<std::byte, 16 << 10>, 2> stacks_{};
 };
 

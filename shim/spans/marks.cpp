@@ -20,7 +20,7 @@ struct SinceFetch {
   bool ran_without_grad;
 };
 [[gnu::tls_model("initial-exec")]] thread_local SinceFetch since_fetch;
-// Wrappers, and subclasses that call super().step(), put one optimizer's range inside another's.
+// Only the outermost optimizer range counts: wrappers, and subclasses that call super().step(), nest them.
 [[gnu::tls_model("initial-exec")]] thread_local const OpenSpan* outermost_optimizer;
 
 Mark mark_of(const OpenSpan& span, Role role) {
@@ -58,8 +58,8 @@ void begin_marks(OpenSpan& span, SpanKind kind, ScheduleController& controller) 
     controller.begin(mark, kind);
     follow_gpu_phase();
   }
-  // After the controller, so that a range that begins a step is in that step. ProfilerStep's names never
-  // recur.
+  // Totals start after the controller is told, so that a range that begins a step is counted in that step.
+  // ProfilerStep ranges are skipped because each has a different name.
   span.totals_slot = RangeTotals::kNoSlot;
   if (kind == SpanKind::kRange && known_name != KnownName::kProfilerStep) {
     span.totals_slot =
@@ -73,7 +73,7 @@ void end_marks(const OpenSpan& span, SpanKind kind, Ticks end, ScheduleControlle
   if (kind == SpanKind::kRange) {
     --owner.open_ranges();
     controller.range_totals().end(span.totals_slot, owner.range_depths(), end);
-    // A helper may have slept through the news that this range is wanted.
+    // A helper process may have been blocked inside this range while its leader opened a window.
     if (!span.marks && controller.changes() != this_thread_poll_state.changes_seen) controller.poll();
   }
   if (!span.marks) return;

@@ -1,5 +1,5 @@
-// What happens at the edges of ranges and markers, beyond recording them: steps' totals, the count of
-// collectives, and telling the controller, with what only torch and Python know.
+// The work done when a range or a marker begins or ends, besides recording it: updating range totals,
+// counting collectives, and passing a SpanEdge, with facts from torch and Python, to the schedule controller.
 #pragma once
 
 #include "collector/schedule/controller.h"
@@ -7,7 +7,7 @@
 
 namespace torchprof {
 
-// When this thread next reports to the controller.
+// Determines when this thread next polls the controller.
 struct PollState {
   uint64_t changes_seen;
   int32_t calls_until_poll;
@@ -18,11 +18,11 @@ void prepare_markers(const LibTorch& torch);
 
 void begin_marks(OpenSpan& span, SpanKind kind, ScheduleController& controller);
 void end_marks(const OpenSpan& span, SpanKind kind, Ticks end, ScheduleController& controller);
-// For an optimizer that has no range.
+// Reports a step of an optimizer that emits no range.
 void optimizer_stepped(const void* optimizer, std::string_view name);
 
-// Call before operators. After a fetch it looks at a few, to tell validation from training, and returns true
-// while it wants to see more.
+// Call before operators. Samples the grad mode for a few operators after each DataLoader fetch, to tell
+// validation from training. Returns true while it needs to see more operators.
 bool watch_grad_mode();
 
 }  // namespace torchprof

@@ -14,7 +14,7 @@ OpenSpan* begin_marked_span(NameId name, const RecordFunction* function, ThreadB
   if (buffer.recording().names().role(name).known_name() == KnownName::kCollectiveCall &&
       observing.layout != nullptr)
     describe_collective(*span, *function);
-  // Only now is it known whether the span has opened a window.
+  // Check only now, because this span may itself have opened a window.
   if (!controller().recording()) return span;
   describe_call<kKind>(details, function, buffer);
   span->slot->stack = details.stack;
@@ -45,8 +45,7 @@ void end_any_span(OpenSpan* span) {
   }
   const Ticks end = buffer->now();
   if (kKind == SpanKind::kOperator && !span->marks) return buffer->end(*span, end);
-  // Asked first as well, since a window that this span's end opens does not want it, and one that it closes
-  // does.
+  // Check before telling the controller: keep a span whose end closes a window, but not one that opens it.
   const bool was_wanted = controller().wants(span->slot->begin);
   end_marks(*span, kKind, end, controller());
   buffer->end(*span, end, was_wanted || (!span->marks && controller().wants(span->slot->begin)));

@@ -1,5 +1,5 @@
-// Begins, describes and ends spans. What runs for every operator is inline here, so that the RecordFunction
-// callbacks in shim/observer compile to one function each. Ranges and markers take the out-of-line path.
+// Begins, describes and ends spans. The code that runs for every operator is inline here, so that each
+// RecordFunction callback in shim/observer compiles to one function. Ranges and markers are out of line.
 #pragma once
 
 #include "shim/process/process_recording.h"
@@ -9,7 +9,7 @@
 
 namespace torchprof {
 
-// What every operator reads, in one cache line.
+// The values that every operator reads, kept in one cache line.
 struct alignas(64) Observing {
   const char* (*name_of)(const RecordFunction*);
   const TorchLayout* layout;
@@ -20,21 +20,21 @@ constinit inline Observing observing{};
 
 struct OpenOperator {
   NameId name;
-  uint32_t place_in_program;  // 0 without Python frames, or if it was not described
-  StackId stack;              // its own, or else its caller's; kNone if it was not described
+  uint32_t place_in_program;  // FrameWalk::place(); 0 without Python frames, or if not recorded
+  StackId stack;              // the operator's stack, or else its caller's; kNone if not recorded
 };
 [[gnu::tls_model("initial-exec")]] constinit inline thread_local uint32_t operator_depth = 0;
-// By depth, modulo its size.
+// Indexed by depth, modulo the array's size.
 [[gnu::tls_model("initial-exec")]] constinit inline thread_local std::array<OpenOperator, 32>
     open_operators{};
 
 inline OpenOperator& operator_at(uint32_t depth) { return open_operators[depth % open_operators.size()]; }
 
-// A thread has a buffer only once there is a controller.
+// Never null for a thread that has a buffer, because the controller is created before any buffer.
 inline ScheduleController& controller() { return *this_controller.load(std::memory_order_relaxed); }
 
-// Only a span that the program itself calls for has a stack: an outermost one, or one in Python code that an
-// operator has called back into.
+// A span gets a stack only if the program called it directly: it is outermost, or it was called from Python
+// code that an enclosing operator called back into.
 template <SpanKind kKind>
 [[gnu::always_inline]] inline StackId stack_of_span(ThreadBuffer& buffer) {
   const uint32_t outer_depth = operator_depth - (kKind == SpanKind::kOperator ? 1 : 0);
@@ -63,7 +63,7 @@ template <SpanKind kKind>
           field_at<uint32_t>(function, layout->forward_thread)};
 }
 
-// Begins a range, or an operator that means something to the schedule. Returns null if the span is lost.
+// Begins a range, or an operator that has a NameRole. Returns null if the span is lost.
 template <SpanKind kKind>
 OpenSpan* begin_marked_span(NameId name, const RecordFunction* function, ThreadBuffer& buffer);
 // Ends a span on any thread. Ignores null.
@@ -74,7 +74,7 @@ void end_any_span(OpenSpan* span);
 OpenSpan* begin_range(std::string_view text, const RecordFunction* function = nullptr);
 inline void end_range(OpenSpan* span) { end_any_span<SpanKind::kRange>(span); }
 
-// The calling thread's innermost open operator. Known only while operator callbacks are on.
+// Returns the calling thread's innermost open operator, which is known only while operator callbacks are on.
 NameId innermost_operator();
 // Gives the same result as current_stack(), but reuses the enclosing operator's stack where it can.
 StackId stack_of_allocation(ThreadBuffer& buffer);

@@ -7,7 +7,7 @@ namespace torchprof {
 namespace {
 
 [[gnu::tls_model("initial-exec")]] thread_local Outline previous;
-[[gnu::tls_model("initial-exec")]] thread_local uint64_t first_path;  // in the current call
+[[gnu::tls_model("initial-exec")]] thread_local uint64_t first_path;  // of the current call's first operator
 
 }  // namespace
 
@@ -18,7 +18,7 @@ namespace {
   const Outline before = std::exchange(previous, now);
   const PyObject* module = now.outermost_module;
   const uint64_t path = now.path_in_module;
-  // With no operator between two calls, all that shows is the first operator coming round again.
+  // With no operator between two calls of one module, the only sign of a new call is its first operator.
   const bool same = module == before.outermost_module;
   if (same && (module == nullptr || path != first_path || path == before.path_in_module)) return;
   first_path = path;

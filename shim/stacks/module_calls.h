@@ -1,6 +1,5 @@
-// Notes where each outermost nn.Module call begins and ends, so that a program with no marker can be given
-// steps at rendering. Modules are not hooked: their calls are seen in the Python frames of outermost
-// operators.
+// Records when each outermost nn.Module call begins and ends, so that the renderer can infer steps for a
+// program with no marker. Calls are detected in the Python frames of outermost operators, without hooks.
 #pragma once
 
 #include "collector/recording/thread_buffer.h"

@@ -1,6 +1,5 @@
-// Unwinding takes longer than a small operator does. So it is done once for each stack, and teaches the size
-// of the frame at each return address. After that a stack is recognised by stepping through it by those
-// sizes.
+// Unwinding is slower than a small operator, so each distinct stack is unwound only once. That caches the
+// frame size for each return address, and later calls walk the stack quickly by adding the cached sizes.
 #include "shim/stacks/native_stack.h"
 
 #include <link.h>
@@ -19,13 +18,13 @@ constexpr auto kLibraries =
     std::to_array<std::string_view>({"libtorch_*", "libtorch.so*", "libc10*", "libc.so*", "libc-2.*",
                                      "libpthread*", "libstdc++*", "libgomp*", "ld-linux*"});
 constexpr size_t kMaxFrames = 512;
-constexpr int kSizeBits = 17;  // in words; an address has 47
+constexpr int kSizeBits = 17;  // bits for a frame's size in words; an address needs the other 47
 
-// A return address, above the size of the frame that it returns into.
+// Each entry is a return address in the high bits, and the size of the frame that it returns to in the low.
 std::array<std::atomic<uint64_t>, 1 << 13> frame_sizes;
 [[gnu::tls_model("initial-exec")]] thread_local const char* outermost_frame;
 
-// An address has two places.
+// An address can be in either of two slots.
 std::atomic<uint64_t>& slot_of(uintptr_t address) {
   const uint64_t hash = hash_word(0, address);
   std::atomic<uint64_t>& first = frame_sizes[hash % frame_sizes.size()];
@@ -33,7 +32,7 @@ std::atomic<uint64_t>& slot_of(uintptr_t address) {
   return entry == 0 || entry >> kSizeBits == address ? first : frame_sizes[(hash >> 32) % frame_sizes.size()];
 }
 
-// Nothing unless the steps land exactly on the outermost frame, as they do not if one's size has changed.
+// Returns nullopt unless the walk ends exactly at the outermost frame, which fails if a frame's size varies.
 std::optional<uint64_t> hash_by_sizes(const char* frame) {
   uint64_t hash = 0;
   for (size_t count = 0; frame < outermost_frame && count < kMaxFrames; ++count) {
@@ -71,7 +70,7 @@ struct Location {
   std::optional<std::string> file;
 };
 
-// dladdr would wait for any thread that is in dlopen.
+// Avoids dladdr, which would block while another thread is in dlopen.
 Location locate(uintptr_t address) {
   Location location{address};
   dl_iterate_phdr(

@@ -1,5 +1,5 @@
-// The calling thread's native stack, less the frames of PyTorch's and the system's libraries. Only addresses
-// are recorded, and the report looks them up.
+// Records the calling thread's native stack, without the frames of PyTorch and the system libraries. Only
+// addresses are stored, and the renderer symbolises them.
 #pragma once
 
 #include "collector/recording/recording_writer.h"

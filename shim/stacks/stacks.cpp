@@ -15,7 +15,7 @@ namespace {
 
 enum class Language : uint8_t { kNone, kPython, kNative };
 Language language;
-// Looking at a model can start a garbage collection, and that can run operators.
+// Prevents recursion: traversing a model can start a garbage collection, which can run operators.
 [[gnu::tls_model("initial-exec")]] thread_local bool placing_modules;
 
 ModuleId intern_module(const ModulePlace* place, RecordingWriter& recording) {
@@ -33,7 +33,7 @@ uint64_t hash_frame(uint64_t seed, const PythonFrame& frame, const ModulePlace* 
   return hash_word(hash_word(seed, frame.fingerprint()), module);
 }
 
-// A stack is whole or kNone, since its outer part would blame the wrong line.
+// Returns kNone if any frame cannot be stored, because a partial stack would blame the wrong line.
 [[gnu::noinline]] StackId intern_python_stack(FrameWalk walk, const PyObject* call_code,
                                               RecordingWriter& recording) {
   const ErrnoGuard guard;
@@ -47,7 +47,7 @@ uint64_t hash_frame(uint64_t seed, const PythonFrame& frame, const ModulePlace* 
   StackId stack = StackId::kNone;
   for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
     const ModulePlace* module = frame->code == call_code ? place_of(frame->first_argument()) : nullptr;
-    // A new stack differs from an old one only in its last few frames.
+    // Cache each prefix, because a new stack usually differs from a known one only in its innermost frames.
     const uint64_t hash = hash_frame(~static_cast<uint64_t>(stack), *frame, module);
     if (const std::optional<StackId> known = stacks.find(hash)) {
       stack = *known;
@@ -63,7 +63,7 @@ uint64_t hash_frame(uint64_t seed, const PythonFrame& frame, const ModulePlace* 
                              intern_module(module, recording)};
     if (record.file == NameId::kNone || record.function == NameId::kNone) return StackId::kNone;
     stack = stacks.intern(record);
-    // The compiler's own stacks are endlessly varied, and of no interest.
+    // Stop at the compiler's entry point, because the frames inside it are numerous and of no interest.
     if (stack == StackId::kNone || is_compilers_frame(file, function)) break;
     stacks.remember(hash, stack);
   }
@@ -72,7 +72,7 @@ uint64_t hash_frame(uint64_t seed, const PythonFrame& frame, const ModulePlace* 
 
 struct FoundStack {
   StackId id;
-  bool has_new_module;  // which may yet be given a place
+  bool has_new_module;  // the stack includes a module that has no path yet
 };
 
 [[gnu::noinline]] FoundStack find_by_contents(FrameWalk frames, const PyObject* call_code,
@@ -97,14 +97,14 @@ struct FoundStack {
   return {stack, has_new_module};
 }
 
-// Apart from the recording's own, which the entries of past eras would crowd out.
+// Separate from the recording's stack cache, which entries from past epochs would otherwise fill.
 constinit StackCache<1 << 15> outlined_stacks;
 
 [[gnu::hot]] StackId python_stack(FrameWalk frames, RecordingWriter& recording, bool may_take_gil) {
   const PyObject* call_code = module_call_code.load(std::memory_order_acquire);
   const uint64_t outline = frames.outline(call_code).hash;
   if (outline == 0) return StackId::kNone;
-  // The child of a fork has a recording of its own, at another address.
+  // Hash the recording's address too, because a forked child has a new recording with different ids.
   const uint64_t hash =
       hash_word(hash_word(hash_word(0, python_era.load(std::memory_order_acquire)), &recording), outline);
   if (const std::optional<StackId> known = outlined_stacks.find(hash)) return *known;

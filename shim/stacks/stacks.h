@@ -1,5 +1,4 @@
-// The calling thread's stack, as an id in the recording: its Python frames, or in a C++ program its native
-// ones.
+// Records the calling thread's stack and returns its id: Python frames, or native frames in a C++ program.
 #pragma once
 
 #include "collector/recording/thread_buffer.h"
@@ -9,13 +8,11 @@ namespace torchprof {
 
 void prepare_stacks();
 
-// None unless stacks are Python's.
-FrameWalk frames_of_program();
+FrameWalk frames_of_program();  // returns an empty walk unless Python stacks are being recorded
 
-// Safe anywhere, even under an allocator's lock: it never takes the GIL. kNone if stacks are off or unknown.
+// Never takes the GIL, so it is safe even under an allocator's lock. kNone if stacks are off or unknown.
 StackId current_stack(ThreadBuffer& buffer, FrameWalk frames);
-// The same for a span that the program has just called for, where the GIL can be taken to look at a new
-// model.
+// Like current_stack(), for a span that the program called directly. May take the GIL to name a new model.
 StackId stack_of_call(ThreadBuffer& buffer, FrameWalk frames);
 
 }  // namespace torchprof

@@ -15,7 +15,7 @@ constexpr uint16_t kAllScopes = (1 << kScopeCount) - 1;
 LibTorch torch;
 std::atomic<bool> lists_are_seen;
 bool joining;
-// Their handles while they are registered, or 0.
+// The callbacks' handles while they are registered with PyTorch, and otherwise 0.
 uint64_t operator_callbacks;
 uint64_t range_callbacks;
 
@@ -41,8 +41,8 @@ bool switch_is_where_expected() {
 
 void note_list_seen() { lists_are_seen.store(true, std::memory_order_relaxed); }
 
-// PyTorch 2.1 has an optional of its own, whose flag comes first. So a real list is fetched with a callback
-// registered, and again without, to see where each part lies.
+// Detects the layout of optional<StepCallbacks>: PyTorch 2.1 uses c10::optional, whose flag comes first.
+// Fetches a real list with a callback registered and again without, and compares the two.
 bool CallbackInjector::learn_optional(const LibTorch& torch) {
   constexpr uint8_t kRareScope = kScopeCount - 1;
   struct alignas(StepCallbacks) Space : std::array<uint8_t, 2 * sizeof(StepCallbacks)> {};

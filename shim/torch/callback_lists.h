@@ -1,6 +1,6 @@
-// Gets our callbacks run. PyTorch asks for a list of callbacks before each span, and ours are added to that
-// list on its way back. They are registered only in a build whose lists we cannot vouch for, because while
-// any callback is registered, autograd rebuilds its tables at every node that it runs.
+// Makes PyTorch run our callbacks. PyTorch fetches a list of callbacks before each span, and we inject ours
+// into the returned list. Registering them is only the fallback for a build whose list layout is unverified,
+// because while any callback is registered, autograd rebuilds its callback tables at every node.
 #pragma once
 
 #include <atomic>
@@ -15,12 +15,12 @@ struct OwnCallbacks {
   bool needs_inputs = false;
 };
 
-// Call when a RecordFunction's own request for a list is seen to reach us.
+// Call when PyTorch's own request for a list reaches our interposer, which shows that injection can work.
 void note_list_seen();
-// Ranges are watched from now on.
+// Installs the callbacks. Those for ranges run from now on; watch_operators() switches those for operators.
 void offer_callbacks(const LibTorch& torch, const OwnCallbacks& callbacks, bool layout_is_known);
 void watch_operators(bool on);
-// At exit PyTorch frees its list of registered callbacks, which a thread that goes on may yet copy and call.
+// Call at exit: PyTorch frees its list of registered callbacks, which a surviving thread may still use.
 void withdraw_callbacks();
 
 class CallbackInjector {
@@ -41,7 +41,7 @@ class CallbackInjector {
     list.needs_inputs |= own_.needs_inputs;
   }
 
-  // `result` is an optional list.
+  // `result` points to an optional<StepCallbacks>, which may be empty.
   void join_optional(void* result, uint8_t scope) const {
     auto* bytes = static_cast<uint8_t*>(result);
     auto& list = *reinterpret_cast<StepCallbacks*>(bytes + list_offset_);
@@ -50,7 +50,7 @@ class CallbackInjector {
       list.pairs = list.first_pairs.data();
       list.size = 0;
       list.capacity = static_cast<uint32_t>(list.first_pairs.size());
-      list.thread_id = 0;  // only for callbacks to read, and ours do not
+      list.thread_id = 0;  // only callbacks read this, and ours do not
       list.scope = scope;
       list.needs_inputs = false;
       list.needs_outputs = false;
@@ -66,11 +66,11 @@ class CallbackInjector {
   bool learn_optional(const LibTorch& torch);
   static void lose_span();
 
-  // Asking PyTorch each time would cost as much as reading the clock.
+  // Cached, because asking PyTorch each time would cost as much as reading the clock.
   [[gnu::tls_model("initial-exec")]] static constinit inline thread_local const ThreadCallbacks* this_thread =
       nullptr;
 
-  std::atomic<uint16_t> scopes_ = 0;  // a bit for each
+  std::atomic<uint16_t> scopes_ = 0;  // one bit for each at::RecordScope
   uint8_t list_offset_ = 0;
   uint8_t flag_offset_ = 0;
   const ThreadCallbacks* (*thread_callbacks_)() = nullptr;

@@ -10,11 +10,11 @@
 namespace torchprof {
 namespace {
 
-// saveNcclMeta returns a std::unordered_map<std::string, std::string>, which our own copy of libstdc++ must
-// not touch: its strings may have the other ABI. These are libstdc++'s layouts, which are frozen.
+// saveNcclMeta returns a std::unordered_map<std::string, std::string>. Our copy of libstdc++ must not touch
+// it, because its strings may use the other ABI. These structs mirror libstdc++'s layouts, which are frozen.
 struct MapNode {
   MapNode* next;
-  // Then the key and the value. Either sort of string starts with a pointer to its characters.
+  // The key and the value follow. In both ABIs, a std::string starts with a pointer to its characters.
 };
 struct StringMap {
   void* buckets;
@@ -27,7 +27,7 @@ struct StringMap {
 struct Variant {
   const char* symbol;
   bool new_strings;
-  bool takes_config;  // else a bool, or nothing
+  bool takes_config;  // if false, the last parameter is a bool or is absent
 };
 
 #define SAVE_NCCL_META(tag, rest) "_ZN5torch8profiler4impl12saveNcclMeta" tag "ERKN2at14RecordFunctionE" rest
@@ -48,7 +48,7 @@ struct Functions {
 };
 std::atomic<const Functions*> functions;
 
-// A function's mangled name does not say what it returns, so the result is checked before it is followed.
+// A mangled name does not encode the return type, so validate the result before following its pointers.
 bool is_plausible(const StringMap& map) {
   constexpr size_t kMaxEntries = 1024;
   const uint64_t size = map.size_and_policy[0];
@@ -57,8 +57,8 @@ bool is_plausible(const StringMap& map) {
          (size == 0) == (map.first == nullptr) && load_factor == 1;
 }
 
-// A std::string of the new ABI is a pointer, a length, and then either its characters or its capacity. No
-// unknown release has the old ABI.
+// In the C++11 ABI, a std::string is a pointer, a length, and then its characters or its capacity. Old-ABI
+// strings are not checked, because every PyTorch release with that ABI is already known.
 bool is_plausible_string(const char* string) {
   constexpr size_t kLocalCapacity = 15;
   constexpr size_t kMaxCapacity = 1 << 24;
@@ -93,7 +93,7 @@ void find_collective_functions() {
   if (variant == kVariants.end()) return;
   const char* destructor =
       variant->new_strings ? "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEED1Ev" : "_ZNSsD1Ev";
-  // A preloaded allocator's operator delete comes before libstdc++'s.
+  // Prefer the global operator delete, because a preloaded allocator may have replaced libstdc++'s.
   void* free = symbol_in(main_program(), "_ZdlPv");
   const Functions found{
       variant, reinterpret_cast<decltype(Functions::save)>(symbol_in(torch, variant->symbol)),
@@ -105,10 +105,9 @@ void find_collective_functions() {
 void describe_collective(const OpenSpan& span, const RecordFunction& function) {
   const Functions* torch = functions;
   if (torch == nullptr) return do_without_metadata();
-  // Truncate long lists; give the metadata; leave the tensors alone. Any later option is off.
+  // SaveNcclMetaConfig: truncate long lists, include the metadata, and turn off every other option.
   static constexpr std::array<bool, 32> kConfig = {true, true};
-  // With room for a larger result, which a later release may return.
-  std::array<StringMap, 16> result{};
+  std::array<StringMap, 16> result{};  // oversized, in case a later PyTorch release returns a larger type
   StringMap& map = result.front();
   torch->save(&map, &function, torch->variant->takes_config ? reinterpret_cast<uintptr_t>(&kConfig) : 1);
   if (!holds_strings(map, *torch->variant)) return do_without_metadata();

@@ -1,5 +1,5 @@
-// The metadata of a collective: its name, sizes, type and group. PyTorch keeps it in a class with no stable
-// layout, but from 2.2 on exports a function that spells it out.
+// Records a collective's metadata: its name, sizes, dtype and process group. PyTorch keeps these in a class
+// with no stable layout, but since 2.2 it exports saveNcclMeta(), which returns them as strings.
 #pragma once
 
 #include "collector/recording/thread_buffer.h"
@@ -7,8 +7,7 @@
 
 namespace torchprof {
 
-// Takes the loader's lock, so call it holding none.
-void find_collective_functions();
+void find_collective_functions();  // takes the dynamic loader's lock, so the caller must hold no lock
 // Call in the start callback of a record_param_comms operator.
 void describe_collective(const OpenSpan& span, const RecordFunction& function);
 

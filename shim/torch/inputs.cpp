@@ -7,9 +7,8 @@
 namespace torchprof {
 namespace {
 
-// Kineto shows no longer one.
-constexpr size_t kMaxListLength = 30;
-// For an integer, a real and a boolean, just before the plain boolean's.
+constexpr size_t kMaxListLength = 30;  // Kineto also omits the contents of lists longer than this
+// The tags for SymInt, SymFloat and SymBool come immediately before the tag for Bool.
 constexpr uint32_t kSymbolicTags = 3;
 
 TorchLayout layout;
@@ -33,7 +32,7 @@ void add_tensor(const void* tensor, auto& values) {
   for (size_t i = 0; strided && i < count; ++i) values.add(strides[i]);
 }
 
-// Newer versions have a tag for unsigned integers before the symbolic ones. Kineto takes it for no scalar.
+// Newer versions have a tag for unsigned integers before the symbolic tags. Like Kineto, we skip that tag.
 bool is_scalar(const Value& value) {
   return (value.tag >= kRealTag && value.tag <= kIntegerTag) ||
          (value.tag >= layout.boolean_tag - kSymbolicTags && value.tag <= layout.boolean_tag);
@@ -50,7 +49,7 @@ void add_scalar(const Value& value, auto& values) {
     values.add(ValueHead{.kind = ValueKind::kComplex, .count = 2});
     for (const size_t part : {0, 8}) values.add(field_at<int64_t>(value.object, layout.complex_value + part));
   } else {
-    values.add(ValueHead{ValueKind::kInteger});  // symbolic
+    values.add(ValueHead{ValueKind::kInteger});  // a symbolic value, which is unknown
   }
 }
 

@@ -1,5 +1,5 @@
-// Copies what an operator was called with: shapes, types and scalars. It reads only plain fields, so it holds
-// no tensor, runs none of a subclass's code, and cannot throw.
+// Records an operator's inputs: shapes, dtypes and scalar values. It reads only plain fields, so it keeps no
+// tensor alive, runs no code of a tensor subclass, and cannot throw.
 #pragma once
 
 #include "collector/recording/thread_buffer.h"
@@ -7,9 +7,8 @@
 
 namespace torchprof {
 
-// Returns whether this build's inputs can be read.
-bool prepare_inputs(const LibTorch& torch);
-// Call in a start callback.
+bool prepare_inputs(const LibTorch& torch);  // returns whether this build's inputs can be read
+// Call only from a RecordFunction start callback, while the inputs are still valid.
 InputsId record_inputs(const RecordFunction& function, ThreadBuffer& buffer);
 
 }  // namespace torchprof

@@ -12,7 +12,7 @@ constexpr auto kLayouts = std::to_array<TorchLayout>({
 
 constexpr std::byte kUntouched{0xa5};
 
-// Room to construct one of PyTorch's objects in, and see which bytes it writes.
+// A buffer in which to construct a PyTorch object, and see which bytes the constructor writes.
 struct Space {
   Space() { bytes.fill(kUntouched); }
   [[nodiscard]] bool ends_by(size_t size) const {
@@ -22,7 +22,7 @@ struct Space {
   alignas(64) std::array<std::byte, 4096> bytes{};
 };
 
-// Whether a newly constructed RecordFunction has its default values where `layout` says, and ends there.
+// Whether a new RecordFunction has its default values at the offsets in `layout`, and fits the size given.
 bool record_function_matches(const TorchLayout& layout, const LibTorch& torch) {
   Space space;
   auto* fresh = reinterpret_cast<RecordFunction*>(&space);
@@ -37,7 +37,7 @@ bool record_function_matches(const TorchLayout& layout, const LibTorch& torch) {
   return matches;
 }
 
-// Likewise for a tensor with no storage. The undefined tensor is one that works out its own strides.
+// Checks the layout against a new tensor with no storage, and the undefined tensor, which has custom strides.
 bool tensor_matches(const TorchLayout& layout, const LibTorch& torch) {
   constexpr uint16_t kBFloat16 = 15;
   constexpr uint32_t kCuda3 = 0x0301;
@@ -57,7 +57,7 @@ bool tensor_matches(const TorchLayout& layout, const LibTorch& torch) {
   return matches;
 }
 
-// Lists come after all the other tags that we read, so if theirs has not moved, none has.
+// The list tag is the highest of the tags that we read, so if it is unchanged, the others are too.
 bool tags_match(const TorchLayout& layout, const LibTorch& torch) {
   Space space;
   std::array<const void*, 32> list_of_tensors{};

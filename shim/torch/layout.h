@@ -1,5 +1,5 @@
-// Where PyTorch keeps the fields that it offers only through inline functions. The known layouts come from
-// the real headers, and one is used only if the loaded LibTorch is seen to match it.
+// The offsets of the PyTorch fields that only inline functions expose. The known layouts are generated from
+// PyTorch's headers, and a layout is used only after it is checked against the loaded LibTorch.
 #pragma once
 
 #include "collector/base/field_at.h"
@@ -35,7 +35,7 @@ struct TorchLayout {
   }
 };
 
-// Null if none matches. The first vouches for RecordFunction's fields, and the second for all.
+// Both return null if no layout matches. The first checks only RecordFunction's fields, and the second all.
 const TorchLayout* match_layout(const LibTorch& torch);
 const TorchLayout* match_layout_of_values(const LibTorch& torch);
 

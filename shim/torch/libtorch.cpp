@@ -14,7 +14,7 @@ bool find(Function*& function, const char* name) {
 #define TENSOR_CONSTRUCTOR(optional) "_ZN3c1010TensorImplC1ENS_14DispatchKeySetEN6caffe28TypeMetaE" optional
 
 LibTorch with_functions_for_inputs(const LibTorch& without) {
-  // A C++ program may hold the only copy that is in use.
+  // Search the main program first, because a C++ program may hold the copy of this singleton that is in use.
   constexpr const char* kUndefined = "_ZN3c1019UndefinedTensorImpl10_singletonE";
   LibTorch torch = without;
   torch.undefined_tensor = symbol_in(main_program(), kUndefined);

@@ -18,21 +18,21 @@ struct LibTorch {
   void (*construct)(RecordFunction*, uint8_t scope) = nullptr;
   void (*destroy)(RecordFunction*) = nullptr;
 
-  // Only for joining lists of callbacks. Any may be missing.
+  // Needed only for injecting into callback lists. Any of these may be null.
   GetCallbacks* step_callbacks_unless_empty = nullptr;
   const ThreadCallbacks* (*thread_callbacks)() = nullptr;
   void (*enable_record_function)(bool) = nullptr;
 
-  // Only for inputs. All are null if one is missing.
+  // Needed only for recording inputs. If one is missing, all are null.
   bool (*is_tensor_list)(const Value*) = nullptr;
-  // Returns a shared_ptr: by value, in `space`, or by reference.
+  // Returns the address of a shared_ptr: `space` in versions that return by value, otherwise a reference.
   const void* const* (*tensor_type)(void* space) = nullptr;
   void (*construct_tensor)(void* tensor, uint64_t keys, uint16_t dtype, uint32_t optional_device) = nullptr;
   void (*destroy_tensor)(void* tensor) = nullptr;
   const void* undefined_tensor = nullptr;
 };
 
-// Nothing if a function is missing, as before PyTorch 2.1.
+// Returns nullopt if a required function is missing, as it is before PyTorch 2.1.
 std::optional<LibTorch> find_libtorch();
 
 }  // namespace torchprof

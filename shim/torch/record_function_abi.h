@@ -14,8 +14,7 @@ constexpr uint8_t kUserScope = 7;
 
 struct RecordFunction;  // opaque
 
-// c10::IValue. The tags from kRealTag to a layout's boolean_tag are numbers, of which Kineto shows all
-// but the unsigned one.
+// c10::IValue. The tags from kRealTag to TorchLayout::boolean_tag are scalars.
 struct Value {
   union {
     int64_t word;
@@ -28,20 +27,20 @@ constexpr uint32_t kRealTag = 3;
 constexpr uint32_t kComplexTag = 4;
 constexpr uint32_t kIntegerTag = 5;
 
-// Of a tensor. A longer list has its sizes and then its strides behind a pointer, in place of the first size.
+// c10::impl::SizesAndStrides. Above 5 dimensions, sizes[0] holds a pointer to the sizes and then the strides.
 struct SizesAndStrides {
   size_t count;
   std::array<int64_t, 5> sizes;
   std::array<int64_t, 5> strides;
 };
-// Which of those a tensor's class works out for itself, so that the stored ones mean nothing.
+// Whether a tensor subclass computes its own strides or sizes, in which case the stored values are invalid.
 enum class SizePolicy : uint8_t { kStored, kOwnStrides, kOwnSizes };
 
-// PyTorch owns this through a unique_ptr, and all it does with one is call its virtual destructor. So any
-// class whose first virtual function is its destructor will serve.
+// PyTorch owns this through a unique_ptr, and only ever calls its virtual destructor. Any class whose first
+// virtual function is its destructor can therefore be used in its place.
 struct ObserverContext;
 
-// Returned as a unique_ptr is: the user-provided destructor puts it in the caller's memory.
+// Has a unique_ptr's calling convention: the user-provided destructor makes it return through memory.
 struct OwnedContext {
   ObserverContext* context;
   ~OwnedContext() {}  // NOLINT(modernize-use-equals-default)
@@ -62,7 +61,7 @@ struct StepCallbacks {
   uint8_t scope;
   bool needs_inputs;
   bool needs_outputs;
-  std::array<uint8_t, 5> padding;  // where a later version would put more flags
+  std::array<uint8_t, 5> padding;  // zeroed, in case a later version adds flags here
 };
 constexpr uint8_t kOperatorScope = 0;
 
@@ -72,7 +71,7 @@ struct ThreadCallbacks {
   bool enabled;
 };
 
-// at::getStepCallbacks and its twin, whose result comes back through a hidden pointer.
+// at::getStepCallbacks and at::getStepCallbacksUnlessEmpty, which return through a hidden pointer.
 using GetCallbacks = void*(void* result, uint8_t scope);
 #define STEP_CALLBACKS "_ZN2at16getStepCallbacksENS_11RecordScopeE"
 #define STEP_CALLBACKS_UNLESS_EMPTY "_ZN2at27getStepCallbacksUnlessEmptyENS_11RecordScopeE"

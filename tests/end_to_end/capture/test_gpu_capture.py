@@ -185,7 +185,7 @@ def test_dropped_and_invalid_records_are_counted_and_a_hung_kernel_does_not_hang
 @pytest.mark.parametrize(
     ("quirk", "settings", "reason"),
     [
-        ("taken", {}, "another profiler or debugger has CUPTI"),
+        ("taken", {}, "another profiler or debugger is using CUPTI"),
         ("old driver", {}, "the NVIDIA driver is too old"),
         ("none", {"CUDA_INJECTION64_PATH": "/opt/other-tool.so"}, "CUDA_INJECTION64_PATH names another tool"),
     ],

@@ -120,7 +120,7 @@ def test_the_exit_does_not_wait_while_a_daemon_thread_computes(tmp_path, schedul
     library, env = tmp_path / "lib/libtorchprof.so", {"TORCHPROF_SCHEDULE": schedule}
     run = preload(tmp_path, PYTHON, script(tmp_path, source), library=library, env=env)
     assert (run.status, run.summary["processes"][0]["open_spans"][:1]) == (0, open_spans)
-    assert "taking long" not in run.stderr
+    assert "taking too long" not in run.stderr
 
 
 @pytest.mark.parametrize("how", [LAUNCHER, f"LD_PRELOAD={LIBRARY}"], ids=["launcher", "library"])
