@@ -34,6 +34,12 @@ struct Cupti {
   [[nodiscard]] std::string describe(CUptiResult result) const;
 };
 
+// CUPTI's symbols are versioned, so two major versions can share a process, and each client must reach the
+// copy that the dynamic linker would give it. This returns the function that the code at `caller` would have
+// called if torchprof did not interpose `name`.
+void* cupti_function_for(const void* caller, const char* name);
+// Returns a handle, for bind_cupti(), to the copy that PyTorch's own profiler uses. Null if none is loaded.
+void* cupti_of_torch();
 // Calls no CUPTI function. Returns nullopt if `library` is null or lacks a required function.
 std::optional<Cupti> bind_cupti(void* library);
 

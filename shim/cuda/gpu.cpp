@@ -6,7 +6,6 @@
 #include "collector/base/environment.h"
 #include "collector/base/errno_guard.h"
 #include "shim/cuda/capture.h"
-#include "shim/cuda/cupti_lookup.h"
 #include "shim/cuda/driver.h"
 #include "shim/os/symbols.h"
 #include "shim/process/process_recording.h"

@@ -3,9 +3,8 @@
 // subscriber and one stream of records, so we interpose the calls that claim them and yield to the program.
 #include "collector/base/errno_guard.h"
 #include "shim/cuda/capture.h"
-#include "shim/cuda/cupti_lookup.h"
 #include "shim/entry/attach.h"
-#include "shim/entry/library_start.h"
+#include "shim/entry/lifecycle.h"
 #include "shim/os/symbols.h"
 
 namespace torchprof {

@@ -8,7 +8,7 @@
 
 #include "collector/base/errno_guard.h"
 #include "shim/entry/attach.h"
-#include "shim/entry/library_start.h"
+#include "shim/entry/lifecycle.h"
 #include "shim/os/symbols.h"
 #include "shim/process/process_recording.h"
 #include "shim/spans/spans.h"

@@ -6,8 +6,7 @@
 #include <cstdlib>
 
 #include "collector/base/errno_guard.h"
-#include "shim/entry/library_start.h"
-#include "shim/entry/process_exit.h"
+#include "shim/entry/lifecycle.h"
 #include "shim/gpu/gpu.h"
 #include "shim/observer/observer.h"
 #include "shim/os/symbols.h"

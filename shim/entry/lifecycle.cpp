@@ -1,7 +1,8 @@
-#include "shim/entry/process_exit.h"
+#include "shim/entry/lifecycle.h"
 
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -13,10 +14,10 @@
 #include "shim/gpu/gpu.h"
 #include "shim/process/process_recording.h"
 #include "shim/process/standard_error.h"
-#include "shim/process/startup.h"
 #include "shim/python/threads.h"
 #include "shim/reporting/background_report.h"
 #include "shim/reporting/renderer.h"
+#include "shim/spans/spans.h"
 
 namespace torchprof {
 namespace {
@@ -115,7 +116,24 @@ void leave_run(int exit_status, void* /*unused*/) {
   have_report_made(run.folder, !other_thread_is_computing(recording));
 }
 
+void register_hooks() {
+  const ErrnoGuard guard;
+  const Startup& start = startup();
+  if (!start.settings.enable) return;
+  if (start.settings.cuda) offer_to_cuda(start.library_path, {innermost_operator, leave_run_at_exit});
+  // The top process must report even if it records nothing: its children may record and then call _exit.
+  if (start.run.top == getpid() || start.is_publisher()) leave_run_at_exit();
+}
+
+[[gnu::constructor]] void on_load() { start_library(); }
+
 }  // namespace
+
+const Startup& start_library() {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, register_hooks);
+  return startup();
+}
 
 void leave_run_at_exit() { on_exit(leave_run, nullptr); }
 
