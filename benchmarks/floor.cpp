@@ -24,7 +24,7 @@ void store_edge(const char* name) {
 }
 
 void* attach() {
-  name_of = reinterpret_cast<decltype(name_of)>(hidden_definition("_ZNK2at14RecordFunction4nameEv"));
+  name_of = reinterpret_cast<decltype(name_of)>(original_definition("_ZNK2at14RecordFunction4nameEv"));
   RecordFunctionCallback callback;
   callback.pair.start = [](const RecordFunction& function) {
     store_edge(name_of(&function));
@@ -32,9 +32,9 @@ void* attach() {
   };
   callback.pair.end = [](const RecordFunction&, ObserverContext*) { store_edge(nullptr); };
   callback.scopes.fill(true);
-  void* add = hidden_definition("_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE");
+  void* add = original_definition("_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE");
   reinterpret_cast<uint64_t (*)(RecordFunctionCallback)>(add)(callback);
-  return hidden_definition(STEP_CALLBACKS_UNLESS_EMPTY);
+  return original_definition(STEP_CALLBACKS_UNLESS_EMPTY);
 }
 
 }  // namespace

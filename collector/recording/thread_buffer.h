@@ -24,7 +24,7 @@ struct OpenSpan {
   // The remaining fields are set by the shim, for ranges and markers.
   uint32_t depth = 0;
   uint16_t totals_slot = RangeTotals::kNoSlot;
-  bool marks = false;  // whether the ScheduleController is told when the span begins and ends
+  bool is_marker = false;  // whether the ScheduleController is told when the span begins and ends
   uint64_t optimizer = 0;
 };
 

@@ -29,11 +29,11 @@ class ActivityBuffers {
   // Ignores a buffer that did not come from lend().
   void take_back(uint8_t* buffer, size_t valid_bytes);
 
-  void wait(Nanos patience);  // waits for the timeout, or until a large amount of data is queued
+  void wait(Nanos timeout);  // returns early once a large amount of data is queued
   // The caller must free the buffers. Adds an estimate of the number of discarded records to `discarded`.
   std::vector<std::span<uint8_t>> take_full(uint64_t& discarded);
   // Returns the time at which the oldest buffer that CUPTI still holds was lent, or kNever.
-  Ticks oldest_loan();
+  Ticks oldest_outstanding();
 
  private:
   ClockKind clock_;
@@ -44,8 +44,8 @@ class ActivityBuffers {
   size_t queued_bytes_ = 0;
   size_t discarded_bytes_ = 0;
   size_t next_size_;
-  size_t bytes_lately_ = 0;
-  Nanos lately_since_{};
+  size_t recent_bytes_ = 0;
+  Nanos recent_since_{};
 };
 
 }  // namespace torchprof

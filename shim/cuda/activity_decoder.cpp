@@ -18,9 +18,9 @@ constexpr auto kOverheadKinds = std::to_array<std::string_view>(
      "Lazy Function Loading", "Command Buffer Full", "Activity Buffer Request", "UVM Activity Init"});
 
 template <size_t N>
-std::string word(const std::array<std::string_view, N>& words, size_t index,
-                 std::string_view otherwise = {}) {
-  return std::string(index < N ? words[index] : otherwise.empty() ? words[0] : otherwise);
+std::string name_at(const std::array<std::string_view, N>& names, size_t index,
+                    std::string_view otherwise = {}) {
+  return std::string(index < N ? names[index] : otherwise.empty() ? names[0] : otherwise);
 }
 
 class Decoder {
@@ -69,7 +69,7 @@ class Decoder {
   }
 
   template <typename Work>
-  static DeviceEventRecord place_of(const Work& work) {
+  static DeviceEventRecord event_for(const Work& work) {
     return {.device = work.deviceId,
             .context = work.contextId,
             .stream = work.streamId,
@@ -80,7 +80,7 @@ class Decoder {
 
   void kernel(const CUpti_ActivityKernel8& kernel) {
     const auto size = [](int32_t value) { return static_cast<uint32_t>(value); };
-    DeviceEventRecord event = place_of(kernel);
+    DeviceEventRecord event = event_for(kernel);
     event.bytes = size(kernel.staticSharedMemory) + size(kernel.dynamicSharedMemory);
     event.registers_per_thread = kernel.registersPerThread;
     event.grid = {size(kernel.gridX), size(kernel.gridY), size(kernel.gridZ)};
@@ -91,18 +91,18 @@ class Decoder {
 
   template <typename Copy>
   void copy(const Copy& copy) {
-    DeviceEventRecord event = place_of(copy);
+    DeviceEventRecord event = event_for(copy);
     event.bytes = copy.bytes;
     add(batch_.events, event, copy, Tag::kDeviceEvent, DeviceEventKind::kCopy,
-        "Memcpy " + word(kCopyKinds, copy.copyKind) + " (" + word(kMemoryKinds, copy.srcKind) + " -> " +
-            word(kMemoryKinds, copy.dstKind) + ")");
+        "Memcpy " + name_at(kCopyKinds, copy.copyKind) + " (" + name_at(kMemoryKinds, copy.srcKind) + " -> " +
+            name_at(kMemoryKinds, copy.dstKind) + ")");
   }
 
   void fill(const CUpti_ActivityMemset4& fill) {
-    DeviceEventRecord event = place_of(fill);
+    DeviceEventRecord event = event_for(fill);
     event.bytes = fill.bytes;
     add(batch_.events, event, fill, Tag::kDeviceEvent, DeviceEventKind::kMemset,
-        "Memset (" + word(kMemoryKinds, fill.memoryKind) + ")");
+        "Memset (" + name_at(kMemoryKinds, fill.memoryKind) + ")");
   }
 
   void sync(const CUpti_ActivitySynchronization& sync) {
@@ -110,7 +110,8 @@ class Decoder {
                                   .context = sync.contextId,
                                   .stream = sync.streamId,
                                   .correlation = sync.correlationId};
-    add(batch_.events, event, sync, Tag::kDeviceEvent, DeviceEventKind::kSync, word(kSyncKinds, sync.type));
+    add(batch_.events, event, sync, Tag::kDeviceEvent, DeviceEventKind::kSync,
+        name_at(kSyncKinds, sync.type));
   }
 
   // Unwanted calls are filtered here too, because CUPTI before 12.5 cannot disable individual functions.
@@ -129,7 +130,7 @@ class Decoder {
     const bool on_thread = stall.objectKind == CUPTI_ACTIVITY_OBJECT_THREAD;
     add(batch_.calls, CudaCallRecord{.tid = on_thread ? stall.objectId.pt.threadId : 0}, stall,
         Tag::kCudaCall, CallKind::kOverhead,
-        word(kOverheadKinds, static_cast<uint32_t>(stall.overheadKind) >> 16, "Overhead"));
+        name_at(kOverheadKinds, static_cast<uint32_t>(stall.overheadKind) >> 16, "Overhead"));
   }
 
   const CudaCalls& functions_;

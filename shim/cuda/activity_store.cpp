@@ -8,7 +8,7 @@ namespace {
 // The writer id of the GPU's event stream. Thread buffers are numbered from 1.
 constexpr uint32_t kGpuWriter = 0;
 // Work that starts this soon after a window is kept, because its launch record may not have arrived yet.
-constexpr std::chrono::milliseconds kDoubt(500);
+constexpr std::chrono::milliseconds kLaunchSlack(500);
 constexpr size_t kMaxWindows = 256;
 
 const TickInterval* window_at(const std::vector<TickInterval>& windows, Ticks time, int64_t slack = 0) {
@@ -27,7 +27,7 @@ void ActivityStore::store(ActivityBatch& batch, const CuptiClock& clock) {
   const std::vector<TickInterval> windows = controller_.recent_windows();
   FileHeader& header = recording_.header();
   const Anchor now = take_anchor(header.clock);
-  const int64_t doubt = ClockLine(header.first_anchor, now).tick_count(kDoubt);
+  const int64_t slack = ClockLine(header.first_anchor, now).tick_count(kLaunchSlack);
   const auto convert = [&](TickInterval& time) { time = {clock.ticks(time.begin), clock.ticks(time.end)}; };
 
   std::erase_if(batch.calls, [&](const CudaCallRecord& call) {
@@ -42,7 +42,7 @@ void ActivityStore::store(ActivityBatch& batch, const CuptiClock& clock) {
   while (correlations_.size() > kMaxWindows) correlations_.erase(correlations_.begin());
   std::erase_if(batch.events, [&](const DeviceEventRecord& event) {
     return !was_launched_in_window(event.correlation) &&
-           window_at(windows, clock.ticks(event.time.begin), doubt) == nullptr;
+           window_at(windows, clock.ticks(event.time.begin), slack) == nullptr;
   });
 
   // Store in launch order, so that each chunk covers one interval of the program, as a thread's chunks do.
@@ -66,7 +66,7 @@ void ActivityStore::store(ActivityBatch& batch, const CuptiClock& clock) {
   store_events_up_to(UINT32_MAX);
 
   // Count lost records only near a window, because those between windows would have been discarded anyway.
-  const bool in_window = window_at(windows, now.ticks, doubt) != nullptr;
+  const bool in_window = window_at(windows, now.ticks, slack) != nullptr;
   const auto invalid = std::ranges::count_if(
       batch.invalid, [&](uint32_t id) { return in_window || was_launched_in_window(id); });
   store_release(header.gpu_invalid, header.gpu_invalid + static_cast<uint64_t>(invalid));

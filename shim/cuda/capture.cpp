@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 
 constexpr Nanos kFlushPeriod = 250ms;
 // How long the exit waits for running kernels. The limit keeps a hung kernel from hanging the exit.
-constexpr Nanos kExitPatience = 1s;
+constexpr Nanos kExitTimeout = 1s;
 // How long after a window closes its GPU work is assumed to have finished and been delivered.
 constexpr Nanos kSettleTime = 1s;
 constexpr Nanos kMaxLag = 5s;
@@ -29,7 +29,7 @@ constexpr std::array kKinds = {
 
 std::atomic<Capture*> capture;
 
-std::string refusal(const Cupti& cupti, CUptiResult result) {
+std::string failure_notice(const Cupti& cupti, CUptiResult result) {
   std::string reason = "CUPTI failed to start";
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
     reason = "another profiler or debugger is using CUPTI";
@@ -37,8 +37,8 @@ std::string refusal(const Cupti& cupti, CUptiResult result) {
   return "There is no GPU data: " + reason + ", with " + cupti.describe(result) + ".";
 }
 
-void leave_out_noise(const std::vector<CudaCalls::Function>& functions,
-                     CUptiResult (*enable_api)(CUpti_CallbackId, uint8_t)) {
+void disable_unwanted_calls(const std::vector<CudaCalls::Function>& functions,
+                            CUptiResult (*enable_api)(CUpti_CallbackId, uint8_t)) {
   for (CUpti_CallbackId id = 0; enable_api != nullptr && id < functions.size(); ++id) {
     if (!functions[id].name.empty() && !functions[id].wanted) enable_api(id, 0);
   }
@@ -62,17 +62,17 @@ Capture::Capture(const Cupti& cupti, GpuHooks hooks)
       store_(recording_, controller_) {}
 
 Capture* Capture::start(const Cupti& cupti, GpuHooks hooks) {
-  auto* made = new Capture(cupti, hooks);
-  if (const std::string problem = made->subscribe(); !problem.empty()) {
-    note(problem);
+  auto* created = new Capture(cupti, hooks);
+  if (const std::string problem = created->subscribe(); !problem.empty()) {
+    add_notice(problem);
     return nullptr;
   }
-  capture = made;
+  capture = created;
   pthread_atfork(nullptr, nullptr, [] { capture = nullptr; });
   // Exit handlers run in reverse order of registration, and ours must run before CUPTI's.
   hooks.register_exit_handler();
-  made->follow_phase();
-  return made;
+  created->apply_phase();
+  return created;
 }
 
 Capture* Capture::current() { return capture.load(std::memory_order_acquire); }
@@ -82,7 +82,7 @@ std::string Capture::subscribe() {
   cupti_.get_version(&version);
   CUpti_SubscriberHandle subscriber = nullptr;
   if (const CUptiResult result = cupti_.subscribe(&subscriber, on_callback, this))
-    return refusal(cupti_, result);
+    return failure_notice(cupti_, result);
   subscriber_ = subscriber;
   store_release(recording_.header().cupti_version, version);
   for (const CUpti_CallbackId id :
@@ -98,7 +98,7 @@ std::string Capture::subscribe() {
   return {};
 }
 
-void Capture::follow_phase() {
+void Capture::apply_phase() {
   if (state_ != State::kSubscribed || controller_.gpu_phase() != GpuPhase::kCapturing || graph_captures_ > 0)
     return;
   const ErrnoGuard guard;
@@ -112,9 +112,9 @@ void Capture::enable() {
   // CUPTI's buffer callbacks have no user-data argument, so they reach the buffers through a static.
   static ActivityBuffers* buffers;
   buffers = &buffers_;
-  const auto lend = [](uint8_t** buffer, size_t* size, size_t* most_records) {
+  const auto lend = [](uint8_t** buffer, size_t* size, size_t* max_records) {
     const std::span<uint8_t> lent = buffers->lend();
-    std::tie(*buffer, *size, *most_records) = std::tuple(lent.data(), lent.size(), 0);
+    std::tie(*buffer, *size, *max_records) = std::tuple(lent.data(), lent.size(), 0);
   };
   const auto take_back = [](CUcontext, uint32_t, uint8_t* buffer, size_t, size_t valid) {
     buffers->take_back(buffer, valid);
@@ -122,10 +122,10 @@ void Capture::enable() {
   if (result == CUPTI_SUCCESS) result = cupti_.register_callbacks(lend, take_back);
   clock_.read();
   if (result == CUPTI_SUCCESS) result = cupti_.enable(kKinds.front());
-  if (result != CUPTI_SUCCESS) return note(refusal(cupti_, result));
+  if (result != CUPTI_SUCCESS) return add_notice(failure_notice(cupti_, result));
   for (const CUpti_ActivityKind kind : std::span(kKinds).subspan(1)) cupti_.enable(kind);
-  leave_out_noise(functions_.runtime(), cupti_.enable_runtime_api);
-  leave_out_noise(functions_.driver(), cupti_.enable_driver_api);
+  disable_unwanted_calls(functions_.runtime(), cupti_.enable_runtime_api);
+  disable_unwanted_calls(functions_.driver(), cupti_.enable_driver_api);
   if (cupti_.enable_all_sync_records != nullptr) cupti_.enable_all_sync_records(0);
   state_ = State::kEnabled;
   store_release(recording_.header().gpu_from, read_ticks(recording_.header().clock));
@@ -151,7 +151,7 @@ void Capture::flush(bool forced) {
   FileHeader& header = recording_.header();
   const Ticks asked = read_ticks(header.clock);
   cupti_.flush_all(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
-  const Ticks complete_until = std::min({asked, buffers_.oldest_loan(), disabled_});
+  const Ticks complete_until = std::min({asked, buffers_.oldest_outstanding(), disabled_});
   ActivityBatch batch;
   for (const std::span<uint8_t> buffer : buffers_.take_full(batch.unreadable)) {
     decode_activity(cupti_, functions_, recording_.names(), buffer, batch);
@@ -174,7 +174,7 @@ void Capture::run() {
       if (graph_captures_ > 0) continue;
       flush(false);
       if (state_ == State::kEnabled && controller_.gpu_phase() != GpuPhase::kCapturing &&
-          !is_behind(load_acquire(recording_.header().last_window_end)))
+          !awaits_records_until(load_acquire(recording_.header().last_window_end)))
         disable();
     }
     controller_.poll();  // a background report may have been waiting for these records
@@ -182,7 +182,7 @@ void Capture::run() {
   while (true) pause();
 }
 
-bool Capture::is_behind(Ticks time) const {
+bool Capture::awaits_records_until(Ticks time) const {
   const FileHeader& header = recording_.header();
   if (state_ != State::kEnabled || time == Ticks{}) return false;
   const Nanos age = age_of(time, header);
@@ -192,8 +192,8 @@ bool Capture::is_behind(Ticks time) const {
 
 void Capture::end() {
   if (state_ == State::kEnabled || state_ == State::kDisabled) {
-    const Nanos deadline = system_time(CLOCK_MONOTONIC) + kExitPatience;
-    for (flush(false); buffers_.oldest_loan() != kNever && system_time(CLOCK_MONOTONIC) < deadline;
+    const Nanos deadline = system_time(CLOCK_MONOTONIC) + kExitTimeout;
+    for (flush(false); buffers_.oldest_outstanding() != kNever && system_time(CLOCK_MONOTONIC) < deadline;
          flush(false))
       usleep(5000);
     flush(true);
@@ -202,7 +202,7 @@ void Capture::end() {
 
 void Capture::finish() {
   // The background thread may hold the mutex in a flush that is blocked by a hung GPU.
-  if (!mutex_.try_lock_for(2 * kExitPatience)) return;
+  if (!mutex_.try_lock_for(2 * kExitTimeout)) return;
   end();
   state_ = State::kEnded;
   mutex_.unlock();
@@ -216,7 +216,7 @@ void Capture::give_up_records() {
   const std::lock_guard lock(mutex_);
   if (state_ == State::kEnded) return;
   if (state_ != State::kDisabled) {
-    note(
+    add_notice(
         "The program started a GPU profiler of its own. CUPTI supports one profiler at a time, so there is "
         "no GPU data after that point.");
   }

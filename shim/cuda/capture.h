@@ -20,12 +20,12 @@ class Capture {
   static Capture* current();
 
   // Enables tracing, on the calling thread, if the controller's GpuPhase asks for it.
-  void follow_phase();
+  void apply_phase();
   // Call these when another client wants CUPTI's only subscription, or its only stream of activity records.
   void give_up_subscription();
   void give_up_records();
   void finish();
-  [[nodiscard]] bool is_behind(Ticks time) const;  // whether records up to `time` are still expected
+  [[nodiscard]] bool awaits_records_until(Ticks time) const;
 
  private:
   enum class State : uint8_t { kSubscribed, kEnabled, kDisabled, kEnded };

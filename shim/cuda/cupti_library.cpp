@@ -67,7 +67,7 @@ void* cupti_function_for(const void* caller, const char* name) {
     }
   }
   void* found = resolve(client, name);
-  return found != nullptr ? found : hidden_definition(name, kCuptiLibrary);
+  return found != nullptr ? found : original_definition(name, kCuptiLibrary);
 }
 
 void* cupti_of_torch() {

@@ -24,7 +24,7 @@ std::atomic<bool> records_are_taken;
 bool another_tool_is_injected;
 GpuHooks hooks;
 
-bool is_free(std::string_view name) {
+bool is_unclaimed(std::string_view name) {
   const std::string_view value = variable(name);
   return value.empty() || value == "none" || base_name(value) == "libtorchprof.so";
 }
@@ -33,11 +33,12 @@ bool is_free(std::string_view name) {
 
 void start_capture() {
   if (open_recording() == nullptr || tried.exchange(true)) return;
-  if (another_tool_is_injected) return note(kAnotherTool);
-  if (records_are_taken) return note("There is no GPU data: the program's own profiler is using CUPTI.");
+  if (another_tool_is_injected) return add_notice(kAnotherTool);
+  if (records_are_taken)
+    return add_notice("There is no GPU data: the program's own profiler is using CUPTI.");
   const std::optional<Cupti> cupti = bind_cupti(cupti_of_torch());
   if (!cupti)
-    return note(
+    return add_notice(
         "There is no GPU data: the program has not loaded libcupti, 11.8 or later, as a shared library.");
   Capture::start(*cupti, hooks);
 }
@@ -47,18 +48,18 @@ void give_up_records() {
   if (Capture* capture = Capture::current()) capture->give_up_records();
 }
 
-void offer_to_cuda(const std::string& library_path, GpuHooks given) {
+void register_with_cuda(const std::string& library_path, GpuHooks given) {
   hooks = given;
-  another_tool_is_injected = !is_free(kCudaVariable) && variable(kCudaVariable) != library_path;
+  another_tool_is_injected = !is_unclaimed(kCudaVariable) && variable(kCudaVariable) != library_path;
   if (!another_tool_is_injected) set_variable(kCudaVariable, library_path);
-  if (is_free(kNvtxVariable)) set_variable(kNvtxVariable, library_path);
+  if (is_unclaimed(kNvtxVariable)) set_variable(kNvtxVariable, library_path);
 }
 
 void look_for_cuda() {
   // Each check walks the loaded libraries, so back off exponentially.
-  static std::atomic<uint64_t> looks = 0;
+  static std::atomic<uint64_t> checks = 0;
   if (tried.load(std::memory_order_relaxed) || !startup().settings.cuda) return;
-  const uint64_t count = ++looks;
+  const uint64_t count = ++checks;
   if (!std::has_single_bit(count)) return;
   const ErrnoGuard guard;
   if (driver_has_started()) return start_capture();
@@ -66,22 +67,22 @@ void look_for_cuda() {
     store_release(existing_recording()->header().gpu_absence, GpuAbsence::kNoDriver);
 }
 
-void follow_gpu_phase() {
-  if (Capture* capture = Capture::current()) capture->follow_phase();
+void apply_gpu_phase() {
+  if (Capture* capture = Capture::current()) capture->apply_phase();
 }
 
-bool gpu_data_is_on_its_way() {
+bool gpu_data_is_pending() {
   const Capture* capture = Capture::current();
   return capture != nullptr &&
-         capture->is_behind(load_acquire(existing_recording()->header().last_window_end));
+         capture->awaits_records_until(load_acquire(existing_recording()->header().last_window_end));
 }
 
 void finish_gpu() {
   if (Capture* capture = Capture::current()) {
     capture->finish();
   } else if (!tried && startup().settings.cuda && driver_has_started()) {
-    note(another_tool_is_injected ? kAnotherTool
-                                  : "There is no GPU data: CUDA started without calling torchprof.");
+    add_notice(another_tool_is_injected ? kAnotherTool
+                                        : "There is no GPU data: CUDA started without calling torchprof.");
   }
 }
 

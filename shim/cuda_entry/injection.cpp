@@ -11,7 +11,7 @@ namespace torchprof {
 namespace {
 
 template <typename Function, typename... Arguments>
-CUptiResult pass_on(const void* caller, const char* name, Arguments... arguments) {
+CUptiResult call_original(const void* caller, const char* name, Arguments... arguments) {
   auto* real = reinterpret_cast<Function*>(cupti_function_for(caller, name));
   return real != nullptr ? real(arguments...) : CUPTI_ERROR_NOT_INITIALIZED;
 }
@@ -32,8 +32,8 @@ CUptiResult subscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callbac
     TORCHPROF_INTERPOSE("cuptiSubscribe");
 CUptiResult subscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* data) {
   if (Capture* capture = Capture::current()) capture->give_up_subscription();
-  return pass_on<decltype(cuptiSubscribe)>(__builtin_return_address(0), "cuptiSubscribe", handle, callback,
-                                           data);
+  return call_original<decltype(cuptiSubscribe)>(__builtin_return_address(0), "cuptiSubscribe", handle,
+                                                 callback, data);
 }
 
 CUptiResult register_buffers(CUpti_BuffersCallbackRequestFunc lend,
@@ -42,15 +42,15 @@ CUptiResult register_buffers(CUpti_BuffersCallbackRequestFunc lend,
 CUptiResult register_buffers(CUpti_BuffersCallbackRequestFunc lend,
                              CUpti_BuffersCallbackCompleteFunc take_back) {
   give_up_records();
-  return pass_on<decltype(cuptiActivityRegisterCallbacks)>(__builtin_return_address(0),
-                                                           "cuptiActivityRegisterCallbacks", lend, take_back);
+  return call_original<decltype(cuptiActivityRegisterCallbacks)>(
+      __builtin_return_address(0), "cuptiActivityRegisterCallbacks", lend, take_back);
 }
 
 CUptiResult register_clock(CUpti_TimestampCallbackFunc clock)
     TORCHPROF_INTERPOSE("cuptiActivityRegisterTimestampCallback");
 CUptiResult register_clock(CUpti_TimestampCallbackFunc clock) {
   give_up_records();
-  return pass_on<decltype(cuptiActivityRegisterTimestampCallback)>(
+  return call_original<decltype(cuptiActivityRegisterTimestampCallback)>(
       __builtin_return_address(0), "cuptiActivityRegisterTimestampCallback", clock);
 }
 
@@ -58,7 +58,8 @@ CUptiResult register_clock(CUpti_TimestampCallbackFunc clock) {
 CUptiResult set_thread_ids(CUpti_ActivityThreadIdType type) TORCHPROF_INTERPOSE("cuptiSetThreadIdType");
 CUptiResult set_thread_ids(CUpti_ActivityThreadIdType type) {
   give_up_records();
-  return pass_on<decltype(cuptiSetThreadIdType)>(__builtin_return_address(0), "cuptiSetThreadIdType", type);
+  return call_original<decltype(cuptiSetThreadIdType)>(__builtin_return_address(0), "cuptiSetThreadIdType",
+                                                       type);
 }
 
 }  // namespace torchprof

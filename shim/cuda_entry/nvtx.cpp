@@ -24,18 +24,18 @@ struct Stack {
 
 // NVTX ranges are recorded only once the process has loaded torch, which may happen at any time.
 bool is_profiling() {
-  static std::atomic<int> looks = 0;
+  static std::atomic<int> checks = 0;
   if (this_controller.load(std::memory_order_relaxed) != nullptr) return true;
-  return looks < 64 && ++looks != 0 && loaded_library("libtorch_cpu") != nullptr && attach();
+  return checks < 64 && ++checks != 0 && loaded_library("libtorch_cpu") != nullptr && attach();
 }
 
 OpenSpan* begin(const char* text) {
   if (text == nullptr || !is_profiling()) return nullptr;
   // torch.autograd.profiler.emit_nvtx() repeats every operator as "aten::linear, seq = 778, op_id = 11199".
   if (std::strstr(text, ", op_id = ") == nullptr) return begin_range(text);
-  static std::atomic<bool> noted = false;
-  if (!noted.exchange(true))
-    note(
+  static std::atomic<bool> notice_added = false;
+  if (!notice_added.exchange(true))
+    add_notice(
         "The program runs under emit_nvtx(), whose overhead is included in these times. The NVTX ranges that "
         "it emits are left out, because they duplicate the operators.");
   return nullptr;
@@ -70,9 +70,9 @@ nvtxRangeId_t start(const char* text) {
   static std::atomic<nvtxRangeId_t> last_id = 0;
   for (size_t attempt = 0; attempt < started.size(); ++attempt) {
     const nvtxRangeId_t id = ++last_id;
-    Started& place = started[id % started.size()];
-    if (nvtxRangeId_t free = 0; place.id.compare_exchange_strong(free, id)) {
-      place.span = begin(text);
+    Started& slot = started[id % started.size()];
+    if (nvtxRangeId_t free = 0; slot.id.compare_exchange_strong(free, id)) {
+      slot.span = begin(text);
       return id;
     }
   }
@@ -80,9 +80,9 @@ nvtxRangeId_t start(const char* text) {
 }
 
 void end(nvtxRangeId_t id) {
-  Started& place = started[id % started.size()];
-  OpenSpan* span = place.span;
-  if (id != 0 && place.id.compare_exchange_strong(id, 0)) end_range(span);
+  Started& slot = started[id % started.size()];
+  OpenSpan* span = slot.span;
+  if (id != 0 && slot.id.compare_exchange_strong(id, 0)) end_range(span);
 }
 
 using Domain = nvtxDomainHandle_t;

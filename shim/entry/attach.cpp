@@ -15,7 +15,7 @@
 #include "shim/python/api.h"
 #include "shim/python/threads.h"
 #include "shim/reporting/background_report.h"
-#include "shim/spans/marks.h"
+#include "shim/spans/span_edges.h"
 #include "shim/torch/callback_lists.h"
 #include "shim/torch/collectives.h"
 
@@ -36,16 +36,17 @@ bool profiling;
 void attach_once() {
   if (!startup().settings.enable) return;
   // Print these now, in case no report is ever made. Under a launcher, they have already been checked.
-  for (const std::string& line : startup().refused_settings) say(line + ". It is ignored.");
+  for (const std::string& line : startup().refused_settings) print_message(line + ". It is ignored.");
   if (!attaching->has_value())
-    return say("this version of PyTorch is not supported (2.1 or later is needed). Nothing is recorded.");
+    return print_message(
+        "this version of PyTorch is not supported (2.1 or later is needed). Nothing is recorded.");
   const LibTorch& torch = **attaching;
   prepare_recording(torch.autograd_thread, {watch_operators, start_background_report});
-  prepare_markers(torch);
+  prepare_span_edges(torch);
   observe_torch(torch);
   // Exit handlers run in reverse order of registration, so these run before most of LibTorch's destructors.
   std::atexit(withdraw_callbacks);
-  leave_run_at_exit();
+  register_exit_handler();
   profiling = true;
 }
 
@@ -53,19 +54,19 @@ void attach_once() {
 constexpr int32_t kCallsPerPoll = 4096;
 
 [[gnu::noinline]] void* poll_and_call(const std::atomic<GetCallbacks*>& real, void* result, uint8_t scope) {
-  if (&real == &real_step_callbacks) note_list_seen();
+  if (&real == &real_step_callbacks) confirm_interposition();
   ScheduleController* controller = attach() && open_recording() != nullptr ? this_controller.load() : nullptr;
   if (controller == nullptr) return real.load()(result, scope);
-  note_if_python_thread();
+  track_python_thread();
   PollState& poll_state = this_thread_poll_state;
-  const bool news = controller->changes() != poll_state.changes_seen || controller->deadline_passed();
+  const bool changed = controller->changes() != poll_state.changes_seen || controller->deadline_passed();
   const bool watching = watch_grad_mode();
   poll_state.calls_until_poll = watching ? 0 : kCallsPerPoll;
-  if (watching && !news) return real.load()(result, scope);
+  if (watching && !changed) return real.load()(result, scope);
   poll_state.changes_seen = controller->changes();
   controller->poll();
   look_for_cuda();
-  follow_gpu_phase();
+  apply_gpu_phase();
   // After callbacks are switched, this call takes a PyTorch lock. Our mutex prevents a fork while it is held.
   controller->mutex().lock();
   real.load()(result, scope);
@@ -91,10 +92,10 @@ bool attach() {
   if (attaching != nullptr) return false;
   const ErrnoGuard guard;
   // Resolve symbols before pthread_once: a thread that waits there may be in dlopen, holding the loader lock.
-  real_step_callbacks = reinterpret_cast<GetCallbacks*>(hidden_definition(STEP_CALLBACKS));
+  real_step_callbacks = reinterpret_cast<GetCallbacks*>(original_definition(STEP_CALLBACKS));
   real_step_callbacks_unless_empty =
-      reinterpret_cast<GetCallbacks*>(hidden_definition(STEP_CALLBACKS_UNLESS_EMPTY));
-  real_has_callbacks = reinterpret_cast<bool (*)()>(hidden_definition(HAS_CALLBACKS));
+      reinterpret_cast<GetCallbacks*>(original_definition(STEP_CALLBACKS_UNLESS_EMPTY));
+  real_has_callbacks = reinterpret_cast<bool (*)()>(original_definition(HAS_CALLBACKS));
   start_library();
   find_python();
   find_collective_functions();
@@ -111,7 +112,7 @@ bool attach() {
 void* step_callbacks(void* result, uint8_t scope) TORCHPROF_INTERPOSE(STEP_CALLBACKS);
 [[gnu::hot]] void* step_callbacks(void* result, uint8_t scope) {
   call(real_step_callbacks, result, scope);
-  if (injector.wants(scope)) injector.join(*static_cast<StepCallbacks*>(result), scope);
+  if (injector.wants(scope)) injector.inject(*static_cast<StepCallbacks*>(result), scope);
   return result;
 }
 
@@ -119,7 +120,7 @@ void* step_callbacks_unless_empty(void* result, uint8_t scope)
     TORCHPROF_INTERPOSE(STEP_CALLBACKS_UNLESS_EMPTY);
 [[gnu::hot]] void* step_callbacks_unless_empty(void* result, uint8_t scope) {
   call(real_step_callbacks_unless_empty, result, scope);
-  if (injector.wants(scope)) injector.join_optional(result, scope);
+  if (injector.wants(scope)) injector.inject_optional(result, scope);
   return result;
 }
 

@@ -3,7 +3,7 @@
 
 #include "shim/entry/attach.h"
 #include "shim/os/symbols.h"
-#include "shim/spans/marks.h"
+#include "shim/spans/span_edges.h"
 
 namespace torchprof {
 namespace {
@@ -13,7 +13,7 @@ using Step = void*(void* result, void* optimizer, void* closure);
 
 void* step(std::atomic<Step*>& real, const char* symbol, const char* name, void* result, void* optimizer,
            void* closure) {
-  if (real == nullptr) real = reinterpret_cast<Step*>(hidden_definition(symbol));
+  if (real == nullptr) real = reinterpret_cast<Step*>(original_definition(symbol));
   real.load()(result, optimizer, closure);
   if (attach()) optimizer_stepped(optimizer, name);
   return result;

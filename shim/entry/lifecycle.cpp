@@ -22,17 +22,17 @@
 namespace torchprof {
 namespace {
 
-constexpr std::chrono::seconds kPatience(120);
+constexpr std::chrono::seconds kReportTimeout(120);
 // A last resort, because the renderer has its own deadlines for uploads.
-constexpr std::chrono::seconds kPatienceToPublish(600);
+constexpr std::chrono::seconds kPublishTimeout(600);
 
 bool is_alive(pid_t pid) { return pid > 0 && (kill(pid, 0) == 0 || errno == EPERM); }
 
 bool another_will_report(const RecordingWriter* recording) {
   const Startup& start = startup();
   if (start.is_publisher()) return false;
-  const bool leader_goes_on = recording != nullptr && is_alive(recording->header().following);
-  return leader_goes_on || (start.run.top_is_launcher && start.run.top_is_running()) ||
+  const bool leader_is_alive = recording != nullptr && is_alive(recording->header().following);
+  return leader_is_alive || (start.run.top_is_launcher && start.run.top_is_running()) ||
          (start.destination && is_alive(start.destination->publisher));
 }
 
@@ -57,8 +57,8 @@ bool other_thread_is_computing(RecordingWriter* recording) {
 
 enum class Outcome { kDone, kCrashed, kTooSlow };
 
-Outcome wait_for_renderer(int done_pipe, Nanos patience) {
-  const Nanos deadline = system_time(CLOCK_MONOTONIC) + patience;
+Outcome wait_for_renderer(int done_pipe, Nanos timeout) {
+  const Nanos deadline = system_time(CLOCK_MONOTONIC) + timeout;
   for (pollfd done{done_pipe, POLLIN, 0}; poll(&done, 1, 50) <= 0;) {
     if (system_time(CLOCK_MONOTONIC) >= deadline) return Outcome::kTooSlow;
   }
@@ -66,40 +66,40 @@ Outcome wait_for_renderer(int done_pipe, Nanos patience) {
   return read(done_pipe, &byte, 1) == 1 ? Outcome::kDone : Outcome::kCrashed;
 }
 
-void have_report_made(const std::string& folder, bool may_wait) {
+void make_final_report(const std::string& folder, bool may_wait) {
   // Without a timeout, a hung renderer would keep standard error open, and block any pipeline the job is in.
-  const std::chrono::seconds patience = startup().destination ? kPatienceToPublish : kPatience;
-  const bool may_speak = standard_error_is_intact();
+  const std::chrono::seconds timeout = startup().destination ? kPublishTimeout : kReportTimeout;
+  const bool keep_stderr = standard_error_is_intact();
   std::array<int, 2> done{-1, -1};
   const bool waits = may_wait && pipe2(done.data(), O_CLOEXEC) == 0;
   const Renderer* renderer =
       Renderer::start({.arguments = {"report", "--leaving", std::to_string(getpid()), folder},
-                       .lifetime = patience + std::chrono::seconds(1),
-                       .may_speak = may_speak,
+                       .lifetime = timeout + std::chrono::seconds(1),
+                       .keep_stderr = keep_stderr,
                        .done_pipe = done[1]});
   Outcome outcome = renderer != nullptr ? Outcome::kDone : Outcome::kCrashed;
   if (waits) {
     close(done[1]);
-    if (renderer != nullptr) outcome = wait_for_renderer(done[0], patience);
+    if (renderer != nullptr) outcome = wait_for_renderer(done[0], timeout);
     close(done[0]);
   }
   const std::string advice = "; `torchprof report " + folder + "` makes it.";
-  if (outcome == Outcome::kCrashed) say("the report could not be made" + advice);
+  if (outcome == Outcome::kCrashed) print_message("the report could not be made" + advice);
   if (renderer == nullptr || outcome != Outcome::kTooSlow) return;
   renderer->stop();
-  say("the report is taking too long, so the program is exiting without it" + advice);
+  print_message("the report is taking too long, so the program is exiting without it" + advice);
 }
 
-void leave_run(int exit_status, void* /*unused*/) {
-  static pid_t left = 0;
-  if (std::exchange(left, getpid()) == getpid()) return;
+void on_process_exit(int exit_status, void* /*unused*/) {
+  static pid_t handled_in = 0;
+  if (std::exchange(handled_in, getpid()) == getpid()) return;
   const ErrnoGuard guard;
   const Run& run = startup().run;
   RecordingWriter* recording = existing_recording();
   if (recording != nullptr) {
     if (was_removed(*recording))
-      say("this process's recording in " + recording->folder() +
-          " was deleted or moved while the process ran, so it is missing from the report.");
+      print_message("this process's recording in " + recording->folder() +
+                    " was deleted or moved while the process ran, so it is missing from the report.");
     finish_gpu();
     if (ScheduleController* controller = this_controller) controller->finish();
     recording->seal(exit_status);
@@ -113,16 +113,17 @@ void leave_run(int exit_status, void* /*unused*/) {
   if (another_will_report(recording)) return;
 
   flush_standard_output();
-  have_report_made(run.folder, !other_thread_is_computing(recording));
+  make_final_report(run.folder, !other_thread_is_computing(recording));
 }
 
 void register_hooks() {
   const ErrnoGuard guard;
   const Startup& start = startup();
   if (!start.settings.enable) return;
-  if (start.settings.cuda) offer_to_cuda(start.library_path, {innermost_operator, leave_run_at_exit});
+  if (start.settings.cuda)
+    register_with_cuda(start.library_path, {innermost_operator, register_exit_handler});
   // The top process must report even if it records nothing: its children may record and then call _exit.
-  if (start.run.top == getpid() || start.is_publisher()) leave_run_at_exit();
+  if (start.run.top == getpid() || start.is_publisher()) register_exit_handler();
 }
 
 [[gnu::constructor]] void on_load() { start_library(); }
@@ -135,6 +136,6 @@ const Startup& start_library() {
   return startup();
 }
 
-void leave_run_at_exit() { on_exit(leave_run, nullptr); }
+void register_exit_handler() { on_exit(on_process_exit, nullptr); }
 
 }  // namespace torchprof

@@ -11,6 +11,6 @@ namespace torchprof {
 // operators or start CUDA before ours has run. The first call registers with CUDA and for the exit.
 const Startup& start_library();
 // Each call moves the exit handler ahead of every handler registered so far. It still runs only once.
-void leave_run_at_exit();
+void register_exit_handler();
 
 }  // namespace torchprof

@@ -14,7 +14,8 @@ void construct_backend(void* backend, int rank, int size) {
     recording->set_rank(RankSource::kProcessGroup, rank, size);
     this_controller.load()->poll();
   }
-  reinterpret_cast<decltype(&construct_backend)>(hidden_definition(BACKEND_CONSTRUCTOR))(backend, rank, size);
+  reinterpret_cast<decltype(&construct_backend)>(original_definition(BACKEND_CONSTRUCTOR))(backend, rank,
+                                                                                           size);
 }
 
 }  // namespace torchprof

@@ -27,10 +27,10 @@ namespace {
 using TorchDevice = uint64_t;
 
 template <typename... Arguments>
-class Hidden {
+class Original {
  public:
   void find(const char* symbol) {
-    function_ = reinterpret_cast<Function*>(hidden_definition(symbol, "libc10.so"));
+    function_ = reinterpret_cast<Function*>(original_definition(symbol, "libc10.so"));
   }
   void operator()(Arguments... arguments) const {
     if (Function* function = function_.load(std::memory_order_relaxed)) function(arguments...);
@@ -41,11 +41,11 @@ class Hidden {
   std::atomic<Function*> function_ = nullptr;
 };
 
-constinit Hidden<void*, void*, size_t> real_cpu_new;
-constinit Hidden<void*, void*> real_cpu_delete;
-constinit Hidden<void*, size_t> real_cpu_out_of_memory;
-constinit Hidden<void*, int64_t, size_t, size_t, TorchDevice> real_report_usage;
-constinit Hidden<int64_t, size_t, size_t, TorchDevice> real_report_out_of_memory;
+constinit Original<void*, void*, size_t> real_cpu_new;
+constinit Original<void*, void*> real_cpu_delete;
+constinit Original<void*, size_t> real_cpu_out_of_memory;
+constinit Original<void*, int64_t, size_t, size_t, TorchDevice> real_report_usage;
+constinit Original<int64_t, size_t, size_t, TorchDevice> real_report_out_of_memory;
 
 enum class Mode : uint8_t { kUnknown, kOff, kOn };
 constinit std::atomic<Mode> mode = Mode::kUnknown;
@@ -86,7 +86,8 @@ MemoryLedger* this_ledger() {
 }
 
 // This never creates the recording: only the first operator does that.
-[[gnu::noinline]] void tell(void (MemoryLedger::*news)(const MemoryReport&), MemoryReport report) {
+[[gnu::noinline]] void report_to_ledger(void (MemoryLedger::*handler)(const MemoryReport&),
+                                        MemoryReport report) {
   const ErrnoGuard guard;
   if (const ScheduleController* controller = this_controller.load(std::memory_order_acquire)) {
     report.recording = existing_recording();
@@ -94,12 +95,12 @@ MemoryLedger* this_ledger() {
     if (report.in_window || report.bytes > 0) report.buffer = thread_buffer();
     if (report.buffer != nullptr && report.bytes > 0) report.stack = stack_of_allocation(*report.buffer);
   }
-  if (MemoryLedger* books = this_ledger()) (books->*news)(report);
+  if (MemoryLedger* current = this_ledger()) (current->*handler)(report);
 }
 
-void tell_change(const MemoryReport& report) {
+void report_change(const MemoryReport& report) {
   if (report.address != 0 && report.bytes != 0)
-    tell(report.bytes > 0 ? &MemoryLedger::allocated : &MemoryLedger::freed, report);
+    report_to_ledger(report.bytes > 0 ? &MemoryLedger::allocated : &MemoryLedger::freed, report);
 }
 
 MemoryReport on_cpu(const void* address, int64_t bytes) {
@@ -115,7 +116,7 @@ MemoryReport on_device(TorchDevice device, const void* address, int64_t bytes, s
 }
 
 template <typename... Arguments>
-void call_cpu_reporter(const Hidden<Arguments...>& real, Arguments... arguments) {
+void call_cpu_reporter(const Original<Arguments...>& real, Arguments... arguments) {
   in_cpu_reporter = true;
   real(arguments...);
   in_cpu_reporter = false;
@@ -126,28 +127,29 @@ void call_cpu_reporter(const Hidden<Arguments...>& real, Arguments... arguments)
 void cpu_new(void* reporter, void* address, size_t bytes) TORCHPROF_INTERPOSE(CPU_NEW);
 void cpu_new(void* reporter, void* address, size_t bytes) {
   if (!is_on()) return real_cpu_new(reporter, address, bytes);
-  tell_change(on_cpu(address, static_cast<int64_t>(bytes)));
+  report_change(on_cpu(address, static_cast<int64_t>(bytes)));
   call_cpu_reporter(real_cpu_new, reporter, address, bytes);
 }
 
 void cpu_delete(void* reporter, void* address) TORCHPROF_INTERPOSE(CPU_DELETE);
 void cpu_delete(void* reporter, void* address) {
   if (!is_on()) return real_cpu_delete(reporter, address);
-  tell_change(on_cpu(address, -1));
+  report_change(on_cpu(address, -1));
   call_cpu_reporter(real_cpu_delete, reporter, address);
 }
 
 void cpu_out_of_memory(void* reporter, size_t bytes) TORCHPROF_INTERPOSE(CPU_OUT_OF_MEMORY);
 void cpu_out_of_memory(void* reporter, size_t bytes) {
   if (!is_on()) return real_cpu_out_of_memory(reporter, bytes);
-  tell(&MemoryLedger::failed, on_cpu(nullptr, static_cast<int64_t>(std::min<size_t>(bytes, INT64_MAX))));
+  report_to_ledger(&MemoryLedger::failed,
+                   on_cpu(nullptr, static_cast<int64_t>(std::min<size_t>(bytes, INT64_MAX))));
   call_cpu_reporter(real_cpu_out_of_memory, reporter, bytes);
 }
 
 void report_usage(void* address, int64_t bytes, size_t allocated, size_t reserved, TorchDevice device)
     TORCHPROF_INTERPOSE(REPORT_USAGE);
 void report_usage(void* address, int64_t bytes, size_t allocated, size_t reserved, TorchDevice device) {
-  if (is_on() && !in_cpu_reporter) tell_change(on_device(device, address, bytes, allocated, reserved));
+  if (is_on() && !in_cpu_reporter) report_change(on_device(device, address, bytes, allocated, reserved));
   real_report_usage(address, bytes, allocated, reserved, device);
 }
 
@@ -155,7 +157,7 @@ void report_out_of_memory(int64_t bytes, size_t allocated, size_t reserved, Torc
     TORCHPROF_INTERPOSE(REPORT_OUT_OF_MEMORY);
 void report_out_of_memory(int64_t bytes, size_t allocated, size_t reserved, TorchDevice device) {
   if (is_on() && !in_cpu_reporter)
-    tell(&MemoryLedger::failed, on_device(device, nullptr, bytes, allocated, reserved));
+    report_to_ledger(&MemoryLedger::failed, on_device(device, nullptr, bytes, allocated, reserved));
   real_report_out_of_memory(bytes, allocated, reserved, device);
 }
 

@@ -7,14 +7,14 @@
 
 namespace torchprof {
 
-void offer_to_cuda(const std::string& /*library_path*/, GpuHooks /*hooks*/) {}
+void register_with_cuda(const std::string& /*library_path*/, GpuHooks /*hooks*/) {}
 void look_for_cuda() {}
-void follow_gpu_phase() {}
-bool gpu_data_is_on_its_way() { return false; }
+void apply_gpu_phase() {}
+bool gpu_data_is_pending() { return false; }
 
 void finish_gpu() {
   if (startup().settings.cuda && loaded_library("libcuda.so") != nullptr)
-    note("There is no GPU data: this torchprof was built without CUDA.");
+    add_notice("There is no GPU data: this torchprof was built without CUDA.");
 }
 
 }  // namespace torchprof

@@ -63,7 +63,7 @@ PyObject* compile_in_range(PyObject* function, PyObject* const* arguments, size_
       head_of<CompilationRecord>(Tag::kCompilation, static_cast<uint32_t>(span->slot->name)),
       {span->slot->begin},
       buffer.thread(),
-      stack_of_call(buffer, frames_of_program())};
+      stack_of_call(buffer, current_python_frames())};
   this_thread_is_compiling = true;
   PyObject* result = hooks[kWhich].original(function, arguments, count, keywords);
   this_thread_is_compiling = false;
@@ -86,8 +86,8 @@ bool set_hook(Hook& hook, Vectorcall* in_range) {
 [[gnu::noinline]] void set_hooks() {
   if (python() == nullptr || !python()->has_usual_objects) return;
   const ErrnoGuard guard;
-  const Interpreter interpreter;
-  if (!interpreter) return;
+  const GilGuard gil;
+  if (!gil) return;
   // Leak the reference to sys.modules, so that its size can be read even after Python is finalised.
   constexpr size_t kDictionarySize = 16;
   const auto* count = reinterpret_cast<const ssize_t*>(

@@ -12,7 +12,7 @@ namespace torchprof {
 namespace {
 
 // May take the GIL. Call only outside operators, where this thread holds no lock that Python could wait for.
-void look_around() {
+void install_python_hooks() {
   if (this_thread_is_compiling) return;
   if (module_call_code.load(std::memory_order_relaxed) == nullptr) look_for_modules();
   if (python_markers_are_missing()) look_for_python_markers();
@@ -23,22 +23,22 @@ void look_around() {
 OwnedContext context_of(OpenSpan* span) { return {reinterpret_cast<ObserverContext*>(span)}; }
 
 [[gnu::hot]] OwnedContext on_operator_start(const RecordFunction& function) {
-  if (operator_depth == 0) look_around();
+  if (operator_depth == 0) install_python_hooks();
   OpenOperator& open = operator_at(++operator_depth);
   open = {};
   ThreadBuffer* buffer = thread_buffer();
   if (buffer == nullptr || this_thread_is_compiling) return {};
-  const auto [name, role] = buffer->operator_names().find(observing.name_of(&function));
+  const auto [name, role] = buffer->operator_names().find(observer_config.name_of(&function));
   open.name = name;
   if (role.bits() != 0) [[unlikely]] {
     return context_of(begin_marked_span<SpanKind::kOperator>(name, &function, *buffer));
   }
   if (!controller().recording()) return {};
-  if (operator_depth == 1 && controller().lacks_steps()) note_module_call(*buffer);
+  if (operator_depth == 1 && controller().lacks_steps()) record_module_call(*buffer);
   SpanDetails details = autograd_details(&function);
   describe_call<SpanKind::kOperator>(details, &function, *buffer);
   OpenSpan* span = buffer->begin(name, details);
-  if (span != nullptr) span->marks = false;
+  if (span != nullptr) span->is_marker = false;
   return context_of(span);
 }
 
@@ -46,15 +46,15 @@ OwnedContext context_of(OpenSpan* span) { return {reinterpret_cast<ObserverConte
   if (operator_depth > 0) --operator_depth;
   auto* span = reinterpret_cast<OpenSpan*>(context);
   ThreadBuffer* buffer = this_thread_buffer;
-  if (span == nullptr || span->owner != buffer || span->marks) [[unlikely]] {
+  if (span == nullptr || span->owner != buffer || span->is_marker) [[unlikely]] {
     return end_any_span<SpanKind::kOperator>(span);
   }
   buffer->end(*span, buffer->now());
 }
 
 OwnedContext on_range_start(const RecordFunction& function) {
-  if (operator_depth == 0) look_around();
-  return context_of(begin_range(observing.name_of(&function), &function));
+  if (operator_depth == 0) install_python_hooks();
+  return context_of(begin_range(observer_config.name_of(&function), &function));
 }
 
 void on_range_end(const RecordFunction& /*function*/, ObserverContext* context) {
@@ -65,17 +65,19 @@ void on_range_end(const RecordFunction& /*function*/, ObserverContext* context) 
 
 void observe_torch(const LibTorch& torch) {
   const Settings& settings = startup().settings;
-  observing = {torch.name, match_layout(torch), settings.shapes && prepare_inputs(torch), settings.stack};
+  observer_config = {torch.name, match_layout(torch), settings.shapes && prepare_inputs(torch),
+                     settings.stack};
   prepare_stacks();
-  offer_callbacks(
-      torch, {{on_operator_start, on_operator_end}, {on_range_start, on_range_end}, observing.with_inputs},
-      observing.layout != nullptr);
-  if (observing.layout == nullptr) {
-    note(
+  install_callbacks(
+      torch,
+      {{on_operator_start, on_operator_end}, {on_range_start, on_range_end}, observer_config.with_inputs},
+      observer_config.layout != nullptr);
+  if (observer_config.layout == nullptr) {
+    add_notice(
         "This build of PyTorch has a layout that torchprof does not know, so only names and times were "
         "recorded.");
-  } else if (settings.shapes && !observing.with_inputs) {
-    note(
+  } else if (settings.shapes && !observer_config.with_inputs) {
+    add_notice(
         "This build of PyTorch has a tensor layout that torchprof does not know, so there are no shapes or "
         "FLOPs.");
   }

@@ -93,7 +93,7 @@ bool look_for(size_t which) {
   if (!function || marker.found) return marker.found;
   marker.found = true;
   if (const std::string_view problem = why_not_a_marker(function); !problem.empty()) {
-    note(marker.name + " cannot be used as a marker: " + std::string(problem) + ".");
+    add_notice(marker.name + " cannot be used as a marker: " + std::string(problem) + ".");
   } else {
     marker.original = hook_calls(function, which == 0 ? call_in_range<0> : call_in_range<1>);
     watch_running_call(innermost_code(function), marker);
@@ -110,7 +110,7 @@ void prepare_python_markers() {
   for (size_t which = 0; which < names.size(); ++which) {
     if (!names[which].starts_with(kPythonMarkerPrefix)) continue;
     if (python() == nullptr)
-      return note("A py: marker needs CPython 3.10 or later, and this process is not running that.");
+      return add_notice("A py: marker needs CPython 3.10 or later, and this process is not running that.");
     markers()[which] = {names[which], true};
     ++missing_python_markers;
   }
@@ -119,10 +119,10 @@ void prepare_python_markers() {
 
 void look_for_python_markers() {
   // Search less often after a while, so that a misspelt name does not slow the whole job.
-  static std::atomic<uint64_t> looks = 0;
-  if (const uint64_t count = ++looks; count > kOpeningEvents && count % 256 != 0) return;
-  const Interpreter interpreter;
-  if (!interpreter) return;
+  static std::atomic<uint64_t> checks = 0;
+  if (const uint64_t count = ++checks; count > kOpeningEvents && count % 256 != 0) return;
+  const GilGuard gil;
+  if (!gil) return;
   // Try this even before the function is found, because later operators may all run under Dynamo's evaluator.
   static bool hooks_work = false;
   hooks_work = hooks_work || make_all_calls_use_hooks();

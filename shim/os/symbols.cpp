@@ -72,7 +72,7 @@ bool is_preloaded() {
   return is_ours(symbol_in(main_program(), "_ZN2at16getStepCallbacksENS_11RecordScopeE"));
 }
 
-void* hidden_definition(const char* name, std::string_view likely_library) {
+void* original_definition(const char* name, std::string_view likely_library) {
   if (void* address = symbol_in(loaded_library(likely_library), name)) return address;
   // Search from the last library loaded, so that another preloaded copy of torchprof is the last resort.
   const std::vector<void*> libraries = loaded_libraries();

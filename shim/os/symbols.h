@@ -14,7 +14,7 @@ void* library_at(const void* address);  // the library or program that holds thi
 // Null if `library` is null or lacks the symbol. Leaves no dlerror() behind.
 void* symbol_in(void* library, const char* name);
 // Returns the definition that ours interposes, searching `likely_library` first and then all libraries.
-void* hidden_definition(const char* name, std::string_view likely_library = "libtorch_cpu");
+void* original_definition(const char* name, std::string_view likely_library = "libtorch_cpu");
 
 // Returns a handle, for symbol_in(), to the main program and its global libraries.
 void* main_program();

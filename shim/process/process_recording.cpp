@@ -191,7 +191,7 @@ RecordingWriter* open_recording() {
     const std::string problem = create_recording();
     gave_up = recording == nullptr;
     if (!gave_up) return;
-    if (!problem.empty()) say("cannot record in " + problem + ". The program runs unprofiled.");
+    if (!problem.empty()) print_message("cannot record in " + problem + ". The program runs unprofiled.");
     hooks.watch_operators(false);
   });
   return recording;
@@ -212,7 +212,7 @@ ThreadBuffer* open_thread_buffer() {
   return this_thread_buffer;
 }
 
-void note(std::string_view notice) {
+void add_notice(std::string_view notice) {
   const ErrnoGuard guard;
   if (RecordingWriter* writer = open_recording())
     writer->journal().append_text(Tag::kNotice, mask_text(notice));

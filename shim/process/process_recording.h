@@ -26,6 +26,6 @@ inline ThreadBuffer* thread_buffer() {
   return buffer != nullptr ? buffer : open_thread_buffer();
 }
 
-void note(std::string_view notice);  // adds a notice to the report
+void add_notice(std::string_view notice);  // shown in the report
 
 }  // namespace torchprof

@@ -17,7 +17,7 @@ bool standard_error_is_intact() {
   return fstat(STDERR_FILENO, &now) == 0 && now.st_dev == then.st_dev && now.st_ino == then.st_ino;
 }
 
-void say(std::string_view line) {
+void print_message(std::string_view line) {
   const ErrnoGuard guard;
   if (!standard_error_is_intact()) return;
   const std::string text = "torchprof: " + printable(mask_text(line)) + "\n";

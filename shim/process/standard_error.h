@@ -8,6 +8,6 @@ namespace torchprof {
 // Returns false if the program has closed descriptor 2 or redirected it, perhaps to one of its own files.
 bool standard_error_is_intact();
 // Prints one line, if standard error is intact. Never raises a signal, such as SIGPIPE.
-void say(std::string_view line);
+void print_message(std::string_view line);
 
 }  // namespace torchprof

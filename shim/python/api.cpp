@@ -47,7 +47,7 @@ void find_python() {
   if (functions.minor_version >= 10) found_python = new Python(functions);
 }
 
-Interpreter::Interpreter() {
+GilGuard::GilGuard() {
   // Py_IsInitialized becomes false when finalisation begins. After that, taking the GIL would end the thread.
   const Python* py = python();
   entered_ = py != nullptr && py->Py_IsInitialized() != 0 && py->PyGILState_GetThisThreadState() != nullptr;
@@ -56,7 +56,7 @@ Interpreter::Interpreter() {
   py->PyErr_Fetch(&error_type_, &error_, &traceback_);
 }
 
-Interpreter::~Interpreter() {
+GilGuard::~GilGuard() {
   if (!entered_) return;
   python()->PyErr_Restore(error_type_, error_, traceback_);
   python()->PyGILState_Release(gil_state_);
@@ -125,8 +125,8 @@ const void* type_of(const PyObject* object) {
 }
 
 std::optional<uint64_t> running_optimizer() {
-  const Interpreter interpreter;
-  if (!interpreter) return std::nullopt;
+  const GilGuard gil;
+  if (!gil) return std::nullopt;
   // The innermost frames are the operator call, record_function.__enter__ and profile_hook_step's wrapper.
   Reference frame = Reference::borrowed(python()->PyEval_GetFrame());
   for (int depth = 0; frame && depth < 5; ++depth, frame = frame.caller()) {
@@ -140,8 +140,8 @@ std::optional<uint64_t> running_optimizer() {
 }
 
 bool is_handling_stop_iteration() {
-  const Interpreter interpreter;
-  if (!interpreter) return false;
+  const GilGuard gil;
+  if (!gil) return false;
   std::array<PyObject*, 3> handled{};
   python()->PyErr_GetExcInfo(handled.data(), &handled[1], &handled[2]);
   for (PyObject* part : handled) python()->Py_DecRef(part);

@@ -97,12 +97,12 @@ extern constinit std::atomic<const Python*> found_python;
 inline const Python* python() { return found_python.load(std::memory_order_acquire); }
 
 // Holds the GIL and saves the pending Python error. False on a non-Python thread, and during finalisation.
-class Interpreter {
+class GilGuard {
  public:
-  Interpreter();
-  Interpreter(const Interpreter&) = delete;
-  Interpreter& operator=(const Interpreter&) = delete;
-  ~Interpreter();
+  GilGuard();
+  GilGuard(const GilGuard&) = delete;
+  GilGuard& operator=(const GilGuard&) = delete;
+  ~GilGuard();
   explicit operator bool() const { return entered_; }
 
  private:

@@ -2,7 +2,7 @@
 
 namespace torchprof {
 
-constinit std::atomic<uint64_t> python_era = 0;
+constinit std::atomic<uint64_t> python_epoch = 0;
 
 namespace {
 
@@ -10,7 +10,7 @@ using Destructor = void(PyObject*);
 Destructor* free_code;
 
 void free_watched_code(PyObject* code) {
-  begin_python_era();
+  begin_python_epoch();
   free_code(code);
 }
 

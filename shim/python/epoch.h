@@ -7,10 +7,10 @@
 
 namespace torchprof {
 
-extern constinit std::atomic<uint64_t> python_era;
+extern constinit std::atomic<uint64_t> python_epoch;
 
 // Call after such a change, and before any address that the change frees can be reused.
-inline void begin_python_era() { python_era.fetch_add(1, std::memory_order_release); }
+inline void begin_python_epoch() { python_epoch.fetch_add(1, std::memory_order_release); }
 
 // Makes freeing any code object begin a new epoch. Needs the GIL. Returns false on failure.
 bool watch_code(const void* code_type);

@@ -132,7 +132,7 @@ bool prepare_python_frames() {
   if (frame_ != nullptr && layout->then) frame_ = field_at<const void*>(frame_, *layout->then);
 }
 
-[[gnu::hot]] uint64_t FrameWalk::place() const {
+[[gnu::hot]] uint64_t FrameWalk::location() const {
   return frame_ == nullptr ? 0 : hash_word(field_at<uint32_t>(frame_, layout->position), frame_);
 }
 
@@ -148,16 +148,16 @@ std::optional<PythonFrame> FrameWalk::next() {
   return std::nullopt;
 }
 
-[[gnu::hot, gnu::flatten]] Outline FrameWalk::outline(const PyObject* module_call) const {
-  Outline outline;
+[[gnu::hot, gnu::flatten]] StackSummary FrameWalk::summary(const PyObject* module_call) const {
+  StackSummary summary;
   for (FrameWalk walk = *this; const std::optional<PythonFrame> frame = walk.next();) {
     // Hash the module's address, because identical layers run the same code.
     const PyObject* module = frame->code == module_call ? reference_at(frame->locals, 0) : nullptr;
-    outline.hash =
-        hash_word(hash_word(0, frame->position) + outline.hash, module != nullptr ? module : frame->code);
-    if (module != nullptr) outline = {outline.hash, module, outline.hash};
+    summary.hash =
+        hash_word(hash_word(0, frame->position) + summary.hash, module != nullptr ? module : frame->code);
+    if (module != nullptr) summary = {summary.hash, module, summary.hash};
   }
-  return outline;
+  return summary;
 }
 
 const char* type_name(const PyObject* object) {

@@ -28,11 +28,11 @@ struct PythonFrame {
 bool prepare_python_frames();
 
 // Identifies a stack by the contents of its frames, without reading their code objects.
-struct Outline {
+struct StackSummary {
   // A hash of each frame's position and the address of its code or nn.Module. 0 if there are no frames.
   uint64_t hash = 0;
   const PyObject* outermost_module = nullptr;
-  uint64_t path_in_module = 0;  // the same hash, over only that module's frame and the frames inside it
+  uint64_t hash_in_module = 0;  // the same hash, over only that module's frame and the frames inside it
 };
 
 // Iterates over the frames from the innermost outwards.
@@ -41,10 +41,10 @@ class FrameWalk {
   FrameWalk();
   explicit FrameWalk(std::nullopt_t /*no_frames*/) {}
   // Hashes the innermost frame and its position, which change only when Python code runs. 0 if no frame.
-  [[nodiscard]] uint64_t place() const;
+  [[nodiscard]] uint64_t location() const;
   std::optional<PythonFrame> next();
   // Covers the remaining frames. A frame whose code is `module_call` is identified by its first argument.
-  [[nodiscard]] Outline outline(const PyObject* module_call) const;
+  [[nodiscard]] StackSummary summary(const PyObject* module_call) const;
 
  private:
   const void* frame_ = nullptr;

@@ -21,8 +21,8 @@ namespace {
 struct Entry {
   const PyObject* address;
   Entry* next;
-  std::atomic<const ModulePlace*> place;
-  PyObject* watcher;  // its callback runs when the module is freed
+  std::atomic<const ModulePath*> path;
+  PyObject* weak_ref;  // its callback runs when the module is freed
 };
 
 std::array<std::atomic<Entry*>, 1 << 13> entries;
@@ -30,8 +30,8 @@ const void* module_type;
 std::vector<std::string>* folders;
 
 // All paths, each with the number of live modules that have it.
-std::map<ModulePlace, int>& places() {
-  static auto& all = *new std::map<ModulePlace, int>;
+std::map<ModulePath, int>& all_paths() {
+  static auto& all = *new std::map<ModulePath, int>;
   return all;
 }
 
@@ -45,15 +45,15 @@ Entry* entry_of(const PyObject* module) {
   return entry;
 }
 
-void set_place(Entry& entry, const ModulePlace* place) {
-  if (place != nullptr) ++places()[*place];
-  if (const ModulePlace* before = entry.place.exchange(place)) --places()[*before];
-  begin_python_era();
+void set_path(Entry& entry, const ModulePath* path) {
+  if (path != nullptr) ++all_paths()[*path];
+  if (const ModulePath* before = entry.path.exchange(path)) --all_paths()[*before];
+  begin_python_epoch();
 }
 
-PyObject* on_death(PyObject* address, PyObject* /*watcher*/) {
+PyObject* on_module_freed(PyObject* address, PyObject* /*weak_ref*/) {
   Entry& entry = *static_cast<Entry*>(python()->PyLong_AsVoidPtr(address));
-  set_place(entry, nullptr);
+  set_path(entry, nullptr);
   // The weak reference is released when the address is next used, because Python may still be using it now.
   return Reference::borrowed(python()->_Py_NoneStruct).leak();
 }
@@ -64,53 +64,53 @@ bool is_module(const PyObject* object) {
 
 Entry* watch(const Reference& module) {
   constexpr int kOneArgument = 8;
-  static PyMethodDef method{"torchprof", on_death, kOneArgument, nullptr};
+  static PyMethodDef method{"torchprof", on_module_freed, kOneArgument, nullptr};
   Entry* entry = entry_of(module.get());
   if (entry == nullptr) bucket_of(module.get()) = entry = new Entry{module.get(), bucket_of(module.get())};
-  if (entry->place != nullptr) return entry;
+  if (entry->path != nullptr) return entry;
   const Reference address(python()->PyLong_FromVoidPtr(entry));
   const Reference callback(address ? python()->PyCFunction_NewEx(&method, address.get(), nullptr) : nullptr);
-  Reference watcher(callback ? python()->PyWeakref_NewRef(module.get(), callback.get()) : nullptr);
-  if (!watcher) return nullptr;
-  python()->Py_DecRef(std::exchange(entry->watcher, watcher.leak()));
+  Reference weak_ref(callback ? python()->PyWeakref_NewRef(module.get(), callback.get()) : nullptr);
+  if (!weak_ref) return nullptr;
+  python()->Py_DecRef(std::exchange(entry->weak_ref, weak_ref.leak()));
   return entry;
 }
 
-const ModulePlace* model_of(const ModulePlace* place) {
-  while (place != nullptr && place->parent != nullptr) place = place->parent;
-  return place;
+const ModulePath* root_of(const ModulePath* path) {
+  while (path != nullptr && path->parent != nullptr) path = path->parent;
+  return path;
 }
 
-void place_tree(const Reference& module, const ModulePlace* parent, std::string attribute);
+void name_tree(const Reference& module, const ModulePath* parent, std::string attribute);
 
 // A module that appears twice in a model keeps its first path, as in named_modules().
-void place_children(const Reference& module, const ModulePlace* place) {
+void name_children(const Reference& module, const ModulePath* path) {
   const Reference children = module.attribute("_modules");
   PyObject* name = nullptr;
   PyObject* child = nullptr;
   for (ssize_t at = 0; children && python()->PyDict_Next(children.get(), &at, &name, &child) != 0;) {
-    if (is_module(child) && model_of(place_of(child)) != model_of(place))
-      place_tree(Reference::borrowed(child), place, std::string(Reference::borrowed(name).text()));
+    if (is_module(child) && root_of(path_of(child)) != root_of(path))
+      name_tree(Reference::borrowed(child), path, std::string(Reference::borrowed(name).text()));
   }
 }
 
-void place_tree(const Reference& module, const ModulePlace* parent, std::string attribute) {
+void name_tree(const Reference& module, const ModulePath* parent, std::string attribute) {
   Entry* entry = watch(module);
   if (entry == nullptr) return;
-  const ModulePlace* place =
-      &places().try_emplace({parent, std::move(attribute), type_name(module.get())}).first->first;
-  set_place(*entry, place);
-  place_children(module, place);
+  const ModulePath* path =
+      &all_paths().try_emplace({parent, std::move(attribute), type_name(module.get())}).first->first;
+  set_path(*entry, path);
+  name_children(module, path);
 }
 
-void place_model(const Reference& model) {
+void name_model(const Reference& model) {
   // More root modules of one type than this are probably a plain list of layers, so stop numbering them.
   constexpr int kMaxOfAType = 64;
   const std::string type = type_name(model.get());
   std::string name = type;
-  for (int number = 2; number <= kMaxOfAType && places()[{nullptr, name, type}] > 0; ++number)
+  for (int number = 2; number <= kMaxOfAType && all_paths()[{nullptr, name, type}] > 0; ++number)
     name = type + "#" + std::to_string(number);
-  place_tree(model, nullptr, name);
+  name_tree(model, nullptr, name);
 }
 
 std::string folder_holding(const char* module) {
@@ -126,13 +126,13 @@ void look_for_modules() {
   static std::atomic<bool> unreadable = false;
   if (python() == nullptr || unreadable || python()->PyGILState_GetThisThreadState() == nullptr) return;
   if (const uint64_t count = ++tries; count > kEagerTries && !std::has_single_bit(count)) return;
-  const Interpreter interpreter;
-  if (!interpreter || module_call_code != nullptr || python()->PyEval_GetFrame() == nullptr) return;
+  const GilGuard gil;
+  if (!gil || module_call_code != nullptr || python()->PyEval_GetFrame() == nullptr) return;
   Reference type = find_python_object("torch.nn.Module");
   Reference code = type.attribute("_wrapped_call_impl").code_of_function();
   if (!code) return;
   if (!prepare_python_frames() || !watch_code(type_of(code.get()))) {
-    if (!unreadable.exchange(true) && startup().settings.stack) note(kUnreadableFrames);
+    if (!unreadable.exchange(true) && startup().settings.stack) add_notice(kUnreadableFrames);
     return;
   }
   folders = new std::vector{folder_holding("torch"), folder_holding("threading")};
@@ -142,14 +142,14 @@ void look_for_modules() {
 
 const std::vector<std::string>& library_folders() { return *folders; }
 
-const ModulePlace* place_of(const PyObject* module) {
+const ModulePath* path_of(const PyObject* module) {
   const Entry* entry = entry_of(module);
-  return entry != nullptr ? entry->place.load(std::memory_order_acquire) : nullptr;
+  return entry != nullptr ? entry->path.load(std::memory_order_acquire) : nullptr;
 }
 
-void place_running_modules() {
-  const Interpreter interpreter;
-  if (!interpreter) return;
+void name_running_modules() {
+  const GilGuard gil;
+  if (!gil) return;
   // Include any method of a module: generate() or training_step() is often the only frame of the root model.
   std::vector<Reference> running;
   for (FrameWalk walk; const std::optional<PythonFrame> frame = walk.next();) {
@@ -157,16 +157,16 @@ void place_running_modules() {
       running.push_back(Reference::borrowed(const_cast<PyObject*>(frame->first_argument())));
   }
   for (size_t i = running.size(); i-- > 0;) {
-    if (place_of(running[i].get()) != nullptr) continue;
-    const ModulePlace* outer = i + 1 < running.size() ? place_of(running[i + 1].get()) : nullptr;
+    if (path_of(running[i].get()) != nullptr) continue;
+    const ModulePath* outer = i + 1 < running.size() ? path_of(running[i + 1].get()) : nullptr;
     if (outer == nullptr) {
-      place_model(running[i]);
+      name_model(running[i]);
       continue;
     }
-    place_children(running[i + 1], outer);
+    name_children(running[i + 1], outer);
     // The module is not an attribute of its caller: it is a temporary, or is kept in a plain list.
-    if (place_of(running[i].get()) == nullptr)
-      place_tree(running[i], outer, "<" + std::string(type_name(running[i].get())) + ">");
+    if (path_of(running[i].get()) == nullptr)
+      name_tree(running[i], outer, "<" + std::string(type_name(running[i].get())) + ">");
   }
 }
 

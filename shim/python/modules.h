@@ -14,12 +14,12 @@ constexpr std::string_view kUnreadableFrames =
     "frames of CPython 3.10 to 3.14 with the GIL.";
 
 // Never freed, and shared by all the modules that have ever had this path.
-struct ModulePlace {
-  const ModulePlace* parent;
+struct ModulePath {
+  const ModulePath* parent;
   std::string attribute;  // the attribute name in the parent; for a root module, the model's name
   std::string type;
 
-  auto operator<=>(const ModulePlace&) const = default;
+  auto operator<=>(const ModulePath&) const = default;
 };
 
 // The code object of Module.__call__. Null until torch.nn is imported and frames are known to be readable.
@@ -30,8 +30,8 @@ void look_for_modules();
 const std::vector<std::string>& library_folders();
 
 // Takes no lock. Returns null for a module that has no path yet.
-const ModulePlace* place_of(const PyObject* module);
+const ModulePath* path_of(const PyObject* module);
 // Assigns paths to the modules that the calling thread is running inside. Takes the GIL.
-void place_running_modules();
+void name_running_modules();
 
 }  // namespace torchprof

@@ -16,8 +16,8 @@ namespace torchprof {
 namespace {
 
 constinit std::array<std::atomic<pid_t>, 256> threads{};
-constinit std::atomic<size_t> next_place = 0;
-[[gnu::tls_model("initial-exec")]] thread_local bool noted;
+constinit std::atomic<size_t> next_slot = 0;
+[[gnu::tls_model("initial-exec")]] thread_local bool seen;
 
 pid_t this_thread() { return static_cast<pid_t>(syscall(SYS_gettid)); }
 
@@ -30,16 +30,16 @@ bool is_running(pid_t thread) {
 
 }  // namespace
 
-void note_if_python_thread() {
+void track_python_thread() {
   const Python* py = python();
-  if (std::exchange(noted, true) || py == nullptr || py->Py_IsInitialized() == 0 ||
+  if (std::exchange(seen, true) || py == nullptr || py->Py_IsInitialized() == 0 ||
       py->PyGILState_GetThisThreadState() == nullptr) {
     return;
   }
   const ErrnoGuard guard;
   for (size_t tried = 0; tried < threads.size(); ++tried) {
-    std::atomic<pid_t>& place = threads[next_place++ % threads.size()];
-    if (pid_t holder = place; !exists(holder) && place.compare_exchange_strong(holder, this_thread())) return;
+    std::atomic<pid_t>& slot = threads[next_slot++ % threads.size()];
+    if (pid_t holder = slot; !exists(holder) && slot.compare_exchange_strong(holder, this_thread())) return;
   }
 }
 

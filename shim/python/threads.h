@@ -5,7 +5,7 @@
 namespace torchprof {
 
 // Call on any thread that calls PyTorch. Only a thread's first call does any work.
-void note_if_python_thread();
+void track_python_thread();
 // Asks the kernel, because outside a window we do not track whether a thread is inside an operator.
 bool other_python_thread_is_running();
 

@@ -32,7 +32,7 @@ bool ask_launcher() {
 bool start_background_report() {
   if (std::exchange(owner, getpid()) != getpid()) renderer = nullptr;
   const Nanos now = system_time(CLOCK_MONOTONIC);
-  if (now < next_allowed || gpu_data_is_on_its_way()) return false;
+  if (now < next_allowed || gpu_data_is_pending()) return false;
   next_allowed = now + pause_between;
   if (renderer != nullptr) {
     if (!renderer->has_ended()) return false;

@@ -136,7 +136,7 @@ int Renderer::detach(void* self) {
 int Renderer::execute(void* self) {
   auto& renderer = *static_cast<Renderer*>(self);
   const Options& options = renderer.options_;
-  drop_descriptors(options.may_speak, options.done_pipe);
+  drop_descriptors(options.keep_stderr, options.done_pipe);
   if (options.own_process_group) raw_syscall(SYS_setpgid, 0, 0);
   die_after(options.lifetime);
   char** arguments = renderer.arguments_.data();

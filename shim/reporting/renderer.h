@@ -20,7 +20,7 @@ class Renderer {
   struct Options {
     std::vector<std::string> arguments;  // start() adds the job's destination, if there is one
     std::chrono::seconds lifetime{};     // the renderer dies after this long, even if the job has ended
-    bool may_speak = false;              // share the job's standard error
+    bool keep_stderr = false;            // share the job's standard error
     bool own_process_group = false;
     int done_pipe = -1;  // becomes the renderer's kDoneDescriptor
   };

@@ -1,6 +1,6 @@
 #include "shim/spans/spans.h"
 
-#include "shim/spans/marks.h"
+#include "shim/spans/span_edges.h"
 #include "shim/torch/collectives.h"
 
 namespace torchprof {
@@ -10,9 +10,9 @@ OpenSpan* begin_marked_span(NameId name, const RecordFunction* function, ThreadB
   SpanDetails details = autograd_details(function);
   OpenSpan* span = buffer.begin(name, details);
   if (span == nullptr) return nullptr;
-  begin_marks(*span, kKind, controller());
+  on_span_begin(*span, kKind, controller());
   if (buffer.recording().names().role(name).known_name() == KnownName::kCollectiveCall &&
-      observing.layout != nullptr)
+      observer_config.layout != nullptr)
     describe_collective(*span, *function);
   // Check only now, because this span may itself have opened a window.
   if (!controller().recording()) return span;
@@ -44,11 +44,11 @@ void end_any_span(OpenSpan* span) {
                                                       : kUnknownCpuTime;
   }
   const Ticks end = buffer->now();
-  if (kKind == SpanKind::kOperator && !span->marks) return buffer->end(*span, end);
+  if (kKind == SpanKind::kOperator && !span->is_marker) return buffer->end(*span, end);
   // Check before telling the controller: keep a span whose end closes a window, but not one that opens it.
   const bool was_wanted = controller().wants(span->slot->begin);
-  end_marks(*span, kKind, end, controller());
-  buffer->end(*span, end, was_wanted || (!span->marks && controller().wants(span->slot->begin)));
+  on_span_end(*span, kKind, end, controller());
+  buffer->end(*span, end, was_wanted || (!span->is_marker && controller().wants(span->slot->begin)));
 }
 template void end_any_span<SpanKind::kOperator>(OpenSpan*);
 template void end_any_span<SpanKind::kRange>(OpenSpan*);
@@ -57,9 +57,9 @@ NameId innermost_operator() { return operator_depth == 0 ? NameId::kNone : opera
 
 StackId stack_of_allocation(ThreadBuffer& buffer) {
   const OpenOperator& open = operator_at(operator_depth);
-  const FrameWalk frames = frames_of_program();
+  const FrameWalk frames = current_python_frames();
   const bool unmoved = operator_depth > 0 && open.stack != StackId::kNone &&
-                       open.place_in_program == static_cast<uint32_t>(frames.place());
+                       open.python_location == static_cast<uint32_t>(frames.location());
   return unmoved ? open.stack : current_stack(buffer, frames);
 }
 

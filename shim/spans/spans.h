@@ -10,18 +10,18 @@
 namespace torchprof {
 
 // The values that every operator reads, kept in one cache line.
-struct alignas(64) Observing {
+struct alignas(64) ObserverConfig {
   const char* (*name_of)(const RecordFunction*);
   const TorchLayout* layout;
   bool with_inputs;
   bool with_stacks;
 };
-constinit inline Observing observing{};
+constinit inline ObserverConfig observer_config{};
 
 struct OpenOperator {
   NameId name;
-  uint32_t place_in_program;  // FrameWalk::place(); 0 without Python frames, or if not recorded
-  StackId stack;              // the operator's stack, or else its caller's; kNone if not recorded
+  uint32_t python_location;  // FrameWalk::location(); 0 without Python frames, or if not recorded
+  StackId stack;             // the operator's stack, or else its caller's; kNone if not recorded
 };
 [[gnu::tls_model("initial-exec")]] constinit inline thread_local uint32_t operator_depth = 0;
 // Indexed by depth, modulo the array's size.
@@ -38,12 +38,12 @@ inline ScheduleController& controller() { return *this_controller.load(std::memo
 template <SpanKind kKind>
 [[gnu::always_inline]] inline StackId stack_of_span(ThreadBuffer& buffer) {
   const uint32_t outer_depth = operator_depth - (kKind == SpanKind::kOperator ? 1 : 0);
-  const FrameWalk frames = frames_of_program();
-  const auto place = static_cast<uint32_t>(frames.place());
-  const bool is_own = outer_depth == 0 || place != operator_at(outer_depth).place_in_program;
+  const FrameWalk frames = current_python_frames();
+  const auto location = static_cast<uint32_t>(frames.location());
+  const bool is_own = outer_depth == 0 || location != operator_at(outer_depth).python_location;
   const StackId stack = is_own ? stack_of_call(buffer, frames) : operator_at(outer_depth).stack;
   if (kKind == SpanKind::kOperator) {
-    operator_at(operator_depth).place_in_program = place;
+    operator_at(operator_depth).python_location = location;
     operator_at(operator_depth).stack = stack;
   }
   return is_own ? stack : StackId::kNone;
@@ -52,12 +52,12 @@ template <SpanKind kKind>
 template <SpanKind kKind>
 [[gnu::always_inline]] inline void describe_call(SpanDetails& details, const RecordFunction* function,
                                                  ThreadBuffer& buffer) {
-  if (observing.with_stacks) details.stack = stack_of_span<kKind>(buffer);
-  if (observing.with_inputs && function != nullptr) details.inputs = record_inputs(*function, buffer);
+  if (observer_config.with_stacks) details.stack = stack_of_span<kKind>(buffer);
+  if (observer_config.with_inputs && function != nullptr) details.inputs = record_inputs(*function, buffer);
 }
 
 [[gnu::always_inline]] inline SpanDetails autograd_details(const RecordFunction* function) {
-  const TorchLayout* layout = observing.layout;
+  const TorchLayout* layout = observer_config.layout;
   if (layout == nullptr || function == nullptr) return {};
   return {field_at<int64_t>(function, layout->sequence_number),
           field_at<uint32_t>(function, layout->forward_thread)};

@@ -6,22 +6,22 @@
 namespace torchprof {
 namespace {
 
-[[gnu::tls_model("initial-exec")]] thread_local Outline previous;
-[[gnu::tls_model("initial-exec")]] thread_local uint64_t first_path;  // of the current call's first operator
+[[gnu::tls_model("initial-exec")]] thread_local StackSummary previous;
+[[gnu::tls_model("initial-exec")]] thread_local uint64_t first_hash;  // of the current call's first operator
 
 }  // namespace
 
-[[gnu::hot]] void note_module_call(ThreadBuffer& buffer) {
+[[gnu::hot]] void record_module_call(ThreadBuffer& buffer) {
   const PyObject* code = module_call_code.load(std::memory_order_acquire);
   if (code == nullptr) return;
-  const Outline now = FrameWalk().outline(code);
-  const Outline before = std::exchange(previous, now);
+  const StackSummary now = FrameWalk().summary(code);
+  const StackSummary before = std::exchange(previous, now);
   const PyObject* module = now.outermost_module;
-  const uint64_t path = now.path_in_module;
+  const uint64_t hash = now.hash_in_module;
   // With no operator between two calls of one module, the only sign of a new call is its first operator.
   const bool same = module == before.outermost_module;
-  if (same && (module == nullptr || path != first_path || path == before.path_in_module)) return;
-  first_path = path;
+  if (same && (module == nullptr || hash != first_hash || hash == before.hash_in_module)) return;
+  first_hash = hash;
   const NameId name = module == nullptr
                           ? NameId::kNone
                           : buffer.recording().names().intern(type_name(module), SpanKind::kOperator);

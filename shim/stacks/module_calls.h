@@ -7,6 +7,6 @@
 namespace torchprof {
 
 // Call before an outermost operator's span begins.
-void note_module_call(ThreadBuffer& buffer);
+void record_module_call(ThreadBuffer& buffer);
 
 }  // namespace torchprof

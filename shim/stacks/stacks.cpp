@@ -16,20 +16,20 @@ namespace {
 enum class Language : uint8_t { kNone, kPython, kNative };
 Language language;
 // Prevents recursion: traversing a model can start a garbage collection, which can run operators.
-[[gnu::tls_model("initial-exec")]] thread_local bool placing_modules;
+[[gnu::tls_model("initial-exec")]] thread_local bool naming_modules;
 
-ModuleId intern_module(const ModulePlace* place, RecordingWriter& recording) {
-  if (place == nullptr) return ModuleId::kNone;
-  const ModuleId parent = intern_module(place->parent, recording);
+ModuleId intern_module(const ModulePath* path, RecordingWriter& recording) {
+  if (path == nullptr) return ModuleId::kNone;
+  const ModuleId parent = intern_module(path->parent, recording);
   const ModuleRecord record{head_of<ModuleRecord>(Tag::kModule, static_cast<uint32_t>(parent)),
-                            recording.names().intern(place->attribute, SpanKind::kOperator),
-                            recording.names().intern(place->type, SpanKind::kOperator)};
-  const bool whole = (place->parent == nullptr || parent != ModuleId::kNone) &&
-                     record.attribute != NameId::kNone && record.type != NameId::kNone;
-  return whole ? recording.stacks().intern(record) : ModuleId::kNone;
+                            recording.names().intern(path->attribute, SpanKind::kOperator),
+                            recording.names().intern(path->type, SpanKind::kOperator)};
+  const bool complete = (path->parent == nullptr || parent != ModuleId::kNone) &&
+                        record.attribute != NameId::kNone && record.type != NameId::kNone;
+  return complete ? recording.stacks().intern(record) : ModuleId::kNone;
 }
 
-uint64_t hash_frame(uint64_t seed, const PythonFrame& frame, const ModulePlace* module) {
+uint64_t hash_frame(uint64_t seed, const PythonFrame& frame, const ModulePath* module) {
   return hash_word(hash_word(seed, frame.fingerprint()), module);
 }
 
@@ -46,7 +46,7 @@ uint64_t hash_frame(uint64_t seed, const PythonFrame& frame, const ModulePlace* 
   while (const std::optional<PythonFrame> frame = walk.next()) frames.push_back(*frame);
   StackId stack = StackId::kNone;
   for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-    const ModulePlace* module = frame->code == call_code ? place_of(frame->first_argument()) : nullptr;
+    const ModulePath* module = frame->code == call_code ? path_of(frame->first_argument()) : nullptr;
     // Cache each prefix, because a new stack usually differs from a known one only in its innermost frames.
     const uint64_t hash = hash_frame(~static_cast<uint64_t>(stack), *frame, module);
     if (const std::optional<StackId> known = stacks.find(hash)) {
@@ -80,15 +80,15 @@ struct FoundStack {
   uint64_t hash = 0;
   bool has_new_module = false;
   for (FrameWalk walk = frames; const std::optional<PythonFrame> frame = walk.next();) {
-    const ModulePlace* module = frame->code == call_code ? place_of(frame->first_argument()) : nullptr;
+    const ModulePath* module = frame->code == call_code ? path_of(frame->first_argument()) : nullptr;
     has_new_module |= frame->code == call_code && module == nullptr;
     hash = hash_frame(hash, *frame, module);
   }
-  if (has_new_module && may_take_gil && !placing_modules) {
+  if (has_new_module && may_take_gil && !naming_modules) {
     const ErrnoGuard guard;
-    placing_modules = true;
-    place_running_modules();
-    placing_modules = false;
+    naming_modules = true;
+    name_running_modules();
+    naming_modules = false;
     return find_by_contents(FrameWalk(), call_code, recording, false);
   }
   if (const std::optional<StackId> known = recording.stacks().find(hash)) return {*known, has_new_module};
@@ -98,18 +98,18 @@ struct FoundStack {
 }
 
 // Separate from the recording's stack cache, which entries from past epochs would otherwise fill.
-constinit StackCache<1 << 15> outlined_stacks;
+constinit StackCache<1 << 15> stacks_by_summary;
 
 [[gnu::hot]] StackId python_stack(FrameWalk frames, RecordingWriter& recording, bool may_take_gil) {
   const PyObject* call_code = module_call_code.load(std::memory_order_acquire);
-  const uint64_t outline = frames.outline(call_code).hash;
-  if (outline == 0) return StackId::kNone;
+  const uint64_t summary = frames.summary(call_code).hash;
+  if (summary == 0) return StackId::kNone;
   // Hash the recording's address too, because a forked child has a new recording with different ids.
   const uint64_t hash =
-      hash_word(hash_word(hash_word(0, python_era.load(std::memory_order_acquire)), &recording), outline);
-  if (const std::optional<StackId> known = outlined_stacks.find(hash)) return *known;
+      hash_word(hash_word(hash_word(0, python_epoch.load(std::memory_order_acquire)), &recording), summary);
+  if (const std::optional<StackId> known = stacks_by_summary.find(hash)) return *known;
   const FoundStack found = find_by_contents(frames, call_code, recording, may_take_gil);
-  if (!found.has_new_module) outlined_stacks.remember(hash, found.id);
+  if (!found.has_new_module) stacks_by_summary.remember(hash, found.id);
   return found.id;
 }
 
@@ -127,11 +127,11 @@ void prepare_stacks() {
   } else if (loaded_library("libtorch_python") == nullptr) {
     language = Language::kNative;
   } else {
-    note(kUnreadableFrames);
+    add_notice(kUnreadableFrames);
   }
 }
 
-[[gnu::hot]] FrameWalk frames_of_program() {
+[[gnu::hot]] FrameWalk current_python_frames() {
   const bool readable =
       language == Language::kPython && module_call_code.load(std::memory_order_acquire) != nullptr;
   return readable ? FrameWalk() : FrameWalk(std::nullopt);

@@ -8,7 +8,7 @@ namespace torchprof {
 
 void prepare_stacks();
 
-FrameWalk frames_of_program();  // returns an empty walk unless Python stacks are being recorded
+FrameWalk current_python_frames();  // returns an empty walk unless Python stacks are being recorded
 
 // Never takes the GIL, so it is safe even under an allocator's lock. kNone if stacks are off or unknown.
 StackId current_stack(ThreadBuffer& buffer, FrameWalk frames);

@@ -13,8 +13,8 @@ constexpr uint16_t kRangeScopes = 1 << kUserScope;
 constexpr uint16_t kAllScopes = (1 << kScopeCount) - 1;
 
 LibTorch torch;
-std::atomic<bool> lists_are_seen;
-bool joining;
+std::atomic<bool> interposition_works;
+bool injecting;
 // The callbacks' handles while they are registered with PyTorch, and otherwise 0.
 uint64_t operator_callbacks;
 uint64_t range_callbacks;
@@ -25,7 +25,7 @@ uint64_t register_pair(CallbackPair pair, uint16_t scopes, bool needs_inputs) {
   return torch.add_callback(callback);
 }
 
-bool switch_is_where_expected() {
+bool enabled_flag_matches_layout() {
   if (torch.thread_callbacks == nullptr || torch.enable_record_function == nullptr) return false;
   const bool before = torch.record_function_enabled();
   bool follows = true;
@@ -39,15 +39,15 @@ bool switch_is_where_expected() {
 
 }  // namespace
 
-void note_list_seen() { lists_are_seen.store(true, std::memory_order_relaxed); }
+void confirm_interposition() { interposition_works.store(true, std::memory_order_relaxed); }
 
 // Detects the layout of optional<StepCallbacks>: PyTorch 2.1 uses c10::optional, whose flag comes first.
 // Fetches a real list with a callback registered and again without, and compares the two.
-bool CallbackInjector::learn_optional(const LibTorch& torch) {
+bool CallbackInjector::detect_optional_layout(const LibTorch& torch) {
   constexpr uint8_t kRareScope = kScopeCount - 1;
-  struct alignas(StepCallbacks) Space : std::array<uint8_t, 2 * sizeof(StepCallbacks)> {};
-  Space full{};
-  Space empty{};
+  struct alignas(StepCallbacks) Scratch : std::array<uint8_t, 2 * sizeof(StepCallbacks)> {};
+  Scratch full{};
+  Scratch empty{};
   empty.fill(1);
   const CallbackPair idle{.end = [](const RecordFunction&, ObserverContext*) {}};
   const uint64_t handle = register_pair(idle, 1 << kRareScope, true);
@@ -68,13 +68,13 @@ void CallbackInjector::lose_span() {
   if (RecordingWriter* recording = existing_recording()) count_lost(recording->pool());
 }
 
-void offer_callbacks(const LibTorch& found, const OwnCallbacks& callbacks, bool layout_is_known) {
+void install_callbacks(const LibTorch& found, const OwnCallbacks& callbacks, bool layout_is_known) {
   torch = found;
   injector.own_ = callbacks;
   injector.thread_callbacks_ = torch.thread_callbacks;
-  joining = layout_is_known && lists_are_seen && torch.step_callbacks_unless_empty != nullptr &&
-            switch_is_where_expected() && injector.learn_optional(torch);
-  if (joining) {
+  injecting = layout_is_known && interposition_works && torch.step_callbacks_unless_empty != nullptr &&
+              enabled_flag_matches_layout() && injector.detect_optional_layout(torch);
+  if (injecting) {
     injector.scopes_ = kRangeScopes;
   } else {
     range_callbacks = register_pair(callbacks.ranges, kRangeScopes, callbacks.needs_inputs);
@@ -82,7 +82,7 @@ void offer_callbacks(const LibTorch& found, const OwnCallbacks& callbacks, bool 
 }
 
 void watch_operators(bool on) {
-  if (joining) {
+  if (injecting) {
     injector.scopes_ = on ? kAllScopes : kRangeScopes;
   } else if (on && operator_callbacks == 0) {
     operator_callbacks =

@@ -16,9 +16,9 @@ struct OwnCallbacks {
 };
 
 // Call when PyTorch's own request for a list reaches our interposer, which shows that injection can work.
-void note_list_seen();
+void confirm_interposition();
 // Installs the callbacks. Those for ranges run from now on; watch_operators() switches those for operators.
-void offer_callbacks(const LibTorch& torch, const OwnCallbacks& callbacks, bool layout_is_known);
+void install_callbacks(const LibTorch& torch, const OwnCallbacks& callbacks, bool layout_is_known);
 void watch_operators(bool on);
 // Call at exit: PyTorch frees its list of registered callbacks, which a surviving thread may still use.
 void withdraw_callbacks();
@@ -33,7 +33,7 @@ class CallbackInjector {
     return this_thread->enabled;
   }
 
-  void join(StepCallbacks& list, uint8_t scope) const {
+  void inject(StepCallbacks& list, uint8_t scope) const {
     if (list.size == list.capacity) [[unlikely]] {
       return lose_span();
     }
@@ -42,7 +42,7 @@ class CallbackInjector {
   }
 
   // `result` points to an optional<StepCallbacks>, which may be empty.
-  void join_optional(void* result, uint8_t scope) const {
+  void inject_optional(void* result, uint8_t scope) const {
     auto* bytes = static_cast<uint8_t*>(result);
     auto& list = *reinterpret_cast<StepCallbacks*>(bytes + list_offset_);
     if (bytes[flag_offset_] == 0) {
@@ -56,14 +56,14 @@ class CallbackInjector {
       list.needs_outputs = false;
       list.padding = {};
     }
-    join(list, scope);
+    inject(list, scope);
   }
 
  private:
-  friend void offer_callbacks(const LibTorch&, const OwnCallbacks&, bool);
+  friend void install_callbacks(const LibTorch&, const OwnCallbacks&, bool);
   friend void watch_operators(bool);
 
-  bool learn_optional(const LibTorch& torch);
+  bool detect_optional_layout(const LibTorch& torch);
   static void lose_span();
 
   // Cached, because asking PyTorch each time would cost as much as reading the clock.

@@ -75,11 +75,11 @@ bool holds_strings(const StringMap& map, const Variant& variant) {
          (is_plausible_string(key) && is_plausible_string(key + 32));
 }
 
-void do_without_metadata() {
-  static std::atomic<bool> noted = false;
+void disable_metadata() {
+  static std::atomic<bool> notice_added = false;
   functions = nullptr;
-  if (!noted.exchange(true))
-    note(
+  if (!notice_added.exchange(true))
+    add_notice(
         "Collectives have no sizes or process groups, because this PyTorch does not describe them in a way "
         "that torchprof knows.");
 }
@@ -104,13 +104,13 @@ void find_collective_functions() {
 
 void describe_collective(const OpenSpan& span, const RecordFunction& function) {
   const Functions* torch = functions;
-  if (torch == nullptr) return do_without_metadata();
+  if (torch == nullptr) return disable_metadata();
   // SaveNcclMetaConfig: truncate long lists, include the metadata, and turn off every other option.
   static constexpr std::array<bool, 32> kConfig = {true, true};
   std::array<StringMap, 16> result{};  // oversized, in case a later PyTorch release returns a larger type
   StringMap& map = result.front();
   torch->save(&map, &function, torch->variant->takes_config ? reinterpret_cast<uintptr_t>(&kConfig) : 1);
-  if (!holds_strings(map, *torch->variant)) return do_without_metadata();
+  if (!holds_strings(map, *torch->variant)) return disable_metadata();
 
   const size_t string_bytes = torch->variant->new_strings ? 32 : 8;
   std::string text;

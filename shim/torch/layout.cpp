@@ -13,8 +13,8 @@ constexpr auto kLayouts = std::to_array<TorchLayout>({
 constexpr std::byte kUntouched{0xa5};
 
 // A buffer in which to construct a PyTorch object, and see which bytes the constructor writes.
-struct Space {
-  Space() { bytes.fill(kUntouched); }
+struct Scratch {
+  Scratch() { bytes.fill(kUntouched); }
   [[nodiscard]] bool ends_by(size_t size) const {
     return std::ranges::all_of(std::span(bytes).subspan(size),
                                [](std::byte byte) { return byte == kUntouched; });
@@ -24,7 +24,7 @@ struct Space {
 
 // Whether a new RecordFunction has its default values at the offsets in `layout`, and fits the size given.
 bool record_function_matches(const TorchLayout& layout, const LibTorch& torch) {
-  Space space;
+  Scratch space;
   auto* fresh = reinterpret_cast<RecordFunction*>(&space);
   torch.construct(fresh, kUserScope);
   const bool matches = field_at<uint8_t>(fresh, layout.scope) == kUserScope &&
@@ -42,7 +42,7 @@ bool tensor_matches(const TorchLayout& layout, const LibTorch& torch) {
   constexpr uint16_t kBFloat16 = 15;
   constexpr uint32_t kCuda3 = 0x0301;
   const bool flag_comes_first = layout.has_device < layout.device;
-  Space space;
+  Scratch space;
   torch.construct_tensor(&space, 0, kBFloat16, flag_comes_first ? kCuda3 << 8 | 1 : kCuda3 | 1 << 16);
   const auto shape = field_at<SizesAndStrides>(&space, layout.sizes);
   const bool matches = shape.count == 1 && shape.sizes[0] == 0 && shape.strides[0] == 1 &&
@@ -59,7 +59,7 @@ bool tensor_matches(const TorchLayout& layout, const LibTorch& torch) {
 
 // The list tag is the highest of the tags that we read, so if it is unchanged, the others are too.
 bool tags_match(const TorchLayout& layout, const LibTorch& torch) {
-  Space space;
+  Scratch space;
   std::array<const void*, 32> list_of_tensors{};
   list_of_tensors.fill(*torch.tensor_type(&space));
   Value list{.tag = layout.list_tag};

@@ -7,7 +7,7 @@ namespace {
 
 template <typename Function>
 bool find(Function*& function, const char* name) {
-  function = reinterpret_cast<Function*>(hidden_definition(name));
+  function = reinterpret_cast<Function*>(original_definition(name));
   return function != nullptr;
 }
 

@@ -14,10 +14,11 @@ struct PollState {
 };
 [[gnu::tls_model("initial-exec")]] extern constinit thread_local PollState this_thread_poll_state;
 
-void prepare_markers(const LibTorch& torch);
+void prepare_span_edges(const LibTorch& torch);
 
-void begin_marks(OpenSpan& span, SpanKind kind, ScheduleController& controller);
-void end_marks(const OpenSpan& span, SpanKind kind, Ticks end, ScheduleController& controller);
+// Call these only for a range, or for an operator that has a NameRole.
+void on_span_begin(OpenSpan& span, SpanKind kind, ScheduleController& controller);
+void on_span_end(const OpenSpan& span, SpanKind kind, Ticks end, ScheduleController& controller);
 // Reports a step of an optimizer that emits no range.
 void optimizer_stepped(const void* optimizer, std::string_view name);
 

@@ -1,4 +1,4 @@
-#include "shim/spans/marks.h"
+#include "shim/spans/span_edges.h"
 
 #include "shim/gpu/gpu.h"
 #include "shim/process/process_recording.h"
@@ -23,7 +23,7 @@ struct SinceFetch {
 // Only the outermost optimizer range counts: wrappers, and subclasses that call super().step(), nest them.
 [[gnu::tls_model("initial-exec")]] thread_local const OpenSpan* outermost_optimizer;
 
-Mark mark_of(const OpenSpan& span, Role role) {
+Mark edge_of(const OpenSpan& span, Role role) {
   return {.role = role,
           .name = span.slot->name,
           .thread = span.slot->thread,
@@ -33,30 +33,30 @@ Mark mark_of(const OpenSpan& span, Role role) {
 
 }  // namespace
 
-void prepare_markers(const LibTorch& found) { torch = found; }
+void prepare_span_edges(const LibTorch& found) { torch = found; }
 
-void begin_marks(OpenSpan& span, SpanKind kind, ScheduleController& controller) {
+void on_span_begin(OpenSpan& span, SpanKind kind, ScheduleController& controller) {
   ThreadBuffer& buffer = *span.owner;
   FileHeader& header = buffer.recording().header();
   const Role role = buffer.recording().names().role(span.slot->name);
   const KnownName known_name = role.known_name();
   span.depth = kind == SpanKind::kRange ? buffer.open_ranges()++ : 0;
-  span.marks = controller.cares_about(role, kind, span.depth);
+  span.is_marker = controller.cares_about(role, kind, span.depth);
   if (known_name == KnownName::kCollective) std::atomic_ref(header.collectives).fetch_add(1);
-  if (span.marks && known_name == KnownName::kOptimizer && !role.marks_step()) {
+  if (span.is_marker && known_name == KnownName::kOptimizer && !role.marks_step()) {
     const bool inner = outermost_optimizer != nullptr && outermost_optimizer->owner == &buffer;
     if (!inner) outermost_optimizer = &span;
     span.optimizer = inner ? 0 : running_optimizer().value_or(static_cast<uint64_t>(span.slot->name));
-    span.marks = !inner;
+    span.is_marker = !inner;
   }
-  if (span.marks) {
-    Mark mark = mark_of(span, role);
+  if (span.is_marker) {
+    Mark mark = edge_of(span, role);
     if (known_name == KnownName::kFetch) {
       mark.built_graph = torch.next_sequence_number() != since_fetch.sequence_number;
       mark.ran_without_grad = since_fetch.ran_without_grad;
     }
     controller.begin(mark, kind);
-    follow_gpu_phase();
+    apply_gpu_phase();
   }
   // Totals start after the controller is told, so that a range that begins a step is counted in that step.
   // ProfilerStep ranges are skipped because each has a different name.
@@ -68,17 +68,17 @@ void begin_marks(OpenSpan& span, SpanKind kind, ScheduleController& controller) 
   }
 }
 
-void end_marks(const OpenSpan& span, SpanKind kind, Ticks end, ScheduleController& controller) {
+void on_span_end(const OpenSpan& span, SpanKind kind, Ticks end, ScheduleController& controller) {
   ThreadBuffer& owner = *span.owner;
   if (kind == SpanKind::kRange) {
     --owner.open_ranges();
     controller.range_totals().end(span.totals_slot, owner.range_depths(), end);
     // A helper process may have been blocked inside this range while its leader opened a window.
-    if (!span.marks && controller.changes() != this_thread_poll_state.changes_seen) controller.poll();
+    if (!span.is_marker && controller.changes() != this_thread_poll_state.changes_seen) controller.poll();
   }
-  if (!span.marks) return;
+  if (!span.is_marker) return;
   if (outermost_optimizer == &span) outermost_optimizer = nullptr;
-  Mark mark = mark_of(span, owner.recording().names().role(span.slot->name));
+  Mark mark = edge_of(span, owner.recording().names().role(span.slot->name));
   mark.end = end;
   mark.ended_elsewhere = &owner != this_thread_buffer;
   mark.optimizer = span.optimizer;
@@ -88,7 +88,7 @@ void end_marks(const OpenSpan& span, SpanKind kind, Ticks end, ScheduleControlle
     this_thread_poll_state.calls_until_poll = 0;
   }
   controller.end(mark);
-  follow_gpu_phase();
+  apply_gpu_phase();
 }
 
 void optimizer_stepped(const void* optimizer, std::string_view name) {
@@ -102,7 +102,7 @@ void optimizer_stepped(const void* optimizer, std::string_view name) {
                                .begin = now,
                                .end = now,
                                .optimizer = reinterpret_cast<uint64_t>(optimizer)});
-  follow_gpu_phase();
+  apply_gpu_phase();
 }
 
 bool watch_grad_mode() {
