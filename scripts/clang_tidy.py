@@ -47,10 +47,15 @@ def main(cache_folder: Path, libtorch: Path) -> bool:
     header.write_text("".join(f"#include <{name}>\n" for name in PRECOMPILED.split()))
     precompile = ["-x", "c++-header", "-w", "-fpch-instantiate-templates", *LANGUAGE, "-o", f"{header}.pch"]
     subprocess.run([tidy.with_name("clang++-22"), header, *precompile], check=True)
-    from_build = [f"-p={BUILD}", *(f"--extra-arg={word}" for word in (*LANGUAGE, "-include-pch", f"{header}.pch"))]
+    from_build = [
+        f"-p={BUILD}",
+        *(f"--extra-arg={word}" for word in (*LANGUAGE, "-include-pch", f"{header}.pch")),
+    ]
 
     # Files that the build compiles together (cmake/layers.cmake) are checked together.
-    commands = {Path(row["file"]): row["command"] for row in json.loads((BUILD / "compile_commands.json").read_text())}
+    commands = {
+        Path(row["file"]): row["command"] for row in json.loads((BUILD / "compile_commands.json").read_text())
+    }
     batches = [path for path in commands if path.parent.name == "unity"]
     batched = {source for batch in batches for source in includes_of(batch)}
     listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "*.cpp", ":!scripts"]
@@ -61,7 +66,7 @@ def main(cache_folder: Path, libtorch: Path) -> bool:
         ],
         ROOT / "scripts/python_layout_probe.c": ["--", "-w", f"-isystem{sysconfig.get_path('include')}"],
     } | {source: from_build for source in batches + sources if source not in batched}
-    settings = f"{tidy.stat().st_mtime} {(ROOT / '.clang-tidy').read_text()}"
+    settings = subprocess.check_output([tidy, "--version"], text=True) + (ROOT / ".clang-tidy").read_text()
 
     def check(source: Path) -> bool:
         stamp = passed / fingerprint(source, f"{settings} {jobs[source]} {commands.get(source)}")

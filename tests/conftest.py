@@ -1,7 +1,21 @@
+import os
+import re
+
 import harness
 import pytest
 
 pytest.register_assert_rewrite("stress_support")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """With REQUIRE_ALL set, as in CI, a test may skip only for a GPU or for the traces in ../shared."""
+    report = yield
+    if os.environ.get("REQUIRE_ALL") and report.skipped and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[-1]
+        if not re.search("GPU|shared/traces", reason):
+            report.outcome, report.longrepr = "failed", f"REQUIRE_ALL is set, so this test must run. {reason}"
+    return report
 
 
 @pytest.fixture(scope="session")

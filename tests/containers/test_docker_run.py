@@ -152,7 +152,7 @@ def musl():
 def old_glibc():
     libc = CACHE / "glibc-2.17/x86_64-conda-linux-gnu/sysroot/lib64/libc-2.17.so"
     if not libc.exists():
-        pytest.skip("needs conda-forge's glibc 2.17, which scripts/test installs with micromamba")
+        pytest.skip("needs conda-forge's glibc 2.17, which scripts/test installs")
     return [member("lib64/libc-2.17.so", libc.read_bytes()), link("lib64/libc.so.6", "libc-2.17.so")]
 
 

@@ -8,7 +8,7 @@ import threading
 from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from harness import CACHE, wait_until
+from harness import need_installed, wait_until
 
 # The SDKs sign with the task's key, which is checked. The tests themselves come in unsigned.
 IDENTITIES = [
@@ -85,7 +85,7 @@ def serve(folder):
     names = [f"{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
     ports = dict(zip(names, free_ports(len(names)), strict=True))
     command = [
-        *(CACHE / "seaweedfs/bin/weed", "server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=."),
+        *(need_installed("seaweedfs/bin/weed"), "server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=."),
         *("-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-master.raftHashicorp"),
         *("-volume.minFreeSpace=0", "-volume.max=30", "-s3", "-s3.config=s3.json", "-s3.port.iceberg=0"),
         *(f"-{name}={port}" for name, port in ports.items()),

@@ -7,7 +7,7 @@ import threading
 import pytest
 import s3_server
 from flyte_pod import TASKS, Page, Pod, our_lines, sdk_environment
-from harness import CACHE, LAUNCHER, PYTHON, execute, preload, torchprof
+from harness import LAUNCHER, PYTHON, execute, need_installed, preload, torchprof
 
 SDKS = ["flyte", "flytekit"]
 
@@ -32,7 +32,7 @@ def publish(run, folder, place, sdk="flyte", **variables):
 
 
 def users_page(text):
-    [template] = (CACHE / "flyte").glob("lib/*/site-packages/flyte/report/_template.html")
+    template = need_installed("flyte/lib/*/site-packages/flyte/report/_template.html")
     name = '<li onclick="handleLinkClick(this)">Mine</li>'
     return template.read_text().replace("$NAV_HTML", name).replace("$BODY_HTML", f"<div>{text}</div>")
 

@@ -66,7 +66,7 @@ def pip(tmp_path, venv):
         "CCACHE_BASEDIR": tmp_path,
         "CXX": main_build("CMAKE_CXX_COMPILER"),
         "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
-        "CMAKE_ARGS": "-DCMAKE_COMPILE_WARNING_AS_ERROR=ON",
+        "CMAKE_ARGS": f"-DCMAKE_COMPILE_WARNING_AS_ERROR={main_build('CMAKE_COMPILE_WARNING_AS_ERROR')}",
         "SKBUILD_BUILD_DIR": "build/wheel",
         "PIP_NO_COMPILE": 0,  # pip reads this as "compile = false"
     }
@@ -104,7 +104,7 @@ def test_pip_installs_a_wheel_and_removes_it(tmp_path, checkout, venv, pip):
         files = [name.split("/", 1)[1] for name in archive.namelist() if ".dist-info/" not in name]
     assert (metadata["Name"], metadata["Requires-Dist"]) == ("torchprof-run", None)
     assert sorted(files) == ["data/lib/libtorchprof.so", "scripts/torchprof", "scripts/torchprof-run"]
-    # The headers were the build requirements', and not those of a toolkit that this host may have.
+    # The headers came from the build requirements, not from a CUDA toolkit on this host.
     assert (checkout / "build/wheel/cuda").readlink().is_relative_to(tmp_path / "tmp")
 
     shutil.rmtree(checkout)
@@ -114,6 +114,7 @@ def test_pip_installs_a_wheel_and_removes_it(tmp_path, checkout, venv, pip):
     assert not any((venv / part).exists() for part in PARTS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["{}", "git+file://{}"], ids=["checkout", "git URL"])
 def test_pip_builds_and_installs(tmp_path, checkout, venv, pip, source):
     pip("install", source.format(checkout))
@@ -129,7 +130,7 @@ def test_cmake_installs_three_files_that_can_be_moved(tmp_path):
 
 
 def test_a_fetched_librarys_own_cmake_files_are_not_run(tmp_path):
-    """CMake 4 refuses those of the CLI11 that is pinned. Stand-ins, since tests do not reach GitHub."""
+    """CMake 4 refuses the pinned CLI11's CMake files. The libraries are fakes, so that GitHub is not needed."""
     library = tmp_path / "library"
     library.mkdir()
     (library / "include").mkdir()

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from harness import BUILD, Run, environment, execute, wait_until
-from stress_support import FULL, JOB, check_unchanged, reported, rounds, unprofiled
+from stress_support import JOB, check_unchanged, reported, rounds, unprofiled
 
 WORK = JOB, "meanwhile", 3000, 1, "true"
 HANG = "#!/bin/sh\necho $$ >hanging\nexec sleep 999\n"
@@ -36,12 +36,11 @@ def check_recording_is_kept(run):
     assert reported(run.folder).counts()["worker"] == 9000
 
 
-if FULL:
-
-    def test_a_renderer_that_outlives_the_program_and_hangs_ends_after_two_real_minutes(tmp_path):
-        run = run_with(tmp_path, "library", HANG, (JOB, "leave", 1000))
-        check_unchanged(run, unprofiled(JOB, "leave", 1000), lines=1)
-        assert reported(run.folder).counts()["main"] == 100
+@pytest.mark.slow
+def test_a_renderer_that_outlives_the_program_and_hangs_ends_after_two_real_minutes(tmp_path):
+    run = run_with(tmp_path, "library", HANG, (JOB, "leave", 1000))
+    check_unchanged(run, unprofiled(JOB, "leave", 1000), lines=1)
+    assert reported(run.folder).counts()["main"] == 100
 
 
 @either_way

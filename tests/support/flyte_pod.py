@@ -1,4 +1,4 @@
-"""Starts Flyte's real entry points as a backend would, but all on loopback, and reads their pages."""
+"""Starts Flyte's real entry points on loopback, as a Flyte backend would, and reads the pages that result."""
 
 import html
 import json
@@ -8,16 +8,17 @@ import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from harness import CACHE, LIBRARY, ROOT, environment, execute
+from harness import CACHE, LIBRARY, ROOT, environment, execute, need_installed
 
 TASKS = ROOT / "tests/flyte/tasks"
 EXAMPLES = ROOT / "examples/flyte"
-# Bound and never listening, so a call to the control plane is refused and reaches nobody else.
+# This port is bound but never listens, so a call to the control plane is refused and cannot reach another server.
 NO_CONTROL_PLANE = socket.socket()
 NO_CONTROL_PLANE.bind(("127.0.0.1", 0))
 
 
 def sdk_environment(sdk):
+    need_installed(f"{sdk}/lib/python*/site-packages/torch.pth")
     return {
         "PATH": f"{CACHE / sdk}/bin:/usr/bin:/bin",
         "PYTHONPATH": f"{TASKS}:{EXAMPLES}",

@@ -1,4 +1,4 @@
-"""Runs the built product on real programs, and reads what it leaves."""
+"""Runs the built torchprof on real programs, and reads its output."""
 
 import gzip
 import json
@@ -28,7 +28,7 @@ PYTHON = os.environ.get("PYTHON_UNDER_TEST") or str(CACHE / f"torch-{NEWEST_TORC
 
 
 def environment(**changes):
-    # Without its bytecode cache, torch takes several times as long to import.
+    # PYTHONDONTWRITEBYTECODE is dropped because, without bytecode, torch takes several times as long to import.
     foreign = ("TORCHPROF_", "_TORCHPROF_", "SLURM_", "LD_PRELOAD", "RANK", "PYTHONDONTWRITEBYTECODE")
     clean = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
     return clean | {"GLOO_SOCKET_IFNAME": "lo"} | {name: str(value) for name, value in changes.items()}
@@ -68,13 +68,13 @@ def wait_until(condition, seconds=120):
 
 
 def load_trace(path):
-    """Times are Decimals, so that comparing them is exact."""
+    """Reads a trace, with its times as Decimals so that comparisons are exact."""
     data = path.read_bytes()
     return json.loads((gzip.decompress(data) if path.suffix == ".gz" else data).decode(), parse_float=Decimal)
 
 
 def nest(events):
-    """Returns (event, parent or None) for each complete event, and fails if any two on a track cross."""
+    """Returns (event, parent or None) for each complete event, and fails if two on one track partly overlap."""
     tracks = defaultdict(list)
     for event in events:
         if event["ph"] == "X":
@@ -134,7 +134,7 @@ class Run:
 
     @property
     def notices(self):
-        """Without the one that every run of a CUDA build gets on a machine with no GPU."""
+        """The run's notices, except the one that a CUDA build always gets on a machine with no GPU."""
         return [notice for notice in self.summary["notices"] if "has no NVIDIA driver" not in notice]
 
     def kernels(self, rank=0):
@@ -160,7 +160,7 @@ def runs_in(cwd):
 
 
 def install_with_renderer(folder, shell_script):
-    """Copies the built product to `folder`, with this script in place of `torchprof`."""
+    """Copies the built launcher and library to `folder`, with this script in place of `torchprof`."""
     for part in "bin/torchprof-run", "lib/libtorchprof.so":
         (folder / part).parent.mkdir(parents=True)
         shutil.copy(BUILD / part, folder / part)
@@ -171,6 +171,13 @@ def install_with_renderer(folder, shell_script):
 def need_namespaces():
     if execute("unshare", "-Urmunpf", "true").returncode != 0:
         pytest.skip("this machine does not allow new namespaces")
+
+
+def need_installed(name):
+    """Returns the path of an optional part in the cache, or skips the test if scripts/test could not install it."""
+    if not (found := next(CACHE.glob(name), None)) or not found.exists():
+        pytest.skip(f"scripts/test has not installed {CACHE / name}")
+    return found
 
 
 def with_own_disk(cwd, mount_options, command):
@@ -187,5 +194,5 @@ def launch(cwd, *command, options=(), **more):
 
 
 def preload(cwd, *command, env=None, library=LIBRARY, **more):
-    """Runs a command with nothing but the library."""
+    """Runs a command with the library preloaded, and without the launcher."""
     return Run.latest(cwd, execute(*command, cwd=cwd, env={"LD_PRELOAD": library, **(env or {})}, **more))

@@ -9,16 +9,15 @@ import pytest
 from harness import BUILD, Run, execute, launch, preload, torchprof
 
 JOB = BUILD / "tests/stress/stress_job"
-FULL = os.environ.get("STRESS_SIZE") == "full"
 SEED = os.environ.get("STRESS_SEED", "1")
 
 
 def size(quick, full):
-    return full if FULL else quick
+    return full if os.environ.get("STRESS_SIZE") == "full" else quick
 
 
 def rounds(quick, full):
-    """Runs a test this often. Its `dice` follow from the seed, its name and its round, and nothing else."""
+    """Repeats a test. Each round gets `dice`, seeded only by SEED, the test's name and the round's number."""
 
     def decorate(test):
         numbers = range(size(quick, full))
@@ -34,15 +33,15 @@ class Dice(random.Random):
         self.number = number
 
     def in_turn(self, *choices):
-        """So that a few rounds are sure to cover them all."""
+        """Takes the next choice in each round, so that a few rounds cover every choice."""
         return choices[self.number % len(choices)]
 
     def start(self):
         return self.in_turn(launch, preload)
 
-    def spread(self, least, most):
-        """As likely in one power of ten as in another."""
-        return round(least * (most / least) ** self.random())
+    def spread(self, low, high):
+        """Returns a log-uniform random integer."""
+        return round(low * (high / low) ** self.random())
 
     def settings(self, schedule="all"):
         switches = {f"TORCHPROF_{name}": self.choice(["on", "off"]) for name in ("SHAPES", "STACK", "MEMORY")}
@@ -56,7 +55,7 @@ def unprofiled(*command):
 
 
 def check_unchanged(run, plain, lines=0):
-    """The profiler may add up to `lines` of its own to standard error."""
+    """Checks that a run matches the unprofiled one, apart from up to `lines` messages from torchprof."""
     errors = run.stderr.splitlines(keepends=True)
     theirs = [line for line in errors if not line.startswith("torchprof: ")]
     assert (run.status, run.stdout, "".join(theirs)) == (plain.returncode, plain.stdout, plain.stderr)

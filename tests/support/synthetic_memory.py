@@ -1,4 +1,4 @@
-"""Memory events as torch.profiler writes them, to go with synthetic_trace's."""
+"""Memory events as torch.profiler writes them, to mix with the events from synthetic_trace.py."""
 
 
 def change(time, size, name="[memory]", device=(1, 0), **totals):

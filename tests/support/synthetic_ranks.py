@@ -38,7 +38,7 @@ def rank_events(rank, delays, transfer=200, steps=range(4), clock=0, group=None,
 
 
 def write_job(folder, delays, changes=None, hosts=None, **options):
-    """`changes` has other options for some ranks, or None for one that leaves no trace."""
+    """Writes each rank's trace. `changes` maps a rank to its own options, or to None for no trace."""
     for rank in range(len(delays)):
         if (own := (changes or {}).get(rank, {})) is not None:
             about = {"distributedInfo": {"rank": rank, "world_size": len(delays)}}

@@ -1,4 +1,4 @@
-"""Made-up traces with Python frames and modules, as torch.profiler writes them with `with_stack=True`."""
+"""Synthetic traces with Python frames and modules, as torch.profiler writes them with `with_stack=True`."""
 
 from synthetic_trace import annotation, call, event, kernel, operator
 
@@ -14,9 +14,10 @@ def module(name, start, end):
 
 
 def step(index, layers=3, linked=True):
-    """1000 us. Each layer takes 10 us forward and 20 backward on the host, and 30 and 60 on the device.
+    """Returns the events of one step of 1000 us.
 
-    The loss is an operator of 50 us that runs Python code, which calls one of 15. Another thread spends 7 us
+    Each layer takes 10 us forward and 20 backward on the host, and 30 and 60 on the device.
+    The loss is an operator of 50 us that runs Python code, which calls an operator of 15 us. Another thread spends 7 us
     in an operator with no stack, and a kernel of 5 us is launched outside any operator.
     """
     at, first = 1000 * (index + 1), 100 * index + 1

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from harness import execute
 from offline_tab import OfflineTab
 from playwright.sync_api import expect, sync_playwright
 
@@ -49,7 +50,9 @@ def killed(profile):
 @pytest.fixture(scope="module")
 def chromium():
     executable = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert executable, "these tests need the system's chromium package"
+    # Ubuntu's chromium-browser is a script that fails unless the snap is installed.
+    if not executable or execute(executable, "--version").returncode != 0:
+        pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=executable, args=CHROMIUM_FLAGS)
 

@@ -4,7 +4,19 @@ import shutil
 from collections import Counter
 
 import pytest
-from harness import BUILD, PYTHON, ROOT, WORKLOADS, end, is_step, launch, load_trace, nest, script
+from harness import (
+    BUILD,
+    PYTHON,
+    ROOT,
+    WORKLOADS,
+    end,
+    is_step,
+    launch,
+    load_trace,
+    need_installed,
+    nest,
+    script,
+)
 
 every_torch = pytest.mark.every_torch
 
@@ -153,6 +165,7 @@ def test_an_unknown_build_is_not_asked_for_a_collectives_metadata(tmp_path):
 
 
 def test_distilgpt2_generates_the_same_text(tmp_path):
+    need_installed("distilgpt2")
     example = ROOT / "examples/generate.py"
     plain = launch(tmp_path, PYTHON, example, options=["--enable=off"])
     run = launch(tmp_path, PYTHON, example)
