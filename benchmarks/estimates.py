@@ -1,6 +1,6 @@
-"""Checks what findings promise against what their fixes win, on the pairs in examples/findings.
+"""Compares the saving that each finding predicts with the real saving, on the pairs in examples/findings.
 
-The promise comes from a profile of the slow program. The gain is measured with no profiler.
+The prediction comes from a profile of the slow program. The real saving is measured with no profiler.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from turns import BUILD, HERE, check
 PAIRS = HERE.parent / "examples/findings"
 IDS = sorted(path.stem.removesuffix("_slow").replace("_", "-") for path in PAIRS.glob("*_slow.py"))
 TOLERANCE = 0.25
-# Whether glibc gives a freed tensor's pages back is otherwise an accident of the heap's layout, which can
+# Without these settings, the heap's layout decides whether glibc returns a freed tensor's pages, which can
 # triple a program's time from one process to the next.
 STEADY_HEAP = {"MALLOC_TRIM_THRESHOLD_": str(1 << 30), "MALLOC_MMAP_THRESHOLD_": str(1 << 25)}
 # Importing torch takes longer than any of the programs, so unprofiled runs are forked from one import.
@@ -57,7 +57,7 @@ def promised_seconds(finding: dict[str, Any], steps: int) -> float:
 
 def examine(python: str, finding_id: str, repeats: int) -> dict[str, bool]:
     slow, fixed = (PAIRS / f"{finding_id.replace('-', '_')}_{kind}.py" for kind in ("slow", "fixed"))
-    # In turns, and the quickest of each, since a shared machine slows by more than the tolerance at times.
+    # The programs alternate and each one's best time counts, because a shared machine's speed varies widely.
     rounds = []
     for _ in range(repeats):
         found = profile(python, slow, finding_id)

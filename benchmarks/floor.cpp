@@ -1,5 +1,5 @@
-// The least that a RecordFunction profiler can cost, as a library to preload: at each edge of a span it reads
-// the cycle counter and stores that and a pointer in a small ring. Nothing ever reads the ring.
+// A library to preload that shows the minimum cost of any RecordFunction profiler. At each span's start and
+// end, it stores the cycle counter and a pointer in a small ring buffer, which nothing reads.
 #include "collector/base/x86_64.h"
 #include "shim/os/symbols.h"
 #include "shim/torch/record_function_abi.h"

@@ -13,7 +13,7 @@ SIDES = {
     "torch.profiler": Side(setup="profiling"),
     "torch.profiler, between or after": Side(setup="profiled"),
 }
-# What the cost of a launch is made of.
+# These configurations break the cost of a kernel launch into its parts.
 PARTS = {
     "torchprof, no CUPTI": torchprof(SCHEDULE="all", CUDA="off"),
     "torchprof, kernels only": torchprof("kernels-only", SCHEDULE="all"),

@@ -1,6 +1,6 @@
 """Measures the peak memory of `torchprof report` on a 1 GB trace of torch.profiler's.
 
-The trace is made up, with nothing that the reader could skip cheaply: no Python frames, shapes or long names.
+The trace is synthetic, and has nothing that is cheap to skip: no Python frames, shapes or long names.
 Exits with status 1 unless the peak is below the file's size. The Python given as an argument is not needed.
 """
 

@@ -1,6 +1,6 @@
 """Times reading and analysing GPU traces against Holistic Trace Analysis, in turns, by the wall clock.
 
-HTA's side is its load and temporal breakdown, in a Python that has already imported it. Ours is a whole
+HTA is timed on its load and temporal breakdown, after it has been imported. torchprof is timed as a whole
 process: `torchprof list`, which gives the same breakdown. `torchprof report` also runs every other analysis,
 and writes a trace and a page. Exits with status 1 if the target is missed on any trace.
 """

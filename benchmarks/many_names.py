@@ -23,8 +23,8 @@ for i in range(10**6):
 NAMES = {
     "counters": "f'request {i}'",
     "random words": "'request ' + ''.join(random.choices(string.ascii_letters, k=12))",
-    # For comparison: one name makes each range a step. It comes last, since parsing its large summary raises
-    # this process's peak memory, which a child inherits.
+    # For comparison, all ranges share one name, which makes each a step. This case comes last, because
+    # parsing its large summary raises this process's peak memory, which a child inherits.
     "one name": "'request'",
 }
 

@@ -1,6 +1,6 @@
 """Measures the peak memory of `torchprof report` on 256 ranks' traces, against that on 4 of them.
 
-The traces are made up, with 2000 operator names each, so that a rank's tables are large.
+The traces are synthetic, with 2000 operator names each, so that a rank's tables are large.
 Exits with status 1 unless the ratio is below 2. The Python given as an argument is not needed.
 """
 
@@ -14,7 +14,7 @@ from pathlib import Path
 TORCHPROF = Path(__file__).resolve().parent.parent / "build/release/bin/torchprof"
 RANKS, FEW, STEPS, NAMES = 256, 4, 4, 2000
 STRAGGLER = 200
-MOST_RATIO = 2
+MAX_RATIO = 2
 
 
 def write_trace(path: Path, rank: int) -> None:
@@ -55,10 +55,10 @@ def main() -> None:
     print(f"{FEW} ranks: {few / 1e6:.0f} MB; {RANKS} ranks: {all_ranks / 1e6:.0f} MB; ratio {ratio:.2f}")
     print(f"the page, without its trace: {(page - embedded) / 1e6:.1f} MB")
     late = [row["rank"] for row in summary["findings"] if row["id"] == "straggler"]
-    met = ratio < MOST_RATIO and late == [STRAGGLER] and len(summary["ops"]) > RANKS * NAMES
+    met = ratio < MAX_RATIO and late == [STRAGGLER] and len(summary["ops"]) > RANKS * NAMES
     print(
         "met:" if met else "MISSED:",
-        f"every rank's rows and the straggler, in under {MOST_RATIO} times the memory",
+        f"every rank's rows and the straggler, in under {MAX_RATIO} times the memory",
     )
     sys.exit(0 if met else 1)
 

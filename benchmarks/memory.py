@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parent.parent
 LAUNCHER = ROOT / "build/release/bin/torchprof-run"
 WORKLOAD = ROOT / "tests/workloads/long_run.py"
 OPERATORS_PER_STEP = 1000
-# Runs of one program differ by this much, with where its libraries' pages happen to be mapped.
+# Two runs of one program can differ by this much, depending on where its libraries are mapped.
 NOISE_MB = 1.0
 PROGRAM = """
 import re, runpy, sys

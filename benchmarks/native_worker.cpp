@@ -1,4 +1,4 @@
-// worker.py, for the workloads that are in C++. Usage: native_worker trainer|threads SETUP
+// The equivalent of worker.py for C++ workloads. Usage: native_worker trainer|threads SETUP
 #include <torch/csrc/autograd/profiler_kineto.h>
 #include <torch/nn/functional/loss.h>
 #include <torch/nn/modules/linear.h>

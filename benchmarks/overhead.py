@@ -1,4 +1,4 @@
-"""Measures the time that profilers add to a step, on the CPU, and sets the report's estimate beside it."""
+"""Measures the time that profilers add to a step, on the CPU, and compares the report's estimate."""
 
 import json
 import subprocess
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from turns import BUILD, Side, Worker, check, compare_with_step, parse_options, torchprof
 
-WARM_UP_STEPS = 20  # that a worker takes before it is ready
+WARM_UP_STEPS = 20  # the steps that a worker takes before it is ready
 WORKLOADS = "transformer", "operator", "threads", "trainer", "distilgpt2"
 SIDES = {
     "floor": Side({"LD_PRELOAD": str(BUILD / "benchmarks/libfloor.so")}),
@@ -17,7 +17,7 @@ SIDES = {
     "torch.profiler": Side(setup="profiling"),
     "torch.profiler, everything": Side(setup="profiling-everything"),
 }
-# Each side may add at most this share of what another adds.
+# The first configuration may add at most this multiple of the time that the second adds.
 TARGETS = [
     ("torchprof, names and times", 1.15, "floor"),
     ("torchprof", 0.85, "torch.profiler"),
@@ -26,7 +26,7 @@ TARGETS = [
 
 
 def estimated_cost(python: str, workload: str, side: Side) -> float:
-    """In seconds a step."""
+    """Returns the report's estimate of torchprof's own cost, in seconds a step."""
     steps = 30
     with tempfile.TemporaryDirectory() as folder:
         Worker(python, workload, side, folder).process.communicate(f"{steps}\n")

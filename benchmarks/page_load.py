@@ -17,11 +17,11 @@ from playwright.sync_api import Browser, sync_playwright
 
 LAUNCHER = Path(__file__).resolve().parent.parent / "build/release/bin/torchprof-run"
 ROUNDS = 5
-LEAST_SPANS = 1_000_000
-MOST_SECONDS = 2.0
-# Of the small report's time, which follows the machine's speed and load.
-MOST_RATIO = 6.0
-# Steps, and passes through the model in each.
+MIN_SPANS = 1_000_000
+MAX_SECONDS = 2.0
+# The limit as a multiple of the small report's time, which allows for the machine's speed and load.
+MAX_RATIO = 6.0
+# For each run: the number of steps, and the number of passes through the model in a step.
 RUNS = {"small": (10, 1), "many steps": (1000, 10), "long steps": (10, 1000)}
 PROGRAM = """
 import sys, torch
@@ -48,7 +48,7 @@ def record(python: str, folder: Path, steps: int, passes: int) -> Path:
 
 
 def seconds_to_open(browser: Browser, report: Path) -> tuple[float, float]:
-    """By the clock, and of CPU time in the page's process, which a busy machine changes less."""
+    """Returns the wall time, and the page's CPU time, which varies less on a busy machine."""
     with browser.new_context() as context:
         page = context.new_page()
         tools = context.new_cdp_session(page)
@@ -80,10 +80,10 @@ def main() -> None:
             print(f"{name:10} {spans:9,} spans, {megabytes:4.1f} MB: ", end="")
             print(f"{seconds:.2f} s, {ratio:.1f} x the small one, {cpu:.2f} s of CPU")
             if name != "small":
-                met &= spans >= LEAST_SPANS and summary["trace"]["embedded"]
-                met &= seconds < MOST_SECONDS and ratio < MOST_RATIO
+                met &= spans >= MIN_SPANS and summary["trace"]["embedded"]
+                met &= seconds < MAX_SECONDS and ratio < MAX_RATIO
     target = (
-        f"a million spans open in under {MOST_SECONDS:.0f} s, and {MOST_RATIO:.0f} x the small report's time"
+        f"a million spans open in under {MAX_SECONDS:.0f} s, and {MAX_RATIO:.0f} x the small report's time"
     )
     print("met:" if met else "MISSED:", target)
     sys.exit(0 if met else 1)

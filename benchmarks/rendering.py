@@ -1,11 +1,11 @@
 """Times the report on tiny_transformer.py, with default settings under SCHEDULE=all, by the wall clock.
 
-Usage: scripts/benchmark rendering [TURNS]. Each turn runs every side once, and the medians are compared.
+Usage: scripts/benchmark rendering [TURNS]. Each turn runs each profiler once, and the medians are compared.
 
 Both profilers are timed from the end of the last step. torch.profiler has all its options off, and its own
-exit is left out; torchprof's time includes the interpreter's. The growth to ten million spans is that of
-`torchprof report` alone, since the interpreter's share would flatter it. Needs 1 GB of temporary space.
-Exits with status 1 if a target is missed.
+exit is left out; torchprof's time includes Python's exit. The growth to ten million spans is that of
+`torchprof report` alone, since the interpreter's share would hide the growth.
+Needs 1 GB of temporary space. Exits with status 1 if a target is missed.
 """
 
 import json
@@ -65,7 +65,7 @@ def exit_to_report(python: str, millions: int, run: Path) -> float:
 
 
 def report_again(run: Path) -> Report:
-    # The first report has no old files to delete, so this one should have none either.
+    # The first report has no old files to delete, so the timed report must have none either.
     for output in [run / "report.html", *run.glob("traces/*")]:
         output.unlink()
     program = str(BUILD / "bin/torchprof")

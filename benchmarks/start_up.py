@@ -10,7 +10,7 @@ import time
 from turns import check, torchprof
 
 TURNS = 2000
-MOST_MS = 1.0
+MAX_MS = 1.0
 
 
 def lifetime_ms(program: str, environment: dict[str, str]) -> float:
@@ -30,7 +30,7 @@ def main() -> None:
                 times[name].append(lifetime_ms(program, sides[name]))
     plain, preloaded = (statistics.median(own) for own in times.values())
     print(f"`true` takes {plain:.2f} ms, and {preloaded:.2f} ms with the library")
-    check({f"{preloaded - plain:.2f} ms added; at most {MOST_MS}": preloaded - plain <= MOST_MS})
+    check({f"{preloaded - plain:.2f} ms added; at most {MAX_MS}": preloaded - plain <= MAX_MS})
 
 
 if __name__ == "__main__":

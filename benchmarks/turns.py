@@ -1,8 +1,8 @@
-"""Times several sides against each other, by the wall clock.
+"""Times several sides against each other by the wall clock. A side is one profiler configuration.
 
-Separate runs differ by more than the effects, so every side stays alive and they take turns of a few steps.
-One process also differs from the next by a percent or two, with the layout of its memory, so this is repeated
-with fresh processes.
+Separate runs differ by more than the overheads being measured, so each side's process stays alive, and the
+processes take turns of a few steps. Memory layout also makes one process differ from the next by a percent or
+two, so the comparison is repeated with fresh processes.
 """
 
 import argparse
@@ -27,18 +27,18 @@ QUIETLY = {"KINETO_LOG_LEVEL": "6", "HF_HUB_DISABLE_PROGRESS_BARS": "1", "OMP_NU
 class Pace:
     warming_steps: int = 1  # at the start of a turn, to fill the caches
     timed_steps: int = 4
-    turns: int = 1  # for each that is asked for
+    turns: int = 1  # multiplies --turns
 
 
-# Its every step empties the caches, and varies by a tenth with the machine's other memory traffic. Only many
-# short turns see through that.
+# Each step of distilgpt2 empties the caches, and its time varies by a tenth with the machine's other memory
+# traffic. Many short turns average that out.
 PACES = {"distilgpt2": Pace(warming_steps=0, timed_steps=1, turns=10)}
 
 
 @dataclass
 class Side:
     environment: dict[str, str] = field(default_factory=dict)
-    setup: str = "none"  # one of worker.py's
+    setup: str = "none"  # a set-up that worker.py knows
 
 
 def torchprof(setup: str = "none", **settings: str) -> Side:
@@ -63,7 +63,7 @@ class Worker:
         return str(self.process.stdout.readline()).strip()
 
     def mean_step(self, pace: Pace) -> float:
-        """In seconds."""
+        """Runs one turn, and returns the mean time of its steps in seconds."""
         print(pace.warming_steps + pace.timed_steps, file=self.process.stdin, flush=True)
         return statistics.mean(map(int, self.answer().split()[pace.warming_steps :])) / 1e9
 
@@ -96,7 +96,7 @@ def parse_options(purpose: str | None, repeats: int, workloads: Sequence[str] = 
 
 
 def interval_of_median(values: list[float]) -> tuple[float, float]:
-    """95% confidence, by the bootstrap."""
+    """Returns a 95% bootstrap confidence interval."""
     medians = [statistics.median(random.choices(values, k=len(values))) for _ in range(2000)]
     cuts = statistics.quantiles(medians, n=40)
     return cuts[0], cuts[-1]
@@ -110,9 +110,9 @@ def compare(workload: str, sides: dict[str, Side], options: argparse.Namespace) 
 def compare_with_step(
     workload: str, sides: dict[str, Side], options: argparse.Namespace
 ) -> tuple[dict[str, float], float]:
-    """Also returns an unprofiled step, in seconds."""
+    """Like compare, but also returns the time of an unprofiled step in seconds."""
     random.seed(0)
-    # Two unprofiled sides halve the error that they bring, and their difference shows how large it is.
+    # Two unprofiled sides reduce the baseline's error, and their difference shows the size of that error.
     plain = {"unprofiled": Side(), "unprofiled again": Side()}
     slowdowns: dict[str, list[float]] = {name: [] for name in plain | sides}
     bases = []
@@ -134,7 +134,7 @@ def compare_with_step(
 
 
 def check(targets: dict[str, bool]) -> None:
-    """Exits with status 1 if any is missed."""
+    """Prints each target, and exits with status 1 if any is missed."""
     for target, met in targets.items():
         print("met:" if met else "MISSED:", target)
     raise SystemExit(0 if all(targets.values()) else 1)

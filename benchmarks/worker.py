@@ -1,6 +1,6 @@
-"""One side of turns.py. Usage: worker.py WORKLOAD SETUP
+"""A process that turns.py times. Usage: worker.py WORKLOAD SETUP
 
-For each number that it reads, it runs that many steps and prints their times.
+For each number on standard input, the worker runs that many steps and prints their times.
 """
 
 import ctypes
@@ -28,7 +28,7 @@ def transformer(device: str) -> Step:
 
 
 def tiny_operator(device: str) -> Step:
-    """1,000 calls, so milliseconds per step are microseconds per call."""
+    """A step makes 1,000 calls, so milliseconds per step are microseconds per call."""
     x = torch.ones(1, device=device)
 
     def step() -> None:
@@ -75,7 +75,7 @@ WORKLOADS: dict[str, Callable[[], Step]] = {
 
 
 def set_up(setup: str, step: Step, on_gpu: bool) -> object:
-    """Returns what must be kept alive."""
+    """Applies a set-up, and returns the profiler, if any, which the caller must keep alive."""
     if setup in ("profiling", "profiling-everything", "profiled"):
         kinds = torch.profiler.ProfilerActivity
         everything = setup == "profiling-everything"
@@ -95,7 +95,7 @@ def set_up(setup: str, step: Step, on_gpu: bool) -> object:
             time.sleep(0.1)
             step()
     if setup in ("kernels-only", "all-calls"):
-        # Behind torchprof's back. Enabling a kind again undoes its choice of calls.
+        # Calls CUPTI directly. Enabling a kind again removes torchprof's filter on which calls are recorded.
         maps = Path("/proc/self/maps").read_text().split()
         cupti = ctypes.CDLL(next(word for word in maps if "/libcupti" in word))
         for kind in CUPTI_CALL_KINDS:
@@ -123,7 +123,7 @@ def main() -> None:
                 torch.cuda.synchronize()
             times.append(time.perf_counter_ns() - start)
         print(*times, flush=True)
-    os._exit(0)  # what profilers do at the end is not measured here
+    os._exit(0)  # the profilers' work at exit is not measured here
 
 
 if __name__ == "__main__":

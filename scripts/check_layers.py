@@ -1,8 +1,8 @@
 """Refuses an include that points upwards. Usage: check_layers.py [ROOT]
 
-The layers and what each may use are the torchprof_layer() calls in the CMakeLists.txt of each top folder. A file
-may include its own folder, the layers that its folder uses, and the layers that those use in turn. A file directly
-in a top folder is a program's entry point, and may include any layer.
+The layers and what each may use are the torchprof_layer() calls in the CMakeLists.txt of each top folder. A
+file may include its own folder, the layers that its folder uses, and the layers that those use in turn. A
+file directly in a top folder is a program's entry point, and may include any layer.
 """
 
 import re

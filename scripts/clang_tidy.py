@@ -1,8 +1,9 @@
 """Runs clang-tidy on each file that has changed since it last passed. Usage: clang_tidy.py CACHE LIBTORCH
 
-A pass is kept as an empty file in CACHE/clang-tidy-passed, which all checkouts share. The file's name is a hash of
-clang-tidy's version and settings, the compiler's options, the source, and every header of this project that the
-source includes. System headers are not hashed, so delete that folder after an upgrade of the system's libraries.
+A pass is kept as an empty file in CACHE/clang-tidy-passed, which all checkouts share. The file's name is a
+hash of clang-tidy's version and settings, the compiler's options, the source, and every header of this
+project that the source includes. System headers are not hashed, so delete that folder after an upgrade of the
+system's libraries.
 """
 
 import hashlib
@@ -19,8 +20,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build/release"
 INCLUDE = re.compile(r'^\s*#\s*include\s*"([^"]+)"', re.MULTILINE)
-# Parsing the standard headers takes much of each file's time. One precompiled copy serves every file, provided
-# that all files have the same language options.
+# Parsing the standard headers takes much of each file's time. One precompiled copy serves every file,
+# provided that all files have the same language options.
 LANGUAGE = ["-std=gnu++20", "-O2", "-fPIC", "-fexceptions", "-fvisibility=default"]
 PRECOMPILED = """algorithm array atomic chrono deque filesystem functional map memory mutex optional set span
     string thread unordered_map vector fmt/format.h"""

@@ -52,7 +52,7 @@ static_assert(sizeof(OptionalDevice) == 3 && std::is_trivially_copyable_v<Option
 static_assert(static_cast<int>(c10::ScalarType::BFloat16) == 15 &&
               static_cast<int>(c10::DeviceType::Meta) == 14);
 
-// offsetof cannot say these two, but the optimiser works them out.
+// offsetof cannot express the next two values, but the optimiser reduces each function to a constant.
 [[gnu::always_inline]] inline size_t device_in_optional() {
   const OptionalDevice device = c10::Device(c10::DeviceType::CPU);
   return reinterpret_cast<const char*>(&*device) - reinterpret_cast<const char*>(&device);

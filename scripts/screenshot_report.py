@@ -70,7 +70,7 @@ LEAVE_OUT = """() => {
 
 def record(python: Path, folder: Path) -> Path:
     (folder / "train.py").write_text(PROGRAM)
-    # By name alone, so that the command on the page has no path.
+    # Python is started through PATH, so that the command shown on the page has no folder in it.
     path = f"{python.parent}{os.pathsep}{os.environ['PATH']}"
     command = [str(ROOT / "build/release/bin/torchprof-run"), python.name, "train.py"]
     subprocess.run(command, cwd=folder, env=os.environ | {"PATH": path}, check=True)

@@ -1,6 +1,6 @@
-// A PyTorch whose RecordFunction has a layout that nobody has seen, as a future release's may.
+// A fake PyTorch whose RecordFunction has an unknown layout, as a future release might.
 // run_operators() runs one "future::op" inside one range, "future range", three times.
-// run_collective() announces a collective, whose metadata nobody may ask for.
+// run_collective() announces a collective. torchprof must not ask for its metadata.
 #include <cstdlib>
 #include <cstring>
 #include <vector>
@@ -31,7 +31,8 @@ bool record_function_enabled() asm("_ZN2at23isRecordFunctionEnabledEv");
 
 namespace {
 
-// The real list is freed at exit too, and any thread that goes on would call what was left in it.
+// Aborts if a callback is still registered at exit. PyTorch frees its list then, while other threads may use
+// it.
 struct Callbacks : std::vector<RecordFunctionCallback> {
   ~Callbacks() {
     for (const RecordFunctionCallback& callback : *this) {

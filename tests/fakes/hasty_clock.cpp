@@ -1,4 +1,4 @@
-// Preloaded, this makes CLOCK_MONOTONIC run 500 times as fast, in place of waiting minutes for a deadline.
+// A library to preload. It runs CLOCK_MONOTONIC 500 times as fast, so that tests need not wait for deadlines.
 #include <sys/syscall.h>
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-// Stands in for a sandbox or a limit under which no thread starts. THREAD_ERROR is the error's number.
+// A library to preload. It makes pthread_create fail with the error number $THREAD_ERROR, as a sandbox might.
 #include <pthread.h>
 
 #include <cstdio>

@@ -1,8 +1,11 @@
-// Preloaded, this makes everything under $ODD_FOLDER behave like a file system that cannot be mounted here.
-// $ODD_KIND is "nfs", or "unmappable" for one that refuses shared mappings. With "old-kernel", madvise has
-// no MADV_POPULATE_WRITE anywhere, as before Linux 5.14. With "local-locks", a lock keeps no other process
-// out, as between the nodes of some network file systems, and the first rename to summary.json waits for as
-// long as the file $ODD_GATE exists.
+// A library to preload. It makes $ODD_FOLDER behave like a file system that tests cannot mount. $ODD_KIND is
+// one of:
+//   nfs          statfs reports NFS, and a shared mapping aborts the program
+//   unmappable   shared mappings are refused
+//   old-kernel   madvise has no MADV_POPULATE_WRITE in any folder, as before Linux 5.14
+//   local-locks  a lock does not exclude other processes, as between the nodes of some network file systems;
+//   and
+//                the first rename to summary.json waits for as long as the file $ODD_GATE exists
 #include <dlfcn.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -40,7 +43,7 @@ int statfs(const char* path, struct statfs* result) noexcept {
 void* mmap(void* address, size_t length, int protection, int flags, int file, off_t offset) noexcept {
   if ((flags & MAP_SHARED) != 0 && (is("nfs") || is("unmappable")) &&
       inside("/proc/self/fd/" + std::to_string(file))) {
-    if (is("nfs")) std::abort();  // it would have worked, which is the danger
+    if (is("nfs")) std::abort();  // real NFS accepts the mapping, so a test would otherwise not notice it
     errno = ENODEV;
     return MAP_FAILED;
   }

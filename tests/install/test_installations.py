@@ -130,7 +130,7 @@ def test_cmake_installs_three_files_that_can_be_moved(tmp_path):
 
 
 def test_a_fetched_librarys_own_cmake_files_are_not_run(tmp_path):
-    """CMake 4 refuses the pinned CLI11's CMake files. The libraries are fakes, so that GitHub is not needed."""
+    """CMake 4 refuses the pinned CLI11's CMake files. The libraries are fakes, to avoid GitHub."""
     library = tmp_path / "library"
     library.mkdir()
     (library / "include").mkdir()

@@ -12,7 +12,7 @@ from harness import CACHE, LIBRARY, ROOT, environment, execute, need_installed
 
 TASKS = ROOT / "tests/flyte/tasks"
 EXAMPLES = ROOT / "examples/flyte"
-# This port is bound but never listens, so a call to the control plane is refused and cannot reach another server.
+# This port is bound but never listens, so a call to the control plane is refused and goes nowhere else.
 NO_CONTROL_PLANE = socket.socket()
 NO_CONTROL_PLANE.bind(("127.0.0.1", 0))
 

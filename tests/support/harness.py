@@ -28,7 +28,7 @@ PYTHON = os.environ.get("PYTHON_UNDER_TEST") or str(CACHE / f"torch-{NEWEST_TORC
 
 
 def environment(**changes):
-    # PYTHONDONTWRITEBYTECODE is dropped because, without bytecode, torch takes several times as long to import.
+    # PYTHONDONTWRITEBYTECODE is dropped because it makes importing torch several times slower.
     foreign = ("TORCHPROF_", "_TORCHPROF_", "SLURM_", "LD_PRELOAD", "RANK", "PYTHONDONTWRITEBYTECODE")
     clean = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
     return clean | {"GLOO_SOCKET_IFNAME": "lo"} | {name: str(value) for name, value in changes.items()}
@@ -74,7 +74,7 @@ def load_trace(path):
 
 
 def nest(events):
-    """Returns (event, parent or None) for each complete event, and fails if two on one track partly overlap."""
+    """Returns (event, parent or None) for each complete event, and fails if two on a track partly overlap."""
     tracks = defaultdict(list)
     for event in events:
         if event["ph"] == "X":
@@ -174,7 +174,7 @@ def need_namespaces():
 
 
 def need_installed(name):
-    """Returns the path of an optional part in the cache, or skips the test if scripts/test could not install it."""
+    """Returns the path in the cache that matches this pattern, or skips the test if there is none."""
     if not (found := next(CACHE.glob(name), None)) or not found.exists():
         pytest.skip(f"scripts/test has not installed {CACHE / name}")
     return found

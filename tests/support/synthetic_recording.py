@@ -1,4 +1,4 @@
-"""Writes a version 1 recording record by record, for contents that no program could be made to produce.
+"""Writes a version 1 recording record by record, for contents that no program could produce.
 
 A tick is a nanosecond. Times are given from the start, and everything lies in one window.
 """

@@ -17,8 +17,9 @@ def step(index, layers=3, linked=True):
     """Returns the events of one step of 1000 us.
 
     Each layer takes 10 us forward and 20 backward on the host, and 30 and 60 on the device.
-    The loss is an operator of 50 us that runs Python code, which calls an operator of 15 us. Another thread spends 7 us
-    in an operator with no stack, and a kernel of 5 us is launched outside any operator.
+    The loss is an operator of 50 us that runs Python code, which calls an operator of 15 us.
+    Another thread spends 7 us in an operator with no stack, and a kernel of 5 us is launched outside any
+    operator.
     """
     at, first = 1000 * (index + 1), 100 * index + 1
     events = [

@@ -52,7 +52,7 @@ def kernel(correlation, name, start, end, stream=7, device=0, category="kernel",
 
 
 def training_step(index, pid=100):
-    """A step of 1000 us. The device computes for 300 us and communicates for 200, of which 150 are exposed."""
+    """A step of 1000 us. The device computes for 300 us and communicates for 200 (150 exposed)."""
     at, first, on = 1000 * (index + 1), 10 * index + 1, {"pid": pid, "tid": pid}
     shape = {"grid": [864, 1, 1], "block": [256, 1, 1], "registers per thread": 64, "shared memory": 0}
     return [

@@ -1,4 +1,4 @@
-"""A GPU made of the stand-in driver and libcupti. Import this before torch, so that PyTorch binds to them.
+"""A GPU made of the fake driver and libcupti. Import this before torch, so that PyTorch binds to them.
 
 `run(name, microseconds)` is a real PyTorch operator, gpu::run, that launches one kernel.
 """
@@ -8,7 +8,7 @@ import importlib
 import os
 
 FOLDER = os.environ["FAKE_FOLDER"]
-driver = ctypes.CDLL(f"{FOLDER}/libcuda.so.stand-in")
+driver = ctypes.CDLL(f"{FOLDER}/libcuda.so.fake")
 cupti = ctypes.CDLL(f"{FOLDER}/libcupti_{os.environ.get('FAKE_AGE', 'new')}.so", os.RTLD_GLOBAL)
 u32, u64, text = ctypes.c_uint32, ctypes.c_uint64, ctypes.c_char_p
 cupti.fake_launch.argtypes = text, u64, ctypes.c_int

@@ -1,6 +1,6 @@
-"""The whole path of GPU capture, with real PyTorch on a stand-in driver and libcupti.
+"""The whole path of GPU capture, with real PyTorch on a fake driver and libcupti.
 
-The stand-ins abort the program on any call that CUPTI's documents forbid, so every test checks that too.
+The fakes abort the program on any call that CUPTI's documents forbid, so every test checks that too.
 """
 
 import json
@@ -99,7 +99,7 @@ def test_kernels_are_tied_to_their_calls_and_operators(tmp_path, age, start):
     ]
     assert calls == [("cudaLaunchKernel", "gpu::run"), ("cuLaunchKernel", "gpu::triton")] * 300
     [device] = load_trace(run.traces[0])["deviceProperties"]
-    assert (device["name"], device["numSms"], device["totalGlobalMem"]) == ("Stand-in GPU", 108, 40 << 30)
+    assert (device["name"], device["numSms"], device["totalGlobalMem"]) == ("Fake GPU", 108, 40 << 30)
 
 
 @pytest.mark.parametrize(("quirk", "at_the_end"), [("none", 0), ("13.0.0", 1)])

@@ -155,7 +155,7 @@ def test_an_unknown_layout_gets_names_times_and_a_notice(tmp_path):
     }
     assert all("Sequence number" not in span["args"] for span in run.spans())
     assert "only names and times" in run.notices[0]
-    assert run.status == 0  # the stand-in aborts if a callback is left registered at exit
+    assert run.status == 0  # the fake PyTorch aborts if a callback is left registered at exit
 
 
 def test_an_unknown_build_is_not_asked_for_a_collectives_metadata(tmp_path):

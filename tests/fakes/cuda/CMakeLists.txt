@@ -1,8 +1,8 @@
 add_compile_options(-O0)
 
-# The library finds these by the starts of their file names. CUDA's own libraries do not.
+# torchprof finds libraries by a prefix of their file names, so it finds these fakes. Real CUDA libraries do not.
 add_library(fake_driver SHARED driver.cpp)
-set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.stand-in)
+set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.fake)
 target_link_libraries(fake_driver PUBLIC cuda_headers ${CMAKE_DL_LIBS})
 foreach(age new old)
   add_library(cupti_${age} SHARED cupti.cpp device.cpp)

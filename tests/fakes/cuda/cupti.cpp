@@ -1,5 +1,5 @@
-// Stands in for libcupti's own functions, and aborts on any use of them that is known to go wrong. Built with
-// OLD_CUPTI, it lacks what versions before 12.5 lack.
+// A fake of libcupti's functions, which aborts on any use that is known to go wrong. With OLD_CUPTI=1,
+// it has only the functions of versions before 12.5.
 #include <unistd.h>
 
 #include <algorithm>

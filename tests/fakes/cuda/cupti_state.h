@@ -1,6 +1,6 @@
-// The stand-in libcupti's state. Like the real one, it asks for buffers on the program's threads, delivers
-// them from another thread with their records in no order, and holds back a buffer while a kernel in it is
-// running.
+// The fake libcupti's state. Like the real library, the fake asks for buffers on the program's threads,
+// delivers them from another thread with their records in no order, and holds back a buffer while a kernel in
+// it is running.
 #pragma once
 
 #include <cupti.h>
@@ -33,7 +33,7 @@ struct State {
   bool system_thread_ids = false;
   bool has_clock = false;
   bool capturing = false;
-  bool ended = false;  // by a forced flush
+  bool ended = false;  // true after a forced flush
   std::set<CUpti_ActivityKind> enabled;
   std::set<CUpti_ActivityKind> ever_enabled;
   std::set<CUpti_CallbackId> silenced_runtime_calls;

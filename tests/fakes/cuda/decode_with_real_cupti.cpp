@@ -33,7 +33,7 @@ Work work(uint32_t correlation) {
   return made;
 }
 
-// The version's own structs are filled in, so a field that had moved would show.
+// Fills in that CUPTI version's own structs, so that the test fails if a field has moved.
 template <typename Kernel, typename Copy, typename Sync, typename Overhead>
 void lay_out() {
   auto kernel = work<Kernel>(11);

@@ -1,5 +1,4 @@
-// The functions by which a test program makes the stand-in GPU work. tests/workloads/fake_gpu.py calls
-// them.
+// The functions that give work to the fake GPU. tests/workloads/fake_gpu.py calls them.
 #include <pthread.h>
 #include <unistd.h>
 
@@ -62,7 +61,7 @@ void add_kernel(CUpti_ActivityKernel9 kernel, const char* name) {
   add_record(kernel, kernel.end);
 }
 
-// On the one stream, after what is already queued. A length of 0 gives the zero times of a GPU out of memory.
+// Queues a kernel on the only stream. A length of 0 gives zero timestamps, as when the GPU is out of memory.
 void queue_kernel(const char* name, uint64_t nanos, uint64_t node = 0) {
   const uint64_t start = std::max(now() + 2000, stream_free_at);
   stream_free_at = start + nanos;
@@ -89,7 +88,8 @@ void fake_drop(int records) {
   state().dropped += records;
 }
 
-// Through the runtime, the driver's call beneath it is reported too, and the program polls an event.
+// Reports a launch by the driver. With `through_runtime`, also reports the runtime's call and a poll of an
+// event.
 void fake_launch(const char* name, uint64_t nanos, int through_runtime) {
   if (state().capturing) {
     graph.push_back({name, nanos});
@@ -131,7 +131,7 @@ void fake_replay() {
            start, now());
 }
 
-// One event of a real trace, by its category.
+// Replays one event of a real trace.
 void fake_event(const char* category, const char* name, uint32_t correlation, uint64_t start, uint64_t end,
                 uint32_t device, uint32_t stream, uint64_t bytes) {
   const std::string_view kind = category;

@@ -1,4 +1,4 @@
-// Stands in for libcuda, with devices like an A100.
+// A fake libcuda, whose devices resemble an A100.
 #include "tests/fakes/cuda/driver.h"
 
 #include <cuda.h>
@@ -40,7 +40,7 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
 }
 
 CUresult cuDeviceGetName(char* name, int length, CUdevice /*device*/) {
-  std::snprintf(name, length, "Stand-in GPU");
+  std::snprintf(name, length, "Fake GPU");
   return answer();
 }
 

@@ -1,4 +1,4 @@
-// What the stand-in libcupti asks of the stand-in driver.
+// The functions of the fake driver that the fake libcupti calls.
 #pragma once
 
 #include <cstdio>
@@ -7,7 +7,7 @@
 enum class DriverState { kLoaded, kStarting, kStarted };
 DriverState driver_state();
 
-// For what CUPTI's documents forbid, or is known to crash or hang.
+// Aborts on a use that CUPTI's documentation forbids, or that is known to crash or hang.
 inline void forbid(bool happened, const char* what) {
   if (!happened) return;
   std::fprintf(stderr, "FORBIDDEN: %s\n", what);
