@@ -18,7 +18,7 @@ constexpr int kWonOneIn = 2;
 IntervalSet short_gaps(const RuleContext& context, const GpuSample& sample) {
   std::vector<Interval> syncs;
   for (const CudaCall& call : context.profile.main().gpu.calls) {
-    if (context.profile.names[call.name].text.find("Synchronize") != std::string::npos) syncs.push_back(call);
+    if (call.effect == CallEffect::kSync) syncs.push_back(call);
   }
   syncs = unite(std::move(syncs));
   IntervalSet gaps;

@@ -134,9 +134,9 @@ std::optional<Finding> examine(const RuleContext& context, const DeviceMemoryFig
   if (like_cache && (share < kMinShareOfCache || growth < kMinBytesOfCache)) return std::nullopt;
 
   Finding finding;
-  finding.title =
-      fmt::format("Tensor memory on {} grows by {} a step{}.", figures.device, readable_bytes(per_step),
-                  like_cache ? ", as a key-value cache does during generation" : "");
+  finding.title = fmt::format("Tensor memory on {} grows by {} a step{}.", figures.device.name(),
+                              readable_bytes(per_step),
+                              like_cache ? ", as a key-value cache does during generation" : "");
   finding.evidence.push_back(fmt::format("{} rose from {} at step {} to {} at step {}.",
                                          ends_known ? "What is alive at the end of a step" : "Its peak",
                                          readable(first.bytes), first.step, readable(last.bytes), last.step));
@@ -172,13 +172,9 @@ Findings find_memory_growth(const RuleContext& context) {
   if (steps.empty()) return {};
   Findings findings;
   for (const DeviceMemoryFigures& figures : context.rank.memory.main) {
-    for (const auto& [device, memory] : context.profile.main().memory) {
-      if (device.is_cpu() != figures.device.starts_with("cpu") ||
-          device.index != places::device_index(figures))
-        continue;
-      if (std::optional<Finding> finding = examine(context, figures, memory, steps))
-        findings.push_back(*finding);
-    }
+    const DeviceMemory& memory = context.profile.main().memory.at(figures.device);
+    if (std::optional<Finding> finding = examine(context, figures, memory, steps))
+      findings.push_back(*finding);
   }
   return findings;
 }

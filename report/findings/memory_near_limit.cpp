@@ -39,7 +39,7 @@ Finding ran_out(const RuleContext& context, const DeviceMemoryFigures& memory) {
   Finding finding{.line = places::line_of(failure.source)};
   finding.title = fmt::format("{} ran out of memory on {}{}, asking for {} with {} in use{}.",
                               is_main ? "The job" : fmt::format("Helper process {}", memory.pid),
-                              memory.device, in_step(failure), readable(failure.requested),
+                              memory.device.name(), in_step(failure), readable(failure.requested),
                               readable(failure.allocated), size > 0 ? " of " + readable(size) : "");
   finding.evidence.push_back(fmt::format("The request was made {}.", places::made(failure.source)));
   if (memory.failure_count > 1)
@@ -74,8 +74,9 @@ Findings find_memory_near_limit(const RuleContext& context) {
         size > 0 ? static_cast<double>(memory.peak.allocated) / static_cast<double>(size) : 0;
     if (share < kMinShare) continue;
     Finding& finding = findings.emplace_back();
-    finding.title = fmt::format("Tensors filled {:.0f}% of {}{}: {} of {}.", 100 * share, memory.device,
-                                in_step(memory.peak), readable(memory.peak.allocated), readable(size));
+    finding.title =
+        fmt::format("Tensors filled {:.0f}% of {}{}: {} of {}.", 100 * share, memory.device.name(),
+                    in_step(memory.peak), readable(memory.peak.allocated), readable(size));
     add_holders(memory.peak, finding);
     finding.fix = fmt::format("A slightly larger input may run out of memory. {}", kUseLess);
   }

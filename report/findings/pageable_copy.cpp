@@ -47,10 +47,14 @@ Nanos time_if_pinned(const Work& work) {
 }  // namespace
 
 Findings find_pageable_copy(const RuleContext& context) {
-  const auto is_pageable = [](std::string_view name) {
-    return name.ends_with("(Pageable -> Device)") || name.ends_with("(Device -> Pageable)");
+  const auto is_pageable = [](const PlacedEvent& placed) {
+    const CopyRoute& route = placed.event->route;
+    return route.pageable && (route.uploads() || route.downloads());
   };
-  if (std::ranges::none_of(context.rank.transfers, is_pageable, &WorkTotals::name)) return {};
+  const auto has_pageable = [&](const ProcessAttribution& source) {
+    return std::ranges::any_of(source.events(), is_pageable);
+  };
+  if (std::ranges::none_of(context.attribution, has_pageable)) return {};
   const GpuSample sample(context);
   // Without steps, a model's weights on their way in would look the same.
   if (!sample.has_steps()) return {};
@@ -61,10 +65,10 @@ Findings find_pageable_copy(const RuleContext& context) {
   Nanos pinned{};
   for (const Work& work : sample.work()) {
     if (work.kind != WorkClass::kCopy) computing.push_back(work);
-    const std::string& name = context.profile.names[work.placed->event->name].text;
-    if (!is_pageable(name) || work.placed->event->bytes < kMinBytes || work.length() <= Nanos()) continue;
+    if (!is_pageable(*work.placed) || work.placed->event->bytes < kMinBytes || work.length() <= Nanos())
+      continue;
     total.add(work);
-    by_site[{sample.frame_of(work), name.ends_with("Device)")}].add(work);
+    by_site[{sample.frame_of(work), work.placed->event->route.uploads()}].add(work);
     copying.push_back(work);
     pinned += time_if_pinned(work);
   }

@@ -34,10 +34,12 @@ Findings on_gpu(const RuleContext& context) {
     const PlacedCall& placed = *holding.placed;
     if (!holding.waits || holding.uploads || !begins_in(context.typical, *placed.call)) continue;
     BlamedCall call{*placed.call, placed.owner, placed.call->name, placed.call->tid};
+    call.is_explicit_sync = placed.call->effect == CallEffect::kSync;
     if (placed.owner && context.profile.names[process.span(*placed.owner).name].kind == SpanKind::kOperator) {
       call.place = programs_call(source, *placed.owner);
       const Span& span = process.span(*call.place);
       call.name = span.name;
+      call.is_explicit_sync = false;
       // A copy and the wait that follows it are one read.
       if (!calls.empty() && calls.back().tid == call.tid && calls.back().start >= span.start &&
           calls.back().name == call.name && process.span(*placed.owner).start <= calls.back().start) {
@@ -67,7 +69,7 @@ Findings on_gpu(const RuleContext& context) {
   }
   finding.evidence.emplace_back("Waiting while the GPU works is no loss, so only the idle time is counted.");
   finding.fix =
-      lines.front().name.ends_with("Synchronize")
+      lines.front().calls.front().is_explicit_sync
           ? "Take the explicit synchronize() out of the loop. To time GPU work, use torch.cuda.Event."
           : kFix;
   return {finding};
@@ -76,7 +78,7 @@ Findings on_gpu(const RuleContext& context) {
 bool is_on_device(const Inputs& inputs) {
   return std::ranges::any_of(inputs, [](const Input& input) {
     return std::ranges::any_of(input.tensors, [](const TensorShape& tensor) {
-      return !tensor.device.empty() && tensor.device != "cpu" && tensor.device != "meta";
+      return tensor.device.is_known() && !tensor.device.is_cpu() && !tensor.device.is_meta();
     });
   });
 }

@@ -11,8 +11,26 @@
 
 namespace torchprof {
 
-// Named values, for a trace's `args`. Each value is JSON text.
-using Arguments = std::vector<std::pair<std::string, std::string>>;
+// What a call into CUDA or HIP does.
+enum class CallEffect : uint8_t {
+  kOther,
+  kLaunch,
+  kGraphLaunch,
+  kCopy,  // a blocking one, such as cudaMemcpy
+  kAsyncCopy,
+  kSync,
+  kAllocation,  // allocating, freeing or pinning memory
+};
+
+struct CopyRoute {
+  enum class Direction : uint8_t { kOther, kHostToDevice, kDeviceToHost };
+
+  Direction direction = Direction::kOther;
+  bool pageable = false;  // the host's memory is not pinned
+
+  [[nodiscard]] bool uploads() const { return direction == Direction::kHostToDevice; }
+  [[nodiscard]] bool downloads() const { return direction == Direction::kDeviceToHost; }
+};
 
 // A call into CUDA, or a stall that CUPTI reports as overhead.
 struct CudaCall : Interval {
@@ -21,6 +39,11 @@ struct CudaCall : Interval {
   int64_t tid = 0;
   uint64_t correlation = 0;  // shared with the device events that it caused; 0 for none. It may wrap
   uint32_t callback_id = 0;
+  CallEffect effect{};
+
+  [[nodiscard]] bool copies() const {
+    return effect == CallEffect::kCopy || effect == CallEffect::kAsyncCopy;
+  }
 };
 
 struct KernelShape {
@@ -34,6 +57,8 @@ struct KernelShape {
 struct DeviceEvent : Interval {
   NameIndex name{};  // as Kineto spells it: demangled, "Memcpy HtoD (Pageable -> Device)", "Stream Sync"
   DeviceEventKind kind{};
+  CopyRoute route;            // of a copy
+  bool communicates = false;  // a kernel that exchanges data with other ranks
   int32_t device = 0;
   int64_t context = 0;
   int64_t stream = -1;  // -1 for a sync with none
@@ -46,11 +71,24 @@ struct DeviceEvent : Interval {
       captured_operator;  // the innermost one that was running when its node was captured
 };
 
-// The metadata of the record_param_comms operator that starts then, on that thread.
+// One entry of a collective's metadata, which a trace has among the operator's `args`.
+struct Argument {
+  std::string key;
+  std::string value;
+  bool is_text = false;  // otherwise the value is a number or a boolean, spelt as in JSON
+};
+using Arguments = std::vector<Argument>;
+
+// The metadata of the record_param_comms operator that starts at `start` on the thread `tid`.
 struct Collective {
   int64_t tid = 0;
   Nanos start{};
-  Arguments arguments;
+  Arguments arguments;  // as PyTorch gave them, for the trace
+  // The facts in the arguments. Each is empty or 0 if unknown.
+  std::string name;
+  std::string group;
+  std::string members;  // the group's ranks, as PyTorch lists them
+  uint64_t bytes = 0;   // the larger of the input and the output
 };
 
 // 0 where unknown.

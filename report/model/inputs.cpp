@@ -11,7 +11,7 @@ struct Dtype {
   int bytes;
 };
 
-// c10::ScalarType and c10::DeviceType only ever grow at their ends.
+// By the values of c10::ScalarType, which only ever grows at its end.
 constexpr auto kDtypes = std::to_array<Dtype>({
     {"unsigned char", 1},
     {"signed char", 1},
@@ -60,22 +60,12 @@ constexpr auto kDtypes = std::to_array<Dtype>({
     {"c10::Float8_e8m0fnu", 1},
     {"c10::Float4_e2m1fn_x2", 1},
 });
-constexpr auto kDevices = std::to_array<std::string_view>(
-    {"cpu",   "cuda", "mkldnn", "opengl", "opencl", "ideep", "hip",  "fpga", "maia", "xla",          "vulkan",
-     "metal", "xpu",  "mps",    "meta",   "hpu",    "ve",    "lazy", "ipu",  "mtia", "privateuseone"});
 
 }  // namespace
 
 std::string dtype_name(int scalar_type) {
   const auto index = static_cast<size_t>(scalar_type);
   return index < kDtypes.size() ? std::string(kDtypes[index].name) : "dtype " + std::to_string(scalar_type);
-}
-
-std::string device_name(int device_type, int index) {
-  const auto type = static_cast<size_t>(device_type);
-  const std::string name =
-      type < kDevices.size() ? std::string(kDevices[type]) : "device " + std::to_string(device_type);
-  return index < 0 || type == 0 ? name : name + ":" + std::to_string(index);
 }
 
 int element_size(std::string_view dtype) {

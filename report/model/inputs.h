@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "report/model/device.h"
 #include "report/model/intern_table.h"
 
 namespace torchprof {
@@ -12,7 +13,7 @@ struct TensorShape {
   std::vector<int64_t> sizes;
   std::vector<int64_t> strides;  // empty if it has none, as a sparse tensor, or they are unknown
   std::string dtype;             // "float", "c10::BFloat16", "long int"
-  std::string device;            // "cpu", "cuda:0", "meta"; empty if unknown
+  Device device;
 
   auto operator<=>(const TensorShape&) const = default;
 };
@@ -31,10 +32,14 @@ struct Input {
 using Inputs = std::vector<Input>;
 enum class InputsIndex : uint32_t { kNone };
 
-// These take PyTorch's numbers.
+// Takes a value of c10::ScalarType.
 std::string dtype_name(int scalar_type);
-std::string device_name(int device_type, int index);
+
 // In bytes; 0 if unknown.
 int element_size(std::string_view dtype);
+// Multiplies sizes that come from a file. A product that no real tensor has is 0, which means unknown.
+inline uint64_t plausible_product(uint64_t a, uint64_t b) {
+  return b != 0 && a > (uint64_t{1} << 50) / b ? 0 : a * b;
+}
 
 }  // namespace torchprof

@@ -4,19 +4,11 @@
 #include <map>
 #include <optional>
 
+#include "report/model/device.h"
 #include "report/model/intervals.h"
 #include "report/model/stacks.h"
 
 namespace torchprof {
-
-// As PyTorch numbers them.
-struct MemoryDevice {
-  int32_t type = 0;
-  int32_t index = -1;
-
-  [[nodiscard]] bool is_cpu() const { return type == 0; }
-  auto operator<=>(const MemoryDevice&) const = default;
-};
 
 // An instant, who was allocating or freeing, and the device's totals afterwards.
 struct MemoryMoment {
@@ -68,6 +60,6 @@ struct DeviceMemory {
   std::vector<MemoryLevel> levels;
 };
 
-using MemoryActivity = std::map<MemoryDevice, DeviceMemory>;
+using MemoryActivity = std::map<Device, DeviceMemory>;
 
 }  // namespace torchprof

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <map>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -52,6 +53,23 @@ class PerName {
 
  private:
   std::vector<T> values_;
+};
+
+// The results of a function of a name's text, each computed when it is first asked for.
+template <typename Function>
+class NameCache {
+ public:
+  NameCache(const Names& names, Function function) : names_(names), function_(function), results_(names) {}
+
+  auto operator[](NameIndex index) {
+    if (!results_[index]) results_[index] = function_(names_[index].text);
+    return *results_[index];
+  }
+
+ private:
+  const Names& names_;
+  Function function_;
+  PerName<std::optional<std::invoke_result_t<Function, std::string_view>>> results_;
 };
 
 }  // namespace torchprof

@@ -63,13 +63,13 @@ struct BackwardLink {
   SpanPlace backward;
 };
 
-// In place of the function, for a compilation that was under way when it was first seen.
-constexpr std::string_view kUnseenStart = "unseen start";
-
 struct Compilation : Interval {
   int64_t tid = 0;
-  std::string function;  // "forward (model.py:41) as 0/1"; empty if unknown
   StackIndex stack{};
+  std::string function;  // "forward (model.py:41)" or "backward pass"; empty if unknown
+  std::string id;        // Dynamo's frame and version, such as "0/1"; empty if unknown
+  std::optional<bool> is_recompilation;
+  bool start_seen = true;  // false for a compilation that was already under way when it was first seen
 };
 
 struct ProcessFacts {

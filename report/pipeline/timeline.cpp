@@ -236,7 +236,7 @@ class Cutter {
   void describe_work(const ProcessAttribution& source, const PlacedEvent& placed, Slice& slice,
                      TimelineView& view) {
     const std::string& name = profile_.names[placed.event->name].text;
-    slice.kind = is_communication_kernel(name) ? SliceKind::kCommunication : SliceKind::kKernel;
+    slice.kind = placed.event->communicates ? SliceKind::kCommunication : SliceKind::kKernel;
     if (placed.event->kind != DeviceEventKind::kKernel) slice.kind = SliceKind::kCopy;
     SliceLaunch launch{
         .full_name = text(name), .size = text(size_of(*placed.event)), .time = placed.launched()};

@@ -1,6 +1,9 @@
 #include "report/prepare/compilations.h"
 
+#include <set>
+
 #include "collector/recording/markers.h"
+#include "report/io/short_name.h"
 #include "report/prepare/nesting.h"
 
 namespace torchprof {
@@ -11,11 +14,8 @@ constexpr auto kCompilingRanges = std::to_array<std::string_view>(
     {"torch.compile: *", "entire_frame_compile*", "backward._backward_impl*", "*compile_inner (dynamo_timed)",
      "compile_fx.<locals>.bw_compiler (dynamo_timed)"});
 
-Compilation compilation_of(const Span& span, int64_t tid, std::string_view name) {
-  return {span, tid,
-          std::string(name.starts_with(kCompilingPrefix) ? name.substr(kCompilingPrefix.size()) : ""),
-          span.stack};
-}
+// Stands in a range's name in place of the function, if the compilation's start was not seen.
+constexpr std::string_view kUnseenStart = "unseen start";
 
 // One that began before the compiler was hooked shows from its first operator until the program's next.
 Span range_from(const Track& track, size_t first, Nanos limit, const Stacks& stacks) {
@@ -25,24 +25,35 @@ Span range_from(const Track& track, size_t first, Nanos limit, const Stacks& sta
   for (size_t i = first + 1; i < track.spans.size() && track.spans[i].start < limit; ++i) {
     const Span& span = track.spans[i];
     if (span.start < range.end) continue;
-    if (!stacks.is_compiling(span.stack)) return range.end = span.start, range;
-    range.end = span.end;
+    const bool compiling = stacks.is_compiling(span.stack);
+    range.end = compiling ? span.end : span.start;
+    if (!compiling) break;
   }
   return range;
 }
 
 }  // namespace
 
+void read_compilation_name(std::string_view range_name, Compilation& compilation) {
+  constexpr std::string_view kBeforeId = ") as ";
+  if (!range_name.starts_with(kCompilingPrefix)) return;
+  const std::string_view text = range_name.substr(kCompilingPrefix.size());
+  const size_t id = text.rfind(kBeforeId);
+  compilation.start_seen = text != kUnseenStart;
+  if (compilation.start_seen)
+    compilation.function = short_name(text.substr(0, id == std::string_view::npos ? id : id + 1));
+  if (id == std::string_view::npos) return;
+  compilation.id = short_name(text.substr(id + kBeforeId.size()));
+  compilation.is_recompilation = !compilation.id.ends_with("/0");
+}
+
 void separate_compilations(Process& process, Profile& profile) {
   const NameIndex unnamed =
       profile.names.intern(std::string(kCompilingPrefix).append(kUnseenStart), SpanKind::kRange);
-  PerName<char> compiles(profile.names);
-  for (uint32_t i = 0; i < profile.names.size(); ++i) {
-    const auto matches = [&](std::string_view pattern) {
-      return matches_pattern(pattern, profile.names[NameIndex{i}].text);
-    };
-    compiles[NameIndex{i}] = std::ranges::any_of(kCompilingRanges, matches) ? 1 : 0;
-  }
+  NameCache compiles(profile.names, [](std::string_view name) {
+    return std::ranges::any_of(kCompilingRanges,
+                               [&](auto pattern) { return matches_pattern(pattern, name); });
+  });
   std::map<std::pair<Nanos, int64_t>, Compilation> all;
   for (const Compilation& listed : process.compilations) all[{listed.start, listed.tid}] = listed;
   for (Track& track : process.tracks) {
@@ -52,14 +63,14 @@ void separate_compilations(Process& process, Profile& profile) {
       Span& span = track.spans[i];
       const bool inside = span.start < compiling_until;
       dropped[i] = inside && profile.names[span.name].kind == SpanKind::kOperator;
-      if (!inside && (compiles[span.name] != 0 || profile.stacks.is_compiling(span.stack))) {
-        Compilation found = compilation_of(span, track.tid, profile.names[span.name].text);
-        if (compiles[span.name] == 0) {
+      if (!inside && (compiles[span.name] || profile.stacks.is_compiling(span.stack))) {
+        if (!compiles[span.name]) {
           span = range_from(track, i, span.parent == kNoParent ? Nanos::max() : track.spans[span.parent].end,
                             profile.stacks);
           span.name = unnamed;
-          found = {span, track.tid, std::string(kUnseenStart), span.stack};
         }
+        Compilation found{span, track.tid, span.stack};
+        read_compilation_name(profile.names[span.name].text, found);
         // Under torch.profiler, some versions make it an operator.
         span.name = profile.names.intern(profile.names[span.name].text, SpanKind::kRange);
         all.try_emplace({span.start, track.tid}, found).first->second.end = span.end;
@@ -71,7 +82,13 @@ void separate_compilations(Process& process, Profile& profile) {
     if (track.lane == 0) set_parents(track.spans);
   }
   process.compilations.clear();
-  for (const auto& [key, compilation] : all) process.compilations.push_back(compilation);
+  std::set<std::string> compiled;
+  for (auto& [key, compilation] : all) {
+    // Without Dynamo's id, a function's second compilation shows that it was recompiled.
+    if (compilation.id.empty() && compilation.function.ends_with(')'))
+      compilation.is_recompilation = !compiled.insert(compilation.function).second;
+    process.compilations.push_back(compilation);
+  }
 }
 
 }  // namespace torchprof

@@ -26,34 +26,12 @@ bool contains_any(std::string_view text, std::initializer_list<std::string_view>
   return std::ranges::any_of(parts, [&](auto part) { return text.find(part) != std::string_view::npos; });
 }
 
-std::string argument(const Arguments& arguments, std::string_view key) {
-  const auto found = std::ranges::find(arguments, key, &Arguments::value_type::first);
-  if (found == arguments.end()) return {};
-  const std::string& json = found->second;
-  return json.size() >= 2 && json.front() == '"' ? json.substr(1, json.size() - 2) : json;
-}
-
-uint64_t product(uint64_t a, uint64_t b) { return b != 0 && a > (uint64_t{1} << 50) / b ? 0 : a * b; }
-
-// The larger of what goes in and what comes out. The metadata has its own names for types.
-uint64_t bytes_of(const Arguments& arguments) {
-  static const std::map<std::string, uint64_t> sizes = {
-      {"Byte", 1}, {"Char", 1},  {"Bool", 1}, {"Short", 2},  {"Half", 2},         {"BFloat16", 2},
-      {"Int", 4},  {"Float", 4}, {"Long", 8}, {"Double", 8}, {"ComplexFloat", 8}, {"ComplexDouble", 16}};
-  const std::string type = argument(arguments, "dtype");
-  const auto count = [&](std::string_view key) {
-    return parse_number<uint64_t>(argument(arguments, key)).value_or(0);
-  };
-  const uint64_t size = type.starts_with("Float8") ? 1 : sizes.contains(type) ? sizes.at(type) : 0;
-  return product(std::max(count("In msg nelems"), count("Out msg nelems")), size);
-}
-
 uint64_t bytes_of(const Inputs& inputs) {
   uint64_t total = 0;
   for (const Input& input : inputs) {
     for (const TensorShape& tensor : input.tensors) {
       auto bytes = static_cast<uint64_t>(element_size(tensor.dtype));
-      for (const int64_t size : tensor.sizes) bytes = product(bytes, static_cast<uint64_t>(size));
+      for (const int64_t size : tensor.sizes) bytes = plausible_product(bytes, static_cast<uint64_t>(size));
       total += bytes;
     }
   }
@@ -65,8 +43,7 @@ class Finder {
  public:
   Finder(const Profile& profile, const ProcessAttribution& source)
       : profile_(profile), process_(profile.main()), source_(source) {
-    for (const Collective& each : process_.gpu.collectives)
-      metadata_[{each.tid, each.start}] = &each.arguments;
+    for (const Collective& each : process_.gpu.collectives) metadata_[{each.tid, each.start}] = &each;
     add_ranges();
     add_kernels();
     std::ranges::stable_sort(calls, {}, &Found::start);
@@ -113,12 +90,13 @@ class Finder {
   }
 
   void add_kernels() {
-    PerName<std::optional<bool>> communicates(profile_.names);
     for (const PlacedEvent& placed : source_.events()) {
       if (!placed.is_work() || placed.event->kind == DeviceEventKind::kCopy) continue;
-      std::optional<bool>& known = communicates[placed.event->name];
-      if (!known) known = is_communication_kernel(profile_.names[placed.event->name].text);
-      *known ? add_kernel(placed) : device_compute_.push_back(*placed.event);
+      if (placed.event->communicates) {
+        add_kernel(placed);
+      } else {
+        device_compute_.push_back(*placed.event);
+      }
     }
   }
 
@@ -139,10 +117,11 @@ class Finder {
         }
         const auto found = metadata_.find({process_.tracks[place.track].tid, span.start});
         if (found == metadata_.end() || !described.empty()) continue;
-        described = argument(*found->second, "Collective name");
-        kind.group = argument(*found->second, "Process Group Name");
-        kind.members = argument(*found->second, "Process Group Ranks");
-        if (const uint64_t bytes = bytes_of(*found->second); bytes > 0) call.bytes = bytes;
+        const Collective& metadata = *found->second;
+        described = metadata.name;
+        kind.group = metadata.group;
+        kind.members = metadata.members;
+        if (metadata.bytes > 0) call.bytes = metadata.bytes;
       }
     }
     if (kind.name.empty())
@@ -151,13 +130,11 @@ class Finder {
   }
 
   [[nodiscard]] IntervalSet host_compute() const {
-    PerName<std::optional<bool>> communicates(profile_.names);
+    NameCache communicates(profile_.names, is_communication_span);
     std::vector<Interval> all = device_compute_;
     for (const Track& track : process_.tracks) {
       for (const Span* span : outermost_operators(track, profile_.names)) {
-        std::optional<bool>& known = communicates[span->name];
-        if (!known) known = is_communication_span(profile_.names[span->name].text);
-        if (!*known) all.push_back(*span);
+        if (!communicates[span->name]) all.push_back(*span);
       }
     }
     return unite(std::move(all));
@@ -186,7 +163,7 @@ class Finder {
   const Profile& profile_;
   const Process& process_;
   const ProcessAttribution& source_;
-  std::map<std::pair<int64_t, Nanos>, const Arguments*> metadata_;
+  std::map<std::pair<int64_t, Nanos>, const Collective*> metadata_;
   std::vector<Interval> device_compute_;
 };
 

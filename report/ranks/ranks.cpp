@@ -206,7 +206,7 @@ void name_missing_ranks(Summary& summary) {
     if (!present.contains(rank)) missing.push_back(rank);
   }
   // Whoever gives one trace knows that it is one rank's.
-  if (missing.empty() || (summary.schedule.empty() && present.size() == 1)) return;
+  if (missing.empty() || (!summary.is_recording && present.size() == 1)) return;
   summary.add_notice(fmt::format("The job has {} ranks, and {} {} missing from this report.", world_size,
                                  name_ranks(missing), missing.size() == 1 ? "is" : "are"));
 }

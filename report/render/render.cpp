@@ -124,7 +124,8 @@ Summary render(const Source& source, const Settings& settings, const fs::path& f
   Summary summary{.title = valid_utf8(settings.tab),
                   .run = source.name,
                   .command = source.command,
-                  .schedule = valid_utf8(source.settings.schedule.text),
+                  .is_recording = source.is_recording,
+                  .schedule = source.is_recording ? valid_utf8(source.settings.schedule.text) : "",
                   .started = source.started,
                   .copies = source.copies};
   for (const std::string& notice : source.notices) summary.add_notice(notice);

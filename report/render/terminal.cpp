@@ -138,7 +138,7 @@ void add_endings(const RankSummary& rank, std::vector<std::string>& lines) {
 std::vector<std::string> memory_peaks(const RankSummary& rank) {
   std::vector<std::string> lines;
   for (const DeviceMemoryFigures& memory : rank.memory.main)
-    lines.push_back(fmt::format("tensor memory on {} peaked at {}", memory.device,
+    lines.push_back(fmt::format("tensor memory on {} peaked at {}", memory.device.name(),
                                 readable_bytes(static_cast<double>(memory.peak.allocated))));
   return lines;
 }

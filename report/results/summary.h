@@ -73,7 +73,8 @@ struct Summary {
   std::string title;
   std::string run;
   std::string command;
-  std::string schedule;
+  bool is_recording = false;
+  std::string schedule;  // empty unless it is a recording
   Nanos started{};
   std::string copies;  // the folder with the job's files, if it ran in a container
   std::vector<RankSummary> ranks;

@@ -448,7 +448,7 @@ FlopCost cost_of(const FlopFormula& formula, const Inputs& inputs, bool strides_
   for (size_t i = 0; i < 3; ++i) {
     const TensorShape* tensor = in.tensor(i);
     if (tensor == nullptr) continue;
-    if (tensor->device.starts_with("meta")) return {FlopStatus::kNoWork};
+    if (tensor->device.is_meta()) return {FlopStatus::kNoWork};
     const bool unstrided = !tensor->sizes.empty() && tensor->strides.empty();
     if (formula.is_product && unstrided && (strides_recorded || !tensor->device.empty()))
       return {FlopStatus::kSparse};

@@ -58,7 +58,8 @@ ShapeTotals describe_tensors(const Inputs& inputs) {
       const std::string_view dtype = readable_dtype(tensor.dtype);
       if (!dtype.empty() && std::ranges::find(dtypes, dtype) == dtypes.end()) dtypes.push_back(dtype);
       // An operator on a GPU may take a scalar as a tensor on the CPU.
-      if (row.device.empty() || (row.device == "cpu" && !tensor.device.empty())) row.device = tensor.device;
+      if (!row.device.is_known() || (row.device.is_cpu() && tensor.device.is_known()))
+        row.device = tensor.device;
     }
     if (input.kind == Input::Kind::kTensorList) sizes = "(" + (sizes.empty() ? "…" : sizes) + ")";
     if (!sizes.empty()) append_item(row.shapes, sizes);
@@ -179,7 +180,7 @@ class FlopCounter {
     row.verdict = verdict;
     std::string key =
         fmt::format("{} {} {} {} {}", static_cast<uint32_t>(span.name),
-                    verdict ? static_cast<int>(*verdict) : -1, row.shapes, row.dtypes, row.device);
+                    verdict ? static_cast<int>(*verdict) : -1, row.shapes, row.dtypes, row.device.name());
     cached = {&shapes_.try_emplace(std::move(key), std::move(row)).first->second, verdict};
     return *cached.row;
   }
@@ -211,14 +212,13 @@ class FlopCounter {
     }
     for (size_t i = 0; i < has_work.size(); ++i) {
       const PlacedCall& placed = source.calls()[i];
-      const std::string& name = profile_.names[placed.call->name].text;
-      if (name.find("GraphLaunch") != std::string::npos) {
+      if (placed.call->effect == CallEffect::kGraphLaunch) {
         // No operator runs in a replay, so what it computes is unknown.
         ++left_out_[{placed.call->name, FlopStatus::kGraphReplay}];
         const bool backward = placed.innermost && source.origin(*placed.innermost).backward;
         charge(source, placed.innermost,
                {.left_out = true, .backward = backward, .in_steps = begins_in(steps_, *placed.call)});
-      } else if (!has_work[i] && placed.owner && name.find("Launch") != std::string::npos) {
+      } else if (!has_work[i] && placed.owner && placed.call->effect == CallEffect::kLaunch) {
         if (const auto call = call_around(*placed.owner))
           launched_[placed.owner->track][*call].incomplete = true;
       }
@@ -270,7 +270,7 @@ class FlopCounter {
     row.bytes += cost.bytes;
     // torch.profiler does not say where a tensor is, but it does list the machine's GPUs.
     const bool no_gpu = process.gpu.windows.empty() && process.gpu.devices.empty();
-    const bool on_cpu = row.device == "cpu" || (row.device.empty() && no_gpu);
+    const bool on_cpu = row.device.is_cpu() || (!row.device.is_known() && no_gpu);
     const Nanos time = on_cpu ? span.length() : launched.time;
     if (time <= Nanos() || !(on_cpu || (launched.has_kernel && !launched.incomplete))) return;
     for (FlopRate* rate : {&row.rate, on_cpu ? &host_rate_ : &device_rate_}) {

@@ -31,7 +31,7 @@ struct ShapeTotals {
   std::string name;
   std::string shapes;  // "[32, 64], [64, 16]"
   std::string dtypes;
-  std::string device;
+  Device device;
   std::optional<FlopStatus> verdict;
   uint64_t count = 0;
   Nanos host{};

@@ -1,19 +1,11 @@
 #include "report/analyse/gpu/device_work.h"
 
-#include "report/model/kernel_names.h"
-
 namespace torchprof {
 
-std::map<int32_t, DeviceWork> work_by_device(const Profile& profile, const Attribution& attribution) {
-  PerName<std::optional<WorkClass>> kernel_classes(profile.names);
-  const auto class_of = [&](const DeviceEvent& event) {
+std::map<int32_t, DeviceWork> work_by_device(const Profile& /*profile*/, const Attribution& attribution) {
+  const auto class_of = [](const DeviceEvent& event) {
     if (event.kind == DeviceEventKind::kCopy) return WorkClass::kCopy;
-    std::optional<WorkClass>& known = kernel_classes[event.name];
-    if (!known) {
-      const bool communicates = is_communication_kernel(profile.names[event.name].text);
-      known = communicates ? WorkClass::kCommunication : WorkClass::kCompute;
-    }
-    return *known;
+    return event.communicates ? WorkClass::kCommunication : WorkClass::kCompute;
   };
   std::map<int32_t, DeviceWork> devices;
   for (const ProcessAttribution& source : attribution) {

@@ -22,10 +22,9 @@ constexpr auto kWordings = std::to_array<IdleWording>({
     {"unknown", "Launch not recorded"},
 });
 
-std::optional<IdleReason> reason_of_call(std::string_view name) {
-  const auto has = [name](std::string_view part) { return name.find(part) != std::string_view::npos; };
-  if (has("Synchronize") || has("Memcpy")) return IdleReason::kSynchronising;
-  if (has("alloc") || has("Alloc") || has("Free") || has("HostRegister")) return IdleReason::kAllocating;
+std::optional<IdleReason> reason_of_call(const CudaCall& call) {
+  if (call.effect == CallEffect::kSync || call.copies()) return IdleReason::kSynchronising;
+  if (call.effect == CallEffect::kAllocation) return IdleReason::kAllocating;
   return std::nullopt;
 }
 
@@ -50,7 +49,7 @@ class Ledger {
     for (const PlacedCall& placed : source.calls()) {
       const CudaCall& call = *placed.call;
       if (call.tid != tid && std::ranges::count(tracks, call.tid, &Track::tid) == 0) continue;
-      if (const auto reason = reason_of_call(names_[call.name].text)) claim(waits, call, *reason, call.name);
+      if (const auto reason = reason_of_call(call)) claim(waits, call, *reason, call.name);
     }
     settle(waits);
     for (const Track* track : tracks) {

@@ -1,7 +1,5 @@
 #include "report/analyse/host/compiling.h"
 
-#include <set>
-
 #include "collector/recording/markers.h"
 
 namespace torchprof {
@@ -10,21 +8,11 @@ namespace {
 constexpr size_t kMaxParts = 12;
 
 void add_compilations(const Profile& profile, const Process& process, std::vector<CompilationRow>& rows) {
-  constexpr std::string_view kBeforeId = ") as ";
   const std::vector<const Step*> steps = steps_in_time_order(profile.loop);
-  std::set<std::string> compiled;
+
   for (const Compilation& compilation : process.compilations) {
-    CompilationRow row{.function = compilation.function,
-                       .length = compilation.length(),
-                       .at_least = compilation.function == kUnseenStart};
-    if (row.at_least) row.function.clear();
-    if (const size_t id = row.function.rfind(kBeforeId); id != std::string::npos) {
-      row.id = row.function.substr(id + kBeforeId.size());
-      row.function.resize(id + 1);
-      row.is_recompilation = !row.id.ends_with("/0");
-    } else if (row.function.ends_with(')')) {
-      row.is_recompilation = !compiled.insert(row.function).second;
-    }
+    CompilationRow row{compilation.function, compilation.id, compilation.is_recompilation,
+                       compilation.length(), !compilation.start_seen};
     if (const Step* step = step_at(steps, compilation.start)) row.step = step->index;
     if (const FrameIndex frame = profile.stacks.users_frame(compilation.stack); frame != FrameIndex::kNone)
       row.caller = profile.stacks[frame];

@@ -13,14 +13,6 @@ constexpr size_t kMaxOperators = 30;
 constexpr size_t kMaxFailures = 4;
 constexpr size_t kMaxHelpers = 8;
 
-std::string name_of(MemoryDevice device) {
-  static const std::map<int32_t, std::string> kTypes = {{0, "cpu"},  {1, "cuda"}, {6, "hip"},
-                                                        {12, "xpu"}, {13, "mps"}, {20, "privateuseone"}};
-  const auto known = kTypes.find(device.type);
-  const std::string type = known != kTypes.end() ? known->second : "type" + std::to_string(device.type);
-  return device.index < 0 ? type : type + ":" + std::to_string(device.index);
-}
-
 Events until(Events events, Nanos time) {
   return {events.begin(), std::ranges::upper_bound(events, time, {}, &MemoryEvent::time)};
 }
@@ -198,7 +190,7 @@ MemoryFigures describe_memory(const Profile& profile, const Attribution& attribu
       if (!memory.peak && memory.events.empty() && memory.failures.empty()) continue;
       DeviceMemoryFigures& figures = (is_main ? all.main : all.helpers).emplace_back();
       figures.pid = process.pid;
-      figures.device = name_of(device);
+      figures.device = device;
       figures.whole_run = memory.peak.has_value();
       add_peak(holders, memory, figures);
       add_failures(holders, memory, figures);
@@ -207,7 +199,7 @@ MemoryFigures describe_memory(const Profile& profile, const Attribution& attribu
       add_operators(profile.names, holders, memory.events, figures);
     }
   }
-  std::ranges::stable_sort(all.main, {}, [](const DeviceMemoryFigures& row) { return row.device == "cpu"; });
+  std::ranges::stable_sort(all.main, {}, [](const DeviceMemoryFigures& row) { return row.device.is_cpu(); });
   std::ranges::stable_sort(all.helpers, std::greater(), [](const DeviceMemoryFigures& row) {
     return std::pair(row.failure_count > 0, row.peak.allocated);
   });

@@ -68,7 +68,7 @@ struct OperatorMemory {
 
 struct DeviceMemoryFigures {
   int64_t pid = 0;
-  std::string device;
+  Device device;
   bool whole_run = false;  // if not, only the windows are known
   MemoryInstant peak;
   std::optional<int64_t> most_reserved;

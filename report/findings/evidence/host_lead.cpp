@@ -7,8 +7,6 @@
 namespace torchprof {
 namespace {
 
-bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
-
 // The gaps that were ended by work whose launch had not returned when they began. Those in a fetch are
 // input-bound's, since an earlier host would only wait longer for its batch.
 IntervalSet starved_time(const RuleContext& context) {
@@ -36,9 +34,9 @@ int64_t loops_thread(const RuleContext& context) {
 std::vector<HoldingCall> holding_calls(const RuleContext& context) {
   const ProcessAttribution& source = context.attribution.front();
   const Names& names = context.profile.names;
-  std::unordered_map<const PlacedCall*, std::string_view> copies;
+  std::unordered_map<const PlacedCall*, CopyRoute> copies;
   for (const PlacedEvent& placed : source.events()) {
-    if (placed.event->kind == DeviceEventKind::kCopy) copies[placed.launch] = names[placed.event->name].text;
+    if (placed.event->kind == DeviceEventKind::kCopy) copies[placed.launch] = placed.event->route;
   }
   const int64_t loops_tid = loops_thread(context);
   std::vector<HoldingCall> holding;
@@ -48,17 +46,17 @@ std::vector<HoldingCall> holding_calls(const RuleContext& context) {
     const bool in_loop = placed.call->tid == loops_tid || placed.caller ||
                          (placed.owner && source.origin(*placed.owner).backward);
     if (placed.call->kind == CallKind::kOverhead || !in_loop) continue;
-    const std::string_view name = names[placed.call->name].text;
-    if (has(name, "Synchronize")) {
+    if (placed.call->effect == CallEffect::kSync) {
       const bool ends_upload = uploading && placed.owner && placed.owner->track == uploading->track &&
                                placed.owner->span == uploading->span;
       holding.push_back({&placed, true, ends_upload});
       uploading.reset();
-    } else if (const auto copy = copies.find(&placed); copy != copies.end() && has(name, "Memcpy")) {
-      const bool uploads = has(copy->second, "HtoD");
-      const bool pageable = has(copy->second, "Pageable");
-      const bool downloads = has(copy->second, "DtoH");
-      const bool waits = has(name, "Async") ? downloads && pageable : downloads || uploads;
+    } else if (const auto copy = copies.find(&placed); copy != copies.end() && placed.call->copies()) {
+      const bool uploads = copy->second.uploads();
+      const bool pageable = copy->second.pageable;
+      const bool downloads = copy->second.downloads();
+      const bool waits =
+          placed.call->effect == CallEffect::kAsyncCopy ? downloads && pageable : downloads || uploads;
       if (waits || pageable) holding.push_back({&placed, waits, uploads, pageable});
       const bool in_operator =
           placed.owner && names[source.process().span(*placed.owner).name].kind == SpanKind::kOperator;
@@ -88,16 +86,14 @@ RuleContext where_gpu_is_known(const RuleContext& context) {
 
 std::vector<SpanPlace> loops_fetches(const RuleContext& context) {
   const Profile& profile = context.profile;
-  PerName<char> is_fetch(profile.names);
-  for (uint32_t i = 0; i < profile.names.size(); ++i)
-    is_fetch[NameIndex{i}] = known_name_of(profile.names[NameIndex{i}].text) == KnownName::kFetch ? 1 : 0;
+  NameCache known_names(profile.names, known_name_of);
   std::vector<SpanPlace> fetches;
   for (uint32_t track = 0; track < profile.main().tracks.size(); ++track) {
     const Track& thread = profile.main().tracks[track];
     if (thread.tid != loops_thread(context) || thread.lane != 0) continue;
     Nanos until = Nanos::min();
     for (uint32_t i = 0; i < thread.spans.size(); ++i) {
-      if (is_fetch[thread.spans[i].name] == 0 || thread.spans[i].start < until) continue;
+      if (known_names[thread.spans[i].name] != KnownName::kFetch || thread.spans[i].start < until) continue;
       fetches.push_back({track, i});
       until = thread.spans[i].end;
     }

@@ -40,17 +40,11 @@ inline std::string made(const MemorySource& source) {
   return text.empty() ? "at an unknown place" : text.substr(1);
 }
 
-// Of a device that is named as in "cuda:1"; -1 for the CPU.
-inline int32_t device_index(const DeviceMemoryFigures& memory) {
-  const size_t colon = memory.device.find(':');
-  return colon == std::string::npos ? -1 : std::stoi(memory.device.substr(colon + 1));
-}
-
 // 0 if unknown.
 inline int64_t device_size(const Profile& profile, const DeviceMemoryFigures& memory) {
-  if (!memory.device.starts_with("cuda") && !memory.device.starts_with("hip")) return 0;
+  if (!memory.device.is_gpu()) return 0;
   for (const DeviceProperties& device : profile.main().gpu.devices) {
-    if (device.id == device_index(memory)) return static_cast<int64_t>(device.memory_bytes);
+    if (device.id == memory.device.index) return static_cast<int64_t>(device.memory_bytes);
   }
   return 0;
 }

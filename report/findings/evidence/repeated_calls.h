@@ -11,6 +11,7 @@ struct BlamedCall : Interval {
   NameIndex name{};
   int64_t tid = 0;
   Nanos cost{};
+  bool is_explicit_sync = false;  // the program itself called synchronize(), outside any operator
 };
 
 struct BlamedLine {

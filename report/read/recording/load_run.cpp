@@ -93,6 +93,7 @@ Source open_run(const RunFolder& run, const RunSelection& selection) {
   }
   const std::vector<RecordingInfo>& recordings = attempts[shown - 1];
   Source source{.name = valid_utf8(run.path.filename().string()),
+                .is_recording = true,
                 .started = Nanos::max(),
                 .copies = copies_of_run(run.path)};
   if (attempts.size() > 1) source.notices.push_back(describe_attempts(attempts, shown));

@@ -10,6 +10,7 @@
 #include "collector/recording/range_totals.h"
 #include "report/io/short_name.h"
 #include "report/prepare/compilations.h"
+#include "report/prepare/gpu_facts.h"
 #include "report/prepare/nesting.h"
 #include "report/prepare/span_limits.h"
 #include "report/read/recording/recorded_gpu.h"
@@ -85,11 +86,11 @@ void add_compilations(const Recording& recording, const ClockLine& clock, const 
     if (thread == recording.threads.end() || name == recording.names.end() ||
         !name->second.text.starts_with(kCompilingPrefix))
       continue;
-    process.compilations.push_back(
-        {{clock.unix_time(record.time.begin), clock.unix_time(record.time.end)},
-         thread->second.tid,
-         short_name(std::string_view(name->second.text).substr(kCompilingPrefix.size())),
-         stacks[record.stack]});
+    Compilation& compilation = process.compilations.emplace_back(
+        Compilation{{clock.unix_time(record.time.begin), clock.unix_time(record.time.end)},
+                    thread->second.tid,
+                    stacks[record.stack]});
+    read_compilation_name(name->second.text, compilation);
   }
 }
 
@@ -241,6 +242,7 @@ ProcessRecord read_process(const ProcessImages& images, const Clocks& clocks, Pr
   nest_spans(process, profile.names);
   limit_spans(process, profile.notices);
   separate_compilations(process, profile);
+  add_gpu_facts(profile.names, process.gpu);
   return record;
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "collector/base/text.h"
-#include "report/io/json.h"
 #include "report/symbolize/demangle.h"
 
 namespace torchprof {
@@ -51,10 +50,10 @@ Arguments arguments_of(std::string_view text) {
     if (quoted) value = value.substr(1, value.size() - 2);
     const auto number =
         quoted || parts[i] == "Process Group Name" ? std::nullopt : parse_number<int64_t>(value);
-    arguments.emplace_back(valid_utf8(parts[i]),
-                           number ? std::to_string(*number) : json_string(valid_utf8(value)));
+    arguments.push_back(
+        {valid_utf8(parts[i]), number ? std::to_string(*number) : valid_utf8(value), !number});
   }
-  std::ranges::sort(arguments);
+  std::ranges::sort(arguments, {}, &Argument::key);
   return arguments;
 }
 

@@ -41,8 +41,10 @@ class Decoder {
 
   TensorShape tensor(const ValueHead& head) {
     if (head.kind == ValueKind::kOther) return {};
-    return {take(head.count), take(head.kind == ValueKind::kTensor ? head.count : 0), dtype_name(head.dtype),
-            device_name(head.device_type, head.device_index)};
+    return {take(head.count),
+            take(head.kind == ValueKind::kTensor ? head.count : 0),
+            dtype_name(head.dtype),
+            {head.device_type, head.device_index}};
   }
 
   std::string scalar(const ValueHead& head) {

@@ -3,7 +3,7 @@
 namespace torchprof {
 namespace {
 
-MemoryDevice device_of(const RecordHead& head) {
+Device device_of(const RecordHead& head) {
   return {static_cast<uint8_t>(head.value), static_cast<int8_t>(head.value >> 8)};
 }
 

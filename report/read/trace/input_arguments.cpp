@@ -51,7 +51,7 @@ std::optional<TensorShape> shape_of(std::string_view dims, std::string_view stri
   std::optional<std::vector<int64_t>> sizes = numbers_of(dims);
   if (!sizes || std::ranges::any_of(*sizes, [](int64_t size) { return size < 0; })) return std::nullopt;
   TensorShape shape{std::move(*sizes), numbers_of(strides).value_or(std::vector<int64_t>()),
-                    valid_utf8(dtype), valid_utf8(device)};
+                    valid_utf8(dtype), Device::parse(device)};
   if (shape.strides.size() != shape.sizes.size()) shape.strides.clear();
   return shape;
 }

@@ -5,9 +5,9 @@
 #include <unordered_map>
 
 #include "collector/base/text.h"
-#include "report/io/json.h"
 #include "report/model/kineto_names.h"
 #include "report/prepare/compilations.h"
+#include "report/prepare/gpu_facts.h"
 #include "report/prepare/nesting.h"
 #include "report/prepare/span_limits.h"
 #include "report/read/trace/categories.h"
@@ -24,14 +24,11 @@ Arguments collective_arguments(const Fields& args) {
   for (const Key key : args.keys()) {
     if (std::ranges::count(kCollectiveKeys, key.text()) == 0) continue;
     const Fields::Field& field = args.field(key);
-    if (field.type == Fields::Type::kList) {
-      const std::string list = fmt::format("[{}]", fmt::join(field.items(), ","));
-      values.emplace_back(key.text(), json_string(valid_utf8(list)));
-    } else if (field.type == Fields::Type::kString) {
-      values.emplace_back(key.text(), json_string(valid_utf8(field.text)));
-    } else if (!field.text.empty()) {
-      values.emplace_back(key.text(), field.text);
-    }
+    const bool is_list = field.type == Fields::Type::kList;
+    const bool is_text = is_list || field.type == Fields::Type::kString;
+    const std::string value =
+        is_list ? fmt::format("[{}]", fmt::join(field.items(), ",")) : std::string(field.text);
+    if (is_text || !value.empty()) values.push_back({std::string(key.text()), valid_utf8(value), is_text});
   }
   return values;
 }
@@ -115,6 +112,7 @@ class Loader {
     // Two ranges that start together would be given the same time.
     for (const auto& [process, key] : without_cpu_time_) profile_.processes[process].cpu_times.erase(key);
     hand_out_device_events();
+    for (Process& process : profile_.processes) add_gpu_facts(profile_.names, process.gpu);
     memory_.finish(profile_);
     if (untimed_ != 0) {
       profile_.notices.push_back(fmt::format(

@@ -161,7 +161,7 @@ std::vector<TracePath> list_traces(const std::vector<std::string>& paths) {
 
 Source open_traces(const std::vector<TracePath>& files) {
   Source source{.started = Nanos::max()};
-  source.settings.schedule.text.clear();
+
   std::vector<TracePart> parts;
   std::string passed_over;
   size_t room = kRoomForRecords;

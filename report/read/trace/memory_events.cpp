@@ -50,8 +50,8 @@ void MemoryImporter::add(size_t process, int64_t tid, Nanos time, const Fields& 
   const std::optional<int64_t> bytes = args.integer("Bytes");
   const std::optional<int64_t> type = args.integer("Device Type");
   if (!bytes || !type) return;
-  const MemoryDevice device{static_cast<int32_t>(*type),
-                            *type == 0 ? -1 : static_cast<int32_t>(args.integer("Device Id").value_or(-1))};
+  const Device device{static_cast<int32_t>(*type),
+                      *type == 0 ? -1 : static_cast<int32_t>(args.integer("Device Id").value_or(-1))};
   const auto total = [&](Key key) {
     return std::clamp<int64_t>(args.integer(key).value_or(0), 0, kMaxBytes);
   };

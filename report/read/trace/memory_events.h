@@ -18,7 +18,7 @@ class MemoryImporter {
     DeviceMemory memory;
     bool lacks_totals = false;
   };
-  std::map<std::pair<size_t, MemoryDevice>, Gathered> devices_;
+  std::map<std::pair<size_t, Device>, Gathered> devices_;
 };
 
 }  // namespace torchprof

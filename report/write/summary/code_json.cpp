@@ -139,7 +139,7 @@ auto code_rows(Rows CodeFigures::*rows) {
 
 void write_code(Json& json, const Summary& summary) {
   // Only a run of ours has a schedule. An imported trace could name any of the reader's files.
-  const bool recorded_by_us = !summary.schedule.empty();
+  const bool recorded_by_us = summary.is_recording;
   SourceText source(summary.started, summary.copies);
   table(json, "lines", summary, code_rows(&CodeFigures::lines),
         [&](Json& out, const RankSummary& rank, const LineRow& row) {

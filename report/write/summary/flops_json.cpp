@@ -62,7 +62,7 @@ void write_shape(Json& json, const RankSummary& rank, const ShapeTotals& row) {
   json.field("name", row.name);
   json.field("shapes", row.shapes);
   json.field("dtypes", if_known(row.dtypes));
-  json.field("device", if_known(row.device));
+  json.field("device", if_known(row.device.name()));
   json.field("count", row.count);
   json.field("host_us", row.host);
   json.field("device_us", rank.has_gpu_data ? std::optional(row.on_device) : std::nullopt);

@@ -73,7 +73,7 @@ void write_traffic(Json& json, const OperatorMemory& row) {
 void write_peak_and_failures(SourceText* files, Json& json, const RankSummary& /*rank*/,
                              const DeviceMemoryFigures& row) {
   json.field("pid", row.pid);
-  json.field("device", row.device);
+  json.field("device", row.device.name());
   json.field("peak_bytes", row.peak.allocated);
   json.field("peak_reserved_bytes", row.most_reserved);
   json.field("recorded_peak_bytes", row.recorded_peak);
@@ -111,7 +111,7 @@ void write_everything(SourceText* files, Json& json, const RankSummary& rank,
 void write_memory(Json& json, const Summary& summary) {
   // Only a run of ours has a schedule. An imported trace could name any of the reader's files.
   SourceText source(summary.started, summary.copies);
-  SourceText* files = summary.schedule.empty() ? nullptr : &source;
+  SourceText* files = !summary.is_recording ? nullptr : &source;
   table(
       json, "memory", summary, [](const RankSummary& rank) -> auto& { return rank.memory.main; },
       std::bind_front(write_everything, files));

@@ -189,7 +189,7 @@ void write_head(Json& json, const Summary& summary) {
 
 // Nothing but arrays, whose rows each depend on one rank alone.
 void write_tables(Json& json, const Summary& summary) {
-  const bool is_recording = !summary.schedule.empty();
+  const bool is_recording = summary.is_recording;
   json.array("ranks", [&] {
     for (const RankSummary& rank : summary.ranks) json.object([&] { write_rank(json, rank, is_recording); });
   });
@@ -231,7 +231,7 @@ std::string summary_json(const Summary& summary) {
 }
 
 void SummaryFile::add_latest_rank(Summary& summary) {
-  Summary one{.schedule = summary.schedule, .started = summary.started};
+  Summary one{.is_recording = summary.is_recording, .started = summary.started};
   one.ranks.push_back(std::move(summary.ranks.back()));
   Json json([&](std::string_view table, std::string_view rows) { tables_.add(table, rows); });
   json.object([&] { write_tables(json, one); });

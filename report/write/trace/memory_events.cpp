@@ -7,7 +7,7 @@ void add_memory_events(TraceEvents& events, const Process& process, int64_t pid)
   const std::string change = instant + R"("name":"[memory]",)";
   const std::string failure = instant + R"("name":"[OutOfMemory]",)";
   std::map<int64_t, std::string> places;
-  const auto begin = [&](const std::string& opening, MemoryDevice device, const MemoryMoment& moment) {
+  const auto begin = [&](const std::string& opening, Device device, const MemoryMoment& moment) {
     std::string& place = places[moment.tid];
     if (place.empty()) place = place_of(pid, moment.tid);
     events.begin(opening, place, {moment.time, moment.time});

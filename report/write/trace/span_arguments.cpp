@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <functional>
+
 #include "report/io/json.h"
 #include "report/model/kineto_names.h"
 
@@ -9,18 +11,19 @@ namespace torchprof {
 namespace {
 
 // A tensor has one value, a list of tensors a list of them, and anything else the empty one.
-template <typename Value>
-std::string of_tensors(const Inputs& inputs, Value TensorShape::*member, bool only_lists = false) {
+template <typename Member>
+std::string of_tensors(const Inputs& inputs, Member member, bool only_lists = false) {
+  using Value = std::decay_t<std::invoke_result_t<Member, const TensorShape&>>;
   std::vector<std::string> items;
   for (const Input& input : inputs) {
     Json json;
     if (input.kind == Input::Kind::kTensorList) {
       std::vector<Value> values;
       values.reserve(input.tensors.size());
-      for (const TensorShape& tensor : input.tensors) values.push_back(tensor.*member);
+      for (const TensorShape& tensor : input.tensors) values.push_back(std::invoke(member, tensor));
       json.value(values);
     } else {
-      json.value(input.tensors.empty() || only_lists ? Value() : input.tensors.front().*member);
+      json.value(input.tensors.empty() || only_lists ? Value() : std::invoke(member, input.tensors.front()));
     }
     items.push_back(json.text());
   }
@@ -51,7 +54,7 @@ std::string format_inputs(const Inputs& inputs) {
     types.push_back(json_string(type_of(input)));
     values.push_back(json_string(input.value));
     for (const TensorShape& tensor : input.tensors) {
-      has_devices |= !tensor.device.empty();
+      has_devices |= tensor.device.is_known();
       has_list_types |= input.kind == Input::Kind::kTensorList && !tensor.dtype.empty();
     }
   }
@@ -60,7 +63,8 @@ std::string format_inputs(const Inputs& inputs) {
                                  of_tensors(inputs, &TensorShape::strides), kInputTypes,
                                  fmt::join(types, ","), kInputValues, fmt::join(values, ","));
   if (has_devices)
-    text += fmt::format(R"(,"{}":{})", kInputDevices, of_tensors(inputs, &TensorShape::device));
+    text += fmt::format(R"(,"{}":{})", kInputDevices,
+                        of_tensors(inputs, [](const TensorShape& tensor) { return tensor.device.name(); }));
   if (has_list_types)
     text += fmt::format(R"(,"{}":{})", kInputListTypes, of_tensors(inputs, &TensorShape::dtype, true));
   return text;

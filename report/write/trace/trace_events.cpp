@@ -47,9 +47,9 @@ void TraceEvents::begin(const std::string& opening, const std::string& place, co
 }
 
 void TraceEvents::arguments(const Arguments& values) {
-  for (const auto& [key, json] : values) {
+  for (const auto& [key, value, is_text] : values) {
     const std::string quoted = json_string(key);
-    argument(std::string_view(quoted).substr(1, quoted.size() - 2), json);
+    argument(std::string_view(quoted).substr(1, quoted.size() - 2), is_text ? json_string(value) : value);
   }
 }
 

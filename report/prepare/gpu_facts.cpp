@@ -1,0 +1,78 @@
+#include "report/prepare/gpu_facts.h"
+
+#include <algorithm>
+
+#include "collector/base/text.h"
+#include "report/model/inputs.h"
+#include "report/model/kernel_names.h"
+
+namespace torchprof {
+namespace {
+
+// The first pattern that is part of a call's name decides. HIP's names have the same words as CUDA's.
+constexpr auto kEffects = std::to_array<std::pair<std::string_view, CallEffect>>({
+    {"Synchronize", CallEffect::kSync},
+    {"Memcpy", CallEffect::kCopy},
+    {"GraphLaunch", CallEffect::kGraphLaunch},
+    {"Launch", CallEffect::kLaunch},
+    {"alloc", CallEffect::kAllocation},
+    {"Alloc", CallEffect::kAllocation},
+    {"Free", CallEffect::kAllocation},
+    {"HostRegister", CallEffect::kAllocation},
+});
+
+bool has(std::string_view name, std::string_view part) { return name.find(part) != std::string_view::npos; }
+
+CallEffect effect_of(std::string_view name) {
+  for (const auto& [part, effect] : kEffects) {
+    if (has(name, part))
+      return effect == CallEffect::kCopy && has(name, "Async") ? CallEffect::kAsyncCopy : effect;
+  }
+  return CallEffect::kOther;
+}
+
+// Recordings and traces both name a copy as Kineto does: "Memcpy HtoD (Pageable -> Device)".
+CopyRoute route_of(std::string_view name) {
+  using enum CopyRoute::Direction;
+  return {has(name, "HtoD")   ? kHostToDevice
+          : has(name, "DtoH") ? kDeviceToHost
+                              : kOther,
+          has(name, "Pageable")};
+}
+
+void read_arguments(Collective& collective) {
+  // The metadata has its own names for types.
+  static const std::map<std::string, uint64_t> element_sizes = {
+      {"Byte", 1}, {"Char", 1},  {"Bool", 1}, {"Short", 2},  {"Half", 2},         {"BFloat16", 2},
+      {"Int", 4},  {"Float", 4}, {"Long", 8}, {"Double", 8}, {"ComplexFloat", 8}, {"ComplexDouble", 16}};
+  const auto text = [&](std::string_view key) {
+    const auto found = std::ranges::find(collective.arguments, key, &Argument::key);
+    return found == collective.arguments.end() ? std::string() : found->value;
+  };
+  const auto count = [&](std::string_view key) { return parse_number<uint64_t>(text(key)).value_or(0); };
+  collective.name = text("Collective name");
+  collective.group = text("Process Group Name");
+  collective.members = text("Process Group Ranks");
+  const std::string type = text("dtype");
+  const uint64_t size = type.starts_with("Float8")     ? 1
+                        : element_sizes.contains(type) ? element_sizes.at(type)
+                                                       : 0;
+  collective.bytes = plausible_product(std::max(count("In msg nelems"), count("Out msg nelems")), size);
+}
+
+}  // namespace
+
+void add_gpu_facts(const Names& names, GpuActivity& gpu) {
+  std::ranges::for_each(gpu.collectives, read_arguments);
+  if (gpu.calls.empty() && gpu.events.empty()) return;
+  NameCache effects(names, effect_of);
+  NameCache routes(names, route_of);
+  NameCache communicates(names, is_communication_kernel);
+  for (CudaCall& call : gpu.calls) call.effect = effects[call.name];
+  for (DeviceEvent& event : gpu.events) {
+    if (event.kind == DeviceEventKind::kCopy) event.route = routes[event.name];
+    if (event.kind == DeviceEventKind::kKernel) event.communicates = communicates[event.name];
+  }
+}
+
+}  // namespace torchprof
