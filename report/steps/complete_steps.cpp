@@ -6,7 +6,6 @@
 #include <span>
 
 #include "collector/recording/markers.h"
-#include "report/steps/module_steps.h"
 #include "report/steps/repetition.h"
 
 namespace torchprof {
@@ -59,15 +58,15 @@ Nanos widen_to_ranges(const Track& track, const Names& names, Nanos start, const
 
 // An optimizer's step says only where a step ends. Step 0 begins with the forward pass that its backward pass
 // leads to, or earlier for as long as the operators before that are the ones before step 1's.
-void find_first_start(ProcessRecord& record, const Names& names, const IntervalSet& intact) {
-  std::vector<Step>& steps = record.loop.steps;
-  const auto track = std::ranges::find(record.process.tracks, steps[0].tid, &Track::tid);
-  if (steps[0].index != 0 || track == record.process.tracks.end()) return;
+void find_first_start(const Process& process, const Names& names, const IntervalSet& intact,
+                      std::vector<Step>& steps) {
+  const auto track = std::ranges::find(process.tracks, steps[0].tid, &Track::tid);
+  if (steps[0].index != 0 || track == process.tracks.end()) return;
   const bool has_second = steps.size() > 1 && covers(intact, steps[1]);
   const Step& second = steps[has_second ? 1 : 0];
   const auto [second_anchor, links] =
-      has_second ? forward_start(record.process, second, SIZE_MAX) : std::pair(Nanos(), SIZE_MAX);
-  const auto [anchor, found] = forward_start(record.process, {Nanos::min(), steps[0].end}, links);
+      has_second ? forward_start(process, second, SIZE_MAX) : std::pair(Nanos(), SIZE_MAX);
+  const auto [anchor, found] = forward_start(process, {Nanos::min(), steps[0].end}, links);
   if (found == 0 || !covers(intact, {anchor, steps[0].end})) return;
 
   const std::vector<const Span*> operators = outermost_operators(*track, names);
@@ -87,13 +86,10 @@ void find_first_start(ProcessRecord& record, const Names& names, const IntervalS
 }
 
 // A fetch says only where a step begins, so a loop that was left by `break` has one more.
-void close_last_fetch(ProcessRecord& record) {
-  std::vector<Step>& steps = record.loop.steps;
-  if (!record.open_step || !record.process.finished || steps.empty() ||
-      !covers(record.recorded, *record.open_step))
-    return;
-  Step last{{record.open_step->start, record.open_step->start}, steps.back().index + 1, steps.back().tid};
-  for (const Track& track : record.process.tracks) {
+void close_last_fetch(const StepEvidence& evidence, std::vector<Step>& steps) {
+  if (!evidence.open_step || !evidence.process.finished || steps.empty()) return;
+  Step last{{evidence.open_step->start, evidence.open_step->start}, steps.back().index + 1, steps.back().tid};
+  for (const Track& track : evidence.process.tracks) {
     for (const Span& span : track.spans) last.end = std::max(last.end, span.end);
   }
   steps.push_back(last);
@@ -124,44 +120,45 @@ size_t add_rounds(Operators operators, int64_t tid, bool ends_program, Loop& loo
   return edges.size() - 1;
 }
 
-void infer_steps(ProcessRecord& record, Profile& profile, const IntervalSet& intact) {
-  const auto busiest = std::ranges::max_element(record.process.tracks, {},
-                                                [](const Track& track) { return track.spans.size(); });
-  if (busiest == record.process.tracks.end()) return;
+void infer_steps(const StepEvidence& evidence, Loop& loop, Profile& profile) {
+  const Process& process = evidence.process;
+  const IntervalSet& intact = evidence.intact;
+  const auto busiest =
+      std::ranges::max_element(process.tracks, {}, [](const Track& track) { return track.spans.size(); });
+  if (busiest == process.tracks.end()) return;
   const std::vector<const Span*> operators = outermost_operators(*busiest, profile.names);
-  record.loop = steps_from_modules(record.module_calls, busiest->tid, operators, intact);
-  size_t found = record.loop.steps.size();
-  for (size_t i = 0; i < intact.size() && record.loop.source == StepSource::kNone; ++i) {
+  loop = steps_from_modules(evidence.module_calls, busiest->tid, operators, intact);
+  size_t found = loop.steps.size();
+  for (size_t i = 0; i < intact.size() && loop.source == StepSource::kNone; ++i) {
     found += add_rounds(starting_in(operators, intact[i]), busiest->tid,
-                        record.process.finished && intact[i].end >= record.life.end, record.loop);
+                        process.finished && intact[i].end >= evidence.life.end, loop);
   }
   if (found > kMaxInferredSteps) {
-    record.loop.steps.resize(kMaxInferredSteps);
-    record.loop.steps.shrink_to_fit();
+    loop.steps.resize(kMaxInferredSteps);
+    loop.steps.shrink_to_fit();
     profile.notices.push_back(
         fmt::format("The loop has no marker and comes round {} times. The steps and their figures cover only "
                     "the first {} "
                     "rounds, while operators' totals cover all. TORCHPROF_STEP gives every step.",
                     found, kMaxInferredSteps));
   }
-  const ScheduleKind kind = record.settings.schedule.kind;
-  const bool saw_all = kind != ScheduleKind::kClock && kind != ScheduleKind::kManual &&
-                       record.evicted.empty() && intact.size() == 1 && intact[0].end >= record.life.end;
-  if (!record.loop.steps.empty() && !saw_all) {
+  const bool saw_all =
+      evidence.recorded_whole_run && intact.size() == 1 && intact[0].end >= evidence.life.end;
+  if (!loop.steps.empty() && !saw_all) {
     profile.notices.emplace_back(
         "The steps were inferred, so only recorded ones are known, and they are numbered in turn. "
         "TORCHPROF_STEP gives every step.");
   }
 }
 
-void total_ranges(ProcessRecord& record, const Names& names, const IntervalSet& intact) {
+void total_ranges(const Process& process, const Names& names, const IntervalSet& intact, Loop& loop) {
   std::vector<Step*> lacking;
-  for (Step& step : record.loop.steps) {
+  for (Step& step : loop.steps) {
     if (!step.ranges && step.start_known && covers(intact, step)) lacking.push_back(&step);
   }
   std::ranges::sort(lacking, {}, &Step::end);
   for (Step* step : lacking) step->ranges.emplace();
-  for (const Track& track : record.process.tracks) {
+  for (const Track& track : process.tracks) {
     std::map<NameIndex, Nanos> covered_until;
     for (const Span& span : track.spans) {
       if (lacking.empty() || span.start >= lacking.back()->end) break;
@@ -184,14 +181,12 @@ void total_ranges(ProcessRecord& record, const Names& names, const IntervalSet& 
 
 }  // namespace
 
-void complete_steps(ProcessRecord& record, Profile& profile) {
-  const IntervalSet intact = subtract(record.recorded, record.evicted);
-  const StepSource source = record.loop.source;
-  if (source == StepSource::kOptimizer && !record.loop.steps.empty())
-    find_first_start(record, profile.names, intact);
-  if (source == StepSource::kFetch) close_last_fetch(record);
-  if (source == StepSource::kNone && record.settings.step.empty()) infer_steps(record, profile, intact);
-  total_ranges(record, profile.names, intact);
+void complete_steps(const StepEvidence& evidence, Loop& loop, Profile& profile) {
+  if (loop.source == StepSource::kOptimizer && !loop.steps.empty())
+    find_first_start(evidence.process, profile.names, evidence.intact, loop.steps);
+  if (loop.source == StepSource::kFetch) close_last_fetch(evidence, loop.steps);
+  if (loop.source == StepSource::kNone && evidence.may_infer) infer_steps(evidence, loop, profile);
+  total_ranges(evidence.process, profile.names, evidence.intact, loop);
 }
 
 }  // namespace torchprof

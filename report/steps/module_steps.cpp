@@ -28,7 +28,7 @@ std::vector<Interval> calls_of(const Candidate& module) {
 
 }  // namespace
 
-Loop steps_from_modules(const std::vector<ModuleCall>& calls, int64_t tid,
+Loop steps_from_modules(std::span<const ModuleCall> calls, int64_t tid,
                         const std::vector<const Span*>& operators, const IntervalSet& intact) {
   std::vector<ModuleCall> own;
   std::ranges::copy_if(calls, std::back_inserter(own),

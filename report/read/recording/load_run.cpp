@@ -36,6 +36,19 @@ std::optional<ProcessRecord> read_if_kept(const ProcessImages& images, const Clo
   }
 }
 
+StepEvidence step_evidence(const ProcessRecord& record) {
+  const ScheduleKind schedule = record.settings.schedule.kind;
+  const bool open_step_recorded = record.open_step && covers(record.recorded, *record.open_step);
+  return {.process = record.process,
+          .intact = subtract(record.recorded, record.evicted),
+          .life = record.life,
+          .open_step = open_step_recorded ? record.open_step : std::nullopt,
+          .module_calls = record.module_calls,
+          .may_infer = record.settings.step.empty(),
+          .recorded_whole_run = schedule != ScheduleKind::kClock && schedule != ScheduleKind::kManual &&
+                                record.evicted.empty()};
+}
+
 Profile load_rank(int rank, const std::vector<ProcessImages>& members, const Clocks& clocks,
                   const RunSelection& selection) {
   Profile profile{.rank = rank};
@@ -59,7 +72,7 @@ Profile load_rank(int rank, const std::vector<ProcessImages>& members, const Clo
     Process& process = record.process;
     link_backward_spans(process);
     if (profile.processes.empty()) {
-      complete_steps(record, profile);
+      complete_steps(step_evidence(record), record.loop, profile);
       process.windows = choose_windows(record, profile, profile.notices);
       profile.life = record.life;
       profile.loop = std::move(record.loop);

@@ -6,6 +6,7 @@
 #include "collector/config/settings.h"
 #include "report/model/profile.h"
 #include "report/read/recording/ranks.h"
+#include "report/steps/module_steps.h"
 
 namespace torchprof {
 
@@ -20,15 +21,6 @@ class Clocks {
   static Key key(const RecordingInfo& info);
 
   std::map<Key, std::pair<Anchor, Anchor>> anchors_;
-};
-
-// See ModuleCallRecord.
-struct ModuleCall {
-  int64_t tid = 0;
-  Nanos time{};
-  uint64_t module = 0;
-  std::string type;
-  bool came_round = false;
 };
 
 struct ProcessRecord {

@@ -6,8 +6,8 @@
 #include "report/prepare/backward_links.h"
 #include "report/prepare/nesting.h"
 #include "report/read/trace/load_events.h"
+#include "report/read/trace/trace_steps.h"
 #include "report/read/trace/trace_stream.h"
-#include "report/steps/marked_steps.h"
 
 namespace torchprof {
 namespace {
@@ -108,7 +108,7 @@ void number_forward_threads(Process& process) {
   }
 }
 
-Profile load_rank(int rank, std::vector<TracePart>& parts) {
+Profile load_rank(int rank, std::vector<TracePart>& parts, const std::string& step_marker) {
   const TracePart& first = parts.front();
   Profile profile{.rank = rank, .life = hull(first.extent, parts.back().extent)};
   if (first.rank) profile.world_size = first.world_size;
@@ -133,7 +133,7 @@ Profile load_rank(int rank, std::vector<TracePart>& parts) {
     number_forward_threads(process);
     link_backward_spans(process);
   }
-  find_marked_steps(profile);
+  add_trace_steps(step_marker, profile);
   for (Step& step : profile.loop.steps) {
     if (const auto found = step_cpu_times.find({step.tid, step.start}); found != step_cpu_times.end())
       step.cpu_time = found->second;
@@ -159,7 +159,7 @@ std::vector<TracePath> list_traces(const std::vector<std::string>& paths) {
   return files;
 }
 
-Source open_traces(const std::vector<TracePath>& files) {
+Source open_traces(const std::vector<TracePath>& files, const std::string& step_marker) {
   Source source{.started = Nanos::max()};
 
   std::vector<TracePart> parts;
@@ -179,7 +179,9 @@ Source open_traces(const std::vector<TracePath>& files) {
   source.name = valid_utf8((files.size() == 1 ? first : first.parent_path()).filename().string());
   for (auto& [rank, own] : group_by_rank(std::move(parts), source.notices)) {
     source.started = std::min(source.started, own.front().extent.start);
-    source.ranks.emplace_back([rank = rank, own = std::move(own)]() mutable { return load_rank(rank, own); });
+    source.ranks.emplace_back([rank = rank, own = std::move(own), step_marker]() mutable {
+      return load_rank(rank, own, step_marker);
+    });
   }
   return source;
 }

@@ -15,7 +15,8 @@ struct TracePath {
 // `paths` are files, or folders of them. Throws std::runtime_error if one is neither, or a folder has none.
 std::vector<TracePath> list_traces(const std::vector<std::string>& paths);
 
-// Throws std::runtime_error, naming the file and the cause, if one cannot be read.
-Source open_traces(const std::vector<TracePath>& files);
+// `step_marker` is the value of TORCHPROF_STEP. Throws std::runtime_error, naming the file and the cause, if
+// one cannot be read.
+Source open_traces(const std::vector<TracePath>& files, const std::string& step_marker = "");
 
 }  // namespace torchprof
