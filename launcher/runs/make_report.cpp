@@ -59,7 +59,8 @@ fs::path make_new_folder(const Settings& settings, const std::string& source_nam
 RenderedReport render_in_new_folder(const ReportRequest& request, const std::vector<TracePath>& files) {
   fs::path folder = request.output.empty() ? "" : fs::weakly_canonical(fs::absolute(request.output));
   if (!folder.empty()) check_not_beside_input(folder, files);
-  const Source source = files.empty() ? open_input(request.paths, request.attempt) : open_traces(files);
+  const Source source = files.empty() ? open_input(request.paths, request.attempt)
+                                      : open_traces(files, step_marker_from_environment());
   const Settings settings = with_environment(source.settings);
   try {
     if (folder.empty()) folder = make_new_folder(with_environment(default_settings()), source.name);

@@ -10,4 +10,7 @@ bool are_traces(const std::vector<std::string>& paths);
 // A run, the runs of one job's nodes, or torch.profiler's traces; with no path, the latest run.
 Source open_input(const std::vector<std::string>& paths, std::optional<size_t> attempt = {});
 
+// The value of TORCHPROF_STEP, which says what marks a step in an imported trace. Empty means automatic.
+std::string step_marker_from_environment();
+
 }  // namespace torchprof
