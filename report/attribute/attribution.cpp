@@ -2,29 +2,10 @@
 
 #include <map>
 
+#include "report/model/find_launch.h"
+
 namespace torchprof {
 namespace {
-
-// A device's clock is only fitted to the host's, so an event can seem to start before its launch.
-constexpr std::chrono::seconds kMaxSkew(1);
-// No launch waits this long, so an older call with the same id is from before the ids wrapped.
-constexpr std::chrono::minutes kMaxDelay(10);
-
-std::pair<uint64_t, Nanos> correlation_and_start(const PlacedCall* placed) {
-  return {placed->call->correlation, placed->call->start};
-}
-
-const PlacedCall* find_launch(const std::vector<PlacedCall*>& by_correlation, const DeviceEvent& event) {
-  const auto after = std::ranges::upper_bound(by_correlation, std::pair(event.correlation, event.start), {},
-                                              correlation_and_start);
-  const auto matching = [&](const PlacedCall* placed) {
-    return placed->call->correlation == event.correlation ? placed : nullptr;
-  };
-  const PlacedCall* earlier = after != by_correlation.begin() ? matching(*(after - 1)) : nullptr;
-  const PlacedCall* later = after != by_correlation.end() ? matching(*after) : nullptr;
-  if (earlier != nullptr && event.start - earlier->call->start < kMaxDelay) return earlier;
-  return later != nullptr && later->call->start - event.start < kMaxSkew ? later : earlier;
-}
 
 std::optional<SpanPlace> innermost_place(const Process& process, uint32_t track, Nanos time) {
   const uint32_t span = innermost_at(process.tracks[track], time);
@@ -80,7 +61,8 @@ void ProcessAttribution::place_events(const Loop& loop) {
     if (placed.call->correlation != 0 && placed.call->kind != CallKind::kOverhead)
       by_correlation.push_back(&placed);
   }
-  std::ranges::sort(by_correlation, {}, correlation_and_start);
+  const auto call_of = [](const PlacedCall* placed) -> const CudaCall& { return *placed->call; };
+  std::ranges::sort(by_correlation, {}, [](const PlacedCall* placed) { return launch_order(*placed->call); });
   for (size_t i = 1; i < by_correlation.size(); ++i) {
     if (by_correlation[i]->call->correlation == by_correlation[i - 1]->call->correlation)
       by_correlation[i]->reuse = by_correlation[i - 1]->reuse + 1;
@@ -88,9 +70,11 @@ void ProcessAttribution::place_events(const Loop& loop) {
   const std::vector<const Step*> steps = steps_in_time_order(loop);
   events_.reserve(process_.gpu.events.size());
   for (const DeviceEvent& event : process_.gpu.events) {
-    PlacedEvent& placed = events_.emplace_back(PlacedEvent{
-        .event = &event, .launch = find_launch(by_correlation, event), .owner = event.captured_operator});
-    if (placed.launch == nullptr) continue;
+    PlacedEvent& placed =
+        events_.emplace_back(PlacedEvent{.event = &event, .owner = event.captured_operator});
+    const auto* launch = find_launch(by_correlation, event, call_of);
+    if (launch == nullptr) continue;
+    placed.launch = *launch;
     if (!placed.owner && placed.launch->owner) placed.owner = process_.span(*placed.launch->owner).name;
     placed.step = step_at(steps, placed.launched());
   }

@@ -62,6 +62,20 @@ void read_arguments(Collective& collective) {
 
 }  // namespace
 
+void drop_nested_driver_calls(std::vector<CudaCall>& calls) {
+  std::ranges::sort(calls, {},
+                    [](const CudaCall& call) { return std::tie(call.correlation, call.start, call.kind); });
+  size_t kept = 0;
+  CudaCall outer;
+  for (const CudaCall& call : calls) {
+    if (call.kind == CallKind::kRuntime) outer = call;
+    const bool nested = call.kind == CallKind::kDriver && call.correlation != 0 &&
+                        call.correlation == outer.correlation && call.start <= outer.end;
+    if (!nested) calls[kept++] = call;
+  }
+  calls.resize(kept);
+}
+
 void add_gpu_facts(const Names& names, GpuActivity& gpu) {
   std::ranges::for_each(gpu.collectives, read_arguments);
   if (gpu.calls.empty() && gpu.events.empty()) return;

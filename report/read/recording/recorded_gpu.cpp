@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "collector/base/text.h"
+#include "report/model/find_launch.h"
+#include "report/prepare/gpu_facts.h"
 #include "report/symbolize/demangle.h"
 
 namespace torchprof {
@@ -76,20 +78,6 @@ DeviceProperties properties_of(const DeviceRecord& device) {
           a[11]};
 }
 
-// By correlation and then time, since correlations wrap.
-void sort_calls(std::vector<CudaCall>& calls) {
-  std::ranges::sort(calls, {}, [](const CudaCall& call) { return std::pair(call.correlation, call.start); });
-}
-
-// The GPU's clock is mapped onto the host's, so work may seem to start a little before its launch.
-const CudaCall* launch_of(const std::vector<CudaCall>& sorted, const DeviceEvent& event) {
-  const auto first = std::ranges::lower_bound(sorted, event.correlation, {}, &CudaCall::correlation);
-  const auto last = std::ranges::upper_bound(sorted, event.correlation, {}, &CudaCall::correlation);
-  if (event.correlation == 0 || first == last) return nullptr;
-  const auto after = std::ranges::upper_bound(first, last, event.start, {}, &CudaCall::start);
-  return &*(after == first ? after : after - 1);
-}
-
 void add_calls(const Recording& recording, const ClockLine& clock, GpuNames& names,
                std::vector<CudaCall>& all) {
   std::vector<CudaCall> calls;
@@ -102,14 +90,8 @@ void add_calls(const Recording& recording, const ClockLine& clock, GpuNames& nam
          call.correlation,
          call.callback_id});
   }
-  sort_calls(calls);
-  const CudaCall* outer = nullptr;
-  for (const CudaCall& call : calls) {
-    const bool beneath = call.kind == CallKind::kDriver && outer != nullptr &&
-                         outer->correlation == call.correlation && call.end <= outer->end;
-    if (call.kind == CallKind::kRuntime) outer = &call;
-    if (!beneath) all.push_back(call);
-  }
+  drop_nested_driver_calls(calls);
+  all.insert(all.end(), calls.begin(), calls.end());
 }
 
 void add_events(const Recording& recording, const ClockLine& clock, GpuNames& names,
@@ -207,9 +189,9 @@ void add_gpu_activity(const Recording& recording, const ClockLine& clock, Proces
   Nanos until = clock.unix_time(std::max(header.gpu_until, header.gpu_from));
   if (header.sealed == Ticks{}) {
     until -= kQueueTime;
-    sort_calls(gpu.calls);
+    std::ranges::sort(gpu.calls, {}, launch_order);
     for (const DeviceEvent& event : gpu.events) {
-      if (const CudaCall* launch = launch_of(gpu.calls, event)) until = std::max(until, launch->end);
+      if (const CudaCall* launch = find_launch(gpu.calls, event)) until = std::max(until, launch->end);
     }
   }
   record.gpu_captured.push_back({clock.unix_time(header.gpu_from), until});
@@ -221,7 +203,7 @@ void trim_gpu_activity(ProcessRecord& record, Profile& profile) {
   gpu.windows = intersect(windows, record.gpu_captured);
   std::erase_if(gpu.collectives,
                 [&](const Collective& collective) { return !begins_in(windows, {collective.start}); });
-  sort_calls(gpu.calls);
+  std::ranges::sort(gpu.calls, {}, launch_order);
 
   // Work that was already queued when a window opened has no launch, and an id below all of that window's.
   std::vector<uint64_t> lowest(gpu.windows.size(), UINT64_MAX);
@@ -234,7 +216,7 @@ void trim_gpu_activity(ProcessRecord& record, Profile& profile) {
     lowest[window_at(call.start)] = std::min(lowest[window_at(call.start)], call.correlation);
   }
   std::erase_if(gpu.events, [&](const DeviceEvent& event) {
-    if (const CudaCall* launch = launch_of(gpu.calls, event)) return !begins_in(gpu.windows, *launch);
+    if (const CudaCall* launch = find_launch(gpu.calls, event)) return !begins_in(gpu.windows, *launch);
     if (!begins_in(gpu.windows, event)) return true;
     const size_t window = window_at(event.start);
     const bool saw_all_launches = covers(record.recorded, {record.gpu_captured.front().start, event.start});

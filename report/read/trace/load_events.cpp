@@ -54,20 +54,6 @@ std::array<uint32_t, 3> dimensions(std::string_view list) {
   return sizes;
 }
 
-void drop_driver_calls_beneath_runtime_calls(std::vector<CudaCall>& calls) {
-  std::ranges::sort(calls, {},
-                    [](const CudaCall& call) { return std::tie(call.correlation, call.start, call.kind); });
-  size_t kept = 0;
-  for (const CudaCall& call : calls) {
-    const CudaCall* above = kept > 0 ? &calls[kept - 1] : nullptr;
-    const bool beneath = above != nullptr && call.kind == CallKind::kDriver &&
-                         above->kind == CallKind::kRuntime && call.correlation != 0 &&
-                         call.correlation == above->correlation && call.start <= above->end;
-    if (!beneath) calls[kept++] = call;
-  }
-  calls.resize(kept);
-}
-
 class Loader {
  public:
   Loader(Profile& profile, const TracePart& first)
@@ -105,7 +91,7 @@ class Loader {
     for (Process& process : profile_.processes) {
       nest_spans(process, profile_.names);
       limit_spans(process, profile_.notices);
-      drop_driver_calls_beneath_runtime_calls(process.gpu.calls);
+      drop_nested_driver_calls(process.gpu.calls);
     }
     python_.finish(profile_);
     for (Process& process : profile_.processes) separate_compilations(process, profile_);
