@@ -93,7 +93,7 @@ class EventList {
       if (kind_ == Kind::kGpu && !event.device->is_work()) return;
       if (!event.is_selected()) return;
       const Span* span = event.span();
-      if (span != nullptr && !options_.steps.empty() && !event.part->begins(*span)) return;
+      if (span != nullptr && !options_.steps.empty() && !event.part->holds_start(*span)) return;
       KnownName& name = known[event.name()];
       if (name.shown == nullptr) {
         name.shown = &*names_.insert(event.shown_name(names, options_.short_names)).first;

@@ -4,7 +4,7 @@
 
 #include "launcher/cli/messages.h"
 #include "launcher/runs/open_input.h"
-#include "report/analyse/gpu/device_work.h"
+#include "report/attribute/gpu_steps.h"
 #include "report/io/readable.h"
 
 namespace torchprof::inspector {
@@ -99,7 +99,7 @@ void Inquiry::load_wanted_ranks(const Visit& visit) {
 void Inquiry::select(const Profile& profile, const Visit& visit) {
   wanted_.insert(profile.rank);
   for (const std::string& notice : profile.notices) add_notice(notice);
-  Selection selection{profile};
+  rank_steps_.clear();
   std::vector<Interval> recorded;
   size_t unrecorded = 0;
   for (const Step& step : profile.loop.steps) {
@@ -114,19 +114,15 @@ void Inquiry::select(const Profile& profile, const Visit& visit) {
         ++unrecorded;
       }
     }
-    selection.steps.push_back(&step);
+    rank_steps_.push_back(&step);
   }
-  if (steps_ && selection.steps.size() == unrecorded) return;
+  if (steps_ && rank_steps_.size() == unrecorded) return;
   if (unrecorded > 0) add_notice("The steps that were not recorded in full are left out.");
   const std::optional<IntervalSet> step_time = steps_ ? std::optional(unite(recorded)) : std::nullopt;
   const Attribution attribution = attribute(profile);
-  selection.attribution = &attribution;
-  for (const ProcessAttribution& source : attribution)
-    selection.processes.emplace_back(profile.names, source, step_time, options_.window);
+  const Selection selection(profile, attribution, {step_time, options_.window});
   if (!options_.window.empty() && !finds_window(selection, step_time)) return;
-  const IntervalSet captured = gpu_windows(profile);
-  selection.has_gpu_data = !(step_time ? intersect(captured, *step_time) : captured).empty();
-  if (selection.has_gpu_data && is_filtered()) note_gaps_in_gpu_data(selection, captured);
+  if (selection.has_gpu_data && is_filtered()) note_gaps_in_gpu_data(selection, gpu_windows(profile));
   visited_.insert(profile.rank);
   visit(selection);
 }
@@ -134,7 +130,7 @@ void Inquiry::select(const Profile& profile, const Visit& visit) {
 // If not, it notes the ranges that there are.
 bool Inquiry::finds_window(const Selection& selection, const std::optional<IntervalSet>& step_time) {
   for (const ProcessSelection& part : selection.processes) {
-    if (!intersect(part.window_time(), part.time()).empty()) return true;
+    if (!intersect(part.range_time(), part.time()).empty()) return true;
   }
   for (const Process& process : selection.profile.processes) {
     for (const Track& track : process.tracks) {
@@ -160,7 +156,7 @@ void Inquiry::note_gaps_in_gpu_data(const Selection& selection, const IntervalSe
   const auto is_missed = [&](const Step* step) {
     return selection.profile.recorded(*step) && !covers(captured, *step);
   };
-  if (steps_ && std::ranges::any_of(selection.steps, is_missed))
+  if (steps_ && std::ranges::any_of(rank_steps_, is_missed))
     add_notice("GPU activity was captured in only part of these steps.");
 }
 

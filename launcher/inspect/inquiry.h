@@ -35,6 +35,8 @@ class Inquiry {
   void each_rank(const std::function<void(const Selection&)>& visit);
 
   [[nodiscard]] bool is_filtered() const { return steps_ || !options_.window.empty(); }
+  // The chosen steps of the rank that is being visited, recorded or not. Without --step, all of its steps.
+  [[nodiscard]] const std::vector<const Step*>& steps() const { return rank_steps_; }
   [[nodiscard]] Nanos started() const { return source_.started; }
   [[nodiscard]] bool has_several_ranks() const { return visited_.size() > 1; }
   // What was visited: "rank 0, steps 3-5, inside forward".
@@ -56,6 +58,7 @@ class Inquiry {
   std::optional<RankSet> steps_;
   bool needs_recorded_steps_ = true;
   Source source_;
+  std::vector<const Step*> rank_steps_;
   std::vector<std::string> notices_;
 
   std::map<size_t, int> loaded_;  // ranks, by their position in the source

@@ -21,17 +21,18 @@ struct Launched {
 
 struct Listing {
   const InspectOptions& options;
+  const Inquiry& inquiry;
   std::vector<Row> ranks;
   std::vector<Row> steps;
   std::vector<Row> ranges;
   std::vector<Row> devices;
 
-  void add(const Selection& selection, Nanos started);
+  void add(const Selection& selection);
   void add_ranges(const Selection& selection);
   void add_devices(const Selection& selection);
 };
 
-void Listing::add(const Selection& selection, Nanos started) {
+void Listing::add(const Selection& selection) {
   const Profile& profile = selection.profile;
   Launched in_all;
   std::map<const Step*, Launched> by_step;
@@ -42,14 +43,14 @@ void Listing::add(const Selection& selection, Nanos started) {
   });
   std::vector<Interval> in_window;
   for (const ProcessSelection& part : selection.processes)
-    std::ranges::copy(intersect(part.window_time(), part.time()), std::back_inserter(in_window));
+    std::ranges::copy(intersect(part.range_time(), part.time()), std::back_inserter(in_window));
   in_window = unite(std::move(in_window));
 
   const IntervalSet captured = gpu_windows(profile);
   const std::vector<StepRow> rows = list_steps(profile, group_steps(profile));
   int64_t listed = 0;
   int64_t recorded = 0;
-  for (const Step* step : selection.steps) {
+  for (const Step* step : inquiry.steps()) {
     if (!options.window.empty() && length_within(in_window, *step) == Nanos()) continue;
     const StepRow& row = rows[static_cast<size_t>(step - profile.loop.steps.data())];
     const bool on_gpu = step->start_known && covers(captured, *step);
@@ -57,7 +58,7 @@ void Listing::add(const Selection& selection, Nanos started) {
     ++listed;
     recorded += row.recorded ? 1 : 0;
     steps.push_back({int64_t{profile.rank}, step->index,
-                     known_if(step->start_known, Instant{step->start - started}),
+                     known_if(step->start_known, Instant{step->start - inquiry.started()}),
                      known_if(step->start_known, step->length()), row.recorded, row.warmup,
                      known_if(on_gpu, launched.kernels), known_if(on_gpu, launched.time)});
   }
@@ -75,7 +76,7 @@ void Listing::add_ranges(const Selection& selection) {
   Tallies tallies{Grouping::kOperator};
   tallies.add(selection);
   // A step that was not recorded in full still has its totals per range, though not its GPU work.
-  for (const Step* step : selection.steps) {
+  for (const Step* step : inquiry.steps()) {
     if (options.steps.empty() || !options.window.empty() || profile.recorded(*step) || !step->ranges)
       continue;
     tallies.has_gpu_data = false;
@@ -95,7 +96,7 @@ void Listing::add_ranges(const Selection& selection) {
 
 void Listing::add_devices(const Selection& selection) {
   const Profile& profile = selection.profile;
-  for (const auto& [device, work] : work_by_device(profile, *selection.attribution)) {
+  for (const auto& [device, work] : work_by_device(selection)) {
     const Breakdown times = describe_device(profile, work, GpuSteps(profile, {})).times;
     devices.push_back({int64_t{profile.rank}, int64_t{device}, times.span(), times.busy, times.idle,
                        times.compute, times.communication, times.exposed_communication,
@@ -106,10 +107,10 @@ void Listing::add_devices(const Selection& selection) {
 }  // namespace
 
 void list(const InspectOptions& options, Inquiry& inquiry, Output& output) {
-  Listing listing{options};
+  Listing listing{options, inquiry};
   inquiry.accept_unrecorded_steps();
   inquiry.each_rank([&](const Selection& selection) {
-    listing.add(selection, inquiry.started());
+    listing.add(selection);
     if (!inquiry.is_filtered()) listing.add_devices(selection);
   });
 

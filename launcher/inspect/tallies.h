@@ -1,4 +1,4 @@
-// Adds up what is selected of one rank after another, by the rules of summary.json's tables.
+// Runs summary.json's analyses on the selection of each rank, and adds their rows up over the ranks.
 #pragma once
 
 #include "report/attribute/selection.h"
@@ -29,6 +29,7 @@ struct Figures {
   Nanos longest{};
 
   Figures& operator+=(const Figures& other);
+  bool operator==(const Figures&) const = default;
 };
 
 struct Tallies {
@@ -44,8 +45,6 @@ struct Tallies {
   void add(const Selection& selection);
 };
 
-// "[32, 64] float, [64] float". Scalars are left out, since they may differ from call to call.
-std::string describe_inputs(const Inputs& inputs);
 // "Net.layers.0"
 std::string describe_module(const Module& module);
 // "train.py:12"

@@ -1,5 +1,7 @@
 #include "report/model/inputs.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
@@ -61,7 +63,31 @@ constexpr auto kDtypes = std::to_array<Dtype>({
     {"c10::Float4_e2m1fn_x2", 1},
 });
 
+std::string describe_tensor(const TensorShape& tensor) {
+  const std::string_view dtype =
+      std::string_view(tensor.dtype).substr(tensor.dtype.starts_with("c10::") ? 5 : 0);
+  return fmt::format("[{}]{}{}", fmt::join(tensor.sizes, ", "), dtype.empty() ? "" : " ", dtype);
+}
+
 }  // namespace
+
+std::string describe_inputs(const Inputs& inputs) {
+  constexpr size_t kMaxTensorsShown = 4;  // of a list
+  std::vector<std::string> parts;
+  for (const Input& input : inputs) {
+    std::vector<std::string> tensors;
+    for (size_t i = 0; i < std::min(input.tensors.size(), kMaxTensorsShown); ++i)
+      tensors.push_back(describe_tensor(input.tensors[i]));
+    if (input.tensors.size() > kMaxTensorsShown)
+      tensors.push_back(fmt::format("{} more", input.tensors.size() - kMaxTensorsShown));
+    if (input.kind == Input::Kind::kTensorList) {
+      parts.push_back(tensors.empty() ? "(...)" : fmt::format("({})", fmt::join(tensors, ", ")));
+    } else if (!tensors.empty()) {
+      parts.push_back(tensors.front());
+    }
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
 
 std::string dtype_name(int scalar_type) {
   const auto index = static_cast<size_t>(scalar_type);

@@ -32,6 +32,9 @@ struct Input {
 using Inputs = std::vector<Input>;
 enum class InputsIndex : uint32_t { kNone };
 
+// For example, "[32, 64] float, [64] float". Scalars are left out, since they may differ from call to call.
+std::string describe_inputs(const Inputs& inputs);
+
 // Takes a value of c10::ScalarType.
 std::string dtype_name(int scalar_type);
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "report/analyse/gpu/operator_device_time.h"
 #include "report/findings/findings.h"
 #include "report/pipeline/timeline.h"
 #include "report/prepare/fold_names.h"
@@ -14,17 +13,15 @@
 namespace torchprof {
 namespace {
 
-void add_gpu_figures(const Profile& profile, const Attribution& attribution, RankSummary& rank) {
-  rank.has_gpu_data = !gpu_windows(profile).empty();
-  if (!rank.has_gpu_data) return;
-  const GpuSteps steps(profile, rank.loop ? rank.loop->typical : IntervalSet());
+void add_gpu_figures(const Selection& selection, const IntervalSet& typical, RankSummary& rank) {
+  const Profile& profile = selection.profile;
+  const GpuSteps steps(profile, typical);
   rank.typical_gpu_steps = steps.typical_count();
-  const std::map<int32_t, DeviceWork> devices = work_by_device(profile, attribution);
+  const std::map<int32_t, DeviceWork> devices = work_by_device(selection);
   for (const auto& [device, work] : devices) rank.devices.push_back(describe_device(profile, work, steps));
   WorkTables tables = total_work(profile.names, devices, steps);
   rank.kernels = std::move(tables.kernels);
   rank.transfers = std::move(tables.transfers);
-  add_device_time(profile.names, attribution, steps, rank.operators);
 }
 
 }  // namespace
@@ -53,9 +50,11 @@ void add_rank(const Profile& profile, const Attribution& attribution, Purpose pu
   }
   rank.own_cost = estimate_own_cost(profile, rank.loop, rank.steps);
   const IntervalSet typical = rank.loop ? rank.loop->typical : IntervalSet();
-  rank.operators = total_operators(profile, typical);
-  add_gpu_figures(profile, attribution, rank);
-  rank.code = describe_code(profile, attribution, typical);
+  const Selection everything(profile, attribution);
+  rank.operators = total_operators(everything, typical, RowsBy::kName).rows;
+  rank.has_gpu_data = everything.has_gpu_data;
+  if (rank.has_gpu_data) add_gpu_figures(everything, typical, rank);
+  rank.code = describe_code(everything, typical);
   rank.memory = describe_memory(profile, attribution);
   rank.compiling = describe_compiling(profile, attribution);
   rank.flops = count_flops(profile, attribution, typical, rank.operators);

@@ -14,7 +14,9 @@ using Totals = std::map<std::string, std::array<int64_t, 3>>;
 
 Totals totals_of(const Profile& profile) {
   Totals totals;
-  for (const OperatorTotals& row : total_operators(profile)) {
+  const Attribution attribution = attribute(profile);
+  const OperatorTable table = total_operators(Selection(profile, attribution), {}, RowsBy::kName);
+  for (const OperatorTotals& row : table.rows) {
     totals[row.name.text] = {static_cast<int64_t>(row.count), row.total.count(), row.self.count()};
   }
   return totals;

@@ -1,6 +1,6 @@
 #include "report/analyse/code/call_sites.h"
 
-#include "report/analyse/gpu/device_work.h"
+#include "report/attribute/gpu_steps.h"
 
 namespace torchprof {
 namespace {
@@ -37,27 +37,35 @@ class SiteTable {
 
 constexpr uint32_t kNoSite = UINT32_MAX;
 
-// Returns, for each span, the site of the nearest outermost operator that is it or holds it.
-std::vector<uint32_t> charge_track(const ProcessAttribution& source, uint32_t track_index,
+struct SpanSite {
+  uint32_t site = kNoSite;  // of the nearest outermost operator that is the span or encloses it
+  bool charged = false;     // the span's time has been added to that site
+};
+
+std::vector<SpanSite> charge_track(const Names& names, const ProcessSelection& part, uint32_t track_index,
                                    const IntervalSet& steps, SiteTable& table) {
-  const Process& process = source.process();
-  const Track& track = process.tracks[track_index];
-  std::vector<uint32_t> sites(track.spans.size());
+  const Track& track = part.process().tracks[track_index];
+  std::vector<SpanSite> sites(track.spans.size());
   for (uint32_t i = 0; i < track.spans.size(); ++i) {
     const Span& span = track.spans[i];
-    const Origin& origin = source.origin({track_index, i});
-    const uint32_t around = span.parent == kNoParent ? kNoSite : sites[span.parent];
-    sites[i] = origin.outermost ? table.find(origin, span.name) : around;
-    if (!origin.outermost) continue;
-    Tally recorded{.count = !span.cut || begins_in(process.windows, span) ? 1U : 0U};
+    const Origin& origin = part.source().origin({track_index, i});
+    const SpanSite parent = span.parent == kNoParent ? SpanSite() : sites[span.parent];
+    SpanSite& own = sites[i] = origin.outermost ? SpanSite{table.find(origin, span.name)} : parent;
+    // The selected range may lie inside an outermost operator. The first operators in the range are then
+    // charged to that operator's site.
+    if (own.charged || own.site == kNoSite || names[span.name].kind != SpanKind::kOperator ||
+        !part.holds(SpanPlace{track_index, i}))
+      continue;
+    own.charged = true;
+    Tally recorded{.count = part.holds_start(span) ? 1U : 0U};
     Tally in_steps{.count = begins_in(steps, span) ? 1U : 0U};
-    // An operator in a side lane shares its time with those that the thread ran meanwhile.
+    // An operator in a side lane adds no time, because the thread ran other operators meanwhile.
     if (track.lane == 0) {
-      recorded.host = span.cut ? length_within(process.windows, span) : span.length();
+      recorded.host = part.length(span);
       in_steps.host = length_within(steps, span);
     }
-    table.charge(sites[i], recorded, in_steps);
-    if (around != kNoSite) table.charge(around, {.host = -recorded.host}, {.host = -in_steps.host});
+    table.charge(own.site, recorded, in_steps);
+    if (parent.charged) table.charge(parent.site, {.host = -recorded.host}, {.host = -in_steps.host});
   }
   return sites;
 }
@@ -83,25 +91,29 @@ Cost& Cost::operator+=(const Cost& other) {
   return *this;
 }
 
-std::vector<CallSite> total_call_sites(const Profile& profile, const Attribution& attribution,
-                                       const IntervalSet& typical_steps) {
-  const GpuSteps gpu_steps(profile, typical_steps);
-  SiteTable table(profile.stacks);
-  for (const ProcessAttribution& source : attribution) {
-    std::vector<std::vector<uint32_t>> sites;
-    for (uint32_t track = 0; track < source.process().tracks.size(); ++track)
-      sites.push_back(charge_track(source, track, typical_steps, table));
-    for (const PlacedEvent& placed : source.events()) {
-      if (!placed.is_work()) continue;
+std::vector<CallSite> total_call_sites(const Selection& selection, const IntervalSet& typical_steps) {
+  const GpuSteps gpu_steps(selection.profile, typical_steps);
+  SiteTable table(selection.profile.stacks);
+  for (const ProcessSelection& part : selection.processes) {
+    std::vector<std::vector<SpanSite>> sites;
+    for (uint32_t track = 0; track < part.process().tracks.size(); ++track)
+      sites.push_back(charge_track(selection.profile.names, part, track, typical_steps, table));
+    part.each_work([&](const PlacedEvent& placed) {
       // A range's stack is where it was opened, which need not be the line that launched the work.
       const std::optional<SpanPlace> owner = placed.launch != nullptr ? placed.launch->owner : std::nullopt;
-      const uint32_t site = owner ? sites[owner->track][owner->span] : kNoSite;
+      const uint32_t site = owner ? sites[owner->track][owner->span].site : kNoSite;
       const Tally work{.device = placed.event->length()};
       table.charge(site != kNoSite ? site : table.find({}, std::nullopt), work,
                    gpu_steps.is_typical(placed.step) ? work : Tally());
-    }
+    });
   }
   return table.take();
+}
+
+bool is_backward_known(const Profile& profile, const std::vector<CallSite>& sites) {
+  const auto has_links = [](const Process& process) { return !process.links.empty(); };
+  return std::ranges::any_of(profile.processes, has_links) ||
+         std::ranges::none_of(sites, &CallSite::backward);
 }
 
 std::string_view operator_name(const Names& names, const CallSite& site) {

@@ -16,8 +16,10 @@ struct CallSite {
 };
 
 // In the order of their first calls, thread by thread.
-std::vector<CallSite> total_call_sites(const Profile& profile, const Attribution& attribution,
-                                       const IntervalSet& typical_steps);
+std::vector<CallSite> total_call_sites(const Selection& selection, const IntervalSet& typical_steps);
+
+// False if backward passes ran, and none of their operators could be linked to a forward operator.
+bool is_backward_known(const Profile& profile, const std::vector<CallSite>& sites);
 
 // A backward operator goes by its node's name.
 std::string_view operator_name(const Names& names, const CallSite& site);

@@ -1,7 +1,7 @@
 // Time by the program's own lines, modules and stacks. Each table has a bounded size, and still adds up.
 #pragma once
 
-#include "report/attribute/attribution.h"
+#include "report/attribute/selection.h"
 
 namespace torchprof {
 
@@ -68,8 +68,7 @@ struct FlameRow {
 
 // Empty if the profile has no stacks.
 struct CodeFigures {
-  // False if backward passes ran, and none of their operators could be tied to a forward one.
-  bool backward_known = true;
+  bool backward_known = true;  // see is_backward_known()
   std::vector<LineRow> lines;  // largest host time first
   std::vector<UnlistedLines> unlisted_lines;
   // Both depth first, with siblings in the order of their first operators.
@@ -77,7 +76,6 @@ struct CodeFigures {
   std::vector<FlameRow> flame_graph;
 };
 
-CodeFigures describe_code(const Profile& profile, const Attribution& attribution,
-                          const IntervalSet& typical_steps);
+CodeFigures describe_code(const Selection& selection, const IntervalSet& typical_steps);
 
 }  // namespace torchprof

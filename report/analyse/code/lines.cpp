@@ -3,7 +3,6 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kMaxLines = 500;
 constexpr size_t kHotLines = 30;
 constexpr size_t kMaxLineOperators = 8;  // of a line
 constexpr size_t kMaxLineModules = 4;
@@ -50,7 +49,8 @@ LineRow describe_line(const Profile& profile, const std::vector<const CallSite*>
 
 }  // namespace
 
-void total_lines(const Profile& profile, const std::vector<CallSite>& sites, CodeFigures& figures) {
+void total_lines(const Profile& profile, const std::vector<CallSite>& sites, size_t max_rows,
+                 CodeFigures& figures) {
   // A lambda or a comprehension is part of its line. Only where the line is unknown do functions tell apart.
   Groups<std::tuple<std::string_view, int, std::string_view>> lines;
   Cost whole;
@@ -66,7 +66,7 @@ void total_lines(const Profile& profile, const std::vector<CallSite>& sites, Cod
   }
   UnlistedLines smaller;
   for (const uint32_t i : most_important(lines.costs, whole, lines.costs.size())) {
-    if (figures.lines.size() < kMaxLines) {
+    if (figures.lines.size() < max_rows) {
       figures.lines.push_back(describe_line(profile, lines.sites[i], lines.costs[i]));
       figures.lines.back().hot = figures.lines.size() <= kHotLines;
     } else {

@@ -6,6 +6,7 @@
 namespace torchprof {
 
 // Fills `lines` and `unlisted_lines`.
-void total_lines(const Profile& profile, const std::vector<CallSite>& sites, CodeFigures& figures);
+void total_lines(const Profile& profile, const std::vector<CallSite>& sites, size_t max_rows,
+                 CodeFigures& figures);
 
 }  // namespace torchprof

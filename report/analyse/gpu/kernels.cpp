@@ -63,6 +63,8 @@ WorkTables total_work(const Names& names, const std::map<int32_t, DeviceWork>& d
       row.kind = each.kind;
       ++row.count;
       row.total += each.length();
+      row.shortest = std::min(row.shortest, each.length());
+      row.longest = std::max(row.longest, each.length());
       row.occupancy.add(each);
       row.bytes += event.bytes;
       if (event.bytes != 0) row.time_of_bytes += each.length();

@@ -22,6 +22,8 @@ struct WorkTotals {
   WorkClass kind{};
   uint64_t count = 0;
   Nanos total{};
+  Nanos shortest = Nanos::max();
+  Nanos longest{};
   uint64_t count_in_steps = 0;  // launched in typical steps
   Nanos total_in_steps{};
   MeanOccupancy occupancy;

@@ -1,35 +1,46 @@
 // Totals for each operator and range, over all the threads and processes of a rank.
 #pragma once
 
-#include "report/model/profile.h"
+#include "report/attribute/selection.h"
 
 namespace torchprof {
 
 // Sums of the durations of kernels, copies and memsets.
 struct DeviceTime {
-  Nanos own{};  // each is in at most one row's
+  Nanos own{};  // a piece of work is in this figure of at most one row
   Nanos own_in_steps{};
-  Nanos inclusive{};  // with those launched by the spans inside
+  Nanos inclusive{};  // includes the work that nested spans launched
 };
 
 struct OperatorTotals {
   Name name;
+  std::string shapes;  // empty unless the rows are by shape
   uint64_t count = 0;
-  Nanos total{};  // a call inside another call of the same name adds nothing
-  Nanos self{};   // less the time in the spans directly inside
-  // Within the steps that were given.
-  uint64_t count_in_steps = 0;
+  Nanos total{};                // a call inside another call of the same name adds nothing
+  Nanos self{};                 // the total, less the time of the direct children
+  uint64_t count_in_steps = 0;  // in the typical steps
   Nanos self_in_steps{};
-  // For a range, its thread's time in the calls that a window holds whole. These are nothing if there is
-  // none.
+  // A range's time on and off the CPU, over its calls that lie wholly in a window. Unset without such a call.
   std::optional<Nanos> on_cpu;
   std::optional<Nanos> waiting;
   DeviceTime device;
-  std::optional<int64_t> flops;  // nothing if they are not counted, or are in another row
+  std::optional<int64_t> flops;  // unset if the FLOPs are not counted, or are counted in another row
 };
 
-// Largest self time first. A span is counted if it begins in a window. One that began earlier adds its time
-// within the window, and is counted only if its name would otherwise have no calls.
-std::vector<OperatorTotals> total_operators(const Profile& profile, const IntervalSet& steps = {});
+struct OperatorTable {
+  // Largest self time first. A span is counted if its start is selected. A span that began earlier adds its
+  // selected time, and is counted only if its row would otherwise have no calls. An operator that is known
+  // only from the capture of a CUDA graph has a row with no calls, at the end.
+  std::vector<OperatorTotals> rows;
+  std::optional<Nanos>
+      unowned_device_time;  // of the work that no row launched; unset if there is no such work
+};
+
+enum class RowsBy : uint8_t { kName, kShape };  // rows by shape leave out ranges
+
+OperatorTable total_operators(const Selection& selection, const IntervalSet& typical_steps, RowsBy rows_by);
+
+// The selected time that is inside any row's span, added up over the threads.
+Nanos time_in_spans(const Selection& selection, RowsBy rows_by);
 
 }  // namespace torchprof

@@ -17,7 +17,7 @@ GpuSample::GpuSample(const RuleContext& context) : context_(context) {
   const GpuSteps steps(context.profile, context.typical_steps > 0 ? context.typical : IntervalSet());
   steps_ = steps.typical_count();
   if (context.typical_steps > 0 && steps_ == 0) return;
-  for (const auto& [device, work] : work_by_device(context.profile, context.attribution)) {
+  for (const auto& [device, work] : work_by_device(Selection(context.profile, context.attribution))) {
     const auto added = all_work_.insert(all_work_.end(), work.begin(), work.end());
     std::ranges::inplace_merge(all_work_, added, {}, &Work::start);
   }
