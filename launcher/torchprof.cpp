@@ -96,13 +96,15 @@ void add_inspector(CLI::App& app, InspectOptions& options, int& exit_status) {
     return command;
   };
   CLI::App* list = add("list", "List the ranks, steps and ranges", Question::kList,
-                       {"list", "list traces/ --format json"});
+                       {"list", "list traces/ --format json", "list --table kernels -o kernels.csv"});
   CLI::App* top = add("top", "Total the time by kernel, operator, shape, line or module", Question::kTop,
                       {"top --step 7 --short-names", "top --by line --window forward -o lines.csv"});
   CLI::App* events = add("events", "List events in time order, with ids", Question::kEvents,
                          {"events --step 7 --name gemm"});
   CLI::App* why = add("why", "Trace a kernel or operator back to the code that ran it", Question::kWhy,
                       {"why k1204", "why aten::item traces/ --rank 3"});
+  add_value(list, "--table", "NAME", options.table,
+            "Print one of summary.json's tables instead, such as steps, kernels or findings");
   add_value(top, "--by", "WHAT", options.by,
             "kernel, op, shape, line, module or transfer (default: kernel if there are any, else op)");
   add_value(top, "--sort", "COLUMN", options.sort,

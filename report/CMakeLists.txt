@@ -25,7 +25,8 @@ torchprof_layer(report/analyse/gpu USES report/analyse/host)
 torchprof_layer(report/analyse/code USES report/attribute)
 torchprof_layer(report/analyse/flops USES report/analyse/host)
 torchprof_layer(report/analyse/memory USES report/analyse/host)
-torchprof_layer(report/results USES report/analyse/gpu report/analyse/code report/analyse/flops report/analyse/memory)
+torchprof_layer(report/results USES report/analyse/gpu report/analyse/code report/analyse/flops report/analyse/memory
+  report/symbolize)
 torchprof_layer(report/ranks USES report/results)
 torchprof_layer(report/findings/evidence USES report/ranks)
 # Each finding gives its thresholds the same names.
@@ -35,8 +36,8 @@ torchprof_layer(report/pipeline USES report/findings report/prepare)
 # From results to files.
 torchprof_layer(report/diff USES report/pipeline)
 torchprof_layer(report/write/trace USES report/attribute LIBRARIES zip)
-torchprof_layer(report/write/summary USES report/ranks report/symbolize)
-torchprof_layer(report/render USES report/pipeline report/write/summary report/write/trace)
+torchprof_layer(report/tables USES report/ranks)
+torchprof_layer(report/render USES report/pipeline report/tables report/write/trace)
 
 torchprof_embed(report_diff torchprof_diff_style "${CMAKE_CURRENT_SOURCE_DIR}/diff/diff.css")
 include(page/page.cmake)

@@ -52,14 +52,14 @@ class EventList {
       const int64_t where = event.thread_or_stream;
       return {event.id.text(),
               int64_t{event.id.rank},
-              known_if(event.step != kUnknown, event.step),
+              cell_if(event.step != kUnknown, event.step),
               Instant{event.time.start - started},
-              known_if(!event.unfinished, event.time.length()),
+              cell_if(!event.unfinished, event.time.length()),
               std::string(event.kind),
               event.pid,
-              known_if(!on_device, where),
-              known_if(event.device >= 0, int64_t{event.device}),
-              known_if(on_device && where >= 0, where),
+              cell_if(!on_device, where),
+              cell_if(event.device >= 0, int64_t{event.device}),
+              cell_if(on_device && where >= 0, where),
               *event.name};
     };
     return {.key = "events",

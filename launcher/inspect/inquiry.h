@@ -34,6 +34,7 @@ class Inquiry {
   // Visits the ranks that the filters leave something of, in order. Throws NoMatch if there is none.
   void each_rank(const std::function<void(const Selection&)>& visit);
 
+  [[nodiscard]] bool wants_rank(int rank) const { return ranks_.contains(rank); }
   [[nodiscard]] bool is_filtered() const { return steps_ || !options_.window.empty(); }
   // The chosen steps of the rank that is being visited, recorded or not. Without --step, all of its steps.
   [[nodiscard]] const std::vector<const Step*>& steps() const { return rank_steps_; }

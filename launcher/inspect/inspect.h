@@ -18,6 +18,7 @@ struct InspectOptions {
   std::string limit;
   std::string format;
   std::string output;
+  std::string table;
   std::string by;
   std::string sort;
   std::string kind;

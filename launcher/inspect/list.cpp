@@ -58,16 +58,16 @@ void Listing::add(const Selection& selection) {
     ++listed;
     recorded += row.recorded ? 1 : 0;
     steps.push_back({int64_t{profile.rank}, step->index,
-                     known_if(step->start_known, Instant{step->start - inquiry.started()}),
-                     known_if(step->start_known, step->length()), row.recorded, row.warmup,
-                     known_if(on_gpu, launched.kernels), known_if(on_gpu, launched.time)});
+                     cell_if(step->start_known, Instant{step->start - inquiry.started()}),
+                     cell_if(step->start_known, step->length()), row.recorded, row.warmup,
+                     cell_if(on_gpu, launched.kernels), cell_if(on_gpu, launched.time)});
   }
   const Process& main = profile.main();
-  ranks.push_back({int64_t{profile.rank}, known_if(!main.host.empty(), main.host), main.pid,
+  ranks.push_back({int64_t{profile.rank}, cell_if(!main.host.empty(), main.host), main.pid,
                    std::ssize(profile.processes), listed, recorded,
                    total_length(options.window.empty() ? selection.processes.front().time() : in_window),
-                   known_if(selection.has_gpu_data, in_all.kernels),
-                   known_if(selection.has_gpu_data, in_all.time)});
+                   cell_if(selection.has_gpu_data, in_all.kernels),
+                   cell_if(selection.has_gpu_data, in_all.time)});
   add_ranges(selection);
 }
 
@@ -87,8 +87,8 @@ void Listing::add_ranges(const Selection& selection) {
   for (const auto& [label, figures] : tallies.rows) {
     if (label.kind != "range" || known_name_of(label.name) == KnownName::kProfilerStep) continue;
     ranges.push_back({int64_t{profile.rank}, figures.count, figures.total,
-                      known_if(figures.count > 0, figures.total / std::max<int64_t>(figures.count, 1)),
-                      known_if(tallies.has_gpu_data, figures.device_total), label.name});
+                      cell_if(figures.count > 0, figures.total / std::max<int64_t>(figures.count, 1)),
+                      cell_if(tallies.has_gpu_data, figures.device_total), label.name});
   }
   std::stable_sort(ranges.begin() + static_cast<ptrdiff_t>(first), ranges.end(),
                    [](const Row& a, const Row& b) { return std::get<Nanos>(a[2]) > std::get<Nanos>(b[2]); });
@@ -107,6 +107,7 @@ void Listing::add_devices(const Selection& selection) {
 }  // namespace
 
 void list(const InspectOptions& options, Inquiry& inquiry, Output& output) {
+  if (!options.table.empty()) return summary_table(options, inquiry, output);
   Listing listing{options, inquiry};
   inquiry.accept_unrecorded_steps();
   inquiry.each_rank([&](const Selection& selection) {

@@ -5,7 +5,6 @@
 
 #include "launcher/cli/messages.h"
 #include "report/io/atomic_file.h"
-#include "report/io/json.h"
 #include "report/io/readable.h"
 
 namespace torchprof::inspector {
@@ -24,6 +23,7 @@ size_t width_of(std::string_view text) {
 std::string for_people(const Cell& cell) {
   if (const auto* text = std::get_if<std::string>(&cell)) return printable(*text);
   if (const auto* number = std::get_if<int64_t>(&cell)) return std::to_string(*number);
+  if (const auto* number = std::get_if<double>(&cell)) return fmt::format("{:.4g}", *number);
   if (const auto* flag = std::get_if<bool>(&cell)) return *flag ? "yes" : "no";
   if (const auto* time = std::get_if<Nanos>(&cell)) return *time == Nanos() ? "0" : readable_time(*time);
   if (const auto* at = std::get_if<Instant>(&cell))
@@ -35,6 +35,7 @@ std::string for_people(const Cell& cell) {
 // For a cell that is neither text nor unknown.
 std::string figure(const Cell& cell) {
   if (const auto* number = std::get_if<int64_t>(&cell)) return std::to_string(*number);
+  if (const auto* number = std::get_if<double>(&cell)) return fmt::to_string(*number);
   if (const auto* flag = std::get_if<bool>(&cell)) return *flag ? "true" : "false";
   if (const auto* share = std::get_if<Share>(&cell)) return fmt::format("{:.6f}", share->fraction);
   const auto* at = std::get_if<Instant>(&cell);
@@ -61,7 +62,8 @@ std::string without_formulas(std::string_view text) {
 
 std::string for_csv(const Cell& cell) {
   if (std::holds_alternative<std::monostate>(cell)) return "";
-  const auto* given = std::get_if<std::string>(&cell);
+  const auto* nested = std::get_if<JsonText>(&cell);
+  const auto* given = nested != nullptr ? &nested->text : std::get_if<std::string>(&cell);
   if (given == nullptr) return figure(cell);
   std::string text = without_formulas(printable(*given));
   if (text.find_first_of(",;\"") == std::string::npos) return text;
@@ -73,9 +75,10 @@ std::string for_csv(const Cell& cell) {
 std::string for_json(const Cell& cell) {
   if (std::holds_alternative<std::monostate>(cell)) return "null";
   const auto* given = std::get_if<std::string>(&cell);
-  if (given == nullptr) return figure(cell);
+  const auto* nested = std::get_if<JsonText>(&cell);
+  if (given == nullptr && nested == nullptr) return figure(cell);
   // JSON allows DEL and the C1 controls as they are, but a terminal obeys them.
-  const std::string text = json_string(valid_utf8(*given));
+  const std::string text = nested != nullptr ? nested->text : json_string(valid_utf8(*given));
   std::string safe;
   for (size_t i = 0; i < text.size(); ++i) {
     const bool c1_control = text[i] == '\xc2' && static_cast<uint8_t>(text[i + 1]) < 0xa0;

@@ -6,10 +6,9 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
-#include "collector/base/clock.h"
+#include "report/io/row_writer.h"
 
 namespace torchprof {
 class AtomicFile;
@@ -20,20 +19,10 @@ namespace torchprof::inspector {
 
 enum class Format : uint8_t { kTable, kCsv, kJson };
 
-struct Share {
-  double fraction = 0;
-};
-// A time since the start of the run. People need all its digits, to tell neighbours apart.
-struct Instant {
-  Nanos since_start{};
-};
-
-// The first means unknown.
-using Cell = std::variant<std::monostate, std::string, int64_t, bool, Nanos, Instant, Share>;
 using Row = std::vector<Cell>;
 
 template <typename T>
-Cell known_if(bool known, T value) {
+Cell cell_if(bool known, T value) {
   return known ? Cell(std::move(value)) : Cell();
 }
 

@@ -8,6 +8,7 @@
 namespace torchprof::inspector {
 
 void list(const InspectOptions& options, Inquiry& inquiry, Output& output);
+void summary_table(const InspectOptions& options, Inquiry& inquiry, Output& output);  // list --table
 void top(const InspectOptions& options, Inquiry& inquiry, Output& output);
 void events(const InspectOptions& options, Inquiry& inquiry, Output& output);
 void why(const InspectOptions& options, Inquiry& inquiry, Output& output);

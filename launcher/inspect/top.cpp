@@ -70,23 +70,23 @@ void describe(const Tallies& tallies, const Label& label, const Figures& figures
 
   put({"name", ""}, label.name);
   put({"kind", ""}, std::string(label.kind));
-  if (grouping == Grouping::kShape) put({"shapes", ""}, known_if(!detail.empty(), detail));
+  if (grouping == Grouping::kShape) put({"shapes", ""}, cell_if(!detail.empty(), detail));
   if (grouping == Grouping::kLine) {
-    put({"file", ""}, known_if(label.kind == "line", label.place));
-    put({"line", ""}, known_if(label.line > 0, int64_t{label.line}));
-    put({"function", ""}, known_if(!detail.empty(), detail));
+    put({"file", ""}, cell_if(label.kind == "line", label.place));
+    put({"line", ""}, cell_if(label.line > 0, int64_t{label.line}));
+    put({"function", ""}, cell_if(!detail.empty(), detail));
   }
   if (grouping == Grouping::kModule) {
-    put({"path", ""}, known_if(label.kind == "module", label.place));
-    put({"type", ""}, known_if(!detail.empty(), detail));
+    put({"path", ""}, cell_if(label.kind == "module", label.place));
+    put({"type", ""}, cell_if(!detail.empty(), detail));
   }
   put({"count", ""}, figures.count);
-  if (of_code) put({"backward_count", ""}, known_if(backward_known, figures.backward_count));
+  if (of_code) put({"backward_count", ""}, cell_if(backward_known, figures.backward_count));
   put({"", "count"}, calls_of(figures));
   put({"total_us", "total"}, figures.total);
   // The operators' count has the nested calls, and their total does not.
   put({"mean_us", "mean"},
-      known_if(calls_of(figures) > 0 && !(is_total && is_of_operators(grouping)), mean_of(figures)));
+      cell_if(calls_of(figures) > 0 && !(is_total && is_of_operators(grouping)), mean_of(figures)));
   if (is_on_device(grouping)) {
     put({"min_us", "min"}, figures.shortest);
     put({"max_us", "max"}, figures.longest);
@@ -94,15 +94,15 @@ void describe(const Tallies& tallies, const Label& label, const Figures& figures
   if (of_code) {
     put({"forward_us", ""}, figures.total - figures.backward);
     put({"backward_us", tallies.whole.backward_count > 0 ? "backward" : ""},
-        known_if(backward_known, figures.backward));
+        cell_if(backward_known, figures.backward));
   }
   if (is_of_operators(grouping) || grouping == Grouping::kModule) put({"self_us", "self"}, figures.self);
   const Nanos part = is_of_operators(grouping) ? figures.self : figures.total;
-  put({"share", "share"}, known_if(tallies.whole.self > Nanos(), Share{share_of(part, tallies.whole.self)}));
+  put({"share", "share"}, cell_if(tallies.whole.self > Nanos(), Share{share_of(part, tallies.whole.self)}));
   if (!is_on_device(grouping)) {
-    put({"device_us", of_code ? "device" : "device self"}, known_if(tallies.has_gpu_data, figures.device));
+    put({"device_us", of_code ? "device" : "device self"}, cell_if(tallies.has_gpu_data, figures.device));
     if (!of_code)
-      put({"inclusive_device_us", "device total"}, known_if(tallies.has_gpu_data, figures.device_total));
+      put({"inclusive_device_us", "device total"}, cell_if(tallies.has_gpu_data, figures.device_total));
   }
   put({"", "name"}, detail.empty() || detail == label.name ? label.name : label.name + "  " + detail);
 }

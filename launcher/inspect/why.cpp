@@ -186,13 +186,13 @@ Row link_row(const Entry& entry, size_t position) {
   const Link& link = entry.first[position];
   const Particulars own = particulars_of(entry, position);
   return {std::string(link.role),
-          known_if(!own.id.empty(), own.id),
+          cell_if(!own.id.empty(), own.id),
           own.length ? Cell(*own.length) : Cell(),
           own.name,
-          known_if(!own.detail.empty(), own.detail),
-          known_if(!link.file.empty(), link.file),
-          known_if(link.line > 0, int64_t{link.line}),
-          known_if(link.role == "frame", link.users)};
+          cell_if(!own.detail.empty(), own.detail),
+          cell_if(!link.file.empty(), link.file),
+          cell_if(link.line > 0, int64_t{link.line}),
+          cell_if(link.role == "frame", link.users)};
 }
 
 // Between and beyond the user's frames, those of libraries are left out.
@@ -205,8 +205,8 @@ void write_for_people(const Entry& entry, Output& output) {
     past_users_frame |= link.users;
     const Particulars own = particulars_of(entry, i);
     const bool single = entry.second.count == 1;
-    rows.push_back({std::string(link.users ? "your line" : link.role), known_if(single, own.id),
-                    known_if(single, own.length ? readable_time(*own.length) : ""),
+    rows.push_back({std::string(link.users ? "your line" : link.role), cell_if(single, own.id),
+                    cell_if(single, own.length ? readable_time(*own.length) : ""),
                     own.detail.empty() ? own.name : own.name + "  " + own.detail});
   }
   Table table{.columns = {{"", "role"}, {"", "id"}, {"", "time"}, {"", "name"}}};

@@ -127,7 +127,7 @@ Side describe_side(const Source& source) {
             .ranks = source.ranks.size(),
             .settings =
                 fmt::format("{} {} {} {}", settings.shapes, settings.stack, settings.memory, settings.cuda)};
-  Summary summary{.is_recording = source.is_recording};
+  Summary summary = start_summary(source);
   for (size_t position = 0; position < source.ranks.size(); ++position) {
     const Profile profile = load_with_folded_names(source, position);
     add_rank(profile, attribute(profile), Purpose::kComparison, summary);

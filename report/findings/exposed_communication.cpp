@@ -1,8 +1,9 @@
 // Collectives that no compute hides. Time spent waiting for another rank is the straggler's, and is left out.
 #include <fmt/format.h>
 
+#include "report/findings/evidence/rank_costs.h"
+#include "report/findings/rules.h"
 #include "report/io/readable.h"
-#include "report/ranks/rank_comparison.h"
 
 namespace torchprof {
 namespace {
@@ -61,8 +62,7 @@ Finding describe(const RankSummary& rank, const RankTotals& total, bool has_all_
   const auto time = [&](Nanos all) { return readable_time(per_step_or_all(own, all, total.rounds)); };
   std::vector<KindTotals> kinds = total_kinds(std::array{&own});
   std::ranges::stable_sort(kinds, std::greater(), &KindTotals::exposed_transfer);
-  Finding finding{.id = "exposed-communication",
-                  .title = fmt::format("Collectives run with no compute beside them for {} {} ({}).",
+  Finding finding{.title = fmt::format("Collectives run with no compute beside them for {} {} ({}).",
                                        time(total.transfer), per_step_words(own),
                                        readable_share(total.transfer, total.length)),
                   .fix = std::string(fix_for(kinds.front())),
@@ -93,16 +93,18 @@ Finding describe(const RankSummary& rank, const RankTotals& total, bool has_all_
 
 }  // namespace
 
-void find_exposed_communication(Summary& summary) {
+Findings find_exposed_communication(const Summary& summary) {
+  Findings findings;
   const RankComparison& comparison = *summary.comparison;
   const bool has_all_ranks =
       comparison.missing.empty() && std::ranges::all_of(comparison.ranks, &RankTotals::compared);
   for (size_t i = 0; i < summary.ranks.size(); ++i) {
-    RankSummary& rank = summary.ranks[i];
+    const RankSummary& rank = summary.ranks[i];
     // Beside ranks whose waiting is known, one whose waiting is not would only mislead.
     if ((comparison.rounds == 0 || comparison.ranks[i].compared) && is_exposed(*rank.collectives))
-      rank.findings.push_back(describe(rank, comparison.ranks[i], has_all_ranks));
+      findings.push_back(describe(rank, comparison.ranks[i], has_all_ranks));
   }
+  return findings;
 }
 
 }  // namespace torchprof

@@ -5,12 +5,13 @@
 namespace torchprof {
 namespace {
 
+template <typename Input>
 struct Rule {
   std::string_view id;
-  Findings (*find)(const RuleContext&);
+  Findings (*find)(const Input&);
 };
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kRankRules = std::to_array<Rule<RuleContext>>({
     {"input-bound", find_input_bound},
     {"launch-bound", find_launch_bound},
     {"sync-in-loop", find_sync_in_loop},
@@ -22,6 +23,11 @@ constexpr auto kRules = std::to_array<Rule>({
     {"memory-growth", find_memory_growth},
     {"memory-near-limit", find_memory_near_limit},
     {"unfinished", find_unfinished},
+});
+
+constexpr auto kRunRules = std::to_array<Rule<Summary>>({
+    {"straggler", find_straggler},
+    {"exposed-communication", find_exposed_communication},
 });
 
 // A job that died or hangs has that to fix first. Then come those with an estimate.
@@ -48,7 +54,7 @@ std::vector<Finding> examine_rank(const Profile& profile, const Attribution& att
     context.shown = hull(context.typical.front(), context.typical.back());
   }
   std::vector<Finding> findings;
-  for (const Rule& rule : kRules) {
+  for (const auto& rule : kRankRules) {
     for (Finding& finding : rule.find(context)) {
       finding.id = rule.id;
       finding.rank = profile.rank;
@@ -58,7 +64,14 @@ std::vector<Finding> examine_rank(const Profile& profile, const Attribution& att
   return findings;
 }
 
-std::vector<Finding> rank_findings(std::vector<Finding> findings) {
+std::vector<Finding> examine_run(const Summary& summary) {
+  std::vector<Finding> findings;
+  for (const RankSummary& rank : summary.ranks)
+    std::ranges::copy(rank.findings, std::back_inserter(findings));
+  for (const auto& rule : kRunRules) {
+    for (Finding& finding : rule.find(summary)) findings.emplace_back(std::move(finding)).id = rule.id;
+  }
+  std::ranges::stable_sort(findings, {}, &Finding::rank);
   std::ranges::stable_sort(findings, std::greater(), weight_of);
   std::vector<Finding> ranked;
   for (Finding& finding : findings) {

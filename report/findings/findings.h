@@ -1,4 +1,4 @@
-// Applies the rules, and ranks what they find.
+// Applies the rules of rules.h, and puts their findings in order.
 #pragma once
 
 #include "report/results/summary.h"
@@ -8,7 +8,8 @@ namespace torchprof {
 std::vector<Finding> examine_rank(const Profile& profile, const Attribution& attribution,
                                   const RankSummary& rank);
 
-// Largest first. One that several ranks have is given once, for the rank where it is largest.
-std::vector<Finding> rank_findings(std::vector<Finding> findings);
+// Applies the rules that compare ranks, and returns their findings together with each rank's, largest first.
+// A finding that several ranks share is listed once, for the rank where it is largest.
+std::vector<Finding> examine_run(const Summary& summary);
 
 }  // namespace torchprof

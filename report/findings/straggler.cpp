@@ -2,8 +2,10 @@
 #include <fmt/format.h>
 
 #include "collector/base/text.h"
+#include "report/findings/evidence/rank_costs.h"
+#include "report/findings/rules.h"
 #include "report/io/readable.h"
-#include "report/ranks/rank_comparison.h"
+#include "report/ranks/time_breakdown.h"
 
 namespace torchprof {
 namespace {
@@ -21,11 +23,6 @@ constexpr int64_t kMinRoundsWithoutSteps = 4;
 constexpr double kMinShareOfCause = 0.15;  // of its lateness
 constexpr size_t kMaxCauses = 3;
 
-Nanos middle(std::vector<Nanos> values) {
-  std::ranges::sort(values);
-  return percentile(values, 50);
-}
-
 Nanos waiting_in(const Round& round) {
   Nanos total{};
   for (const CollectiveCall& call : round.calls) total += call.exposed_waiting();
@@ -40,9 +37,9 @@ struct Cause {
 };
 
 // Ranks go by their positions in the summary.
-class Inquiry {
+class StragglerSearch {
  public:
-  explicit Inquiry(Summary& summary) : summary_(summary), totals_(summary.comparison->ranks) {
+  explicit StragglerSearch(const Summary& summary) : summary_(summary), totals_(summary.comparison->ranks) {
     for (size_t i = 0; i < totals_.size(); ++i) {
       if (totals_[i].compared) others_.push_back(i);
     }
@@ -50,10 +47,10 @@ class Inquiry {
   }
 
   // The late ranks are those before the first wide gap in waiting, and are at most half of all.
-  void run() {
-    if (others_.size() < 2) return;
+  Findings run() {
+    if (others_.size() < 2) return {};
     const RankCollectives& first = kept(others_.front());
-    if (!first.has_steps && rounds() < kMinRoundsWithoutSteps) return;
+    if (!first.has_steps && rounds() < kMinRoundsWithoutSteps) return {};
     const bool on_host = std::ranges::all_of(first.kinds, &CollectiveKind::on_host);
     length_ = of_others([&](size_t rank) { return totals_[rank].length; });
     const Nanos least =
@@ -65,10 +62,10 @@ class Inquiry {
       others_.erase(others_.begin(), others_.begin() + static_cast<ptrdiff_t>(count));
       break;
     }
-    if (late_.empty() || totals_[late_.front()].lateness < least) return;
+    if (late_.empty() || totals_[late_.front()].lateness < least) return {};
     const int64_t late_rounds = count_late_rounds(least / rounds() / 2);
-    if (static_cast<double>(late_rounds) >= kMinShareOfSteps * static_cast<double>(rounds()))
-      summary_.ranks[late_.front()].findings.push_back(describe(late_rounds));
+    if (static_cast<double>(late_rounds) < kMinShareOfSteps * static_cast<double>(rounds())) return {};
+    return {describe(late_rounds)};
   }
 
  private:
@@ -79,7 +76,7 @@ class Inquiry {
   [[nodiscard]] Nanos of_others(Figure figure) const {
     std::vector<Nanos> values(others_.size());
     std::ranges::transform(others_, values.begin(), figure);
-    return middle(std::move(values));
+    return median(std::move(values));
   }
 
   [[nodiscard]] std::string time(Nanos total) const {
@@ -176,10 +173,10 @@ class Inquiry {
     const RankSummary& rank = summary_.ranks[late_.front()];
     const RankCollectives& own = *rank.collectives;
     const RankTotals& total = totals_[late_.front()];
-    std::vector<int>& numbers = summary_.comparison->stragglers;
-    for (const size_t each : late_) numbers.push_back(summary_.ranks[each].rank);
+    std::vector<int> numbers(late_.size());
+    std::ranges::transform(late_, numbers.begin(), [&](size_t each) { return summary_.ranks[each].rank; });
     std::ranges::sort(numbers);
-    Finding finding{.id = "straggler", .rank = rank.rank, .other_ranks = numbers, .step = own.shown_step};
+    Finding finding{.rank = rank.rank, .other_ranks = numbers, .step = own.shown_step};
     std::erase(finding.other_ranks, rank.rank);
 
     const Nanos usual = of_others([&](size_t other) { return totals_[other].waiting; });
@@ -221,7 +218,7 @@ class Inquiry {
     return finding;
   }
 
-  Summary& summary_;
+  const Summary& summary_;
   const std::vector<RankTotals>& totals_;
   std::vector<size_t> late_;  // both in order of their waiting
   std::vector<size_t> others_;
@@ -230,6 +227,6 @@ class Inquiry {
 
 }  // namespace
 
-void find_straggler(Summary& summary) { Inquiry(summary).run(); }
+Findings find_straggler(const Summary& summary) { return StragglerSearch(summary).run(); }
 
 }  // namespace torchprof

@@ -56,14 +56,6 @@ struct JsonAllocator : rapidjson::CrtAllocator {
 // Writes C++ values by their type. An empty optional is null, and a time is in microseconds.
 class Json {
  public:
-  // Gets a table's name and some of its rows, with commas between them. A table is a named array inside no
-  // other.
-  using TakeRows = std::function<void(std::string_view table, std::string_view rows)>;
-
-  Json() = default;
-  // Hands over the tables as they grow, each at least once, and has no text() of its own.
-  explicit Json(TakeRows take_rows) : take_rows_(std::move(take_rows)) {}
-
   void value(std::string_view text) {
     writer_.String(text.empty() ? "" : text.data(), static_cast<unsigned>(text.size()));
   }
@@ -104,49 +96,35 @@ class Json {
   }
   template <typename Body>
   void object(Body body) {
-    const bool is_row = std::exchange(between_rows_, false);
     writer_.StartObject();
     body();
     writer_.EndObject();
-    between_rows_ = is_row;
-    if (is_row && buffer_.GetSize() > kMaxHeld) hand_over_rows();
+  }
+  template <typename Body>
+  void array(Body body) {
+    writer_.StartArray();
+    body();
+    writer_.EndArray();
   }
   template <typename Body>
   void array(std::string_view name, Body body) {
     key(name);
-    writer_.StartArray();
-    const bool is_table = take_rows_ && table_.empty();
-    if (is_table) {
-      buffer_.Clear();
-      table_ = name;
-      between_rows_ = true;
-    }
-    body();
-    if (is_table) {
-      hand_over_rows();
-      table_.clear();
-      between_rows_ = false;
-    }
-    writer_.EndArray();
+    array(body);
   }
 
   [[nodiscard]] std::string text() const { return {buffer_.GetString(), buffer_.GetSize()}; }
+  // Returns the text so far and forgets it, so that a long document can be written in pieces.
+  std::string take_text() {
+    std::string taken = text();
+    buffer_.Clear();
+    return taken;
+  }
 
  private:
   using Buffer = rapidjson::GenericStringBuffer<rapidjson::UTF8<>, JsonAllocator>;
-  static constexpr size_t kMaxHeld = 1 << 20;
-
-  void hand_over_rows() {
-    const std::string_view rows(buffer_.GetString(), buffer_.GetSize());
-    take_rows_(table_, rows.substr(rows.starts_with(',') ? 1 : 0));
-    buffer_.Clear();
-  }
 
   Buffer buffer_;
   rapidjson::Writer<Buffer, rapidjson::UTF8<>, rapidjson::UTF8<>, JsonAllocator> writer_{buffer_};
-  TakeRows take_rows_;
-  std::string table_;  // the one being handed over
-  bool between_rows_ = false;
 };
 
 inline std::string json_string(std::string_view text) {

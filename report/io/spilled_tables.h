@@ -16,14 +16,12 @@ class SpilledTables {
  public:
   explicit SpilledTables(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
-  // `rows` may be several with commas between them, or none.
-  void add(std::string_view name, std::string_view rows) {
+  void add(std::string_view name, std::string_view row) {
     auto table = std::ranges::find(tables_, name, &Table::name);
     if (table == tables_.end()) table = tables_.insert(table, {std::string(name)});
-    if (rows.empty()) return;
     if (!table->latest.empty() || !table->spilled.empty()) table->latest += ',';
-    table->latest += rows;
-    held_ += rows.size();
+    table->latest += row;
+    held_ += row.size();
     if (held_ > kMaxHeld) spill();
   }
 
@@ -34,17 +32,18 @@ class SpilledTables {
     return names;
   }
 
-  // Gives the table's text in pieces.
+  // Calls `take` with consecutive pieces of the table's rows, which have commas between them.
   template <typename Take>
   void read(std::string_view name, Take take) const {
-    const Table& table = *std::ranges::find(tables_, name, &Table::name);
-    for (const auto& [offset, size] : table.spilled) {
+    const auto table = std::ranges::find(tables_, name, &Table::name);
+    if (table == tables_.end()) return;
+    for (const auto& [offset, size] : table->spilled) {
       std::string piece(size, '\0');
       if (file_->read_at(offset, piece.data(), size) != size)
         throw std::system_error(EIO, std::generic_category(), folder_.string());
       take(piece);
     }
-    take(table.latest);
+    take(table->latest);
   }
 
  private:

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "collector/base/text.h"
 #include "report/findings/findings.h"
 #include "report/pipeline/timeline.h"
 #include "report/prepare/fold_names.h"
 #include "report/ranks/rank_comparison.h"
-#include "report/ranks/ranks.h"
 
 namespace torchprof {
 namespace {
@@ -24,7 +24,40 @@ void add_gpu_figures(const Selection& selection, const IntervalSet& typical, Ran
   rank.transfers = std::move(tables.transfers);
 }
 
+// Reads the source text of the hot lines, and of the lines that held memory.
+void add_excerpts(const Summary& summary, RankSummary& rank) {
+  SourceText files(summary.started, summary.copies);
+  const auto read = [&](const std::string& file, int line) {
+    if (auto excerpt = files.around(file, line)) rank.excerpts.try_emplace({file, line}, std::move(*excerpt));
+  };
+  const auto read_holders = [&](const MemoryInstant& instant) {
+    for (const LargestHolders* holders : {&instant.holders, &instant.lines}) {
+      for (const MemoryHolder& holder : holders->rows) read(holder.file, holder.line);
+    }
+  };
+  for (const LineRow& row : rank.code.lines) {
+    if (row.hot) read(row.frame.file, row.frame.line);
+  }
+  for (const auto* devices : {&rank.memory.main, &rank.memory.helpers}) {
+    for (const DeviceMemoryFigures& device : *devices) {
+      read_holders(device.peak);
+      std::ranges::for_each(device.failures, read_holders);
+    }
+  }
+}
+
 }  // namespace
+
+Summary start_summary(const Source& source) {
+  Summary summary{.run = source.name,
+                  .command = source.command,
+                  .is_recording = source.is_recording,
+                  .schedule = source.is_recording ? valid_utf8(source.settings.schedule.text) : "",
+                  .started = source.started,
+                  .copies = source.copies};
+  for (const std::string& notice : source.notices) summary.add_notice(notice);
+  return summary;
+}
 
 Profile load_with_folded_names(const Source& source, size_t position) {
   Profile profile = source.ranks.at(position)();
@@ -35,6 +68,7 @@ Profile load_with_folded_names(const Source& source, size_t position) {
 void add_rank(const Profile& profile, const Attribution& attribution, Purpose purpose, Summary& summary) {
   const StepGroups groups = group_steps(profile);
   RankSummary rank{.rank = profile.rank,
+                   .is_recording = summary.is_recording,
                    .windows = list_windows(profile),
                    .steps = list_steps(profile, groups),
                    .recorded = total_length(profile.main().windows)};
@@ -59,6 +93,8 @@ void add_rank(const Profile& profile, const Attribution& attribution, Purpose pu
   rank.compiling = describe_compiling(profile, attribution);
   rank.flops = count_flops(profile, attribution, typical, rank.operators);
   add_collectives(profile, attribution, rank);
+  // An imported trace is not trusted: it could name any file on the machine that reads it.
+  if (purpose == Purpose::kReport && summary.is_recording) add_excerpts(summary, rank);
 
   rank.findings = examine_rank(profile, attribution, rank);
   // The timeline has a view for each finding.
@@ -76,13 +112,7 @@ void add_rank(const Profile& profile, const Attribution& attribution, Purpose pu
 
 void finish_summary(Summary& summary) {
   compare_ranks(summary);
-  if (summary.ranks.empty()) return;
-  find_straggler(summary);
-  find_exposed_communication(summary);
-  std::vector<Finding> findings;
-  for (const RankSummary& rank : summary.ranks)
-    findings.insert(findings.end(), rank.findings.begin(), rank.findings.end());
-  summary.findings = rank_findings(std::move(findings));
+  summary.findings = examine_run(summary);
 }
 
 }  // namespace torchprof

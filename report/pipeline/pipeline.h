@@ -7,8 +7,11 @@
 
 namespace torchprof {
 
-// A comparison of two runs shows no timeline, so none is cut for it.
+// A comparison of two runs shows no timeline and no source text, so it skips both.
 enum class Purpose { kReport, kComparison };
+
+// A summary with the facts about the run, and no ranks yet.
+Summary start_summary(const Source& source);
 
 // Loads the rank at `position`, with few enough names that a table can have a row for each.
 Profile load_with_folded_names(const Source& source, size_t position);

@@ -2,7 +2,7 @@
 
 #include "collector/base/text.h"
 #include "report/model/kernel_names.h"
-#include "report/ranks/ranks.h"
+#include "report/ranks/time_breakdown.h"
 
 namespace torchprof {
 namespace {
@@ -214,6 +214,14 @@ IntervalSet keep_shares(const std::vector<Found>& calls, RankCollectives& kept) 
 }
 
 }  // namespace
+
+CallsByKind calls_by_kind(RankCollectives& rank, int64_t round) {
+  CallsByKind calls;
+  for (CollectiveCall& call : rank.rounds.at(round).calls) {
+    if (rank.kinds[call.kind].sync != SyncKind::kPair) calls[&rank.kinds[call.kind]].push_back(&call);
+  }
+  return calls;
+}
 
 bool is_communication_span(std::string_view name) {
   return name.starts_with(kGloo) || name.starts_with(kNccl) ||

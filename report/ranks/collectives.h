@@ -76,16 +76,21 @@ struct RankCollectives {
 
   bool placed = false;  // its clock has been looked at
   std::optional<ClockOffset> clock;
-  bool detailed = true;  // its tables are in memory, and so in the page
 };
 
-// Per round, within `time`. A rank does nothing of its own while it is `blocked` in a collective.
-std::vector<TimeShare> break_down_time(const Profile& profile, const Attribution& attribution,
-                                       const RankSummary& rank, const IntervalSet& time,
-                                       const IntervalSet& blocked, int64_t rounds);
+// Keeps what the comparison needs of a rank, whose profile is about to be freed.
+void add_collectives(const Profile& profile, const Attribution& attribution, RankSummary& rank);
 
-// A rank's time on the same thing as `wanted`. If that fell off the end of its list, the most that it can be.
-Nanos time_on(const std::vector<TimeShare>& breakdown, const TimeShare& wanted);
+struct ByValue {
+  bool operator()(const CollectiveKind* a, const CollectiveKind* b) const { return *a < *b; }
+};
+using Calls = std::vector<CollectiveCall*>;
+using CallsByKind = std::map<const CollectiveKind*, Calls, ByValue>;
+
+// The calls of one round that can be matched across ranks.
+CallsByKind calls_by_kind(RankCollectives& rank, int64_t round);
+
+inline const std::string& host_of(const RankSummary& rank) { return rank.processes.front().process.host; }
 
 // Those of PyTorch's operators and ranges that start collectives or wait for them.
 bool is_communication_span(std::string_view name);

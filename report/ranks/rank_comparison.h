@@ -1,4 +1,4 @@
-// The ranks side by side, and the two rules that look at them together.
+// Compares the ranks by their collectives. docs/guides/ranks.md has the definitions.
 #pragma once
 
 #include <span>
@@ -48,7 +48,6 @@ struct RankComparison {
   std::vector<RankTotals> ranks;  // as in the summary
   int64_t rounds = 0;             // that were compared
   std::vector<int> missing;
-  std::vector<int> stragglers;
   std::vector<HostClock> hosts;  // empty unless there are several
   std::vector<KindTotals> kinds;
 };
@@ -60,13 +59,8 @@ std::vector<const Round*> counted_rounds(const RankCollectives& rank);
 
 // "rank 3", "ranks 1-4, 7". They must be in order.
 std::string name_ranks(const std::vector<int>& ranks);
-// A total as a mean per step, or as it is if there are no steps; and the words for that.
-Nanos per_step_or_all(const RankCollectives& rank, Nanos total, int64_t rounds);
-std::string_view per_step_words(const RankCollectives& rank);
-// Fills in what a finding would win back, from what it costs in that many rounds.
-void estimate_gain(const RankSummary& rank, Nanos cost, int64_t rounds, Finding& finding);
 
-void find_straggler(Summary& summary);
-void find_exposed_communication(Summary& summary);
+// Fills in summary.comparison. Call it after the last rank has been added.
+void compare_ranks(Summary& summary);
 
 }  // namespace torchprof

@@ -1,10 +1,10 @@
-// What a rank's own time went on, in the terms in which a late rank is compared with the others.
+#include "report/ranks/time_breakdown.h"
+
 #include <fmt/format.h>
 
 #include "collector/base/text.h"
 #include "collector/recording/markers.h"
 #include "report/model/kernel_names.h"
-#include "report/ranks/collectives.h"
 
 namespace torchprof {
 namespace {
@@ -69,14 +69,14 @@ class HostTime {
   }
 
   void add_loading(int64_t tid) {
-    PerName<std::optional<bool>> fetches(profile_.names);
+    NameCache known_names(profile_.names, known_name_of);
     std::vector<Interval> loading;
     for (const Track& track : tracks()) {
       if (track.tid != tid) continue;
       for (const Span& span : track.spans) {
-        std::optional<bool>& known = fetches[span.name];
-        if (!known) known = known_name_of(profile_.names[span.name].text) == KnownName::kFetch;
-        if (!*known || (!loading.empty() && span.end <= loading.back().end)) continue;
+        if (known_names[span.name] != KnownName::kFetch ||
+            (!loading.empty() && span.end <= loading.back().end))
+          continue;
         add(Activity::kLoadingData, {}, track, span, line_of(track, span));
         loading.push_back(span);
       }
@@ -85,14 +85,13 @@ class HostTime {
   }
 
   void add_operators() {
-    PerName<std::optional<bool>> communicates(profile_.names);
+    NameCache communicates(profile_.names, is_communication_span);
     std::vector<Interval> busy;
     for (const Track& track : tracks()) {
       for (const Span* span : outermost_operators(track, profile_.names)) {
         if (!touches(own_, *span)) continue;
-        std::optional<bool>& known = communicates[span->name];
-        if (!known) known = is_communication_span(profile_.names[span->name].text);
-        if (!*known) add(Activity::kOperator, span->name, track, *span, line_of(track, *span));
+        if (!communicates[span->name])
+          add(Activity::kOperator, span->name, track, *span, line_of(track, *span));
         busy.push_back(*span);
       }
     }

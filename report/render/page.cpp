@@ -7,9 +7,8 @@
 
 #include "report/io/atomic_file.h"
 #include "report/io/html.h"
-#include "report/render/page_limits.h"
+#include "report/render/summary_json.h"
 #include "report/render/timeline_json.h"
-#include "report/write/summary/summary_json.h"
 
 // From cmake/embed.cmake. Each ends in a zero byte.
 extern "C" const char torchprof_page_html[], torchprof_page_css[], torchprof_page_script[];
@@ -67,8 +66,7 @@ void append_base64(const AtomicFile& page, const std::filesystem::path& path) {
 
 }  // namespace
 
-void write_page(const std::filesystem::path& folder, Summary& summary) {
-  limit_for_page(summary);
+void write_page(const std::filesystem::path& folder, const Summary& summary) {
   const std::map<std::string_view, std::string> parts = {
       {"title", html_text(summary.title)}, {"style", torchprof_page_css},
       {"script", torchprof_page_script},   {"summary", script_data(summary_json(summary))},

@@ -7,7 +7,7 @@
 
 namespace torchprof {
 
-// Thins out the summary's steps and idle processes, to what the page shows.
-void write_page(const std::filesystem::path& folder, Summary& summary);
+// The page gets every row of the summary, so call limit_for_page() first.
+void write_page(const std::filesystem::path& folder, const Summary& summary);
 
 }  // namespace torchprof

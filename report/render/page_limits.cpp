@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "report/ranks/ranks.h"
-
 namespace torchprof {
 namespace {
 
@@ -67,6 +65,15 @@ bool limit_processes(RankSummary& rank) {
   return gone > 0;
 }
 
+// For a rank without tables, the page shows only how its processes ended and which spans they were in.
+void keep_only_endings(RankSummary& rank) {
+  for (ProcessSummary& row : rank.processes) std::erase_if(row.threads, std::not_fn(is_inside_span));
+  const auto plain = std::remove_if(rank.processes.begin() + 1, rank.processes.end(), [](const auto& row) {
+    return row.threads.empty() && !row.process.state.ended_abruptly();
+  });
+  rank.processes.erase(plain, rank.processes.end());
+}
+
 }  // namespace
 
 void limit_for_page(Summary& summary) {
@@ -74,8 +81,8 @@ void limit_for_page(Summary& summary) {
     summary.notices.resize(kMaxNotices);
     summary.notices.push_back(fmt::format("summary.json has {} more notices.", count - kMaxNotices));
   }
-  thin_ranks(summary);
   for (RankSummary& rank : summary.ranks) {
+    if (!rank.has_tables) keep_only_endings(rank);
     limit_steps(rank);
     if (limit_processes(rank)) {
       summary.add_notice(

@@ -5,9 +5,11 @@
 #include "collector/base/text.h"
 #include "report/io/async.h"
 #include "report/pipeline/pipeline.h"
-#include "report/ranks/ranks.h"
+#include "report/pipeline/rank_tables.h"
+#include "report/ranks/clocks.h"
 #include "report/render/page.h"
-#include "report/write/summary/summary_json.h"
+#include "report/render/page_limits.h"
+#include "report/render/summary_json.h"
 #include "report/write/trace/trace.h"
 
 namespace torchprof {
@@ -107,9 +109,9 @@ void restore_ranks_of_findings(const Source& source, Summary& summary) {
   for (const size_t position : wanted) {
     try {
       const Profile profile = load_with_folded_names(source, position);
-      Summary again;
+      Summary again = start_summary(source);
       add_rank(profile, attribute(profile), Purpose::kReport, again);
-      restore_detail(summary.ranks[position], std::move(again.ranks.front()));
+      restore_tables(summary.ranks[position], std::move(again.ranks.front()));
     } catch (const std::runtime_error& error) {
       // A running job's files may have moved meanwhile.
       summary.add_notice(valid_utf8(fmt::format("The page lacks the detail of rank {}: {}.",
@@ -121,14 +123,8 @@ void restore_ranks_of_findings(const Source& source, Summary& summary) {
 }  // namespace
 
 Summary render(const Source& source, const Settings& settings, const fs::path& folder) {
-  Summary summary{.title = valid_utf8(settings.tab),
-                  .run = source.name,
-                  .command = source.command,
-                  .is_recording = source.is_recording,
-                  .schedule = source.is_recording ? valid_utf8(source.settings.schedule.text) : "",
-                  .started = source.started,
-                  .copies = source.copies};
-  for (const std::string& notice : source.notices) summary.add_notice(notice);
+  Summary summary = start_summary(source);
+  summary.title = valid_utf8(settings.tab);
   Progress progress(!settings.quiet);
   Traces traces(source, folder);
   SummaryFile summary_file(folder);
@@ -141,8 +137,8 @@ Summary render(const Source& source, const Settings& settings, const fs::path& f
     add_rank(profile, attribution, Purpose::kReport, summary);
     trace.get();
     traces.add_to_merged(profile, attribution, summary, progress);
-    summary_file.add_latest_rank(summary);
-    if (wide && summary.ranks.size() > kFewRanks) drop_detail(summary.ranks.back());
+    summary_file.add_rank(summary.ranks.back());
+    if (wide && summary.ranks.size() > kFewRanks) drop_tables(summary.ranks.back());
   }
   finish_summary(summary);
   traces.finish(settings.max_embed_bytes, summary);
@@ -150,6 +146,7 @@ Summary render(const Source& source, const Settings& settings, const fs::path& f
   progress.begin("writing the report");
   if (wide) restore_ranks_of_findings(source, summary);
   summary_file.commit(summary);
+  limit_for_page(summary);
   write_page(folder, summary);
   return summary;
 }

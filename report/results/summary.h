@@ -16,6 +16,7 @@
 #include "report/analyse/host/threads.h"
 #include "report/analyse/memory/memory.h"
 #include "report/results/finding.h"
+#include "report/symbolize/source_text.h"
 
 namespace torchprof {
 
@@ -30,6 +31,8 @@ struct ProcessSummary {
 
 struct RankSummary {
   int rank = 0;
+  bool is_recording = false;  // false for an imported trace
+  bool has_tables = true;     // false once drop_tables() has freed them
   std::vector<WindowRow> windows;
   std::vector<StepRow> steps;
   std::optional<LoopFigures> loop;
@@ -38,7 +41,7 @@ struct RankSummary {
   uint64_t spans = 0;
   size_t process_count = 0;  // the page may list fewer of both
   size_t thread_count = 0;
-  OwnCost own_cost;  // its estimate holds only for our own recordings
+  OwnCost own_cost;  // the estimate is meaningful only for a recording
   std::vector<ProcessSummary> processes;
   std::vector<OperatorTotals> operators;
   bool has_gpu_data = false;
@@ -50,10 +53,15 @@ struct RankSummary {
   FlopFigures flops;
   MemoryFigures memory;
   CompileFigures compiling;
+  std::map<std::pair<std::string, int>, Excerpt> excerpts;  // source text, by file and line
   std::vector<Finding> findings;
   std::shared_ptr<RankCollectives> collectives;
   std::shared_ptr<Timeline> timeline;
 
+  [[nodiscard]] const Excerpt* excerpt_at(const std::string& file, int line) const {
+    const auto found = excerpts.find({file, line});
+    return found == excerpts.end() ? nullptr : &found->second;
+  }
   [[nodiscard]] std::optional<Nanos> per_gpu_step(Nanos total) const {
     return typical_gpu_steps > 0 ? std::optional(total / typical_gpu_steps) : std::nullopt;
   }

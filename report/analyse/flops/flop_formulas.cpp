@@ -450,7 +450,7 @@ FlopCost cost_of(const FlopFormula& formula, const Inputs& inputs, bool strides_
     if (tensor == nullptr) continue;
     if (tensor->device.is_meta()) return {FlopStatus::kNoWork};
     const bool unstrided = !tensor->sizes.empty() && tensor->strides.empty();
-    if (formula.is_product && unstrided && (strides_recorded || !tensor->device.empty()))
+    if (formula.is_product && unstrided && (strides_recorded || tensor->device.is_known()))
       return {FlopStatus::kSparse};
   }
   return formula.cost(in);

@@ -81,5 +81,9 @@ std::vector<StepRow> thin_steps(const std::vector<StepRow>& rows, size_t most);
 
 // By nearest rank; the median of an even number is the mean of the middle two. `sorted` must not be empty.
 Nanos percentile(const std::vector<Nanos>& sorted, size_t percent);
+inline Nanos median(std::vector<Nanos> values) {
+  std::ranges::sort(values);
+  return percentile(values, 50);
+}
 
 }  // namespace torchprof

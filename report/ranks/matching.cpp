@@ -1,0 +1,136 @@
+#include "report/ranks/matching.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+namespace torchprof {
+namespace {
+
+// Through errors of their clocks, one rank may seem to finish a collective this long before another begins
+// it.
+constexpr std::chrono::milliseconds kClockError(1);
+
+struct Member {
+  size_t position = 0;  // among the summary's ranks
+  Calls calls;
+};
+
+// Whether the calls, paired off in order, can be the same collectives.
+bool agree(const Summary& summary, const CollectiveKind& kind, const std::vector<Member>& members) {
+  const size_t count = members.front().calls.size();
+  if (std::ranges::any_of(members, [&](const Member& each) { return each.calls.size() != count; }))
+    return false;
+  if (kind.sync != SyncKind::kAll) return true;
+  const std::string& first_host = host_of(summary.ranks[members.front().position]);
+  // Between hosts, clocks drift in a long run. Where the group and the step are known, they are proof enough.
+  const bool sure = !kind.group.empty() && summary.ranks[members.front().position].collectives->has_steps;
+  for (size_t i = 0; i < count; ++i) {
+    Interval shared{Nanos::min(), Nanos::max()};
+    for (const Member& member : members) {
+      const RankSummary& rank = summary.ranks[member.position];
+      const bool same_clock =
+          &member == members.data() || (!first_host.empty() && host_of(rank) == first_host);
+      if (!same_clock && sure) continue;
+      const std::optional<ClockOffset>& clock = rank.collectives->clock;
+      if (!same_clock && (!clock || !summary.ranks[members.front().position].collectives->clock)) continue;
+      const ClockOffset shift = clock.value_or(ClockOffset());
+      shared.start = std::max(shared.start, member.calls[i]->start + shift.offset - 3 * shift.spread);
+      shared.end = std::min(shared.end, member.calls[i]->end + shift.offset + 3 * shift.spread);
+    }
+    if (shared.start > shared.end + kClockError) return false;
+  }
+  return true;
+}
+
+void measure_waiting(const std::vector<Member>& members, size_t call, std::vector<RankTotals>& totals) {
+  const auto length = [call](const Member& member) { return member.calls[call]->length(); };
+  const Nanos shortest = length(*std::ranges::min_element(members, {}, length));
+  Nanos all{};
+  for (const Member& member : members) {
+    member.calls[call]->waiting = length(member) - shortest;
+    all += member.calls[call]->exposed_waiting();
+  }
+  const bool alone = std::ranges::count(members, shortest, length) == 1;
+  for (const Member& member : members) {
+    const Nanos own = member.calls[call]->exposed_waiting();
+    RankTotals& total = totals[member.position];
+    total.lateness += (all - own) / (std::ssize(members) - 1) - own;
+    total.last_arrivals += alone && length(member) == shortest ? 1 : 0;
+    ++total.calls;
+  }
+}
+
+// All of a round's collectives or none, so that every compared step is whole.
+bool match_round(Summary& summary, const std::vector<size_t>& positions, int64_t number) {
+  std::map<const CollectiveKind*, std::vector<Member>, ByValue> kinds;
+  for (const size_t position : positions) {
+    for (auto& [kind, calls] : calls_by_kind(*summary.ranks[position].collectives, number))
+      kinds[kind].push_back({position, std::move(calls)});
+  }
+  // A group has all the ranks that used it, and one that is not known has every rank.
+  std::map<std::pair<std::string_view, std::string_view>, std::set<size_t>> groups;
+  for (const auto& [kind, members] : kinds) {
+    for (const Member& member : members) groups[{kind->group, kind->members}].insert(member.position);
+  }
+  for (const auto& [kind, members] : kinds) {
+    const size_t expected =
+        kind->group.empty() ? positions.size() : groups[{kind->group, kind->members}].size();
+    if (members.size() != expected || !agree(summary, *kind, members)) return false;
+  }
+  for (const auto& [kind, members] : kinds) {
+    for (size_t i = 0; members.size() > 1 && i < members.front().calls.size(); ++i)
+      measure_waiting(members, i, summary.comparison->ranks);
+  }
+  for (const size_t position : positions)
+    summary.ranks[position].collectives->rounds.at(number).compared = true;
+  return true;
+}
+
+}  // namespace
+
+void match_ranks(Summary& summary) {
+  std::map<int64_t, std::vector<size_t>> holders;
+  std::vector<int> with_rounds;
+  for (size_t i = 0; i < summary.ranks.size(); ++i) {
+    for (const auto& [number, round] : summary.ranks[i].collectives->rounds) holders[number].push_back(i);
+    if (!summary.ranks[i].collectives->rounds.empty()) with_rounds.push_back(summary.ranks[i].rank);
+  }
+  if (with_rounds.size() < 2) return;
+  const std::vector<size_t> positions =
+      std::ranges::max_element(holders, {}, [](const auto& entry) { return entry.second.size(); })->second;
+  if (positions.size() < 2) {
+    return summary.add_notice(
+        "The ranks were not compared: they recorded no step in common, or without steps, different numbers "
+        "of "
+        "collectives.");
+  }
+  int64_t shared = 0;
+  int64_t& matched = summary.comparison->rounds;
+  for (const auto& [number, ranks] : holders) {
+    if (ranks != positions) continue;
+    ++shared;
+    matched += match_round(summary, positions, number) ? 1 : 0;
+  }
+  if (matched == 0) {
+    return summary.add_notice(
+        "The ranks were not compared: their collectives differ in number, size or time, so they could not be "
+        "matched.");
+  }
+  if (2 * matched < shared) {
+    summary.add_notice(fmt::format(
+        "Only {} of {} steps are compared between ranks: in the others, their collectives could not "
+        "be matched.",
+        matched, shared));
+  }
+  for (const size_t position : positions) {
+    summary.comparison->ranks[position].compared = summary.comparison->ranks[position].calls > 0;
+    std::erase(with_rounds, summary.ranks[position].rank);
+  }
+  if (!with_rounds.empty()) {
+    summary.add_notice(fmt::format("The comparison of ranks leaves out {}, which recorded other steps.",
+                                   name_ranks(with_rounds)));
+  }
+}
+
+}  // namespace torchprof

@@ -1,0 +1,93 @@
+// The tables of FLOPs: by rank, by operator and shape, by range and by module.
+#include "report/tables/table.h"
+
+namespace torchprof {
+namespace {
+
+std::optional<std::string_view> reason(std::optional<FlopStatus> verdict) {
+  switch (verdict.value_or(FlopStatus::kCounted)) {
+    case FlopStatus::kCounted:
+      return std::nullopt;
+    case FlopStatus::kNoWork:
+      return "no work";
+    case FlopStatus::kUnknownInputs:
+      return "unknown inputs";
+    case FlopStatus::kSparse:
+      return "sparse";
+    case FlopStatus::kNoFormula:
+      return "no formula";
+    case FlopStatus::kUnfinished:
+      return "unfinished";
+    case FlopStatus::kGraphReplay:
+      return "graph replay";
+  }
+  return std::nullopt;
+}
+
+std::optional<double> per_second(double amount, Nanos time) {
+  if (time <= Nanos()) return std::nullopt;
+  return std::round(amount / std::chrono::duration<double>(time).count());
+}
+
+void write_flop_total(RowWriter& out, const RankSummary& rank, const FlopTotal& total) {
+  out.field("flops", total.flops().if_positive());
+  out.field("forward_flops", total.forward.if_positive());
+  out.field("backward_flops", total.backward.if_positive());
+  const int64_t steps = rank.loop ? rank.loop->typical_steps : 0;
+  out.field("step_flops", (total.in_steps / steps).if_positive());
+  out.field("left_out_calls", total.left_out);
+  out.field("left_out_calls_in_steps", total.left_out_in_steps);
+}
+
+void write_rank_flops(RowWriter& out, const RankSummary& rank) {
+  const FlopFigures& figures = rank.flops;
+  write_flop_total(out, rank, figures.total);
+  out.field("flops_per_s", per_second(figures.rate.flops, figures.rate.time));
+  out.field("time", figures.in_device_time ? "device" : "host");
+  out.field("counted_us", figures.counted_time);
+  out.field("uncounted_us", figures.uncounted_time);
+  out.field("counted_shapes", figures.counted_shapes);
+  out.list("left_out", figures.left_out, [](RowWriter& out, const LeftOut& row) {
+    out.field("name", row.name);
+    out.field("reason", reason(row.verdict));
+    out.field("count", row.count);
+  });
+}
+
+void write_shape(RowWriter& out, const RankSummary& rank, const ShapeTotals& row) {
+  out.field("name", row.name);
+  out.field("shapes", row.shapes);
+  out.field("dtypes", if_known(row.dtypes));
+  out.field("device", if_known(row.device.name()));
+  out.field("count", row.count);
+  out.field("host_us", row.host);
+  out.field("device_us", known_if(rank.has_gpu_data, row.on_device));
+  out.field("flops", row.flops.if_positive());
+  out.field("flops_per_s", per_second(row.rate.flops, row.rate.time));
+  out.field("bytes", row.bytes.if_positive());
+  out.field("bytes_per_s", row.bytes.known() ? per_second(row.rate.bytes, row.rate.time) : std::nullopt);
+  out.field("reason", reason(row.verdict));
+}
+
+void write_range(RowWriter& out, const RankSummary& rank, const RangeFlops& row) {
+  out.field("name", row.name);
+  write_flop_total(out, rank, row.total);
+}
+
+void write_module_flops(RowWriter& out, const RankSummary& rank, const ModuleFlops& row) {
+  out.field("model", row.module.model);
+  out.field("path", row.module.path);
+  out.field("type", row.module.type);
+  write_flop_total(out, rank, row.total);
+}
+
+}  // namespace
+
+RankTables flop_tables() {
+  return {one_row_per_rank("flops", write_rank_flops),
+          table("shapes", write_shape, &RankSummary::flops, &FlopFigures::shapes),
+          table("range_flops", write_range, &RankSummary::flops, &FlopFigures::ranges),
+          table("module_flops", write_module_flops, &RankSummary::flops, &FlopFigures::modules)};
+}
+
+}  // namespace torchprof

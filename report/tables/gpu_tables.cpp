@@ -1,0 +1,93 @@
+// The tables of kernels, transfers and devices.
+#include "report/model/kernel_names.h"
+#include "report/tables/table.h"
+
+namespace torchprof {
+namespace {
+
+void write_breakdown(RowWriter& out, const Breakdown& times) {
+  out.field("span_us", times.span());
+  out.field("busy_us", times.busy);
+  out.field("idle_us", times.idle);
+  out.field("compute_us", times.compute);
+  out.field("comm_us", times.communication);
+  out.field("exposed_comm_us", times.exposed_communication);
+  out.field("copy_us", times.copies);
+  out.field("exposed_copy_us", times.exposed_copies);
+}
+
+void write_idle(RowWriter& out, const std::vector<IdleRow>& rows) {
+  out.list("idle_reasons", rows, [](RowWriter& out, const IdleRow& row) {
+    out.field("reason", wording_of(row.reason).key);
+    out.field("label", wording_of(row.reason).label);
+    out.field("total_us", row.time);
+    out.list("host", row.host, [](RowWriter& out, const auto& part) {
+      out.field("name", part.first);
+      out.field("total_us", part.second);
+    });
+  });
+}
+
+void write_launches(RowWriter& out, const LaunchFigures& launches) {
+  out.field("count", launches.launches);
+  out.field("median_delay_us", launches.median_delay);
+  out.field("p90_delay_us", launches.p90_delay);
+  out.field("max_delay_us", launches.longest_delay);
+  out.field("median_queue_depth", launches.median_depth);
+  out.field("max_queue_depth", launches.greatest_depth);
+}
+
+void write_work(RowWriter& out, const RankSummary& rank, const WorkTotals& row) {
+  out.field("name", row.name);
+  out.field("count", row.count);
+  out.field("total_us", row.total);
+  out.field("step_count", rank.per_gpu_step(static_cast<double>(row.count_in_steps)));
+  out.field("step_total_us", rank.per_gpu_step(row.total_in_steps));
+  out.field("operator", row.main_operator);
+}
+
+void write_device(RowWriter& out, const RankSummary& /*rank*/, const DeviceFigures& device) {
+  out.field("device", device.device);
+  out.field("name", device.name);
+  write_breakdown(out, device.times);
+  out.field("events", device.events);
+  out.field("orphans", device.orphans);
+  out.field("occupancy", device.occupancy);
+  write_idle(out, device.idle);
+  out.object("launches", device.launches.has_value(),
+             [&](RowWriter& out) { write_launches(out, *device.launches); });
+  out.object("per_step", device.step_times.has_value(), [&](RowWriter& out) {
+    write_breakdown(out, *device.step_times);
+    write_idle(out, device.step_idle);
+  });
+  out.list("steps", device.steps, [](RowWriter& out, const StepBreakdown& step) {
+    out.field("index", step.index);
+    write_breakdown(out, step.times);
+  });
+}
+
+void write_kernel(RowWriter& out, const RankSummary& rank, const WorkTotals& kernel) {
+  write_work(out, rank, kernel);
+  out.field("short_name", short_kernel_name(kernel.name));
+  out.field("kind", kernel.kind == WorkClass::kCommunication ? "communication" : "compute");
+  out.field("occupancy", kernel.occupancy.mean());
+}
+
+void write_transfer(RowWriter& out, const RankSummary& rank, const WorkTotals& transfer) {
+  write_work(out, rank, transfer);
+  out.field("kind", transfer.kind == WorkClass::kCopy ? "copy" : "memset");
+  out.field("bytes", transfer.bytes != 0 ? std::optional(transfer.bytes) : std::nullopt);
+  const auto nanos = static_cast<double>(transfer.time_of_bytes.count());
+  out.field("gb_per_s",
+            nanos > 0 ? std::optional(static_cast<double>(transfer.bytes) / nanos) : std::nullopt);
+}
+
+}  // namespace
+
+RankTables gpu_tables() {
+  return {table("kernels", write_kernel, &RankSummary::kernels),
+          table("transfers", write_transfer, &RankSummary::transfers),
+          table("devices", write_device, &RankSummary::devices)};
+}
+
+}  // namespace torchprof

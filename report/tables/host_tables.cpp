@@ -1,0 +1,140 @@
+// The tables of ranks, windows, processes, steps and operators.
+#include "report/tables/table.h"
+
+namespace torchprof {
+namespace {
+
+void write_loop(RowWriter& out, const LoopFigures& loop) {
+  out.field("source", loop.source);
+  out.field("marker", loop.marker);
+  out.field("explanation", loop.explanation);
+  out.field("steps", loop.steps);
+  out.field("warmup_steps", loop.warmup_steps);
+  out.field("recorded_steps", loop.recorded_steps);
+  out.field("typical_steps", loop.typical_steps);
+  out.field("startup_us", loop.startup);
+  out.field("between_steps_us", loop.between_steps);
+  out.field("median_us", loop.median);
+  out.field("p90_us", loop.p90);
+  out.field("p99_us", loop.p99);
+  out.field("max_us", loop.longest);
+  out.field("slowest_step", loop.slowest_step);
+  out.field("cpu_us", loop.on_cpu);
+  out.field("waiting_us", loop.waiting);
+  out.field("operator_us", loop.per_step(loop.in_operators));
+  out.field("outside_us", loop.per_step(loop.outside_operators));
+  out.list("kinds", loop.kinds, [](RowWriter& out, const StepKind& kind) {
+    out.field("name", kind.name);
+    out.field("steps", kind.steps);
+    out.field("typical_steps", kind.typical_steps);
+    out.field("median_us", kind.median);
+    out.field("p90_us", kind.p90);
+  });
+}
+
+void write_own_cost(RowWriter& out, const OwnCost& cost) {
+  out.field("estimated_us", cost.estimated);
+  out.field("step_estimated_us", cost.estimated_per_step);
+  out.field("step_measured_us", cost.measured_per_step);
+}
+
+void write_rank(RowWriter& out, const RankSummary& rank) {
+  out.field("host", if_known(rank.processes.front().process.host));
+  out.field("pid", rank.processes.front().process.pid);
+  out.field("recorded_us", rank.recorded);
+  out.field("operator_us", rank.in_operators);
+  out.field("outside_us",
+            rank.in_operators ? std::optional(rank.recorded - *rank.in_operators) : std::nullopt);
+  out.field("spans", rank.spans);
+  out.field("process_count", rank.process_count);
+  out.field("thread_count", rank.thread_count);
+  out.field("typical_gpu_steps", known_if(rank.has_gpu_data, rank.typical_gpu_steps));
+  out.field("compilation_count", rank.compiling.totals.count);
+  out.field("compilation_us", rank.compiling.totals.total);
+  out.field("recompilation_count", rank.compiling.totals.recompilations);
+  out.field("recompilation_us", rank.compiling.totals.recompiling);
+  out.object("profiler_cost", rank.is_recording, [&](RowWriter& out) { write_own_cost(out, rank.own_cost); });
+  out.object("loop", rank.loop.has_value(), [&](RowWriter& out) { write_loop(out, *rank.loop); });
+}
+
+void write_window(RowWriter& out, const RankSummary& /*rank*/, const WindowRow& window) {
+  out.field("first_step", window.first_step);
+  out.field("last_step", window.last_step);
+  out.field("dur_us", window.length);
+}
+
+void write_step(RowWriter& out, const RankSummary& rank, const StepRow& step) {
+  out.field("index", step.index);
+  out.field("dur_us", step.length);
+  out.field("recorded", step.recorded);
+  out.field("warmup", step.warmup);
+  out.field("kind", step.kind);
+  out.field("gap_us", step.gap_before);
+  out.field("cpu_us", step.on_cpu);
+  out.field("waiting_us",
+            step.on_cpu && step.length ? std::optional(*step.length - *step.on_cpu) : std::nullopt);
+  if (!step.ranges) return out.field("ranges", std::nullopt);
+  out.list("ranges", *step.ranges, [&](RowWriter& out, const StepRange& range) {
+    out.field("name", rank.loop->range_names.at(range.name));
+    out.field("count", range.calls);
+    out.field("total_us", range.total);
+  });
+}
+
+void write_thread(RowWriter& out, const ThreadTotals& thread) {
+  out.field("tid", thread.tid);
+  out.field("name", if_known(thread.name));
+  out.field("spans", thread.spans);
+  out.field("operator_us", thread.in_operators);
+  out.field("outside_us", thread.outside_operators);
+  out.field("open_spans", thread.open_spans);
+}
+
+void write_process(RowWriter& out, const RankSummary& rank, const ProcessSummary& row) {
+  out.field("host", if_known(row.process.host));
+  out.field("pid", row.process.pid);
+  out.field("command", if_known(row.process.command));
+  out.field("main", &row == rank.processes.data());
+  out.field("finished", row.process.finished);
+  const ProcessState& state = row.process.state;
+  out.field("running",
+            state.is(ProcessState::Kind::kUnknown) ? std::nullopt : std::optional(row.process.running()));
+  out.field("state", std::string_view(state.name()));
+  out.field("exit_status", state.exit_status);
+  out.field("ending", state.ending());
+  std::vector<std::string> open_spans;
+  for (const ThreadTotals& thread : row.threads)
+    std::ranges::copy(thread.open_spans, std::back_inserter(open_spans));
+  out.field("open_spans", open_spans);
+  out.list("threads", row.threads, write_thread);
+}
+
+void write_operator(RowWriter& out, const RankSummary& rank, const OperatorTotals& row) {
+  out.field("name", row.name.text);
+  out.field("kind", row.name.kind == SpanKind::kRange ? "range" : "operator");
+  out.field("count", row.count);
+  out.field("total_us", row.total);
+  out.field("self_us", row.self);
+  out.field("cpu_us", row.on_cpu);
+  out.field("waiting_us", row.waiting);
+  const bool typical = rank.loop && rank.loop->typical_steps > 0;
+  out.field("step_count", typical ? std::optional(static_cast<double>(row.count_in_steps) /
+                                                  static_cast<double>(rank.loop->typical_steps))
+                                  : std::nullopt);
+  out.field("step_self_us", typical ? rank.loop->per_step(row.self_in_steps) : std::nullopt);
+  out.field("device_us", known_if(rank.has_gpu_data, row.device.own));
+  out.field("inclusive_device_us", known_if(rank.has_gpu_data, row.device.inclusive));
+  out.field("step_device_us", rank.per_gpu_step(row.device.own_in_steps));
+  out.field("flops", row.flops);
+}
+
+}  // namespace
+
+RankTables host_tables() {
+  return {one_row_per_rank("ranks", write_rank), table("windows", write_window, &RankSummary::windows),
+          table("processes", write_process, &RankSummary::processes),
+          table("steps", write_step, &RankSummary::steps),
+          table("ops", write_operator, &RankSummary::operators)};
+}
+
+}  // namespace torchprof
