@@ -8,8 +8,11 @@ from podman_engine import MOUNTS
 
 
 def quoted(run):
-    page = (run.folder / "report.html").read_text()
-    return {mark for mark in ("# in the image", "# on the host", "# edited since") if mark in page}
+    marks = "# in the image", "# on the host", "# edited since"
+    texts = [(run.folder / name).read_text() for name in ("report.html", "summary.json")]
+    in_page, in_summary = ({mark for mark in marks if mark in text} for text in texts)
+    assert in_summary == in_page
+    return in_page
 
 
 def test_python_lines_are_the_containers(podman, tmp_path):

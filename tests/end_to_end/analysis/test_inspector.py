@@ -72,6 +72,37 @@ def assert_agrees_with_summary(path, summary):
             )
 
 
+def test_every_table_of_the_summary_can_be_listed(tmp_path, stacks):
+    summary = report(tmp_path / "out", stacks).summary
+    tables = {name: rows for name, rows in summary.items() if isinstance(rows, list)}
+    del tables["notices"], tables["missing_ranks"]
+    assert sum(bool(rows) for rows in tables.values()) >= 10
+    for name, rows in tables.items():
+        columns = dict.fromkeys(key for row in rows for key in row)
+        assert ask("list", stacks, "--table", name)[name] == [columns | row for row in rows], name
+
+
+def test_a_summary_table_as_csv_keeps_nested_values_as_json(plain):
+    done = harness.torchprof("list", plain, "--table", "devices", "--format", "csv")
+    [row] = csv.DictReader(done.stdout.splitlines())
+    assert float(row["compute_us"]) == 900
+    assert [step["exposed_comm_us"] for step in json.loads(row["steps"])] == [150] * 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["--table", "kernel"], 2, "kernels, transfers"),
+        (["--table", "ops", "--step", "1"], 2, "torchprof top"),
+        (["--table", "ops", "--rank", "4"], 1, "no rank 4"),
+    ],
+)
+def test_a_summary_table_that_cannot_be_listed_says_why(plain, arguments, status, message):
+    done = harness.torchprof("list", plain, *arguments)
+    assert done.returncode == status
+    assert message in done.stderr
+
+
 def test_list_has_ranks_steps_and_ranges(plain):
     answer = ask("list", plain)
     assert [(row["rank"], row["steps"], row["kernels"]) for row in answer["ranks"]] == [(0, 3, 6)]

@@ -6,6 +6,7 @@ import re
 
 import harness
 import pytest
+import synthetic_memory
 from synthetic_trace import annotation, call, kernel, operator, report, report_on, text_of, training, write
 
 TEXT = text_of(training()).encode()
@@ -169,6 +170,44 @@ def test_processes_that_name_no_rank_are_kept_apart_and_a_copy_counts_once(tmp_p
 def test_without_profiler_steps_the_optimizer_marks_them(tmp_path):
     run = report_on(tmp_path, [annotation("Optimizer.step#SGD.step", at, at + 10) for at in (90, 190, 300)])
     assert [step["dur_us"] for step in run.steps()] == [None, 100, 110]
+
+
+def steps_marked_by(marker, trace, folder):
+    done = harness.torchprof("report", trace, "-o", folder, env={"TORCHPROF_STEP": marker})
+    assert done.returncode == 0, done.stderr
+    return harness.Run(folder, done.returncode, done.stdout, done.stderr)
+
+
+def test_the_step_setting_names_a_traces_marker(tmp_path):
+    decodes = [annotation("decode", at, at + 100) for at in range(1000, 3000, 100)]
+    trace = write(tmp_path / "trace.json", [annotation("ProfilerStep#0", 1000, 3000), *decodes])
+    run = steps_marked_by("dec*", trace, tmp_path / "out")
+    assert run.loop()["marker"] == "decode"
+    assert [step["dur_us"] for step in run.steps()] == [100] * 20
+    listed = harness.torchprof("list", trace, "--format", "json", env={"TORCHPROF_STEP": "decode"})
+    assert len(json.loads(listed.stdout)["steps"]) == 20
+
+
+def test_a_step_setting_that_matches_nothing_leaves_the_traces_own_steps(tmp_path):
+    run = steps_marked_by("absent", write(tmp_path / "trace.json", training()), tmp_path / "out")
+    assert [step["dur_us"] for step in run.steps()] == [1000] * 3
+    assert "'absent'" in run.notices
+
+
+@pytest.mark.parametrize(("operators_outside", "marker"), [(0, "request"), (30, None)])
+def test_a_repeated_range_marks_steps_if_it_holds_most_operators(tmp_path, operators_outside, marker):
+    starts = range(1000, 2000, 100)
+    events = [annotation("request", at, at + 90) for at in starts]
+    events += [operator(f"my::inside{at}", at + 10, at + 20) for at in starts]
+    events += [operator(f"my::outside{i}", 3000 + 10 * i, 3005 + 10 * i) for i in range(operators_outside)]
+    loop = report_on(tmp_path, events).loop()
+    assert (loop and loop["marker"]) == marker
+
+
+def test_a_device_has_one_name_in_every_table(tmp_path):
+    allocation = synthetic_memory.change(15, 1024, device=(15, 0), at=64, total=1024)
+    run = report_on(tmp_path, [operator("aten::empty", 10, 20), allocation])
+    assert [row["device"] for row in run.summary["memory"]] == ["hpu:0"]
 
 
 def test_the_report_never_lands_beside_its_input(tmp_path):
