@@ -5,7 +5,6 @@
 #include "launcher/inspect/questions.h"
 #include "launcher/runs/open_input.h"
 #include "report/pipeline/pipeline.h"
-#include "report/pipeline/rank_tables.h"
 #include "report/tables/table.h"
 
 namespace torchprof::inspector {

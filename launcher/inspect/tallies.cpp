@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 
 #include "launcher/inspect/event.h"
-#include "report/analyse/code/lines.h"
-#include "report/analyse/code/modules.h"
+#include "report/analyse/code/call_sites.h"
 #include "report/analyse/gpu/kernels.h"
 #include "report/analyse/host/operators.h"
 

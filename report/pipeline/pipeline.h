@@ -22,4 +22,10 @@ void add_rank(const Profile& profile, const Attribution& attribution, Purpose pu
 // Compares the ranks and puts all findings in order. Call it once, after the last rank has been added.
 void finish_summary(Summary& summary);
 
+// Frees a rank's tables, and keeps what the comparison and the list of ranks need. A job may have a thousand
+// ranks, whose tables do not all fit in memory or in the page, so most are freed once in summary.json.
+void drop_tables(RankSummary& rank);
+// Puts the tables back, from a second analysis of the same rank.
+void restore_tables(RankSummary& rank, RankSummary again);
+
 }  // namespace torchprof

@@ -5,7 +5,6 @@
 #include "collector/base/text.h"
 #include "report/io/async.h"
 #include "report/pipeline/pipeline.h"
-#include "report/pipeline/rank_tables.h"
 #include "report/ranks/clocks.h"
 #include "report/render/page.h"
 #include "report/render/page_limits.h"

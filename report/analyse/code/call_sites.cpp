@@ -129,4 +129,17 @@ std::vector<uint32_t> most_important(const std::vector<Cost>& costs, const Cost&
   return positions;
 }
 
+CodeFigures describe_code(const Selection& selection, const IntervalSet& typical_steps) {
+  constexpr size_t kMaxLines = 500;
+  constexpr size_t kMaxModules = 3000;
+  const Profile& profile = selection.profile;
+  if (profile.stacks.size() <= 1) return {};
+  const std::vector<CallSite> sites = total_call_sites(selection, typical_steps);
+  CodeFigures figures{.backward_known = is_backward_known(profile, sites),
+                      .modules = total_modules(profile.stacks, sites, kMaxModules),
+                      .flame_graph = build_flame_graph(profile, sites)};
+  total_lines(profile, sites, kMaxLines, figures);
+  return figures;
+}
+
 }  // namespace torchprof

@@ -28,4 +28,13 @@ std::string_view operator_name(const Names& names, const CallSite& site);
 // earlier of equals first. So what matters only on the device, or only in the steps, stays in a table.
 std::vector<uint32_t> most_important(const std::vector<Cost>& costs, const Cost& whole, size_t most);
 
+// Groups sites by their innermost user line (outside PyTorch and the standard library), into `figures`.
+void total_lines(const Profile& profile, const std::vector<CallSite>& sites, size_t max_rows,
+                 CodeFigures& figures);
+// Groups sites by the nn.Module that ran them.
+std::vector<ModuleRow> total_modules(const Stacks& stacks, const std::vector<CallSite>& sites,
+                                     size_t max_rows);
+// Groups sites by stack, keeping only user frames and module calls. A row's children, if any, add up to it.
+std::vector<FlameRow> build_flame_graph(const Profile& profile, const std::vector<CallSite>& sites);
+
 }  // namespace torchprof

@@ -1,5 +1,3 @@
-#include "report/analyse/code/flame_graph.h"
-
 #include "collector/base/text.h"
 #include "report/analyse/code/cost_tree.h"
 

@@ -1,4 +1,4 @@
-#include "report/analyse/code/lines.h"
+#include "report/analyse/code/call_sites.h"
 
 namespace torchprof {
 namespace {

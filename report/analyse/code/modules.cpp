@@ -1,5 +1,3 @@
-#include "report/analyse/code/modules.h"
-
 #include "report/analyse/code/cost_tree.h"
 
 namespace torchprof {
