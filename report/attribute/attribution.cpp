@@ -1,7 +1,5 @@
 #include "report/attribute/attribution.h"
 
-#include <map>
-
 #include "report/model/find_launch.h"
 
 namespace torchprof {

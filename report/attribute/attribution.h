@@ -1,5 +1,5 @@
-// Ties each device event to the call that launched it, and each call to the spans that it was made in. Both
-// the analyses and the trace read this, so they cannot disagree. It points into the profile.
+// Links each device event to the CUDA call that launched it, and each call to the spans that enclose it. The
+// analyses and the trace both use these links, so they cannot disagree. The profile must outlive them.
 #pragma once
 
 #include "report/attribute/origins.h"
@@ -8,17 +8,17 @@ namespace torchprof {
 
 struct PlacedCall {
   const CudaCall* call = nullptr;
-  uint32_t reuse = 0;                  // how many earlier calls had its correlation id
-  std::optional<SpanPlace> innermost;  // of the spans on its thread that hold its midpoint
-  std::optional<SpanPlace> owner;      // the innermost operator among them, else the innermost range
-  std::optional<SpanPlace> caller;     // on autograd's threads: where the thread that called backward was
+  uint32_t reuse = 0;                  // how many earlier calls had the same correlation id
+  std::optional<SpanPlace> innermost;  // the innermost span on the call's thread at its midpoint
+  std::optional<SpanPlace> owner;      // the innermost enclosing operator, else the innermost range
+  std::optional<SpanPlace> caller;     // on autograd's threads: the span open in backward()'s caller
 };
 
 struct PlacedEvent {
   const DeviceEvent* event = nullptr;
-  const PlacedCall* launch = nullptr;  // null for an orphan
-  const Step* step = nullptr;          // the one that launched it
-  std::optional<NameIndex> owner;      // the one operator or range that it is charged to
+  const PlacedCall* launch = nullptr;  // null if the launch was not recorded
+  const Step* step = nullptr;          // the step in which the event was launched
+  std::optional<NameIndex> owner;      // the operator or range that the event is charged to
 
   [[nodiscard]] bool is_work() const { return event->kind != DeviceEventKind::kSync; }
   [[nodiscard]] Nanos launched() const { return launch != nullptr ? launch->call->start : event->start; }
@@ -32,12 +32,12 @@ class ProcessAttribution {
 
   [[nodiscard]] const Process& process() const { return process_; }
   [[nodiscard]] const Origin& origin(SpanPlace place) const { return origins_[place]; }
-  // Both in order of their start.
+  // Calls and events are both sorted by start time.
   [[nodiscard]] const std::vector<PlacedCall>& calls() const { return calls_; }
   [[nodiscard]] const std::vector<PlacedEvent>& events() const { return events_; }
-  // For a track of one of autograd's threads, the track of the thread whose backward passes it runs.
+  // For the track of an autograd thread, returns the track of the thread that called backward().
   [[nodiscard]] std::optional<uint32_t> caller_of(uint32_t track) const { return callers_[track]; }
-  // The operators and ranges around a call, innermost first, and then its caller's ranges.
+  // Returns the spans around a call, innermost first, and then the ranges open in the caller of backward().
   [[nodiscard]] std::vector<SpanPlace> enclosing(const PlacedCall& call) const;
 
  private:
@@ -52,8 +52,7 @@ class ProcessAttribution {
   std::vector<PlacedEvent> events_;
 };
 
-// One for each of the profile's processes.
-using Attribution = std::vector<ProcessAttribution>;
+using Attribution = std::vector<ProcessAttribution>;  // one for each of the profile's processes
 Attribution attribute(const Profile& profile);
 
 }  // namespace torchprof

@@ -20,7 +20,7 @@ class GpuSteps {
 
  private:
   std::vector<const Step*> covered_;
-  std::vector<const Step*> typical_;  // by address
+  std::vector<const Step*> typical_;  // sorted by address
 };
 
 }  // namespace torchprof

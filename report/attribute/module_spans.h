@@ -1,4 +1,4 @@
-// Module calls as spans. Only operators are timed, so a call lasts from its first to its last operator.
+// Reconstructs module calls as spans. Only operators are timed, so a call runs from its first to its last.
 #pragma once
 
 #include "report/attribute/attribution.h"
@@ -10,7 +10,7 @@ struct ModuleSpan : Interval {
   bool backward = false;
 };
 
-// They nest, and are in order of their start, with parents before their children.
+// The returned spans nest, and are sorted by start time, with parents before their children.
 std::vector<ModuleSpan> module_spans(const Profile& profile, const ProcessAttribution& source,
                                      uint32_t track);
 

@@ -10,7 +10,8 @@ namespace {
 
 uint64_t key_of(SpanPlace place) { return uint64_t{place.track} << 32 | place.span; }
 
-// The engine's own span around a node also holds the sums of gradients that follow it.
+// Maps each backward node to its forward operator. The autograd engine's span around a node is mapped too,
+// because that span also contains the gradient accumulation that follows the node.
 std::unordered_map<uint64_t, SpanPlace> forward_operators(const Names& names, const Process& process) {
   std::unordered_map<uint64_t, SpanPlace> forwards;
   forwards.reserve(2 * process.links.size());
@@ -23,8 +24,8 @@ std::unordered_map<uint64_t, SpanPlace> forward_operators(const Names& names, co
   return forwards;
 }
 
-// What a stack holds inside its innermost call of backward(), or anywhere if it has none. Further out is only
-// the code that started the pass, which says less than the forward operator does.
+// Whether a stack has a user frame or a module inside its innermost backward() call (or anywhere, without
+// such a call). Outer frames only started the pass, so the forward operator's stack is more useful.
 struct InsideBackward {
   bool users_frame = false;
   bool module = false;
@@ -42,7 +43,7 @@ std::vector<InsideBackward> inside_backward(const Stacks& stacks) {
   return inside;
 }
 
-// So that a forward operator comes before its backward one, on whichever threads they are.
+// Visits all threads' spans in time order, so that a forward operator comes before its backward operator.
 template <typename Visit>
 void each_span_in_time_order(const Process& process, Visit visit) {
   using Next = std::tuple<Nanos, uint32_t, uint32_t>;
@@ -66,20 +67,18 @@ void each_span_in_time_order(const Process& process, Visit visit) {
 Origins::Origins(const Profile& profile, const Process& process) {
   const std::unordered_map<uint64_t, SpanPlace> forwards = forward_operators(profile.names, process);
   const std::vector<InsideBackward> inside = inside_backward(profile.stacks);
-  std::vector<std::vector<bool>> in_operator;  // with no call from Python between
+  std::vector<std::vector<bool>> in_operator;  // inside an operator, with no call from Python in between
   for (const Track& track : process.tracks) {
     origins_.push_back(large_vector<Origin>(track.spans.size()));
     in_operator.emplace_back(track.spans.size());
   }
-  PerName<char> engines(profile.names);
-  for (uint32_t i = 0; i < profile.names.size(); ++i)
-    engines[NameIndex{i}] = profile.names[NameIndex{i}].text.starts_with(kEnginePrefix) ? 1 : 0;
+  NameCache is_engine(profile.names, [](std::string_view text) { return text.starts_with(kEnginePrefix); });
   each_span_in_time_order(process, [&](SpanPlace place) {
     const Span& span = process.span(place);
     const Name& name = profile.names[span.name];
     const bool has_parent = span.parent != kNoParent;
     Origin origin = has_parent ? origins_[place.track][span.parent] : Origin();
-    const bool of_engine = span.backward || engines[span.name] != 0;
+    const bool of_engine = span.backward || is_engine[span.name];
     if (const auto forward = of_engine ? forwards.find(key_of(place)) : forwards.end();
         forward != forwards.end()) {
       origin.stack = (*this)[forward->second].stack;

@@ -1,5 +1,5 @@
-// Says for every span which stack and module it is to be blamed on. A span with no stack has its parent's,
-// and the backward pass has that of the forward operator that it undoes.
+// Finds the stack and module that each span is charged to. A span with no stack inherits its parent's, and a
+// backward operator takes the stack and module of its forward operator.
 #pragma once
 
 #include "report/model/profile.h"
@@ -9,9 +9,9 @@ namespace torchprof {
 struct Origin {
   StackIndex stack{};
   ModuleIndex module{};
-  bool backward = false;  // it ran in the backward pass
-  // An operator that the program called, or that autograd's engine did, as opposed to one that another
-  // operator called. One can be inside another, where an operator runs Python code.
+  bool backward = false;  // the span ran in the backward pass
+  // True for an operator called by the program or by autograd's engine, and not by another operator.
+  // Outermost operators can still nest, when an operator runs Python code.
   bool outermost = false;
 };
 

@@ -23,15 +23,13 @@ ProcessSelection::ProcessSelection(const Names& names, const ProcessAttribution&
 // A range contains what its own thread ran while it was open, and the backward passes that autograd's threads
 // ran for that thread.
 void ProcessSelection::mark_spans_in_range(const Names& names, const std::string& pattern) {
-  PerName<char> matches(names);
-  for (uint32_t i = 0; i < names.size(); ++i)
-    matches[NameIndex{i}] = matches_pattern(pattern, names[NameIndex{i}].text) ? 1 : 0;
+  NameCache matches(names, [&](std::string_view text) { return matches_pattern(pattern, text); });
   const std::vector<Track>& tracks = process().tracks;
   std::map<int64_t, IntervalSet> open;
   std::map<int64_t, IntervalSet> open_in_side_lanes;
   for (const Track& track : tracks) {
     for (const Span& span : track.spans) {
-      if (matches[span.name] == 0) continue;
+      if (!matches[span.name]) continue;
       open[track.tid].push_back(span);
       if (track.lane != 0) open_in_side_lanes[track.tid].push_back(span);
       range_time_.push_back(span);
@@ -49,8 +47,8 @@ void ProcessSelection::mark_spans_in_range(const Names& names, const std::string
     std::vector<bool>& inside = span_in_range_.emplace_back(track.spans.size());
     for (size_t i = 0; i < track.spans.size(); ++i) {
       const Span& span = track.spans[i];
-      inside[i] = matches[span.name] != 0 || (span.parent != kNoParent && inside[span.parent]) ||
-                  covers(elsewhere, span);
+      inside[i] =
+          matches[span.name] || (span.parent != kNoParent && inside[span.parent]) || covers(elsewhere, span);
     }
   }
   for (auto& [tid, time] : thread_in_range_) {

@@ -9,7 +9,7 @@ namespace torchprof {
 
 struct Filter {
   std::optional<IntervalSet> steps;  // the time of the chosen steps
-  std::string range;  // a pattern for the names of ranges; empty selects inside and outside any
+  std::string range;  // a pattern for range names; if empty, ranges do not restrict the selection
 };
 
 class ProcessSelection {

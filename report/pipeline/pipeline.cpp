@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "collector/base/text.h"
 #include "report/findings/findings.h"
 #include "report/pipeline/timeline.h"
@@ -79,9 +77,8 @@ void add_rank(const Profile& profile, const Attribution& attribution, Purpose pu
     rank.thread_count += rank.processes.back().threads.size();
   }
   rank.process_count = rank.processes.size();
-  if (!rank.processes.empty() && !rank.processes.front().threads.empty()) {
+  if (!rank.processes.empty() && !rank.processes.front().threads.empty())
     rank.in_operators = rank.processes.front().threads.front().in_operators;
-  }
   rank.own_cost = estimate_own_cost(profile, rank.loop, rank.steps);
   const IntervalSet typical = rank.loop ? rank.loop->typical : IntervalSet();
   const Selection everything(profile, attribution);
@@ -93,17 +90,17 @@ void add_rank(const Profile& profile, const Attribution& attribution, Purpose pu
   rank.compiling = describe_compiling(profile, attribution);
   rank.flops = count_flops(profile, attribution, typical, rank.operators);
   add_collectives(profile, attribution, rank);
-  // An imported trace is not trusted: it could name any file on the machine that reads it.
+  // Source is never read for an imported trace, because an untrusted trace could name any local file.
   if (purpose == Purpose::kReport && summary.is_recording) add_excerpts(summary, rank);
 
   rank.findings = examine_rank(profile, attribution, rank);
-  // The timeline has a view for each finding.
-  if (purpose == Purpose::kReport) rank.timeline = cut_timeline(profile, attribution, rank);
+  // The timeline is built after the findings, because it has a view for each finding.
+  if (purpose == Purpose::kReport) rank.timeline = build_timeline(profile, attribution, rank);
   if (const size_t merged = limit_rows(rank.kernels) + limit_rows(rank.transfers)) {
-    summary.add_notice(fmt::format(
-        "There are too many names of kernels and copies to list. The {} with the least time are in the rows "
-        "'(others)'. The trace has the exact names.",
-        merged));
+    summary.add_notice(
+        fmt::format("There are too many kernel and copy names to list. The {} with the least time "
+                    "share the rows named '(others)'. The trace has the exact names.",
+                    merged));
   }
   summary.ranks.push_back(std::move(rank));
   for (const std::string& notice : profile.notices) summary.add_notice(notice);

@@ -11,7 +11,7 @@
 namespace torchprof {
 namespace {
 
-// Slices that a view shows singly. Every rank's views stay in memory, so a wide job's ranks share a total.
+// Limits on a view's unmerged slices. All ranks' views stay in memory, so the ranks also share a total.
 constexpr size_t kMaxSlices = 16'000;
 constexpr size_t kMaxSlicesOfAllRanks = 128'000;
 constexpr size_t kMinSlices = 1'000;
@@ -20,11 +20,11 @@ constexpr size_t kMaxRows = 64;
 constexpr size_t kMaxDepth = 40;
 constexpr size_t kMaxCharacters = 400;
 
-bool meets(const Interval& a, const Interval& b) {
+bool overlaps_view(const Interval& a, const Interval& b) {
   return a.start < b.end && (a.end > b.start || a.start >= b.start);
 }
 
-bool holds(const Interval& outer, const Interval& inner) {
+bool encloses(const Interval& outer, const Interval& inner) {
   return outer.start <= inner.start && inner.end <= outer.end;
 }
 
@@ -39,24 +39,24 @@ std::string shapes_of(const Inputs& inputs) {
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
-std::string size_of(const DeviceEvent& event) {
+std::string describe_event_size(const DeviceEvent& event) {
   if (event.bytes > 0) return readable_bytes(static_cast<double>(event.bytes));
   if (event.shape.grid[0] == 0) return {};
   return fmt::format("grid {}, block {}", fmt::join(event.shape.grid, "\u00d7"),
                      fmt::join(event.shape.block, "\u00d7"));
 }
 
-// What may become a slice: a span, unless it has a call or an event.
-struct Candidate : Interval {
+// A span, CUDA call or device event that may become a slice. It is a span if both pointers are null.
+struct SliceCandidate : Interval {
   SpanPlace place;
   const PlacedCall* call = nullptr;
   const PlacedEvent* event = nullptr;
 };
 
-struct Lane {
+struct PendingRow {
   TimelineRow row;
   const ProcessAttribution* source = nullptr;
-  std::vector<Candidate> candidates;
+  std::vector<SliceCandidate> candidates;
 };
 
 TimelineRow thread_row(const Process& process, bool main, int64_t tid, const std::string& name) {
@@ -72,10 +72,10 @@ TimelineRow thread_row(const Process& process, bool main, int64_t tid, const std
 }
 
 void add_lanes(const ProcessAttribution& source, bool main, const Interval& extent,
-               std::vector<Lane>& lanes) {
+               std::vector<PendingRow>& lanes) {
   const Process& process = source.process();
-  std::map<std::tuple<bool, int64_t, uint32_t>, Lane> threads;
-  const auto thread = [&](int64_t tid, uint32_t lane, const std::string& name) -> Lane& {
+  std::map<std::tuple<bool, int64_t, uint32_t>, PendingRow> threads;
+  const auto thread = [&](int64_t tid, uint32_t lane, const std::string& name) -> PendingRow& {
     const auto [entry, added] = threads.try_emplace({tid != process.pid, tid, lane});
     if (added)
       entry->second = {thread_row(process, main, tid, lane > 0 ? "overlapping spans" : name), &source};
@@ -83,20 +83,20 @@ void add_lanes(const ProcessAttribution& source, bool main, const Interval& exte
   };
   for (uint32_t t = 0; t < process.tracks.size(); ++t) {
     const Track& track = process.tracks[t];
-    Lane& lane = thread(track.tid, track.lane, track.name);
+    PendingRow& lane = thread(track.tid, track.lane, track.name);
     for (uint32_t i = 0; i < track.spans.size() && track.spans[i].start < extent.end; ++i) {
-      if (meets(track.spans[i], extent)) lane.candidates.push_back({track.spans[i], {t, i}});
+      if (overlaps_view(track.spans[i], extent)) lane.candidates.push_back({track.spans[i], {t, i}});
     }
   }
   for (const PlacedCall& placed : source.calls()) {
-    if (meets(*placed.call, extent))
+    if (overlaps_view(*placed.call, extent))
       thread(placed.call->tid, 0, {}).candidates.push_back({*placed.call, {}, &placed});
   }
-  std::map<std::pair<int32_t, int64_t>, Lane> streams;
+  std::map<std::pair<int32_t, int64_t>, PendingRow> streams;
   for (const PlacedEvent& placed : source.events()) {
-    // A sync is no work of the device's, and the host's wait is on its thread already.
+    // A sync event is not device work, and the host's wait is already shown on the host thread.
     const DeviceEvent& event = *placed.event;
-    if (!placed.is_work() || !meets(event, extent)) continue;
+    if (!placed.is_work() || !overlaps_view(event, extent)) continue;
     const auto [entry, added] = streams.try_emplace({event.device, event.stream});
     if (added) {
       entry->second = {{TimelineRow::Kind::kStream, process.pid, event.stream,
@@ -111,30 +111,31 @@ void add_lanes(const ProcessAttribution& source, bool main, const Interval& exte
   for (auto& [key, lane] : streams) lanes.push_back(std::move(lane));
 }
 
-// Slices of this length or less do not fit. It is negative if all do.
-Nanos longest_to_merge(const std::vector<Lane>& lanes, size_t most) {
+// Returns the length up to which slices are merged so that `max_slices` remain. Negative if all slices fit.
+Nanos longest_to_merge(const std::vector<PendingRow>& lanes, size_t max_slices) {
   std::vector<Nanos> lengths;
-  for (const Lane& lane : lanes) {
-    for (const Candidate& candidate : lane.candidates) lengths.push_back(candidate.length());
+  for (const PendingRow& lane : lanes) {
+    for (const SliceCandidate& candidate : lane.candidates) lengths.push_back(candidate.length());
   }
-  if (lengths.size() <= most) return Nanos(-1);
-  std::ranges::nth_element(lengths, lengths.begin() + static_cast<ptrdiff_t>(most), std::greater());
-  return lengths[most];
+  if (lengths.size() <= max_slices) return Nanos(-1);
+  std::ranges::nth_element(lengths, lengths.begin() + static_cast<ptrdiff_t>(max_slices), std::greater());
+  return lengths[max_slices];
 }
 
-class Cutter {
+class TimelineBuilder {
  public:
-  Cutter(const Profile& profile, const Attribution& attribution, const std::vector<Finding>& findings)
+  TimelineBuilder(const Profile& profile, const Attribution& attribution,
+                  const std::vector<Finding>& findings)
       : profile_(profile), attribution_(attribution), findings_(findings), short_names_(profile.names) {
     const auto ranks = static_cast<size_t>(std::max({profile.world_size.value_or(1), profile.rank + 1, 1}));
-    most_ = std::clamp(kMaxSlicesOfAllRanks / ranks, kMinSlices, kMaxSlices);
+    max_slices_ = std::clamp(kMaxSlicesOfAllRanks / ranks, kMinSlices, kMaxSlices);
     text({});
   }
 
-  [[nodiscard]] size_t most_slices() const { return most_; }
+  [[nodiscard]] size_t max_slices() const { return max_slices_; }
   Timeline& timeline() { return timeline_; }
 
-  void cut(const char* purpose, const Interval& time, std::optional<int64_t> step) {
+  void add_view(const char* purpose, const Interval& time, std::optional<int64_t> step) {
     TimelineView view{purpose, step, time, time};
     for (const ProcessAttribution& source : attribution_) {
       for (const PlacedEvent& placed : source.events()) {
@@ -144,16 +145,16 @@ class Cutter {
     }
     if (view.extent.length() <= Nanos()) return;
     view.recorded = intersect(profile_.main().windows, {view.extent});
-    std::vector<Lane> lanes;
+    std::vector<PendingRow> lanes;
     for (const ProcessAttribution& source : attribution_)
       add_lanes(source, &source == attribution_.data(), view.extent, lanes);
     if (lanes.empty()) return;
     view.rows_left_out = static_cast<int64_t>(keep_busiest(lanes));
-    std::ranges::stable_sort(lanes, {}, [](const Lane& lane) { return lane.row.kind; });
-    view.longest_shortened = longest_to_merge(lanes, most_);
-    // Longer pauses stay visible between merged slices, and there cannot be many of them.
-    const Nanos pause = view.extent.length() / static_cast<int64_t>(most_ / 4 / lanes.size());
-    for (Lane& lane : lanes) {
+    std::ranges::stable_sort(lanes, {}, [](const PendingRow& lane) { return lane.row.kind; });
+    view.longest_shortened = longest_to_merge(lanes, max_slices_);
+    // A gap longer than `pause` separates two merged slices. The threshold bounds the number of such gaps.
+    const Nanos pause = view.extent.length() / static_cast<int64_t>(max_slices_ / 4 / lanes.size());
+    for (PendingRow& lane : lanes) {
       fill_row(lane, pause, view);
       view.rows.push_back(std::move(lane.row));
     }
@@ -161,38 +162,38 @@ class Cutter {
   }
 
  private:
-  // Returns how many were dropped.
-  static size_t keep_busiest(std::vector<Lane>& lanes) {
+  // Keeps the first row and the busiest others, up to kMaxRows. Returns the number of rows dropped.
+  static size_t keep_busiest(std::vector<PendingRow>& lanes) {
     if (lanes.size() <= kMaxRows) return 0;
-    std::vector<Lane*> order;
+    std::vector<PendingRow*> order;
     for (size_t i = 1; i < lanes.size(); ++i) order.push_back(&lanes[i]);
-    std::ranges::stable_sort(order, std::greater(), [](const Lane* lane) { return lane->candidates.size(); });
+    std::ranges::stable_sort(order, std::greater(), [](const auto* lane) { return lane->candidates.size(); });
     for (size_t i = kMaxRows - 1; i < order.size(); ++i) order[i]->candidates.clear();
-    return std::erase_if(lanes, [](const Lane& lane) { return lane.candidates.empty(); });
+    return std::erase_if(lanes, [](const PendingRow& lane) { return lane.candidates.empty(); });
   }
 
-  [[nodiscard]] bool is_sighted(const TimelineRow& row, const Interval& time) const {
+  [[nodiscard]] bool contains_finding(const TimelineRow& row, const Interval& time) const {
     return std::ranges::any_of(findings_, [&](const Finding& finding) {
-      return finding.location && finding.location->pid == row.pid && holds(time, finding.location->time);
+      return finding.location && finding.location->pid == row.pid && encloses(time, finding.location->time);
     });
   }
 
-  void fill_row(Lane& lane, Nanos pause, TimelineView& view) {
-    std::ranges::stable_sort(lane.candidates, {}, [](const Candidate& candidate) {
+  void fill_row(PendingRow& lane, Nanos pause, TimelineView& view) {
+    std::ranges::stable_sort(lane.candidates, {}, [](const SliceCandidate& candidate) {
       return std::pair(candidate.start, -candidate.end);
     });
     std::vector<Slice>& slices = lane.row.slices;
-    std::vector<Nanos> open;  // the ends of the slices around this one
+    std::vector<Nanos> open;  // the end times of the enclosing slices
     Nanos merged_until = Nanos::min();
-    const Candidate* longest = nullptr;  // of the last slice, if that is a merged one
-    for (const Candidate& candidate : lane.candidates) {
-      // By its middle, since calls and kernels are timed by other clocks and may stick out a little.
+    const SliceCandidate* longest = nullptr;  // the longest member of the current merged slice
+    for (const SliceCandidate& candidate : lane.candidates) {
+      // Nest by midpoint: CUDA calls and kernels use other clocks, and may extend slightly past a parent.
       const Nanos middle = candidate.start + candidate.length() / 2;
       while (!open.empty() && open.back() <= middle) open.pop_back();
       const auto depth = static_cast<uint8_t>(open.size());
       if (depth == kMaxDepth) {
         ++view.too_deep;
-      } else if (candidate.length() > view.longest_shortened || is_sighted(lane.row, candidate)) {
+      } else if (candidate.length() > view.longest_shortened || contains_finding(lane.row, candidate)) {
         slices.push_back(describe(*lane.source, candidate, view));
         slices.back().depth = depth;
         open.push_back(candidate.end);
@@ -215,7 +216,7 @@ class Cutter {
     }
   }
 
-  Slice describe(const ProcessAttribution& source, const Candidate& candidate, TimelineView& view) {
+  Slice describe(const ProcessAttribution& source, const SliceCandidate& candidate, TimelineView& view) {
     Slice slice{candidate};
     slice.name = name_of(source, candidate);
     if (candidate.event != nullptr) {
@@ -239,13 +240,13 @@ class Cutter {
     slice.kind = placed.event->communicates ? SliceKind::kCommunication : SliceKind::kKernel;
     if (placed.event->kind != DeviceEventKind::kKernel) slice.kind = SliceKind::kCopy;
     SliceLaunch launch{
-        .full_name = text(name), .size = text(size_of(*placed.event)), .time = placed.launched()};
+        .full_name = text(name), .size = text(describe_event_size(*placed.event)), .time = placed.launched()};
     if (placed.owner) launch.owner = text(profile_.names[*placed.owner].text);
     if (placed.launch != nullptr) {
       launch.call = text(profile_.names[placed.launch->call->name].text);
       launch.tid = placed.launch->call->tid;
       if (placed.launch->owner) add_origin(source, *placed.launch->owner, slice);
-      // Those would be the shapes of whatever replayed the graph.
+      // For a CUDA graph's kernel, the shapes belong to the operator that replayed the graph.
       if (placed.event->graph != 0) slice.shapes = TextIndex::kNone;
     }
     slice.more = static_cast<uint32_t>(view.launches.size());
@@ -270,7 +271,7 @@ class Cutter {
     }
   }
 
-  TextIndex name_of(const ProcessAttribution& source, const Candidate& candidate) {
+  TextIndex name_of(const ProcessAttribution& source, const SliceCandidate& candidate) {
     if (candidate.call != nullptr) return text(profile_.names[candidate.call->call->name].text);
     if (candidate.event == nullptr)
       return text(profile_.names[source.process().span(candidate.place).name].text);
@@ -291,17 +292,17 @@ class Cutter {
   const Profile& profile_;
   const Attribution& attribution_;
   const std::vector<Finding>& findings_;
-  size_t most_ = 0;
+  size_t max_slices_ = 0;
   Timeline timeline_;
   std::unordered_map<std::string, TextIndex> texts_;
   PerName<TextIndex> short_names_;
 };
 
-// The longest window, or if its busiest thread has more than `most` spans, the middle of those.
-Interval busy_stretch(const Process& process, size_t most) {
+// Returns the longest window, narrowed to the middle `max_slices` spans of its busiest thread if necessary.
+Interval busiest_interval(const Process& process, size_t max_slices) {
   const Interval window = std::ranges::max(process.windows, {}, &Interval::length);
   Interval stretch = window;
-  auto busiest = static_cast<ptrdiff_t>(most);
+  auto busiest = static_cast<ptrdiff_t>(max_slices);
   const ptrdiff_t half = busiest / 2;
   for (const Track& track : process.tracks) {
     const auto first = std::ranges::lower_bound(track.spans, window.start, {}, &Span::start);
@@ -313,17 +314,17 @@ Interval busy_stretch(const Process& process, size_t most) {
   return stretch;
 }
 
-void cut_for_finding(const Profile& profile, const Finding& finding, Cutter& cutter) {
+void add_finding_view(const Profile& profile, const Finding& finding, TimelineBuilder& builder) {
   const auto step = std::ranges::find_if(profile.loop.steps, [&](const Step& each) {
     return profile.recorded(each) &&
-           (finding.location ? holds(each, finding.location->time) : finding.step == each.index);
+           (finding.location ? encloses(each, finding.location->time) : finding.step == each.index);
   });
   if (step != profile.loop.steps.end()) {
-    cutter.cut("finding", *step, step->index);
+    builder.add_view("finding", *step, step->index);
   } else if (finding.location) {
     const Interval& time = finding.location->time;
     const Nanos margin = std::max<Nanos>(time.length() / 10, std::chrono::milliseconds(1));
-    cutter.cut("finding", {time.start - margin, time.end + margin}, std::nullopt);
+    builder.add_view("finding", {time.start - margin, time.end + margin}, std::nullopt);
   }
 }
 
@@ -337,7 +338,7 @@ std::optional<size_t> Timeline::view_of(const Finding& finding) const {
   if (!finding.location)
     return first_that([&](const TimelineView& view) { return view.step && view.step == finding.step; });
   const Interval& time = finding.location->time;
-  if (const auto own = first_that([&](const TimelineView& view) { return holds(view.time, time); }))
+  if (const auto own = first_that([&](const TimelineView& view) { return encloses(view.time, time); }))
     return own;
   return first_that([&](const TimelineView& view) {
     const Nanos shared = std::min(view.extent.end, time.end) - std::max(view.extent.start, time.start);
@@ -345,21 +346,21 @@ std::optional<size_t> Timeline::view_of(const Finding& finding) const {
   });
 }
 
-std::shared_ptr<Timeline> cut_timeline(const Profile& profile, const Attribution& attribution,
-                                       const RankSummary& rank) {
-  Cutter cutter(profile, attribution, rank.findings);
-  Timeline& timeline = cutter.timeline();
+std::shared_ptr<Timeline> build_timeline(const Profile& profile, const Attribution& attribution,
+                                         const RankSummary& rank) {
+  TimelineBuilder builder(profile, attribution, rank.findings);
+  Timeline& timeline = builder.timeline();
   if (rank.loop && rank.loop->shown_step) {
     const Step& typical = *rank.loop->shown_step;
-    cutter.cut("typical", typical, typical.index);
+    builder.add_view("typical", typical, typical.index);
     if (const auto& slowest = rank.loop->slowest_recorded_step; slowest && slowest->index != typical.index)
-      cutter.cut("slowest", *slowest, slowest->index);
+      builder.add_view("slowest", *slowest, slowest->index);
   } else if (!profile.main().windows.empty()) {
-    cutter.cut("stretch", busy_stretch(profile.main(), cutter.most_slices() / 2), std::nullopt);
+    builder.add_view("stretch", busiest_interval(profile.main(), builder.max_slices() / 2), std::nullopt);
   }
   for (const Finding& finding : rank.findings) {
     if (timeline.views.size() < kMaxViews && !timeline.view_of(finding))
-      cut_for_finding(profile, finding, cutter);
+      add_finding_view(profile, finding, builder);
   }
   return timeline.views.empty() ? nullptr : std::make_shared<Timeline>(std::move(timeline));
 }

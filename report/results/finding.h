@@ -1,4 +1,4 @@
-// Something that is worth fixing. docs/reference/findings.md gives each rule and its thresholds.
+// A finding is a problem worth fixing. docs/reference/findings.md gives each rule and its thresholds.
 #pragma once
 
 #include <optional>
@@ -15,18 +15,18 @@ struct TimelineLocation {
   Interval time;
 };
 
-// All of its text is plain, and in whole sentences.
+// All text in a finding is plain (no markup), and in whole sentences.
 struct Finding {
   std::string id;
   std::string title;
   std::vector<std::string> evidence;
   std::string fix;
-  // What the fix would win back: over the whole run, and where it recurs in every step, in one. Nothing if no
-  // time is at stake, or it cannot be estimated.
+  // The time that the fix would save over the whole run, and per step if the problem recurs in every step.
+  // Unset if the problem costs no time, or if the saving cannot be estimated.
   std::optional<Nanos> recoverable;
   std::optional<Nanos> recoverable_per_step;
   int rank = 0;
-  std::vector<int> other_ranks;  // that have the same
+  std::vector<int> other_ranks;  // the other ranks that have the same finding
   std::optional<Frame> line;
   std::optional<TimelineLocation> location;
   std::optional<int64_t> step;

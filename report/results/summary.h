@@ -2,7 +2,6 @@
 // Nothing here points into a Profile, so the results of a rank outlive its profile.
 #pragma once
 
-#include <algorithm>
 #include <memory>
 
 #include "report/analyse/code/code.h"
@@ -39,13 +38,13 @@ struct RankSummary {
   Nanos recorded{};
   std::optional<Nanos> in_operators;  // on the main thread of the main process
   uint64_t spans = 0;
-  size_t process_count = 0;  // the page may list fewer of both
+  size_t process_count = 0;  // the page may list fewer processes and threads than these counts
   size_t thread_count = 0;
   OwnCost own_cost;  // the estimate is meaningful only for a recording
   std::vector<ProcessSummary> processes;
   std::vector<OperatorTotals> operators;
   bool has_gpu_data = false;
-  int64_t typical_gpu_steps = 0;  // the typical steps of which GPU figures are known
+  int64_t typical_gpu_steps = 0;  // the number of typical steps that have GPU data
   std::vector<DeviceFigures> devices;
   std::vector<WorkTotals> kernels;
   std::vector<WorkTotals> transfers;
@@ -72,7 +71,7 @@ struct RankSummary {
 };
 
 struct TraceFile {
-  std::string path;  // from the report's folder
+  std::string path;  // relative to the report's folder
   uint64_t bytes = 0;
   bool embedded = false;
 };
@@ -82,7 +81,7 @@ struct Summary {
   std::string run;
   std::string command;
   bool is_recording = false;
-  std::string schedule;  // empty unless it is a recording
+  std::string schedule;  // empty for an imported trace
   Nanos started{};
   std::string copies;  // the folder with the job's files, if it ran in a container
   std::vector<RankSummary> ranks;

@@ -6,9 +6,9 @@ namespace {
 
 // Writes costs either over all that was recorded, or per typical step under names that begin with "step_". An
 // unknown figure is null.
-class Basis {
+class CostWriter {
  public:
-  Basis(RowWriter& out, const RankSummary& rank, bool per_step) : out_(out), per_step_(per_step) {
+  CostWriter(RowWriter& out, const RankSummary& rank, bool per_step) : out_(out), per_step_(per_step) {
     host_divisor_ = !per_step ? 1 : rank.loop ? rank.loop->typical_steps : 0;
     device_divisor_ = !rank.has_gpu_data ? 0 : per_step ? rank.typical_gpu_steps : 1;
   }
@@ -40,46 +40,44 @@ class Basis {
   int64_t device_divisor_ = 0;
 };
 
-std::array<Basis, 2> bases(RowWriter& out, const RankSummary& rank) {
-  return {Basis(out, rank, false), Basis(out, rank, true)};
+std::array<CostWriter, 2> cost_writers(RowWriter& out, const RankSummary& rank) {
+  return {CostWriter(out, rank, false), CostWriter(out, rank, true)};
 }
 
 void write_totals(RowWriter& out, const RankSummary& rank, const Cost& cost) {
-  for (const Basis& basis : bases(out, rank)) {
-    basis.host("total_us", basis.of(cost).host());
-    basis.device("device_us", basis.of(cost).device());
+  for (const CostWriter& writer : cost_writers(out, rank)) {
+    writer.host("total_us", writer.of(cost).host());
+    writer.device("device_us", writer.of(cost).device());
   }
 }
 
 void write_passes(RowWriter& out, const RankSummary& rank, const Cost& cost, bool backward_known) {
   write_totals(out, rank, cost);
-  for (const Basis& basis : bases(out, rank)) {
-    const auto& [forward, backward] = basis.of(cost);
-    basis.count("count", forward.count);
-    basis.host("forward_us", forward.host);
-    basis.device("forward_device_us", forward.device);
-    basis.count("backward_count", backward.count, backward_known);
-    basis.host("backward_us", backward.host, backward_known);
-    basis.device("backward_device_us", backward.device, backward_known);
+  for (const CostWriter& writer : cost_writers(out, rank)) {
+    const auto& [forward, backward] = writer.of(cost);
+    writer.count("count", forward.count);
+    writer.host("forward_us", forward.host);
+    writer.device("forward_device_us", forward.device);
+    writer.count("backward_count", backward.count, backward_known);
+    writer.host("backward_us", backward.host, backward_known);
+    writer.device("backward_device_us", backward.device, backward_known);
   }
 }
 
 void write_line_operator(RowWriter& out, const RankSummary& rank, const LineOperator& row) {
   out.field("name", row.name);
   out.field("backward", row.backward);
-  for (const Basis& basis : bases(out, rank))
-    basis.count("count", basis.of(row.cost).forward.count + basis.of(row.cost).backward.count);
+  for (const CostWriter& writer : cost_writers(out, rank))
+    writer.count("count", writer.of(row.cost).forward.count + writer.of(row.cost).backward.count);
   write_totals(out, rank, row.cost);
 }
 
-std::optional<int> line_if_known(int line) { return line > 0 ? std::optional(line) : std::nullopt; }
-
 void write_line(RowWriter& out, const RankSummary& rank, const LineRow& row) {
   out.field("file", row.frame.file);
-  out.field("line", line_if_known(row.frame.line));
+  out.field("line", known_if(row.frame.line > 0, row.frame.line));
   out.field("function", if_known(row.frame.function));
   out.field("at_definition", row.frame.at_definition);
-  // Without links to forward operators, the line that called backward() has the whole pass.
+  // Without links to forward operators, the whole backward pass is charged to the line of backward().
   write_passes(out, rank, row.cost, rank.code.backward_known || row.cost.recorded.backward.count > 0);
   out.list("operators", row.operators,
            [&](RowWriter& out, const LineOperator& each) { write_line_operator(out, rank, each); });
@@ -105,9 +103,9 @@ void write_module(RowWriter& out, const RankSummary& rank, const ModuleRow& row)
   out.field("type", row.module.type);
   out.field("depth", row.depth);
   write_passes(out, rank, row.cost, rank.code.backward_known);
-  for (const Basis& basis : bases(out, rank)) {
-    basis.host("self_us", basis.of(row.self).host());
-    basis.device("self_device_us", basis.of(row.self).device());
+  for (const CostWriter& writer : cost_writers(out, rank)) {
+    writer.host("self_us", writer.of(row.self).host());
+    writer.device("self_device_us", writer.of(row.self).device());
   }
   out.field("unlisted_children", row.unlisted_children);
 }
@@ -119,7 +117,7 @@ void write_flame(RowWriter& out, const RankSummary& rank, const FlameRow& row) {
   out.field("name", row.name);
   if (row.kind == FlameKind::kLine) {
     out.field("file", row.file);
-    out.field("line", line_if_known(row.line));
+    out.field("line", known_if(row.line > 0, row.line));
   }
   write_totals(out, rank, row.cost);
 }

@@ -4,24 +4,12 @@
 namespace torchprof {
 namespace {
 
-std::optional<std::string_view> reason(std::optional<FlopStatus> verdict) {
-  switch (verdict.value_or(FlopStatus::kCounted)) {
-    case FlopStatus::kCounted:
-      return std::nullopt;
-    case FlopStatus::kNoWork:
-      return "no work";
-    case FlopStatus::kUnknownInputs:
-      return "unknown inputs";
-    case FlopStatus::kSparse:
-      return "sparse";
-    case FlopStatus::kNoFormula:
-      return "no formula";
-    case FlopStatus::kUnfinished:
-      return "unfinished";
-    case FlopStatus::kGraphReplay:
-      return "graph replay";
-  }
-  return std::nullopt;
+// Says why a call's FLOPs were not counted. The names are in the order of FlopStatus.
+std::optional<std::string_view> reason(std::optional<FlopStatus> status) {
+  constexpr std::array kReasons = {"",           "no work",    "unknown inputs", "sparse",
+                                   "no formula", "unfinished", "graph replay"};
+  if (!status || *status == FlopStatus::kCounted) return std::nullopt;
+  return kReasons.at(static_cast<size_t>(*status));
 }
 
 std::optional<double> per_second(double amount, Nanos time) {
@@ -49,7 +37,7 @@ void write_rank_flops(RowWriter& out, const RankSummary& rank) {
   out.field("counted_shapes", figures.counted_shapes);
   out.list("left_out", figures.left_out, [](RowWriter& out, const LeftOut& row) {
     out.field("name", row.name);
-    out.field("reason", reason(row.verdict));
+    out.field("reason", reason(row.status));
     out.field("count", row.count);
   });
 }
@@ -66,7 +54,7 @@ void write_shape(RowWriter& out, const RankSummary& rank, const ShapeTotals& row
   out.field("flops_per_s", per_second(row.rate.flops, row.rate.time));
   out.field("bytes", row.bytes.if_positive());
   out.field("bytes_per_s", row.bytes.known() ? per_second(row.rate.bytes, row.rate.time) : std::nullopt);
-  out.field("reason", reason(row.verdict));
+  out.field("reason", reason(row.status));
 }
 
 void write_range(RowWriter& out, const RankSummary& rank, const RangeFlops& row) {

@@ -32,9 +32,9 @@ void write_launches(RowWriter& out, const LaunchFigures& launches) {
   out.field("count", launches.launches);
   out.field("median_delay_us", launches.median_delay);
   out.field("p90_delay_us", launches.p90_delay);
-  out.field("max_delay_us", launches.longest_delay);
+  out.field("max_delay_us", launches.max_delay);
   out.field("median_queue_depth", launches.median_depth);
-  out.field("max_queue_depth", launches.greatest_depth);
+  out.field("max_queue_depth", launches.max_depth);
 }
 
 void write_work(RowWriter& out, const RankSummary& rank, const WorkTotals& row) {

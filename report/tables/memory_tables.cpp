@@ -62,7 +62,7 @@ void write_peak_and_failures(RowWriter& out, const RankSummary& rank, const Devi
   out.field("pid", row.pid);
   out.field("device", row.device.name());
   out.field("peak_bytes", row.peak.allocated);
-  out.field("peak_reserved_bytes", row.most_reserved);
+  out.field("peak_reserved_bytes", row.max_reserved);
   out.field("recorded_peak_bytes", row.recorded_peak);
   out.field("whole_run", row.whole_run);
   out.object("peak", true, [&](RowWriter& out) { write_instant(out, rank, row.peak); });

@@ -56,13 +56,13 @@ void write_finding(RowWriter& out, const Finding& finding) {
 }
 
 void each_compared_rank(const Summary& summary, const RowVisitor& visit) {
-  const auto late = std::ranges::find(summary.findings, "straggler", &Finding::id);
+  const auto slow = std::ranges::find(summary.findings, "straggler", &Finding::id);
   for (size_t i = 0; i < summary.ranks.size(); ++i) {
     visit([&](RowWriter& out) {
       const int rank = summary.ranks[i].rank;
       write_rank_totals(out, summary.ranks[i], summary.comparison->ranks[i]);
-      out.field("straggler", late != summary.findings.end() &&
-                                 (late->rank == rank || std::ranges::binary_search(late->other_ranks, rank)));
+      out.field("straggler", slow != summary.findings.end() &&
+                                 (slow->rank == rank || std::ranges::binary_search(slow->other_ranks, rank)));
     });
   }
 }

@@ -9,7 +9,7 @@
 namespace torchprof {
 
 using DescribeRow = std::function<void(RowWriter&)>;
-// Is called once for each row of a table.
+// A callback that is called once for each row of a table.
 using RowVisitor = std::function<void(const DescribeRow&)>;
 
 template <typename Results>
@@ -27,7 +27,7 @@ using RunTable = TableOf<Summary>;
 const RankTables& rank_tables();
 const std::vector<RunTable>& run_tables();
 
-// The parts of rank_tables(), each in the file of its name.
+// The parts of rank_tables(). Each is defined in the .cpp file of the same name.
 RankTables host_tables();
 RankTables gpu_tables();
 RankTables code_tables();
@@ -50,7 +50,7 @@ RankTable table(std::string_view name, void (*describe)(RowWriter&, const RankSu
           }};
 }
 
-// Describes a table with exactly one row for each rank.
+// Describes a table with exactly one row per rank.
 RankTable one_row_per_rank(std::string_view name, void (*describe)(RowWriter&, const RankSummary&));
 
 template <typename T>

@@ -1,13 +1,14 @@
 #include "report/analyse/code/call_sites.h"
 
 #include "report/attribute/gpu_steps.h"
+#include "report/io/readable.h"
 
 namespace torchprof {
 namespace {
 
-Tally& pass_of(Passes& passes, bool backward) { return backward ? passes.backward : passes.forward; }
+PassCost& pass_of(Passes& passes, bool backward) { return backward ? passes.backward : passes.forward; }
 
-void add(Tally& to, const Tally& more) {
+void add(PassCost& to, const PassCost& more) {
   to.count += more.count;
   to.host += more.host;
   to.device += more.device;
@@ -23,7 +24,7 @@ class SiteTable {
     if (added) sites_.push_back({origin.stack, origin.module, name, origin.backward, {}});
     return entry->second;
   }
-  void charge(uint32_t position, const Tally& recorded, const Tally& in_steps) {
+  void charge(uint32_t position, const PassCost& recorded, const PassCost& in_steps) {
     CallSite& site = sites_[position];
     add(pass_of(site.cost.recorded, site.backward), recorded);
     add(pass_of(site.cost.in_steps, site.backward), in_steps);
@@ -38,7 +39,7 @@ class SiteTable {
 constexpr uint32_t kNoSite = UINT32_MAX;
 
 struct SpanSite {
-  uint32_t site = kNoSite;  // of the nearest outermost operator that is the span or encloses it
+  uint32_t site = kNoSite;  // the site of the nearest outermost operator at or around the span
   bool charged = false;     // the span's time has been added to that site
 };
 
@@ -57,9 +58,9 @@ std::vector<SpanSite> charge_track(const Names& names, const ProcessSelection& p
         !part.holds(SpanPlace{track_index, i}))
       continue;
     own.charged = true;
-    Tally recorded{.count = part.holds_start(span) ? 1U : 0U};
-    Tally in_steps{.count = begins_in(steps, span) ? 1U : 0U};
-    // An operator in a side lane adds no time, because the thread ran other operators meanwhile.
+    PassCost recorded{.count = part.holds_start(span) ? 1U : 0U};
+    PassCost in_steps{.count = begins_in(steps, span) ? 1U : 0U};
+    // An operator that overlaps others (lane > 0) adds no time: its thread ran other operators meanwhile.
     if (track.lane == 0) {
       recorded.host = part.length(span);
       in_steps.host = length_within(steps, span);
@@ -70,15 +71,11 @@ std::vector<SpanSite> charge_track(const Names& names, const ProcessSelection& p
   return sites;
 }
 
-double share(Nanos part, Nanos whole) {
-  return whole > Nanos() ? static_cast<double>(part.count()) / static_cast<double>(whole.count()) : 0;
-}
-
 double importance(const Cost& part, const Cost& whole) {
-  return std::max({share(part.recorded.host(), whole.recorded.host()),
-                   share(part.recorded.device(), whole.recorded.device()),
-                   share(part.in_steps.host(), whole.in_steps.host()),
-                   share(part.in_steps.device(), whole.in_steps.device())});
+  return std::max({share_of(part.recorded.host(), whole.recorded.host()),
+                   share_of(part.recorded.device(), whole.recorded.device()),
+                   share_of(part.in_steps.host(), whole.in_steps.host()),
+                   share_of(part.in_steps.device(), whole.in_steps.device())});
 }
 
 }  // namespace
@@ -99,12 +96,12 @@ std::vector<CallSite> total_call_sites(const Selection& selection, const Interva
     for (uint32_t track = 0; track < part.process().tracks.size(); ++track)
       sites.push_back(charge_track(selection.profile.names, part, track, typical_steps, table));
     part.each_work([&](const PlacedEvent& placed) {
-      // A range's stack is where it was opened, which need not be the line that launched the work.
+      // Work launched directly in a range gets no line: a range's stack only says where it was opened.
       const std::optional<SpanPlace> owner = placed.launch != nullptr ? placed.launch->owner : std::nullopt;
       const uint32_t site = owner ? sites[owner->track][owner->span].site : kNoSite;
-      const Tally work{.device = placed.event->length()};
+      const PassCost work{.device = placed.event->length()};
       table.charge(site != kNoSite ? site : table.find({}, std::nullopt), work,
-                   gpu_steps.is_typical(placed.step) ? work : Tally());
+                   gpu_steps.is_typical(placed.step) ? work : PassCost());
     });
   }
   return table.take();
@@ -120,12 +117,12 @@ std::string_view operator_name(const Names& names, const CallSite& site) {
   return site.name ? without_engine_prefix(names[*site.name].text) : "(outside any operator)";
 }
 
-std::vector<uint32_t> most_important(const std::vector<Cost>& costs, const Cost& whole, size_t most) {
+std::vector<uint32_t> most_important(const std::vector<Cost>& costs, const Cost& whole, size_t max_count) {
   std::vector<std::pair<double, uint32_t>> order;
   for (uint32_t i = 0; i < costs.size(); ++i) order.emplace_back(-importance(costs[i], whole), i);
   std::ranges::sort(order);
   std::vector<uint32_t> positions;
-  for (size_t i = 0; i < std::min(most, order.size()); ++i) positions.push_back(order[i].second);
+  for (size_t i = 0; i < std::min(max_count, order.size()); ++i) positions.push_back(order[i].second);
   return positions;
 }
 

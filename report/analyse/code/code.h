@@ -1,19 +1,19 @@
-// Time by the program's own lines, modules and stacks. Each table has a bounded size, and still adds up.
+// Time by source line, module and stack. Each table is bounded in size, and still adds up to the total.
 #pragma once
 
 #include "report/attribute/selection.h"
 
 namespace torchprof {
 
-struct Tally {
-  uint64_t count = 0;  // of outermost operators
+struct PassCost {
+  uint64_t count = 0;  // calls of outermost operators
   Nanos host{};
   Nanos device{};
 };
 
 struct Passes {
-  Tally forward;  // all that is not in a backward pass, the optimizer included
-  Tally backward;
+  PassCost forward;  // everything outside a backward pass, including the optimizer
+  PassCost backward;
 
   [[nodiscard]] Nanos host() const { return forward.host + backward.host; }
   [[nodiscard]] Nanos device() const { return forward.device + backward.device; }
@@ -21,7 +21,7 @@ struct Passes {
 
 struct Cost {
   Passes recorded;
-  Passes in_steps;  // the typical ones
+  Passes in_steps;  // the part of `recorded` that is in the typical steps
 
   Cost& operator+=(const Cost& other);
 };
@@ -35,22 +35,22 @@ struct LineOperator {
 struct LineRow {
   Frame frame;
   Cost cost;
-  bool hot = false;                     // its source text is worth showing
-  std::vector<LineOperator> operators;  // the costliest few
+  bool hot = false;                     // the report shows this line's source text
+  std::vector<LineOperator> operators;  // only the costliest few of `operator_names`
   size_t operator_names = 0;
-  std::vector<std::string> modules;  // likewise; a model itself goes by its name
+  std::vector<std::string> modules;  // the costliest few of `module_count`, by path or model name
   size_t module_count = 0;
 };
 
 struct UnlistedLines {
-  size_t lines = 0;  // 0 for the time that has no line of the user's
+  size_t lines = 0;  // 0 for the time that has no user frame in its stack
   Cost cost;
 };
 
 struct ModuleRow {
   Module module;
   uint32_t depth = 0;
-  Cost cost;  // with the modules that it holds
+  Cost cost;  // including its submodules
   Cost self;
   size_t unlisted_children = 0;
 };
@@ -61,17 +61,17 @@ struct FlameRow {
   uint32_t depth = 0;
   FlameKind kind{};
   std::string name;
-  std::string file;  // without its folder
+  std::string file;  // the base name only
   int line = 0;
   Cost cost;
 };
 
-// Empty if the profile has no stacks.
+// All the tables are empty if the profile has no stacks.
 struct CodeFigures {
   bool backward_known = true;  // see is_backward_known()
   std::vector<LineRow> lines;  // largest host time first
   std::vector<UnlistedLines> unlisted_lines;
-  // Both depth first, with siblings in the order of their first operators.
+  // The two trees are listed depth first, with siblings in the order in which they first ran an operator.
   std::vector<ModuleRow> modules;
   std::vector<FlameRow> flame_graph;
 };

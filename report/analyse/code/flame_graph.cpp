@@ -6,19 +6,19 @@ namespace {
 
 constexpr size_t kMaxNodes = 1500;
 
-struct Label {
+struct FlameLabel {
   FlameKind kind{};
   std::string_view name;
   std::string_view file;
   int line = 0;
 
-  auto operator<=>(const Label&) const = default;
+  auto operator<=>(const FlameLabel&) const = default;
 };
 
 class FlameTree {
  public:
-  explicit FlameTree(const Profile& profile) : profile_(profile), of_stack_(profile.stacks.size()) {
-    of_stack_.front() = CostTree::kRoot;
+  explicit FlameTree(const Profile& profile) : profile_(profile), stack_nodes_(profile.stacks.size()) {
+    stack_nodes_.front() = CostTree::kRoot;
   }
 
   void add(const CallSite& site) {
@@ -30,30 +30,31 @@ class FlameTree {
 
   [[nodiscard]] std::vector<FlameRow> rows() const {
     std::vector<FlameRow> rows;
-    std::vector<FlameRow> rests;  // each waits for its siblings
-    const auto end_down_to = [&](uint32_t depth) {
-      for (; !rests.empty() && rests.back().depth >= depth; rests.pop_back()) rows.push_back(rests.back());
+    std::vector<FlameRow> remainders;  // "(N smaller)" rows, each held back until its siblings are listed
+    const auto flush_remainders = [&](uint32_t depth) {
+      for (; !remainders.empty() && remainders.back().depth >= depth; remainders.pop_back())
+        rows.push_back(remainders.back());
     };
     for (const CostTree::Listed& entry : tree_.list(kMaxNodes)) {
       const bool root = entry.node == CostTree::kRoot;
       if (!root) {
-        end_down_to(entry.depth + 1);
-        const Label& label = labels_[entry.node];
+        flush_remainders(entry.depth + 1);
+        const FlameLabel& label = labels_[entry.node];
         rows.push_back({entry.depth, label.kind, std::string(label.name), std::string(base_name(label.file)),
                         label.line, entry.total});
       }
       if (entry.unlisted_children == 0) continue;
-      rests.push_back({.depth = root ? 0 : entry.depth + 1,
-                       .kind = FlameKind::kRest,
-                       .name = "(" + std::to_string(entry.unlisted_children) + " smaller)",
-                       .cost = entry.unlisted});
+      remainders.push_back({.depth = root ? 0 : entry.depth + 1,
+                            .kind = FlameKind::kRest,
+                            .name = "(" + std::to_string(entry.unlisted_children) + " smaller)",
+                            .cost = entry.unlisted});
     }
-    end_down_to(0);
+    flush_remainders(0);
     return rows;
   }
 
  private:
-  uint32_t child(uint32_t parent, const Label& label) {
+  uint32_t child(uint32_t parent, const FlameLabel& label) {
     const auto [entry, added] = children_.try_emplace({parent, label});
     if (added) {
       entry->second = tree_.add_child(parent);
@@ -64,27 +65,28 @@ class FlameTree {
 
   uint32_t node_of(StackIndex stack) {
     const Stacks& stacks = profile_.stacks;
-    std::vector<StackIndex> unmet;
-    for (; !of_stack_[static_cast<size_t>(stack)]; stack = stacks[stack].caller) unmet.push_back(stack);
-    uint32_t node = of_stack_[static_cast<size_t>(stack)].value_or(CostTree::kRoot);
-    for (; !unmet.empty(); unmet.pop_back()) {
-      const Call& call = stacks[unmet.back()];
+    std::vector<StackIndex> unvisited;
+    for (; !stack_nodes_[static_cast<size_t>(stack)]; stack = stacks[stack].caller)
+      unvisited.push_back(stack);
+    uint32_t node = stack_nodes_[static_cast<size_t>(stack)].value_or(CostTree::kRoot);
+    for (; !unvisited.empty(); unvisited.pop_back()) {
+      const Call& call = stacks[unvisited.back()];
       if (call.module != ModuleIndex::kNone) {
         const Module& module = stacks[call.module];
         node = child(node, {FlameKind::kModule, module.path.empty() ? module.model : module.path});
       }
       if (const Frame& frame = stacks[call.frame]; frame.users)
         node = child(node, {FlameKind::kLine, frame.function, frame.file, frame.line});
-      of_stack_[static_cast<size_t>(unmet.back())] = node;
+      stack_nodes_[static_cast<size_t>(unvisited.back())] = node;
     }
     return node;
   }
 
   const Profile& profile_;
   CostTree tree_;
-  std::vector<Label> labels_ = {{}};  // by node
-  std::map<std::pair<uint32_t, Label>, uint32_t> children_;
-  std::vector<std::optional<uint32_t>> of_stack_;
+  std::vector<FlameLabel> labels_ = {{}};  // by node
+  std::map<std::pair<uint32_t, FlameLabel>, uint32_t> children_;
+  std::vector<std::optional<uint32_t>> stack_nodes_;
 };
 
 }  // namespace

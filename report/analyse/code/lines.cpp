@@ -4,11 +4,11 @@ namespace torchprof {
 namespace {
 
 constexpr size_t kHotLines = 30;
-constexpr size_t kMaxLineOperators = 8;  // of a line
+constexpr size_t kMaxLineOperators = 8;
 constexpr size_t kMaxLineModules = 4;
 
 template <typename Key>
-struct Groups {
+struct SiteGroups {
   std::map<Key, size_t> positions;
   std::vector<std::vector<const CallSite*>> sites;
   std::vector<Cost> costs;
@@ -25,8 +25,8 @@ struct Groups {
 };
 
 LineRow describe_line(const Profile& profile, const std::vector<const CallSite*>& sites, const Cost& cost) {
-  Groups<std::pair<std::string_view, bool>> operators;
-  Groups<ModuleIndex> modules;
+  SiteGroups<std::pair<std::string_view, bool>> operators;
+  SiteGroups<ModuleIndex> modules;
   for (const CallSite* site : sites) {
     operators.add({operator_name(profile.names, *site), site->backward}, *site);
     if (site->module != ModuleIndex::kNone) modules.add(site->module, *site);
@@ -51,8 +51,8 @@ LineRow describe_line(const Profile& profile, const std::vector<const CallSite*>
 
 void total_lines(const Profile& profile, const std::vector<CallSite>& sites, size_t max_rows,
                  CodeFigures& figures) {
-  // A lambda or a comprehension is part of its line. Only where the line is unknown do functions tell apart.
-  Groups<std::tuple<std::string_view, int, std::string_view>> lines;
+  // The function is in the key only if the line is unknown, so a lambda or comprehension joins its line.
+  SiteGroups<std::tuple<std::string_view, int, std::string_view>> lines;
   Cost whole;
   std::optional<Cost> no_line;
   for (const CallSite& site : sites) {

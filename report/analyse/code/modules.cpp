@@ -6,7 +6,7 @@ std::vector<ModuleRow> total_modules(const Stacks& stacks, const std::vector<Cal
                                      size_t max_rows) {
   CostTree tree;
   std::vector<ModuleIndex> modules = {ModuleIndex::kNone};              // by node
-  std::vector<uint32_t> nodes(stacks.module_count(), CostTree::kRoot);  // by module, once it has one
+  std::vector<uint32_t> nodes(stacks.module_count(), CostTree::kRoot);  // by module; kRoot until added
   const auto node_of = [&](ModuleIndex module) -> uint32_t& { return nodes[static_cast<size_t>(module)]; };
   for (const CallSite& site : sites) {
     std::vector<ModuleIndex> missing;

@@ -1,5 +1,5 @@
-// Arithmetic on sizes that come from a file. A result that would be negative, overflow or divide by zero is
-// unknown, and so is all that is worked out from it.
+// Checked arithmetic for tensor sizes, which come from an untrusted file. A result that would be negative,
+// overflow or divide by zero is "unknown", and so is every value computed from an unknown one.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +17,7 @@ class CheckedCount {
     return value_ > 0 ? std::optional(value_) : std::nullopt;
   }
 
-  // An unknown count equals nothing.
+  // Like NaN, an unknown count is not equal to any count, including itself.
   friend bool operator==(CheckedCount a, CheckedCount b) { return a.known() && a.value_ == b.value_; }
   friend CheckedCount operator+(CheckedCount a, CheckedCount b) {
     int64_t sum = 0;

@@ -10,27 +10,27 @@ bool has_strides(const Input& input) {
                              [](const TensorShape& tensor) { return !tensor.strides.empty(); });
 }
 
-// Whether the calls inside a call say better what was done than it does itself. If not, they are merely how
-// it was done, as cudnn_convolution is for convolution.
-bool yields_to(const Track& track, const CostedCall& outer, bool is_product,
-               std::span<const CostedCall> inner) {
+// Whether to count the calls nested in `outer` instead of `outer` itself. The answer is no when they only
+// implement it, as cudnn_convolution implements convolution.
+bool prefers_inner_calls(const Track& track, const CostedCall& outer, bool is_product,
+                         std::span<const CostedCall> inner) {
   if (inner.empty()) return false;
-  if (outer.cost.verdict == FlopStatus::kSparse) {
-    // A wrapper such as vmap's has no strides either, but the products inside it are dense.
+  if (outer.cost.status == FlopStatus::kSparse) {
+    // A wrapper tensor, such as vmap's, looks sparse (it has no strides), but its inner products are dense.
     return is_product && std::ranges::none_of(inner, [](const CostedCall& call) {
-             return call.cost.verdict == FlopStatus::kSparse;
+             return call.cost.status == FlopStatus::kSparse;
            });
   }
   bool any_counted = false;
   CheckedCount flops;
   for (const CostedCall& call : inner) {
-    // The inner one has the tensors that were really used: cast, batched, sharded or fake.
+    // A nested call of the same operator has the tensors really used: cast, batched, sharded or fake.
     if (track.spans[call.span].name == track.spans[outer.span].name) return true;
-    if (call.cost.verdict == FlopStatus::kSparse) return true;
-    any_counted |= call.cost.verdict == FlopStatus::kCounted;
+    if (call.cost.status == FlopStatus::kSparse) return true;
+    any_counted |= call.cost.status == FlopStatus::kCounted;
     flops += call.cost.flops;
   }
-  if (outer.cost.verdict != FlopStatus::kCounted) return any_counted;
+  if (outer.cost.status != FlopStatus::kCounted) return any_counted;
   return is_product && flops != outer.cost.flops;
 }
 
@@ -47,13 +47,13 @@ CallCosts::CallCosts(const Profile& profile) : profile_(profile), formulas_(prof
 
 FlopCost CallCosts::cost(const Span& span) {
   if (span.unfinished) return {FlopStatus::kUnfinished};
-  const auto [entry, added] = known_.try_emplace(name_and_inputs(span));
+  const auto [entry, added] = cache_.try_emplace(name_and_inputs(span));
   if (added) entry->second = cost_of(*formulas_[span.name], profile_.inputs[span.inputs], strides_recorded_);
   return entry->second;
 }
 
 std::vector<CostedCall> CallCosts::pick(const Track& track) {
-  // Going backwards, the calls inside a span are the latest that were picked.
+  // Spans are visited in reverse, so the calls nested in a span are at the end of `picked`.
   std::vector<CostedCall> picked;
   std::vector<uint32_t> last(track.spans.size());
   for (auto i = static_cast<uint32_t>(track.spans.size()); i-- > 0;) {
@@ -65,7 +65,7 @@ std::vector<CostedCall> CallCosts::pick(const Track& track) {
     const CostedCall call{i, last[i], cost(span)};
     const auto inner =
         std::ranges::partition_point(picked, [&](const CostedCall& later) { return later.span > call.last; });
-    if (yields_to(track, call, formula->is_product, {inner, picked.end()})) continue;
+    if (prefers_inner_calls(track, call, formula->is_product, {inner, picked.end()})) continue;
     picked.erase(inner, picked.end());
     picked.push_back(call);
   }

@@ -1,6 +1,5 @@
-// Picks the calls that arithmetic is charged to. Operators call each other, and PyTorch shows one call twice
-// under autocast, vmap or a tensor subclass, so of the spans that have formulas only some are picked. None
-// that is picked lies inside another.
+// Picks the calls that FLOPs are charged to. Operators call each other, and PyTorch reports one call twice
+// under autocast, vmap or a tensor subclass. To count each FLOP once, no picked call is inside another.
 #pragma once
 
 #include <unordered_map>
@@ -11,8 +10,8 @@
 namespace torchprof {
 
 struct CostedCall {
-  uint32_t span = 0;  // its position in the track
-  uint32_t last = 0;  // of the last span inside it, or its own
+  uint32_t span = 0;  // the span's index in the track
+  uint32_t last = 0;  // the index of the last span nested in it, or `span` if there is none
   FlopCost cost;
 };
 
@@ -20,7 +19,7 @@ class CallCosts {
  public:
   explicit CallCosts(const Profile& profile);
 
-  // In the track's order.
+  // Returns the picked calls in the order of the track's spans.
   std::vector<CostedCall> pick(const Track& track);
 
  private:
@@ -29,7 +28,7 @@ class CallCosts {
   const Profile& profile_;
   PerName<const FlopFormula*> formulas_;
   bool strides_recorded_ = false;
-  std::unordered_map<uint64_t, FlopCost> known_;
+  std::unordered_map<uint64_t, FlopCost> cache_;
 };
 
 inline uint64_t name_and_inputs(const Span& span) {

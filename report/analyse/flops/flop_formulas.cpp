@@ -8,11 +8,11 @@ namespace torchprof {
 namespace {
 
 using Count = CheckedCount;
-constexpr size_t kAbsent = SIZE_MAX;  // as a position: the operator has no such argument
+constexpr size_t kAbsent = SIZE_MAX;  // the position of an argument that the operator does not have
 
 }  // namespace
 
-// A call's arguments by position. Whatever is missing or of another kind reads as unknown.
+// A call's arguments, by position. An argument that is missing or has the wrong type reads as unknown.
 class Operands {
  public:
   explicit Operands(const Inputs& inputs) : inputs_(inputs) {}
@@ -29,7 +29,7 @@ class Operands {
   [[nodiscard]] Count size(size_t at, size_t dimension) const {
     return dimension < dimensions(at) ? tensor(at)->sizes[dimension] : Count::unknown();
   }
-  // The product of the sizes from that dimension on.
+  // The product of the tensor's sizes, starting at dimension `from`.
   [[nodiscard]] Count elements(size_t at, size_t from = 0) const {
     Count product = tensor(at) ? 1 : Count::unknown();
     for (size_t i = from; i < dimensions(at); ++i) product *= size(at, i);
@@ -39,7 +39,7 @@ class Operands {
     return tensor(at) ? bytes_of(tensor(at)->dtype) : Count::unknown();
   }
   [[nodiscard]] Count bytes(size_t at) const { return elements(at) * element_bytes(at); }
-  // An expanded tensor is read once, and an optional one that was not given is not read.
+  // A broadcast dimension (stride 0) is read only once. An optional tensor that was omitted reads 0 bytes.
   [[nodiscard]] Count bytes_read(size_t at) const {
     const TensorShape* shape = tensor(at);
     if (shape == nullptr) return 0;
@@ -49,7 +49,7 @@ class Operands {
     }
     return product;
   }
-  // Of a scalar, or an item of a list. One value stands for all items, and True is 1.
+  // The value of a scalar, or of one item of a list. A single value applies to every item, and True is 1.
   [[nodiscard]] Count number(size_t at, size_t item = 0) const {
     if (at >= count()) return Count::unknown();
     std::string_view text = inputs_[at].value;
@@ -67,7 +67,7 @@ class Operands {
     const char* end = text.data() + text.size();
     return std::from_chars(text.data(), end, value).ptr == end ? value : Count::unknown();
   }
-  // Of the result's elements: by an out_dtype argument if one was given, else as a tensor's.
+  // The result's element size: from the argument `out_dtype` if it was given, else from the tensor `like`.
   [[nodiscard]] Count result_element_bytes(size_t out_dtype, size_t like) const {
     if (!is_scalar(out_dtype)) return element_bytes(like);
     const std::optional<int64_t> type = number(out_dtype).if_positive();
@@ -95,8 +95,8 @@ FlopCost sparse(const Operands& /*in*/) { return {FlopStatus::kSparse}; }
 
 // Matrix products
 
-struct Product {
-  size_t left = 0;             // the right operand follows it
+struct ProductArguments {
+  size_t left = 0;             // the left operand's position; the right operand is next
   size_t left_dimensions = 2;  // 3 with a batch, and 1 for a vector
   size_t right_dimensions = 2;
   size_t addend = kAbsent;
@@ -104,7 +104,7 @@ struct Product {
   bool sums_batches = false;
 };
 
-FlopCost product(const Operands& in, const Product& form, std::optional<Count> result_element = {}) {
+FlopCost product(const Operands& in, const ProductArguments& form, std::optional<Count> result_element = {}) {
   const size_t left = form.left;
   const size_t right = left + 1;
   if (in.dimensions(left) != form.left_dimensions || in.dimensions(right) != form.right_dimensions) return {};
@@ -141,7 +141,7 @@ FlopCost added_product(const Operands& in) {
 FlopCost activated_product(const Operands& in) { return product(in, {.left = 1, .addend = 0}); }
 FlopCost integer_product(const Operands& in) { return product(in, {}, 4); }
 
-// The scales moved ahead of the bias in PyTorch 2.5.
+// The scale arguments moved ahead of the bias in PyTorch 2.5.
 FlopCost scaled_product(const Operands& in) {
   const bool scales_first = in.tensor(3) != nullptr;
   return product(in, {.addend = scales_first ? 4U : 2U, .out_dtype = scales_first ? 6U : 3U});
@@ -160,19 +160,19 @@ FlopCost linear(const Operands& in) {
   return multiply_adds(count, in.bytes_read(0) + in.bytes(Weight) + in.bytes_read(Weight + 1) +
                                   count / inner * in.element_bytes(0));
 }
-// Overloads share a name. The binary ones take a second tensor ahead of the weight.
+// The overloads share a name. Those that fuse a binary operator take a second tensor before the weight.
 FlopCost fused_linear(const Operands& in) { return in.count() == 5 ? linear<2>(in) : linear<1>(in); }
 
 // Convolutions
 
-struct Convolution {
+struct ConvolutionArguments {
   size_t input = 0;
   size_t weight = 1;
   size_t bias = kAbsent;
   size_t stride = kAbsent;
   size_t padding = kAbsent;
   size_t dilation = kAbsent;
-  size_t output_padding = kAbsent;  // only if it is transposed
+  size_t output_padding = kAbsent;  // set only for a transposed convolution
   size_t groups = kAbsent;
 };
 
@@ -181,8 +181,8 @@ bool is_convolvable(const Operands& in, size_t tensor, size_t weight) {
          in.dimensions(tensor) == in.dimensions(weight);
 }
 
-// Every weight is used once for each position of the output, or of the input if it is transposed.
-FlopCost convolution(const Operands& in, const Convolution& at) {
+// Every weight is used once per output position, or once per input position in a transposed convolution.
+FlopCost convolution(const Operands& in, const ConvolutionArguments& at) {
   if (!is_convolvable(in, at.input, at.weight)) return {};
   const bool transposed = at.output_padding != kAbsent;
   Count positions = 1;
@@ -194,7 +194,7 @@ FlopCost convolution(const Operands& in, const Convolution& at) {
     positions *= transposed ? (length - 1) * stride + reach + in.number(at.output_padding, i) - padding
                             : (length + padding - reach) / stride + 1;
   }
-  // Worked out from the number of weights, since oneDNN swaps the first two sizes of a transposed one.
+  // Derive the output channels from the weight count: oneDNN swaps a transposed weight's first two sizes.
   const Count weights = in.elements(at.weight);
   const Count per_channel = in.size(at.input, 1) * in.elements(at.weight, 2) / in.number(at.groups);
   const Count channels = weights / per_channel;
@@ -208,10 +208,9 @@ FlopCost convolution(const Operands& in, const Convolution& at) {
 // (input, weight, bias, stride, padding, dilation, transposed, output_padding, groups)
 FlopCost any_convolution(const Operands& in) {
   if (!in.number(6).known()) return {};
-  const size_t output_padding = in.number(6) == 1 ? 7 : kAbsent;
-  return convolution(
-      in,
-      {.bias = 2, .stride = 3, .padding = 4, .dilation = 5, .output_padding = output_padding, .groups = 8});
+  ConvolutionArguments at{.bias = 2, .stride = 3, .padding = 4, .dilation = 5, .groups = 8};
+  if (in.number(6) == 1) at.output_padding = 7;
+  return convolution(in, at);
 }
 
 // (…, weight, …, bias, stride, padding, dilation, groups)
@@ -256,29 +255,29 @@ FlopCost convolution_backward(const Operands& in) {
   const Count of_weight = in.number(Transposed + 3, 1);
   const Count of_bias = in.number(Transposed + 3, 2);
   const Count forward = in.size(0, 0) * in.elements(transposed ? 1 : 0, 2) * in.elements(2);
-  return multiply_adds((of_input + of_weight) * forward, in.bytes_read(0) +
-                                                             of_input * (in.bytes(2) + in.bytes(1)) +
-                                                             of_weight * (in.bytes_read(1) + in.bytes(2)) +
-                                                             of_bias * in.size(0, 1) * in.element_bytes(0));
+  const Count bytes = in.bytes_read(0) + of_input * (in.bytes(2) + in.bytes(1)) +
+                      of_weight * (in.bytes_read(1) + in.bytes(2)) +
+                      of_bias * in.size(0, 1) * in.element_bytes(0);
+  return multiply_adds((of_input + of_weight) * forward, bytes);
 }
 
 // Attention
 
-// Which dimension of the query, key and value is the heads'. The other of 1 and 2 is the sequence's.
+// The dimension of the query, key and value that holds the heads. The other of 1 and 2 is the sequence.
 enum class Heads : uint8_t { kFirst = 1, kSecond = 2 };
 
-struct Attention {
-  size_t query = 0;  // the key and value follow it; 1 in the backward pass, after the output's gradient
+struct AttentionArguments {
+  size_t query = 0;  // followed by key and value; 1 in the backward pass, where grad_output is first
   Heads heads = Heads::kFirst;
   size_t mask = kAbsent;
-  // Tensors whose values say how long each sequence is, and the sides of a sliding window.
+  // Positions of the tensors of sequence lengths, and of the sizes of a sliding window.
   std::array<size_t, 2> lengths = {kAbsent, kAbsent};
   std::array<size_t, 2> window = {kAbsent, kAbsent};
 };
 
-// Forward there are two products: the scores, and their product with the values. Backward there are five:
+// The forward pass has two matrix products: the scores, and scores times values. The backward pass has five:
 // the scores again, and the gradients of the scores, values, queries and keys.
-FlopCost attention(const Operands& in, const Attention& at) {
+FlopCost attention(const Operands& in, const AttentionArguments& at) {
   for (size_t i = 0; i < 2; ++i) {
     if (in.dimensions(at.lengths[i]) > 0 || in.number(at.window[i]).if_positive())
       return {FlopStatus::kNoFormula};
@@ -383,8 +382,8 @@ constexpr auto kFormulas = std::to_array<FlopFormula>({
     {"aten::_cudnn_attention_forward", cudnn_forward},
     {"aten::_cudnn_attention_backward", cudnn_backward},
 
-    // Listed so that totals can say that they leave them out. Those that call operators above are counted
-    // there, as the fused paths of MultiheadAttention and the Transformer layer are.
+    // The operators below are listed so that a total can report them as left out. If one calls operators from
+    // above, as the fused paths of MultiheadAttention and the Transformer layer do, those calls are counted.
     {"aten::_sparse_addmm", sparse},
     {"aten::_sparse_sparse_matmul", sparse},
     {"aten::_sparse_mm_reduce_impl", sparse},
@@ -444,7 +443,7 @@ const FlopFormula* find_formula(std::string_view name) {
 
 FlopCost cost_of(const FlopFormula& formula, const Inputs& inputs, bool strides_recorded) {
   const Operands in(inputs);
-  // Only the operands: a result that is given may be yet without a shape.
+  // Check only the operands, because an `out=` tensor may not have a shape yet.
   for (size_t i = 0; i < 3; ++i) {
     const TensorShape* tensor = in.tensor(i);
     if (tensor == nullptr) continue;

@@ -1,5 +1,5 @@
-// What one call of a matrix product, a convolution or attention costs, from its inputs. A multiply-add is two
-// FLOPs, as in torch.utils.flop_counter. A formula never guesses: inputs that do not fit it give no count.
+// The FLOPs and bytes of one matrix product, convolution or attention call, from its inputs. A multiply-add
+// is two FLOPs, as in torch.utils.flop_counter. A formula never guesses: unexpected inputs give no count.
 #pragma once
 
 #include <string_view>
@@ -11,8 +11,8 @@ namespace torchprof {
 
 enum class FlopStatus : uint8_t {
   kCounted,
-  kNoWork,  // its tensors are empty, or on the meta device
-  // The rest did arithmetic that totals leave out.
+  kNoWork,  // the call's tensors are empty, or on the meta device
+  // A call with one of the statuses below did arithmetic that the totals leave out.
   kUnknownInputs,
   kSparse,
   kNoFormula,
@@ -21,9 +21,9 @@ enum class FlopStatus : uint8_t {
 };
 
 struct FlopCost {
-  FlopStatus verdict = FlopStatus::kUnknownInputs;
+  FlopStatus status = FlopStatus::kUnknownInputs;
   CheckedCount flops;
-  CheckedCount bytes;  // of the operands and the results, each once
+  CheckedCount bytes;  // the size of the operands and results, each counted once
 };
 
 class Operands;
@@ -35,10 +35,10 @@ struct FlopFormula {
   bool is_product = false;
 };
 
-// Null for an operator that is none of the three kinds, or only ever wraps one, as aten::linear does.
+// Returns null for an operator without a formula, including one that only wraps others, like aten::linear.
 const FlopFormula* find_formula(std::string_view name);
 
-// Where strides were recorded, a tensor without any is sparse.
+// If `strides_recorded` is true, a matrix product's operand that has no strides is taken to be sparse.
 FlopCost cost_of(const FlopFormula& formula, const Inputs& inputs, bool strides_recorded);
 
 }  // namespace torchprof

@@ -8,21 +8,12 @@
 namespace torchprof {
 namespace {
 
-// summary.json is embedded in the page.
+// The lists are limited because summary.json is embedded in the HTML report.
 constexpr size_t kMaxCountedShapes = 200;
 constexpr size_t kMaxOtherShapes = 40;
 constexpr size_t kMaxFlopsRanges = 100;
 constexpr size_t kMaxFlopsModules = 400;
 constexpr size_t kMaxTensorsShown = 8;
-
-bool is_left_out(FlopStatus verdict) {
-  return verdict != FlopStatus::kCounted && verdict != FlopStatus::kNoWork;
-}
-
-void append_item(std::string& list, std::string_view item) {
-  list += list.empty() ? "" : ", ";
-  list += item;
-}
 
 std::string_view readable_dtype(std::string_view dtype) {
   static constexpr auto kNames = std::to_array<std::pair<std::string_view, std::string_view>>({
@@ -39,44 +30,47 @@ std::string_view readable_dtype(std::string_view dtype) {
       {"c10::complex<float>", "complex64"},
       {"c10::complex<double>", "complex128"},
   });
-  for (const auto& [kinetos, torchs] : kNames) {
-    if (dtype == kinetos) return torchs;
+  for (const auto& [cpp_name, torch_name] : kNames) {
+    if (dtype == cpp_name) return torch_name;
   }
   return dtype.starts_with("c10::") ? dtype.substr(5) : dtype;
 }
 
-// Without scalars, which may differ from call to call, as an optimizer's step size does.
+// Scalars are left out because they may differ from call to call, as an optimizer's step size does.
 ShapeTotals describe_tensors(const Inputs& inputs) {
   ShapeTotals row;
+  std::vector<std::string> arguments;
   std::vector<std::string_view> dtypes;
   for (const Input& input : inputs) {
-    std::string sizes;
+    std::vector<std::string> sizes;
     for (size_t i = 0; i < input.tensors.size(); ++i) {
       const TensorShape& tensor = input.tensors[i];
-      if (i < kMaxTensorsShown) append_item(sizes, fmt::format("[{}]", fmt::join(tensor.sizes, ", ")));
-      if (i == kMaxTensorsShown) append_item(sizes, fmt::format("{} more", input.tensors.size() - i));
+      if (i < kMaxTensorsShown) sizes.push_back(fmt::format("[{}]", fmt::join(tensor.sizes, ", ")));
+      if (i == kMaxTensorsShown) sizes.push_back(fmt::format("{} more", input.tensors.size() - i));
       const std::string_view dtype = readable_dtype(tensor.dtype);
       if (!dtype.empty() && std::ranges::find(dtypes, dtype) == dtypes.end()) dtypes.push_back(dtype);
       // An operator on a GPU may take a scalar as a tensor on the CPU.
       if (!row.device.is_known() || (row.device.is_cpu() && tensor.device.is_known()))
         row.device = tensor.device;
     }
-    if (input.kind == Input::Kind::kTensorList) sizes = "(" + (sizes.empty() ? "…" : sizes) + ")";
-    if (!sizes.empty()) append_item(row.shapes, sizes);
+    std::string text = fmt::format("{}", fmt::join(sizes, ", "));
+    if (input.kind == Input::Kind::kTensorList) text = "(" + (text.empty() ? "…" : text) + ")";
+    if (!text.empty()) arguments.push_back(std::move(text));
   }
-  for (const std::string_view dtype : dtypes) append_item(row.dtypes, dtype);
+  row.shapes = fmt::format("{}", fmt::join(arguments, ", "));
+  row.dtypes = fmt::format("{}", fmt::join(dtypes, ", "));
   return row;
 }
 
-// What a costed call, or what it called, put on a device.
-struct Launched {
+// The device work that a costed call launched, directly or through nested calls.
+struct LaunchedWork {
   Nanos time{};
   bool has_kernel = false;
-  bool incomplete = false;  // a kernel that it launched is not in the profile
+  bool incomplete = false;  // one of the call's kernels is missing from the profile
 };
 
-// One call, as totals take it.
-struct Charge {
+// What one call adds to a FlopTotal.
+struct CallFlops {
   CheckedCount flops;
   bool left_out = false;
   bool backward = false;
@@ -92,12 +86,12 @@ struct Charge {
 };
 
 template <typename Row, typename Size>
-void keep_largest(std::vector<Row>& rows, size_t most, Size size) {
+void keep_largest(std::vector<Row>& rows, size_t max_rows, Size size) {
   std::ranges::stable_sort(rows, [&](const Row& a, const Row& b) { return size(a) > size(b); });
-  if (rows.size() > most) rows.resize(most);
+  if (rows.size() > max_rows) rows.resize(max_rows);
 }
 
-std::pair<int64_t, uint64_t> size_of(const FlopTotal& total) {
+std::pair<int64_t, uint64_t> sort_key(const FlopTotal& total) {
   return {total.flops().if_positive().value_or(0), total.left_out};
 }
 
@@ -148,44 +142,44 @@ class FlopCounter {
     for (uint32_t i = 0; i < profile_.names.size(); ++i) {
       const RangeEntry& range = ranges_[NameIndex{i}];
       const std::string& name = profile_.names[NameIndex{i}].text;
-      // torch.profiler names each step apart, and they would crowd out the program's ranges.
-      if (range.latest != 0 && known_name_of(name) != KnownName::kProfilerStep)
+      // torch.profiler gives each step its own range name, and those would crowd out the program's ranges.
+      if (range.last_charge != 0 && known_name_of(name) != KnownName::kProfilerStep)
         figures_.ranges.push_back({name, range.total});
     }
-    keep_largest(figures_.ranges, kMaxFlopsRanges, [](const RangeFlops& row) { return size_of(row.total); });
+    keep_largest(figures_.ranges, kMaxFlopsRanges, [](const RangeFlops& row) { return sort_key(row.total); });
     for (uint32_t i = 1; i < modules_.size(); ++i) {
       if (modules_[i].flops() != 0 || modules_[i].left_out > 0)
         figures_.modules.push_back({profile_.stacks[ModuleIndex{i}], modules_[i]});
     }
     keep_largest(figures_.modules, kMaxFlopsModules,
-                 [](const ModuleFlops& row) { return size_of(row.total); });
+                 [](const ModuleFlops& row) { return sort_key(row.total); });
     return std::move(figures_);
   }
 
  private:
   struct RangeEntry {
     FlopTotal total;
-    uint64_t latest = 0;  // so that recursion counts a call once
+    uint64_t last_charge = 0;  // keeps a recursive range from counting a call twice
   };
   struct CachedRow {
     ShapeTotals* row = nullptr;
-    std::optional<FlopStatus> verdict;
+    std::optional<FlopStatus> status;
   };
 
-  ShapeTotals& shape_row(const Span& span, std::optional<FlopStatus> verdict) {
+  ShapeTotals& shape_row(const Span& span, std::optional<FlopStatus> status) {
     CachedRow& cached = cached_rows_[name_and_inputs(span)];
-    if (cached.row != nullptr && cached.verdict == verdict) return *cached.row;
+    if (cached.row != nullptr && cached.status == status) return *cached.row;
     ShapeTotals row = describe_tensors(profile_.inputs[span.inputs]);
     row.name = profile_.names[span.name].text;
-    row.verdict = verdict;
+    row.status = status;
     std::string key =
         fmt::format("{} {} {} {} {}", static_cast<uint32_t>(span.name),
-                    verdict ? static_cast<int>(*verdict) : -1, row.shapes, row.dtypes, row.device.name());
-    cached = {&shapes_.try_emplace(std::move(key), std::move(row)).first->second, verdict};
+                    status ? static_cast<int>(*status) : -1, row.shapes, row.dtypes, row.device.name());
+    cached = {&shapes_.try_emplace(std::move(key), std::move(row)).first->second, status};
     return *cached.row;
   }
 
-  // The position in calls_[place.track] of the one that the span is, or is inside.
+  // Returns the index in calls_[place.track] of the costed call that is, or encloses, the span at `place`.
   [[nodiscard]] std::optional<size_t> call_around(SpanPlace place) const {
     const std::vector<CostedCall>& calls = calls_[place.track];
     const auto found = std::ranges::lower_bound(calls, place.span, {}, &CostedCall::last);
@@ -213,7 +207,7 @@ class FlopCounter {
     for (size_t i = 0; i < has_work.size(); ++i) {
       const PlacedCall& placed = source.calls()[i];
       if (placed.call->effect == CallEffect::kGraphLaunch) {
-        // No operator runs in a replay, so what it computes is unknown.
+        // No operator runs during the replay of a CUDA graph, so the replay's FLOPs are unknown.
         ++left_out_[{placed.call->name, FlopStatus::kGraphReplay}];
         const bool backward = placed.innermost && source.origin(*placed.innermost).backward;
         charge(source, placed.innermost,
@@ -225,7 +219,7 @@ class FlopCounter {
     }
   }
 
-  // Of the operators that are neither costed nor inside one that is.
+  // Adds the self time of the operators that are neither costed calls nor nested in one.
   void add_host_time(const Process& process, uint32_t track) {
     const std::vector<Span>& spans = process.tracks[track].spans;
     std::vector<ShapeTotals*> rows(spans.size());
@@ -247,23 +241,23 @@ class FlopCounter {
   void add_call(const ProcessAttribution& source, uint32_t track, size_t position) {
     const Process& process = source.process();
     const FlopCost& cost = calls_[track][position].cost;
-    const Launched& launched = launched_[track][position];
+    const LaunchedWork& launched = launched_[track][position];
     const SpanPlace place{track, calls_[track][position].span};
     const Span& span = process.span(place);
     if (span.cut && !begins_in(process.windows, span)) return;
-    ShapeTotals& row = shape_row(span, cost.verdict);
+    ShapeTotals& row = shape_row(span, cost.status);
     ++row.count;
     row.host += span.cut ? length_within(process.windows, span) : span.length();
     row.on_device += launched.time;
-    if (cost.verdict == FlopStatus::kNoWork) return;
-    const Charge made{.flops = cost.flops,
-                      .left_out = is_left_out(cost.verdict),
-                      .backward = source.origin(place).backward,
-                      .in_steps = begins_in(steps_, span)};
-    made.add_to(operators_[span.name]);
-    charge(source, place, made);
-    if (made.left_out) {
-      ++left_out_[{span.name, cost.verdict}];
+    if (cost.status == FlopStatus::kNoWork) return;
+    const CallFlops amount{.flops = cost.flops,
+                           .left_out = cost.status != FlopStatus::kCounted,
+                           .backward = source.origin(place).backward,
+                           .in_steps = begins_in(steps_, span)};
+    amount.add_to(operators_[span.name]);
+    charge(source, place, amount);
+    if (amount.left_out) {
+      ++left_out_[{span.name, cost.status}];
       return;
     }
     row.flops += cost.flops;
@@ -280,24 +274,24 @@ class FlopCounter {
     }
   }
 
-  // To the rank, and to the modules and ranges around the place.
-  void charge(const ProcessAttribution& source, std::optional<SpanPlace> place, const Charge& made) {
-    made.add_to(figures_.total);
+  // Adds `amount` to the rank's total, and to every module and range that encloses `place`.
+  void charge(const ProcessAttribution& source, std::optional<SpanPlace> place, const CallFlops& amount) {
+    amount.add_to(figures_.total);
     if (!place) return;
     for (ModuleIndex module = source.origin(*place).module; module != ModuleIndex::kNone;
          module = profile_.stacks[module].parent)
-      made.add_to(modules_[static_cast<size_t>(module)]);
+      amount.add_to(modules_[static_cast<size_t>(module)]);
     ++charges_;
     const auto charge_ranges = [&](const Track& track, uint32_t innermost) {
       for (uint32_t i = innermost; i != kNoParent; i = track.spans[i].parent) {
         if (profile_.names[track.spans[i].name].kind != SpanKind::kRange) continue;
         RangeEntry& range = ranges_[track.spans[i].name];
-        if (std::exchange(range.latest, charges_) != charges_) made.add_to(range.total);
+        if (std::exchange(range.last_charge, charges_) != charges_) amount.add_to(range.total);
       }
     };
     const Process& process = source.process();
     charge_ranges(process.tracks[place->track], place->span);
-    if (const std::optional<uint32_t> caller = source.caller_of(place->track); caller && made.backward)
+    if (const std::optional<uint32_t> caller = source.caller_of(place->track); caller && amount.backward)
       charge_ranges(process.tracks[*caller],
                     innermost_at(process.tracks[*caller], process.span(*place).start));
   }
@@ -308,7 +302,7 @@ class FlopCounter {
     };
     std::vector<ShapeTotals> others;
     for (auto& [key, row] : shapes_) {
-      const bool counted = row.verdict == FlopStatus::kCounted;
+      const bool counted = row.status == FlopStatus::kCounted;
       (counted ? figures_.counted_time : figures_.uncounted_time) += time_of(row);
       if (row.count > 0 && !row.shapes.empty())
         (counted ? figures_.shapes : others).push_back(std::move(row));
@@ -325,9 +319,9 @@ class FlopCounter {
   const Profile& profile_;
   const IntervalSet& steps_;
   CallCosts costs_;
-  // Of the current process, by track.
+  // The costed calls of the current process, and the work that each launched, by track.
   std::vector<std::vector<CostedCall>> calls_;
-  std::vector<std::vector<Launched>> launched_;
+  std::vector<std::vector<LaunchedWork>> launched_;
 
   FlopFigures figures_;
   FlopRate host_rate_;

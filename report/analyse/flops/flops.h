@@ -1,5 +1,5 @@
-// The arithmetic that operators did. Each FLOP belongs to one call, and every total comes with the number of
-// matrix products, convolutions and attention calls that it leaves out.
+// Counts the FLOPs of operators. Each FLOP belongs to exactly one call, and every total also says how many
+// matrix product, convolution and attention calls it could not count.
 #pragma once
 
 #include "report/analyse/flops/flop_formulas.h"
@@ -11,28 +11,28 @@ namespace torchprof {
 struct FlopTotal {
   CheckedCount forward;
   CheckedCount backward;
-  CheckedCount in_steps;  // both ways, within the steps that were given
-  uint64_t left_out = 0;  // calls
+  CheckedCount in_steps;  // forward and backward, within the typical steps
+  uint64_t left_out = 0;  // the number of calls that could not be counted
   uint64_t left_out_in_steps = 0;
 
   [[nodiscard]] CheckedCount flops() const { return forward + backward; }
 };
 
-// Over those calls whose time is known: on the CPU their own, and elsewhere their kernels'.
+// Totals over the calls whose time is known: the call's own time on the CPU, or its kernels' time on a GPU.
 struct FlopRate {
   double flops = 0;
   double bytes = 0;
   Nanos time{};
 };
 
-// The calls of one operator on tensors of the same sizes, types and device. No instant is in two rows: a
-// call that has a verdict includes what it calls, and any other has its self time.
+// The calls of one operator on tensors of the same sizes, dtypes and device. No time is in two rows: a row
+// with a `status` includes the calls nested in it, and any other row has only self time.
 struct ShapeTotals {
   std::string name;
   std::string shapes;  // "[32, 64], [64, 16]"
   std::string dtypes;
   Device device;
-  std::optional<FlopStatus> verdict;
+  std::optional<FlopStatus> status;
   uint64_t count = 0;
   Nanos host{};
   Nanos on_device{};
@@ -43,7 +43,7 @@ struct ShapeTotals {
 
 struct LeftOut {
   std::string name;
-  FlopStatus verdict{};
+  FlopStatus status{};
   uint64_t count = 0;
 };
 
@@ -54,25 +54,25 @@ struct RangeFlops {
 
 struct ModuleFlops {
   Module module;
-  FlopTotal total;  // with the modules inside it
+  FlopTotal total;  // including its submodules
 };
 
-// Each list has its largest first, and is of bounded length.
+// Each list is sorted largest first, and is limited in length.
 struct FlopFigures {
   FlopTotal total;
   FlopRate rate;
-  // Device time if there was device work, else operators' self time on the host.
+  // Whether times and the rate use device time (if there was device work) or operators' host self time.
   bool in_device_time = false;
   Nanos counted_time{};
   Nanos uncounted_time{};
-  uint64_t counted_shapes = 0;  // listed or not
+  uint64_t counted_shapes = 0;  // including those that `shapes` omits
   std::vector<ShapeTotals> shapes;
   std::vector<LeftOut> left_out;
   std::vector<RangeFlops> ranges;
   std::vector<ModuleFlops> modules;
 };
 
-// Also fills in the rows' `flops`, except where some of an operator's calls are left out.
+// Also fills in `flops` in `rows`, except for an operator with calls that could not be counted.
 FlopFigures count_flops(const Profile& profile, const Attribution& attribution,
                         const IntervalSet& typical_steps, std::vector<OperatorTotals>& rows);
 

@@ -1,8 +1,5 @@
-// What the analyses of one device start from: the kernels, copies and memsets that ran on it, from all of a
-// rank's processes.
+// The input of the per-device analyses: the kernels, copies and memsets from all of a rank's processes.
 #pragma once
-
-#include <map>
 
 #include "report/attribute/gpu_steps.h"
 #include "report/attribute/selection.h"
@@ -17,8 +14,7 @@ struct Work : Interval {
   WorkClass kind{};
 };
 
-// In order of its start.
-using DeviceWork = std::vector<Work>;
+using DeviceWork = std::vector<Work>;  // sorted by start time
 
 std::map<int32_t, DeviceWork> work_by_device(const Selection& selection);
 

@@ -1,5 +1,5 @@
-// Where each device's time went, over the windows and in each step. Every time is the length of a union over
-// all streams, so concurrent work counts once, and the time between two windows is never idle.
+// Breaks down each device's time, over the windows and per step. Every time is the length of a union over all
+// streams, so concurrent work counts once. The time between two windows never counts as idle.
 #pragma once
 
 #include "report/analyse/gpu/idle.h"
@@ -7,7 +7,7 @@
 
 namespace torchprof {
 
-// busy = compute + exposed_communication + exposed_copies, and the span is that and idle.
+// busy = compute + exposed_communication + exposed_copies. "Exposed" time overlaps no earlier term.
 struct Breakdown {
   Nanos busy{};
   Nanos idle{};
@@ -29,7 +29,7 @@ struct DeviceFigures {
   int32_t device = 0;
   std::optional<std::string> name;
   uint64_t events = 0;
-  uint64_t orphans = 0;
+  uint64_t orphans = 0;  // events whose launch was not recorded
   Breakdown times;
   std::vector<IdleRow> idle;
   std::optional<LaunchFigures> launches;

@@ -5,8 +5,8 @@
 namespace torchprof {
 namespace {
 
-// Holistic Trace Analysis draws the line here too.
-constexpr std::chrono::microseconds kUsualGap(30);
+// The longest gap that is normal between queued kernels. Holistic Trace Analysis uses the same threshold.
+constexpr std::chrono::microseconds kMaxGapBetweenKernels(30);
 constexpr size_t kMaxHostNames = 5;
 
 constexpr auto kWordings = std::to_array<IdleWording>({
@@ -28,9 +28,9 @@ std::optional<IdleReason> reason_of_call(const CudaCall& call) {
   return std::nullopt;
 }
 
-class Ledger {
+class IdleTotals {
  public:
-  explicit Ledger(const Names& names) : names_(names) {}
+  explicit IdleTotals(const Names& names) : names_(names) {}
 
   void add(IdleReason reason, Nanos time, std::optional<NameIndex> name = std::nullopt) {
     if (time == Nanos()) return;
@@ -38,29 +38,29 @@ class Ledger {
     if (name) named_[reason][*name] += time;
   }
 
-  // Shares out `waits`, in which the thread `tid` had yet to launch the next work.
-  void blame_host(const ProcessAttribution& source, int64_t tid, IntervalSet waits) {
-    const std::vector<const Track*> tracks = team_of(source, tid);
+  // Divides `waits`, the idle time before thread `tid` launched the next work, by what the host was doing.
+  void add_host_waits(const ProcessAttribution& source, int64_t tid, IntervalSet waits) {
+    const std::vector<const Track*> tracks = cooperating_tracks(source, tid);
     for (const PlacedCall& placed : source.calls()) {
       const CudaCall& call = *placed.call;
       if (call.kind == CallKind::kOverhead) claim(waits, call, IdleReason::kProfiler, call.name);
     }
-    settle(waits);
+    remove_claimed(waits);
     for (const PlacedCall& placed : source.calls()) {
       const CudaCall& call = *placed.call;
       if (call.tid != tid && std::ranges::count(tracks, call.tid, &Track::tid) == 0) continue;
       if (const auto reason = reason_of_call(call)) claim(waits, call, *reason, call.name);
     }
-    settle(waits);
+    remove_claimed(waits);
     for (const Track* track : tracks) {
       for (const Span& span : track->spans) {
         if (is_range(span) && known_name_of(names_[span.name].text) == KnownName::kFetch)
           claim(waits, span, IdleReason::kLoadingData, span.name);
       }
-      settle(waits);
+      remove_claimed(waits);
       for (const Span* span : outermost_operators(*track, names_))
         claim(waits, *span, IdleReason::kOperators, span->name);
-      settle(waits);
+      remove_claimed(waits);
     }
     for (const Track* track : tracks) claim_for_ranges(waits, *track);
     add(IdleReason::kOutsideOperators, total_length(waits));
@@ -83,20 +83,21 @@ class Ledger {
  private:
   [[nodiscard]] bool is_range(const Span& span) const { return names_[span.name].kind == SpanKind::kRange; }
 
-  // A thread, then those that it takes turns with: autograd's threads and the one that calls backward.
-  static std::vector<const Track*> team_of(const ProcessAttribution& source, int64_t tid) {
+  // Returns the tracks of thread `tid` and of its partners: autograd's threads, or the caller of backward().
+  static std::vector<const Track*> cooperating_tracks(const ProcessAttribution& source, int64_t tid) {
     const std::vector<Track>& tracks = source.process().tracks;
-    std::vector<const Track*> team;
+    std::vector<const Track*> found;
     for (uint32_t i = 0; i < tracks.size(); ++i) {
       const std::optional<uint32_t> caller = source.caller_of(i);
-      if (tracks[i].tid == tid && tracks[i].lane == 0) team.insert(team.begin(), &tracks[i]);
-      if (caller && tracks[i].tid == tid) team.push_back(&tracks[*caller]);
-      if (caller && tracks[*caller].tid == tid) team.push_back(&tracks[i]);
+      if (tracks[i].tid == tid && tracks[i].lane == 0) found.insert(found.begin(), &tracks[i]);
+      if (caller && tracks[i].tid == tid) found.push_back(&tracks[*caller]);
+      if (caller && tracks[*caller].tid == tid) found.push_back(&tracks[i]);
     }
-    return team;
+    return found;
   }
 
-  // Claims come in order of their start, until they are settled. Where two overlap, the first has it.
+  // Charges the part of `waits` within `time` to `reason`. Between two calls of remove_claimed(), claims must
+  // come in order of their start. Where two claims overlap, the first one wins.
   void claim(const IntervalSet& waits, Interval time, IdleReason reason, NameIndex name) {
     if (!claimed_.empty()) time.start = std::max(time.start, claimed_.back().end);
     const Nanos length = time.start < time.end ? length_within(waits, time) : Nanos();
@@ -105,9 +106,9 @@ class Ledger {
     claimed_.push_back(time);
   }
 
-  void settle(IntervalSet& waits) { waits = subtract(waits, unite(std::exchange(claimed_, {}))); }
+  void remove_claimed(IntervalSet& waits) { waits = subtract(waits, unite(std::exchange(claimed_, {}))); }
 
-  // The innermost range has each instant.
+  // Charges each remaining instant of `waits` to the innermost range that was open.
   void claim_for_ranges(IntervalSet& waits, const Track& track) {
     std::vector<const Span*> open;
     for (const Span& span : track.spans) {
@@ -119,7 +120,7 @@ class Ledger {
       open.push_back(&span);
       claimed_.push_back(span);
     }
-    settle(waits);
+    remove_claimed(waits);
   }
 
   const Names& names_;
@@ -133,26 +134,30 @@ class Ledger {
 IdleWording wording_of(IdleReason reason) { return kWordings[static_cast<size_t>(reason)]; }
 
 std::vector<IdleRow> explain_idle(const Names& names, const DeviceWork& work, const IntervalSet& idle) {
-  Ledger ledger(names);
+  IdleTotals totals(names);
   std::map<std::pair<const ProcessAttribution*, int64_t>, IntervalSet> host_waits;
   for (const Interval& gap : idle) {
     const auto next = std::ranges::lower_bound(work, gap.end, {}, &Work::start);
-    // After the last work, the thread that launched it had launched no more.
-    const Work& witness = next != work.end() ? *next : work.back();
-    if (witness.placed->launch == nullptr) {
-      ledger.add(IdleReason::kUnknown, gap.length());
+    // A gap after the last work is charged to the thread that launched that work.
+    const Work& next_work = next != work.end() ? *next : work.back();
+    if (next_work.placed->launch == nullptr) {
+      totals.add(IdleReason::kUnknown, gap.length());
       continue;
     }
-    const CudaCall& call = *witness.placed->launch->call;
+    const CudaCall& call = *next_work.placed->launch->call;
     const Nanos launched = next != work.end() ? std::clamp(call.start, gap.start, gap.end) : gap.end;
-    if (launched > gap.start) host_waits[{witness.source, call.tid}].push_back({gap.start, launched});
-    ledger.add(call.end > gap.start       ? IdleReason::kLaunching
-               : gap.length() < kUsualGap ? IdleReason::kBetweenKernels
-                                          : IdleReason::kDependency,
-               gap.end - launched, call.end > gap.start ? std::optional(call.name) : std::nullopt);
+    if (launched > gap.start) host_waits[{next_work.source, call.tid}].push_back({gap.start, launched});
+    const Nanos queued = gap.end - launched;
+    if (call.end > gap.start) {
+      totals.add(IdleReason::kLaunching, queued, call.name);
+    } else {
+      const bool brief = gap.length() < kMaxGapBetweenKernels;
+      totals.add(brief ? IdleReason::kBetweenKernels : IdleReason::kDependency, queued);
+    }
   }
-  for (auto& [thread, waits] : host_waits) ledger.blame_host(*thread.first, thread.second, std::move(waits));
-  return ledger.rows();
+  for (auto& [thread, waits] : host_waits)
+    totals.add_host_waits(*thread.first, thread.second, std::move(waits));
+  return totals.rows();
 }
 
 }  // namespace torchprof

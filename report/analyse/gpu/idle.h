@@ -1,5 +1,5 @@
-// Why a device was idle, and what the host was doing meanwhile. Each idle instant gets exactly one reason,
-// from the launch of the work that ended the wait.
+// Explains why a device was idle, and what the host was doing meanwhile. Each idle instant gets exactly one
+// reason, which is found from the launch of the work that ended the idle period.
 #pragma once
 
 #include "report/analyse/gpu/device_work.h"
@@ -7,19 +7,18 @@
 namespace torchprof {
 
 enum class IdleReason : uint8_t {
-  // The next work had not been launched, and the host was in:
+  // Reasons that apply before the next work was launched. They say what the host was doing.
   kProfiler,
   kSynchronising,
   kAllocating,
   kLoadingData,
   kOperators,
   kOutsideOperators,
-  // Its launch had begun:
+  // Reasons that apply once the launch of the next work had begun.
   kLaunching,
   kBetweenKernels,
   kDependency,
-  // Its launch is not known.
-  kUnknown,
+  kUnknown,  // the launch of the next work was not recorded
 };
 
 struct IdleWording {
@@ -35,7 +34,7 @@ struct IdleRow {
   std::vector<std::pair<std::string, Nanos>> host;  // the longest few calls, operators or ranges
 };
 
-// Longest first. `idle` must not overlap `work`.
+// Returns one row per reason, longest first. `idle` must not overlap `work`.
 std::vector<IdleRow> explain_idle(const Names& names, const DeviceWork& work, const IntervalSet& idle);
 
 }  // namespace torchprof

@@ -19,10 +19,6 @@ void MeanOccupancy::add(const MeanOccupancy& other) {
   weight_ += other.weight_;
 }
 
-std::optional<double> MeanOccupancy::mean() const {
-  return weight_ > 0 ? std::optional(sum_ / weight_) : std::nullopt;
-}
-
 size_t limit_rows(std::vector<WorkTotals>& rows) {
   constexpr size_t kMaxRows = 2000;
   constexpr size_t kMaxTextBytes = 1'000'000;
@@ -77,9 +73,9 @@ WorkTables total_work(const Names& names, const std::map<int32_t, DeviceWork>& d
   WorkTables tables;
   for (auto& [name, entry] : entries) {
     entry.row.name = names[name].text;
-    const auto most =
+    const auto main_owner =
         std::ranges::max_element(entry.owners, {}, [](const auto& owner) { return owner.second; });
-    if (most != entry.owners.end()) entry.row.main_operator = names[most->first].text;
+    if (main_owner != entry.owners.end()) entry.row.main_operator = names[main_owner->first].text;
     (entry.kernel ? tables.kernels : tables.transfers).push_back(std::move(entry.row));
   }
   for (std::vector<WorkTotals>* rows : {&tables.kernels, &tables.transfers}) {

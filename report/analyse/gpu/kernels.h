@@ -1,16 +1,18 @@
-// Totals for each kernel, and for each sort of copy and memset, over all the devices of a rank.
+// Totals for each kernel, and for each type of copy and memset, over all the devices of a rank.
 #pragma once
 
 #include "report/analyse/gpu/device_work.h"
 
 namespace torchprof {
 
-// Weighted by duration, over the kernels of which it is known.
+// The mean estimated occupancy, weighted by duration, of the kernels whose occupancy is known.
 class MeanOccupancy {
  public:
   void add(const Work& work);
   void add(const MeanOccupancy& other);
-  [[nodiscard]] std::optional<double> mean() const;
+  [[nodiscard]] std::optional<double> mean() const {
+    return weight_ > 0 ? std::optional(sum_ / weight_) : std::nullopt;
+  }
 
  private:
   double sum_ = 0;
@@ -28,17 +30,16 @@ struct WorkTotals {
   Nanos total_in_steps{};
   MeanOccupancy occupancy;
   uint64_t bytes = 0;
-  Nanos time_of_bytes{};                     // of the transfers whose size is known
-  std::optional<std::string> main_operator;  // the one that most of its time is charged to
+  Nanos time_of_bytes{};                     // the time of the transfers whose size is known
+  std::optional<std::string> main_operator;  // the operator that launched the largest part of `total`
 };
 
 struct WorkTables {
-  std::vector<WorkTotals> kernels;  // both longest first
+  std::vector<WorkTotals> kernels;  // both lists are sorted by total time, longest first
   std::vector<WorkTotals> transfers;
 };
 
-// Keeps the longest rows, and adds the others up in one row for each class of work. Returns how many those
-// were.
+// Keeps the longest rows, and merges the others into one row per WorkClass. Returns the number merged.
 size_t limit_rows(std::vector<WorkTotals>& rows);
 
 WorkTables total_work(const Names& names, const std::map<int32_t, DeviceWork>& devices,

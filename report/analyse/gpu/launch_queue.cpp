@@ -7,7 +7,7 @@
 namespace torchprof {
 
 std::optional<LaunchFigures> describe_launches(const DeviceWork& work) {
-  std::vector<const PlacedEvent*> firsts;
+  std::vector<const PlacedEvent*> firsts;  // the first device event of each launch
   for (const Work& each : work) {
     if (each.placed->launch != nullptr) firsts.push_back(each.placed);
   }

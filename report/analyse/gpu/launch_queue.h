@@ -1,4 +1,4 @@
-// How far the host ran ahead of a device. Only work whose launch is known counts.
+// Measures how far the host ran ahead of a device. Only work whose launch was recorded is counted.
 #pragma once
 
 #include "report/analyse/gpu/device_work.h"
@@ -6,14 +6,14 @@
 namespace torchprof {
 
 struct LaunchFigures {
-  uint64_t launches = 0;  // a graph's replay is one
-  // From the end of a call to the start of its first work, or 0 if that came sooner.
+  uint64_t launches = 0;  // the replay of a CUDA graph is one launch
+  // Delay is the time from the end of a launch call to the start of its first work, and is at least 0.
   Nanos median_delay{};
   Nanos p90_delay{};
-  Nanos longest_delay{};
-  // Launches whose work had yet to start, over all streams, as each launch began and counting itself.
+  Nanos max_delay{};
+  // Depth is sampled at each launch: the launches on any stream, itself included, whose work has not begun.
   int64_t median_depth = 0;
-  int64_t greatest_depth = 0;
+  int64_t max_depth = 0;
 };
 
 std::optional<LaunchFigures> describe_launches(const DeviceWork& work);

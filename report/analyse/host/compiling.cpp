@@ -5,11 +5,10 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kMaxParts = 12;
+constexpr size_t kMaxRowsPerRegion = 12;
 
 void add_compilations(const Profile& profile, const Process& process, std::vector<CompilationRow>& rows) {
   const std::vector<const Step*> steps = steps_in_time_order(profile.loop);
-
   for (const Compilation& compilation : process.compilations) {
     CompilationRow row{compilation.function, compilation.id, compilation.is_recompilation,
                        compilation.length(), !compilation.start_seen};
@@ -24,30 +23,30 @@ bool is_region(const Name& name) {
   return name.text.starts_with("Torch-Compiled Region") || name.text == "CompiledFunctionBackward";
 }
 
-using Totals = std::map<NameIndex, NamedTotal>;
+using TotalsByName = std::map<NameIndex, NamedTotal>;
 
 void add(NamedTotal& totals, Nanos length) {
   ++totals.count;
   totals.total += length;
 }
 
-std::vector<NamedTotal> longest(const Totals& totals, const Names& names) {
+std::vector<NamedTotal> longest(const TotalsByName& totals, const Names& names) {
   std::vector<NamedTotal> rows;
   for (const auto& [name, total] : totals) rows.push_back({names[name].text, total.count, total.total});
   std::ranges::stable_sort(rows, std::greater(), &NamedTotal::total);
-  rows.resize(std::min(rows.size(), kMaxParts));
+  rows.resize(std::min(rows.size(), kMaxRowsPerRegion));
   return rows;
 }
 
 struct Region {
   RegionRow row;
-  Totals kernels;
-  Totals operators;
+  TotalsByName kernels;
+  TotalsByName operators;
 };
 
-// After a graph break the next region runs inside the one before, so everything goes to the innermost. Nor is
-// compiling that region any of the outer one's time.
-void add_regions(const Names& names, const PerName<char>& regional, const ProcessAttribution& source,
+// After a graph break, the next region runs nested in the previous one, so time is charged to the innermost
+// region. The time spent compiling a nested region is not charged to the outer region either.
+void add_regions(const Names& names, const PerName<char>& is_region_name, const ProcessAttribution& source,
                  std::map<NameIndex, Region>& regions) {
   const Process& process = source.process();
   std::vector<std::vector<Region*>> innermost;
@@ -59,10 +58,10 @@ void add_regions(const Names& names, const PerName<char>& regional, const Proces
       Region* outer = span.parent == kNoParent ? nullptr : around[span.parent];
       const bool compiles = outer != nullptr && names[span.name].text.starts_with(kCompilingPrefix);
       const Nanos length = span.cut ? length_within(process.windows, span) : span.length();
-      around[i] = regional[span.name] != 0 ? &regions[span.name] : compiles ? nullptr : outer;
-      if (regional[span.name] != 0) add(around[i]->row, length);
+      around[i] = is_region_name[span.name] != 0 ? &regions[span.name] : compiles ? nullptr : outer;
+      if (is_region_name[span.name] != 0) add(around[i]->row, length);
       if (outer == nullptr) continue;
-      if (regional[span.name] != 0 || compiles) {
+      if (is_region_name[span.name] != 0 || compiles) {
         outer->row.total -= length;
       } else if (names[span.name].text.starts_with("aten::") &&
                  !names[spans[span.parent].name].text.starts_with("aten::")) {
@@ -91,14 +90,17 @@ CompileFigures describe_compiling(const Profile& profile, const Attribution& att
     ++figures.totals.recompilations;
     figures.totals.recompiling += row.length;
   }
-  PerName<char> regional(profile.names);
+  PerName<char> is_region_name(profile.names);
   bool has_regions = false;
   for (uint32_t i = 0; i < profile.names.size(); ++i) {
-    if (is_region(profile.names[NameIndex{i}])) has_regions = (regional[NameIndex{i}] = 1) != 0;
+    if (!is_region(profile.names[NameIndex{i}])) continue;
+    is_region_name[NameIndex{i}] = 1;
+    has_regions = true;
   }
   if (!has_regions) return figures;
   std::map<NameIndex, Region> regions;
-  for (const ProcessAttribution& source : attribution) add_regions(profile.names, regional, source, regions);
+  for (const ProcessAttribution& source : attribution)
+    add_regions(profile.names, is_region_name, source, regions);
   for (auto& [name, region] : regions) {
     region.row.name = profile.names[name].text;
     region.row.kernels = longest(region.kernels, profile.names);

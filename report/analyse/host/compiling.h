@@ -1,4 +1,4 @@
-// What torch.compile cost, and what its regions ran.
+// The time that torch.compile spent compiling, and the kernels and operators that each compiled region ran.
 #pragma once
 
 #include "report/attribute/attribution.h"
@@ -7,10 +7,10 @@ namespace torchprof {
 
 struct CompilationRow {
   std::string function;  // empty if unknown
-  std::string id;        // Dynamo's, such as "0/1"; empty if unknown
+  std::string id;        // Dynamo's compile id, such as "0/1"; empty if unknown
   std::optional<bool> is_recompilation;
   Nanos length{};
-  bool at_least = false;  // its start was not seen
+  bool at_least = false;  // the start was not seen, so `length` is a lower bound
   std::optional<int64_t> step;
   std::optional<Frame> caller;
 };
@@ -23,9 +23,8 @@ struct NamedTotal {
 
 struct RegionRow : NamedTotal {
   Nanos device_time{};
-  // The longest few of each.
-  std::vector<NamedTotal> kernels;
-  std::vector<NamedTotal> operators;
+  std::vector<NamedTotal> kernels;    // only the longest few
+  std::vector<NamedTotal> operators;  // only the longest few
 };
 
 struct CompileTotals {
@@ -37,7 +36,7 @@ struct CompileTotals {
 
 struct CompileFigures {
   CompileTotals totals;
-  std::vector<CompilationRow> compilations;  // in order
+  std::vector<CompilationRow> compilations;  // in time order
   std::vector<RegionRow> regions;            // longest first
 };
 

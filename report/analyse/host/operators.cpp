@@ -1,7 +1,5 @@
 #include "report/analyse/host/operators.h"
 
-#include <algorithm>
-
 #include "report/attribute/gpu_steps.h"
 
 namespace torchprof {

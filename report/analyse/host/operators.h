@@ -32,8 +32,7 @@ struct OperatorTable {
   // selected time, and is counted only if its row would otherwise have no calls. An operator that is known
   // only from the capture of a CUDA graph has a row with no calls, at the end.
   std::vector<OperatorTotals> rows;
-  std::optional<Nanos>
-      unowned_device_time;  // of the work that no row launched; unset if there is no such work
+  std::optional<Nanos> unowned_device_time;  // work that no row launched; unset if there is none
 };
 
 enum class RowsBy : uint8_t { kName, kShape };  // rows by shape leave out ranges

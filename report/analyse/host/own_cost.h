@@ -1,5 +1,5 @@
-// What recording cost the job. The estimate prices each thing recorded; docs/reference/performance.md says
-// how near it comes. Neither figure is taken off any other.
+// The profiler's overhead on the job. The estimate adds a fixed cost per recorded event, and
+// docs/reference/performance.md gives its accuracy. Overhead is never subtracted from any reported time.
 #pragma once
 
 #include "report/analyse/host/steps.h"
@@ -7,10 +7,10 @@
 namespace torchprof {
 
 struct OwnCost {
-  // CPU time in the main process, on all its threads, without CUPTI's.
+  // Estimated CPU time on all threads of the main process, excluding CUPTI's overhead.
   Nanos estimated{};
   std::optional<Nanos> estimated_per_step;
-  // How much longer a middling recorded step is than one that was only timed, if there are enough of those.
+  // The median recorded step minus the median step that was only timed. Unset with too few of the latter.
   std::optional<Nanos> measured_per_step;
 };
 

@@ -7,22 +7,22 @@
 namespace torchprof {
 namespace {
 
-constexpr double kMinShared = 0.6;   // of two steps' operator names
-constexpr double kMaxSizeRatio = 3;  // between the tensors of two steps of inference
-constexpr size_t kMinOfAKind = 3;    // fewer that differ only in their operators are outliers of another kind
+constexpr double kMinShared = 0.6;     // the share of operator names that steps of one kind have in common
+constexpr double kMaxSizeRatio = 3;    // between the tensor sizes of two inference steps of one kind
+constexpr size_t kMinClusterSize = 3;  // a smaller cluster joins a larger one with the same role
 constexpr size_t kMaxStepKinds = 8;
 
-// What one step runs. Of a step that was only timed, just `optimises` can be known.
+// What one step runs. For a step that was timed but not recorded, only `optimises` can be known.
 struct StepWork {
   bool recorded = false;
   std::optional<bool> optimises;
   bool backward = false;
-  std::vector<NameIndex> operators;  // outermost; sorted, and each once
-  double log_size = 0;               // the mean over operators, of their first tensor's elements
+  std::vector<NameIndex> operators;  // the outermost operators, sorted and without duplicates
+  double log_size = 0;               // the mean over operators of log(elements of the first input)
 };
 
-struct Kind {
-  StepWork work;  // of its first member
+struct StepCluster {
+  StepWork work;  // the work of the first member
   std::vector<size_t> members;
   Nanos median{};
 };
@@ -36,15 +36,12 @@ std::optional<double> log_size_of(const Inputs& inputs) {
   return sum;
 }
 
-class Surveyor {
+bool is_optimizer_name(std::string_view name) { return known_name_of(name) == KnownName::kOptimizer; }
+bool is_engine_name(std::string_view name) { return name.starts_with(kEnginePrefix); }
+
+class StepScanner {
  public:
-  explicit Surveyor(const Profile& profile)
-      : profile_(profile), optimizers_(profile.names), engine_(profile.names), seen_in_(profile.names) {
-    for (uint32_t i = 0; i < profile.names.size(); ++i) {
-      const std::string& text = profile.names[NameIndex{i}].text;
-      optimizers_[NameIndex{i}] = known_name_of(text) == KnownName::kOptimizer ? 1 : 0;
-      engine_[NameIndex{i}] = text.starts_with(kEnginePrefix) ? 1 : 0;
-    }
+  explicit StepScanner(const Profile& profile) : profile_(profile), seen_in_(profile.names) {
     for (uint32_t i = 0; i < profile.inputs.size(); ++i)
       log_sizes_.push_back(log_size_of(profile.inputs[InputsIndex{i}]));
     for (const Track& track : profile.main().tracks)
@@ -54,9 +51,8 @@ class Surveyor {
   StepWork work_of(const Step& step) {
     StepWork work{.recorded = profile_.recorded(step)};
     if (step.ranges) {
-      work.optimises = std::ranges::any_of(*step.ranges, [&](const StepRange& range) {
-        return range.calls > 0 && optimizers_[range.name] != 0;
-      });
+      work.optimises = std::ranges::any_of(
+          *step.ranges, [&](const StepRange& range) { return range.calls > 0 && is_optimizer_[range.name]; });
     }
     if (!work.recorded) return work;
     work.optimises = false;
@@ -68,9 +64,9 @@ class Surveyor {
            next != operators_[track].end() && (*next)->start < step.end; ++next) {
         const Span& span = **next;
         if (std::exchange(seen_in_[span.name], &step) != &step) work.operators.push_back(span.name);
-        work.backward |= span.backward || engine_[span.name] != 0;
+        work.backward |= span.backward || is_engine_[span.name];
         for (uint32_t outer = span.parent; outer != kNoParent; outer = spans[outer].parent) {
-          if (optimizers_[spans[outer].name] != 0) work.optimises = true;
+          if (is_optimizer_[spans[outer].name]) work.optimises = true;
         }
         if (const std::optional<double> size = log_sizes_[static_cast<size_t>(span.inputs)])
           work.log_size += (*size - work.log_size) / static_cast<double>(++sizes);
@@ -82,8 +78,8 @@ class Surveyor {
 
  private:
   const Profile& profile_;
-  PerName<char> optimizers_;
-  PerName<char> engine_;
+  NameCache<bool (*)(std::string_view)> is_optimizer_{profile_.names, is_optimizer_name};
+  NameCache<bool (*)(std::string_view)> is_engine_{profile_.names, is_engine_name};
   PerName<const Step*> seen_in_;
   std::vector<std::optional<double>> log_sizes_;
   std::vector<std::vector<const Span*>> operators_;
@@ -96,37 +92,37 @@ double shared_operators(const StepWork& a, const StepWork& b) {
   return all > 0 ? shared / all : 1;
 }
 
-// Batches of training vary in length without being another kind of work.
-bool have_one_purpose(const StepWork& a, const StepWork& b) {
+// Tensor sizes separate only inference steps, because training batches normally vary in length.
+bool have_same_role(const StepWork& a, const StepWork& b) {
   if (a.backward != b.backward || a.optimises != b.optimises) return false;
   return a.backward || shared_operators(a, b) < kMinShared ||
          std::abs(a.log_size - b.log_size) < std::log(kMaxSizeRatio);
 }
 
-Kind& nearest_kind(std::vector<Kind>& kinds, const StepWork& work) {
-  return *std::ranges::max_element(kinds, {}, [&](const Kind& kind) {
-    return std::tuple(have_one_purpose(kind.work, work), shared_operators(kind.work, work),
+StepCluster& nearest_kind(std::vector<StepCluster>& kinds, const StepWork& work) {
+  return *std::ranges::max_element(kinds, {}, [&](const StepCluster& kind) {
+    return std::tuple(have_same_role(kind.work, work), shared_operators(kind.work, work),
                       kind.members.size());
   });
 }
 
-std::vector<Kind> kinds_of_recorded_steps(const std::vector<StepWork>& works) {
-  std::vector<Kind> found;
+std::vector<StepCluster> kinds_of_recorded_steps(const std::vector<StepWork>& works) {
+  std::vector<StepCluster> found;
   for (size_t i = 0; i < works.size(); ++i) {
     if (!works[i].recorded) continue;
-    Kind* kind = found.empty() ? nullptr : &nearest_kind(found, works[i]);
-    const bool fits = kind != nullptr && have_one_purpose(kind->work, works[i]) &&
+    StepCluster* kind = found.empty() ? nullptr : &nearest_kind(found, works[i]);
+    const bool fits = kind != nullptr && have_same_role(kind->work, works[i]) &&
                       shared_operators(kind->work, works[i]) >= kMinShared;
-    if (!fits && found.size() < kMaxStepKinds) kind = &found.emplace_back(Kind{works[i]});
+    if (!fits && found.size() < kMaxStepKinds) kind = &found.emplace_back(StepCluster{works[i]});
     kind->members.push_back(i);
   }
-  std::ranges::stable_sort(found, std::greater(), [](const Kind& kind) { return kind.members.size(); });
-  std::vector<Kind> kinds;
-  for (Kind& kind : found) {
-    Kind* host =
-        kinds.empty() || kind.members.size() >= kMinOfAKind ? nullptr : &nearest_kind(kinds, kind.work);
-    if (host != nullptr && have_one_purpose(host->work, kind.work)) {
-      host->members.insert(host->members.end(), kind.members.begin(), kind.members.end());
+  std::ranges::stable_sort(found, std::greater(), [](const auto& kind) { return kind.members.size(); });
+  std::vector<StepCluster> kinds;
+  for (StepCluster& kind : found) {
+    StepCluster* larger =
+        kinds.empty() || kind.members.size() >= kMinClusterSize ? nullptr : &nearest_kind(kinds, kind.work);
+    if (larger != nullptr && have_same_role(larger->work, kind.work)) {
+      larger->members.insert(larger->members.end(), kind.members.begin(), kind.members.end());
     } else {
       kinds.push_back(std::move(kind));
     }
@@ -134,7 +130,7 @@ std::vector<Kind> kinds_of_recorded_steps(const std::vector<StepWork>& works) {
   return kinds;
 }
 
-void set_median(Kind& kind, const std::vector<Step>& steps) {
+void set_median(StepCluster& kind, const std::vector<Step>& steps) {
   std::vector<Nanos> lengths;
   lengths.reserve(kind.members.size());
   for (const size_t member : kind.members) lengths.push_back(steps[member].length());
@@ -142,18 +138,18 @@ void set_median(Kind& kind, const std::vector<Step>& steps) {
   kind.median = std::max(lengths[(lengths.size() - 1) / 2], Nanos(1));
 }
 
-// Each goes to the kind whose length is nearest, of those that agree on the optimizer. A kind with hardly a
-// member, such as a first call, is no evidence, and would only hide the slow steps.
-void add_timed_steps(std::vector<Kind>& kinds, const std::vector<StepWork>& works,
+// Adds each unrecorded step to the cluster with the nearest median that agrees on whether the optimizer ran.
+// A cluster of one step, such as a first call, is a last resort, because it would hide the slow steps.
+void add_timed_steps(std::vector<StepCluster>& kinds, const std::vector<StepWork>& works,
                      const std::vector<Step>& steps) {
   std::vector<bool> established;
   established.reserve(kinds.size());
-  for (const Kind& kind : kinds) established.push_back(kind.members.size() > 1);
+  for (const StepCluster& kind : kinds) established.push_back(kind.members.size() > 1);
   for (const bool known : {true, false}) {
     for (size_t i = 0; i < works.size(); ++i) {
       if (works[i].recorded || works[i].optimises.has_value() != known) continue;
       const auto length = static_cast<double>(std::max(steps[i].length(), Nanos(1)).count());
-      const auto distance = [&](const Kind& kind) {
+      const auto distance = [&](const StepCluster& kind) {
         return std::tuple(known && kind.work.optimises != works[i].optimises,
                           !established[&kind - kinds.data()],
                           std::abs(std::log(length / static_cast<double>(kind.median.count()))));
@@ -162,16 +158,16 @@ void add_timed_steps(std::vector<Kind>& kinds, const std::vector<StepWork>& work
       if (nearest != kinds.end() && !std::get<0>(distance(*nearest))) {
         nearest->members.push_back(i);
       } else {
-        set_median(kinds.emplace_back(Kind{works[i], {i}}), steps);
+        set_median(kinds.emplace_back(StepCluster{works[i], {i}}), steps);
         established.push_back(true);
       }
     }
   }
 }
 
-std::string name_of(const Kind& kind, const std::vector<Kind>& kinds, const Names& names) {
+std::string name_of(const StepCluster& kind, const std::vector<StepCluster>& kinds, const Names& names) {
   const auto any_kind = [&](auto test) {
-    return std::ranges::any_of(kinds, [&](const Kind& each) { return test(each.work); });
+    return std::ranges::any_of(kinds, [&](const StepCluster& each) { return test(each.work); });
   };
   const StepWork& work = kind.work;
   const bool job_optimises = any_kind([](const StepWork& each) { return each.optimises == true; });
@@ -199,25 +195,25 @@ StepGroups group_steps(const Profile& profile) {
   const std::vector<Step>& steps = profile.loop.steps;
   StepGroups groups{std::vector<uint32_t>(steps.size())};
   if (steps.empty()) return groups;
-  Surveyor surveyor(profile);
+  StepScanner scanner(profile);
   std::vector<StepWork> works;
   works.reserve(steps.size());
-  for (const Step& step : steps) works.push_back(surveyor.work_of(step));
-  // A step that the optimizer ends has run it, even if that left no range, as in C++.
-  for (StepWork& work : works) {
-    if (profile.loop.source == StepSource::kOptimizer) work.optimises = true;
+  for (const Step& step : steps) {
+    works.push_back(scanner.work_of(step));
+    // If the optimizer marks the steps, every step ran it, even where it left no range (as in C++ programs).
+    if (profile.loop.source == StepSource::kOptimizer) works.back().optimises = true;
   }
 
-  std::vector<Kind> kinds = kinds_of_recorded_steps(works);
-  for (Kind& kind : kinds) set_median(kind, steps);
+  std::vector<StepCluster> kinds = kinds_of_recorded_steps(works);
+  for (StepCluster& kind : kinds) set_median(kind, steps);
   add_timed_steps(kinds, works, steps);
-  for (Kind& kind : kinds) set_median(kind, steps);
-  std::ranges::stable_sort(kinds, std::greater(), [](const Kind& kind) {
+  for (StepCluster& kind : kinds) set_median(kind, steps);
+  std::ranges::stable_sort(kinds, std::greater(), [](const StepCluster& kind) {
     return std::tuple(kind.work.recorded, kind.members.size() > 1, kind.median * std::ssize(kind.members));
   });
 
   std::map<std::string, int> uses;
-  for (const Kind& kind : kinds) {
+  for (const StepCluster& kind : kinds) {
     for (const size_t member : kind.members)
       groups.of_step[member] = static_cast<uint32_t>(groups.names.size());
     const std::string name = name_of(kind, kinds, profile.names);

@@ -6,8 +6,8 @@
 namespace torchprof {
 
 struct StepGroups {
-  std::vector<uint32_t> of_step;   // one for each of the profile's steps
-  std::vector<std::string> names;  // all different. The first has most time, of those that were recorded
+  std::vector<uint32_t> of_step;   // for each of the profile's steps, an index into `names`
+  std::vector<std::string> names;  // unique; the first is the recorded kind that takes the most time
 };
 
 StepGroups group_steps(const Profile& profile);

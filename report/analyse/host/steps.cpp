@@ -10,23 +10,23 @@ namespace torchprof {
 namespace {
 
 constexpr size_t kMaxWarmupSteps = 10;
-constexpr size_t kAlwaysSuspect = 3;  // compilers and autotuners may wait for the second or third call
+constexpr size_t kAlwaysCheckedSteps = 3;  // compilers and autotuners may wait for the third call
 
-struct Explanation {
+struct StepExplanation {
   StepSource source;
   std::string_view key;
   std::string_view sentence;
 };
 
-constexpr auto kExplanations = std::to_array<Explanation>({
-    {StepSource::kNone, "pattern", "The program has no marker, so a step is one round of {}."},
+constexpr auto kExplanations = std::to_array<StepExplanation>({
+    {StepSource::kNone, "pattern", "No step marker was found, so a step is one repetition of {}."},
     {StepSource::kModuleCall, "module",
-     "The program has no marker, so a step is one call of its outermost module, {}."},
+     "No step marker was found, so a step is one call of the outermost module, {}."},
     {StepSource::kRepeatedRange, "range", "A step is one call of {}, the outermost range that repeats."},
     {StepSource::kFetch, "dataloader", "A step begins with each fetch of a batch, {}."},
     {StepSource::kProfilerStep, "profiler", "Steps are the program's own ProfilerStep ranges."},
     {StepSource::kOptimizer, "optimizer", "A step ends with the optimizer's step, {}."},
-    {StepSource::kNamed, "named", "A step is one call of {}, as TORCHPROF_STEP says."},
+    {StepSource::kNamed, "named", "A step is one call of {}, as set by TORCHPROF_STEP."},
 });
 
 std::vector<Nanos> sorted_lengths(const std::vector<StepRow>& rows, std::optional<uint32_t> kind) {
@@ -38,14 +38,15 @@ std::vector<Nanos> sorted_lengths(const std::vector<StepRow>& rows, std::optiona
   return lengths;
 }
 
-// The first steps, for as long as they are a quarter slower than the median of their kind.
+// Marks the leading steps as warm-up, for as long as they are 25% slower than the median of their kind. One
+// of the first kAlwaysCheckedSteps that takes twice the median extends the warm-up past a normal step.
 void mark_warmup(std::vector<StepRow>& rows) {
   const std::vector<Nanos> all = sorted_lengths(rows, std::nullopt);
   if (rows.size() < 2 || all.empty() || rows.front().index != 0) return;
   std::map<uint32_t, std::vector<Nanos>> by_kind;
   size_t count = 0;
-  for (size_t i = 0; i < std::min(kMaxWarmupSteps, rows.size() / 2) && (i < kAlwaysSuspect || i == count);
-       ++i) {
+  const size_t limit = std::min(kMaxWarmupSteps, rows.size() / 2);
+  for (size_t i = 0; i < limit && (i < kAlwaysCheckedSteps || i == count); ++i) {
     std::vector<Nanos>& own = by_kind[rows[i].kind];
     if (own.empty()) own = sorted_lengths(rows, rows[i].kind);
     const std::vector<Nanos>& lengths = own.size() > 1 ? own : all;
@@ -56,7 +57,7 @@ void mark_warmup(std::vector<StepRow>& rows) {
   for (size_t i = 0; i < count; ++i) rows[i].warmup = true;
 }
 
-// Recorded ones, and not of the warm-up if there are others.
+// Returns the recorded steps of one kind, without the warm-up steps unless there are no others.
 std::vector<const Step*> typical_steps(const Profile& profile, const std::vector<StepRow>& rows,
                                        uint32_t kind) {
   std::array<std::vector<const Step*>, 2> by_warmup;
@@ -73,7 +74,7 @@ StepKind describe_kind(const Profile& profile, const std::vector<StepRow>& rows,
   for (const Step* step : typical_steps(profile, rows, position)) kind.typical.push_back(*step);
   kind.typical_steps = std::ssize(kind.typical);
   std::vector<Nanos> lengths = sorted_lengths(rows, position);
-  // A kind that came only in the warm-up, as a single prefill does.
+  // A kind that occurs only during the warm-up, such as a single prefill, is measured on its warm-up steps.
   for (size_t i = 0; kind.steps == 0 && i < kind.typical.size(); ++i)
     lengths.push_back(kind.typical[i].length());
   std::ranges::sort(lengths);
@@ -157,8 +158,8 @@ std::vector<WindowRow> list_windows(const Profile& profile) {
 std::optional<LoopFigures> describe_loop(const Profile& profile, const StepGroups& groups,
                                          const std::vector<StepRow>& rows) {
   if (rows.empty()) return std::nullopt;
-  const auto* known = std::ranges::find(kExplanations, profile.loop.source, &Explanation::source);
-  const Explanation& explanation = known == kExplanations.end() ? kExplanations.back() : *known;
+  const auto* known = std::ranges::find(kExplanations, profile.loop.source, &StepExplanation::source);
+  const StepExplanation& explanation = known == kExplanations.end() ? kExplanations.back() : *known;
   LoopFigures loop{
       .source = std::string(explanation.key),
       .marker = profile.loop.source == StepSource::kProfilerStep ? "ProfilerStep#*" : profile.loop.marker,
@@ -193,13 +194,13 @@ std::optional<LoopFigures> describe_loop(const Profile& profile, const StepGroup
   return loop;
 }
 
-std::vector<StepRow> thin_steps(const std::vector<StepRow>& rows, size_t most) {
-  if (rows.size() <= most) return rows;
+std::vector<StepRow> thin_steps(const std::vector<StepRow>& rows, size_t max_rows) {
+  if (rows.size() <= max_rows) return rows;
   std::vector<StepRow> kept(rows.begin(), rows.begin() + kMaxWarmupSteps);
-  const size_t stretch = 2 * rows.size() / most + 1;
-  for (size_t first = kMaxWarmupSteps; first < rows.size(); first += stretch) {
+  const size_t group_size = 2 * rows.size() / max_rows + 1;
+  for (size_t first = kMaxWarmupSteps; first < rows.size(); first += group_size) {
     std::vector<const StepRow*> part;
-    for (const StepRow& row : std::span(rows).subspan(first, std::min(stretch, rows.size() - first)))
+    for (const StepRow& row : std::span(rows).subspan(first, std::min(group_size, rows.size() - first)))
       part.push_back(&row);
     std::ranges::sort(part, {}, &StepRow::length);
     std::map<int64_t, const StepRow*> chosen = {{part.back()->index, part.back()},

@@ -1,7 +1,5 @@
-// The time of every step, and the figures of a typical one. Start-up and warm-up steps stay out of those.
+// The duration of every step, and statistics of a typical step, which exclude start-up and warm-up.
 #pragma once
-
-#include <map>
 
 #include "report/analyse/host/step_kinds.h"
 
@@ -14,54 +12,53 @@ struct StepRow {
   std::optional<Nanos> on_cpu;
   bool recorded = false;
   bool warmup = false;
-  uint32_t kind = 0;                             // its position among the loop's
+  uint32_t kind = 0;                             // an index into LoopFigures::kinds
   std::optional<std::vector<StepRange>> ranges;  // longest first
 };
 
 struct WindowRow {
-  std::optional<int64_t> first_step;  // of those wholly inside
+  std::optional<int64_t> first_step;  // of the steps that lie wholly inside the window
   std::optional<int64_t> last_step;
   Nanos length{};
 };
 
-// Steps that run the same things, such as those of training and those of validation.
+// A group of steps that run the same work, such as the training steps or the validation steps.
 struct StepKind {
   std::string name;
-  int64_t steps = 0;  // recorded or not, without warm-up ones
+  int64_t steps = 0;  // recorded or not, excluding warm-up steps
   std::optional<Nanos> median;
   std::optional<Nanos> p90;
-  IntervalSet typical;  // as in LoopFigures
+  IntervalSet typical;  // the time of this kind's typical steps
   int64_t typical_steps = 0;
 };
 
-// Its figures of a step are those of the first kind.
+// Statistics of the program's loop. The per-step figures describe only the steps of kinds.front().
 struct LoopFigures {
   std::string source;
   std::string marker;
-  std::string explanation;  // a sentence
+  std::string explanation;  // a sentence that tells the user how steps were found
   int64_t steps = 0;
   int64_t warmup_steps = 0;
   int64_t recorded_steps = 0;
   std::optional<Nanos> startup;
   Nanos between_steps{};
-  // Of all steps but warm-up ones, recorded or not.
+  // Step durations, over all steps after the warm-up, whether recorded or only timed.
   std::optional<Nanos> median;
   std::optional<Nanos> p90;
   std::optional<Nanos> p99;
   std::optional<Nanos> longest;
   std::optional<int64_t> slowest_step;
-  // Means over those of them whose CPU time is known.
+  // Means over the steps after the warm-up whose CPU time is known.
   std::optional<Nanos> on_cpu;
   std::optional<Nanos> waiting;
-  // The steps that per-step figures are means of: the recorded ones, less warm-up ones if that leaves any.
+  // The typical steps, which per-step means cover: the recorded steps, minus warm-up steps if any remain.
   IntervalSet typical;
   int64_t typical_steps = 0;
-  Nanos in_operators{};  // over those, on each step's own thread
+  Nanos in_operators{};  // summed over the typical steps, on each step's own thread
   Nanos outside_operators{};
   std::map<NameIndex, std::string> range_names;
-  std::vector<StepKind> kinds;  // never empty; the one that takes most time comes first
-  // Recorded steps, for the timeline: the typical one of middling length, and the slowest that is not
-  // warm-up.
+  std::vector<StepKind> kinds;  // never empty; the kind that takes the most time is first
+  // The steps that the timeline shows: the typical step of median length, and the slowest typical step.
   std::optional<Step> shown_step;
   std::optional<Step> slowest_recorded_step;
 
@@ -70,16 +67,16 @@ struct LoopFigures {
   }
 };
 
-// One for each of the profile's steps.
+// Returns one row for each of the profile's steps.
 std::vector<StepRow> list_steps(const Profile& profile, const StepGroups& groups);
 std::vector<WindowRow> list_windows(const Profile& profile);
 std::optional<LoopFigures> describe_loop(const Profile& profile, const StepGroups& groups,
                                          const std::vector<StepRow>& rows);
 
-// About `most` steps with the same outline: of each stretch, the slowest, a middling one and a recorded one.
-std::vector<StepRow> thin_steps(const std::vector<StepRow>& rows, size_t most);
+// Downsamples to about `max_rows`. Each run of steps keeps its slowest, its median and a recorded step.
+std::vector<StepRow> thin_steps(const std::vector<StepRow>& rows, size_t max_rows);
 
-// By nearest rank; the median of an even number is the mean of the middle two. `sorted` must not be empty.
+// Uses the nearest rank, except that an even count's median is a mean of two. `sorted` must not be empty.
 Nanos percentile(const std::vector<Nanos>& sorted, size_t percent);
 inline Nanos median(std::vector<Nanos> values) {
   std::ranges::sort(values);

@@ -1,6 +1,5 @@
 #include "report/analyse/host/threads.h"
 
-#include <algorithm>
 #include <span>
 
 namespace torchprof {

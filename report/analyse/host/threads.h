@@ -1,4 +1,4 @@
-// What each thread did: its time inside and outside operators, and what it was inside at the end.
+// Each thread's time inside and outside operators, and the spans that were still open when recording ended.
 #pragma once
 
 #include "report/model/profile.h"
@@ -10,11 +10,11 @@ struct ThreadTotals {
   std::string name;
   uint64_t spans = 0;
   Nanos in_operators{};
-  Nanos outside_operators{};            // between its first span and its last; a range is not an operator
+  Nanos outside_operators{};            // from the first span to the last; ranges are not operators
   std::vector<std::string> open_spans;  // outermost first
 };
 
-// The process's main thread comes first: the one that it started with if that has spans, else the busiest.
+// The main thread comes first. That is the process's initial thread if it has spans, else the busiest one.
 std::vector<ThreadTotals> total_threads(const Profile& profile, const Process& process);
 
 }  // namespace torchprof

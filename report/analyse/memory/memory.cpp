@@ -5,7 +5,7 @@
 namespace torchprof {
 namespace {
 
-using Events = std::span<const MemoryEvent>;
+using MemoryEvents = std::span<const MemoryEvent>;
 
 constexpr int64_t kSlices = 240;
 constexpr size_t kMaxMemorySteps = 200;
@@ -13,52 +13,53 @@ constexpr size_t kMaxOperators = 30;
 constexpr size_t kMaxFailures = 4;
 constexpr size_t kMaxHelpers = 8;
 
-Events until(Events events, Nanos time) {
+MemoryEvents events_until(MemoryEvents events, Nanos time) {
   return {events.begin(), std::ranges::upper_bound(events, time, {}, &MemoryEvent::time)};
 }
 
-Events within(Events events, const Interval& time) {
-  events = until(events, time.end);
+MemoryEvents events_within(MemoryEvents events, const Interval& time) {
+  events = events_until(events, time.end);
   return {std::ranges::lower_bound(events, time.start, {}, &MemoryEvent::time), events.end()};
 }
 
-struct Level {
+struct AllocatorLevel {
   int64_t allocated = 0;
   int64_t reserved = 0;  // 0 if unknown
 
-  void raise_to(const Level& other) {
+  void raise_to(const AllocatorLevel& other) {
     *this = {std::max(allocated, other.allocated), std::max(reserved, other.reserved)};
   }
 };
 
-// It is known only from an event of the same window.
-std::optional<Level> level_at(Events events, const IntervalSet& windows, Nanos time) {
+// Returns the memory in use at `time`, which is known only if the window around `time` has an event.
+std::optional<AllocatorLevel> level_at(MemoryEvents events, const IntervalSet& windows, Nanos time) {
   const Interval* window = window_at(windows, time);
-  if (window == nullptr || (events = within(events, *window)).empty()) return std::nullopt;
-  if (const Events past = until(events, time); !past.empty())
-    return Level{past.back().allocated, past.back().reserved};
-  return Level{std::max<int64_t>(events.front().allocated - events.front().bytes, 0)};
+  if (window == nullptr || (events = events_within(events, *window)).empty()) return std::nullopt;
+  if (const MemoryEvents past = events_until(events, time); !past.empty())
+    return AllocatorLevel{past.back().allocated, past.back().reserved};
+  return AllocatorLevel{std::max<int64_t>(events.front().allocated - events.front().bytes, 0)};
 }
 
-std::optional<Level> highest_in(Events events, const IntervalSet& windows, const Interval& time) {
-  std::optional<Level> highest = level_at(events, windows, time.start);
-  for (const MemoryEvent& event : within(events, time)) {
+std::optional<AllocatorLevel> highest_in(MemoryEvents events, const IntervalSet& windows,
+                                         const Interval& time) {
+  std::optional<AllocatorLevel> highest = level_at(events, windows, time.start);
+  for (const MemoryEvent& event : events_within(events, time)) {
     if (!highest) highest.emplace();
     highest->raise_to({event.allocated, event.reserved});
   }
   return highest;
 }
 
-// `highest` is asked about each slice in turn.
+// Divides `time` into kSlices equal slices, and calls `highest` on each in order to get its peak.
 template <typename Highest>
-MemorySeries slice_up(const Interval& time, Nanos origin, Highest highest) {
+MemorySeries sample_series(const Interval& time, Nanos origin, Highest highest) {
   MemorySeries series{{time.start - origin, time.end - origin}};
   const auto edge = [&](int64_t i) {
     return time.start + time.length() / kSlices * i + time.length() % kSlices * i / kSlices;
   };
   bool has_reserve = false;
   for (int64_t i = 0; i < kSlices; ++i) {
-    const std::optional<Level> level = highest(Interval{edge(i), edge(i + 1)});
+    const std::optional<AllocatorLevel> level = highest(Interval{edge(i), edge(i + 1)});
     const bool reserves = level && level->reserved > 0;
     series.allocated.push_back(level ? std::optional(level->allocated) : std::nullopt);
     series.reserved.push_back(reserves ? std::optional(level->reserved) : std::nullopt);
@@ -68,12 +69,13 @@ MemorySeries slice_up(const Interval& time, Nanos origin, Highest highest) {
   return series;
 }
 
-MemorySeries series_of_events(const Profile& profile, Events events, const Interval& time) {
-  return slice_up(time, profile.life.start,
-                  [&](const Interval& slice) { return highest_in(events, profile.main().windows, slice); });
+MemorySeries series_of_events(const Profile& profile, MemoryEvents events, const Interval& time) {
+  return sample_series(time, profile.life.start, [&](const Interval& slice) {
+    return highest_in(events, profile.main().windows, slice);
+  });
 }
 
-// It stops at the last change: a process can take long to exit after freeing its tensors.
+// The series ends at the last change, because a process can take long to exit after freeing its tensors.
 MemorySeries series_of_levels(const Profile& profile, const DeviceMemory& memory) {
   const std::vector<MemoryLevel>& levels = memory.levels;
   const Interval time =
@@ -81,9 +83,9 @@ MemorySeries series_of_levels(const Profile& profile, const DeviceMemory& memory
             profile.main().windows.empty() ? profile.life.start : profile.main().windows.back().end},
            {levels.front().start, std::max(levels.back().start, memory.peak->time)});
   auto next = levels.begin();
-  Level last;
-  return slice_up(time, profile.life.start, [&](const Interval& slice) {
-    Level highest = last;
+  AllocatorLevel last;
+  return sample_series(time, profile.life.start, [&](const Interval& slice) {
+    AllocatorLevel highest = last;
     for (; next != levels.end() && next->start <= slice.end; ++next) {
       highest.raise_to({next->most_allocated, next->most_reserved});
       last = {next->last_allocated, next->last_reserved};
@@ -92,19 +94,19 @@ MemorySeries series_of_levels(const Profile& profile, const DeviceMemory& memory
   });
 }
 
-void add_steps(const Profile& profile, Events events, DeviceMemoryFigures& figures) {
+void add_steps(const Profile& profile, MemoryEvents events, DeviceMemoryFigures& figures) {
   const IntervalSet& windows = profile.main().windows;
   std::vector<StepMemory> rows;
   const Step* highest = nullptr;
-  int64_t most = 0;
+  int64_t max_peak = 0;
   for (const Step& step : profile.loop.steps) {
-    const std::optional<Level> last =
+    const std::optional<AllocatorLevel> last =
         profile.recorded(step) ? level_at(events, windows, step.end) : std::nullopt;
     if (!last) continue;
     rows.push_back(
         {step.index, last->allocated, highest_in(events, windows, step).value_or(*last).allocated});
-    if (rows.back().peak < most) continue;
-    most = rows.back().peak;
+    if (rows.back().peak < max_peak) continue;
+    max_peak = rows.back().peak;
     highest = &step;
   }
   if (highest == nullptr) return;
@@ -117,7 +119,7 @@ void add_steps(const Profile& profile, Events events, DeviceMemoryFigures& figur
   }
 }
 
-void add_operators(const Names& names, const MemoryHolders& holders, Events events,
+void add_operators(const Names& names, const MemoryHolders& holders, MemoryEvents events,
                    DeviceMemoryFigures& figures) {
   std::map<std::optional<NameIndex>, OperatorMemory> totals;
   for (const MemoryEvent& event : events) {
@@ -140,18 +142,18 @@ void add_operators(const Names& names, const MemoryHolders& holders, Events even
 }
 
 void add_peak(const MemoryHolders& holders, const DeviceMemory& memory, DeviceMemoryFigures& figures) {
-  const Events events = memory.events;
-  int64_t most_reserved = memory.most_reserved;
+  const MemoryEvents events = memory.events;
+  int64_t max_reserved = memory.most_reserved;
   size_t up_to_highest = 0;
   for (size_t i = 0; i < events.size(); ++i) {
-    most_reserved = std::max(most_reserved, events[i].reserved);
+    max_reserved = std::max(max_reserved, events[i].reserved);
     if (events[i].allocated < figures.recorded_peak.value_or(0)) continue;
     figures.recorded_peak = events[i].allocated;
     up_to_highest = i + 1;
   }
-  if (most_reserved > 0) figures.most_reserved = most_reserved;
+  if (max_reserved > 0) figures.max_reserved = max_reserved;
   if (memory.peak) {
-    figures.peak = holders.describe(*memory.peak, until(events, memory.peak->time));
+    figures.peak = holders.describe(*memory.peak, events_until(events, memory.peak->time));
   } else if (up_to_highest > 0) {
     figures.peak = holders.describe({events[up_to_highest - 1]}, events.first(up_to_highest));
   } else {
@@ -164,7 +166,7 @@ void add_failures(const MemoryHolders& holders, const DeviceMemory& memory, Devi
   for (const OutOfMemory& failure : memory.failures) {
     if (figures.failures.size() + 1 < kMaxFailures || &failure == &memory.failures.back())
       figures.failures.push_back(
-          {holders.describe(failure, until(memory.events, failure.time)), failure.requested});
+          {holders.describe(failure, events_until(memory.events, failure.time)), failure.requested});
   }
 }
 

@@ -1,5 +1,5 @@
-// Tensor memory over time, and who held it. Each process is described apart, since their peaks need not have
-// come together.
+// Tensor memory over time, and the code that held it. Each process is described separately, because the peaks
+// of different processes need not coincide.
 #pragma once
 
 #include "report/analyse/host/steps.h"
@@ -7,14 +7,14 @@
 
 namespace torchprof {
 
-// Where in the program an allocation was made. What is unknown is empty.
+// The place in the program that made an allocation. Unknown fields are empty.
 struct MemorySource {
   std::string file;
   int line = 0;
   bool at_definition = false;
   std::string function;
-  std::optional<std::string> module;  // the model's name, then the path in it
-  std::string operator_name;          // the outermost
+  std::optional<std::string> module;  // the model's name, followed by the module's path
+  std::string operator_name;          // the outermost operator
   bool backward = false;
 };
 
@@ -25,20 +25,20 @@ struct MemoryHolder : MemorySource {
 
 struct LargestHolders {
   std::vector<MemoryHolder> rows;  // largest first
-  int64_t rest = 0;                // bytes in the smaller ones
+  int64_t rest = 0;                // the bytes of the holders that are not listed
 };
 
-// Each list of holders adds up, with `unattributed`, to `allocated`.
+// A device's memory at one instant. `holders` and `lines` each add up, with `unattributed`, to `allocated`.
 struct MemoryInstant {
   Nanos time{};  // since the rank's first operator
   int64_t allocated = 0;
   std::optional<int64_t> reserved;
-  bool recorded = false;  // it lies in a window
+  bool recorded = false;  // the instant is inside a recording window
   std::optional<int64_t> step;
   std::vector<std::string> ranges;  // outermost first
   MemorySource source;
   LargestHolders holders;
-  LargestHolders lines;  // the same, added up by line, or by operator where there is no line
+  LargestHolders lines;  // the holders grouped by line, or by operator where there is no line
   int64_t unattributed = 0;
 };
 
@@ -46,7 +46,7 @@ struct MemoryFailure : MemoryInstant {
   int64_t requested = 0;
 };
 
-// The highest levels in equal slices of time, so that no peak is lost.
+// Memory over time, as the maximum in each of a number of equal time slices, so that no peak is lost.
 struct MemorySeries {
   Interval time;  // since the rank's first operator
   std::vector<std::optional<int64_t>> allocated;
@@ -69,24 +69,24 @@ struct OperatorMemory {
 struct DeviceMemoryFigures {
   int64_t pid = 0;
   Device device;
-  bool whole_run = false;  // if not, only the windows are known
+  bool whole_run = false;  // if false, the figures cover only the recording windows
   MemoryInstant peak;
-  std::optional<int64_t> most_reserved;
+  std::optional<int64_t> max_reserved;
   std::optional<int64_t> recorded_peak;
   std::vector<MemoryFailure> failures;
   uint64_t failure_count = 0;
-  // The rest is for the main process only.
+  // The fields below are filled in only for the main process.
   std::optional<MemorySeries> series;
   std::vector<StepMemory> steps;
   std::optional<int64_t> highest_step;
-  std::optional<MemorySeries> step_series;  // of that one
+  std::optional<MemorySeries> step_series;  // covers `highest_step`
   std::vector<OperatorMemory> operators;
   OperatorMemory smaller_operators;
 };
 
 struct MemoryFigures {
   std::vector<DeviceMemoryFigures> main;     // accelerators first
-  std::vector<DeviceMemoryFigures> helpers;  // those that ran out, then the largest
+  std::vector<DeviceMemoryFigures> helpers;  // other processes: out of memory first, then by peak
 };
 
 MemoryFigures describe_memory(const Profile& profile, const Attribution& attribution);

@@ -8,8 +8,8 @@ namespace {
 constexpr size_t kMaxHolders = 24;
 constexpr size_t kMaxRanges = 8;
 
-// The allocations from `since` on that no later event frees, oldest first.
-std::vector<const MemoryEvent*> survivors(std::span<const MemoryEvent> events, Nanos since) {
+// Returns the allocations made at or after `since` that no later event frees, oldest first.
+std::vector<const MemoryEvent*> live_allocations(std::span<const MemoryEvent> events, Nanos since) {
   std::unordered_map<uint64_t, const MemoryEvent*> live;
   for (auto event = std::ranges::lower_bound(events, since, {}, &MemoryEvent::time); event != events.end();
        ++event) {
@@ -55,12 +55,12 @@ std::optional<NameIndex> MemoryHolders::operator_at(const MemoryMoment& moment) 
   return std::nullopt;
 }
 
-MemoryHolders::Blame MemoryHolders::blame(StackIndex stack) const {
+MemoryHolders::Site MemoryHolders::site_of(StackIndex stack) const {
   return {profile_.stacks.users_frame(stack), profile_.stacks.module(stack)};
 }
 
-MemoryHolders::Blame MemoryHolders::blame(const MemoryMoment& moment) const {
-  Blame found = blame(moment.stack);
+MemoryHolders::Site MemoryHolders::site_of(const MemoryMoment& moment) const {
+  Site found = site_of(moment.stack);
   const std::optional<SpanPlace> place = span_at(moment);
   found.operator_name = operator_at(moment);
   if (!place || !found.operator_name) return found;
@@ -72,18 +72,18 @@ MemoryHolders::Blame MemoryHolders::blame(const MemoryMoment& moment) const {
   return found;
 }
 
-MemorySource MemoryHolders::source_of(const Blame& blame) const {
-  const Frame& frame = profile_.stacks[blame.frame];
+MemorySource MemoryHolders::source_of(const Site& site) const {
+  const Frame& frame = profile_.stacks[site.frame];
   MemorySource source{.file = frame.file,
                       .line = frame.line,
                       .at_definition = frame.at_definition,
                       .function = frame.function,
-                      .backward = blame.backward};
-  if (blame.module != ModuleIndex::kNone) {
-    const Module& module = profile_.stacks[blame.module];
+                      .backward = site.backward};
+  if (site.module != ModuleIndex::kNone) {
+    const Module& module = profile_.stacks[site.module];
     source.module = module.path.empty() ? module.model : module.model + "." + module.path;
   }
-  if (blame.operator_name) source.operator_name = profile_.names[*blame.operator_name].text;
+  if (site.operator_name) source.operator_name = profile_.names[*site.operator_name].text;
   return source;
 }
 
@@ -104,55 +104,56 @@ std::vector<std::string> MemoryHolders::ranges_at(const MemoryMoment& moment) co
   return ranges;
 }
 
-std::map<MemoryHolders::Blame, MemoryHolders::Total> MemoryHolders::share_out(
+std::map<MemoryHolders::Site, MemoryHolders::Held> MemoryHolders::bytes_by_site(
     const MemoryCensus& census, std::span<const MemoryEvent> events) const {
-  std::map<StackIndex, Total> by_stack = {{StackIndex::kNone, {census.allocated, 0}}};
+  std::map<StackIndex, Held> by_stack = {{StackIndex::kNone, {census.allocated, 0}}};
   for (const Holding& holding : census.holdings) {
     by_stack[StackIndex::kNone].bytes -= holding.bytes;
     by_stack[holding.stack].bytes += holding.bytes;
     by_stack[holding.stack].blocks += holding.blocks;
   }
-  std::map<Blame, Total> shares;
-  const auto add = [&](const Blame& to, const Total& total) {
-    Total& share = shares[to];
+  std::map<Site, Held> shares;
+  const auto add = [&](const Site& to, const Held& total) {
+    Held& share = shares[to];
     share = {share.bytes + total.bytes, share.blocks + total.blocks};
   };
   if (const Interval* window = window_at(process_.windows, census.time)) {
-    for (const MemoryEvent* event : survivors(events, window->start)) {
-      Total& pool = by_stack[by_stack.contains(event->stack) ? event->stack : StackIndex::kNone];
-      // Its free was lost.
+    for (const MemoryEvent* event : live_allocations(events, window->start)) {
+      Held& pool = by_stack[by_stack.contains(event->stack) ? event->stack : StackIndex::kNone];
+      // The census has no room for this block, so the block was freed and the event was lost.
       if (pool.bytes < event->bytes) continue;
       pool = {pool.bytes - event->bytes, pool.blocks - 1};
-      add(blame(*event), {event->bytes, 1});
+      add(site_of(*event), {event->bytes, 1});
     }
   }
   for (const auto& [stack, total] : by_stack) {
-    if (total.bytes > 0) add(blame(stack), total);
+    if (total.bytes > 0) add(site_of(stack), total);
   }
   return shares;
 }
 
-// A line keeps its module and its operator if all its blocks agree on them.
-std::map<MemoryHolders::Blame, MemoryHolders::Total> MemoryHolders::by_line(
-    const std::map<Blame, Total>& shares) {
-  std::map<Blame, std::pair<Blame, Total>> lines;
-  for (const auto& [who, total] : shares) {
-    Blame key{.frame = who.frame, .backward = who.backward};
-    if (who.frame == FrameIndex::kNone) key.operator_name = who.operator_name;
-    if (who.frame == FrameIndex::kNone && !who.operator_name) key.module = who.module;
-    auto& [common, sum] = lines.try_emplace(key, who, Total()).first->second;
-    if (common.module != who.module) common.module = ModuleIndex::kNone;
-    if (common.operator_name != who.operator_name) common.operator_name.reset();
+// Merges sites by line. A merged row keeps its module, and its operator, only if all its blocks agree.
+std::map<MemoryHolders::Site, MemoryHolders::Held> MemoryHolders::by_line(
+    const std::map<Site, Held>& shares) {
+  std::map<Site, std::pair<Site, Held>> lines;
+  for (const auto& [site, total] : shares) {
+    Site key{.frame = site.frame, .backward = site.backward};
+    if (site.frame == FrameIndex::kNone) key.operator_name = site.operator_name;
+    if (site.frame == FrameIndex::kNone && !site.operator_name) key.module = site.module;
+    auto& [common, sum] = lines.try_emplace(key, site, Held()).first->second;
+    if (common.module != site.module) common.module = ModuleIndex::kNone;
+    if (common.operator_name != site.operator_name) common.operator_name.reset();
     sum = {sum.bytes + total.bytes, sum.blocks + total.blocks};
   }
-  std::map<Blame, Total> merged;
+  std::map<Site, Held> merged;
   for (const auto& [key, line] : lines) merged.insert(line);
   return merged;
 }
 
-LargestHolders MemoryHolders::largest(const std::map<Blame, Total>& shares) const {
+LargestHolders MemoryHolders::largest(const std::map<Site, Held>& shares) const {
   LargestHolders holders;
-  for (const auto& [who, total] : shares) holders.rows.push_back({source_of(who), total.bytes, total.blocks});
+  for (const auto& [site, total] : shares)
+    holders.rows.push_back({source_of(site), total.bytes, total.blocks});
   std::ranges::stable_sort(holders.rows, std::greater(), &MemoryHolder::bytes);
   for (; holders.rows.size() > kMaxHolders; holders.rows.pop_back())
     holders.rest += holders.rows.back().bytes;
@@ -164,13 +165,13 @@ MemoryInstant MemoryHolders::describe(const MemoryCensus& census, std::span<cons
                         .allocated = census.allocated,
                         .recorded = window_at(process_.windows, census.time) != nullptr,
                         .ranges = ranges_at(census),
-                        .source = source_of(blame(census))};
+                        .source = source_of(site_of(census))};
   if (census.reserved > 0) instant.reserved = census.reserved;
   for (const Step& step : profile_.loop.steps) {
     if (step.start <= census.time && census.time < step.end) instant.step = step.index;
   }
-  std::map<Blame, Total> shares = share_out(census, events);
-  if (const auto unknown = shares.extract(Blame())) instant.unattributed = unknown.mapped().bytes;
+  std::map<Site, Held> shares = bytes_by_site(census, events);
+  if (const auto unknown = shares.extract(Site())) instant.unattributed = unknown.mapped().bytes;
   instant.holders = largest(shares);
   instant.lines = largest(by_line(shares));
   return instant;

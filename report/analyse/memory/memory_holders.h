@@ -1,6 +1,6 @@
-// Says who made an allocation, and who held a device's memory at an instant. A census knows the stack of
-// every block. Of a block that was allocated in the instant's own window the spans say more: its operator
-// and, in the backward pass, the forward operator's line.
+// Finds the code that held a device's memory at an instant. A MemoryCensus gives the stack of every live
+// block. For a block allocated in the same window as the census, the spans add the allocating operator and,
+// in the backward pass, the line of the matching forward operator.
 #pragma once
 
 #include <span>
@@ -15,40 +15,40 @@ class MemoryHolders {
 
   // The outermost operator that was running on the moment's thread.
   [[nodiscard]] std::optional<NameIndex> operator_at(const MemoryMoment& moment) const;
-  // `events` are the device's, up to and including the census's own.
+  // `events` must be the device's events, up to and including the one at which the census was taken.
   [[nodiscard]] MemoryInstant describe(const MemoryCensus& census, std::span<const MemoryEvent> events) const;
 
  private:
-  struct Blame {
+  struct Site {
     FrameIndex frame{};
     ModuleIndex module{};
     std::optional<NameIndex> operator_name;
     bool backward = false;
 
-    auto operator<=>(const Blame&) const = default;
+    auto operator<=>(const Site&) const = default;
   };
-  struct Total {
+  struct Held {
     int64_t bytes = 0;
     int64_t blocks = 0;
   };
 
   [[nodiscard]] std::optional<SpanPlace> span_at(const MemoryMoment& moment) const;
-  [[nodiscard]] Blame blame(StackIndex stack) const;
-  [[nodiscard]] Blame blame(const MemoryMoment& moment) const;
-  [[nodiscard]] MemorySource source_of(const Blame& blame) const;
+  [[nodiscard]] Site site_of(StackIndex stack) const;
+  [[nodiscard]] Site site_of(const MemoryMoment& moment) const;
+  [[nodiscard]] MemorySource source_of(const Site& site) const;
   [[nodiscard]] std::vector<std::string> ranges_at(const MemoryMoment& moment) const;
-  [[nodiscard]] std::map<Blame, Total> share_out(const MemoryCensus& census,
-                                                 std::span<const MemoryEvent> events) const;
-  static std::map<Blame, Total> by_line(const std::map<Blame, Total>& shares);
-  [[nodiscard]] LargestHolders largest(const std::map<Blame, Total>& shares) const;
+  [[nodiscard]] std::map<Site, Held> bytes_by_site(const MemoryCensus& census,
+                                                   std::span<const MemoryEvent> events) const;
+  static std::map<Site, Held> by_line(const std::map<Site, Held>& shares);
+  [[nodiscard]] LargestHolders largest(const std::map<Site, Held>& shares) const;
 
   const Profile& profile_;
   const ProcessAttribution& attribution_;
   const Process& process_;
-  std::map<int64_t, uint32_t> tracks_;  // each thread's own, by tid
+  std::map<int64_t, uint32_t> tracks_;  // the index of each thread's lane 0 track, by tid
 };
 
-// The one that holds `time`, or null.
+// Returns the window that contains `time`, or null.
 const Interval* window_at(const IntervalSet& windows, Nanos time);
 
 }  // namespace torchprof
