@@ -1,7 +1,6 @@
-#include "report/analyse/gpu/launch_queue.h"
-
 #include <queue>
 
+#include "report/analyse/gpu/devices.h"
 #include "report/analyse/host/steps.h"
 
 namespace torchprof {
