@@ -191,7 +191,7 @@ def test_the_step_setting_names_a_traces_marker(tmp_path):
 def test_a_step_setting_that_matches_nothing_leaves_the_traces_own_steps(tmp_path):
     run = steps_marked_by("absent", write(tmp_path / "trace.json", training()), tmp_path / "out")
     assert [step["dur_us"] for step in run.steps()] == [1000] * 3
-    assert "'absent'" in run.notices
+    assert any("'absent'" in notice for notice in run.notices)
 
 
 @pytest.mark.parametrize(("operators_outside", "marker"), [(0, "request"), (30, None)])
