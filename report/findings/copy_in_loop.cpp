@@ -1,9 +1,6 @@
-// The loop makes copies that it need not: from the host in every layer, or to another type and straight back.
-#include <fmt/format.h>
-
+// Finds needless copies in the loop: uploads in each layer, and dtype casts that are immediately undone.
 #include "report/findings/evidence/host_lead.h"
 #include "report/findings/rules.h"
-#include "report/io/readable.h"
 
 namespace torchprof {
 namespace {
@@ -21,7 +18,7 @@ struct Cast {
   const TensorShape* to = nullptr;
 };
 
-// Only the copy inside tells both types, and a conversion that has nothing to do has none.
+// Only the nested aten::copy_ has both dtypes. A cast that changes nothing has no such copy.
 std::optional<Cast> cast_at(const Profile& profile, SpanPlace place) {
   const std::vector<Span>& spans = profile.main().tracks[place.track].spans;
   const std::string& name = profile.names[spans[place.span].name].text;
@@ -44,10 +41,10 @@ bool undoes(const Cast& second, const Cast& first) {
 
 struct RoundTrips {
   std::vector<BlamedCall> calls;
-  std::map<Key, size_t> parts;  // which of them an operator belongs to
+  std::map<Key, size_t> parts;  // maps an operator to its index in `calls`
 };
 
-// Autocast converts inside the operator that needs it, so its casts are never the program's calls.
+// Autocast's casts are nested in the operator that needs them, so they are never outermost and never match.
 RoundTrips find_round_trips(const RuleContext& context) {
   const Process& process = context.profile.main();
   RoundTrips trips;
@@ -58,12 +55,12 @@ RoundTrips find_round_trips(const RuleContext& context) {
     for (uint32_t i = 0; i < thread.spans.size(); ++i) {
       if (!context.attribution.front().origin({track, i}).outermost) continue;
       const std::optional<Cast> cast = cast_at(context.profile, {track, i});
-      const Span& there = thread.spans[first];
-      const Span& back = thread.spans[i];
-      if (cast && before && undoes(*cast, *before) && begins_in(context.typical, there)) {
+      const Span& first_cast = thread.spans[first];
+      const Span& second_cast = thread.spans[i];
+      if (cast && before && undoes(*cast, *before) && begins_in(context.typical, first_cast)) {
         trips.parts[{track, first}] = trips.parts[{track, i}] = trips.calls.size();
-        trips.calls.push_back({hull(there, back), SpanPlace{track, first}, there.name, thread.tid,
-                               there.length() + back.length()});
+        trips.calls.push_back({hull(first_cast, second_cast), SpanPlace{track, first}, first_cast.name,
+                               thread.tid, first_cast.length() + second_cast.length()});
         before.reset();
       } else {
         before = cast;
@@ -74,24 +71,24 @@ RoundTrips find_round_trips(const RuleContext& context) {
   return trips;
 }
 
-// Gradients make the same trip.
+// Adds the cost of the backward pass, which casts the gradients in the same way.
 void add_backward(const ProcessAttribution& source, RoundTrips& trips) {
   for (const auto& [forward, backward] : source.process().links) {
-    const auto part = trips.parts.find(key_of(programs_call(source, forward)));
+    const auto part = trips.parts.find(key_of(outermost_call(source, forward)));
     if (part == trips.parts.end()) continue;
-    if (trips.parts.try_emplace(key_of(programs_call(source, backward)), part->second).second)
+    if (trips.parts.try_emplace(key_of(outermost_call(source, backward)), part->second).second)
       trips.calls[part->second].cost += source.process().span(backward).length();
   }
 }
 
-// A busy GPU loses the casts' kernels, and a starved one the time taken to launch them.
+// The casts cost a busy GPU their kernel time, and a starved GPU their launch time. Charges the larger total.
 void charge_gpu(const RuleContext& context, RoundTrips& trips) {
   const ProcessAttribution& source = context.attribution.front();
   std::vector<Nanos> in_kernels(trips.calls.size());
   for (const PlacedEvent& placed : source.events()) {
     const std::optional<SpanPlace> owner = placed.launch != nullptr ? placed.launch->owner : std::nullopt;
     if (!placed.is_work() || !owner) continue;
-    const auto part = trips.parts.find(key_of(programs_call(source, *owner)));
+    const auto part = trips.parts.find(key_of(outermost_call(source, *owner)));
     if (part != trips.parts.end()) in_kernels[part->second] += placed.event->length();
   }
   std::vector<BlamedCall> by_kernels = trips.calls;
@@ -115,42 +112,39 @@ void add_round_trips(const RuleContext& context, Findings& findings) {
   if (share_of(cost_of(lines), whole) < kMinShare) return;
 
   Finding& finding = findings.emplace_back(blame_lines(context, lines));
-  finding.title =
-      fmt::format("A tensor is converted to another type and straight back {}, which costs {} ({}).",
-                  readable_rate(context, calls_of(lines)), readable_cost(context, cost_of(lines)),
-                  readable_share(cost_of(lines), whole));
-  for (size_t i = 0; i < std::min(lines.size(), kMaxLines); ++i) {
-    const BlamedLine& line = lines[i];
+  finding.title = fmt::format("A tensor is cast to another dtype and straight back {}, which costs {} ({}).",
+                              readable_rate(context, calls_of(lines)), readable_cost(context, cost_of(lines)),
+                              readable_share(cost_of(lines), whole));
+  for (const BlamedLine& line : first_n(lines, kMaxLines)) {
     const std::optional<SpanPlace> place = line.calls.front().place;
     const std::optional<Cast> cast = place ? cast_at(context.profile, *place) : std::nullopt;
     if (!cast) continue;
-    finding.evidence.push_back(
-        fmt::format("{} converts {} to {} {}, and the very next operator converts it back. That costs {}.",
-                    readable_call(line.name, line.frame), readable_name(cast->from->dtype),
-                    readable_name(cast->to->dtype), readable_rate(context, line.calls.size()),
-                    readable_cost(context, line.cost)));
+    add_evidence(finding,
+                 "{} converts {} to {} {}, and the next operator converts it back. The pair costs {}.",
+                 readable_call(line.name, line.frame), readable_name(cast->from->dtype),
+                 readable_name(cast->to->dtype), readable_rate(context, line.calls.size()),
+                 readable_cost(context, line.cost));
   }
-  finding.fix = "Unless the rounding is wanted, remove both conversions and keep the tensor in one type.";
+  finding.fix = "Unless the rounding is intended, remove both casts and keep the tensor in one dtype.";
 }
 
-// A batch is moved before any kernel has run on it, however many tensors it has. A layer's upload comes
-// between kernels.
+// A batch is uploaded before any kernel runs on it, whereas a layer's upload comes between kernels.
 std::vector<BlamedCall> uploads_between_kernels(const RuleContext& context) {
   const ProcessAttribution& source = context.attribution.front();
   const Process& process = source.process();
-  std::vector<std::pair<Nanos, bool>> marks;  // and whether each is a kernel's launch
+  std::vector<std::pair<Nanos, bool>> marks;  // true for a kernel launch, false for the end of a fetch
   for (const PlacedEvent& placed : source.events()) {
     if (placed.event->kind == DeviceEventKind::kKernel) marks.emplace_back(placed.launched(), true);
   }
-  for (const SpanPlace fetch : loops_fetches(context)) marks.emplace_back(process.span(fetch).end, false);
+  for (const SpanPlace fetch : loop_fetches(context)) marks.emplace_back(process.span(fetch).end, false);
   std::ranges::sort(marks);
   const bool knows_modules = context.profile.stacks.module_count() > 1;
   std::vector<BlamedCall> calls;
   Nanos previous = Nanos::min();
-  for (const HoldingCall& holding : holding_calls(context)) {
-    const PlacedCall& placed = *holding.placed;
-    if (!holding.uploads || !holding.pageable || !placed.owner) continue;
-    const SpanPlace place = programs_call(source, *placed.owner);
+  for (const BlockingCall& blocking : blocking_calls(context)) {
+    const PlacedCall& placed = *blocking.placed;
+    if (!blocking.uploads || !blocking.pageable || !placed.owner) continue;
+    const SpanPlace place = outermost_call(source, *placed.owner);
     const Span& span = process.span(place);
     const auto after = std::ranges::lower_bound(marks, std::pair(placed.call->start, false));
     const bool between = after != marks.begin() && (after - 1)->second && (after - 1)->first > previous;
@@ -175,30 +169,27 @@ void add_uploads(const RuleContext& context, Findings& findings) {
 
   Finding& finding = findings.emplace_back(blame_lines(context, lines));
   finding.title =
-      fmt::format("A tensor is moved from the host in mid-model {}, which leaves the GPU idle for {} ({}).",
+      fmt::format("The model's layers copy a tensor to the GPU {}, which leaves the GPU idle for {} ({}).",
                   readable_rate(context, calls_of(lines)), readable_cost(context, cost_of(lines)),
                   readable_share(cost_of(lines), whole));
-  for (size_t i = 0; i < std::min(lines.size(), kMaxLines); ++i) {
-    finding.evidence.push_back(fmt::format(
-        "{} copies to the GPU {}, and causes {} of idle time.", readable_call(lines[i].name, lines[i].frame),
-        readable_rate(context, lines[i].calls.size()), readable_cost(context, lines[i].cost)));
+  for (const BlamedLine& line : first_n(lines, kMaxLines)) {
+    add_evidence(finding, "{} copies to the GPU {}, which leaves the GPU idle for {}.",
+                 readable_call(line.name, line.frame), readable_rate(context, line.calls.size()),
+                 readable_cost(context, line.cost));
   }
   finding.fix =
-      "Build the tensor once and keep it on the GPU with register_buffer. If it changes, make it there, as "
-      "torch.arange(n, device=x.device) does.";
+      "Build the tensor once and keep it on the GPU with register_buffer. If the tensor changes, create it "
+      "directly on the GPU, as in torch.arange(n, device=x.device).";
 }
 
 }  // namespace
 
 Findings find_copy_in_loop(const RuleContext& context) {
   Findings findings;
-  if (drives_gpu(context)) {
-    const RuleContext known = where_gpu_is_known(context);
-    add_round_trips(known, findings);
-    add_uploads(known, findings);
-  } else {
-    add_round_trips(context, findings);
-  }
+  const bool on_gpu = drives_gpu(context);
+  const RuleContext measured = on_gpu ? with_gpu_data_only(context) : context;
+  add_round_trips(measured, findings);
+  if (on_gpu) add_uploads(measured, findings);
   return findings;
 }
 

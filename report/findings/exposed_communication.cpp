@@ -1,16 +1,13 @@
-// Collectives that no compute hides. Time spent waiting for another rank is the straggler's, and is left out.
-#include <fmt/format.h>
-
+// Finds collectives that overlap no compute. Waiting for another rank is left to the straggler rule.
 #include "report/findings/evidence/rank_costs.h"
 #include "report/findings/rules.h"
-#include "report/io/readable.h"
 
 namespace torchprof {
 namespace {
 
 using namespace std::chrono_literals;
 
-// Both of the median step. Data parallelism always leaves its last bucket exposed.
+// Most steps must reach both limits, because data parallelism always leaves its last bucket exposed.
 constexpr double kMinShare = 0.1;
 constexpr Nanos kMinOnDevice = 100us;
 // On a busy host, the scheduler alone stretches a gloo collective by milliseconds.
@@ -34,60 +31,60 @@ bool is_exposed(const RankCollectives& rank) {
 std::string describe_kind(const RankCollectives& rank, const KindTotals& row, int64_t rounds) {
   const std::optional<double> bytes = row.mean_bytes();
   const std::optional<double> rate = row.bytes_per_second();
-  return fmt::format("{}{} takes {} a call{}; {} {} is exposed, in {:.4g} call{}.",
+  return fmt::format("{}{} takes {} per call{}, and overlaps no compute for {} {} ({:.4g} call{}).",
                      readable_name(row.kind.name), bytes ? " of " + readable_bytes(*bytes) : "",
                      readable_time(row.transfer / row.calls),
                      rate ? fmt::format(", which is {}/s", readable_bytes(*rate)) : "",
-                     readable_time(per_step_or_all(rank, row.exposed_transfer, rounds)), per_step_words(rank),
+                     readable_time(per_step_or_total(rank, row.exposed_transfer, rounds)),
+                     per_step_words(rank),
                      static_cast<double>(row.calls) / static_cast<double>(rank.has_steps ? rounds : 1),
                      row.calls == (rank.has_steps ? rounds : 1) ? "" : "s");
 }
 
 std::string_view fix_for(const KindTotals& worst) {
   if (worst.kind.sync == SyncKind::kPair)
-    return "Sends and receives include the wait for their peer: balance the pipeline's stages, or use more "
-           "micro-batches.";
+    return "The time of a send or receive includes waiting for its peer. Balance the pipeline's stages, or "
+           "use more micro-batches.";
   if (worst.mean_bytes().value_or(kSmallMessage) < kSmallMessage)
-    return "These messages are small, so their cost is latency: join them into fewer collectives, or start "
-           "them "
-           "with async_op=True and wait later.";
+    return "The messages are small, so latency dominates their cost. Combine them into fewer collectives, or "
+           "start them with async_op=True and wait later.";
   return "Communicate less per sample: use a larger batch, accumulate gradients under no_sync(), or reduce "
-         "in "
-         "bfloat16. Overlap the rest, with smaller DDP buckets (bucket_cap_mb), FSDP's prefetching or "
-         "async_op=True. If the bandwidth is far below the link's, check which transport is used.";
+         "in bfloat16. Overlap the remaining communication with compute, using smaller DDP buckets "
+         "(bucket_cap_mb), FSDP's prefetching or async_op=True. If the bandwidth is far below what the link "
+         "supports, check which transport is used.";
 }
 
 Finding describe(const RankSummary& rank, const RankTotals& total, bool has_all_ranks) {
-  const RankCollectives& own = *rank.collectives;
-  const auto time = [&](Nanos all) { return readable_time(per_step_or_all(own, all, total.rounds)); };
-  std::vector<KindTotals> kinds = total_kinds(std::array{&own});
+  const RankCollectives& collectives = *rank.collectives;
+  const auto time = [&](Nanos all) {
+    return readable_time(per_step_or_total(collectives, all, total.rounds));
+  };
+  std::vector<KindTotals> kinds = total_kinds(std::array{&collectives});
   std::ranges::stable_sort(kinds, std::greater(), &KindTotals::exposed_transfer);
-  Finding finding{.title = fmt::format("Collectives run with no compute beside them for {} {} ({}).",
-                                       time(total.transfer), per_step_words(own),
+  Finding finding{.title = fmt::format("Collectives run without overlapping any compute for {} {} ({}).",
+                                       time(total.transfer), per_step_words(collectives),
                                        readable_share(total.transfer, total.length)),
                   .fix = std::string(fix_for(kinds.front())),
                   .rank = rank.rank,
-                  .line = own.line,
-                  .location = own.location,
-                  .step = own.shown_step};
+                  .line = collectives.line,
+                  .location = collectives.location,
+                  .step = collectives.shown_step};
   for (size_t i = 0; i < std::min(kinds.size(), kMaxKindsNamed); ++i) {
     if (i == 0 || share_of(kinds[i].exposed_transfer, total.transfer) >= kMinShare)
-      finding.evidence.push_back(describe_kind(own, kinds[i], total.rounds));
+      finding.evidence.push_back(describe_kind(collectives, kinds[i], total.rounds));
   }
-  if (own.compute && *own.compute * total.rounds < total.transfer) {
-    finding.evidence.push_back(
-        fmt::format("The GPU computes for only {} per step, so overlap alone cannot hide it.",
-                    readable_time(*own.compute)));
+  if (collectives.compute && *collectives.compute * total.rounds < total.transfer) {
+    add_evidence(finding,
+                 "The GPU computes for only {} per step, so overlap alone cannot hide the collectives.",
+                 readable_time(*collectives.compute));
   }
   if (share_of(total.waiting, total.length) >= 0.01)
-    finding.evidence.push_back(
-        fmt::format("This leaves out {} of waiting for other ranks.", time(total.waiting)));
+    add_evidence(finding, "These figures exclude {} of waiting for other ranks.", time(total.waiting));
   if (!total.compared || !has_all_ranks) {
-    finding.evidence.emplace_back(
-        "Some of it may be waiting for a late rank, which takes all ranks' collectives to tell.");
+    add_evidence(finding, "Without every rank's collectives, waiting for a late rank cannot be ruled out.");
   }
-  finding.evidence.emplace_back("The estimate is the most that can be won, with all of it hidden or gone.");
-  estimate_gain(rank, total.transfer, total.rounds, finding);
+  add_evidence(finding, "The estimate is an upper bound, with all collectives overlapped or removed.");
+  set_saving(rank, total.transfer, collectives.has_steps ? total.rounds : 0, finding);
   return finding;
 }
 
@@ -100,7 +97,7 @@ Findings find_exposed_communication(const Summary& summary) {
       comparison.missing.empty() && std::ranges::all_of(comparison.ranks, &RankTotals::compared);
   for (size_t i = 0; i < summary.ranks.size(); ++i) {
     const RankSummary& rank = summary.ranks[i];
-    // Beside ranks whose waiting is known, one whose waiting is not would only mislead.
+    // If other ranks were compared, skip a rank that was not: its waiting would be counted as transfer.
     if ((comparison.rounds == 0 || comparison.ranks[i].compared) && is_exposed(*rank.collectives))
       findings.push_back(describe(rank, comparison.ranks[i], has_all_ranks));
   }

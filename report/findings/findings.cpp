@@ -30,10 +30,10 @@ constexpr auto kRunRules = std::to_array<Rule<Summary>>({
     {"exposed-communication", find_exposed_communication},
 });
 
-// A job that died or hangs has that to fix first. Then come those with an estimate.
-auto weight_of(const Finding& finding) { return std::pair(finding.id == "unfinished", finding.recoverable); }
+// A job that died or hangs is listed first, and then the findings with the largest estimated saving.
+auto priority(const Finding& finding) { return std::pair(finding.id == "unfinished", finding.recoverable); }
 
-bool are_alike(const Finding& a, const Finding& b) {
+bool is_same_on_other_rank(const Finding& a, const Finding& b) {
   const auto place = [](const Finding& finding) {
     return finding.line ? std::pair(finding.line->file, finding.line->line) : std::pair(std::string(), 0);
   };
@@ -72,12 +72,16 @@ std::vector<Finding> examine_run(const Summary& summary) {
     for (Finding& finding : rule.find(summary)) findings.emplace_back(std::move(finding)).id = rule.id;
   }
   std::ranges::stable_sort(findings, {}, &Finding::rank);
-  std::ranges::stable_sort(findings, std::greater(), weight_of);
+  std::ranges::stable_sort(findings, std::greater(), priority);
   std::vector<Finding> ranked;
   for (Finding& finding : findings) {
-    const auto alike =
-        std::ranges::find_if(ranked, [&](const Finding& kept) { return are_alike(kept, finding); });
-    alike == ranked.end() ? ranked.push_back(std::move(finding)) : alike->other_ranks.push_back(finding.rank);
+    const auto duplicate = std::ranges::find_if(
+        ranked, [&](const Finding& kept) { return is_same_on_other_rank(kept, finding); });
+    if (duplicate == ranked.end()) {
+      ranked.push_back(std::move(finding));
+    } else {
+      duplicate->other_ranks.push_back(finding.rank);
+    }
   }
   for (Finding& finding : ranked) std::ranges::sort(finding.other_ranks);
   return ranked;

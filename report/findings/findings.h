@@ -1,4 +1,4 @@
-// Applies the rules of rules.h, and puts their findings in order.
+// Applies the rules in rules.h, and sorts their findings by priority.
 #pragma once
 
 #include "report/results/summary.h"

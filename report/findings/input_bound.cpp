@@ -1,49 +1,46 @@
-// The loop waits for its DataLoader.
-#include <fmt/format.h>
-
+// Finds a loop that waits for its DataLoader. A fetch is one request to the DataLoader for a batch.
 #include <cmath>
 
 #include "report/findings/evidence/host_lead.h"
 #include "report/findings/rules.h"
-#include "report/io/readable.h"
 
 namespace torchprof {
 namespace {
 
 constexpr double kMinShare = 0.10;
-// Taking a batch from a worker costs about this much, so a shorter wait cannot be won back.
+// Receiving a batch from a worker costs about this much, so a shorter wait cannot be avoided.
 constexpr std::chrono::milliseconds kMinWait(1);
 constexpr size_t kMinFetches = 2;
-// A busy machine is slow to hand over batches that are ready. Such waits must be this bad to count.
+// A busy machine is slow to deliver even finished batches, so waits for those have higher limits.
 constexpr double kMinShareIfReady = 0.5;
 constexpr std::chrono::milliseconds kMinWaitIfReady(50);
-// A worker that keeps up is woken by a fetch, and may well finish within it. So that alone proves little,
-// unless the workers are busy throughout: never silent for a quarter of the time that a batch has.
+// A fetch wakes an idle worker, which may finish a batch during that fetch although it keeps up. A moderate
+// wait therefore counts only if the workers are busy throughout. A worker counts as idle once it has recorded
+// nothing for a quarter of its time per batch.
 constexpr double kBusyShare = 0.8;
-constexpr int64_t kSilencesPerBatch = 4;
-constexpr double kMinShareIfUnseen = 0.4;
+constexpr int64_t kIdleGapDivisor = 4;
+constexpr double kMinShareIfNotBusy = 0.4;
 constexpr double kMaxWorkers = 32;
 constexpr double kHeadroom = 1.25;  // batches vary, and a worker that only just keeps up falls behind
-// The share from which one activity is the cause, and from which a thread counts as computing.
-constexpr double kMax = 0.5;
+// The share at which one activity counts as the cause, and at which a thread counts as computing.
+constexpr double kMajority = 0.5;
 
 struct Fetches {
   std::vector<SpanPlace> places;
   IntervalSet time;
-  Nanos at_edges{};       // in the first and last fetches of epochs, which are not among the others
-  bool restarts = false;  // most fetches begin or end an epoch, so those are among the others
+  Nanos at_edges{};       // time in the first and last fetches of epochs, which `places` excludes
+  bool restarts = false;  // most fetches begin or end an epoch, so `places` includes those too
 };
 
-// Where a range marks the steps, their fetches lie between them. Then a step counts only with the gap before
-// it, and not if that was unrecorded or has so many fetches that it must hold validation.
+// When a range marks the steps, the fetches lie between steps, so each step is extended by the gap before it.
+// A step is dropped if that gap was not recorded, or has so many fetches that it must contain validation.
 RuleContext with_gaps(RuleContext context, const std::vector<SpanPlace>& fetches) {
   const Loop& loop = context.profile.loop;
   const Process& process = context.profile.main();
   if (context.typical_steps == 0 || loop.source == StepSource::kOptimizer) return context;
+  const auto start_of = [&](SpanPlace place) { return process.span(place).start; };
   const auto fetches_before = [&](Nanos time) {
-    return std::ranges::lower_bound(fetches, time, {},
-                                    [&](SpanPlace place) { return process.span(place).start; }) -
-           fetches.begin();
+    return std::ranges::lower_bound(fetches, time, {}, start_of) - fetches.begin();
   };
   std::vector<std::pair<int64_t, Interval>> rounds;
   for (size_t i = 1; i < loop.steps.size(); ++i) {
@@ -76,14 +73,12 @@ std::vector<Nanos> epoch_starts(const Profile& profile, const Track& track) {
   return starts;
 }
 
-Fetches sort_fetches(const RuleContext& context, const std::vector<SpanPlace>& all) {
+Fetches classify_fetches(const RuleContext& context, const std::vector<SpanPlace>& all) {
   const Process& process = context.profile.main();
-  std::vector<Nanos> starts;
-  starts.reserve(all.size());
-  for (const SpanPlace place : all) starts.push_back(process.span(place).start);
+  const auto start_of = [&](SpanPlace place) { return process.span(place).start; };
   std::vector<bool> at_edge(all.size());
   for (const Nanos epoch : epoch_starts(context.profile, process.tracks[all.front().track])) {
-    const auto next = static_cast<size_t>(std::ranges::upper_bound(starts, epoch) - starts.begin());
+    const auto next = static_cast<size_t>(std::ranges::upper_bound(all, epoch, {}, start_of) - all.begin());
     if (next > 0 && epoch < process.span(all[next - 1]).end) continue;
     if (next > 0) at_edge[next - 1] = true;
     if (next < all.size()) at_edge[next] = true;
@@ -103,13 +98,12 @@ Fetches sort_fetches(const RuleContext& context, const std::vector<SpanPlace>& a
   return fetches;
 }
 
-// An operator or range that makes batches.
+// The total time of one operator or range that produces batches.
 struct Activity {
   NameIndex name{};
   StackIndex stack{};
   Nanos time{};
-  // Of the calls whose CPU time is known.
-  Nanos measured{};
+  Nanos measured{};  // wall time of the calls whose CPU time is known
   Nanos on_cpu{};
 
   void add(const Process& process, int64_t tid, const Span& span, Nanos length) {
@@ -121,19 +115,19 @@ struct Activity {
       on_cpu += found->second;
     }
   }
-  [[nodiscard]] bool blocks() const { return measured > Nanos() && share_of(on_cpu, measured) < kMax; }
+  [[nodiscard]] bool blocks() const { return measured > Nanos() && share_of(on_cpu, measured) < kMajority; }
 };
 
-// Whoever makes the batches: the workers, or without any the fetches themselves.
-struct Makers {
-  int64_t workers = 0;  // the most at one time
+// What produces the batches: the workers, or the fetches themselves if there are no workers.
+struct Producers {
+  int64_t workers = 0;  // the most that were alive at once
   std::map<NameIndex, Activity> activities;
-  Nanos time{};                 // that they had
-  std::vector<Nanos> progress;  // when workers finished something, in order
+  Nanos time{};                 // the time available, summed over workers
+  std::vector<Nanos> progress;  // the sorted end times of the workers' outermost spans
 };
 
-Makers describe_workers(const Profile& profile, const IntervalSet& loop) {
-  Makers makers;
+Producers describe_workers(const Profile& profile, const IntervalSet& loop) {
+  Producers producers;
   std::vector<std::pair<Nanos, int>> changes;
   for (size_t i = 1; i < profile.processes.size(); ++i) {
     const Process& process = profile.processes[i];
@@ -142,55 +136,55 @@ Makers describe_workers(const Profile& profile, const IntervalSet& loop) {
       for (const Span& span : track.spans) {
         if (span.parent != kNoParent || track.lane != 0 || !touches(loop, span)) continue;
         life = hull(life, span);
-        makers.activities[span.name].add(process, track.tid, span, length_within(loop, span));
-        makers.progress.push_back(span.end);
+        producers.activities[span.name].add(process, track.tid, span, length_within(loop, span));
+        producers.progress.push_back(span.end);
       }
     }
     if (life != kNoTime) changes.insert(changes.end(), {{life.start, 1}, {life.end + Nanos(1), -1}});
   }
   std::ranges::sort(changes);
   int64_t alive = 0;
-  for (const auto& [time, change] : changes) makers.workers = std::max(makers.workers, alive += change);
-  makers.time = total_length(loop) * makers.workers;
-  std::ranges::sort(makers.progress);
-  return makers;
+  for (const auto& [time, change] : changes) producers.workers = std::max(producers.workers, alive += change);
+  producers.time = total_length(loop) * producers.workers;
+  std::ranges::sort(producers.progress);
+  return producers;
 }
 
-Makers describe_own_loading(const Process& process, const Fetches& fetches) {
-  Makers makers{.time = total_length(fetches.time)};
+Producers describe_inline_loading(const Process& process, const Fetches& fetches) {
+  Producers producers{.time = total_length(fetches.time)};
   for (const SpanPlace place : fetches.places) {
     const Track& track = process.tracks[place.track];
     for (size_t i = place.span + 1; i < track.spans.size() && track.spans[i].start < process.span(place).end;
          ++i) {
       const Span& span = track.spans[i];
       if (span.parent == place.span)
-        makers.activities[span.name].add(process, track.tid, span, length_within(fetches.time, span));
+        producers.activities[span.name].add(process, track.tid, span, length_within(fetches.time, span));
     }
   }
-  return makers;
+  return producers;
 }
 
-bool are_busy(const RuleContext& context, const Makers& makers, int64_t batches) {
-  const Nanos silence = makers.time / batches / kSilencesPerBatch;
+bool are_busy(const RuleContext& context, const Producers& producers, int64_t batches) {
+  const Nanos idle_gap = producers.time / batches / kIdleGapDivisor;
   Nanos busy{};
   for (size_t i = 1; i < context.profile.processes.size(); ++i) {
-    std::vector<Interval> signs;
+    std::vector<Interval> active;
     for (const Track& track : context.profile.processes[i].tracks) {
       for (const Span& span : track.spans) {
-        if (span.parent == kNoParent) signs.push_back({span.start, span.end + silence});
+        if (span.parent == kNoParent) active.push_back({span.start, span.end + idle_gap});
       }
     }
-    busy += total_length(intersect(unite(std::move(signs)), context.typical));
+    busy += total_length(intersect(unite(std::move(active)), context.typical));
   }
-  return share_of(busy, makers.time) >= kBusyShare;
+  return share_of(busy, producers.time) >= kBusyShare;
 }
 
-// The part of the fetches in which the workers were still making something.
-Nanos time_behind(const Fetches& fetches, const Makers& makers) {
+// Returns the part of the fetches during which the workers were still producing.
+Nanos time_behind(const Fetches& fetches, const Producers& producers) {
   Nanos behind{};
   for (const Interval& fetch : fetches.time) {
-    const auto after = std::ranges::upper_bound(makers.progress, fetch.end);
-    if (after != makers.progress.begin()) behind += std::max(*(after - 1) - fetch.start, Nanos());
+    const auto after = std::ranges::upper_bound(producers.progress, fetch.end);
+    if (after != producers.progress.begin()) behind += std::max(*(after - 1) - fetch.start, Nanos());
   }
   return behind;
 }
@@ -203,54 +197,53 @@ Nanos gpu_idle_within(const RuleContext& context, const IntervalSet& time) {
   return total_length(subtract(intersect(time, context.profile.main().gpu.windows), unite(std::move(busy))));
 }
 
-// Returns the activity that takes most of the makers' time, if one does.
-std::optional<Activity> explain_makers(const Profile& profile, const Makers& makers, Finding& finding) {
-  const std::string who = makers.workers == 0 ? "The fetches spend {} of their time"
-                          : makers.workers == 1
-                              ? "The one worker spends {} of its time"
-                              : fmt::format("The {} workers spend {{}} of their time", makers.workers);
+// Adds evidence on where loading time goes. Returns the activity that takes most of it, if there is one.
+std::optional<Activity> explain_producers(const Profile& profile, const Producers& producers,
+                                          Finding& finding) {
+  const std::string who = producers.workers == 0   ? "The fetches spend"
+                          : producers.workers == 1 ? "The only worker spends"
+                                                   : fmt::format("The {} workers spend", producers.workers);
   const auto spend = [&](Nanos time) {
-    return fmt::format(fmt::runtime(who), readable_share(time, makers.time));
+    return fmt::format("{} {} of the time", who, readable_share(time, producers.time));
   };
   Activity longest;
   Nanos seen{};
-  for (const auto& [name, activity] : makers.activities) {
+  for (const auto& [name, activity] : producers.activities) {
     seen += activity.time;
     if (activity.time > longest.time) longest = activity;
   }
-  if (share_of(seen, makers.time) < kMax) {
-    finding.evidence.push_back(
-        spend(makers.time - seen) +
-        " outside any operator or range. A record_function in the dataset would show where.");
+  if (share_of(seen, producers.time) < kMajority) {
+    add_evidence(finding,
+                 "{} outside any operator or range. Add record_function to the dataset to see where.",
+                 spend(producers.time - seen));
     return std::nullopt;
   }
   const std::optional<Frame> line = users_line_of(profile, longest.stack);
   std::string sentence = spend(longest.time) + " in " + readable_call(profile.names[longest.name].text, line);
   if (longest.measured > Nanos()) {
-    sentence += fmt::format(", which is {}: it is on a CPU for {} of that",
+    sentence += fmt::format(", which is {}: it uses a CPU for {} of that time",
                             longest.blocks() ? "waiting, not computing" : "computing",
                             readable_share(longest.on_cpu, longest.measured));
   }
   finding.evidence.push_back(sentence + ".");
-  if (share_of(longest.time, makers.time) < kMax) return std::nullopt;
+  if (share_of(longest.time, producers.time) < kMajority) return std::nullopt;
   if (line) finding.line = line;
   return longest;
 }
 
-// To keep up, the workers must make a batch in the time that the step takes once it no longer waits.
-std::string advise(const RuleContext& context, const Makers& makers, Nanos rest, std::optional<bool> blocks,
-                   const std::string& cause) {
-  const double needed = std::max(std::ceil(kHeadroom * share_of(makers.time, std::max(rest, Nanos(1)))),
-                                 static_cast<double>(makers.workers + 1));
+// To keep up, the workers must produce a batch in the time that a step would take without the wait.
+std::string fix_for(const RuleContext& context, const Producers& producers, Nanos rest,
+                    std::optional<bool> blocks, const std::string& cause) {
+  const double needed = std::max(std::ceil(kHeadroom * share_of(producers.time, std::max(rest, Nanos(1)))),
+                                 static_cast<double>(producers.workers + 1));
   const std::string_view cores =
-      !blocks   ? "If the loading computes, each needs a free core."
-      : *blocks ? "They mostly wait, so more will help unless the storage or the cores are already saturated."
-                : "The loading computes, so more will help only if each has a free core.";
+      !blocks   ? "If loading is CPU-bound, each worker needs a free core."
+      : *blocks ? "Loading mostly waits, so more workers will help unless the storage or cores are saturated."
+                : "Loading is CPU-bound, so more workers will help only if each has a free core.";
   if (needed > kMaxWorkers) {
     return fmt::format(
         "Make {} faster, or cache its results: the rest of the loop takes only {}, and it would take more "
-        "than "
-        "{} workers to keep up. Raising num_workers shortens the wait in proportion. {}",
+        "than {} workers to keep up. Raising num_workers shortens the wait in proportion. {}",
         cause, readable_cost(context, rest), kMaxWorkers, cores);
   }
   return fmt::format("Give the DataLoader num_workers={} or more, or make {} faster. {}", needed, cause,
@@ -265,28 +258,28 @@ Findings examine(const RuleContext& context, const Fetches& fetches) {
   const Nanos wait = total_length(fetches.time);
   const Nanos cost = drives_gpu(context) ? gpu_idle_within(context, fetches.time) : wait;
   const Nanos each = cost / std::ssize(fetches.places);
-  Activity own;
+  Activity fetching;
   Nanos longest{};
   for (const SpanPlace place : fetches.places) {
-    own.add(process, process.tracks[place.track].tid, process.span(place), process.span(place).length());
+    fetching.add(process, process.tracks[place.track].tid, process.span(place), process.span(place).length());
     longest = std::max(longest, length_within(fetches.time, process.span(place)));
   }
-  // One long fetch is a slow step, not a slow loader.
+  // A single long fetch is left to the slow-step rule.
   if (share_of(std::min(cost, wait - longest), whole - longest) < kMinShare ||
       share_of(cost, whole) < kMinShare || each < kMinWait)
     return {};
 
-  const bool has_workers = profile.names[own.name].text.find("SingleProcess") == std::string::npos;
-  const Makers makers =
-      has_workers ? describe_workers(profile, context.typical) : describe_own_loading(process, fetches);
-  const bool ready =
-      makers.workers > 0 && !fetches.restarts && share_of(time_behind(fetches, makers), wait) < kMax;
-  const bool unpacks =
-      ready && share_of(own.on_cpu, own.measured) >= kMax && share_of(cost, whole) >= kMinShareIfReady;
+  const bool has_workers = profile.names[fetching.name].text.find("SingleProcess") == std::string::npos;
+  const Producers producers =
+      has_workers ? describe_workers(profile, context.typical) : describe_inline_loading(process, fetches);
+  const bool ready = producers.workers > 0 && !fetches.restarts &&
+                     share_of(time_behind(fetches, producers), wait) < kMajority;
+  const bool unpacks = ready && share_of(fetching.on_cpu, fetching.measured) >= kMajority &&
+                       share_of(cost, whole) >= kMinShareIfReady;
   if (ready && !unpacks && (share_of(cost, whole) < kMinShareIfReady || each < kMinWaitIfReady)) return {};
 
-  if (makers.workers > 0 && share_of(cost, whole) < kMinShareIfUnseen && each < kMinWaitIfReady &&
-      !are_busy(context, makers, std::ssize(fetches.places)))
+  if (producers.workers > 0 && share_of(cost, whole) < kMinShareIfNotBusy && each < kMinWaitIfReady &&
+      !are_busy(context, producers, std::ssize(fetches.places)))
     return {};
 
   const Interval seen = *std::ranges::max_element(fetches.time, {}, [&](const Interval& fetch) {
@@ -295,37 +288,36 @@ Findings examine(const RuleContext& context, const Fetches& fetches) {
   Finding finding{
       .title = fmt::format("The loop waits for data for {}, which is {} of its time.",
                            readable_cost(context, wait), readable_share(wait, total_length(context.typical))),
-      .line = users_line_of(profile, own.stack),
+      .line = users_line_of(profile, fetching.stack),
       .location = TimelineLocation{process.pid, process.tracks[fetches.places.front().track].tid, seen}};
-  context.extrapolate(cost, finding);
+  set_saving(context.rank, cost, context.typical_steps, finding);
   if (drives_gpu(context)) {
-    finding.evidence.push_back(fmt::format("The GPU is idle meanwhile for {}, and only that can be won back.",
-                                           readable_cost(context, cost)));
+    add_evidence(finding, "During the wait the GPU is idle for {}. Only that idle time can be saved.",
+                 readable_cost(context, cost));
   }
   if (!has_workers)
-    finding.evidence.emplace_back("The DataLoader has no workers, so the loop makes each batch itself.");
-  if (has_workers && makers.workers == 0) {
-    finding.evidence.emplace_back("The DataLoader has workers, but nothing of theirs was recorded.");
+    add_evidence(finding, "The DataLoader has no workers, so the loop loads each batch itself.");
+  if (has_workers && producers.workers == 0) {
+    add_evidence(finding, "The DataLoader has workers, but their activity was not recorded.");
     finding.fix = fmt::format(
         "Multiply num_workers by about {:.1f} if there are cores to spare, or make the dataset faster.",
         share_of(whole, std::max(whole - cost, Nanos(1))));
   } else if (unpacks) {
-    finding.evidence.emplace_back(
-        "The workers keep up. The time goes in receiving and unpacking their batches.");
+    add_evidence(finding,
+                 "The workers keep up. The loop spends the time receiving and unpacking their batches.");
     finding.fix = "More workers will not help. Have collate_fn return a few large tensors, not many objects.";
   } else {
-    const std::optional<Activity> cause = explain_makers(profile, makers, finding);
-    const Activity timed = has_workers ? cause.value_or(Activity()) : own;
-    finding.fix = advise(context, makers, whole - cost,
-                         timed.measured > Nanos() ? std::optional(timed.blocks()) : std::nullopt,
-                         cause ? readable_name(profile.names[cause->name].text) : "the dataset");
+    const std::optional<Activity> cause = explain_producers(profile, producers, finding);
+    const Activity timed = has_workers ? cause.value_or(Activity()) : fetching;
+    finding.fix = fix_for(context, producers, whole - cost,
+                          timed.measured > Nanos() ? std::optional(timed.blocks()) : std::nullopt,
+                          cause ? readable_name(profile.names[cause->name].text) : "the dataset");
   }
   if (fetches.restarts && has_workers)
     finding.fix = "Most fetches begin or end an epoch. Keep one iterator, or set persistent_workers=True.";
   if (share_of(fetches.at_edges, whole) >= kMinShare) {
-    finding.evidence.push_back(
-        fmt::format("The first and last fetches of epochs take a further {}, which is not counted.",
-                    readable_cost(context, fetches.at_edges)));
+    add_evidence(finding, "The first and last fetches of epochs take a further {}, which is not counted.",
+                 readable_cost(context, fetches.at_edges));
   }
   return {finding};
 }
@@ -333,10 +325,10 @@ Findings examine(const RuleContext& context, const Fetches& fetches) {
 }  // namespace
 
 Findings find_input_bound(const RuleContext& context) {
-  const std::vector<SpanPlace> all = loops_fetches(context);
+  const std::vector<SpanPlace> all = loop_fetches(context);
   if (all.empty()) return {};
-  const RuleContext loop = with_gaps(drives_gpu(context) ? where_gpu_is_known(context) : context, all);
-  return examine(loop, sort_fetches(loop, all));
+  const RuleContext loop = with_gaps(drives_gpu(context) ? with_gpu_data_only(context) : context, all);
+  return examine(loop, classify_fetches(loop, all));
 }
 
 }  // namespace torchprof

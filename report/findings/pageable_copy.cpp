@@ -1,4 +1,4 @@
-// Large copies between a device and unpinned memory, which block the host and overlap nothing.
+// Finds large copies between a GPU and unpinned memory, which block the host and overlap no compute.
 #include "report/findings/evidence/gpu_sample.h"
 #include "report/findings/evidence/places.h"
 #include "report/findings/rules.h"
@@ -8,11 +8,11 @@ namespace torchprof {
 namespace {
 
 constexpr double kMinShare = 0.05;
-// A smaller copy costs its latency, which pinning does not change.
+// The cost of a smaller copy is mostly latency, which pinning does not change.
 constexpr uint64_t kMinBytes = 64 << 10;
-// Bytes a nanosecond from pinned memory: PCIe 3 before compute capability 8, and PCIe 4 since.
-constexpr double kOldPinnedRate = 12;
-constexpr double kPinnedRate = 24;
+// Pinned bandwidth in GB/s (bytes per ns): PCIe 3 before compute capability 8, and PCIe 4 from then on.
+constexpr double kPcie3Rate = 12;
+constexpr double kPcie4Rate = 24;
 constexpr size_t kMaxLines = 3;
 
 struct Copies {
@@ -39,7 +39,7 @@ struct Site {
 
 Nanos time_if_pinned(const Work& work) {
   const DeviceProperties* device = find_device(work.source->process().gpu, work.placed->event->device);
-  const double rate = device != nullptr && device->compute_major >= 8 ? kPinnedRate : kOldPinnedRate;
+  const double rate = device != nullptr && device->compute_major >= 8 ? kPcie4Rate : kPcie3Rate;
   return std::min(work.length(),
                   Nanos(static_cast<int64_t>(static_cast<double>(work.placed->event->bytes) / rate)));
 }
@@ -56,7 +56,7 @@ Findings find_pageable_copy(const RuleContext& context) {
   };
   if (std::ranges::none_of(context.attribution, has_pageable)) return {};
   const GpuSample sample(context);
-  // Without steps, a model's weights on their way in would look the same.
+  // Without steps, loading a model's weights would look like this problem.
   if (!sample.has_steps()) return {};
   Copies total;
   std::map<Site, Copies> by_site;
@@ -81,33 +81,31 @@ Findings find_pageable_copy(const RuleContext& context) {
   std::vector<std::pair<Site, Copies>> sites(by_site.begin(), by_site.end());
   std::ranges::stable_sort(sites, std::greater(), [](const auto& site) { return site.second.time; });
   sites.resize(std::min(sites.size(), kMaxLines));
-  const auto bytes_per_step = [&](const Copies& copies) {
-    return readable_bytes(static_cast<double>(sample.per_step(copies.bytes)));
-  };
+
   Finding finding;
-  finding.title = fmt::format("Copying {} through unpinned memory holds up the GPU for {} of each step ({}).",
-                              bytes_per_step(total), readable_share(exposed, sample.span()),
-                              readable_time(sample.per_step(exposed)));
+  finding.title =
+      fmt::format("Copying {} through unpinned memory stalls the GPU for {} of each step ({}).",
+                  readable_size(sample.per_step(total.bytes)), readable_share(exposed, sample.span()),
+                  readable_time(sample.per_step(exposed)));
   for (const auto& [site, copies] : sites) {
-    finding.evidence.push_back(
-        fmt::format("Copies {} the GPU{} move {} a step in {}, at {}.", site.to_device ? "to" : "from",
-                    places::at(places::line_of(context.profile, site.frame)), bytes_per_step(copies),
-                    readable_time(sample.per_step(copies.time)), copies.rate()));
+    add_evidence(finding, "Copies {} the GPU{} move {} a step in {}, at {}.", site.to_device ? "to" : "from",
+                 places::at(places::line_of(context.profile, site.frame)),
+                 readable_size(sample.per_step(copies.bytes)), readable_time(sample.per_step(copies.time)),
+                 copies.rate());
   }
-  finding.evidence.push_back(
-      fmt::format("The estimate assumes that pinned copies would take {} a step, and that {} of that would "
-                  "overlap kernels. "
-                  "Pinning alone would win {}.",
-                  readable_time(sample.per_step(pinned)),
-                  hidden == pinned ? "all" : readable_time(sample.per_step(hidden)),
-                  readable_time(sample.per_step(std::max(exposed - pinned, Nanos())))));
+  add_evidence(finding,
+               "The estimate assumes that pinned copies would take {} a step, and that {} of that would "
+               "overlap kernels. Pinning alone would save {}.",
+               readable_time(sample.per_step(pinned)),
+               hidden == pinned ? "all" : readable_time(sample.per_step(hidden)),
+               readable_time(sample.per_step(std::max(exposed - pinned, Nanos()))));
   const auto& [site, copies] = sites.front();
   finding.fix =
       site.to_device
-          ? "Pin the source, with DataLoader(pin_memory=True) or a reused pinned buffer, and copy the "
-            "next batch with non_blocking=True on a second stream while this one computes."
-          : "Copy into a reused pinned buffer with non_blocking=True on a second stream, and wait for "
-            "it only when it is read; or reduce the data on the GPU first.";
+          ? "Pin the source, with DataLoader(pin_memory=True) or a reused pinned buffer, and copy the next "
+            "batch with non_blocking=True on a second stream while the current batch computes."
+          : "Copy into a reused pinned buffer with non_blocking=True on a second stream, and wait for the "
+            "copy only when you read the buffer. Alternatively, reduce the data on the GPU first.";
   finding.line = places::line_of(context.profile, site.frame);
   finding.location = sample.location_of(copies.all);
   sample.estimate(gain, finding);

@@ -1,13 +1,10 @@
-// torch.compile compiles a function again, after the loop has got going.
-#include <fmt/format.h>
-
+// Finds functions that torch.compile recompiles after the loop has warmed up.
 #include "report/findings/rules.h"
-#include "report/io/readable.h"
 
 namespace torchprof {
 namespace {
 
-// Dynamo compiles once more when it first sees a size change, which in these steps is part of warming up.
+// Dynamo recompiles when it first sees a size change. In the first steps, that is part of warming up.
 constexpr int64_t kSettlingSteps = 3;
 constexpr size_t kMinWithoutSteps = 2;
 constexpr double kMinShare = 0.05;
@@ -16,13 +13,13 @@ constexpr size_t kRecompilationsAtLimit = 7;
 constexpr size_t kMaxFunctions = 3;
 
 struct Recompiled {
-  std::string function;
+  std::string function;  // empty if unknown
   std::vector<size_t> rows;
   Nanos cost{};
   bool mid_run = false;
 };
 
-// torch.profiler's traces do not number a compilation, but they do the region that runs next.
+// A torch.profiler trace has no version number for a compilation, but has one for the region that runs next.
 bool precedes_later_version(const Profile& profile, const Compilation& compilation) {
   for (const Track& track : profile.main().tracks) {
     if (track.tid != compilation.tid || track.lane != 0) continue;
@@ -36,7 +33,7 @@ bool precedes_later_version(const Profile& profile, const Compilation& compilati
   return false;
 }
 
-// From the end of the first steps to the end of the loop.
+// Returns the time from the end of the first kSettlingSteps steps to the end of the loop.
 std::optional<Interval> settled_time(const Profile& profile) {
   Interval settled = kNoTime;
   for (const Step* step : steps_in_time_order(profile.loop)) {
@@ -51,12 +48,13 @@ std::string describe(const Recompiled& recompiled, const std::vector<Compilation
   const std::string when = !first || !last ? ""
                            : first == last ? fmt::format(" in step {}", *first)
                                            : fmt::format(" from step {} to step {}", *first, *last);
-  return fmt::format("{} was compiled {} more {}{}, which took {}.{}",
-                     recompiled.function.empty() ? "A function" : readable_name(recompiled.function, 100),
-                     recompiled.rows.size(), recompiled.rows.size() == 1 ? "time" : "times", when,
-                     readable_time(recompiled.cost),
-                     recompiled.rows.size() >= kRecompilationsAtLimit && !recompiled.function.empty()
-                         ? " That reaches Dynamo's default limit, past which new cases run uncompiled."
+  const size_t count = recompiled.rows.size();
+  const bool is_named = !recompiled.function.empty();
+  return fmt::format("{} was recompiled {} {}{}, which took {}.{}",
+                     is_named ? readable_name(recompiled.function, 100) : "A function", count,
+                     count == 1 ? "time" : "times", when, readable_time(recompiled.cost),
+                     is_named && count >= kRecompilationsAtLimit
+                         ? " That reaches Dynamo's default limit, after which new cases run uncompiled."
                          : "");
 }
 
@@ -64,7 +62,7 @@ std::string describe(const Recompiled& recompiled, const std::vector<Compilation
 
 Findings find_recompilation(const RuleContext& context) {
   const Profile& profile = context.profile;
-  // The main process's come first among the rows.
+  // `rows` begins with the main process's compilations, so both vectors share their indices.
   const std::vector<Compilation>& compilations = profile.main().compilations;
   const std::vector<CompilationRow>& rows = context.rank.compiling.compilations;
   if (compilations.empty()) return {};
@@ -94,22 +92,22 @@ Findings find_recompilation(const RuleContext& context) {
   if (!at_limit && share_of(cost, settled.value_or(profile.life).length()) < kMinShare) return {};
   std::ranges::stable_sort(functions, std::greater(), &Recompiled::cost);
 
-  const size_t seen = *std::ranges::max_element(functions.front().rows, {}, [&](size_t row) {
+  const size_t shown = *std::ranges::max_element(functions.front().rows, {}, [&](size_t row) {
     return std::pair(covers(profile.main().windows, compilations[row]), rows[row].length);
   });
   Finding finding{
-      .title = fmt::format("torch.compile compiled again {} in mid-run, which took {}.",
+      .title = fmt::format("torch.compile recompiled {} during the run, which took {}.",
                            count == 1 ? "once" : fmt::format("{} times", count), readable_time(cost)),
       .fix =
           "Run with TORCH_LOGS=recompiles to see which guard failed. If sizes vary, pad them to one size or "
           "use torch._dynamo.mark_dynamic. If a Python number varies, pass it as a tensor.",
       .recoverable = cost,
-      .line = rows[seen].caller,
-      .step = rows[seen].step};
-  if (touches(profile.main().windows, compilations[seen]))
-    finding.location = TimelineLocation{profile.main().pid, compilations[seen].tid, compilations[seen]};
-  for (size_t i = 0; i < std::min(functions.size(), kMaxFunctions); ++i)
-    finding.evidence.push_back(describe(functions[i], rows));
+      .line = rows[shown].caller,
+      .step = rows[shown].step};
+  if (touches(profile.main().windows, compilations[shown]))
+    finding.location = TimelineLocation{profile.main().pid, compilations[shown].tid, compilations[shown]};
+  for (const Recompiled& function : first_n(functions, kMaxFunctions))
+    finding.evidence.push_back(describe(function, rows));
   return {finding};
 }
 

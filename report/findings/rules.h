@@ -1,5 +1,7 @@
-// The rules, each in a file of its own. findings.cpp has the tables that give each rule its id.
+// Each rule detects one kind of problem and has its own file. findings.cpp gives each rule its id.
 #pragma once
+
+#include <span>
 
 #include "report/findings/evidence/rule_context.h"
 
@@ -7,7 +9,14 @@ namespace torchprof {
 
 using Findings = std::vector<Finding>;
 
-// These rules look at one rank, and need not set the rank of their findings.
+template <typename Row>
+std::span<const Row> first_n(const std::vector<Row>& rows, size_t count) {
+  return {rows.data(), std::min(rows.size(), count)};
+}
+
+inline std::string readable_size(int64_t bytes) { return readable_bytes(static_cast<double>(bytes)); }
+
+// These rules examine one rank. The caller sets the rank of their findings.
 Findings find_input_bound(const RuleContext& context);
 Findings find_launch_bound(const RuleContext& context);
 Findings find_sync_in_loop(const RuleContext& context);

@@ -1,11 +1,9 @@
-// A step that took far longer than others of its kind.
-#include <fmt/format.h>
+// Finds steps that took far longer than other steps of the same kind.
 #include <fmt/ranges.h>
 
 #include "collector/recording/markers.h"
 #include "report/findings/evidence/step_contrast.h"
 #include "report/findings/rules.h"
-#include "report/io/readable.h"
 
 namespace torchprof {
 namespace {
@@ -15,17 +13,17 @@ constexpr int kMinRatio = 3;
 constexpr std::chrono::milliseconds kMinExcess(100);
 constexpr int kMinSpreads = 8;     // interquartile ranges
 constexpr size_t kNeighbours = 5;  // on each side
-// Recorded steps are slower than the rest, so each sort is its own measure if it has this many.
+// Recording slows a step, so recorded and unrecorded steps each get their own baseline given this many.
 constexpr size_t kMinPeers = 8;
-// Outliers matter if together they cost this share of the loop, or if one is a stall of this many steps.
+// Outliers are reported if they total this share of the loop, or if one lasts kStallRatio median steps.
 constexpr double kMinShareOfLoop = 0.01;
 constexpr int kStallRatio = 20;
-// Slow fetches in more than one step of this many are the loader's usual pace, which is input-bound's matter.
+// If more than one step in this many has a slow fetch, the loader is slow, which input-bound reports.
 constexpr size_t kRareFetch = 20;
 constexpr size_t kMaxStepsQueued = 64;
 constexpr size_t kMaxNamed = 5;
 
-// Steps go by their positions among the rank's.
+// `step` and `usual_step` are positions in the rank's list of steps.
 struct Outlier {
   size_t step = 0;
   size_t usual_step = 0;
@@ -41,8 +39,8 @@ class Peers {
   }
 
   [[nodiscard]] size_t size() const { return members_.size(); }
-  [[nodiscard]] size_t quickest() const { return members_.front(); }
-  [[nodiscard]] size_t middling() const { return members_[(size() - 1) / 2]; }
+  [[nodiscard]] size_t fastest() const { return members_.front(); }
+  [[nodiscard]] size_t median_step() const { return members_[(size() - 1) / 2]; }
   [[nodiscard]] Nanos median() const { return percentile(lengths_, 50); }
   [[nodiscard]] Nanos spread() const { return percentile(lengths_, 75) - percentile(lengths_, 25); }
 
@@ -51,7 +49,8 @@ class Peers {
   std::vector<Nanos> lengths_;
 };
 
-// A host that runs ahead of its GPU has quick steps, and then one that waits for all their work.
+// Estimates the GPU work that earlier steps left queued. A host that runs ahead of its GPU has several quick
+// steps, and then one that waits for all of their work.
 Nanos queued_before(const RuleContext& context, size_t position) {
   Nanos busy{};
   for (const DeviceFigures& device : context.rank.devices) {
@@ -67,7 +66,7 @@ Nanos queued_before(const RuleContext& context, size_t position) {
   return queued;
 }
 
-// Starting and stopping GPU capture is the profiler's own cost. The flight recorder's lone steps have none.
+// Starting and stopping GPU capture is profiler overhead. Isolated flight recorder steps have no such cost.
 bool is_at_edge_of_capture(const RankSummary& rank, size_t position) {
   if (!rank.has_gpu_data) return false;
   const auto recorded = [&](size_t i) { return rank.steps[std::min(i, rank.steps.size() - 1)].recorded; };
@@ -100,21 +99,21 @@ std::vector<Outlier> find_outliers(const RuleContext& context, const std::vector
   const Profile& profile = context.profile;
   const std::vector<Step>& steps = profile.loop.steps;
   const std::vector<StepRow>& rows = context.rank.steps;
-  std::array<std::vector<size_t>, 2> sorts;
-  for (const size_t i : members) sorts[rows[i].recorded ? 1 : 0].push_back(i);
+  std::array<std::vector<size_t>, 2> by_recorded;
+  for (const size_t i : members) by_recorded[rows[i].recorded ? 1 : 0].push_back(i);
   const Peers all(steps, members);
-  const Peers timed(steps, sorts[0]);
-  const Peers recorded(steps, sorts[1]);
+  const Peers timed(steps, by_recorded[0]);
+  const Peers recorded(steps, by_recorded[1]);
   const IntervalSet compiling =
       unite({profile.main().compilations.begin(), profile.main().compilations.end()});
   std::vector<Outlier> outliers;
-  // The first of a kind warms up for the rest, unless that was done by steps which are already left out.
+  // The first step of a kind is skipped as warm-up, unless warm-up steps were already excluded before it.
   const bool warmed_up =
       members.front() > 0 && rows[members.front() - 1].warmup && rows[members.front()].kind == 0;
   for (size_t at = warmed_up ? 0 : 1; at < members.size(); ++at) {
     const size_t i = members[at];
-    const Peers& alike = rows[i].recorded ? recorded : timed;
-    const Peers& peers = alike.size() >= kMinPeers ? alike : all;
+    const Peers& same_mode = rows[i].recorded ? recorded : timed;
+    const Peers& peers = same_mode.size() >= kMinPeers ? same_mode : all;
     const Nanos median = peers.median();
     const auto stands_out = [&](Nanos length, Nanos usual) {
       return length >= usual * kMinRatio &&
@@ -125,9 +124,9 @@ std::vector<Outlier> find_outliers(const RuleContext& context, const std::vector
     if (!stands_out(length, std::max(median, median_around(steps, members, at))) ||
         touches(compiling, steps[i]) || is_at_edge_of_capture(context.rank, i))
       continue;
-    size_t usual = peers.middling();
+    size_t usual = peers.median_step();
     if (rows[i].recorded && !rows[usual].recorded) {
-      for (const size_t other : {recorded.quickest(), recorded.middling()}) {
+      for (const size_t other : {recorded.fastest(), recorded.median_step()}) {
         if (steps[other].length() < median * kMinRatio) usual = other;
       }
     }
@@ -142,7 +141,7 @@ std::vector<Outlier> find_outliers(const RuleContext& context, const std::vector
   return outliers;
 }
 
-std::string name_the_others(const std::vector<Step>& steps, const std::vector<Outlier>& outliers) {
+std::string list_other_outliers(const std::vector<Step>& steps, const std::vector<Outlier>& outliers) {
   std::vector<std::string> named;
   for (size_t i = 1; i < std::min(outliers.size(), kMaxNamed + 1); ++i) {
     const Step& step = steps[outliers[i].step];
@@ -182,7 +181,7 @@ Findings find_slow_step(const RuleContext& context) {
   finding.title = fmt::format("Step {} took {}, where a usual step takes {}.", step.index,
                               readable_time(step.length()), readable_time(worst.median));
   contrast_steps(context, step, steps[worst.usual_step], finding);
-  if (outliers.size() > 1) finding.evidence.push_back(name_the_others(steps, outliers));
+  if (outliers.size() > 1) finding.evidence.push_back(list_other_outliers(steps, outliers));
   return {finding};
 }
 

@@ -1,10 +1,7 @@
-// One rank, or a few, arrive late at collectives, and the others wait. A late rank is one that waits least.
-#include <fmt/format.h>
-
+// Finds ranks that arrive late at collectives and make the others wait. A late rank is one that waits least.
 #include "collector/base/text.h"
 #include "report/findings/evidence/rank_costs.h"
 #include "report/findings/rules.h"
-#include "report/io/readable.h"
 #include "report/ranks/time_breakdown.h"
 
 namespace torchprof {
@@ -12,15 +9,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// What the next rank must wait beyond the late ones, as a share of a step and in each.
+// How much longer the next rank must wait than the late ranks: as a share of a step, and as time per step.
 constexpr double kMinShare = 0.05;
 constexpr Nanos kMinOnDevice = 200us;
 // The operating system's scheduler alone makes CPU ranks differ by milliseconds.
 constexpr double kMinShareOnHost = 0.1;
 constexpr Nanos kMinOnHost = 5ms;
-constexpr double kMinShareOfSteps = 0.75;  // in which it is late
+constexpr double kMinShareOfSteps = 0.75;  // the rank must be late in this share of the steps
 constexpr int64_t kMinRoundsWithoutSteps = 4;
-constexpr double kMinShareOfCause = 0.15;  // of its lateness
+constexpr double kMinShareOfCause = 0.15;  // a cause must explain this share of the lateness
 constexpr size_t kMaxCauses = 3;
 
 Nanos waiting_in(const Round& round) {
@@ -30,13 +27,13 @@ Nanos waiting_in(const Round& round) {
 }
 
 struct Cause {
-  const TimeShare* own = nullptr;
-  Nanos others{};
+  const TimeShare* late = nullptr;  // the late rank's time on one activity
+  Nanos others{};                   // the median of the other ranks
 
-  [[nodiscard]] Nanos excess() const { return own->time - others; }
+  [[nodiscard]] Nanos excess() const { return late->time - others; }
 };
 
-// Ranks go by their positions in the summary.
+// Ranks are identified by their positions in the summary.
 class StragglerSearch {
  public:
   explicit StragglerSearch(const Summary& summary) : summary_(summary), totals_(summary.comparison->ranks) {
@@ -46,54 +43,58 @@ class StragglerSearch {
     std::ranges::stable_sort(others_, {}, [&](size_t rank) { return totals_[rank].waiting; });
   }
 
-  // The late ranks are those before the first wide gap in waiting, and are at most half of all.
+  // In order of waiting time, the late ranks come before the first wide gap. At most half can be late.
   Findings run() {
     if (others_.size() < 2) return {};
-    const RankCollectives& first = kept(others_.front());
+    const RankCollectives& first = collectives_of(others_.front());
     if (!first.has_steps && rounds() < kMinRoundsWithoutSteps) return {};
     const bool on_host = std::ranges::all_of(first.kinds, &CollectiveKind::on_host);
-    length_ = of_others([&](size_t rank) { return totals_[rank].length; });
-    const Nanos least =
+    length_ = median_of_others([&](size_t rank) { return totals_[rank].length; });
+    const Nanos threshold =
         std::max(std::chrono::duration_cast<Nanos>(length_ * (on_host ? kMinShareOnHost : kMinShare)),
                  (on_host ? kMinOnHost : kMinOnDevice) * rounds());
     for (size_t count = 1; 2 * count <= others_.size(); ++count) {
-      if (totals_[others_[count]].waiting - totals_[others_[count - 1]].waiting < least) continue;
+      if (totals_[others_[count]].waiting - totals_[others_[count - 1]].waiting < threshold) continue;
       late_.assign(others_.begin(), others_.begin() + static_cast<ptrdiff_t>(count));
       others_.erase(others_.begin(), others_.begin() + static_cast<ptrdiff_t>(count));
       break;
     }
-    if (late_.empty() || totals_[late_.front()].lateness < least) return {};
-    const int64_t late_rounds = count_late_rounds(least / rounds() / 2);
+    if (late_.empty() || totals_[late_.front()].lateness < threshold) return {};
+    const int64_t late_rounds = count_late_rounds(threshold / rounds() / 2);
     if (static_cast<double>(late_rounds) < kMinShareOfSteps * static_cast<double>(rounds())) return {};
     return {describe(late_rounds)};
   }
 
  private:
-  [[nodiscard]] const RankCollectives& kept(size_t rank) const { return *summary_.ranks[rank].collectives; }
+  [[nodiscard]] const RankCollectives& collectives_of(size_t rank) const {
+    return *summary_.ranks[rank].collectives;
+  }
   [[nodiscard]] int64_t rounds() const { return summary_.comparison->rounds; }
 
   template <typename Figure>
-  [[nodiscard]] Nanos of_others(Figure figure) const {
+  [[nodiscard]] Nanos median_of_others(Figure figure) const {
     std::vector<Nanos> values(others_.size());
     std::ranges::transform(others_, values.begin(), figure);
     return median(std::move(values));
   }
 
   [[nodiscard]] std::string time(Nanos total) const {
-    return readable_time(per_step_or_all(kept(late_.front()), total, rounds()));
+    return readable_time(per_step_or_total(collectives_of(late_.front()), total, rounds()));
   }
 
-  [[nodiscard]] int64_t count_late_rounds(Nanos least) const {
-    return std::ranges::count_if(kept(late_.front()).rounds, [&](const auto& entry) {
-      const auto waiting = [&](size_t rank) { return waiting_in(kept(rank).rounds.at(entry.first)); };
-      return entry.second.compared && of_others(waiting) - waiting_in(entry.second) >= least;
+  [[nodiscard]] int64_t count_late_rounds(Nanos threshold) const {
+    return std::ranges::count_if(collectives_of(late_.front()).rounds, [&](const auto& entry) {
+      const int64_t number = entry.first;
+      const auto waiting = [&](size_t rank) { return waiting_in(collectives_of(rank).rounds.at(number)); };
+      return entry.second.compared && median_of_others(waiting) - waiting_in(entry.second) >= threshold;
     });
   }
 
   [[nodiscard]] std::vector<Cause> find_causes(Nanos lateness) const {
     std::vector<Cause> causes;
-    for (const TimeShare& row : kept(late_.front()).breakdown) {
-      const Cause cause{&row, of_others([&](size_t rank) { return time_on(kept(rank).breakdown, row); })};
+    for (const TimeShare& row : collectives_of(late_.front()).breakdown) {
+      const Cause cause{
+          &row, median_of_others([&](size_t rank) { return time_on(collectives_of(rank).breakdown, row); })};
       if (share_of(cause.excess(), lateness) >= kMinShareOfCause) causes.push_back(cause);
     }
     std::ranges::stable_sort(causes, std::greater(), &Cause::excess);
@@ -120,107 +121,95 @@ class StragglerSearch {
   }
 
   static std::string_view fix_for(Activity activity) {
-    switch (activity) {
-      case Activity::kLoadingData:
-        return "Speed up this rank's input: check its share of the data, its storage, and that its "
-               "DataLoader "
-               "workers have cores of their own.";
-      case Activity::kOutside:
-      case Activity::kRange:
-        return "Look at what Python does there on this rank alone, such as logging, saving, I/O or garbage "
-               "collection, and remove it, spread it over the ranks or move it to a thread.";
-      case Activity::kOperator:
-      case Activity::kKernel:
-      case Activity::kLine:
-        break;
-    }
-    return "Give the ranks equal work, for example by batching samples of like length. If their work is "
-           "equal, "
-           "check this rank's hardware for throttling or another job.";
+    if (activity == Activity::kLoadingData)
+      return "Speed up this rank's input: check its share of the data, its storage, and that its DataLoader "
+             "workers have cores of their own.";
+    if (activity == Activity::kOutside || activity == Activity::kRange)
+      return "Look for Python work that only this rank does, such as logging, saving, I/O or garbage "
+             "collection. Remove that work, spread it over the ranks or move it to a thread.";
+    return "Give the ranks equal work, for example by batching samples of similar length. If their work is "
+           "equal, check this rank's hardware for throttling or another job.";
   }
 
-  // Returns the largest.
+  // Adds evidence for each cause. Returns the largest if it explains at least half of the lateness.
   const TimeShare* add_causes(Nanos lateness, Finding& finding) const {
     std::vector<Cause> causes = find_causes(lateness / rounds());
-    // A line restates its operators, so it comes last.
-    const auto is_line = [](const Cause& cause) { return cause.own->activity == Activity::kLine; };
+    // A source line's time repeats that of its operators, so the line is listed last.
+    const auto is_line = [](const Cause& cause) { return cause.late->activity == Activity::kLine; };
     const auto line = std::ranges::find_if(causes, is_line);
     const std::optional<Cause> worst_line = line == causes.end() ? std::nullopt : std::optional(*line);
     std::erase_if(causes, is_line);
     causes.resize(std::min(causes.size(), kMaxCauses));
     if (worst_line) causes.push_back(*worst_line);
     for (const Cause& cause : causes) {
-      const TimeShare& row = *cause.own;
-      std::string text = fmt::format("Rank {} spends {} {} {}; the others spend {}.", finding.rank,
-                                     time(row.time * rounds()), per_step_words(kept(late_.front())),
+      const TimeShare& row = *cause.late;
+      std::string text = fmt::format("Rank {} spends {} {} {}; the other ranks spend {}.", finding.rank,
+                                     time(row.time * rounds()), per_step_words(collectives_of(late_.front())),
                                      place_of(row), time(cause.others * rounds()));
       if (row.activity == Activity::kOutside && row.line) {
-        text += fmt::format(" The largest part comes just before {}:{}.",
+        text += fmt::format(" The largest part of that time comes just before {}:{}.",
                             readable_name(base_name(row.line->file)), row.line->line);
       }
       finding.evidence.push_back(std::move(text));
     }
     if (causes.empty() || share_of(causes.front().excess() * rounds(), lateness) < 0.5) {
-      finding.evidence.emplace_back(
-          "No one thing in its recorded steps accounts for half of the delay: it is spread out, or arose "
-          "before them.");
+      add_evidence(finding,
+                   "No single activity in this rank's recorded steps explains half of the delay. The delay "
+                   "is spread out, or arose before those steps.");
       return nullptr;
     }
-    return causes.front().own;
+    return causes.front().late;
   }
 
   Finding describe(int64_t late_rounds) {
     const RankSummary& rank = summary_.ranks[late_.front()];
-    const RankCollectives& own = *rank.collectives;
+    const RankCollectives& late = *rank.collectives;
     const RankTotals& total = totals_[late_.front()];
     std::vector<int> numbers(late_.size());
     std::ranges::transform(late_, numbers.begin(), [&](size_t each) { return summary_.ranks[each].rank; });
     std::ranges::sort(numbers);
-    Finding finding{.rank = rank.rank, .other_ranks = numbers, .step = own.shown_step};
+    Finding finding{.rank = rank.rank, .other_ranks = numbers, .step = late.shown_step};
     std::erase(finding.other_ranks, rank.rank);
 
-    const Nanos usual = of_others([&](size_t other) { return totals_[other].waiting; });
+    const Nanos usual = median_of_others([&](size_t other) { return totals_[other].waiting; });
     const Nanos lateness = usual - total.waiting;
-    finding.evidence.push_back(fmt::format(
-        "Rank {} is the last to arrive at {} of {} collectives{}.", rank.rank, total.last_arrivals,
-        total.calls,
-        own.has_steps && rounds() > 1 ? fmt::format(", and is late in {} of {} steps", late_rounds, rounds())
-                                      : ""));
-    finding.evidence.push_back(fmt::format("It waits {} {}, and the median of the other ranks {}.",
-                                           time(total.waiting), per_step_words(own), time(usual)));
+    add_evidence(finding, "Rank {} is the last to arrive at {} of {} collectives{}.", rank.rank,
+                 total.last_arrivals, total.calls,
+                 late.has_steps && rounds() > 1
+                     ? fmt::format(", and is late in {} of {} steps", late_rounds, rounds())
+                     : "");
+    add_evidence(finding, "Rank {} waits {} {}, while the median wait of the other ranks is {}.", rank.rank,
+                 time(total.waiting), per_step_words(late), time(usual));
     const TimeShare* cause = add_causes(lateness, finding);
     std::string who = name_ranks(numbers);
     who[0] = 'R';
     finding.title =
-        fmt::format("{} {} late at collectives and {} the others waiting {} {} ({}){}.", who,
+        fmt::format("{} {} late at collectives and {} the other ranks waiting {} {} ({}){}.", who,
                     numbers.size() == 1 ? "arrives" : "arrive", numbers.size() == 1 ? "keeps" : "keep",
-                    time(lateness), per_step_words(own), readable_share(lateness, length_),
+                    time(lateness), per_step_words(late), readable_share(lateness, length_),
                     cause != nullptr ? "; the time is spent " + place_of(*cause) : "");
-    finding.fix =
-        cause != nullptr
-            ? fix_for(cause->activity)
-            : "Compare this rank with another in the merged trace, just before the collectives. Check "
-              "that it has equal work, and cores and a GPU to itself.";
+    finding.fix = cause != nullptr
+                      ? fix_for(cause->activity)
+                      : "Compare this rank with another in the merged trace, just before the collectives. "
+                        "Check that this rank has equal work, and cores and a GPU to itself.";
     if (cause != nullptr) finding.line = cause->line;
-    finding.location = cause != nullptr && cause->location ? cause->location : own.location;
+    finding.location = cause != nullptr && cause->location ? cause->location : late.location;
 
-    // With these ranks mended, the latest of the others sets the pace.
+    // Once the late ranks are fixed, the latest of the other ranks sets the pace.
     const Nanos gain = totals_[others_.front()].waiting - total.waiting;
     if (share_of(gain, lateness) < 0.8) {
-      finding.evidence.push_back(fmt::format("Rank {} is the next latest, so mending this wins only {} {}.",
-                                             summary_.ranks[others_.front()].rank, time(gain),
-                                             per_step_words(own)));
+      add_evidence(finding, "Rank {} is also late, so fixing this would save only {} {}.",
+                   summary_.ranks[others_.front()].rank, time(gain), per_step_words(late));
     }
-    if (own.has_steps && rounds() == 1)
-      finding.evidence.emplace_back(
-          "Only one step could be compared; record more to be sure that it recurs.");
-    estimate_gain(rank, gain, rounds(), finding);
+    if (late.has_steps && rounds() == 1)
+      add_evidence(finding, "Only one step could be compared. Record more to confirm the delay.");
+    set_saving(rank, gain, late.has_steps ? rounds() : 0, finding);
     return finding;
   }
 
   const Summary& summary_;
   const std::vector<RankTotals>& totals_;
-  std::vector<size_t> late_;  // both in order of their waiting
+  std::vector<size_t> late_;  // this and others_ are sorted by waiting time
   std::vector<size_t> others_;
   Nanos length_{};
 };

@@ -1,6 +1,4 @@
-// Float32 matrix products and convolutions on the ordinary cores of a GPU that has tensor cores.
-#include <span>
-
+// Finds float32 matrix products and convolutions that do not use the GPU's tensor cores.
 #include "report/findings/evidence/gpu_sample.h"
 #include "report/findings/evidence/places.h"
 #include "report/findings/rules.h"
@@ -12,21 +10,21 @@ namespace {
 
 constexpr int kAssumedSpeedUp = 2;
 constexpr double kMinShare = 0.05;
-// So much float32 work is the next limit even where the host is today's.
+// This much float32 work is reported even if the host is the bottleneck, because it would be the next one.
 constexpr double kLargeShare = 0.3;
 // A shorter kernel is bound by its latency.
 constexpr std::chrono::microseconds kMinKernelTime(20);
 constexpr int32_t kFirstWithTensorCores = 7;
 constexpr int32_t kFirstWithTf32 = 8;
 
-// As cuBLAS, cuDNN and CUTLASS name their kernels.
+// Substrings of cuBLAS, cuDNN and CUTLASS kernel names.
 constexpr auto kFloat32Marks = std::to_array<std::string_view>(
     {"sgemm", "scudnn", "_f32f32_f32f32_", "dgrad_engine<float", "dgrad2d_alg1_1<float",
      "wgrad_alg0_engine<float", "wgrad_alg1_engine<float"});
 constexpr auto kOtherMarks = std::to_array<std::string_view>(
     {"tf32", "tensorop", "884", "1688", "16816", "f16", "fp16", "half", "bfloat", "double"});
-// Of compute capability 7.5, but without tensor cores.
-constexpr auto kPlainDevices = std::to_array<std::string_view>(
+// These GPUs have compute capability 7.5 but no tensor cores.
+constexpr auto kGpusWithoutTensorCores = std::to_array<std::string_view>(
     {"GTX", " MX", " T400", " T500", " T550", " T600", " T1000", " T1200", " T2000"});
 
 bool has_any(std::string_view name, std::span<const std::string_view> marks) {
@@ -39,7 +37,7 @@ bool is_float32_kernel(std::string_view name) {
 
 bool has_tensor_cores(const DeviceProperties* device) {
   return device != nullptr && device->compute_major >= kFirstWithTensorCores && device->warp_size != 64 &&
-         !has_any(device->name, kPlainDevices);
+         !has_any(device->name, kGpusWithoutTensorCores);
 }
 
 bool has_other_dtype(const Profile& profile, const Work& work) {
@@ -63,7 +61,7 @@ Findings find_tensor_cores_unused(const RuleContext& context) {
   if (std::ranges::none_of(context.rank.kernels, is_float32_kernel, &WorkTotals::name)) return {};
   const Profile& profile = context.profile;
   const GpuSample sample(context);
-  PerName<std::optional<bool>> is_float32(profile.names);
+  NameCache is_float32(profile.names, is_float32_kernel);
   const DeviceProperties* device = nullptr;
   std::vector<const Work*> found;
   std::vector<Interval> times;
@@ -71,12 +69,10 @@ Findings find_tensor_cores_unused(const RuleContext& context) {
   std::map<FrameIndex, Nanos> by_line;
   for (const Work& work : sample.work()) {
     const DeviceEvent& event = *work.placed->event;
-    std::optional<bool>& known = is_float32[event.name];
-    if (!known) known = is_float32_kernel(profile.names[event.name].text);
-    if (!*known || work.length() < kMinKernelTime || has_other_dtype(profile, work)) continue;
-    const DeviceProperties* its_device = find_device(work.source->process().gpu, event.device);
-    if (!has_tensor_cores(its_device)) continue;
-    device = its_device;
+    if (!is_float32[event.name] || work.length() < kMinKernelTime || has_other_dtype(profile, work)) continue;
+    const DeviceProperties* event_device = find_device(work.source->process().gpu, event.device);
+    if (!has_tensor_cores(event_device)) continue;
+    device = event_device;
     found.push_back(&work);
     times.push_back(work);
     by_kernel[event.name] += work.length();
@@ -98,32 +94,30 @@ Findings find_tensor_cores_unused(const RuleContext& context) {
                   device->name.empty() ? "GPU" : readable_name(device->name),
                   device->compute_major >= kFirstWithTf32 ? "TF32, bfloat16 and float16" : "float16",
                   device->compute_major, device->compute_minor),
-      fmt::format("The largest such kernel is {}, with {}.",
+      fmt::format("The float32 kernel with the most time is {}, at {}.",
                   readable_name(short_kernel_name(profile.names[kernel].text)),
                   readable_time(sample.per_step(kernel_time)))};
   by_line.erase(FrameIndex::kNone);
   if (!by_line.empty()) {
     const auto [frame, line_time] = longest(by_line);
     finding.line = places::line_of(profile, frame);
-    finding.evidence.push_back(fmt::format("The most from one place, {}, is launched{}.",
-                                           readable_time(sample.per_step(line_time)),
-                                           places::at(finding.line)));
+    add_evidence(finding, "The code{} launches the largest part of this work, {}.", places::at(finding.line),
+                 readable_time(sample.per_step(line_time)));
   }
-  finding.evidence.push_back(
-      fmt::format("The estimate assumes that these kernels would run {} times as fast.", kAssumedSpeedUp));
+  add_evidence(finding, "The estimate assumes that these kernels would run {} times as fast.",
+               kAssumedSpeedUp);
   if (gain < saved) {
-    finding.evidence.push_back(fmt::format(
-        "That would free {} of the GPU's time, but the host waits for the GPU for only {}, so no more is won "
-        "until the host is faster too.",
-        readable_time(sample.per_step(saved)), readable_time(sample.per_step(gain))));
+    add_evidence(finding,
+                 "Faster kernels would free {} of GPU time, but the host waits for the GPU for only {}. "
+                 "Saving more than that needs a faster host too.",
+                 readable_time(sample.per_step(saved)), readable_time(sample.per_step(gain)));
   }
-  finding.fix =
-      device->compute_major >= kFirstWithTf32
-          ? "Allow TF32 with torch.set_float32_matmul_precision(\"high\") and "
-            "torch.backends.cudnn.allow_tf32 = True, or use torch.autocast(\"cuda\", torch.bfloat16). "
-            "Both lower the precision, so check the results."
-          : "Use torch.autocast(\"cuda\", torch.float16), with a GradScaler for training. It lowers the "
-            "precision, so check the results.";
+  finding.fix = device->compute_major >= kFirstWithTf32
+                    ? "Allow TF32 with torch.set_float32_matmul_precision(\"high\") and "
+                      "torch.backends.cudnn.allow_tf32 = True, or use torch.autocast(\"cuda\", "
+                      "torch.bfloat16). Both lower the precision, so check the results."
+                    : "Use torch.autocast(\"cuda\", torch.float16), with a GradScaler for training. It "
+                      "lowers the precision, so check the results.";
   finding.location = sample.location_of(found);
   sample.estimate(gain, finding);
   return {finding};

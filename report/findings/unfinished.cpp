@@ -1,4 +1,4 @@
-// The job died, or has stood still for far longer than it ever did.
+// Finds a job that died, or that has made no progress for far longer than any earlier pause.
 #include <fmt/ranges.h>
 
 #include <csignal>
@@ -13,7 +13,7 @@ namespace {
 using std::chrono::seconds;
 using Kind = ProcessState::Kind;
 
-// The least standstill: inside a span that began after the last step, elsewhere in a loop, and with no loop.
+// The shortest stall to report: in a span begun after the last step, elsewhere in a loop, and without a loop.
 constexpr seconds kMinInSpan(5);
 constexpr seconds kMinInLoop(30);
 constexpr seconds kMinWithoutLoop(60);
@@ -43,7 +43,7 @@ std::vector<OpenSpans> open_spans(const Process& process) {
   return threads;
 }
 
-// Workers leave by _exit, or are ended by SIGTERM, as a matter of course. So may a rank that was forked.
+// Workers normally end by _exit or SIGTERM, and a forked rank may also end by _exit.
 bool has_died(const Profile& profile, const Process& process) {
   const ProcessState& state = process.state;
   if (!state.ended_abruptly() || state.exit_status == 0) return false;
@@ -52,8 +52,8 @@ bool has_died(const Profile& profile, const Process& process) {
          !open_spans(process).empty();
 }
 
-// For how long nothing has been seen to begin or end, if that is far longer than usual.
-std::optional<Nanos> standstill(const RuleContext& context) {
+// Returns the time since any span or step began or ended, if that is far longer than usual.
+std::optional<Nanos> stall_time(const RuleContext& context) {
   const Profile& profile = context.profile;
   const std::vector<Step>& steps = profile.loop.steps;
   const Nanos last_step = steps.empty() ? profile.life.start : steps.back().end;
@@ -68,26 +68,26 @@ std::optional<Nanos> standstill(const RuleContext& context) {
     }
   }
   const std::optional<LoopFigures>& loop = context.rank.loop;
-  Nanos least = kMinWithoutLoop;
+  Nanos threshold = kMinWithoutLoop;
   if (loop && loop->median && loop->steps >= kMinSteps) {
     const bool in_span =
         std::ranges::any_of(open, [&](const Span* span) { return span->start >= last_step; });
-    least = std::max<Nanos>(in_span ? kMinInSpan : kMinInLoop, *loop->median * kTimesMedianStep);
+    threshold = std::max<Nanos>(in_span ? kMinInSpan : kMinInLoop, *loop->median * kTimesMedianStep);
   }
   for (const StepRow& row : context.rank.steps) {
     if (!row.warmup)
-      least =
-          std::max(least, (row.length.value_or(Nanos()) + row.gap_before.value_or(Nanos())) * kTimesLongest);
+      threshold = std::max(threshold,
+                           (row.length.value_or(Nanos()) + row.gap_before.value_or(Nanos())) * kTimesLongest);
   }
   for (const Span* span : open) {
     if (profile.names[span->name].text.starts_with(kCompilingPrefix)) return std::nullopt;
-    if (span->start >= last_step) least = std::max(least, longest[span->name] * kTimesLongest);
+    if (span->start >= last_step) threshold = std::max(threshold, longest[span->name] * kTimesLongest);
   }
-  const Nanos still = profile.life.end - last_seen;
-  return still >= least ? std::optional(still) : std::nullopt;
+  const Nanos stall = profile.life.end - last_seen;
+  return stall >= threshold ? std::optional(stall) : std::nullopt;
 }
 
-// Says where each thread was, and returns the first one's place as the end of a title.
+// Adds evidence on where each thread was. Returns the first thread's place, worded to end a title.
 std::string add_threads(const Profile& profile, const ProcessAttribution& source, Finding& finding) {
   const Process& process = source.process();
   const std::string_view was = process.running() ? "is" : "was";
@@ -103,19 +103,17 @@ std::string add_threads(const Profile& profile, const ProcessAttribution& source
     const int64_t tid = process.tracks[spans.back().track].tid;
     const std::optional<Frame> line =
         places::line_of(profile, places::frame_of(profile, source, spans.back()));
-    finding.evidence.push_back(fmt::format(
-        "{} {} inside {}{}{}.", tid == process.pid ? "The main thread" : fmt::format("Thread {}", tid), was,
-        fmt::join(names, " > "), line ? ", entered" : "", places::at(line)));
+    add_evidence(finding, "{} {} inside {}{}{}.",
+                 tid == process.pid ? "The main thread" : fmt::format("Thread {}", tid), was,
+                 fmt::join(names, " > "), line ? ", entered" : "", places::at(line));
     if (!finding.line) finding.line = line;
     if (t > 0) continue;
     where = " inside " + names.back();
     finding.location = TimelineLocation{process.pid, tid, innermost};
   }
   if (threads.size() > kMaxThreads)
-    finding.evidence.push_back(
-        fmt::format("More threads have open spans: {}.", threads.size() - kMaxThreads));
-  if (threads.empty())
-    finding.evidence.push_back(fmt::format("No thread {} inside a recorded operator or range.", was));
+    add_evidence(finding, "Other threads with open spans: {}.", threads.size() - kMaxThreads);
+  if (threads.empty()) add_evidence(finding, "No thread {} inside a recorded operator or range.", was);
   return where;
 }
 
@@ -128,13 +126,12 @@ void add_last_operator(const RuleContext& context, const ProcessAttribution& sou
     const SpanPlace place{static_cast<uint32_t>(track - process.tracks.begin()), i};
     if (!source.origin(place).outermost) continue;
     const Span& span = track->spans[i];
-    // One from before the last step, or before recording stopped, says nothing of the end.
+    // An operator from before the last step, or before recording stopped, does not show where the job ended.
     if (span.unfinished || (!profile.loop.steps.empty() && span.end < profile.loop.steps.back().start))
       return;
     const std::optional<Frame> line = places::line_of(profile, places::frame_of(profile, source, place));
-    finding.evidence.push_back(fmt::format("The main thread's last recorded operator was {}{}.",
-                                           readable_name(profile.names[span.name].text, 80),
-                                           places::at(line)));
+    add_evidence(finding, "The main thread's last recorded operator was {}{}.",
+                 readable_name(profile.names[span.name].text, 80), places::at(line));
     if (!finding.line) finding.line = line;
     return;
   }
@@ -143,17 +140,15 @@ void add_last_operator(const RuleContext& context, const ProcessAttribution& sou
 std::string_view fix_for(const ProcessState& state) {
   if (state.signal == SIGKILL)
     return "SIGKILL often comes from the kernel's out-of-memory killer or a scheduler's limit: check dmesg "
-           "and the "
-           "job's limits. TORCHPROF_MEMORY=1 shows which lines hold tensors.";
+           "and the job's limits. TORCHPROF_MEMORY=1 shows which lines hold tensors.";
   if (state.signal == SIGTERM || state.signal == SIGINT || state.signal == SIGHUP)
-    return "Something asked it to stop: a user, a scheduler's time limit, or a launcher after another "
-           "process "
-           "failed. Look for an earlier error.";
+    return "Something asked the process to stop: a user, a scheduler's time limit, or a launcher after "
+           "another process failed. Look for an earlier error.";
   if (state.is(Kind::kKilled))
     return "Read the program's last output, and run it with PYTHONFAULTHANDLER=1 for the Python stack of a "
            "crash.";
-  return "Read the program's last output, and look for a kill, a crash or a call of os._exit near that "
-         "place.";
+  return "Read the program's last output, and look for a kill, a crash or a call to os._exit near where the "
+         "process stopped.";
 }
 
 }  // namespace
@@ -164,8 +159,8 @@ Findings find_unfinished(const RuleContext& context) {
     return has_died(profile, source.process());
   });
   const bool died = dead != context.attribution.end();
-  const std::optional<Nanos> still = !died && profile.main().running() ? standstill(context) : std::nullopt;
-  if (!died && !still) return {};
+  const std::optional<Nanos> stall = !died && profile.main().running() ? stall_time(context) : std::nullopt;
+  if (!died && !stall) return {};
   const ProcessAttribution& source = died ? *dead : context.attribution.front();
   const Process& process = source.process();
   const bool is_main = &process == &profile.main();
@@ -175,16 +170,15 @@ Findings find_unfinished(const RuleContext& context) {
   add_last_operator(context, source, finding);
   if (is_main && context.rank.loop) {
     const std::optional<Nanos>& median = context.rank.loop->median;
-    finding.evidence.push_back(
-        fmt::format("The last step to finish was step {}{}.", profile.loop.steps.back().index,
-                    still && median ? ", and a usual one takes " + readable_time(*median) : ""));
+    add_evidence(finding, "The last step to finish was step {}{}.", profile.loop.steps.back().index,
+                 stall && median ? ", and a usual step takes " + readable_time(*median) : "");
   }
-  if (still) {
+  if (stall) {
     finding.title =
-        fmt::format("The job may be hung: it has shown no progress for {}{}.", readable_time(*still), where);
+        fmt::format("The job may be hung: it has shown no progress for {}{}.", readable_time(*stall), where);
     finding.fix = fmt::format(
-        "Run `torchprof status` to see whether it has moved since, and `py-spy dump --pid {}` for its Python "
-        "stacks.",
+        "Run `torchprof status` to see whether the job has progressed since, and `py-spy dump --pid {}` for "
+        "its Python stacks.",
         process.pid);
   } else {
     finding.title = fmt::format(
@@ -194,7 +188,7 @@ Findings find_unfinished(const RuleContext& context) {
   }
   if (profile.world_size)
     finding.fix +=
-        " `torchprof status` gives each rank's count of collectives, which shows the one that fell behind.";
+        " `torchprof status` counts each rank's collectives, which shows the rank that fell behind.";
   return {finding};
 }
 

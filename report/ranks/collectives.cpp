@@ -7,7 +7,7 @@
 namespace torchprof {
 namespace {
 
-// These bound what each of hundreds of ranks keeps in memory.
+// These limits bound the memory kept per rank, because a job may have hundreds of ranks.
 constexpr size_t kMaxCalls = 2000;
 constexpr size_t kMaxSteps = 200;
 constexpr size_t kMinSteps = 3;
@@ -16,7 +16,7 @@ constexpr size_t kRoundsWithoutSteps = 8;
 constexpr std::string_view kGloo = "gloo:";
 constexpr std::string_view kNccl = "nccl:";
 
-struct Found : CollectiveCall {
+struct LocatedCall : CollectiveCall {
   const Step* step = nullptr;
   TimelineLocation location;
   FrameIndex line{};
@@ -38,31 +38,31 @@ uint64_t bytes_of(const Inputs& inputs) {
   return total;
 }
 
-// Finds every collective of a rank's main process, and what it ran beside.
-class Finder {
+// Finds every collective of a rank's main process, and measures how much of each overlaps no compute.
+class CollectiveFinder {
  public:
-  Finder(const Profile& profile, const ProcessAttribution& source)
+  CollectiveFinder(const Profile& profile, const ProcessAttribution& source)
       : profile_(profile), process_(profile.main()), source_(source) {
     for (const Collective& each : process_.gpu.collectives) metadata_[{each.tid, each.start}] = &each;
     add_ranges();
     add_kernels();
-    std::ranges::stable_sort(calls, {}, &Found::start);
-    if (!calls.empty()) expose();
+    std::ranges::stable_sort(calls, {}, &LocatedCall::start);
+    if (!calls.empty()) measure_exposure();
   }
 
-  std::vector<Found> calls;  // in order
+  std::vector<LocatedCall> calls;  // in order
   std::map<CollectiveKind, uint32_t> kinds;
-  IntervalSet blocked;  // the exposed time of those on the host
+  IntervalSet blocked;  // the exposed time of the collectives that run on the host
 
  private:
-  void add(CollectiveKind kind, Found call) {
+  void add(CollectiveKind kind, LocatedCall call) {
     std::string word = lower_case(kind.name);
     std::erase(word, '_');
-    const bool together = contains_any(word, {"allreduce", "allgather", "reducescatter", "barrier"});
-    kind.sync = together                                            ? SyncKind::kAll
+    const bool syncs_all = contains_any(word, {"allreduce", "allgather", "reducescatter", "barrier"});
+    kind.sync = syncs_all                                           ? SyncKind::kAll
                 : contains_any(word, {"send", "recv", "coalesced"}) ? SyncKind::kPair
                                                                     : SyncKind::kSome;
-    if (together || word == "broadcast") kind.bytes = call.bytes;
+    if (syncs_all || word == "broadcast") kind.bytes = call.bytes;
     call.kind = kinds.try_emplace(std::move(kind), static_cast<uint32_t>(kinds.size())).first->second;
     calls.push_back(call);
   }
@@ -102,7 +102,7 @@ class Finder {
 
   void add_kernel(const PlacedEvent& placed) {
     CollectiveKind kind;
-    Found call{{*placed.event}, placed.step, {process_.pid, process_.pid, *placed.event}};
+    LocatedCall call{{*placed.event}, placed.step, {process_.pid, process_.pid, *placed.event}};
     std::string described;
     if (placed.launch != nullptr) {
       call.location.tid = placed.launch->call->tid;
@@ -140,24 +140,24 @@ class Finder {
     return unite(std::move(all));
   }
 
-  void expose() {
+  void measure_exposure() {
     device_compute_ = unite(std::move(device_compute_));
     std::vector<bool> on_host(kinds.size());
     for (const auto& [kind, index] : kinds) on_host[index] = kind.on_host;
-    const IntervalSet on_either = std::ranges::count(on_host, true) > 0 ? host_compute() : IntervalSet();
+    const IntervalSet any_compute = std::ranges::count(on_host, true) > 0 ? host_compute() : IntervalSet();
     Nanos taken_until = Nanos::min();
-    for (Found& call : calls) {
+    for (LocatedCall& call : calls) {
       const Interval own{std::max(call.start, taken_until), call.end};
       taken_until = std::max(taken_until, call.end);
       if (own.length() <= Nanos()) continue;
-      const IntervalSet& compute = on_host[call.kind] ? on_either : device_compute_;
+      const IntervalSet& compute = on_host[call.kind] ? any_compute : device_compute_;
       call.exposed = own.length() - length_within(compute, own);
       const auto after = std::ranges::lower_bound(compute, own.end, {}, &Interval::start);
       call.exposed_tail =
           own.end - (after == compute.begin() ? own.start : std::clamp(after[-1].end, own.start, own.end));
       if (on_host[call.kind]) blocked.push_back(own);
     }
-    blocked = subtract(unite(std::move(blocked)), on_either);
+    blocked = subtract(unite(std::move(blocked)), any_compute);
   }
 
   const Profile& profile_;
@@ -167,10 +167,10 @@ class Finder {
   std::vector<Interval> device_compute_;
 };
 
-// Every rank prefers the same steps, whichever of them it recorded.
-uint64_t preference(const Step* step) { return hash_text(std::to_string(step->index)); }
+// Sorting by a hash of the index makes every rank sample the same steps, whichever steps it recorded.
+uint64_t sampling_key(const Step* step) { return hash_text(std::to_string(step->index)); }
 
-IntervalSet keep_steps(const Profile& profile, const RankSummary& rank, const std::vector<Found>& calls,
+IntervalSet keep_steps(const Profile& profile, const RankSummary& rank, const std::vector<LocatedCall>& calls,
                        RankCollectives& kept) {
   const GpuSteps gpu_steps(profile, rank.loop->typical);
   std::vector<const Step*> steps;
@@ -178,9 +178,9 @@ IntervalSet keep_steps(const Profile& profile, const RankSummary& rank, const st
     if (rank.typical_gpu_steps > 0 ? gpu_steps.is_typical(step) : covers(rank.loop->typical, *step))
       steps.push_back(step);
   }
-  std::ranges::sort(steps, {}, preference);
+  std::ranges::sort(steps, {}, sampling_key);
   std::map<const Step*, std::vector<CollectiveCall>> by_step;
-  for (const Found& call : calls) by_step[call.step].push_back(call);
+  for (const LocatedCall& call : calls) by_step[call.step].push_back(call);
   std::vector<Interval> time;
   size_t count = 0;
   for (const Step* step : steps) {
@@ -198,8 +198,9 @@ IntervalSet keep_steps(const Profile& profile, const RankSummary& rank, const st
   return unite(std::move(time));
 }
 
-// The rounds' numbers include the count of all calls, so that only ranks with as many are matched.
-IntervalSet keep_shares(const std::vector<Found>& calls, RankCollectives& kept) {
+// Splits the calls of a program without steps into equal rounds. A round's number encodes the total call
+// count, so only ranks with equal counts are matched.
+IntervalSet keep_equal_rounds(const std::vector<LocatedCall>& calls, RankCollectives& kept) {
   const size_t count = std::min(calls.size(), kMaxCalls);
   const size_t rounds = std::min(count, kRoundsWithoutSteps);
   Nanos until = calls.front().start;
@@ -232,14 +233,14 @@ void add_collectives(const Profile& profile, const Attribution& attribution, Ran
   rank.collectives = std::make_shared<RankCollectives>();
   RankCollectives& kept = *rank.collectives;
   kept.world_size = profile.world_size.value_or(0);
-  const Finder finder(profile, attribution.front());
+  const CollectiveFinder finder(profile, attribution.front());
   if (finder.calls.empty()) return;
   kept.has_steps = rank.loop && rank.loop->typical_steps > 0;
   const IntervalSet time =
-      kept.has_steps ? keep_steps(profile, rank, finder.calls, kept) : keep_shares(finder.calls, kept);
+      kept.has_steps ? keep_steps(profile, rank, finder.calls, kept) : keep_equal_rounds(finder.calls, kept);
   if (kept.rounds.empty()) return;
 
-  // Only the kinds that the rounds have.
+  // Keep only the kinds that occur in the kept rounds, and renumber them.
   std::vector<const CollectiveKind*> kinds(finder.kinds.size());
   for (const auto& [kind, index] : finder.kinds) kinds[index] = &kind;
   std::map<uint32_t, uint32_t> places;
@@ -252,7 +253,7 @@ void add_collectives(const Profile& profile, const Attribution& attribution, Ran
   }
   kept.breakdown = break_down_time(profile, attribution, rank, time, finder.blocked, std::ssize(kept.rounds));
   if (kept.has_steps && rank.loop->shown_step) kept.shown_step = rank.loop->shown_step->index;
-  const Found& worst = *std::ranges::max_element(finder.calls, {}, [&](const Found& call) {
+  const LocatedCall& worst = *std::ranges::max_element(finder.calls, {}, [&](const LocatedCall& call) {
     return std::pair(call.step != nullptr && call.step->index == kept.shown_step, call.exposed);
   });
   kept.location = worst.location;

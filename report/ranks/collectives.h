@@ -1,5 +1,5 @@
-// What is kept of a rank for comparing it with the others: its collectives in a bounded sample of its typical
-// steps, and what else those steps spent their time on.
+// The data kept from each rank for comparing ranks: its collectives in a bounded sample of typical steps, and
+// how those steps spent the rest of their time.
 #pragma once
 
 #include "report/results/summary.h"
@@ -16,8 +16,8 @@ enum class SyncKind : uint8_t {
 struct CollectiveKind {
   std::string name;     // "all_reduce"
   std::string group;    // the process group; empty if unknown
-  std::string members;  // its ranks, as PyTorch lists them
-  uint64_t bytes = 0;   // 0 if unknown, or if they may differ between ranks
+  std::string members;  // the group's ranks, as PyTorch lists them
+  uint64_t bytes = 0;   // 0 if unknown, or if the size may differ between ranks
   bool on_host = false;
   SyncKind sync{};
 
@@ -27,13 +27,13 @@ struct CollectiveKind {
 struct CollectiveCall : Interval {
   uint32_t kind = 0;
   uint64_t bytes = 0;
-  Nanos exposed{};       // with no compute beside it, nor an earlier collective
-  Nanos exposed_tail{};  // the unbroken part of that at its end
-  // Its length less the shortest among the ranks. Nothing until it is matched.
+  Nanos exposed{};       // time that overlaps neither compute nor an earlier collective
+  Nanos exposed_tail{};  // the contiguous part of `exposed` at the call's end
+  // The call's length minus the shortest length among the ranks. Empty until the call is matched.
   std::optional<Nanos> waiting;
 
   [[nodiscard]] Nanos transfer() const { return length() - waiting.value_or(Nanos()); }
-  // A call waits first and transfers last. Exact if compute hides only its beginning, and else a lower bound.
+  // A call waits first and transfers last. Exact if compute hides only the call's start; else a lower bound.
   [[nodiscard]] Nanos exposed_transfer() const {
     return std::max(std::min(exposed_tail, transfer()), exposed - waiting.value_or(Nanos()));
   }
@@ -53,13 +53,13 @@ struct TimeShare {
   Activity activity{};
   std::string name;
   Nanos time{};               // per round
-  std::optional<Frame> line;  // for time outside operators, the one that follows most of it
+  std::optional<Frame> line;  // for time outside operators, the line that follows most of it
   std::optional<TimelineLocation> location;
 };
 
 struct ClockOffset {
-  Nanos offset{};  // to add to its times
-  Nanos spread{};  // the median distance of a collective's end from where that puts it
+  Nanos offset{};  // to add to the rank's times
+  Nanos spread{};  // the median disagreement of collective ends after alignment
   size_t collectives = 0;
 };
 
@@ -67,18 +67,18 @@ struct RankCollectives {
   int world_size = 0;  // 0 if unknown
   bool has_steps = false;
   std::vector<CollectiveKind> kinds;
-  std::map<int64_t, Round> rounds;   // by a number that is the same on every rank
+  std::map<int64_t, Round> rounds;   // keyed by a number that is the same on every rank
   std::vector<TimeShare> breakdown;  // the longest few of each activity
   std::optional<Nanos> compute;      // per round
   std::optional<Frame> line;         // of the most exposed call in the step that the timeline shows
   std::optional<TimelineLocation> location;
   std::optional<int64_t> shown_step;
 
-  bool placed = false;  // its clock has been looked at
+  bool clock_checked = false;  // alignment was attempted, even if `clock` is empty
   std::optional<ClockOffset> clock;
 };
 
-// Keeps what the comparison needs of a rank, whose profile is about to be freed.
+// Stores what the comparison needs in `rank`, so that the profile can be freed.
 void add_collectives(const Profile& profile, const Attribution& attribution, RankSummary& rank);
 
 struct ByValue {
@@ -92,7 +92,7 @@ CallsByKind calls_by_kind(RankCollectives& rank, int64_t round);
 
 inline const std::string& host_of(const RankSummary& rank) { return rank.processes.front().process.host; }
 
-// Those of PyTorch's operators and ranges that start collectives or wait for them.
+// Whether an operator or range starts a collective or waits for one.
 bool is_communication_span(std::string_view name);
 
 }  // namespace torchprof

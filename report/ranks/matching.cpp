@@ -7,33 +7,31 @@
 namespace torchprof {
 namespace {
 
-// Through errors of their clocks, one rank may seem to finish a collective this long before another begins
-// it.
+// Clock error can make one rank appear to finish a collective this long before another starts it.
 constexpr std::chrono::milliseconds kClockError(1);
 
 struct Member {
-  size_t position = 0;  // among the summary's ranks
+  size_t position = 0;  // index into the summary's ranks
   Calls calls;
 };
 
 // Whether the calls, paired off in order, can be the same collectives.
-bool agree(const Summary& summary, const CollectiveKind& kind, const std::vector<Member>& members) {
+bool can_match(const Summary& summary, const CollectiveKind& kind, const std::vector<Member>& members) {
   const size_t count = members.front().calls.size();
   if (std::ranges::any_of(members, [&](const Member& each) { return each.calls.size() != count; }))
     return false;
   if (kind.sync != SyncKind::kAll) return true;
-  const std::string& first_host = host_of(summary.ranks[members.front().position]);
-  // Between hosts, clocks drift in a long run. Where the group and the step are known, they are proof enough.
-  const bool sure = !kind.group.empty() && summary.ranks[members.front().position].collectives->has_steps;
+  const RankSummary& first = summary.ranks[members.front().position];
+  // Hosts' clocks drift in a long run, so a known group and step are accepted without comparing times.
+  const bool skip_time_check = !kind.group.empty() && first.collectives->has_steps;
   for (size_t i = 0; i < count; ++i) {
     Interval shared{Nanos::min(), Nanos::max()};
     for (const Member& member : members) {
       const RankSummary& rank = summary.ranks[member.position];
-      const bool same_clock =
-          &member == members.data() || (!first_host.empty() && host_of(rank) == first_host);
-      if (!same_clock && sure) continue;
+      const bool same_clock = &rank == &first || (!host_of(first).empty() && host_of(rank) == host_of(first));
+      if (!same_clock && skip_time_check) continue;
       const std::optional<ClockOffset>& clock = rank.collectives->clock;
-      if (!same_clock && (!clock || !summary.ranks[members.front().position].collectives->clock)) continue;
+      if (!same_clock && (!clock || !first.collectives->clock)) continue;
       const ClockOffset shift = clock.value_or(ClockOffset());
       shared.start = std::max(shared.start, member.calls[i]->start + shift.offset - 3 * shift.spread);
       shared.end = std::min(shared.end, member.calls[i]->end + shift.offset + 3 * shift.spread);
@@ -51,24 +49,24 @@ void measure_waiting(const std::vector<Member>& members, size_t call, std::vecto
     member.calls[call]->waiting = length(member) - shortest;
     all += member.calls[call]->exposed_waiting();
   }
-  const bool alone = std::ranges::count(members, shortest, length) == 1;
+  const bool one_is_last = std::ranges::count(members, shortest, length) == 1;
   for (const Member& member : members) {
     const Nanos own = member.calls[call]->exposed_waiting();
     RankTotals& total = totals[member.position];
     total.lateness += (all - own) / (std::ssize(members) - 1) - own;
-    total.last_arrivals += alone && length(member) == shortest ? 1 : 0;
+    total.last_arrivals += one_is_last && length(member) == shortest ? 1 : 0;
     ++total.calls;
   }
 }
 
-// All of a round's collectives or none, so that every compared step is whole.
+// Matches all of a round's collectives or none, so that every compared step is complete.
 bool match_round(Summary& summary, const std::vector<size_t>& positions, int64_t number) {
   std::map<const CollectiveKind*, std::vector<Member>, ByValue> kinds;
   for (const size_t position : positions) {
     for (auto& [kind, calls] : calls_by_kind(*summary.ranks[position].collectives, number))
       kinds[kind].push_back({position, std::move(calls)});
   }
-  // A group has all the ranks that used it, and one that is not known has every rank.
+  // A group consists of the ranks that used it. An unknown group is assumed to include every rank.
   std::map<std::pair<std::string_view, std::string_view>, std::set<size_t>> groups;
   for (const auto& [kind, members] : kinds) {
     for (const Member& member : members) groups[{kind->group, kind->members}].insert(member.position);
@@ -76,7 +74,7 @@ bool match_round(Summary& summary, const std::vector<size_t>& positions, int64_t
   for (const auto& [kind, members] : kinds) {
     const size_t expected =
         kind->group.empty() ? positions.size() : groups[{kind->group, kind->members}].size();
-    if (members.size() != expected || !agree(summary, *kind, members)) return false;
+    if (members.size() != expected || !can_match(summary, *kind, members)) return false;
   }
   for (const auto& [kind, members] : kinds) {
     for (size_t i = 0; members.size() > 1 && i < members.front().calls.size(); ++i)
@@ -90,24 +88,24 @@ bool match_round(Summary& summary, const std::vector<size_t>& positions, int64_t
 }  // namespace
 
 void match_ranks(Summary& summary) {
-  std::map<int64_t, std::vector<size_t>> holders;
+  std::map<int64_t, std::vector<size_t>> ranks_by_round;
   std::vector<int> with_rounds;
   for (size_t i = 0; i < summary.ranks.size(); ++i) {
-    for (const auto& [number, round] : summary.ranks[i].collectives->rounds) holders[number].push_back(i);
+    for (const auto& [number, round] : summary.ranks[i].collectives->rounds)
+      ranks_by_round[number].push_back(i);
     if (!summary.ranks[i].collectives->rounds.empty()) with_rounds.push_back(summary.ranks[i].rank);
   }
   if (with_rounds.size() < 2) return;
-  const std::vector<size_t> positions =
-      std::ranges::max_element(holders, {}, [](const auto& entry) { return entry.second.size(); })->second;
+  const auto rank_count = [](const auto& entry) { return entry.second.size(); };
+  const std::vector<size_t> positions = std::ranges::max_element(ranks_by_round, {}, rank_count)->second;
   if (positions.size() < 2) {
     return summary.add_notice(
-        "The ranks were not compared: they recorded no step in common, or without steps, different numbers "
-        "of "
-        "collectives.");
+        "The ranks were not compared: they have no recorded step in common or, in a program without steps, "
+        "they recorded different numbers of collectives.");
   }
   int64_t shared = 0;
   int64_t& matched = summary.comparison->rounds;
-  for (const auto& [number, ranks] : holders) {
+  for (const auto& [number, ranks] : ranks_by_round) {
     if (ranks != positions) continue;
     ++shared;
     matched += match_round(summary, positions, number) ? 1 : 0;
@@ -119,8 +117,7 @@ void match_ranks(Summary& summary) {
   }
   if (2 * matched < shared) {
     summary.add_notice(fmt::format(
-        "Only {} of {} steps are compared between ranks: in the others, their collectives could not "
-        "be matched.",
+        "Only {} of {} steps are compared between ranks: the other steps' collectives did not match.",
         matched, shared));
   }
   for (const size_t position : positions) {
@@ -128,7 +125,7 @@ void match_ranks(Summary& summary) {
     std::erase(with_rounds, summary.ranks[position].rank);
   }
   if (!with_rounds.empty()) {
-    summary.add_notice(fmt::format("The comparison of ranks leaves out {}, which recorded other steps.",
+    summary.add_notice(fmt::format("The comparison of ranks leaves out {}, which recorded different steps.",
                                    name_ranks(with_rounds)));
   }
 }

@@ -1,5 +1,5 @@
-// Matches each collective with the same collective on the other ranks. A rank's waiting is its call's length
-// less the shortest length among the ranks, so no figure depends on a common clock.
+// Matches each collective with the same collective on the other ranks. A rank's waiting time is its call's
+// length minus the shortest length among the ranks, so no figure depends on a common clock.
 #pragma once
 
 #include "report/ranks/rank_comparison.h"

@@ -10,7 +10,7 @@
 namespace torchprof {
 namespace {
 
-constexpr int kMaxWorldSize = 1 << 20;  // beyond this, a world size is nonsense
+constexpr int kMaxWorldSize = 1 << 20;  // a larger world size is treated as corrupt
 constexpr size_t kMaxKinds = 30;
 constexpr size_t kMaxRunsNamed = 12;
 
@@ -25,7 +25,7 @@ void name_missing_ranks(Summary& summary) {
   for (int rank = 0; world_size <= kMaxWorldSize && rank < world_size; ++rank) {
     if (!present.contains(rank)) missing.push_back(rank);
   }
-  // Whoever gives one trace knows that it is one rank's.
+  // A user who imports a single trace already knows that it covers one rank.
   if (missing.empty() || (!summary.is_recording && present.size() == 1)) return;
   summary.add_notice(fmt::format("The job has {} ranks, and {} {} missing from this report.", world_size,
                                  name_ranks(missing), missing.size() == 1 ? "is" : "are"));
@@ -46,7 +46,7 @@ void list_hosts(Summary& summary) {
   }
   if (unaligned.empty()) return;
   summary.add_notice(fmt::format(
-      "The merged trace has {} on the host's own clock: no collective could be matched to align it.",
+      "The merged trace leaves {} on the host's own clock: no matching collective could align it.",
       name_ranks(unaligned)));
 }
 
@@ -122,8 +122,7 @@ void compare_ranks(Summary& summary) {
         total.transfer += call.exposed_transfer();
       }
     }
-    if (comparison.rounds > 0 && !total.compared) continue;
-    listed.push_back(summary.ranks[i].collectives.get());
+    if (comparison.rounds == 0 || total.compared) listed.push_back(summary.ranks[i].collectives.get());
   }
   comparison.kinds = total_kinds(listed);
 }

@@ -7,14 +7,14 @@
 
 namespace torchprof {
 
-// Totals over the compared rounds, or for a rank that was not compared, over all that it kept.
+// Totals over the compared rounds, or over all kept rounds for a rank that was not compared.
 struct RankTotals {
   bool compared = false;
   int64_t rounds = 0;
   Nanos length{};
-  Nanos waiting{};  // both as far as they are exposed
+  Nanos waiting{};  // this and `transfer` count only exposed time
   Nanos transfer{};
-  Nanos lateness{};  // how much longer than it the others in its groups waited, on average
+  Nanos lateness{};  // how much longer the other ranks in its groups waited, on average
   int64_t calls = 0;
   int64_t last_arrivals = 0;
 };
@@ -45,19 +45,19 @@ struct HostClock {
 };
 
 struct RankComparison {
-  std::vector<RankTotals> ranks;  // as in the summary
-  int64_t rounds = 0;             // that were compared
+  std::vector<RankTotals> ranks;  // in the same order as the summary's ranks
+  int64_t rounds = 0;             // the number of rounds compared
   std::vector<int> missing;
   std::vector<HostClock> hosts;  // empty unless there are several
   std::vector<KindTotals> kinds;
 };
 
-// The most exposed first.
+// Returns totals for each kind of collective, the most exposed first.
 std::vector<KindTotals> total_kinds(std::span<const RankCollectives* const> ranks);
-// Those that its totals cover.
+// Returns the rounds that the rank's RankTotals cover.
 std::vector<const Round*> counted_rounds(const RankCollectives& rank);
 
-// "rank 3", "ranks 1-4, 7". They must be in order.
+// Returns text such as "rank 3" or "ranks 1-4, 7". `ranks` must be sorted.
 std::string name_ranks(const std::vector<int>& ranks);
 
 // Fills in summary.comparison. Call it after the last rank has been added.

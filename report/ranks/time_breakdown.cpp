@@ -18,25 +18,25 @@ void keep_longest(std::vector<TimeShare> rows, std::vector<TimeShare>& kept) {
   std::ranges::move(rows, std::back_inserter(kept));
 }
 
-// Gives each instant of the stepping thread to data loading, an outermost operator, the innermost range, or
-// to none of them. Other threads add their operators, since autograd runs on them.
+// Assigns each instant of the loop's thread to data loading, an outermost operator, the innermost range, or
+// none of these. Operators on other threads count too, because autograd runs there.
 class HostTime {
  public:
   HostTime(const Profile& profile, const ProcessAttribution& source, IntervalSet own, Interval shown)
-      : profile_(profile), source_(source), own_(std::move(own)), shown_(shown) {}
+      : profile_(profile), source_(source), unassigned_(std::move(own)), shown_(shown) {}
 
   void add_to(std::vector<TimeShare>& kept, int64_t tid, int64_t rounds) {
     add_loading(tid);
     add_operators();
-    add_the_rest(tid);
+    add_time_outside_operators(tid);
     std::map<Activity, std::vector<TimeShare>> rows;
-    for (const auto& [key, tally] : tallies_) {
+    for (const auto& [key, total] : totals_) {
       const auto& [activity, name] = key;
-      const FrameIndex line = std::ranges::max_element(tally.lines, {}, &Lines::value_type::second)->first;
+      const FrameIndex line = std::ranges::max_element(total.lines, {}, &Lines::value_type::second)->first;
       const bool named = activity == Activity::kOperator || activity == Activity::kRange;
       rows[activity].push_back(
-          {activity, named ? profile_.names[name].text : "", tally.time / rounds,
-           line == FrameIndex::kNone ? std::nullopt : std::optional(profile_.stacks[line]), tally.location});
+          {activity, named ? profile_.names[name].text : "", total.time / rounds,
+           line == FrameIndex::kNone ? std::nullopt : std::optional(profile_.stacks[line]), total.location});
     }
     for (auto& [activity, each] : rows) keep_longest(std::move(each), kept);
   }
@@ -58,9 +58,9 @@ class HostTime {
   }
 
   void add(Activity activity, NameIndex name, const Track& track, const Interval& time, FrameIndex line) {
-    const Nanos length = length_within(own_, time);
+    const Nanos length = length_within(unassigned_, time);
     if (length <= Nanos()) return;
-    Total& total = tallies_[{activity, name}];
+    Total& total = totals_[{activity, name}];
     total.time += length;
     total.lines[line] += length;
     const bool shown = time.start < shown_.end && time.end > shown_.start;
@@ -81,7 +81,7 @@ class HostTime {
         loading.push_back(span);
       }
     }
-    own_ = subtract(own_, unite(std::move(loading)));
+    unassigned_ = subtract(unassigned_, unite(std::move(loading)));
   }
 
   void add_operators() {
@@ -89,7 +89,7 @@ class HostTime {
     std::vector<Interval> busy;
     for (const Track& track : tracks()) {
       for (const Span* span : outermost_operators(track, profile_.names)) {
-        if (!touches(own_, *span)) continue;
+        if (!touches(unassigned_, *span)) continue;
         if (!communicates[span->name])
           add(Activity::kOperator, span->name, track, *span, line_of(track, *span));
         busy.push_back(*span);
@@ -97,14 +97,14 @@ class HostTime {
     }
     // A rank that waits for its GPU may be waiting for another rank.
     for (const CudaCall& call : profile_.main().gpu.calls) busy.push_back(call);
-    own_ = subtract(own_, unite(std::move(busy)));
+    unassigned_ = subtract(unassigned_, unite(std::move(busy)));
   }
 
-  void add_the_rest(int64_t tid) {
+  void add_time_outside_operators(int64_t tid) {
     const auto track = std::ranges::find(tracks(), tid, &Track::tid);
     if (track == tracks().end()) return;
     const std::vector<Span>& spans = track->spans;
-    for (const Interval& gap : own_) {
+    for (const Interval& gap : unassigned_) {
       for (Nanos from = gap.start, until; from < gap.end; from = until) {
         const auto next = std::ranges::upper_bound(spans, from, {}, &Span::start);
         const uint32_t around = innermost_at(*track, from);
@@ -123,9 +123,9 @@ class HostTime {
 
   const Profile& profile_;
   const ProcessAttribution& source_;
-  IntervalSet own_;  // what has not been given out
+  IntervalSet unassigned_;
   Interval shown_;
-  std::map<std::pair<Activity, NameIndex>, Total> tallies_;
+  std::map<std::pair<Activity, NameIndex>, Total> totals_;
 };
 
 std::vector<TimeShare> kernels_of(const RankSummary& rank) {

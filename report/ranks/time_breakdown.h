@@ -1,16 +1,16 @@
-// What a rank spent its own time on, in the terms in which a late rank is compared with the others.
+// Breaks a rank's time down by activity, so that a late rank can be compared with the other ranks.
 #pragma once
 
 #include "report/ranks/collectives.h"
 
 namespace torchprof {
 
-// Per round, within `time`. A rank does nothing of its own while it is `blocked` in a collective.
+// Returns the time per round within `time`, excluding the time that the rank is `blocked` in collectives.
 std::vector<TimeShare> break_down_time(const Profile& profile, const Attribution& attribution,
                                        const RankSummary& rank, const IntervalSet& time,
                                        const IntervalSet& blocked, int64_t rounds);
 
-// A rank's time on the same thing as `wanted`. If that fell off the end of its list, the most that it can be.
+// Returns a rank's time on the activity of `wanted`, or an upper bound if the breakdown was cut before it.
 Nanos time_on(const std::vector<TimeShare>& breakdown, const TimeShare& wanted);
 
 }  // namespace torchprof

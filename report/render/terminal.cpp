@@ -9,21 +9,29 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kMaxLines = 5;  // of each sort
+constexpr size_t kMaxLines = 5;  // in each section
 
-// Per step where there are typical steps, so that start-up stays out of it.
+// Returns up to `limit` rows whose `time` is positive, longest first.
+template <typename Row, typename Time>
+std::vector<const Row*> longest_rows(const std::vector<Row>& all, Time time, size_t limit) {
+  std::vector<const Row*> rows;
+  for (const Row& row : all) {
+    if (time(&row) > Nanos()) rows.push_back(&row);
+  }
+  std::ranges::stable_sort(rows, std::greater(), time);
+  rows.resize(std::min(rows.size(), limit));
+  return rows;
+}
+
+// Times are per typical step if there are any, which excludes start-up.
 std::string top_operators(const RankSummary& rank) {
   const int64_t steps = rank.loop ? rank.loop->typical_steps : 0;
-  const auto self = [steps](const OperatorTotals* row) {
+  const auto self = [steps](const OperatorTotals* row) -> Nanos {
+    if (row->name.kind != SpanKind::kOperator) return Nanos();
     return steps > 0 ? row->self_in_steps / steps : row->self;
   };
-  std::vector<const OperatorTotals*> rows;
-  for (const OperatorTotals& row : rank.operators) {
-    if (row.name.kind == SpanKind::kOperator && self(&row) > Nanos()) rows.push_back(&row);
-  }
+  const auto rows = longest_rows(rank.operators, self, kMaxLines);
   if (rows.empty()) return {};
-  std::ranges::stable_sort(rows, std::greater(), self);
-  rows.resize(std::min(rows.size(), kMaxLines));
   std::string lines =
       fmt::format("torchprof: top operators by self time{}:\n", steps > 0 ? ", per step" : "");
   for (const OperatorTotals* row : rows) {
@@ -40,7 +48,7 @@ std::string top_operators(const RankSummary& rank) {
          fmt::format("  {:>9}  {:>9}  (main thread, outside any operator)\n", readable_time(outside), "");
 }
 
-// By device time where there is any, since a line's host time is then mostly that of launching.
+// Lines are ranked by GPU time if there is any, because their host time is then mostly launch overhead.
 std::string top_lines(const RankSummary& rank) {
   constexpr size_t kTopLines = 3;
   const bool device = std::ranges::any_of(
@@ -50,13 +58,8 @@ std::string top_lines(const RankSummary& rank) {
     const Passes& passes = steps > 0 ? row->cost.in_steps : row->cost.recorded;
     return (device ? passes.device() : passes.host()) / std::max<int64_t>(steps, 1);
   };
-  std::vector<const LineRow*> rows;
-  for (const LineRow& row : rank.code.lines) {
-    if (time(&row) > Nanos()) rows.push_back(&row);
-  }
+  const auto rows = longest_rows(rank.code.lines, time, kTopLines);
   if (rows.empty()) return {};
-  std::ranges::stable_sort(rows, std::greater(), time);
-  rows.resize(std::min(rows.size(), kTopLines));
   std::string lines = fmt::format("torchprof: top lines by {} time{}:\n", device ? "device" : "operator",
                                   steps > 0 ? ", per step" : "");
   for (const LineRow* row : rows) {
@@ -89,13 +92,8 @@ std::string top_kernels(const RankSummary& rank) {
   const auto time = [&](const WorkTotals* row) {
     return rank.per_gpu_step(row->total_in_steps).value_or(row->total);
   };
-  std::vector<const WorkTotals*> rows;
-  for (const WorkTotals& row : rank.kernels) {
-    if (time(&row) > Nanos()) rows.push_back(&row);
-  }
+  const auto rows = longest_rows(rank.kernels, time, kMaxLines);
   if (rows.empty()) return {};
-  std::ranges::stable_sort(rows, std::greater(), time);
-  rows.resize(std::min(rows.size(), kMaxLines));
   std::string lines =
       fmt::format("torchprof: top kernels{}:\n", rank.typical_gpu_steps > 0 ? ", per step" : "");
   for (const WorkTotals* row : rows) {
@@ -112,12 +110,11 @@ std::string headline(const RankSummary& rank) {
     return fmt::format("{} spans in {}", rank.spans, readable_time(rank.recorded));
   const LoopFigures& loop = *rank.loop;
   return fmt::format("{} steps ({} recorded), {}median {}, slowest {}, marked by {}", loop.steps,
-                     loop.recorded_steps,
-                     loop.kinds.size() > 1 ? "those of " + loop.kinds.front().name + " with " : "",
+                     loop.recorded_steps, loop.kinds.size() > 1 ? loop.kinds.front().name + " steps: " : "",
                      readable_time(*loop.median), readable_time(*loop.longest), readable_name(loop.marker));
 }
 
-void add_endings(const RankSummary& rank, std::vector<std::string>& lines) {
+void add_process_states(const RankSummary& rank, std::vector<std::string>& lines) {
   for (const ProcessSummary& row : rank.processes) {
     const ProcessFacts& process = row.process;
     std::string state = process.state.ending().value_or(process.state.predicate());
@@ -135,12 +132,9 @@ void add_endings(const RankSummary& rank, std::vector<std::string>& lines) {
   }
 }
 
-std::vector<std::string> memory_peaks(const RankSummary& rank) {
-  std::vector<std::string> lines;
-  for (const DeviceMemoryFigures& memory : rank.memory.main)
-    lines.push_back(fmt::format("tensor memory on {} peaked at {}", memory.device.name(),
-                                readable_bytes(static_cast<double>(memory.peak.allocated))));
-  return lines;
+std::string memory_line(const DeviceMemoryFigures& memory) {
+  return fmt::format("tensor memory on {} peaked at {}", memory.device.name(),
+                     readable_bytes(static_cast<double>(memory.peak.allocated)));
 }
 
 std::string top_findings(const Summary& summary) {
@@ -152,20 +146,22 @@ std::string top_findings(const Summary& summary) {
         finding.line && finding.line->line > 0
             ? fmt::format(" at {}:{}", base_name(finding.line->file), finding.line->line)
             : "";
-    const std::string gain = finding.recoverable_per_step
-                                 ? ", " + readable_time(*finding.recoverable_per_step) + " per step to win"
-                             : finding.recoverable ? ", " + readable_time(*finding.recoverable) + " to win"
-                                                   : "";
-    lines += fmt::format("torchprof: {}{}{}: {}\n", finding.id, printable(place), gain,
-                         readable_name(finding.title, 300));
+    const std::optional<Nanos> saving =
+        finding.recoverable_per_step ? finding.recoverable_per_step : finding.recoverable;
+    lines +=
+        fmt::format("torchprof: {}{}: {}", finding.id, printable(place), readable_name(finding.title, 300));
+    if (saving)
+      lines += fmt::format(" Fixing this would save about {}{}.", readable_time(*saving),
+                           finding.recoverable_per_step ? " per step" : "");
+    lines += '\n';
   }
   if (summary.findings.size() > kTopFindings)
     lines +=
-        fmt::format("torchprof: and {} more to fix in the report\n", summary.findings.size() - kTopFindings);
+        fmt::format("torchprof: more findings in the report: {}\n", summary.findings.size() - kTopFindings);
   return lines;
 }
 
-std::string at_most_a_few(const std::vector<std::string>& lines) {
+std::string first_few_lines(const std::vector<std::string>& lines) {
   std::string text;
   for (size_t i = 0; i < std::min(lines.size(), kMaxLines); ++i)
     text += "torchprof: " + printable(lines[i]) + "\n";
@@ -180,15 +176,16 @@ std::string closing_lines(const Summary& summary, const std::filesystem::path& f
   const RankSummary& first = summary.ranks.front();
   const std::string which =
       summary.ranks.size() > 1 ? fmt::format("{} ranks; rank {} has ", summary.ranks.size(), first.rank) : "";
-  std::vector<std::string> endings;
-  for (const RankSummary& rank : summary.ranks) add_endings(rank, endings);
+  std::vector<std::string> states;
+  for (const RankSummary& rank : summary.ranks) add_process_states(rank, states);
   std::vector<std::string> devices;
   std::ranges::transform(first.devices, std::back_inserter(devices), device_line);
+  std::vector<std::string> peaks;
+  std::ranges::transform(first.memory.main, std::back_inserter(peaks), memory_line);
   return fmt::format("torchprof: {}{}\n{}{}{}{}{}{}{}{}torchprof: report: {}\n", which, headline(first),
-                     top_operators(first), top_lines(first), at_most_a_few(devices), top_kernels(first),
-                     at_most_a_few(memory_peaks(first)), at_most_a_few(endings),
-                     at_most_a_few(summary.notices), top_findings(summary),
-                     printable((folder / "report.html").string()));
+                     top_operators(first), top_lines(first), first_few_lines(devices), top_kernels(first),
+                     first_few_lines(peaks), first_few_lines(states), first_few_lines(summary.notices),
+                     top_findings(summary), printable((folder / "report.html").string()));
 }
 
 }  // namespace torchprof

@@ -5,8 +5,8 @@
 namespace torchprof {
 namespace {
 
-// A call that takes longer is waiting: for a result, or for room in the queue.
-constexpr std::chrono::microseconds kMaxFreeCallTime(20);
+// A CUDA call that takes longer is waiting, either for a result or for room in the launch queue.
+constexpr std::chrono::microseconds kMaxNonBlockingCall(20);
 
 IntervalSet time_of(const DeviceWork& work) { return unite({work.begin(), work.end()}); }
 
@@ -38,8 +38,8 @@ GpuSample::GpuSample(const RuleContext& context) : context_(context) {
 Nanos GpuSample::host_slack() const {
   std::vector<Interval> waits;
   for (const CudaCall& call : context_.profile.main().gpu.calls) {
-    if (call.kind != CallKind::kOverhead && call.length() > kMaxFreeCallTime)
-      waits.push_back({call.start + kMaxFreeCallTime, call.end});
+    if (call.kind != CallKind::kOverhead && call.length() > kMaxNonBlockingCall)
+      waits.push_back({call.start + kMaxNonBlockingCall, call.end});
   }
   const IntervalSet in_steps = intersect(unite(std::move(waits)), host_time_);
   return total_length(intersect(in_steps, time_of(all_work_))) +
@@ -47,7 +47,8 @@ Nanos GpuSample::host_slack() const {
 }
 
 void GpuSample::estimate(Nanos gain, Finding& finding) const {
-  context_.extrapolate(per_step(gain) * std::max<int64_t>(context_.typical_steps, 1), finding);
+  const int64_t steps = context_.typical_steps;
+  set_saving(context_.rank, per_step(gain) * std::max<int64_t>(steps, 1), steps, finding);
 }
 
 FrameIndex GpuSample::frame_of(const Work& work) const {
@@ -58,9 +59,9 @@ FrameIndex GpuSample::frame_of(const Work& work) const {
   return places::frame_of(context_.profile, *work.source, *owner);
 }
 
-std::optional<TimelineLocation> GpuSample::location_of(const std::vector<const Work*>& some) const {
-  if (some.empty()) return std::nullopt;
-  const Work& best = *std::ranges::max(some, {}, [&](const Work* work) {
+std::optional<TimelineLocation> GpuSample::location_of(const std::vector<const Work*>& candidates) const {
+  if (candidates.empty()) return std::nullopt;
+  const Work& best = *std::ranges::max(candidates, {}, [&](const Work* work) {
     const Nanos launched = work->placed->launched();
     return std::pair(context_.shown.start <= launched && launched < context_.shown.end, work->length());
   });

@@ -7,8 +7,8 @@
 namespace torchprof {
 namespace {
 
-// The gaps that were ended by work whose launch had not returned when they began. Those in a fetch are
-// input-bound's, since an earlier host would only wait longer for its batch.
+// Returns the GPU's idle gaps in which the next work had not yet been launched. Gaps during a fetch are left
+// to input-bound, because a host that arrived earlier would only wait longer for its batch.
 IntervalSet starved_time(const RuleContext& context) {
   std::vector<Interval> gaps;
   std::optional<Nanos> busy_until;
@@ -20,36 +20,36 @@ IntervalSet starved_time(const RuleContext& context) {
     busy_until = std::max(busy_until.value_or(Nanos::min()), placed.event->end);
   }
   std::vector<Interval> fetches;
-  for (const SpanPlace place : loops_fetches(context)) fetches.push_back(context.profile.main().span(place));
+  for (const SpanPlace place : loop_fetches(context)) fetches.push_back(context.profile.main().span(place));
   return subtract(intersect(unite(std::move(gaps)), context.typical), unite(std::move(fetches)));
 }
 
-int64_t loops_thread(const RuleContext& context) {
+int64_t loop_thread(const RuleContext& context) {
   const std::optional<LoopFigures>& loop = context.rank.loop;
   return loop && loop->shown_step ? loop->shown_step->tid : context.profile.main().pid;
 }
 
 }  // namespace
 
-std::vector<HoldingCall> holding_calls(const RuleContext& context) {
+std::vector<BlockingCall> blocking_calls(const RuleContext& context) {
   const ProcessAttribution& source = context.attribution.front();
   const Names& names = context.profile.names;
   std::unordered_map<const PlacedCall*, CopyRoute> copies;
   for (const PlacedEvent& placed : source.events()) {
     if (placed.event->kind == DeviceEventKind::kCopy) copies[placed.launch] = placed.event->route;
   }
-  const int64_t loops_tid = loops_thread(context);
-  std::vector<HoldingCall> holding;
+  const int64_t loop_tid = loop_thread(context);
+  std::vector<BlockingCall> blocking;
   std::optional<SpanPlace> uploading;
   for (const PlacedCall& placed : source.calls()) {
-    // Another thread's waits do not hold up the loop, unless it runs the loop's backward pass.
-    const bool in_loop = placed.call->tid == loops_tid || placed.caller ||
+    // Another thread's waits do not block the loop, unless that thread runs the loop's backward pass.
+    const bool in_loop = placed.call->tid == loop_tid || placed.caller ||
                          (placed.owner && source.origin(*placed.owner).backward);
     if (placed.call->kind == CallKind::kOverhead || !in_loop) continue;
     if (placed.call->effect == CallEffect::kSync) {
       const bool ends_upload = uploading && placed.owner && placed.owner->track == uploading->track &&
                                placed.owner->span == uploading->span;
-      holding.push_back({&placed, true, ends_upload});
+      blocking.push_back({&placed, true, ends_upload});
       uploading.reset();
     } else if (const auto copy = copies.find(&placed); copy != copies.end() && placed.call->copies()) {
       const bool uploads = copy->second.uploads();
@@ -57,20 +57,20 @@ std::vector<HoldingCall> holding_calls(const RuleContext& context) {
       const bool downloads = copy->second.downloads();
       const bool waits =
           placed.call->effect == CallEffect::kAsyncCopy ? downloads && pageable : downloads || uploads;
-      if (waits || pageable) holding.push_back({&placed, waits, uploads, pageable});
+      if (waits || pageable) blocking.push_back({&placed, waits, uploads, pageable});
       const bool in_operator =
           placed.owner && names[source.process().span(*placed.owner).name].kind == SpanKind::kOperator;
       uploading = uploads && in_operator ? placed.owner : std::nullopt;
     }
   }
-  return holding;
+  return blocking;
 }
 
 bool drives_gpu(const RuleContext& context) {
   return std::ranges::any_of(context.attribution.front().events(), &PlacedEvent::is_work);
 }
 
-RuleContext where_gpu_is_known(const RuleContext& context) {
+RuleContext with_gpu_data_only(const RuleContext& context) {
   RuleContext known = context;
   const IntervalSet& windows = context.profile.main().gpu.windows;
   known.typical = intersect(context.typical, windows);
@@ -84,13 +84,13 @@ RuleContext where_gpu_is_known(const RuleContext& context) {
   return known;
 }
 
-std::vector<SpanPlace> loops_fetches(const RuleContext& context) {
+std::vector<SpanPlace> loop_fetches(const RuleContext& context) {
   const Profile& profile = context.profile;
   NameCache known_names(profile.names, known_name_of);
   std::vector<SpanPlace> fetches;
   for (uint32_t track = 0; track < profile.main().tracks.size(); ++track) {
     const Track& thread = profile.main().tracks[track];
-    if (thread.tid != loops_thread(context) || thread.lane != 0) continue;
+    if (thread.tid != loop_thread(context) || thread.lane != 0) continue;
     Nanos until = Nanos::min();
     for (uint32_t i = 0; i < thread.spans.size(); ++i) {
       if (known_names[thread.spans[i].name] != KnownName::kFetch || thread.spans[i].start < until) continue;
@@ -104,11 +104,11 @@ std::vector<SpanPlace> loops_fetches(const RuleContext& context) {
 void charge_idle_time(const RuleContext& context, std::vector<BlamedCall>& calls) {
   if (calls.empty()) return;
   const IntervalSet starved = starved_time(context);
-  const IntervalSet going = unite({calls.begin(), calls.end()});
+  const IntervalSet removed = unite({calls.begin(), calls.end()});
   std::vector<Nanos> barriers;
-  for (const HoldingCall& holding : holding_calls(context)) {
-    const CudaCall& call = *holding.placed->call;
-    if (holding.waits && !touches(going, call)) barriers.push_back(call.start);
+  for (const BlockingCall& blocking : blocking_calls(context)) {
+    const CudaCall& call = *blocking.placed->call;
+    if (blocking.waits && !touches(removed, call)) barriers.push_back(call.start);
   }
   for (const Interval& window : context.profile.main().gpu.windows) barriers.push_back(window.end);
   barriers.push_back(Nanos::max());

@@ -1,5 +1,5 @@
-// A host that runs ahead of its GPU hides its own slow stretches. This works out how much of the GPU's idle
-// time would go if some of the host's calls went, and it kept that lead. A rank's devices count as one.
+// Estimates how much GPU idle time would disappear if some host calls were removed. Removing them lets the
+// host run ahead of the GPU, and that lead hides the host's slow periods. A rank's GPUs count as one.
 #pragma once
 
 #include "report/findings/evidence/repeated_calls.h"
@@ -7,25 +7,25 @@
 namespace torchprof {
 
 // A call into CUDA that returns only when the device has caught up, or that copies from pageable memory.
-struct HoldingCall {
+struct BlockingCall {
   const PlacedCall* placed = nullptr;
   bool waits = false;
-  bool uploads = false;  // it is part of a copy to the device
+  bool uploads = false;  // the call is part of a copy to the GPU
   bool pageable = false;
 };
 
-// The main process's, in order.
-std::vector<HoldingCall> holding_calls(const RuleContext& context);
+// Returns the blocking calls of the main process's loop, in time order.
+std::vector<BlockingCall> blocking_calls(const RuleContext& context);
 
-// Whether the main process was seen to give a GPU work.
+// Whether any GPU work of the main process was recorded.
 bool drives_gpu(const RuleContext& context);
-// The same, with only the typical steps of which GPU figures are known.
-RuleContext where_gpu_is_known(const RuleContext& context);
-// When a DataLoader's fetch was under way on the loop's thread, one span each.
-std::vector<SpanPlace> loops_fetches(const RuleContext& context);
+// Returns `context` restricted to the typical steps that have GPU data.
+RuleContext with_gpu_data_only(const RuleContext& context);
+// Returns one span for each DataLoader fetch on the loop's thread.
+std::vector<SpanPlace> loop_fetches(const RuleContext& context);
 
-// Sets each call's cost: the time after it that the GPU was starved of launches, up to the lead that it and
-// the calls before it would give the host. The lead is lost at a wait that stays. `calls` are in order.
+// Sets each call's cost to the GPU's starved time after it, capped by the lead that removing it and earlier
+// calls would give the host. Any remaining wait resets the lead. `calls` must be in time order.
 void charge_idle_time(const RuleContext& context, std::vector<BlamedCall>& calls);
 
 }  // namespace torchprof

@@ -1,4 +1,4 @@
-// The user's line behind a span or a block of memory, and how findings name it.
+// Finds the user's source line for a span or an allocation, and formats it for a finding.
 #pragma once
 
 #include <fmt/format.h>
@@ -21,7 +21,7 @@ inline std::optional<Frame> line_of(const MemorySource& source) {
   return Frame{source.file, source.function, source.line, source.at_definition, true};
 }
 
-// " at train.py:12", or nothing.
+// Returns text such as " at train.py:12", or "" if there is no frame.
 inline std::string at(const std::optional<Frame>& frame) {
   if (!frame) return "";
   const std::string file = readable_name(frame->file.substr(frame->file.rfind('/') + 1));
@@ -31,8 +31,8 @@ inline std::string at(const std::optional<Frame>& frame) {
   return fmt::format(" at {}:{}", file, frame->line);
 }
 
-// "by aten::cat at model.py:40"
-inline std::string made(const MemorySource& source) {
+// Returns text such as "by aten::cat at model.py:40".
+inline std::string allocation_site(const MemorySource& source) {
   std::string text =
       source.operator_name.empty() ? "" : " by " + readable_name(without_engine_prefix(source.operator_name));
   text += at(line_of(source));
@@ -40,7 +40,7 @@ inline std::string made(const MemorySource& source) {
   return text.empty() ? "at an unknown place" : text.substr(1);
 }
 
-// 0 if unknown.
+// Returns the device's memory in bytes, or 0 if that is unknown.
 inline int64_t device_size(const Profile& profile, const DeviceMemoryFigures& memory) {
   if (!memory.device.is_gpu()) return 0;
   for (const DeviceProperties& device : profile.main().gpu.devices) {

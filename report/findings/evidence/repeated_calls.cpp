@@ -1,9 +1,6 @@
 #include "report/findings/evidence/repeated_calls.h"
 
-#include <fmt/format.h>
-
 #include "report/findings/evidence/places.h"
-#include "report/io/readable.h"
 
 namespace torchprof {
 namespace {
@@ -20,13 +17,13 @@ std::vector<BlamedLine> repeated_lines(const RuleContext& context, const std::ve
   for (const BlamedCall& call : calls) {
     const StackIndex stack =
         call.place ? context.attribution.front().origin(*call.place).stack : StackIndex();
-    // A range's line is not that of a CUDA call inside it.
-    const bool placed = call.place && profile.main().span(*call.place).name == call.name;
-    const FrameIndex frame = placed ? profile.stacks.users_frame(stack) : FrameIndex::kNone;
+    // The line that opened a range is not the line of a CUDA call inside that range.
+    const bool has_line = call.place && profile.main().span(*call.place).name == call.name;
+    const FrameIndex frame = has_line ? profile.stacks.users_frame(stack) : FrameIndex::kNone;
     BlamedLine& line = by_line[{frame, call.name}];
     if (line.calls.empty()) {
       line.name = profile.names[call.name].text;
-      if (frame != FrameIndex::kNone) line.frame = profile.stacks[frame];
+      line.frame = places::line_of(profile, frame);
     }
     line.calls.push_back(call);
     line.cost += call.cost;
@@ -48,7 +45,7 @@ Finding blame_lines(const RuleContext& context, const std::vector<BlamedLine>& l
   });
   Finding finding{.line = lines.front().frame,
                   .location = TimelineLocation{context.profile.main().pid, seen.tid, seen}};
-  context.extrapolate(cost_of(lines), finding);
+  set_saving(context.rank, cost_of(lines), context.typical_steps, finding);
   return finding;
 }
 
@@ -68,7 +65,7 @@ std::optional<Frame> users_line_of(const Profile& profile, StackIndex stack) {
   return places::line_of(profile, profile.stacks.users_frame(stack));
 }
 
-SpanPlace programs_call(const ProcessAttribution& source, SpanPlace place) {
+SpanPlace outermost_call(const ProcessAttribution& source, SpanPlace place) {
   for (SpanPlace outer = place; outer.span != kNoParent; outer.span = source.process().span(outer).parent) {
     if (source.origin(outer).outermost) return outer;
   }
@@ -87,7 +84,7 @@ std::string readable_rate(const RuleContext& context, size_t calls) {
 }
 
 std::string readable_cost(const RuleContext& context, Nanos cost) {
-  return context.typical_steps == 0 ? readable_time(cost) + " in all"
+  return context.typical_steps == 0 ? readable_time(cost) + " in total"
                                     : readable_time(cost / context.typical_steps) + " a step";
 }
 

@@ -6,12 +6,12 @@
 namespace torchprof {
 namespace {
 
-// Both are shares of the extra time.
+// Both limits are shares of the slow step's extra time.
 constexpr double kMinStall = 0.5;
 constexpr double kMinMentioned = 0.1;
 constexpr size_t kMaxMentioned = 3;
 
-// No name stands for the step's edge.
+// A site without a name is the start or end of the step.
 struct Site {
   std::optional<NameIndex> name;
   FrameIndex frame{};
@@ -33,7 +33,7 @@ struct Piece : Interval {
   int64_t tid = 0;
 };
 
-// They add up to the step. Autograd's threads work for the step's own.
+// Splits a step into operators and the pauses between them. Autograd threads count as the step's thread.
 std::vector<Piece> pieces_of(const RuleContext& context, const Step& step) {
   const ProcessAttribution& source = context.attribution.front();
   const std::vector<Track>& tracks = source.process().tracks;
@@ -104,15 +104,15 @@ std::string describe(const Profile& profile, const Difference& row, bool usual_k
   const auto& [site, next] = row.longest.activity;
   const auto calls = [](int64_t count) { return fmt::format("{} call{}", count, count == 1 ? "" : "s"); };
   if (next) {
-    return fmt::format("It spent {} outside any operator, between {} and {}{}.", readable_time(row.time),
-                       name(site, "the step's start"), name(*next, "the step's end"),
-                       row.usual_count > 0 ? ", against " + readable_time(row.usual_time) + " usually" : "");
+    return fmt::format(
+        "The step spent {} outside any operator, between {} and {}{}.", readable_time(row.time),
+        name(site, "the step's start"), name(*next, "the step's end"),
+        row.usual_count > 0 ? ", compared with " + readable_time(row.usual_time) + " in a usual step" : "");
   }
-  const std::string usually =
-      row.usual_count > 0
-          ? fmt::format(", against {} in {} usually", readable_time(row.usual_time), calls(row.usual_count))
-      : usual_known ? ", and a usual step has none"
-                    : "";
+  std::string usually = usual_known ? ", and does not run in a usual step" : "";
+  if (row.usual_count > 0)
+    usually = fmt::format(", compared with {} in {} in a usual step", readable_time(row.usual_time),
+                          calls(row.usual_count));
   return fmt::format("{} took {} in {}{}.", name(site, ""), readable_time(row.time), calls(row.count),
                      usually);
 }
@@ -134,8 +134,8 @@ bool contrast_ranges(const Profile& profile, const Step& slow, const Step& usual
     fetching |= known_name_of(name) == KnownName::kFetch && share_of(more, extra) >= kMinStall;
     rows.emplace_back(
         more, fmt::format("The range {} took {}, {}.", readable_name(name, 80), readable_time(range.total),
-                          is_new ? "and a usual step has none"
-                                 : "against " + readable_time(same->total) + " usually"));
+                          is_new ? "and does not occur in a usual step"
+                                 : "compared with " + readable_time(same->total) + " in a usual step"));
   }
   std::ranges::sort(rows, std::greater());
   rows.resize(std::min(rows.size(), kMaxMentioned));
@@ -147,9 +147,9 @@ bool contrast_ranges(const Profile& profile, const Step& slow, const Step& usual
 
 bool is_evenly_slower(const RuleContext& context, const Step& slow, const Step& usual) {
   if (!context.profile.recorded(slow) || !context.profile.recorded(usual)) return false;
-  const std::vector<Piece> ours = pieces_of(context, slow);
-  const std::vector<Piece> theirs = pieces_of(context, usual);
-  return std::ranges::equal(ours, theirs, [&](const Piece& a, const Piece& b) {
+  const std::vector<Piece> slow_pieces = pieces_of(context, slow);
+  const std::vector<Piece> usual_pieces = pieces_of(context, usual);
+  return std::ranges::equal(slow_pieces, usual_pieces, [&](const Piece& a, const Piece& b) {
     return a.activity == b.activity && a.inputs == b.inputs &&
            share_of(a.length() - b.length(), slow.length() - usual.length()) < kMinStall;
   });
@@ -177,33 +177,32 @@ void contrast_steps(const RuleContext& context, const Step& slow, const Step& us
   const bool fetching = contrast_ranges(profile, slow, usual, finding);
   std::string_view suspects = "logging, a checkpoint, garbage collection or a wait";
   if (slow.cpu_time && usual.cpu_time) {
-    finding.evidence.push_back(
-        fmt::format("Its thread was on a CPU for {} and waiting for {}, against {} and {} usually.",
-                    readable_time(*slow.cpu_time), readable_time(slow.length() - *slow.cpu_time),
-                    readable_time(*usual.cpu_time), readable_time(usual.length() - *usual.cpu_time)));
+    add_evidence(
+        finding,
+        "The step's thread was on a CPU for {} and waiting for {}, compared with {} and {} in a usual step.",
+        readable_time(*slow.cpu_time), readable_time(slow.length() - *slow.cpu_time),
+        readable_time(*usual.cpu_time), readable_time(usual.length() - *usual.cpu_time));
     suspects = share_of(*slow.cpu_time - *usual.cpu_time, extra) >= kMinStall
                    ? "extra work, such as garbage collection, logging or a checkpoint"
                    : "a wait, such as for a file, a lock, a sleep, another process or a free CPU";
   }
   if (fetching) {
     finding.fix =
-        "The step waited for its batch. If that is at the start of each epoch, pass persistent_workers=True "
-        "to "
-        "the DataLoader; otherwise look for slow samples or storage.";
+        "The step waited for its batch. If that happens at the start of each epoch, pass "
+        "persistent_workers=True to the DataLoader; otherwise look for slow samples or storage.";
   } else if (!in_pause) {
     finding.fix = fmt::format(
-        "Look for {}. This step was only timed: TORCHPROF_SCHEDULE=last=20 records the slowest steps in "
-        "full, "
-        "with their lines.",
+        "Look for {}. This step was only timed, not recorded. Set TORCHPROF_SCHEDULE=last=20 to record the "
+        "slowest steps in full, with their source lines.",
         suspects);
   } else if (*in_pause) {
     finding.fix = fmt::format(
-        "Look in the code between those two points for {}, and do it less often or in the background.",
+        "Check the code in the pause between operators for {}. Do that less often or in the background.",
         suspects);
   } else {
     finding.fix =
-        "See why those operators did more in this step: a larger input, a new shape to tune for, occasional "
-        "work or a wait for another rank. Even out the inputs, or do the extra work less often.";
+        "Find out why these operators took longer in this step: a larger input, a new shape to tune for, "
+        "occasional work or a wait for another rank. Even out the inputs, or do the extra work less often.";
   }
 }
 

@@ -88,7 +88,7 @@ def test_a_pinned_copy_hides_behind_as_much_compute_as_there_is(tmp_path, comput
         "to the GPU in to_gpu (train.py:3) move 24.0 MB a step in 4.00 ms, at 6.00 GB/s"
         in found["evidence"][0]
     )
-    assert "Pinning alone would win 3.00 ms" in found["evidence"][1]
+    assert "Pinning alone would save 3.00 ms" in found["evidence"][1]
 
 
 def test_a_copy_to_the_host_has_its_own_fix(tmp_path):

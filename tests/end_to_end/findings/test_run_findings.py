@@ -45,10 +45,10 @@ def test_the_worst_step_is_explained_and_the_others_named(tmp_path):
     assert (found["step"], found["recoverable_us"], found["line"]) == (12, 700 * MS, 5)
     assert found["evidence"] == [
         (
-            "It spent 502 ms outside any operator, between aten::mm in forward (model.py:5) and aten::sum in "
-            "loss (model.py:9), against 2.00 ms usually."
+            "The step spent 502 ms outside any operator, between aten::mm in forward (model.py:5) and "
+            "aten::sum in loss (model.py:9), compared with 2.00 ms in a usual step."
         ),
-        "The range save took 502 ms, and a usual step has none.",
+        "The range save took 502 ms, and does not occur in a usual step.",
         "Also slow: step 20 (210 ms).",
     ]
 
@@ -56,7 +56,8 @@ def test_the_worst_step_is_explained_and_the_others_named(tmp_path):
 def test_a_slow_operator_is_named(tmp_path):
     [found] = findings(report_on(tmp_path, loop({20: (4, 2, 204)})), "slow-step")
     assert found["line"] == 9
-    assert "aten::sum in loss (model.py:9) took 204 ms in 1 call, against 4.00 ms" in found["evidence"][0]
+    expected = "aten::sum in loss (model.py:9) took 204 ms in 1 call, compared with 4.00 ms"
+    assert expected in found["evidence"][0]
 
 
 @pytest.mark.parametrize(
