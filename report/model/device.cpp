@@ -8,7 +8,7 @@
 namespace torchprof {
 namespace {
 
-// By the values of c10::DeviceType, which only ever grows at its end. A later type is named by its number.
+// Indexed by c10::DeviceType, to which PyTorch only appends. Newer types are named by number: "type21".
 constexpr auto kDevices = std::to_array<std::string_view>(
     {"cpu",   "cuda", "mkldnn", "opengl", "opencl", "ideep", "hip",  "fpga", "maia", "xla",          "vulkan",
      "metal", "xpu",  "mps",    "meta",   "hpu",    "ve",    "lazy", "ipu",  "mtia", "privateuseone"});

@@ -8,13 +8,13 @@
 namespace torchprof {
 
 struct Device {
-  // Values of c10::DeviceType, apart from kUnknown.
+  // Values of c10::DeviceType, except kUnknown.
   static constexpr int32_t kUnknown = -1, kCpu = 0, kCuda = 1, kHip = 6, kMeta = 14;
 
   int32_t type = kUnknown;
   int32_t index = -1;  // -1 if the device has none
 
-  // Reads what name() gives. Any other text is an unknown device.
+  // The inverse of name(). Any other text gives an unknown device.
   static Device parse(std::string_view name);
   // "cpu", "cuda:1"; empty for an unknown device.
   [[nodiscard]] std::string name() const;

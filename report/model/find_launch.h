@@ -1,4 +1,4 @@
-// The one rule that matches a kernel, copy or memset to the call that launched it.
+// Matches a kernel, copy or memset to the CUDA call that launched it.
 #pragma once
 
 #include "report/model/gpu.h"

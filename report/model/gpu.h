@@ -1,4 +1,4 @@
-// The GPU's part of the model: what ran on devices, and the host calls that asked for it.
+// The GPU part of the profile: device activity, and the host calls that launched it.
 #pragma once
 
 #include <array>
@@ -16,7 +16,7 @@ enum class CallEffect : uint8_t {
   kOther,
   kLaunch,
   kGraphLaunch,
-  kCopy,  // a blocking one, such as cudaMemcpy
+  kCopy,  // a blocking copy, such as cudaMemcpy
   kAsyncCopy,
   kSync,
   kAllocation,  // allocating, freeing or pinning memory
@@ -37,7 +37,7 @@ struct CudaCall : Interval {
   NameIndex name{};
   CallKind kind{};
   int64_t tid = 0;
-  uint64_t correlation = 0;  // shared with the device events that it caused; 0 for none. It may wrap
+  uint64_t correlation = 0;  // shared with the call's device events; 0 for none; may wrap around
   uint32_t callback_id = 0;
   CallEffect effect{};
 
@@ -53,29 +53,28 @@ struct KernelShape {
   uint32_t shared_bytes = 0;  // static and dynamic
 };
 
-// A sync is the host or a stream waiting, and is no work of the device's.
+// A kernel, copy, memset or sync. A sync is a wait by the host or a stream, not device work.
 struct DeviceEvent : Interval {
-  NameIndex name{};  // as Kineto spells it: demangled, "Memcpy HtoD (Pageable -> Device)", "Stream Sync"
+  NameIndex name{};  // in Kineto's format: demangled, "Memcpy HtoD (Pageable -> Device)", "Stream Sync"
   DeviceEventKind kind{};
-  CopyRoute route;            // of a copy
+  CopyRoute route;            // copies only
   bool communicates = false;  // a kernel that exchanges data with other ranks
   int32_t device = 0;
   int64_t context = 0;
-  int64_t stream = -1;  // -1 for a sync with none
+  int64_t stream = -1;  // -1 for a sync that has no stream
   uint64_t correlation = 0;
   uint64_t bytes = 0;
   KernelShape shape;
-  uint32_t graph = 0;  // 0 unless it was replayed from a CUDA graph
+  uint32_t graph = 0;  // 0 unless the event was replayed from a CUDA graph
   uint64_t graph_node = 0;
-  std::optional<NameIndex>
-      captured_operator;  // the innermost one that was running when its node was captured
+  std::optional<NameIndex> captured_operator;  // innermost operator when the graph node was captured
 };
 
-// One entry of a collective's metadata, which a trace has among the operator's `args`.
+// One entry of a collective's metadata. A trace stores these entries in the operator's `args`.
 struct Argument {
   std::string key;
   std::string value;
-  bool is_text = false;  // otherwise the value is a number or a boolean, spelt as in JSON
+  bool is_text = false;  // if false, `value` is a JSON number or boolean
 };
 using Arguments = std::vector<Argument>;
 
@@ -84,14 +83,14 @@ struct Collective {
   int64_t tid = 0;
   Nanos start{};
   Arguments arguments;  // as PyTorch gave them, for the trace
-  // The facts in the arguments. Each is empty or 0 if unknown.
+  // Parsed from `arguments`. Each field is empty or 0 if unknown.
   std::string name;
   std::string group;
   std::string members;  // the group's ranks, as PyTorch lists them
   uint64_t bytes = 0;   // the larger of the input and the output
 };
 
-// 0 where unknown.
+// Unknown properties are 0.
 struct DeviceProperties {
   int32_t id = 0;
   std::string name;
@@ -110,10 +109,10 @@ struct DeviceProperties {
   int32_t shared_bytes_per_multiprocessor = 0;
 };
 
-// One process's. The lists are in no order.
+// The GPU activity of one process. The lists are unsorted.
 struct GpuActivity {
-  // When launches were being captured, within the process's windows. Work that was launched in one of these
-  // belongs to it, even if it ran after. Empty if there is no GPU data, and then nothing is known of the GPU.
+  // The parts of the process's windows in which launches were captured. Work belongs to the window in which
+  // it was launched, even if it ran later. Empty if there is no GPU data.
   IntervalSet windows;
   std::vector<CudaCall> calls;
   std::vector<DeviceEvent> events;

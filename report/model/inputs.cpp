@@ -13,55 +13,27 @@ struct Dtype {
   int bytes;
 };
 
-// By the values of c10::ScalarType, which only ever grows at its end.
+// Indexed by c10::ScalarType, to which PyTorch only appends.
+// clang-format off
 constexpr auto kDtypes = std::to_array<Dtype>({
-    {"unsigned char", 1},
-    {"signed char", 1},
-    {"short int", 2},
-    {"int", 4},
-    {"long int", 8},
-    {"c10::Half", 2},
-    {"float", 4},
-    {"double", 8},
-    {"c10::complex<c10::Half>", 4},
-    {"c10::complex<float>", 8},
-    {"c10::complex<double>", 16},
-    {"bool", 1},
-    {"c10::qint8", 1},
-    {"c10::quint8", 1},
-    {"c10::qint32", 4},
-    {"c10::BFloat16", 2},
-    {"c10::quint4x2", 1},
-    {"c10::quint2x4", 1},
-    {"c10::bits1x8", 1},
-    {"c10::bits2x4", 1},
-    {"c10::bits4x2", 1},
-    {"c10::bits8", 1},
-    {"c10::bits16", 2},
-    {"c10::Float8_e5m2", 1},
-    {"c10::Float8_e4m3fn", 1},
-    {"c10::Float8_e5m2fnuz", 1},
-    {"c10::Float8_e4m3fnuz", 1},
-    {"short unsigned int", 2},
-    {"unsigned int", 4},
-    {"long unsigned int", 8},
-    {"c10::dummy_uint1_7_t<1>", 1},
-    {"c10::dummy_uint1_7_t<2>", 1},
-    {"c10::dummy_uint1_7_t<3>", 1},
-    {"c10::dummy_uint1_7_t<4>", 1},
-    {"c10::dummy_uint1_7_t<5>", 1},
-    {"c10::dummy_uint1_7_t<6>", 1},
+    {"unsigned char", 1}, {"signed char", 1}, {"short int", 2}, {"int", 4}, {"long int", 8},
+    {"c10::Half", 2}, {"float", 4}, {"double", 8},
+    {"c10::complex<c10::Half>", 4}, {"c10::complex<float>", 8}, {"c10::complex<double>", 16},
+    {"bool", 1}, {"c10::qint8", 1}, {"c10::quint8", 1}, {"c10::qint32", 4},
+    {"c10::BFloat16", 2}, {"c10::quint4x2", 1}, {"c10::quint2x4", 1},
+    {"c10::bits1x8", 1}, {"c10::bits2x4", 1}, {"c10::bits4x2", 1}, {"c10::bits8", 1}, {"c10::bits16", 2},
+    {"c10::Float8_e5m2", 1}, {"c10::Float8_e4m3fn", 1},
+    {"c10::Float8_e5m2fnuz", 1}, {"c10::Float8_e4m3fnuz", 1},
+    {"short unsigned int", 2}, {"unsigned int", 4}, {"long unsigned int", 8},
+    {"c10::dummy_uint1_7_t<1>", 1}, {"c10::dummy_uint1_7_t<2>", 1}, {"c10::dummy_uint1_7_t<3>", 1},
+    {"c10::dummy_uint1_7_t<4>", 1}, {"c10::dummy_uint1_7_t<5>", 1}, {"c10::dummy_uint1_7_t<6>", 1},
     {"c10::dummy_uint1_7_t<7>", 1},
-    {"c10::dummy_int1_7_t<1>", 1},
-    {"c10::dummy_int1_7_t<2>", 1},
-    {"c10::dummy_int1_7_t<3>", 1},
-    {"c10::dummy_int1_7_t<4>", 1},
-    {"c10::dummy_int1_7_t<5>", 1},
-    {"c10::dummy_int1_7_t<6>", 1},
+    {"c10::dummy_int1_7_t<1>", 1}, {"c10::dummy_int1_7_t<2>", 1}, {"c10::dummy_int1_7_t<3>", 1},
+    {"c10::dummy_int1_7_t<4>", 1}, {"c10::dummy_int1_7_t<5>", 1}, {"c10::dummy_int1_7_t<6>", 1},
     {"c10::dummy_int1_7_t<7>", 1},
-    {"c10::Float8_e8m0fnu", 1},
-    {"c10::Float4_e2m1fn_x2", 1},
+    {"c10::Float8_e8m0fnu", 1}, {"c10::Float4_e2m1fn_x2", 1},
 });
+// clang-format on
 
 std::string describe_tensor(const TensorShape& tensor) {
   const std::string_view dtype =
@@ -72,7 +44,7 @@ std::string describe_tensor(const TensorShape& tensor) {
 }  // namespace
 
 std::string describe_inputs(const Inputs& inputs) {
-  constexpr size_t kMaxTensorsShown = 4;  // of a list
+  constexpr size_t kMaxTensorsShown = 4;  // per tensor list
   std::vector<std::string> parts;
   for (const Input& input : inputs) {
     std::vector<std::string> tensors;

@@ -1,4 +1,4 @@
-// What an operator was called with, in Kineto's words.
+// An operator's inputs: shapes, dtypes and scalar values, named as Kineto names them.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@ namespace torchprof {
 
 struct TensorShape {
   std::vector<int64_t> sizes;
-  std::vector<int64_t> strides;  // empty if it has none, as a sparse tensor, or they are unknown
+  std::vector<int64_t> strides;  // empty if unknown, or if the tensor has none (a sparse tensor)
   std::string dtype;             // "float", "c10::BFloat16", "long int"
   Device device;
 
@@ -19,12 +19,12 @@ struct TensorShape {
 };
 
 struct Input {
-  // kOther is also None, and a tensor that is undefined, nested or of symbolic size.
+  // kOther includes None, and tensors that are undefined, nested or of symbolic size.
   enum class Kind : uint8_t { kOther, kTensor, kTensorList, kScalar, kScalarList };
 
   Kind kind = Kind::kOther;
-  std::vector<TensorShape> tensors;  // one for a tensor; none for a list of more than 30
-  std::string value;                 // of scalars: "1", "0.5", "True", "[1, 1]"; empty if unknown
+  std::vector<TensorShape> tensors;  // one entry for a tensor; empty for a list of more than 30
+  std::string value;                 // scalars only: "1", "0.5", "True", "[1, 1]"; empty if unknown
 
   auto operator<=>(const Input&) const = default;
 };
@@ -35,12 +35,10 @@ enum class InputsIndex : uint32_t { kNone };
 // For example, "[32, 64] float, [64] float". Scalars are left out, since they may differ from call to call.
 std::string describe_inputs(const Inputs& inputs);
 
-// Takes a value of c10::ScalarType.
-std::string dtype_name(int scalar_type);
+std::string dtype_name(int scalar_type);   // takes a value of c10::ScalarType
+int element_size(std::string_view dtype);  // in bytes; 0 if unknown
 
-// In bytes; 0 if unknown.
-int element_size(std::string_view dtype);
-// Multiplies sizes that come from a file. A product that no real tensor has is 0, which means unknown.
+// Multiplies sizes read from a file. Returns 0 (unknown) if the product is too large for any real tensor.
 inline uint64_t plausible_product(uint64_t a, uint64_t b) {
   return b != 0 && a > (uint64_t{1} << 50) / b ? 0 : a * b;
 }

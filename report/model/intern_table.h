@@ -1,4 +1,4 @@
-// Values that recur, each stored once and known by its index. Index 0 is the default value, and means none.
+// Stores each distinct value once, and refers to it by index. Index 0 is the default value and means "none".
 #pragma once
 
 #include <map>

@@ -1,7 +1,5 @@
 #include "report/model/intervals.h"
 
-#include <algorithm>
-
 namespace torchprof {
 
 IntervalSet unite(std::vector<Interval> intervals) {
@@ -52,9 +50,8 @@ bool touches(const IntervalSet& set, const Interval& interval) {
 Nanos length_within(const IntervalSet& set, const Interval& interval) {
   Nanos total{};
   auto part = std::ranges::upper_bound(set, interval.start, {}, &Interval::end);
-  for (; part != set.end() && part->start < interval.end; ++part) {
+  for (; part != set.end() && part->start < interval.end; ++part)
     total += std::min(part->end, interval.end) - std::max(part->start, interval.start);
-  }
   return total;
 }
 

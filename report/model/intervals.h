@@ -1,4 +1,4 @@
-// Stretches of time, and sets of them.
+// Time intervals, and set operations on them.
 #pragma once
 
 #include <algorithm>
@@ -16,14 +16,14 @@ struct Interval {
   friend bool operator==(const Interval&, const Interval&) = default;
 };
 
-// The hull of nothing.
+// The identity for hull(): hull(kNoTime, x) == x.
 constexpr Interval kNoTime{Nanos::max(), Nanos::min()};
 
 inline Interval hull(const Interval& a, const Interval& b) {
   return {std::min(a.start, b.start), std::max(a.end, b.end)};
 }
 
-// In order, none empty, and none touching another.
+// Sorted, non-empty intervals that neither overlap nor touch.
 using IntervalSet = std::vector<Interval>;
 
 IntervalSet unite(std::vector<Interval> intervals);
@@ -31,7 +31,7 @@ IntervalSet subtract(const IntervalSet& from, const IntervalSet& taken);
 IntervalSet intersect(const IntervalSet& a, const IntervalSet& b);
 Nanos total_length(const IntervalSet& set);
 bool covers(const IntervalSet& set, const Interval& interval);
-// Whether they share some time, or the set holds an interval of no length.
+// Whether `interval` overlaps the set, or has zero length and lies inside the set.
 bool touches(const IntervalSet& set, const Interval& interval);
 inline bool begins_in(const IntervalSet& set, const Interval& interval) {
   return covers(set, {interval.start, interval.start + Nanos(1)});

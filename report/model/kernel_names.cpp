@@ -6,21 +6,25 @@ namespace torchprof {
 namespace {
 
 constexpr std::string_view kAnonymous = "(anonymous namespace)::";
-// Kernels whose own names say little.
-constexpr auto kGenericEndings = std::to_array<std::string_view>(
+// Name suffixes and names of generic kernels, which only their functor identifies.
+constexpr auto kGenericSuffixes = std::to_array<std::string_view>(
     {"elementwise_kernel", "elementwise_kernel_with_index", "elementwise_kernel_manual_unroll",
      "reduce_kernel", "multi_tensor_apply_kernel", "device_kernel"});
 constexpr auto kGenericNames = std::to_array<std::string_view>({"Kernel", "Kernel2", "kernel"});
-// Words among their template arguments that are not the functor.
+// Words in a generic kernel's template arguments that are not the functor.
 constexpr auto kPlainWords = std::to_array<std::string_view>(
     {"bool",  "char",   "short",    "int",     "long", "unsigned", "signed",
      "float", "double", "void",     "const",   "true", "false",    "array",
      "Array", "lambda", "operator", "complex", "Half", "BFloat16", "ReduceOp"});
-constexpr auto kWrapperBeginnings = std::to_array<std::string_view>(
+constexpr auto kWrapperPrefixes = std::to_array<std::string_view>(
     {"gpu_kernel", "gpu_index_kernel", "TensorIterator", "TensorList", "func_wrapper", "BinaryFunctor",
      "AUnaryFunctor", "BUnaryFunctor", "OpaqueType", "enable_sm"});
 
 bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+
+bool has_generic_suffix(std::string_view function) {
+  return std::ranges::any_of(kGenericSuffixes, [&](auto suffix) { return function.ends_with(suffix); });
+}
 
 std::string_view find_functor(std::string_view arguments) {
   int depth = 0;
@@ -33,7 +37,7 @@ std::string_view find_functor(std::string_view arguments) {
       if (depth == 0) break;
     } else if (std::isdigit(static_cast<unsigned char>(word[0])) == 0 &&
                !arguments.substr(end).starts_with("::") && std::ranges::count(kPlainWords, word) == 0 &&
-               std::ranges::none_of(kWrapperBeginnings, [&](auto each) { return word.starts_with(each); })) {
+               std::ranges::none_of(kWrapperPrefixes, [&](auto each) { return word.starts_with(each); })) {
       return word;
     }
     at = std::max(end, at + 1);
@@ -41,7 +45,7 @@ std::string_view find_functor(std::string_view arguments) {
   return {};
 }
 
-// Takes the lengths and words of a mangled nested name off the front of `text`, and returns its last word.
+// Consumes the length-prefixed parts of a mangled nested name from `text`, and returns the last part.
 std::string_view take_nested_name(std::string_view& text) {
   std::string_view word;
   for (;;) {
@@ -58,10 +62,9 @@ std::string shorten_mangled(std::string_view name) {
   std::string_view rest = name.substr(name.starts_with("_ZN") ? 3 : 2);
   const std::string function(take_nested_name(rest));
   if (std::ranges::count(kGenericNames, function) == 0) {
-    // Without its functor, which is beyond this reading, such a kernel would be taken for others.
-    const bool generic =
-        std::ranges::any_of(kGenericEndings, [&](auto each) { return function.ends_with(each); });
-    return generic || function.empty() || !rest.starts_with('I') ? std::string(name) : function;
+    // This parser cannot extract the functor, without which different generic kernels would share a name.
+    if (has_generic_suffix(function) || function.empty() || !rest.starts_with('I')) return std::string(name);
+    return function;
   }
   if (!rest.starts_with("IN")) return std::string(name);
   rest.remove_prefix(rest.starts_with("INS_") ? 4 : 2);
@@ -91,9 +94,7 @@ std::string short_kernel_name(std::string_view name) {
   size_t begin = end;
   while (begin > 0 && text[begin - 1] != ':' && text[begin - 1] != ' ') --begin;
   const std::string function = text.substr(begin, end - begin);
-  const bool generic =
-      std::ranges::count(kGenericNames, function) != 0 ||
-      std::ranges::any_of(kGenericEndings, [&](auto each) { return function.ends_with(each); });
+  const bool generic = std::ranges::count(kGenericNames, function) != 0 || has_generic_suffix(function);
   const std::string_view functor = generic ? find_functor(std::string_view(text).substr(end)) : "";
   return functor.empty() ? function : function + "<" + std::string(functor) + ">";
 }

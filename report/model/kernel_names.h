@@ -1,4 +1,4 @@
-// What a kernel's name says about it.
+// Shortens and classifies GPU kernel names.
 #pragma once
 
 #include <string>
@@ -6,8 +6,8 @@
 
 namespace torchprof {
 
-// Without return type, namespaces, template arguments and parameters. A kernel that only applies a functor
-// keeps that: "vectorized_elementwise_kernel<MulFunctor>".
+// Strips the return type, namespaces, template arguments and parameters. A generic kernel keeps its functor:
+// "vectorized_elementwise_kernel<MulFunctor>".
 std::string short_kernel_name(std::string_view name);
 
 bool is_communication_kernel(std::string_view name);

@@ -1,4 +1,4 @@
-// Kineto's spellings that both the trace's writer and its reader need.
+// The Kineto trace keys and category names that the trace writer and the trace reader share.
 #pragma once
 
 #include <string_view>
@@ -7,18 +7,18 @@
 
 namespace torchprof {
 
-// By the values of CallKind and DeviceEventKind.
+// Indexed by CallKind and by DeviceEventKind.
 constexpr auto kCallCategories = std::to_array<std::string_view>({"cuda_runtime", "cuda_driver", "overhead"});
 constexpr auto kEventCategories =
     std::to_array<std::string_view>({"kernel", "gpu_memcpy", "gpu_memset", "cuda_sync"});
 
-// Lists with an item for each of an operator's inputs.
+// Event arguments that hold a list with one item per operator input.
 constexpr std::string_view kInputDims = "Input Dims";
 constexpr std::string_view kInputStrides = "Input Strides";
 constexpr std::string_view kInputTypes = "Input type";
 constexpr std::string_view kInputValues = "Concrete Inputs";
 
-// From here to the devices' fields, they are torchprof's additions.
+// Keys that torchprof adds to Kineto's format.
 constexpr std::string_view kInputDevices = "Input Devices";
 constexpr std::string_view kInputListTypes = "Input List Types";
 constexpr std::string_view kStackId = "Stack id";

@@ -1,4 +1,4 @@
-// Tensor memory's part of the model. Each process has its own, and each device in it.
+// The tensor memory part of the profile, kept per process and per device.
 #pragma once
 
 #include <map>
@@ -10,7 +10,7 @@
 
 namespace torchprof {
 
-// An instant, who was allocating or freeing, and the device's totals afterwards.
+// The time, thread and stack of an allocation or free, and the device's totals after it.
 struct MemoryMoment {
   Nanos time{};
   int64_t tid = 0;
@@ -31,7 +31,7 @@ struct Holding {
   int64_t blocks = 0;
 };
 
-// The holdings may account for only a part of what is allocated.
+// Live memory by allocating stack. `holdings` may add up to less than `allocated`.
 struct MemoryCensus : MemoryMoment {
   std::vector<Holding> holdings;
 };
@@ -40,7 +40,7 @@ struct OutOfMemory : MemoryCensus {
   int64_t requested = 0;
 };
 
-// A stretch of the run in which something was allocated or freed.
+// Memory use during one time slice that had at least one allocation or free.
 struct MemoryLevel {
   Nanos start{};
   int64_t most_allocated = 0;
@@ -49,12 +49,12 @@ struct MemoryLevel {
   int64_t last_reserved = 0;
 };
 
-// Lists are in order of time.
+// The lists are sorted by time.
 struct DeviceMemory {
   std::vector<MemoryEvent> events;  // in the process's windows
   std::vector<OutOfMemory> failures;
-  uint64_t failure_count = 0;  // with those that were not kept
-  // Of the whole run. A trace does not have these.
+  uint64_t failure_count = 0;  // includes failures that are not kept in `failures`
+  // These fields cover the whole run. Imported traces do not have them.
   std::optional<MemoryCensus> peak;
   int64_t most_reserved = 0;
   std::vector<MemoryLevel> levels;

@@ -12,7 +12,7 @@
 
 namespace torchprof {
 
-// Autograd's engine puts an operator around each node that it runs, named by this, ": " and the node's name.
+// The autograd engine wraps each node in an operator named "<this prefix>: <node name>".
 constexpr std::string_view kEnginePrefix = "autograd::engine::evaluate_function";
 
 inline std::string_view without_engine_prefix(std::string_view name) {
@@ -35,15 +35,14 @@ class Names {
   NameIndex intern(std::string_view text, SpanKind kind);
   const Name& operator[](NameIndex index) const { return names_[static_cast<size_t>(index)]; }
   [[nodiscard]] size_t size() const { return names_.size(); }
-  // By index.
-  std::deque<Name> release() && { return std::move(names_); }
+  std::deque<Name> release() && { return std::move(names_); }  // in index order
 
  private:
   std::deque<Name> names_;
   std::map<SpanKind, std::unordered_map<std::string_view, NameIndex>> indices_;  // the keys point into names_
 };
 
-// A value for each name.
+// An array indexed by NameIndex.
 template <typename T>
 class PerName {
  public:
@@ -55,7 +54,7 @@ class PerName {
   std::vector<T> values_;
 };
 
-// The results of a function of a name's text, each computed when it is first asked for.
+// Memoizes a function of a name's text.
 template <typename Function>
 class NameCache {
  public:

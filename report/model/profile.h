@@ -1,14 +1,10 @@
-// The one model that readers fill, analyses read and writers print: everything known about one rank. Ranks
-// are loaded one at a time, so a run of any width needs the memory of its largest rank.
+// Profile holds everything known about one rank. Readers fill it, analyses read it and writers print it.
+// Ranks are loaded one at a time, so a run of any size needs only the memory of its largest rank.
 //
 // Times are nanoseconds since the Unix epoch. All text is valid UTF-8.
 #pragma once
 
-#include <cstdint>
 #include <map>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "collector/reader/process_state.h"
 #include "report/model/gpu.h"
@@ -26,31 +22,31 @@ constexpr uint32_t kExactNameMask = (1U << 28) - 1;
 
 struct Span : Interval {
   NameIndex name{};
-  uint32_t parent = kNoParent;   // its position in the track
-  int64_t sequence_number = -1;  // autograd's
-  uint32_t autograd_thread = 0;  // of the forward pass
+  uint32_t parent = kNoParent;   // the parent's index in the track
+  int64_t sequence_number = -1;  // autograd sequence number
+  uint32_t autograd_thread = 0;  // autograd's id for the thread that ran the forward pass
   bool backward : 1 = false;
-  bool unfinished : 1 = false;   // `end` is only the last instant known
-  bool overlaps : 1 = false;     // it does not nest among its thread's other spans
-  bool cut : 1 = false;          // part of it lies outside the windows
-  uint32_t exact_name : 28 = 0;  // 0 unless `name` is a folded one; see Profile::exact_name()
+  bool unfinished : 1 = false;   // `end` is only the last time the span was known to be open
+  bool overlaps : 1 = false;     // the span does not nest among its thread's other spans
+  bool cut : 1 = false;          // part of the span lies outside the windows
+  uint32_t exact_name : 28 = 0;  // 0 unless fold_names() changed `name`; see Profile::exact_name()
   InputsIndex inputs{};
-  StackIndex stack{};  // only where the program itself made the call; Origins has one for every span
+  StackIndex stack{};  // set only if the program made the call directly; Origins covers every span
 };
 
 // Spans that nest, in order of their start, with parents before their children.
 struct Track {
   int64_t tid = 0;
   std::string name;
-  // 0 for the thread's own track. Spans that would not nest there lie side by side in further lanes.
+  // 0 for the thread's main track. Spans that do not nest there go to lanes 1 and up, without nesting.
   uint32_t lane = 0;
   std::vector<Span> spans;
 };
 
-// In order. They may be inside ranges.
+// The operators that no other operator contains, in time order. They may be inside ranges.
 std::vector<const Span*> outermost_operators(const Track& track, const Names& names);
 
-// The position of the innermost span that has started by `time` and not yet ended, or kNoParent.
+// The index of the innermost span that is open at `time`, or kNoParent.
 uint32_t innermost_at(const Track& track, Nanos time);
 
 struct SpanPlace {
@@ -76,21 +72,20 @@ struct ProcessFacts {
   std::string host;
   int64_t pid = 0;
   std::string command;
-  bool finished = false;  // it reached an orderly exit
+  bool finished = false;  // the process exited in an orderly way
   ProcessState state;
 
   [[nodiscard]] bool running() const { return state.is(ProcessState::Kind::kRunning); }
 };
 
 struct Process : ProcessFacts {
-  IntervalSet windows;  // when it was recorded in full; totals cover only these
+  IntervalSet windows;  // the fully recorded intervals; totals cover only these
   std::vector<Track> tracks;
   std::vector<BackwardLink> links;
   GpuActivity gpu;
   MemoryActivity memory;
-  std::vector<Compilation> compilations;  // of the whole run, in order
-  std::map<std::pair<int64_t, Nanos>, Nanos>
-      cpu_times;  // that ranges took on their threads, by tid and start
+  std::vector<Compilation> compilations;                 // of the whole run, in order
+  std::map<std::pair<int64_t, Nanos>, Nanos> cpu_times;  // thread CPU time of each range, by tid and start
 
   [[nodiscard]] const Span& span(SpanPlace place) const { return tracks[place.track].spans[place.span]; }
 };
@@ -104,38 +99,38 @@ struct StepRange {
 struct Step : Interval {
   int64_t index = 0;
   int64_t tid = 0;
-  bool start_known = true;  // if not, it has no length
+  bool start_known = true;  // if false, the step has zero length
   std::optional<std::vector<StepRange>> ranges;
-  std::optional<Nanos> cpu_time;  // of its thread
+  std::optional<Nanos> cpu_time;  // of the step's thread
 };
 
 struct Loop {
-  StepSource source = StepSource::kNone;  // kNone with steps: they were inferred from the operators
+  StepSource source = StepSource::kNone;  // kNone with steps means they were inferred from operators
   std::string marker;
   std::vector<Step> steps;  // by index
 };
 
-// Those whose start is known.
+// Leaves out steps whose start is unknown.
 std::vector<const Step*> steps_in_time_order(const Loop& loop);
-// The one of those that holds `time`, or null.
+// The step that contains `time`, or null.
 const Step* step_at(const std::vector<const Step*>& in_time_order, Nanos time);
 
 struct Profile {
   int rank = 0;
   std::optional<int> world_size;  // for a distributed job; 0 if unknown
-  std::string trace_name;         // the file name for its trace
+  std::string trace_name;         // the file name of this rank's output trace
   Names names;
-  std::deque<Name> exact_names;  // those from before fold_names(), if it changed any
+  std::deque<Name> exact_names;  // the names before fold_names(), if it changed any
   InternTable<Inputs, InputsIndex> inputs;
   Stacks stacks;
   std::vector<Process> processes;  // the rank's main process first, then its helpers
-  Interval life;                   // of the main process, from its first operator
+  Interval life;                   // the main process's lifetime, from its first operator
   Loop loop;                       // of the main process
   std::vector<std::string> notices;
   uint64_t lost_events = 0;
 
   [[nodiscard]] const Process& main() const { return processes.front(); }
-  // As the program gave it.
+  // The span's name before fold_names().
   [[nodiscard]] const std::string& exact_name(const Span& span) const {
     return (span.exact_name == 0 ? names[span.name] : exact_names[span.exact_name - 1]).text;
   }

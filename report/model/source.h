@@ -1,4 +1,4 @@
-// What there is to report on, before any rank has been loaded.
+// The input to a report: facts about the whole run, and a function that loads each rank on demand.
 #pragma once
 
 #include <functional>
@@ -11,12 +11,12 @@ namespace torchprof {
 struct Source {
   std::string name;
   std::string command;
-  bool is_recording = false;               // torchprof recorded it; otherwise it was imported from traces
+  bool is_recording = false;               // false if imported from traces
   Nanos started{};                         // no later than any event
-  Settings settings = default_settings();  // as the job had them
-  std::string copies;                      // the folder with the job's files, if it ran in a container
+  Settings settings = default_settings();  // the settings that the job ran with
+  std::string copies;                      // the folder with copies of a container job's files
   std::vector<std::string> notices;
-  std::vector<std::function<Profile()>> ranks;  // in order
+  std::vector<std::function<Profile()>> ranks;  // in rank order
 };
 
 }  // namespace torchprof

@@ -1,4 +1,4 @@
-// Where in the program things were called from. Stacks share their callers, so together they form a tree.
+// Interned call stacks. Each stack points to its caller's stack, so together they form a tree.
 #pragma once
 
 #include <cstdint>
@@ -13,11 +13,11 @@ enum class ModuleIndex : uint32_t { kNone };
 enum class StackIndex : uint32_t { kNone };
 
 struct Frame {
-  std::string file;  // for native code with no debug information, its program or library
+  std::string file;  // for native code without debug information, the executable or library
   std::string function;
   int line = 0;                // 0 if unknown
-  bool at_definition = false;  // the line is the function's `def`, which is all that torch.profiler knows
-  bool users = false;          // it is neither PyTorch's, the standard library's nor generated
+  bool at_definition = false;  // `line` is the function's `def`, which is all that torch.profiler knows
+  bool users = false;          // user code: not PyTorch, the standard library or generated code
 
   auto operator<=>(const Frame&) const = default;
 };
@@ -25,7 +25,7 @@ struct Frame {
 // An nn.Module.
 struct Module {
   ModuleIndex parent{};
-  std::string model;  // the outermost one's type, and "#2" or the like if another of that type was alive
+  std::string model;  // the root module's type, with a suffix such as "#2" if several were alive
   std::string path;   // as named_modules() gives it: empty for the model itself
   std::string type;
 
@@ -50,12 +50,11 @@ class Stacks {
   const Frame& operator[](FrameIndex index) const { return frames_[index]; }
   const Module& operator[](ModuleIndex index) const { return modules_[index]; }
   const Call& operator[](StackIndex index) const { return calls_[index]; }
-  // With the one that means none. A caller's index is lower than its callee's, and a parent's than its
-  // child's.
+  // Counts include the kNone entry. A caller or parent always has a lower index than its callee or child.
   [[nodiscard]] size_t size() const { return calls_.size(); }
   [[nodiscard]] size_t module_count() const { return modules_.size(); }
 
-  // The innermost of each.
+  // The innermost user frame and the innermost module of a stack.
   [[nodiscard]] FrameIndex users_frame(StackIndex stack) const { return facts(stack).users_frame; }
   [[nodiscard]] ModuleIndex module(StackIndex stack) const { return facts(stack).module; }
   [[nodiscard]] bool is_compiling(StackIndex stack) const { return facts(stack).compiling; }

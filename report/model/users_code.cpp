@@ -6,7 +6,7 @@ namespace torchprof {
 namespace {
 
 constexpr std::string_view kTorchPackages = " torch functorch torchgen ";
-// Those that can be on an operator's stack. A user's module of such a name would break PyTorch's imports.
+// Standard modules that can be on an operator's stack. A user module with such a name would break PyTorch.
 constexpr std::string_view kStandardModules =
     " _collections_abc _py_abc _strptime _weakrefset abc annotationlib argparse ast asyncio base64 bdb "
     "bisect bz2 cProfile codecs collections concurrent contextlib contextvars copy copyreg csv ctypes "
@@ -16,8 +16,8 @@ constexpr std::string_view kStandardModules =
     "shutil signal socket socketserver ssl statistics string subprocess tarfile tempfile textwrap "
     "threading timeit tokenize traceback types typing unittest urllib uuid warnings weakref zipfile "
     "zipimport ";
-// Source that was typed, and is in no file.
-constexpr auto kTypedSources =
+// Pseudo file names of interactive code.
+constexpr auto kInteractiveSources =
     std::to_array<std::string_view>({"<string>", "<stdin", "<console>", "<python-input-", "<ipython-input-",
                                      "<cell", "<command-", "<timed ", "<magic-timeit>"});
 
@@ -26,11 +26,11 @@ bool is_among(std::string_view words, std::string_view word) {
          words.find(" " + std::string(word) + " ") != std::string_view::npos;
 }
 
-bool holds_packages(std::string_view folder) {
+bool is_package_folder(std::string_view folder) {
   return folder == "site-packages" || folder == "dist-packages";
 }
 
-// Inductor's cache can be moved anywhere, but its files keep their names: "ab/cab" and 49 more of a hash.
+// Inductor's cache can be anywhere, so its files are also recognized by name: "ab/cab" + 49 hash characters.
 bool is_generated(const std::vector<std::string_view>& parts) {
   const std::string_view name = parts.back();
   return name.starts_with("fx_generated_") ||
@@ -43,14 +43,14 @@ bool is_generated(const std::vector<std::string_view>& parts) {
 bool is_in_library(std::string_view file, std::string_view folder) {
   if (folder.ends_with('/')) folder.remove_suffix(1);
   return !folder.empty() && file.starts_with(folder) && file.substr(folder.size()).starts_with('/') &&
-         std::ranges::none_of(split(file.substr(folder.size()), '/'), holds_packages);
+         std::ranges::none_of(split(file.substr(folder.size()), '/'), is_package_folder);
 }
 
 }  // namespace
 
 bool is_users_file(std::string_view file, std::span<const std::string> library_folders) {
   if (file.starts_with('<'))
-    return std::ranges::any_of(kTypedSources,
+    return std::ranges::any_of(kInteractiveSources,
                                [&](std::string_view start) { return file.starts_with(start); });
   const std::vector<std::string_view> parts = split(file, '/');
   if (file.empty() || parts.empty() || is_generated(parts)) return false;
@@ -58,7 +58,7 @@ bool is_users_file(std::string_view file, std::span<const std::string> library_f
                           [&](const std::string& folder) { return is_in_library(file, folder); }))
     return false;
   for (size_t i = parts.size() - 1; i > 0; --i) {
-    if (holds_packages(parts[i - 1])) return !is_among(kTorchPackages, parts[i]);
+    if (is_package_folder(parts[i - 1])) return !is_among(kTorchPackages, parts[i]);
   }
   for (size_t i = 1; i + 1 < parts.size(); ++i) {
     if ((parts[i - 1] == "lib" || parts[i - 1] == "lib64") && parts[i].starts_with("python3.")) return false;

@@ -1,5 +1,5 @@
-// Tells the user's Python files from those of PyTorch, of the standard library and of code generators. Other
-// packages count as the user's: a line of a model from one says more than the line that called the model.
+// Distinguishes the user's Python files from PyTorch, the standard library and generated code. Third-party
+// packages count as user code, because a line inside a model says more than the line that called the model.
 #pragma once
 
 #include <span>
@@ -8,9 +8,8 @@
 
 namespace torchprof {
 
-// `file` is as Python has it, or without its entry of sys.path, as torch.profiler has it. `library_folders`
-// are where PyTorch and the standard library are known to be; packages installed below one are not part of
-// it.
+// `file` is Python's path, or torch.profiler's form without the sys.path prefix. `library_folders` are the
+// known locations of PyTorch and the standard library; packages installed below them are not library code.
 bool is_users_file(std::string_view file, std::span<const std::string> library_folders);
 
 }  // namespace torchprof

@@ -1,6 +1,5 @@
 #include "report/prepare/backward_links.h"
 
-#include <algorithm>
 #include <tuple>
 
 #include "collector/base/large_vector.h"
@@ -8,7 +7,7 @@
 namespace torchprof {
 namespace {
 
-struct Numbered {
+struct NumberedSpan {
   uint32_t autograd_thread;
   int64_t sequence_number;
   Nanos start;
@@ -31,11 +30,12 @@ bool only_wraps_a_node(const std::vector<Span>& spans, uint32_t index) {
 
 void link_backward_spans(Process& process) {
   process.links.clear();
-  size_t most = 0;
+  size_t max_count = 0;
   for (const Track& track : process.tracks)
-    most += std::ranges::count_if(track.spans, [](const Span& span) { return span.sequence_number >= 0; });
-  std::vector<Numbered> numbered;
-  reserve_large(numbered, most);
+    max_count +=
+        std::ranges::count_if(track.spans, [](const Span& span) { return span.sequence_number >= 0; });
+  std::vector<NumberedSpan> numbered;
+  reserve_large(numbered, max_count);
   for (uint32_t track = 0; track < process.tracks.size(); ++track) {
     const std::vector<Span>& spans = process.tracks[track].spans;
     for (uint32_t i = 0; i < spans.size(); ++i) {
@@ -44,11 +44,10 @@ void link_backward_spans(Process& process) {
     }
   }
   std::ranges::stable_sort(numbered, {},
-                           [](const Numbered& span) { return std::pair(span.node(), span.start); });
-  // Every operator sees the number that the next node will get, so the last to see it is the one that took
-  // it.
-  const Numbered* forward = nullptr;
-  for (const Numbered& next : numbered) {
+                           [](const NumberedSpan& span) { return std::pair(span.node(), span.start); });
+  // Operators see the number of the next node, so the last forward operator with a number created that node.
+  const NumberedSpan* forward = nullptr;
+  for (const NumberedSpan& next : numbered) {
     if (!process.span(next.place).backward) {
       forward = &next;
     } else if (forward != nullptr && forward->node() == next.node()) {

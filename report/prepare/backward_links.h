@@ -1,4 +1,4 @@
-// Ties each backward operator to the forward operator that made its autograd node.
+// Links each backward operator to the forward operator that created its autograd node.
 #pragma once
 
 #include "report/model/profile.h"

@@ -9,15 +9,16 @@
 namespace torchprof {
 namespace {
 
-// Ours, and then PyTorch's as its versions have named them.
+// Names of compilation ranges: torchprof's first, then those of various PyTorch versions.
 constexpr auto kCompilingRanges = std::to_array<std::string_view>(
     {"torch.compile: *", "entire_frame_compile*", "backward._backward_impl*", "*compile_inner (dynamo_timed)",
      "compile_fx.<locals>.bw_compiler (dynamo_timed)"});
 
-// Stands in a range's name in place of the function, if the compilation's start was not seen.
+// Replaces the function in a range's name if the start of the compilation was not recorded.
 constexpr std::string_view kUnseenStart = "unseen start";
 
-// One that began before the compiler was hooked shows from its first operator until the program's next.
+// Builds the range for a compilation that began before the compiler was hooked. The range runs from the
+// compiler's first operator to the program's next operator.
 Span range_from(const Track& track, size_t first, Nanos limit, const Stacks& stacks) {
   const Span& opening = track.spans[first];
   Span range{opening};
@@ -71,7 +72,7 @@ void separate_compilations(Process& process, Profile& profile) {
         }
         Compilation found{span, track.tid, span.stack};
         read_compilation_name(profile.names[span.name].text, found);
-        // Under torch.profiler, some versions make it an operator.
+        // Under torch.profiler, some PyTorch versions record the compilation as an operator.
         span.name = profile.names.intern(profile.names[span.name].text, SpanKind::kRange);
         all.try_emplace({span.start, track.tid}, found).first->second.end = span.end;
         compiling_until = span.end;

@@ -1,16 +1,16 @@
-// Sets compiling apart from running.
+// Separates time spent in torch.compile from time spent running the model.
 #pragma once
 
 #include "report/model/profile.h"
 
 namespace torchprof {
 
-// Fills in the function and the id from the name of the range that the library puts around a compilation,
-// such as "torch.compile: forward (model.py:41) as 0/1". PyTorch's own ranges name neither.
+// Parses the function and the id from the name of torchprof's compilation range, such as "torch.compile:
+// forward (model.py:41) as 0/1". PyTorch's own ranges contain neither.
 void read_compilation_name(std::string_view range_name, Compilation& compilation);
 
-// Takes the compiler's operators out of the nested tracks, since they run on fake tensors or only try kernels
-// out. Compilations that the process does not list yet are added: from ranges, else from those operators.
+// Removes the compiler's operators from the nested tracks, since they run on fake tensors or autotune
+// kernels. Adds missing entries to process.compilations, from ranges or else from those operators.
 void separate_compilations(Process& process, Profile& profile);
 
 }  // namespace torchprof

@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <cctype>
 
 #include "collector/base/text.h"
@@ -12,9 +11,9 @@
 namespace torchprof {
 namespace {
 
-// More than the layers or experts of a model, whose numbers the reader wants to see.
+// Larger than a model's count of layers or experts, so that their numbered names keep separate rows.
 constexpr size_t kMaxNamesOfPattern = 500;
-// Each applies to operators, and again to ranges.
+// These two limits apply to operators and to ranges separately.
 constexpr size_t kMaxNames = 2000;
 constexpr size_t kMaxTextBytes = 500'000;
 constexpr size_t kMaxPatternsNamed = 3;
@@ -23,14 +22,14 @@ bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 bool is_hex_digit(char letter) { return std::isxdigit(static_cast<unsigned char>(letter)) != 0; }
 bool is_word_part(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0; }
 
-// A piece of a UUID may have no digit. A long word with a digit is taken for a random token.
+// Hex words are ids even without a digit, as in a UUID. A long word with a digit counts as a random token.
 bool is_id(std::string_view word) {
   const bool has_digit = std::ranges::any_of(word, is_digit);
   return std::ranges::all_of(word, is_hex_digit) ? has_digit || word.size() >= 4
                                                  : has_digit && word.size() >= 16;
 }
 
-// A name as its ids and numbers, and the text around them.
+// A name split into its fields (ids and numbers) and the fixed text around them.
 struct Parts {
   std::string pattern;  // has kField in place of each field
   std::vector<std::string_view> fields;
@@ -63,9 +62,9 @@ Parts parts_of(std::string_view name) {
   return parts;
 }
 
-// The names that have one pattern.
+// The names that share a pattern.
 struct Family {
-  std::vector<std::string_view> fields;  // each is "*" once it has been seen to vary
+  std::vector<std::string_view> fields;  // "*" for a field that differs between names
   size_t names = 0;
 
   void add(const Parts& parts) {
@@ -88,7 +87,7 @@ void each_span(Profile& profile, auto visit) {
   }
 }
 
-// What each name that a span or a step's totals have becomes, as an index in `folded`.
+// Maps each name used by a span or a step's totals to its index in `folded`.
 struct Renaming {
   explicit Renaming(const Names& names) : to(names) {}
 
@@ -140,32 +139,32 @@ void fold_patterns(const Names& names, const std::vector<NameIndex>& used, Renam
     family.add(parts);
     members.push_back(index);
   }
-  std::vector<std::pair<size_t, std::string>> told;
+  std::vector<std::pair<size_t, std::string>> reported;
   for (const auto& [key, entry] : families) {
     const std::string text = entry.first.name(key.first);
     const NameIndex folded = renaming.folded.intern(text, key.second);
     for (const NameIndex member : entry.second) renaming.to[member] = folded;
-    // Every trace with steps has these, and the reader did not choose them.
-    if (known_name_of(text) != KnownName::kProfilerStep) told.emplace_back(entry.first.names, text);
+    // ProfilerStep#N names are in every trace with steps and are not the user's, so they need no notice.
+    if (known_name_of(text) != KnownName::kProfilerStep) reported.emplace_back(entry.first.names, text);
   }
-  if (!told.empty()) renaming.notices.push_back(describe_families(std::move(told)));
+  if (!reported.empty()) renaming.notices.push_back(describe_families(std::move(reported)));
 }
 
-// The analyses know PyTorch's own names by their text.
-bool is_pytorchs(const Name& name) {
-  return name.kind == SpanKind::kRange ? known_name_of(name.text) != KnownName::kNone
-                                       : name.text.starts_with("aten::") || name.text.starts_with("c10d::") ||
-                                             name.text.starts_with(kEnginePrefix);
+// Analyses recognize PyTorch's own names by their text, so those names have priority over others.
+bool is_pytorch_name(const Name& name) {
+  const std::string_view text = name.text;
+  if (name.kind == SpanKind::kRange) return known_name_of(name.text) != KnownName::kNone;
+  return text.starts_with("aten::") || text.starts_with("c10d::") || text.starts_with(kEnginePrefix);
 }
 
-// Of the names of one kind that no pattern has taken, keeps those with the most time.
+// Keeps the names of `kind` with the most time among those not yet folded, and merges the others into one.
 void fold_rest(const Names& names, std::vector<NameIndex> rest, const PerName<Nanos>& times, SpanKind kind,
                Renaming& renaming) {
   std::erase_if(rest, [&](NameIndex index) { return names[index].kind != kind || renaming.to[index]; });
-  PerName<char> first(names);
-  for (const NameIndex index : rest) first[index] = is_pytorchs(names[index]) ? 1 : 0;
+  PerName<char> priority(names);
+  for (const NameIndex index : rest) priority[index] = is_pytorch_name(names[index]) ? 1 : 0;
   std::ranges::stable_sort(rest, std::greater(),
-                           [&](NameIndex index) { return std::pair(first[index], times[index]); });
+                           [&](NameIndex index) { return std::pair(priority[index], times[index]); });
   const char* plural = kind == SpanKind::kRange ? "ranges" : "operators";
   const std::string other = fmt::format("(other {})", plural);
   size_t kept = 0;
@@ -184,8 +183,7 @@ void fold_rest(const Names& names, std::vector<NameIndex> rest, const PerName<Na
       plural, rest.size() - kept, other));
 }
 
-// A step keeps only a total for each name, so ranges that fold to one name and nest count twice, up to its
-// length.
+// A step has only per-name totals, so nested ranges that fold together count twice, capped at its length.
 void merge_ranges(std::vector<StepRange>& ranges, Nanos step_length) {
   std::map<NameIndex, StepRange> merged;
   for (const StepRange& range : ranges) {
@@ -214,7 +212,7 @@ void rename(Profile& profile, Renaming& renaming) {
     for (StepRange& range : *step.ranges) range.name = renamed(range.name);
     merge_ranges(*step.ranges, step.start_known ? step.length() : Nanos::max());
   }
-  // A kernel's name says what sort of work it is, so these keep theirs even if a span had the same one.
+  // Kernels are classified by name, so GPU names stay unchanged even if a span with that name was folded.
   const auto keep = [&](NameIndex& index) {
     index = renaming.folded.intern(names[index].text, names[index].kind);
   };

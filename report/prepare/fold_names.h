@@ -1,13 +1,13 @@
-// Bounds the number of a rank's operator and range names, and with it every table that has a row for each.
-// Names that carry a counter or an id, such as "request 17", become one name, "request *". If too many names
-// remain, those with the least time share one more. No span is dropped, so totals stay whole.
+// Limits how many operator and range names a rank has, and so the size of every per-name table. Names with a
+// counter or an id, such as "request 17", fold into one name, "request *". If too many names remain, those
+// with the least time fold into an "(other ...)" name. No span is dropped, so totals do not change.
 #pragma once
 
 #include "report/model/profile.h"
 
 namespace torchprof {
 
-// Adds a notice of what it folds. A span's own name stays available from Profile::exact_name().
+// Adds a notice that lists the folded names. Profile::exact_name() still returns a span's original name.
 void fold_names(Profile& profile);
 
 }  // namespace torchprof

@@ -1,7 +1,5 @@
 #include "report/prepare/gpu_facts.h"
 
-#include <algorithm>
-
 #include "collector/base/text.h"
 #include "report/model/inputs.h"
 #include "report/model/kernel_names.h"
@@ -9,7 +7,7 @@
 namespace torchprof {
 namespace {
 
-// The first pattern that is part of a call's name decides. HIP's names have the same words as CUDA's.
+// The first substring that matches decides a call's effect. HIP's names use the same words as CUDA's.
 constexpr auto kEffects = std::to_array<std::pair<std::string_view, CallEffect>>({
     {"Synchronize", CallEffect::kSync},
     {"Memcpy", CallEffect::kCopy},
@@ -34,14 +32,12 @@ CallEffect effect_of(std::string_view name) {
 // Recordings and traces both name a copy as Kineto does: "Memcpy HtoD (Pageable -> Device)".
 CopyRoute route_of(std::string_view name) {
   using enum CopyRoute::Direction;
-  return {has(name, "HtoD")   ? kHostToDevice
-          : has(name, "DtoH") ? kDeviceToHost
-                              : kOther,
-          has(name, "Pageable")};
+  const auto direction = has(name, "HtoD") ? kHostToDevice : has(name, "DtoH") ? kDeviceToHost : kOther;
+  return {direction, has(name, "Pageable")};
 }
 
 void read_arguments(Collective& collective) {
-  // The metadata has its own names for types.
+  // Collective metadata names dtypes differently from operator inputs.
   static const std::map<std::string, uint64_t> element_sizes = {
       {"Byte", 1}, {"Char", 1},  {"Bool", 1}, {"Short", 2},  {"Half", 2},         {"BFloat16", 2},
       {"Int", 4},  {"Float", 4}, {"Long", 8}, {"Double", 8}, {"ComplexFloat", 8}, {"ComplexDouble", 16}};
@@ -54,9 +50,8 @@ void read_arguments(Collective& collective) {
   collective.group = text("Process Group Name");
   collective.members = text("Process Group Ranks");
   const std::string type = text("dtype");
-  const uint64_t size = type.starts_with("Float8")     ? 1
-                        : element_sizes.contains(type) ? element_sizes.at(type)
-                                                       : 0;
+  uint64_t size = type.starts_with("Float8") ? 1 : 0;
+  if (element_sizes.contains(type)) size = element_sizes.at(type);
   collective.bytes = plausible_product(std::max(count("In msg nelems"), count("Out msg nelems")), size);
 }
 

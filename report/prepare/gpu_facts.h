@@ -1,5 +1,5 @@
-// Turns the names and metadata of GPU activity into typed facts. Both readers call this, and no analysis
-// looks inside the name of a CUDA call, a copy or a communication kernel.
+// Parses GPU activity names and metadata into typed fields. Both readers call this, so no analysis has to
+// parse the name of a CUDA call, a copy or a communication kernel.
 #pragma once
 
 #include "report/model/gpu.h"
@@ -10,7 +10,7 @@ namespace torchprof {
 // a launch counts once.
 void drop_nested_driver_calls(std::vector<CudaCall>& calls);
 
-// Fills in each call's effect, each event's route and `communicates`, and the facts of each collective.
+// Fills in CudaCall::effect, DeviceEvent::route and ::communicates, and the parsed fields of Collective.
 void add_gpu_facts(const Names& names, GpuActivity& gpu);
 
 }  // namespace torchprof

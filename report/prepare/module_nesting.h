@@ -1,5 +1,5 @@
-// How recordings and traces alike put one module inside another. Each repeats its parent's path, so the depth
-// and the path's length are bounded.
+// Module nesting rules shared by the recording and trace readers. A module's path repeats its parent's path,
+// so both the depth and the path length are limited.
 #pragma once
 
 #include "report/io/short_name.h"

@@ -1,6 +1,5 @@
 #include "report/prepare/nesting.h"
 
-#include <algorithm>
 #include <queue>
 #include <set>
 #include <utility>
@@ -12,18 +11,18 @@ namespace {
 
 using Order = std::vector<uint32_t>;
 
-// Spans are listed as they end, so each belongs in front of a stretch of those just before it: its
-// descendants. That alone sorts spans that nest, in linear time.
+// Converts post-order to pre-order in linear time. Spans are listed as they end, so a span's descendants come
+// directly before it. The result is fully sorted only if all spans nest.
 template <typename Before>
 Order parents_first(size_t count, Before before) {
-  Order firsts = large_vector<uint32_t>(count);  // of each span's stretch, which ends with itself
+  Order firsts = large_vector<uint32_t>(count);  // the index of each span's first descendant, or its own
   for (uint32_t i = 0; i < count; ++i) {
     uint32_t first = i;
     while (first > 0 && before(i, first - 1)) first = firsts[first - 1];
     firsts[i] = first;
   }
   Order order = large_vector<uint32_t>(count);
-  std::vector<uint32_t> ancestors;  // their firsts
+  std::vector<uint32_t> ancestors;  // the `firsts` entry of each ancestor
   for (auto i = static_cast<uint32_t>(count); i-- > 0;) {
     while (!ancestors.empty() && ancestors.back() > i) ancestors.pop_back();
     order[firsts[i] + ancestors.size()] = i;
@@ -52,7 +51,7 @@ void sort_outermost_first(std::vector<Span>& spans) {
   };
   Order order = parents_first(spans.size(), before);
   merge_runs(order, before);
-  // In place, a cycle at a time: a second copy would be the renderer's peak of memory.
+  // Permute in place, one cycle at a time: a second copy would raise the report's peak memory.
   for (uint32_t start = 0; start < order.size(); ++start) {
     if (order[start] == start) continue;
     const Span held = spans[start];
@@ -63,20 +62,20 @@ void sort_outermost_first(std::vector<Span>& spans) {
   }
 }
 
-bool is_over(const Span& earlier, const Span& next) {
+bool ends_before(const Span& earlier, const Span& next) {
   return earlier.end <= next.start && earlier.end < next.end;
 }
 
-// Of two spans that cross, every range moves, since neither can claim the operators that ran meanwhile. An
-// operator moves only if it crosses another.
+// Marks the spans that must move to another lane. A range that partly overlaps another span always moves,
+// since it cannot own the operators in the overlap. An operator moves only if it crosses another operator.
 void mark_overlaps(std::vector<Span>& spans, const Names& names) {
   const auto is_range = [&](const Span& span) { return names[span.name].kind == SpanKind::kRange; };
-  // Beyond this, a span moves without further search, which would take quadratic time.
+  // A span that crosses more spans than this moves without a search, which would take quadratic time.
   constexpr size_t kMaxCrossed = 1000;
-  std::vector<Span*> open;  // the one that ends last comes first
+  std::vector<Span*> open;  // sorted by descending end time
   for (Span& span : spans) {
     if (span.overlaps) continue;
-    while (!open.empty() && is_over(*open.back(), span)) open.pop_back();
+    while (!open.empty() && ends_before(*open.back(), span)) open.pop_back();
     if (open.size() > kMaxCrossed && open[open.size() - 1 - kMaxCrossed]->end < span.end) {
       span.overlaps = true;
       continue;
@@ -92,7 +91,7 @@ void mark_overlaps(std::vector<Span>& spans, const Names& names) {
 }
 
 std::vector<Track> take_overlapping(Track& track) {
-  using Busy = std::pair<Nanos, size_t>;  // until when, and which lane
+  using Busy = std::pair<Nanos, size_t>;  // the end of a lane's last span, and the lane
   std::priority_queue<Busy, std::vector<Busy>, std::greater<>> busy;
   std::vector<Track> lanes;
   for (const Span& span : track.spans) {
@@ -116,7 +115,8 @@ std::vector<Track> take_overlapping(Track& track) {
 void set_parents(std::vector<Span>& spans) {
   uint32_t innermost = kNoParent;
   for (uint32_t i = 0; i < spans.size(); ++i) {
-    while (innermost != kNoParent && is_over(spans[innermost], spans[i])) innermost = spans[innermost].parent;
+    while (innermost != kNoParent && ends_before(spans[innermost], spans[i]))
+      innermost = spans[innermost].parent;
     spans[i].parent = std::exchange(innermost, i);
   }
 }
@@ -144,7 +144,7 @@ bool trim_to_windows(Process& process) {
     if (dropped != 0 && track.lane == 0) set_parents(track.spans);
     trimmed |= dropped != 0;
   }
-  // A thread's own track stays if one of its lanes does.
+  // Keep an empty main track if another lane of the same thread has spans.
   std::set<int64_t> busy;
   for (const Track& track : process.tracks) {
     if (!track.spans.empty()) busy.insert(track.tid);

@@ -10,11 +10,11 @@ namespace torchprof {
 // comes later is the parent, as when spans are listed as they end.
 void nest_spans(Process& process, const Names& names);
 
-// For spans that are in order and nest, after some have been added or removed.
+// Recomputes `parent` after spans were added or removed. The spans must be sorted and must nest.
 void set_parents(std::vector<Span>& spans);
 
-// Drops the spans that lie outside the process's windows, except those that never ended, and marks those that
-// an edge cuts. Returns whether any went, which makes places and links stale.
+// Drops finished spans that lie outside the process's windows, and sets `cut` on spans that are partly
+// outside. Returns whether any span was dropped, which invalidates SpanPlace values and backward links.
 bool trim_to_windows(Process& process);
 
 }  // namespace torchprof

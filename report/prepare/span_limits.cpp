@@ -2,17 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "report/prepare/nesting.h"
 
 namespace torchprof {
 namespace {
 
-constexpr uint32_t kLevelsKept = 500;  // at the top, and again at the bottom
+constexpr uint32_t kLevelsKept = 500;  // this many outermost levels, and as many innermost
 constexpr uint32_t kMaxLanes = 10'000;
 
-// Most tracks are shallow, and are not to pay for a table.
+// A cheap check, so that shallow tracks skip the per-span tables of drop_middle_levels().
 bool is_too_deep(const std::vector<Span>& spans) {
   std::vector<uint32_t> open;
   for (uint32_t i = 0; i < spans.size() && open.size() <= size_t{2} * kLevelsKept; ++i) {
@@ -22,7 +20,7 @@ bool is_too_deep(const std::vector<Span>& spans) {
   return open.size() > size_t{2} * kLevelsKept;
 }
 
-// Returns how many went.
+// Returns the number of spans dropped.
 size_t drop_middle_levels(std::vector<Span>& spans) {
   if (!is_too_deep(spans)) return 0;
   std::vector<uint32_t> above(spans.size());
@@ -53,8 +51,7 @@ void limit_spans(Process& process, std::vector<std::string>& notices) {
   if (deep != 0) {
     notices.push_back(
         fmt::format("Spans of process {} nest more than {} deep, as when ranges are never closed. {} from "
-                    "the middle levels "
-                    "are left out, and their own time counts as that of the span around them.",
+                    "the middle levels are left out, and their self time is added to the enclosing span.",
                     process.pid, 2 * kLevelsKept, deep));
   }
   if (wide != 0) {

@@ -1,13 +1,12 @@
-// Bounds how deep and how wide a thread's spans lie, since analyses climb from a span to the outermost one,
-// and each lane is a track. Ranges that a program never closes get this deep, so the operators inside them
-// stay.
+// Limits a thread's nesting depth and lane count, because analyses walk up through parents and each lane is a
+// track. Deep nesting comes from unclosed ranges, so the innermost levels (the operators) are kept.
 #pragma once
 
 #include "report/model/profile.h"
 
 namespace torchprof {
 
-// For tracks that nest_spans has arranged. Adds a notice of what it leaves out.
+// Call after nest_spans(). Adds a notice if spans are dropped.
 void limit_spans(Process& process, std::vector<std::string>& notices);
 
 }  // namespace torchprof

@@ -22,21 +22,21 @@ Operators starting_in(Operators operators, const Interval& time) {
           std::ranges::lower_bound(operators, time.end, {}, start)};
 }
 
-// Where the forward pass began that the last `most` backward operators in `time` belong to.
-std::pair<Nanos, size_t> forward_start(const Process& process, const Interval& time, size_t most) {
+// Takes the last `max_links` backward operators in `time`. Returns the earliest start of their forward
+// operators, and the number of backward operators found.
+std::pair<Nanos, size_t> forward_start(const Process& process, const Interval& time, size_t max_links) {
   std::vector<std::pair<Nanos, Nanos>> links;  // backward's start, and forward's
   for (const auto& [forward, backward] : process.links) {
     const Nanos start = process.span(backward).start;
     if (start >= time.start && start < time.end) links.emplace_back(start, process.span(forward).start);
   }
   std::ranges::sort(links, std::greater());
-  links.resize(std::min(links.size(), most));
+  links.resize(std::min(links.size(), max_links));
   return {links.empty() ? Nanos() : std::ranges::min(links, {}, &std::pair<Nanos, Nanos>::second).second,
           links.size()};
 }
 
-// Takes in the ranges that step 0 has begun inside or just after, such as zero_grad or a fetch, if step 1 has
-// them.
+// Moves step 0's start back to include enclosing or preceding ranges that step 1 also has, such as zero_grad.
 Nanos widen_to_ranges(const Track& track, const Names& names, Nanos start, const Step& first,
                       const Step& second) {
   std::set<NameIndex> usual;
@@ -56,8 +56,8 @@ Nanos widen_to_ranges(const Track& track, const Names& names, Nanos start, const
   return start;
 }
 
-// An optimizer's step says only where a step ends. Step 0 begins with the forward pass that its backward pass
-// leads to, or earlier for as long as the operators before that are the ones before step 1's.
+// An optimizer step marks only a step's end. Step 0 starts at the forward pass linked to its backward pass,
+// extended backwards while the operators match those before step 1's forward pass.
 void find_first_start(const Process& process, const Names& names, const IntervalSet& intact,
                       std::vector<Step>& steps) {
   const auto track = std::ranges::find(process.tracks, steps[0].tid, &Track::tid);
@@ -74,18 +74,18 @@ void find_first_start(const Process& process, const Names& names, const Interval
   const Operators model =
       has_second ? starting_in(operators, {second.start, second_anchor + Nanos(1)}) : Operators();
   if (before.empty()) return;
-  size_t alike = 1;
-  while (alike < std::min(before.size(), model.size()) &&
-         before[before.size() - 1 - alike]->name == model[model.size() - 1 - alike]->name)
-    ++alike;
-  const Nanos start = before[before.size() - alike]->start;
+  size_t matching = 1;
+  while (matching < std::min(before.size(), model.size()) &&
+         before[before.size() - 1 - matching]->name == model[model.size() - 1 - matching]->name)
+    ++matching;
+  const Nanos start = before[before.size() - matching]->start;
   steps[0].start = has_second             ? widen_to_ranges(*track, names, start, steps[0], second)
                    : steps[0].start_known ? steps[0].start
                                           : start;
   steps[0].start_known = true;
 }
 
-// A fetch says only where a step begins, so a loop that was left by `break` has one more.
+// A DataLoader fetch marks only a step's start, so a loop that exits by `break` leaves its last step open.
 void close_last_fetch(const StepEvidence& evidence, std::vector<Step>& steps) {
   if (!evidence.open_step || !evidence.process.finished || steps.empty()) return;
   Step last{{evidence.open_step->start, evidence.open_step->start}, steps.back().index + 1, steps.back().tid};
@@ -95,9 +95,9 @@ void close_last_fetch(const StepEvidence& evidence, std::vector<Step>& steps) {
   steps.push_back(last);
 }
 
-// Adds the rounds of the pattern in one window, up to the limit, and returns how many there are.
-// `ends_program` if nothing ran after the window.
-size_t add_rounds(Operators operators, int64_t tid, bool ends_program, Loop& loop) {
+// Adds a step for each repetition of the operator pattern in one window, up to kMaxInferredSteps. Returns the
+// uncapped count. `ends_program` is true if nothing ran after the window.
+size_t add_iterations(Operators operators, int64_t tid, bool ends_program, Loop& loop) {
   std::vector<uint32_t> names;
   for (const Span* span : operators) names.push_back(static_cast<uint32_t>(span->name));
   const std::optional<Repetition> run = find_repetition(names);
@@ -105,12 +105,12 @@ size_t add_rounds(Operators operators, int64_t tid, bool ends_program, Loop& loo
   if (loop.steps.empty())
     loop.marker =
         fmt::format("a repeating pattern of {} operator{}", run->period, run->period == 1 ? "" : "s");
-  // A loop that ran to its end stopped between two steps, though its first may be unlike the rest.
-  const bool ran_out = run->end < names.size() || ends_program;
-  const size_t spare = (run->end - run->begin) % run->period;
+  // A loop that finished ended on a step boundary, so align steps to its end. Its first step may differ.
+  const bool loop_ended = run->end < names.size() || ends_program;
+  const size_t leftover = (run->end - run->begin) % run->period;
   std::vector<size_t> edges;
-  if (ran_out && spare * 2 >= run->period) edges.push_back(run->begin);
-  for (size_t edge = run->begin + (ran_out ? spare : 0); edge <= run->end; edge += run->period)
+  if (loop_ended && leftover * 2 >= run->period) edges.push_back(run->begin);
+  for (size_t edge = run->begin + (loop_ended ? leftover : 0); edge <= run->end; edge += run->period)
     edges.push_back(edge);
   for (size_t i = 0; i + 1 < edges.size() && loop.steps.size() < kMaxInferredSteps; ++i) {
     const Nanos end =
@@ -130,45 +130,44 @@ void infer_steps(const StepEvidence& evidence, Loop& loop, Profile& profile) {
   loop = steps_from_modules(evidence.module_calls, busiest->tid, operators, intact);
   size_t found = loop.steps.size();
   for (size_t i = 0; i < intact.size() && loop.source == StepSource::kNone; ++i) {
-    found += add_rounds(starting_in(operators, intact[i]), busiest->tid,
-                        process.finished && intact[i].end >= evidence.life.end, loop);
+    found += add_iterations(starting_in(operators, intact[i]), busiest->tid,
+                            process.finished && intact[i].end >= evidence.life.end, loop);
   }
   if (found > kMaxInferredSteps) {
     loop.steps.resize(kMaxInferredSteps);
     loop.steps.shrink_to_fit();
     profile.notices.push_back(
-        fmt::format("The loop has no marker and comes round {} times. The steps and their figures cover only "
-                    "the first {} "
-                    "rounds, while operators' totals cover all. TORCHPROF_STEP gives every step.",
+        fmt::format("The loop has no step marker and repeats {} times. Step figures cover only the first {} "
+                    "iterations; operator totals cover all of them. Set TORCHPROF_STEP to get every step.",
                     found, kMaxInferredSteps));
   }
   const bool saw_all =
       evidence.recorded_whole_run && intact.size() == 1 && intact[0].end >= evidence.life.end;
   if (!loop.steps.empty() && !saw_all) {
     profile.notices.emplace_back(
-        "The steps were inferred, so only recorded ones are known, and they are numbered in turn. "
-        "TORCHPROF_STEP gives every step.");
+        "The steps were inferred, so only the recorded steps are known, and they are numbered from 0. "
+        "Set TORCHPROF_STEP to get every step.");
   }
 }
 
 void total_ranges(const Process& process, const Names& names, const IntervalSet& intact, Loop& loop) {
-  std::vector<Step*> lacking;
+  std::vector<Step*> pending;
   for (Step& step : loop.steps) {
-    if (!step.ranges && step.start_known && covers(intact, step)) lacking.push_back(&step);
+    if (!step.ranges && step.start_known && covers(intact, step)) pending.push_back(&step);
   }
-  std::ranges::sort(lacking, {}, &Step::end);
-  for (Step* step : lacking) step->ranges.emplace();
+  std::ranges::sort(pending, {}, &Step::end);
+  for (Step* step : pending) step->ranges.emplace();
   for (const Track& track : process.tracks) {
     std::map<NameIndex, Nanos> covered_until;
     for (const Span& span : track.spans) {
-      if (lacking.empty() || span.start >= lacking.back()->end) break;
+      if (pending.empty() || span.start >= pending.back()->end) break;
       if (names[span.name].kind != SpanKind::kRange ||
           known_name_of(names[span.name].text) == KnownName::kProfilerStep)
         continue;
       const bool recursive = span.end <= covered_until[span.name];
       if (!recursive) covered_until[span.name] = span.end;
-      for (auto next = std::ranges::upper_bound(lacking, span.start, {}, &Step::end);
-           next != lacking.end() && (*next)->start < span.end; ++next) {
+      for (auto next = std::ranges::upper_bound(pending, span.start, {}, &Step::end);
+           next != pending.end() && (*next)->start < span.end; ++next) {
         Step& step = **next;
         auto range = std::ranges::find(*step.ranges, span.name, &StepRange::name);
         if (range == step.ranges->end()) range = step.ranges->insert(range, {span.name});

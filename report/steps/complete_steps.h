@@ -1,6 +1,5 @@
-// Fills in what markers cannot say about the steps, from the recorded spans: where the first step began,
-// where the last one ended, and each step's time by range. Where there was no marker at all, it infers the
-// steps.
+// Uses the recorded spans to add what step markers do not give: the first step's start, the last step's end,
+// and each step's time per range. Infers the steps if the program has no marker.
 #pragma once
 
 #include "report/steps/module_steps.h"
@@ -9,7 +8,7 @@ namespace torchprof {
 
 struct StepEvidence {
   const Process& process;  // nested and linked
-  IntervalSet intact;      // when every span was recorded, and has been kept
+  IntervalSet intact;      // when every span was recorded and none was evicted
   Interval life;
   std::optional<Interval> open_step;  // a recorded step that had begun and not ended
   std::span<const ModuleCall> module_calls;
@@ -17,7 +16,6 @@ struct StepEvidence {
   bool recorded_whole_run = false;
 };
 
-// Adds any notices to the profile.
 void complete_steps(const StepEvidence& evidence, Loop& loop, Profile& profile);
 
 }  // namespace torchprof

@@ -4,20 +4,20 @@ namespace torchprof {
 namespace {
 
 constexpr size_t kMinCalls = 3;
-constexpr size_t kMinModuleShare = 3;  // one in this many
+constexpr size_t kMinModuleShare = 3;  // the module must contain at least 1 in this many operators
 
 struct Candidate {
   std::string type;
   size_t operators = 0;
-  std::vector<std::pair<Interval, bool>> rounds;  // and whether each only came round
+  std::vector<std::pair<Interval, bool>> segments;  // each with its ModuleCall::called_again flag
 };
 
-// Where calls are seen to end, a first operator that comes round again is a loop inside one.
+// If enough calls have a recorded end, `called_again` means a loop inside one call, so merge the segments.
 std::vector<Interval> calls_of(const Candidate& module) {
-  const auto seen = std::ranges::count(module.rounds, false, &std::pair<Interval, bool>::second);
+  const auto seen = std::ranges::count(module.segments, false, &std::pair<Interval, bool>::second);
   std::vector<Interval> calls;
-  for (const auto& [time, came_round] : module.rounds) {
-    if (came_round && static_cast<size_t>(seen) >= kMinCalls && !calls.empty()) {
+  for (const auto& [time, called_again] : module.segments) {
+    if (called_again && static_cast<size_t>(seen) >= kMinCalls && !calls.empty()) {
       calls.back().end = time.end;
     } else {
       calls.push_back(time);
@@ -45,7 +45,7 @@ Loop steps_from_modules(std::span<const ModuleCall> calls, int64_t tid,
     Candidate& module = modules[own[i].module];
     module.type = own[i].type;
     module.operators += static_cast<size_t>(after - first);
-    module.rounds.emplace_back(Interval{(*first)->start, (*(after - 1))->end}, own[i].came_round);
+    module.segments.emplace_back(Interval{(*first)->start, (*(after - 1))->end}, own[i].called_again);
   }
   const auto best =
       std::ranges::max_element(modules, {}, [](const auto& entry) { return entry.second.operators; });

@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kMinRepeats = 3;
 constexpr size_t kMinOperators = 30;
-constexpr size_t kSmallestShare = 3;  // one in this many
+constexpr size_t kMinLoopShare = 3;  // the loop must cover at least 1 in this many operators
 
 // For each position in `text`, how far it matches the start of `text`: the Z algorithm.
 std::vector<uint32_t> prefix_matches(const std::vector<uint32_t>& text) {
@@ -23,11 +23,11 @@ std::vector<uint32_t> prefix_matches(const std::vector<uint32_t>& text) {
   return matches;
 }
 
-// For every period at once, how far the repetition reaches on either side of `middle`.
+// Returns the longest repetition that contains position `middle`, trying all periods in linear time.
 Repetition longest_through(std::span<const uint32_t> names, size_t middle) {
   const std::vector<uint32_t> ahead =
       prefix_matches({names.begin() + static_cast<ptrdiff_t>(middle), names.end()});
-  // What is before the middle, backwards; something that matches nothing; then everything, backwards.
+  // `mirror` holds the names before `middle` reversed, a unique separator, then all names reversed.
   std::vector<uint32_t> mirror(names.rend() - static_cast<ptrdiff_t>(middle), names.rend());
   mirror.push_back(UINT32_MAX);
   mirror.insert(mirror.end(), names.rbegin(), names.rend());
@@ -51,8 +51,8 @@ std::optional<Repetition> find_repetition(std::span<const uint32_t> names) {
     if (run.end - run.begin > best.end - best.begin) best = run;
   }
   const size_t length = best.end - best.begin;
-  return length >= kMinOperators && length * kSmallestShare >= names.size() ? std::optional(best)
-                                                                            : std::nullopt;
+  if (length < kMinOperators || length * kMinLoopShare < names.size()) return std::nullopt;
+  return best;
 }
 
 }  // namespace torchprof

@@ -13,8 +13,8 @@ struct Repetition {
   size_t period = 0;
 };
 
-// The longest stretch that repeats exactly, with its shortest period: so the loop over tokens, not the one
-// over layers inside it. Nothing if it repeats too few times, or is a small part of the whole.
+// Returns the longest exactly repeating run, with its shortest period: for example the loop over tokens, not
+// the inner loop over layers. Returns nullopt if the run has too few repeats or covers too little of `names`.
 std::optional<Repetition> find_repetition(std::span<const uint32_t> names);
 
 }  // namespace torchprof

@@ -1,14 +1,12 @@
 #include "report/steps/replay_markers.h"
 
-#include <algorithm>
-
 #include "collector/schedule/step_finder.h"
 
 namespace torchprof {
 namespace {
 
-// A trace is often a short part of a run, in which a range that repeats may be a layer or a chore. Such a
-// range counts as the step only if it has this many calls, and they hold this share of the operators.
+// A trace often covers little of a run, so a repeating range may be just a layer or a periodic task. Such a
+// range counts as the step only with this many calls, which must contain this share of the operators.
 constexpr size_t kMinRepeatedCalls = 3;
 constexpr double kMinRepeatedShare = 0.5;
 
@@ -24,7 +22,7 @@ struct Edge {
   Mark mark;
 };
 
-// Adds the edges in the order in which they happened. A mark's thread is the position of its track.
+// Appends the track's edges in time order. `thread` is the track's index.
 void add_edges(const Track& track, ThreadId thread, const Names& names, const PerName<uint8_t>& roles,
                std::vector<Edge>& edges) {
   std::vector<std::pair<const Span*, Mark>> open;
@@ -42,7 +40,7 @@ void add_edges(const Track& track, ThreadId thread, const Names& names, const Pe
     const Role role(roles[span.name]);
     if (names[span.name].kind != SpanKind::kRange && !role.marks_step()) continue;
     end_until(span.start);
-    // A wrapper puts one optimizer's range inside another's, and only the outer one counts.
+    // A wrapping optimizer nests one optimizer range inside another, and only the outer range counts.
     if (role.known_name() == KnownName::kOptimizer && std::ranges::any_of(open, is_optimizer)) continue;
     const auto name = static_cast<uint32_t>(span.name);
     const Mark mark{.role = role,
@@ -67,9 +65,8 @@ class StepCollector final : public StepSink {
   void step_ended(const OpenStep& step, Ticks end, bool /*whole*/) override {
     if (std::exchange(numbering_, finder_.position().numbering) != finder_.position().numbering)
       steps_.clear();
-    Step found{{to_time(step.begin), to_time(end)},
-               step.index,
-               process_.tracks[static_cast<size_t>(step.thread)].tid};
+    const int64_t tid = process_.tracks[static_cast<size_t>(step.thread)].tid;
+    Step found{{to_time(step.begin), to_time(end)}, step.index, tid};
     // A step that reaches across a gap between two windows may really be many steps.
     found.start_known = step.begin != Ticks{} && covers(process_.windows, found);
     if (!found.start_known) found.start = found.end;
@@ -88,7 +85,6 @@ class StepCollector final : public StepSink {
   const Process& process_;
   uint32_t numbering_ = 0;
   std::map<int64_t, Step> steps_;
-
   StepFinder finder_;
 };
 

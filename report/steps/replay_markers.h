@@ -1,6 +1,5 @@
-// Finds the steps of a process that was not recorded with them, such as one in an imported trace. Its spans
-// are replayed through the StepFinder that the preloaded library runs inside a job, so the same rules apply
-// to both.
+// Finds the steps of a process that has no step records, as in an imported trace. The spans are replayed
+// through the same StepFinder that runs inside a profiled job, so both follow the same rules.
 #pragma once
 
 #include "report/model/profile.h"

@@ -17,13 +17,13 @@
 namespace torchprof {
 namespace {
 
-// Such a helper's recording has nothing to show.
-bool is_spent(const RecordingInfo& info) {
+// A helper that exited without ever opening a window has nothing to report.
+bool is_unused_helper(const RecordingInfo& info) {
   const FileHeader& header = info.header;
   return !info.alive && (header.following != 0 || header.helper_of != 0) && header.window_begin == Ticks{};
 }
 
-// Nothing for a helper whose recording the job has removed since the run was listed.
+// Returns nullopt if the job deleted this helper's recording after the run was listed.
 std::optional<ProcessRecord> read_if_kept(const ProcessImages& images, const Clocks& clocks,
                                           Profile& profile) {
   try {
@@ -61,7 +61,7 @@ Profile load_rank(int rank, const std::vector<ProcessImages>& members, const Clo
       std::ranges::for_each(images, selection.on_unused);
   };
   for (const ProcessImages& images : members) {
-    if (!profile.processes.empty() && is_spent(images.back())) {
+    if (!profile.processes.empty() && is_unused_helper(images.back())) {
       leave_out(images);
       continue;
     }
@@ -77,7 +77,7 @@ Profile load_rank(int rank, const std::vector<ProcessImages>& members, const Clo
       profile.life = record.life;
       profile.loop = std::move(record.loop);
     } else {
-      process.windows = choose_helpers_windows(record, profile);
+      process.windows = choose_helper_windows(record, profile);
     }
     trim_gpu_activity(record, profile);
     trim_memory(record, profile);
@@ -114,9 +114,8 @@ Source open_run(const RunFolder& run, const RunSelection& selection) {
   for (const std::string& reason : run.unreadable)
     source.notices.push_back(valid_utf8("Left out " + reason + "."));
   const auto clocks = std::make_shared<Clocks>(run.recordings);
-  for (const RecordingInfo& info : recordings) {
+  for (const RecordingInfo& info : recordings)
     source.started = std::min(source.started, clocks->line(info).unix_time(info.header.first_anchor.ticks));
-  }
   const Recording first = read_outline(recordings.front());
   source.settings = settings_from(first.settings);
   source.command = valid_utf8(first.run_command);

@@ -8,7 +8,7 @@ namespace torchprof {
 
 struct RunSelection {
   std::optional<size_t> attempt;  // counted from 1; by default the latest
-  // Called, as each rank is loaded, for the recording of each dead helper that no report will ever show.
+  // Called while a rank loads, with the recording of each exited helper that no report will ever show.
   std::function<void(const RecordingInfo&)> on_unused;
 };
 

@@ -25,7 +25,7 @@ struct ThreadTrack {
   size_t track = 0;
 };
 
-// Gives each thread that has spans a track with room for them. Threads that had one tid share it.
+// Creates a track for each thread that has spans, and reserves its capacity. Threads with one tid share it.
 std::unordered_map<ThreadId, ThreadTrack> add_tracks(const Recording& recording, Process& process) {
   std::unordered_map<int64_t, size_t> tracks_by_tid;
   std::vector<size_t> sizes;
@@ -49,7 +49,7 @@ std::unordered_map<ThreadId, ThreadTrack> add_tracks(const Recording& recording,
   return tracks;
 }
 
-// Takes them out of the recording.
+// Moves the spans out of `recording`, to limit peak memory.
 void add_spans(Recording& recording, const ClockLine& clock, const StackIndices& stacks, Process& process,
                Profile& profile) {
   std::unordered_map<NameId, NameIndex> name_indices;
@@ -96,44 +96,44 @@ void add_compilations(const Recording& recording, const ClockLine& clock, const 
 
 void add_notices(const Recording& recording, Profile& profile) {
   const FileHeader& header = recording.info.header;
-  for (const std::string& notice : recording.notices) profile.notices.push_back(valid_utf8(notice));
+  std::vector<std::string>& notices = profile.notices;
+  for (const std::string& notice : recording.notices) notices.push_back(valid_utf8(notice));
   if (header.disk_error != 0) {
-    profile.notices.push_back(fmt::format(
+    notices.push_back(fmt::format(
         "The recording of process {} stopped growing: {}.{}", header.pid, error_text(header.disk_error),
         header.disk_error == ENOSPC ? " A run takes at most a quarter of a disk's free space." : ""));
   }
   const std::string host = file_name_part(field_text(header.host));
   if (header.run_cap_reached != 0) {
-    profile.notices.push_back(fmt::format(
+    notices.push_back(fmt::format(
         "The run's recordings on {} reached their cap, which TORCHPROF_MAX_RUN_MB sets, and stopped growing.",
         host));
   }
   if (header.helpers_refused != 0) {
-    profile.notices.push_back(fmt::format(
+    notices.push_back(fmt::format(
         "Some helper processes on {}, such as DataLoader workers, were not recorded, so their totals are "
         "too low. The run was near TORCHPROF_MAX_RUN_MB, or a quarter of the disk's free space.",
         host));
   }
   if (header.evicted_events != 0) {
-    profile.notices.push_back(
-        fmt::format("The recording of process {} filled up, and {} events from the middle of the run were "
-                    "evicted. Totals cover what was kept.{}",
-                    header.pid, header.evicted_events,
-                    header.run_cap_reached != 0 ? "" : " TORCHPROF_MAX_MB sets its size."));
+    notices.push_back(fmt::format(
+        "The recording of process {} filled up, and {} events from the middle of the run were evicted. "
+        "Totals cover what was kept.{}",
+        header.pid, header.evicted_events,
+        header.run_cap_reached != 0 ? "" : " TORCHPROF_MAX_MB sets its size."));
   }
   if (header.evicted_timeline_chunks != 0) {
-    profile.notices.push_back(fmt::format(
+    notices.push_back(fmt::format(
         "The recording of process {} had no room for all its step times, and keeps the first and the latest.",
         header.pid));
   }
   if (header.untracked_ranges != 0 && !recording.steps.empty()) {
-    profile.notices.push_back(
-        fmt::format("Steps' totals per range cover only the first {} range names.", RangeTotals::kNames));
+    notices.push_back(
+        fmt::format("Per-step range totals cover only the first {} range names.", RangeTotals::kNames));
   }
   if (header.lost_events != 0) {
-    profile.notices.push_back(
-        fmt::format("Process {} lost {} events for lack of room, so totals are too low.", header.pid,
-                    header.lost_events));
+    notices.push_back(fmt::format("Process {} lost {} events for lack of room, so totals are too low.",
+                                  header.pid, header.lost_events));
   }
   profile.lost_events += header.lost_events + header.evicted_events;
 }
@@ -141,9 +141,8 @@ void add_notices(const Recording& recording, Profile& profile) {
 Loop loop_of(const Recording& recording, const ClockLine& clock, Names& names) {
   const FileHeader& header = recording.info.header;
   Loop loop{.source = header.step_source};
-  if (const auto marker = recording.names.find(header.step_marker); marker != recording.names.end()) {
+  if (const auto marker = recording.names.find(header.step_marker); marker != recording.names.end())
     loop.marker = valid_utf8(marker->second.text);
-  }
   for (const auto& [record, totals] : recording.steps) {
     Step& step = loop.steps.emplace_back();
     step.index = record.index;
@@ -184,12 +183,11 @@ void add_timeline(const Recording& recording, const ClockLine& clock, ProcessRec
   }
   record.life = hull(record.life, in_time({header.first_anchor.ticks, recording.end}));
   record.following = header.following != 0;
-  // An exec starts the steps again, so the best-marked program's stand for the process.
+  // Steps restart at each exec, so use the steps of the program with the most reliable kind of marker.
   if (header.step_source == StepSource::kNone || header.step_source < record.loop.source) return;
   record.loop = loop_of(recording, clock, names);
-  record.open_step = header.step_begin == Ticks{}
-                         ? std::nullopt
-                         : std::optional(in_time({header.step_begin, recording.end}));
+  record.open_step.reset();
+  if (header.step_begin != Ticks{}) record.open_step = in_time({header.step_begin, recording.end});
 }
 
 }  // namespace
@@ -228,7 +226,7 @@ ProcessRecord read_process(const ProcessImages& images, const Clocks& clocks, Pr
     add_timeline(recording, clock, record, profile.names);
     add_notices(recording, profile);
     add_gpu_activity(recording, clock, record, profile);
-    add_memory(recording, clock, stacks, record, profile);
+    add_memory(recording, clock, stacks, record);
     record.settings = settings_from(recording.settings);
     if (process.command.empty()) process.command = valid_utf8(recording.command);
     if (image.header.rank_source != RankSource::kNone && !profile.world_size)

@@ -1,4 +1,4 @@
-// One process as it was recorded, before its schedule has been applied.
+// Reads one process's recordings in full, before they are trimmed to the scheduled windows.
 #pragma once
 
 #include <map>
@@ -10,7 +10,7 @@
 
 namespace torchprof {
 
-// One line for all the recordings that read the same counter, so that their events keep their true order.
+// Converts ticks to Unix time. Recordings of the same counter share one conversion, to preserve event order.
 class Clocks {
  public:
   explicit Clocks(const std::vector<RecordingInfo>& recordings);
@@ -28,15 +28,14 @@ struct ProcessRecord {
   Settings settings;
   Loop loop;
   Interval life = kNoTime;
-  std::optional<Interval> open_step;  // up to the end of its life
+  std::optional<Interval> open_step;  // an unfinished step, extended to the end of `life`
   std::vector<ModuleCall> module_calls;
-  bool subscribed = false;  // to CUPTI
-  bool following = false;
-  // When everything was recorded: for any reason, and for two of them. Then, when some of that is gone.
-  IntervalSet recorded;
-  IntervalSet scheduled;
-  IntervalSet manual;
-  IntervalSet evicted;
+  bool subscribed = false;  // the process subscribed to CUPTI
+  bool following = false;   // the process follows another process's windows
+  IntervalSet recorded;     // all windows, whatever opened them
+  IntervalSet scheduled;    // windows opened by the schedule
+  IntervalSet manual;       // windows opened by `torchprof start`
+  IntervalSet evicted;      // intervals that lost events when the recording filled up
   IntervalSet gpu_captured;
 };
 

@@ -1,5 +1,5 @@
-// Sorts a run's recordings into processes, and its processes into ranks. A process with no rank of its own,
-// such as a DataLoader worker, belongs to its nearest ancestor's, and failing that to rank 0.
+// Groups a run's recordings into processes, and its processes into ranks. A process without a rank, such as a
+// DataLoader worker, takes the rank of its nearest ancestor that has one, or else rank 0.
 #pragma once
 
 #include <map>

@@ -10,7 +10,7 @@
 namespace torchprof {
 namespace {
 
-// Work may wait this long in a queue after CUPTI has handed over its launch.
+// How long work is assumed to wait in a GPU queue after CUPTI has delivered its launch record.
 constexpr std::chrono::seconds kQueueTime(1);
 
 class GpuNames {
@@ -24,13 +24,12 @@ class GpuNames {
     return entry->second;
   }
 
-  // Instantiating a graph copies its nodes, and a graph may be a copy of another.
+  // Follows a node back to its original: instantiating or cloning a CUDA graph copies the nodes.
   std::optional<NameIndex> operator_of(uint64_t node) {
     const auto& nodes = recording_.gpu.graph_nodes;
     auto found = nodes.find(node);
-    for (int copies = 0; found != nodes.end() && found->second.original != 0 && copies < 16; ++copies) {
+    for (int copies = 0; found != nodes.end() && found->second.original != 0 && copies < 16; ++copies)
       found = nodes.find(found->second.original);
-    }
     if (found == nodes.end() || !recording_.names.contains(NameId{found->second.head.value}))
       return std::nullopt;
     return of(found->second.head);
@@ -42,7 +41,7 @@ class GpuNames {
   std::unordered_map<NameId, NameIndex> indices_;
 };
 
-// PyTorch quotes some of these texts, depending on its version.
+// Parses zero-terminated keys and values. Some PyTorch versions put quotes around text values.
 Arguments arguments_of(std::string_view text) {
   Arguments arguments;
   const auto parts = split(text, '\0');
@@ -60,35 +59,21 @@ Arguments arguments_of(std::string_view text) {
 }
 
 DeviceProperties properties_of(const DeviceRecord& device) {
-  const auto& a = device.attributes;
-  return {static_cast<int32_t>(device.head.value),
-          valid_utf8(field_text(device.name)),
-          device.memory_bytes,
-          a[0],
-          a[1],
-          a[2],
-          a[3],
-          a[4],
-          a[5],
-          a[6],
-          a[7],
-          a[8],
-          a[9],
-          a[10],
-          a[11]};
+  const auto id = static_cast<int32_t>(device.head.value);
+  const std::string name = valid_utf8(field_text(device.name));
+  const uint64_t bytes = device.memory_bytes;
+  const auto& a = device.attributes;  // in the order of the fields of DeviceProperties
+  return {id, name, bytes, a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11]};
 }
 
 void add_calls(const Recording& recording, const ClockLine& clock, GpuNames& names,
                std::vector<CudaCall>& all) {
   std::vector<CudaCall> calls;
   for (const CudaCallRecord& call : recording.gpu.calls) {
-    calls.push_back(
-        {{clock.unix_time(call.time.begin), clock.unix_time(call.time.end)},
-         names.of(call.head),
-         static_cast<CallKind>(std::min(call.head.flags, static_cast<uint8_t>(CallKind::kOverhead))),
-         call.tid,
-         call.correlation,
-         call.callback_id});
+    const Interval time{clock.unix_time(call.time.begin), clock.unix_time(call.time.end)};
+    const uint8_t kind = std::min(call.head.flags, static_cast<uint8_t>(CallKind::kOverhead));
+    calls.push_back({time, names.of(call.head), static_cast<CallKind>(kind), call.tid, call.correlation,
+                     call.callback_id});
   }
   drop_nested_driver_calls(calls);
   all.insert(all.end(), calls.begin(), calls.end());
@@ -144,7 +129,7 @@ void add_notices(const FileHeader& header, Profile& profile) {
   profile.lost_events += header.gpu_dropped + header.gpu_invalid;
 }
 
-// Says which parts of the windows lack GPU data.
+// Adds notices for the parts of the windows that have no GPU data.
 void add_gaps(const ProcessRecord& record, Profile& profile) {
   const IntervalSet& windows = record.process.windows;
   const GpuActivity& gpu = record.process.gpu;
@@ -153,8 +138,8 @@ void add_gaps(const ProcessRecord& record, Profile& profile) {
   const bool late = gpu.windows.empty() || gpu.windows.front().start > windows.front().start;
   if (inferred && late && record.settings.schedule.kind == ScheduleKind::kSteps) {
     profile.notices.emplace_back(
-        "The GPU was not captured from the window's start, which was known only afterwards; TORCHPROF_STEP "
-        "names a marker.");
+        "GPU data is missing from the start of the window, because the steps were inferred after the run. "
+        "Set TORCHPROF_STEP to name a step marker.");
   }
   if (gpu.devices.empty() && record.process.finished) return;
   const Nanos until = record.gpu_captured.empty() ? windows.front().start : record.gpu_captured.back().end;
@@ -185,7 +170,7 @@ void add_gpu_activity(const Recording& recording, const ClockLine& clock, Proces
   add_events(recording, clock, names, gpu.events);
   for (const DeviceRecord& device : recording.gpu.devices) gpu.devices.push_back(properties_of(device));
 
-  // What was launched in the moments before a death, or before a snapshot, has not arrived.
+  // If the process was killed or is still running, records of its most recent launches have not arrived.
   Nanos until = clock.unix_time(std::max(header.gpu_until, header.gpu_from));
   if (header.sealed == Ticks{}) {
     until -= kQueueTime;
@@ -205,7 +190,7 @@ void trim_gpu_activity(ProcessRecord& record, Profile& profile) {
                 [&](const Collective& collective) { return !begins_in(windows, {collective.start}); });
   std::ranges::sort(gpu.calls, {}, launch_order);
 
-  // Work that was already queued when a window opened has no launch, and an id below all of that window's.
+  // Work queued before a window opened has no recorded launch, and a lower id than any call in the window.
   std::vector<uint64_t> lowest(gpu.windows.size(), UINT64_MAX);
   const auto window_at = [&](Nanos time) {
     return static_cast<size_t>(std::ranges::upper_bound(gpu.windows, time, {}, &Interval::end) -
@@ -226,7 +211,7 @@ void trim_gpu_activity(ProcessRecord& record, Profile& profile) {
 
   add_gaps(record, profile);
   if (gpu.devices.empty() && gpu.events.empty()) {
-    gpu.windows.clear();  // CUDA was started, as by is_available(), and never used
+    gpu.windows.clear();  // CUDA was initialized, as by is_available(), but never used
     gpu.calls.clear();
   }
 }

@@ -1,4 +1,4 @@
-// Reads a recording's GPU records into the model, and says what is missing from them and why.
+// Reads a recording's GPU records into the profile, and adds notices about missing GPU data.
 #pragma once
 
 #include "report/read/recording/process_record.h"
@@ -7,7 +7,7 @@ namespace torchprof {
 
 void add_gpu_activity(const Recording& recording, const ClockLine& clock, ProcessRecord& record,
                       Profile& profile);
-// Keeps the work that was launched in the process's windows, which must have been chosen.
+// Keeps only the work launched inside the process's windows. Call after the windows are chosen.
 void trim_gpu_activity(ProcessRecord& record, Profile& profile);
 
 }  // namespace torchprof

@@ -10,8 +10,8 @@
 namespace torchprof {
 namespace {
 
-// As c10::IValue prints one.
-std::string spell_real(double value) {
+// Formats a float as c10::IValue prints it.
+std::string format_real(double value) {
   const bool whole = value >= -0x1p63 && value < 0x1p63 && value == std::trunc(value);
   return whole ? fmt::format("{}.", static_cast<int64_t>(value)) : fmt::format("{:.17g}", value);
 }
@@ -41,10 +41,8 @@ class Decoder {
 
   TensorShape tensor(const ValueHead& head) {
     if (head.kind == ValueKind::kOther) return {};
-    return {take(head.count),
-            take(head.kind == ValueKind::kTensor ? head.count : 0),
-            dtype_name(head.dtype),
-            {head.device_type, head.device_index}};
+    const size_t strides = head.kind == ValueKind::kTensor ? head.count : 0;
+    return {take(head.count), take(strides), dtype_name(head.dtype), {head.device_type, head.device_index}};
   }
 
   std::string scalar(const ValueHead& head) {
@@ -52,11 +50,10 @@ class Decoder {
     if (words.empty()) return {};
     if (head.kind == ValueKind::kInteger) return std::to_string(words[0]);
     if (head.kind == ValueKind::kBoolean) return words[0] != 0 ? "True" : "False";
-    const std::string real = spell_real(std::bit_cast<double>(words[0]));
+    const std::string real = format_real(std::bit_cast<double>(words[0]));
+    if (words.size() == 1) return real;
     const auto imaginary = std::bit_cast<double>(words.back());
-    return words.size() == 1
-               ? real
-               : fmt::format("{}{}{}j", real, imaginary >= 0 ? '+' : '-', spell_real(std::abs(imaginary)));
+    return fmt::format("{}{}{}j", real, imaginary >= 0 ? '+' : '-', format_real(std::abs(imaginary)));
   }
 
   Input input(const ValueHead& first) {

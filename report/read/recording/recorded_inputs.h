@@ -1,4 +1,4 @@
-// Turns the inputs that a recording holds into the model's.
+// Decodes the operator inputs stored in a recording.
 #pragma once
 
 #include <span>
@@ -7,7 +7,7 @@
 
 namespace torchprof {
 
-// Empty if the words are damaged.
+// Returns no inputs if the encoding is damaged.
 Inputs decode_inputs(std::span<const int64_t> words);
 
 }  // namespace torchprof

@@ -50,7 +50,7 @@ class Converter {
   }
 
  private:
-  // They were changing as we read them, or as the process died.
+  // Holdings that exceed the total are a torn read: the process was updating them, or died doing so.
   static void drop_torn_holdings(MemoryCensus& census) {
     int64_t rest = census.allocated;
     for (const Holding& holding : census.holdings) {
@@ -66,7 +66,7 @@ class Converter {
 }  // namespace
 
 void add_memory(const Recording& recording, const ClockLine& clock, const StackIndices& stacks,
-                ProcessRecord& record, Profile& /*profile*/) {
+                ProcessRecord& record) {
   const Converter convert(recording, clock, stacks);
   MemoryActivity& activity = record.process.memory;
   for (const MemoryDeviceRecord& device : recording.memory.devices) {

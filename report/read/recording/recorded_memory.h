@@ -1,4 +1,4 @@
-// Turns a recording's memory records into the model's.
+// Reads a recording's memory records into the profile.
 #pragma once
 
 #include "report/read/recording/process_record.h"
@@ -7,8 +7,8 @@
 namespace torchprof {
 
 void add_memory(const Recording& recording, const ClockLine& clock, const StackIndices& stacks,
-                ProcessRecord& record, Profile& profile);
-// Once the windows have been chosen.
+                ProcessRecord& record);
+// Keeps only the memory events inside the process's windows. Call after the windows are chosen.
 void trim_memory(ProcessRecord& record, Profile& profile);
 
 }  // namespace torchprof

@@ -24,7 +24,7 @@ std::string_view text_of(const Recording& recording, NameId id) {
   return found == recording.names.end() ? std::string_view() : found->second.text;
 }
 
-// A record comes after the one that it refers to.
+// Relies on a module's record coming after its parent's record.
 std::map<ModuleId, ModuleIndex> add_modules(const Recording& recording, Stacks& stacks, bool& too_deep) {
   std::map<ModuleId, ModuleIndex> indices;
   std::map<ModuleId, size_t> depths;
@@ -80,7 +80,7 @@ StackIndices::StackIndices(const Recording& recording, Profile& profile) {
     const Depth depth =
         depths[id] = {depths[record.caller].frames + 1,
                       depths[record.caller].modules + (record.module != ModuleId::kNone ? 1 : 0)};
-    // A stack is whole or absent, since its outer part would blame the wrong line.
+    // Drop the whole stack: keeping only its outer frames would attribute time to the wrong line.
     if (depth.frames > kMaxFrames || depth.modules > kMaxModuleDepth ||
         (native && !symbols.contains(record.file))) {
       stacks_cut = true;

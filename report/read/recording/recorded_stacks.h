@@ -1,4 +1,4 @@
-// Turns a recording's frames and modules into the model's.
+// Reads a recording's frames and modules into the profile, and maps recorded stack ids to stack indices.
 #pragma once
 
 #include "collector/reader/recording_reader.h"
@@ -11,7 +11,7 @@ class StackIndices {
   // Adds the stacks, and any notice about them, to the profile.
   StackIndices(const Recording& recording, Profile& profile);
 
-  // kNone for one that the recording lacks.
+  // Returns kNone for an id that is not in the recording.
   StackIndex operator[](StackId id) const {
     const auto found = id == StackId::kNone ? indices_.end() : indices_.find(id);
     return found == indices_.end() ? StackIndex::kNone : found->second;

@@ -23,8 +23,7 @@ void sort_by_age(std::vector<RecordingInfo>& recordings) {
                            [](const RecordingInfo& info) { return info.path.stem().extension(); });
 }
 
-// Only the best informed processes count: a node's torchrun has a Slurm task's rank, which its workers
-// overrule.
+// Uses only the most reliable rank source: torchrun inherits a Slurm rank that its workers override.
 std::set<int> ranks_of(const std::vector<RecordingInfo>& recordings) {
   RankSource best = RankSource::kNone;
   for (const RecordingInfo& info : recordings) best = std::max(best, info.header.rank_source);
@@ -53,7 +52,7 @@ bool is_run_folder(const fs::path& path) {
 }
 
 RunFolder list_run(const fs::path& path) {
-  // An original in the spool is newer than its copy.
+  // Prefer the original in the spool, which is newer than its copy in the run folder.
   std::map<std::string, fs::path> files;
   const fs::path home = recording_folder(path);
   // If hosts share a spool, only a recording's own host can tell whether its process runs.
@@ -62,12 +61,12 @@ RunFolder list_run(const fs::path& path) {
   for (const std::string& name : recording_names(home)) files.try_emplace(name, home / name);
   RunFolder run{.path = path};
   for (auto& [name, file] : files) {
-    // Another renderer may have collected the spool meanwhile.
+    // Another torchprof process may have moved the file out of the spool since it was listed.
     if (std::error_code ignored; !fs::exists(file, ignored)) file = home / name;
     try {
       if (const auto info = inspect_recording(file)) run.recordings.push_back(*info);
     } catch (const std::runtime_error& error) {
-      // A spent helper's may have been removed meanwhile.
+      // The job may have deleted an exited helper's recording since it was listed.
       if (fs::exists(file)) run.unreadable.emplace_back(error.what());
     }
   }
@@ -79,17 +78,17 @@ RunFolder list_run(const fs::path& path) {
 RunFolder list_runs(const std::vector<fs::path>& paths) {
   RunFolder all{.path = paths.front()};
   std::set<fs::path> files;
-  std::map<int, fs::path> homes;
+  std::map<int, fs::path> folder_of_rank;
   for (const fs::path& path : paths) {
     RunFolder run = list_run(path);
     // Copies of a shared folder have files in common.
     std::erase_if(run.recordings,
                   [&](const RecordingInfo& info) { return !files.insert(info.path.filename()).second; });
     for (const int rank : ranks_of(run.recordings)) {
-      if (homes.try_emplace(rank, path).second) continue;
+      if (folder_of_rank.try_emplace(rank, path).second) continue;
       throw std::runtime_error(fmt::format(
           "{} and {} both have rank {}, so they are not nodes of one job; `torchprof diff` compares runs",
-          homes[rank].string(), path.string(), rank));
+          folder_of_rank[rank].string(), path.string(), rank));
     }
     std::ranges::move(run.recordings, std::back_inserter(all.recordings));
     std::ranges::move(run.unreadable, std::back_inserter(all.unreadable));
@@ -103,7 +102,7 @@ std::string recorded_state(const RunFolder& run) {
   for (const RecordingInfo& info : run.recordings) {
     const FileHeader& header = info.header;
     hash = hash_text(info.path.filename().string(), hash);
-    // The first release stamped its finished runs by their names alone, and those reports stay current.
+    // Keep the first release's hash (file names only) for its finished runs, so their reports stay current.
     if (header.created == Ticks{} && !info.running()) continue;
     const Ticks last_seen = header.sealed != Ticks{} ? header.sealed : info.last_anchor.ticks;
     hash += static_cast<uint64_t>(last_seen) + static_cast<uint64_t>(header.reaped);
@@ -122,13 +121,12 @@ std::string advice_on_unseen_hosts(const RunFolder& run) {
   constexpr size_t kMaxNamed = 8;
   const std::span hosts(run.unseen_hosts);
   const size_t named = std::min(hosts.size(), kMaxNamed);
-  return valid_utf8(
-      fmt::format("What was recorded on {}{} is still in a local spool there. It is copied to the run's "
-                  "folder when the job "
-                  "ends there, or by `torchprof report {}` on that host.",
-                  fmt::join(hosts.first(named), ", "),
-                  named < hosts.size() ? fmt::format(" and {} more hosts", hosts.size() - named) : "",
-                  run.path.string()));
+  const std::string more =
+      named < hosts.size() ? fmt::format(" and {} more hosts", hosts.size() - named) : "";
+  return valid_utf8(fmt::format(
+      "What was recorded on {}{} is still in a local spool there. It is copied to the run's folder when "
+      "the job ends there, or by `torchprof report {}` on that host.",
+      fmt::join(hosts.first(named), ", "), more, run.path.string()));
 }
 
 }  // namespace torchprof

@@ -1,4 +1,4 @@
-// The recordings in a run's folder, and those of this host that are still in a spool.
+// Lists a run's recordings: those in its folder, and those still in this host's spool.
 #pragma once
 
 #include <filesystem>
@@ -10,16 +10,15 @@ namespace torchprof {
 struct RunFolder {
   std::filesystem::path path;
   std::vector<RecordingInfo> recordings;  // oldest first
-  std::vector<std::string> unreadable;    // why each of the others could not be read
-  std::vector<std::string>
-      unseen_hosts;  // other hosts that record in a spool, and have copied nothing from it
+  std::vector<std::string> unreadable;    // an error message for each unreadable recording
+  std::vector<std::string> unseen_hosts;  // other hosts that have copied nothing from their spools yet
 };
 
 bool is_run_folder(const std::filesystem::path& path);
 RunFolder list_run(const std::filesystem::path& path);
-// The folders of one job's nodes, as one run. Throws std::runtime_error if they cannot be one job's.
+// Merges the folders of one job's nodes. Throws std::runtime_error if two folders have the same rank.
 RunFolder list_runs(const std::vector<std::filesystem::path>& paths);
-// The same for two listings, on any hosts, only if they would give the same report.
+// A host-independent hash of the run's state. Equal hashes mean that the report would be the same.
 std::string recorded_state(const RunFolder& run);
 // Throws std::runtime_error, with the reason, if the run has no recording that can be read.
 void require_recordings(const RunFolder& run);

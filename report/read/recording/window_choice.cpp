@@ -14,7 +14,7 @@ IntervalSet joined(IntervalSet a, const IntervalSet& b) {
   return unite(std::move(a));
 }
 
-// A window that is open at the start or the end reaches only as far as there is something to show.
+// The time from the first event to the last. Windows that are open at either end are clipped to it.
 IntervalSet active_time(const ProcessRecord& record) {
   Interval active = kNoTime;
   for (const Track& track : record.process.tracks) {
@@ -29,7 +29,7 @@ IntervalSet intact_time(const ProcessRecord& record) {
   return intersect(subtract(record.recorded, record.evicted), active_time(record));
 }
 
-// The wanted steps, with the gaps between neighbours. A step that the process never finished counts too.
+// The scheduled steps, including gaps between consecutive steps and a last step that never finished.
 IntervalSet wanted_steps(const ProcessRecord& record) {
   const auto wanted = [&](int64_t index) {
     return action_at(record.settings.schedule, index) == StepAction::kRecord;
@@ -75,7 +75,7 @@ IntervalSet wanted_time(const ProcessRecord& record, const IntervalSet& intact) 
   }
 }
 
-// Ranges before operators, and the ones that repeat first.
+// Suggests step markers: ranges before operators, then names that repeat, then by total time.
 std::string suggestions(const ProcessRecord& record, const Names& names) {
   std::map<NameIndex, std::pair<int64_t, Nanos>> seen;
   for (const Track& track : record.process.tracks) {
@@ -91,18 +91,19 @@ std::string suggestions(const ProcessRecord& record, const Names& names) {
   });
   std::string text;
   for (size_t i = 0; i < std::min<size_t>(ranked.size(), 5); ++i) {
-    text += fmt::format("{}'{}' ({}x)", i == 0 ? " Markers that it did see: " : ", ",
+    text += fmt::format("{}'{}' ({}x)", i == 0 ? " Names that were recorded: " : ", ",
                         readable_name(names[ranked[i].first].text, 80), ranked[i].second.first);
   }
   return text.empty() ? text : text + ".";
 }
 
-std::string never_came(const std::string& marker, const ProcessRecord& record, const Names& names) {
+std::string missing_marker_notice(const std::string& marker, const ProcessRecord& record,
+                                  const Names& names) {
   const std::string_view hint = marker.starts_with(kPythonMarkerPrefix)
                                     ? " It must be defined under that name and called from uncompiled Python."
                                     : "";
   return fmt::format("The marker '{}' {}.{}{}", valid_utf8(marker),
-                     record.process.state.has_ended() ? "never came" : "has not come yet", hint,
+                     record.process.state.has_ended() ? "was never seen" : "has not been seen yet", hint,
                      suggestions(record, names));
 }
 
@@ -114,19 +115,19 @@ std::string why_empty(const ProcessRecord& record, const Names& names) {
     case ScheduleKind::kManual:
       return "The schedule is manual, and no operator ran between `torchprof start` and `torchprof stop`.";
     case ScheduleKind::kInside:
-      return never_came(schedule.inside, record, names);
+      return missing_marker_notice(schedule.inside, record, names);
     case ScheduleKind::kClock:
-      return fmt::format("No operator ran in a window of '{}', in the {} since the first one.", schedule.text,
-                         readable_time(record.life.length()));
+      return fmt::format("No operator ran in a window of '{}', in the {} since the first operator.",
+                         schedule.text, readable_time(record.life.length()));
     case ScheduleKind::kSteps: {
       if (steps.empty() && !record.settings.step.empty()) return "The schedule had no steps to count.";
       if (steps.empty())
-        return "No steps were found for the schedule to count; TORCHPROF_STEP names a marker." +
+        return "No steps were found for the schedule to count. Set TORCHPROF_STEP to name a step marker." +
                suggestions(record, names);
       const int64_t first = schedule.skip_first + schedule.wait + schedule.warmup;
       if (steps.back().index >= first)
-        return "The scheduled steps had passed before their marker was recognised; TORCHPROF_STEP names it "
-               "from the start.";
+        return "The scheduled steps had passed before their marker was recognised. Set TORCHPROF_STEP "
+               "to name the marker from the start.";
       return fmt::format("The program {} its window, which opens at step {}: its last step was {}.", ended,
                          first, steps.back().index);
     }
@@ -141,7 +142,7 @@ IntervalSet choose_windows(const ProcessRecord& record, const Profile& profile,
                            std::vector<std::string>& notices) {
   const Settings& settings = record.settings;
   if (!settings.step.empty() && record.loop.source == StepSource::kNone)
-    notices.push_back(never_came(settings.step, record, profile.names));
+    notices.push_back(missing_marker_notice(settings.step, record, profile.names));
   if (!settings.ranks.contains(profile.rank)) {
     notices.emplace_back("Ranks outside TORCHPROF_RANKS have step times only.");
     return {};
@@ -150,20 +151,20 @@ IntervalSet choose_windows(const ProcessRecord& record, const Profile& profile,
   IntervalSet windows = intersect(joined(wanted_time(record, intact), record.manual), intact);
   if (!windows.empty()) return windows;
   notices.push_back(why_empty(record, profile.names) +
-                    (intact.empty() ? "" : " This report shows what was recorded meanwhile."));
+                    (intact.empty() ? "" : " This report shows what was recorded instead."));
   return intact;
 }
 
-IntervalSet choose_helpers_windows(const ProcessRecord& record, Profile& profile) {
+IntervalSet choose_helper_windows(const ProcessRecord& record, Profile& profile) {
   if (record.loop.source > StepSource::kRepeatedRange) {
     profile.notices.push_back(fmt::format(
         "Process {} has steps too. The steps shown are those of process {}, and totals cover both.",
         record.process.pid, profile.main().pid));
-    std::vector<std::string> not_for_helpers;
-    return choose_windows(record, profile, not_for_helpers);
+    std::vector<std::string> ignored_notices;
+    return choose_windows(record, profile, ignored_notices);
   }
   if (!record.settings.ranks.contains(profile.rank)) return {};
-  // A follower learns of a window only at its next operator, but has missed nothing until then.
+  // A following process notices a window only at its next operator, so it missed nothing before that.
   const IntervalSet& leaders = profile.main().windows;
   const ScheduleKind kind = record.settings.schedule.kind;
   const bool trimmed =

@@ -1,5 +1,5 @@
-// Chooses the windows to show. More may have been recorded than the schedule asked for, while the steps were
-// still in doubt, and less may be left. A report is never empty without a notice that says why.
+// Chooses the windows to report. A recording can hold more than the schedule asked for (while the steps were
+// not yet known) or less (after eviction). An empty report always has a notice that says why.
 #pragma once
 
 #include "report/read/recording/process_record.h"
@@ -8,7 +8,7 @@ namespace torchprof {
 
 IntervalSet choose_windows(const ProcessRecord& record, const Profile& profile,
                            std::vector<std::string>& notices);
-// For any process but the profile's main one, which must be there already.
-IntervalSet choose_helpers_windows(const ProcessRecord& record, Profile& profile);
+// For every process except the main process, which must already be in `profile`.
+IntervalSet choose_helper_windows(const ProcessRecord& record, Profile& profile);
 
 }  // namespace torchprof

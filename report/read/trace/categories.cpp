@@ -16,7 +16,7 @@ constexpr auto kCategories = std::to_array<std::pair<std::string_view, Category>
     {"gpu_memset", DeviceEventKind::kMemset},
     {"cuda_sync", DeviceEventKind::kSync},
     {"overhead", CallKind::kOverhead},
-    // Until 2022.
+    // Category names used until 2022.
     {"Operator", SpanKind::kOperator},
     {"Runtime", CallKind::kRuntime},
     {"Kernel", DeviceEventKind::kKernel},
@@ -24,7 +24,7 @@ constexpr auto kCategories = std::to_array<std::pair<std::string_view, Category>
     {"Memset", DeviceEventKind::kMemset},
 });
 
-// Ranges once had the operators' category.
+// Old PyTorch versions gave ranges the same category as operators.
 bool is_really_a_range(std::string_view category, std::string_view name, const Fields& args) {
   if (name.find("::") != std::string_view::npos) return false;
   if (known_name_of(name) != KnownName::kNone) return true;
@@ -38,11 +38,10 @@ std::optional<Category> category_of(const Fields& event, const Fields& args) {
   if (event.text("ph") != "X") return std::nullopt;
   const std::string_view text = event.text("cat");
   // A PyTorch that was built without Kineto writes no categories.
-  if (text.empty() && event.text("pid") == "CPU functions") {
+  if (text.empty() && event.text("pid") == "CPU functions")
     return is_really_a_range("Operator", event.text("name"), args) ? SpanKind::kRange : SpanKind::kOperator;
-  }
-  for (const auto& [spelling, category] : kCategories) {
-    if (text != spelling) continue;
+  for (const auto& [label, category] : kCategories) {
+    if (text != label) continue;
     const bool range =
         category == Category(SpanKind::kOperator) && is_really_a_range(text, event.text("name"), args);
     return range ? SpanKind::kRange : category;
@@ -58,8 +57,8 @@ int64_t id_of(const Fields& event, Key key) {
 std::optional<Interval> interval_of(const Fields& event) {
   const std::optional<Nanos> start = event.time("ts");
   const std::optional<Nanos> length = event.time("dur");
-  constexpr std::chrono::years kLongest(1);
-  if (!start || !length || *length < Nanos() || *length > kLongest) return std::nullopt;
+  constexpr std::chrono::years kMaxDuration(1);
+  if (!start || !length || *length < Nanos() || *length > kMaxDuration) return std::nullopt;
   return Interval{*start, *start + *length};
 }
 

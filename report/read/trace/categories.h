@@ -1,4 +1,4 @@
-// What a trace's event is, in each of the spellings that Kineto has had.
+// Classifies a trace event, accepting the category names of every Kineto version.
 #pragma once
 
 #include <variant>
@@ -10,14 +10,13 @@ namespace torchprof {
 
 using Category = std::variant<SpanKind, CallKind, DeviceEventKind>;
 
-// Nothing for events that the model has no place for, or derives itself: Python frames, flows, GPU-side
-// ranges.
+// Returns nullopt for events that are unused or handled elsewhere: Python frames, flows, GPU-side ranges.
 std::optional<Category> category_of(const Fields& event, const Fields& args);
 
-// A pid or tid. One that is not a number gets a number of its own.
+// Reads a pid or tid. A non-numeric id is hashed to a number.
 int64_t id_of(const Fields& event, Key key);
 
-// Nothing if its times are missing or impossible.
+// Returns nullopt if the event's times are missing or impossible.
 std::optional<Interval> interval_of(const Fields& event);
 
 }  // namespace torchprof

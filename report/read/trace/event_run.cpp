@@ -10,7 +10,7 @@ namespace {
 using Bytes [[gnu::vector_size(16)]] = uint8_t;
 static_assert(std::endian::native == std::endian::little);
 
-// `stops` must hold for a zero byte, as those end the text.
+// Finds the first byte that matches `stops`, 16 bytes at a time. `stops` must match the terminating zero.
 template <typename Test>
 [[gnu::always_inline]] inline char* first_where(char* at, Test stops) {
   for (Bytes bytes;; at += sizeof bytes) {
@@ -21,9 +21,8 @@ template <typename Test>
   }
 }
 
-// In place, the plain start of a string is already where the parser would put it. RapidJSON's own SIMD code
-// goes a byte at a time until it is aligned, which is the whole of most strings here, and lets some control
-// bytes through.
+// Skips the unescaped start of each string, which in-situ parsing need not copy. RapidJSON's own SIMD code is
+// not used: it scans bytewise until aligned, which covers most strings here, and accepts some control bytes.
 struct SkippingStream : rapidjson::InsituStringStream {
   using rapidjson::InsituStringStream::InsituStringStream;
 
@@ -42,7 +41,7 @@ struct SkippingStream : rapidjson::InsituStringStream {
 template <>
 struct rapidjson::StreamTraits<torchprof::SkippingStream> : StreamTraits<InsituStringStream> {};
 
-// A trace that has been through a formatter is mostly indentation.
+// Skips spaces 16 at a time, since a pretty-printed trace is mostly indentation.
 template <>
 [[gnu::always_inline]] inline void rapidjson::SkipWhitespace(torchprof::SkippingStream& is) {
   char* at = is.src_;
@@ -61,14 +60,14 @@ template <>
 namespace torchprof {
 
 std::optional<PackedRecords> EventRunParser::parse(std::string_view text) {
-  // Some processors copy several times more slowly to just beyond the same offset in a page.
+  // The margin avoids 4K aliasing, which makes the copy several times slower on some processors.
   constexpr size_t kMargin = 64;
   copy_.assign(kMargin - 1, ' ').append("[").append(text).append("]").append(sizeof(Bytes), '\0');
   flattener_.restart_in_events(is_ascii(text) && text.find('\\') == std::string_view::npos);
   SkippingStream stream(&copy_[kMargin - 1]);
   constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag |
                               rapidjson::kParseTrailingCommasFlag;
-  // The parser takes a zero byte for the end.
+  // RapidJSON stops at a zero byte, so also check that it consumed all the text.
   if (rapidjson::Reader().Parse<kFlags>(stream, flattener_).IsError() || stream.Tell() != text.size() + 2 ||
       flattener_.faults != TextFaults())
     return std::nullopt;

@@ -1,4 +1,4 @@
-// Parses a run of events on its own, in the quickest way that RapidJSON has: in place, with nothing mended.
+// The fast path of trace parsing: parses consecutive events with in-situ RapidJSON, without JSON repair.
 #pragma once
 
 #include "report/read/trace/flattener.h"
@@ -7,11 +7,11 @@ namespace torchprof {
 
 class EventRunParser {
  public:
-  // Nothing unless `text` is a list's items, each with its comma, and has no fault.
+  // Returns nullopt unless `text` is valid list items, each followed by a comma, with no TextFaults.
   std::optional<PackedRecords> parse(std::string_view text);
 
  private:
-  std::string copy_;  // since parsing in place spoils the text
+  std::string copy_;  // in-situ parsing overwrites its input
   Flattener flattener_;
 };
 

@@ -8,7 +8,7 @@ namespace torchprof {
 namespace {
 
 // The year 2096, in microseconds. Two such times still add up without overflow.
-constexpr int64_t kLatestMicros = 4'000'000'000'000'000;
+constexpr int64_t kMaxMicros = 4'000'000'000'000'000;
 
 }  // namespace
 
@@ -31,13 +31,13 @@ std::optional<Nanos> Fields::time(Key key) const {
   if (rest.empty()) return std::nullopt;
   int64_t nanos = take_digits(rest);
   const std::string_view decimals = rest.substr(rest.empty() ? 0 : 1);
-  if (nanos < kLatestMicros && is_digit(text(key)[0]) && (rest.empty() || rest[0] == '.') &&
+  if (nanos < kMaxMicros && is_digit(text(key)[0]) && (rest.empty() || rest[0] == '.') &&
       std::ranges::all_of(decimals, is_digit)) {
     for (size_t i = 0; i < 3; ++i) nanos = nanos * 10 + (i < decimals.size() ? decimals[i] - '0' : 0);
     return Nanos(nanos + (decimals.size() > 3 && decimals[3] >= '5' ? 1 : 0));
   }
   const std::optional<double> micros = parse_number<double>(text(key));
-  if (!micros || !(std::abs(*micros) < static_cast<double>(kLatestMicros))) return std::nullopt;
+  if (!micros || !(std::abs(*micros) < static_cast<double>(kMaxMicros))) return std::nullopt;
   return Nanos(std::llround(static_cast<long double>(*micros) * 1000));
 }
 

@@ -1,5 +1,5 @@
-// The members of one JSON object of a trace. Only the keys listed here are kept, each in a slot of its own,
-// so to look one up costs nothing, and to ask for one that is not listed does not compile.
+// The members of one JSON object in a trace. Only the keys in kKeys are kept, each in a fixed slot, so a
+// lookup is an array access, and asking for an unlisted key is a compile error.
 #pragma once
 
 #include <algorithm>
@@ -21,20 +21,20 @@ constexpr auto kCollectiveKeys = std::to_array<std::string_view>(
 
 constexpr auto kKeys = [] {
   constexpr auto kOthers = std::to_array<std::string_view>(
-      {// Of every event.
+      {// All events.
        "ph", "cat", "name", "pid", "tid", "ts", "dur", "args",
-       // Of operators and Python calls.
+       // Operators and Python calls.
        "External id", "Sequence number", "Fwd thread id", "Input dims", "Call stack", "CallFrom", kInputDims,
        kInputStrides, kInputTypes, kInputValues, kInputDevices, kInputListTypes, kStackId, kCpuTime,
        kStepCpuTime,
-       // Of CUDA calls and device events.
+       // CUDA calls and device events.
        "correlation", "cbid", "device", "inDevice", "context", "inContext", "stream", "bytes", "grid",
        "block", "registers per thread", "shared memory", "graph id", "graph node id", "captured operator",
-       // Of memory events.
+       // Memory events.
        "Bytes", "Addr", "Device Type", "Device Id", "Total Allocated", "Total Reserved",
-       // Of the file, and its devices.
+       // File and device metadata.
        "baseTimeNanoseconds", "host_name", "mergedRanks", "rank", "world_size", "id", "totalGlobalMem",
-       // Of torchprof's tables of stacks.
+       // torchprof's stack tables.
        "file", "function", "line", "at_definition", "users", "parent", "model", "path", "type", "caller",
        "frame", "module"});
   std::array<std::string_view, kOthers.size() + kCollectiveKeys.size() + kDeviceFields.size()> keys;
@@ -54,7 +54,7 @@ class Key {
     return key.slot_ < kKeys.size() ? std::optional(key) : std::nullopt;
   }
 
-  // The same, quickly.
+  // A run-time equivalent of find() that uses a hash table.
   static std::optional<Key> look_up(std::string_view text);
 
   [[nodiscard]] constexpr size_t slot() const { return slot_; }
@@ -92,7 +92,7 @@ class Key {
   return std::nullopt;
 }
 
-// It does not own its text.
+// Holds views into text that the caller must keep alive.
 class Fields {
  public:
   enum class Type : uint8_t { kAbsent, kLiteral, kString, kList };
@@ -103,14 +103,14 @@ class Fields {
     std::string_view text;
     Type type{};
 
-    [[nodiscard]] std::vector<std::string_view> items() const;  // none unless it is a list
+    [[nodiscard]] std::vector<std::string_view> items() const;  // empty unless the field is a list
   };
 
   void clear() {
     for (const Key key : keys()) fields_[key.slot()] = {};
     used_ = 0;
   }
-  // Of two with the same key, the first counts.
+  // If a key is repeated, the first value wins.
   void add(Key key, std::string_view text, Type type) {
     if (has(key)) return;
     fields_[key.slot()].text = text;
@@ -129,11 +129,11 @@ class Fields {
     if (rest.empty()) return plain;
     return parse_integer(text(key));
   }
-  // From microseconds, exactly.
+  // Parses microseconds into nanoseconds, without floating-point error for plain decimals.
   [[nodiscard]] std::optional<Nanos> time(Key key) const;
 
  private:
-  // Takes as many digits as cannot overflow.
+  // Consumes leading digits, stopping before the value could overflow.
   [[gnu::always_inline]] static int64_t take_digits(std::string_view& text) {
     constexpr size_t kSafeDigits = 18;
     int64_t value = 0;

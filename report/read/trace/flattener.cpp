@@ -1,11 +1,9 @@
 #include "report/read/trace/flattener.h"
 
-#include "collector/base/text.h"
-
 namespace torchprof {
 
 void Flattener::restart_in_events(bool known_to_be_utf8) {
-  RecordPacker packer = std::move(packer_);  // for its memory
+  RecordPacker packer = std::move(packer_);  // reuse the buffer
   packer.drop_record();
   packer.take();
   *this = {};
@@ -16,7 +14,7 @@ void Flattener::restart_in_events(bool known_to_be_utf8) {
 }
 
 void Flattener::begin_section(std::string_view key) {
-  // It is repeated in each of its records, and none that is read has a long name.
+  // Truncate the key, which is copied into each record. All keys that torchprof reads are shorter.
   constexpr size_t kMaxSectionLength = 32;
   section_ = key.substr(0, kMaxSectionLength);
   in_events_ = key == "traceEvents";
@@ -76,7 +74,7 @@ bool Flattener::EndObject(unsigned /*count*/) {
   return true;
 }
 
-// An object in a record counts as the list of its values.
+// An object nested in a record is stored as the list of its values.
 bool Flattener::open_list() {
   if (depth_ == member_depth_) {
     list_.clear();
@@ -109,12 +107,12 @@ bool Flattener::add_to_list(std::string_view text, bool ends_item) {
   return true;
 }
 
-bool Flattener::add_suspect_string(std::string_view text) {
+bool Flattener::add_checked_string(std::string_view text) {
   if (text.size() > kMaxTextLength) {
     faults.too_long |= key_.has_value();
     return add_value(truncated(text, kMaxTextLength), Type::kString);
   }
-  faults.badly_written |= !is_ascii(text) && valid_utf8(text).size() != text.size();
+  faults.malformed |= !is_ascii(text) && valid_utf8(text).size() != text.size();
   return add_value(text, Type::kString);
 }
 

@@ -1,5 +1,5 @@
-// RapidJSON's handler for a trace: it turns the JSON into packed records. A record is an object in the
-// top-level list, or one that is under a top-level key or in that key's list.
+// A RapidJSON SAX handler that turns a trace into packed records. A record is an object in the top-level
+// list, an object under a top-level key, or an object in such a key's list.
 #pragma once
 
 #include "collector/base/text.h"
@@ -10,16 +10,16 @@
 namespace torchprof {
 
 struct TextFaults {
-  bool badly_written = false;
-  bool too_long = false;  // a string was cut, or a list left out
+  bool malformed = false;
+  bool too_long = false;  // a string was truncated, or a list was dropped
 
   bool operator==(const TextFaults&) const = default;
 };
 
-// It stops the parser only where the JSON nests too deeply.
+// The handler aborts parsing only if the JSON nests deeper than kMaxJsonDepth.
 class Flattener {
  public:
-  // For a run of events, which the parser is given as a list, at the depth that such a list usually has.
+  // Resets the handler to parse a list of events as if it were the value of "traceEvents".
   void restart_in_events(bool known_to_be_utf8);
 
   // NOLINTBEGIN(readability-identifier-naming): RapidJSON's names
@@ -29,7 +29,7 @@ class Flattener {
     return length > kMaxTextLength ? Null() : add_value({text, length}, Type::kLiteral);
   }
   bool String(const char* text, unsigned length, bool /*copy*/) {
-    if (!known_to_be_utf8_ || length > kMaxTextLength) return add_suspect_string({text, length});
+    if (!known_to_be_utf8_ || length > kMaxTextLength) return add_checked_string({text, length});
     return add_value({text, length}, Type::kString);
   }
   bool Key(const char* text, unsigned length, bool /*copy*/) {
@@ -63,13 +63,13 @@ class Flattener {
   [[gnu::always_inline]] bool add_value(std::string_view text, Type type) {
     if (!key_) return true;
     if (depth_ != member_depth_) return add_to_list(text, depth_ == member_depth_ + 1);
-    // Flows are up to half of a file's events, and the model derives its own.
+    // Drop flow events: they are up to half of a file, and the report derives its own links.
     if (key_ == torchprof::Key("ph") && depth_ == record_depth_) is_flow_ = text == "s" || text == "f";
     if (!is_flow_) packer_.add(place_, *key_, type, text);
     if (depth_ == 1) packer_.end_record(Place::kMetadataEnd, {});
     return true;
   }
-  bool add_suspect_string(std::string_view text);
+  bool add_checked_string(std::string_view text);
   bool add_to_list(std::string_view text, bool ends_item);
   void begin_section(std::string_view key);
   bool open_list();
@@ -79,11 +79,11 @@ class Flattener {
   std::string section_;
   bool in_events_ = false;
   int depth_ = 0;
-  int event_list_depth_ = -1;  // -1 outside it
-  int record_depth_ = 0;       // 0 outside one
-  int member_depth_ = 1;       // of the top level, a record or its arguments. What is deeper is in a list
+  int event_list_depth_ = -1;  // -1 outside the event list
+  int record_depth_ = 0;       // 0 outside a record
+  int member_depth_ = 1;       // depth of the current object's members; deeper values are list items
   Place place_ = Place::kMember;
-  std::optional<torchprof::Key> key_;  // of the member being read, if it is wanted
+  std::optional<torchprof::Key> key_;  // the current member's key, if it is in kKeys
   std::string list_;
   bool needs_comma_ = false;
   bool is_flow_ = false;

@@ -1,7 +1,6 @@
 #include "report/read/trace/input_arguments.h"
 
 #include "collector/base/text.h"
-#include "report/model/kineto_names.h"
 
 namespace torchprof {
 namespace {
@@ -10,8 +9,8 @@ constexpr size_t kMaxKnown = 1 << 16;
 // Before 2022, a scalar had its own type's name.
 constexpr auto kScalarTypes =
     std::to_array<std::string_view>({"Scalar", "Int", "Double", "Bool", "ComplexDouble"});
-// Clang's spellings, and GCC's.
-constexpr auto kDtypeSpellings =
+// Clang's and MSVC's type names, each with GCC's equivalent.
+constexpr auto kDtypeAliases =
     std::to_array<std::pair<std::string_view, std::string_view>>({{"long", "long int"},
                                                                   {"long long", "long int"},
                                                                   {"__int64", "long int"},
@@ -19,7 +18,7 @@ constexpr auto kDtypeSpellings =
                                                                   {"unsigned long", "long unsigned int"},
                                                                   {"unsigned short", "short unsigned int"}});
 
-// The items of "[1,[2,3]]".
+// Splits a list such as "[1,[2,3]]" into its top-level items.
 std::vector<std::string_view> items_of(std::string_view list) {
   std::vector<std::string_view> items;
   if (list.size() <= 2 || list.front() != '[') return items;
@@ -56,21 +55,21 @@ std::optional<TensorShape> shape_of(std::string_view dims, std::string_view stri
   return shape;
 }
 
-// What each argument says of one input.
+// One input's item from each of the event's per-input lists.
 struct InputText {
   std::string_view dims, strides, type, value, device, list_types;
 };
 
 std::vector<TensorShape> listed_tensors(const InputText& text) {
   const std::vector<std::string_view> dims = items_of(text.dims);
-  const auto beside_dims = [&](std::string_view list) {
+  const auto items_per_tensor = [&](std::string_view list) {
     std::vector<std::string_view> items = items_of(list);
     items.resize(dims.size());
     return items;
   };
-  const auto strides = beside_dims(text.strides);
-  const auto dtypes = beside_dims(text.list_types);
-  const auto devices = beside_dims(text.device);
+  const auto strides = items_per_tensor(text.strides);
+  const auto dtypes = items_per_tensor(text.list_types);
+  const auto devices = items_per_tensor(text.device);
   std::vector<TensorShape> tensors;
   for (size_t i = 0; i < dims.size(); ++i) {
     std::optional<TensorShape> shape = shape_of(dims[i], strides[i], dtypes[i], devices[i]);
@@ -85,11 +84,11 @@ Input input_of(InputText text) {
   if (text.type == "ScalarList") return {Input::Kind::kScalarList, {}, valid_utf8(text.value)};
   if (std::ranges::count(kScalarTypes, text.type) != 0)
     return {Input::Kind::kScalar, {}, valid_utf8(text.value)};
-  for (const auto& [clangs, gccs] : kDtypeSpellings) {
-    if (text.type == clangs) text.type = gccs;
+  for (const auto& [alias, gcc_name] : kDtypeAliases) {
+    if (text.type == alias) text.type = gcc_name;
   }
   std::optional<TensorShape> shape = shape_of(text.dims, text.strides, text.type, text.device);
-  // What is not a tensor has the dims of one with no dimension.
+  // Non-tensor inputs have empty dims, like 0-d tensors, so only the type tells them apart.
   if (!shape || (shape->sizes.empty() && element_size(text.type) == 0 && !text.type.starts_with("c10::")))
     return {};
   return {Input::Kind::kTensor, {std::move(*shape)}};
@@ -98,8 +97,8 @@ Input input_of(InputText text) {
 }  // namespace
 
 InputsIndex InputImporter::read(const Fields& args) {
-  const Fields::Field* dims =
-      &args.field(args.has(kInputDims) ? Key(kInputDims) : Key("Input dims"));  // until 2021
+  const Key dims_key = args.has(kInputDims) ? Key(kInputDims) : Key("Input dims");  // the name until 2021
+  const Fields::Field* dims = &args.field(dims_key);
   if (dims->type != Fields::Type::kList) return InputsIndex::kNone;
   const std::array lists = {dims,
                             &args.field(kInputStrides),

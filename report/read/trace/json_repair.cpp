@@ -18,7 +18,7 @@ std::string_view after_spaces(std::string_view text) {
   return text;
 }
 
-// Kineto does not escape the quotes in a name, so only what follows one says whether it ends its string.
+// Kineto does not escape quotes in names, so only the text after a quote shows whether it ends the string.
 bool may_follow_string(std::string_view text) {
   text = after_spaces(text);
   if (text.empty() || text.front() == 0) return true;
@@ -39,7 +39,7 @@ int escaped_code(std::string_view text) {
   return valid ? code : -1;
 }
 
-// 0 if the backslash that `text` starts with is only a backslash.
+// The length of the escape sequence at the start of `text`, or 0 if the backslash starts no valid escape.
 size_t escape_length(std::string_view text) {
   if (text.size() >= 2 && std::string_view("\"\\/bfnrt").find(text[1]) != std::string_view::npos) return 2;
   const int code = escaped_code(text);
@@ -50,21 +50,19 @@ size_t escape_length(std::string_view text) {
 
 }  // namespace
 
-const std::string& JsonRepair::mend(std::string_view more, bool is_settled) {
+const std::string& JsonRepair::repair(std::string_view more, bool flush) {
   text_.clear();
   std::string_view rest = raw_.append(more);
-  while (rest.size() > (is_settled ? 0 : kLookAhead))
-    rest.remove_prefix(in_string_ ? mend_in_string(rest) : mend_between_strings(rest));
+  while (rest.size() > (flush ? 0 : kLookAhead))
+    rest.remove_prefix(in_string_ ? repair_in_string(rest) : repair_between_strings(rest));
   raw_.erase(0, raw_.size() - rest.size());
   return text_;
 }
 
-size_t JsonRepair::mend_in_string(std::string_view rest) {
+size_t JsonRepair::repair_in_string(std::string_view rest) {
   size_t length = 0;
-  while (length < rest.size() && rest[length] != '"' && rest[length] != '\\' &&
-         static_cast<uint8_t>(rest[length]) >= 0x20) {
-    ++length;
-  }
+  const auto is_plain = [](char c) { return c != '"' && c != '\\' && static_cast<uint8_t>(c) >= 0x20; };
+  while (length < rest.size() && is_plain(rest[length])) ++length;
   if (length == 0 && rest[0] == '\\') length = escape_length(rest);
   if (length == 0 && rest[0] == '"' && may_follow_string(rest.substr(1, kLookAhead - 1))) {
     in_string_ = false;
@@ -75,9 +73,9 @@ size_t JsonRepair::mend_in_string(std::string_view rest) {
   return std::max<size_t>(length, 1);
 }
 
-size_t JsonRepair::mend_between_strings(std::string_view rest) {
+size_t JsonRepair::repair_between_strings(std::string_view rest) {
   const char first = rest[0];
-  // A file system may leave zeros where a writer that died had got to.
+  // A file system may leave zero bytes at the end of a file whose writer was killed.
   if (is_space(first) || first == 0) {
     text_ += ' ';
     return 1;
@@ -97,7 +95,7 @@ size_t JsonRepair::mend_between_strings(std::string_view rest) {
 
 void JsonRepair::replace_with(std::string_view text) {
   text_ += text;
-  mended_ = true;
+  repaired_ = true;
 }
 
 }  // namespace torchprof

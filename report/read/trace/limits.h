@@ -1,5 +1,5 @@
-// How much a trace may hold. Each limit is far above real use, and bounds the time and memory that a damaged
-// or absurd file can take. A string's is the recording's own, kMaxTextLength.
+// Limits on imported traces. Each limit is far above real use, and bounds the time and memory that a damaged
+// file can take. Strings have the same limit as in recordings, kMaxTextLength.
 #pragma once
 
 #include <cstddef>
@@ -7,15 +7,15 @@
 
 namespace torchprof {
 
-// Past these, the file is refused.
+// A file that exceeds these limits is rejected.
 constexpr int kMaxJsonDepth = 200;
-constexpr size_t kMaxRecordBytes = 32'000'000;  // one event, or one piece of metadata
-constexpr uint64_t kMaxExpansion = 200;         // of gzip data; real traces have 10 to 35
-constexpr uint64_t kFreeExpansionBytes = 100'000'000;
+constexpr size_t kMaxRecordBytes = 32'000'000;         // one event, or one chunk of metadata
+constexpr uint64_t kMaxExpansion = 200;                // gzip compression ratio; real traces have 10 to 35
+constexpr uint64_t kFreeExpansionBytes = 100'000'000;  // kMaxExpansion applies only beyond this size
 
-// Past these, something is left out, with a notice.
-constexpr size_t kMaxListLength = 1'000'000;  // such as an operator's shapes
-// A stack is whole or absent, since its outer part would blame the wrong line.
+// Data that exceeds these limits is left out, with a notice.
+constexpr size_t kMaxListLength = 1'000'000;  // bytes in one list, such as an operator's shapes
+// A deeper stack is dropped whole: keeping only its outer frames would attribute time to the wrong line.
 constexpr size_t kMaxStackDepth = 2000;
 
 }  // namespace torchprof

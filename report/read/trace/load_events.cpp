@@ -2,10 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <unordered_map>
-
 #include "collector/base/text.h"
-#include "report/model/kineto_names.h"
 #include "report/prepare/compilations.h"
 #include "report/prepare/gpu_facts.h"
 #include "report/prepare/nesting.h"
@@ -38,7 +35,7 @@ Number number(const Fields& args, Key key) {
   return static_cast<Number>(std::max<int64_t>(args.integer(key).value_or(0), 0));
 }
 
-// Written traces number them on from rank to rank, which takes room. CUPTI's have 32 bits.
+// CUPTI's ids have 32 bits, but torchprof's traces offset them per rank, so larger ids are allowed.
 uint64_t correlation_of(const Fields& args) {
   const auto id = number<uint64_t>(args, "correlation");
   return id < uint64_t{1} << 44 ? id : 0;
@@ -95,9 +92,9 @@ class Loader {
     }
     python_.finish(profile_);
     for (Process& process : profile_.processes) separate_compilations(process, profile_);
-    // Two ranges that start together would be given the same time.
+    // CPU times are keyed by start, so drop a time if a range without one starts at the same instant.
     for (const auto& [process, key] : without_cpu_time_) profile_.processes[process].cpu_times.erase(key);
-    hand_out_device_events();
+    assign_device_events();
     for (Process& process : profile_.processes) add_gpu_facts(profile_.names, process.gpu);
     memory_.finish(profile_);
     if (untimed_ != 0) {
@@ -154,7 +151,7 @@ class Loader {
     }
   }
 
-  // "thread 42 (python)". torchprof's own traces also have tracks for what does not nest on a thread's.
+  // Parses a title such as "thread 42 (python)". Also maps torchprof's extra tracks back to their threads.
   void add_thread_name(int64_t pid, const Fields& event, const Fields& args) {
     if (event.text("name") != "thread_name") return;
     const std::string_view title = args.text("name");
@@ -162,7 +159,7 @@ class Loader {
     if (title.starts_with("steps of thread ") ||
         title.find("), overlapping ranges ") != std::string_view::npos) {
       const auto tid = parse_number<int64_t>(split(title, ' ')[title.starts_with("steps") ? 3 : 1]);
-      if (tid) true_tids_[{pid, id_of(event, "tid")}] = *tid;
+      if (tid) real_tids_[{pid, id_of(event, "tid")}] = *tid;
     } else if (title.starts_with("thread ") && open != std::string_view::npos && title.ends_with(')')) {
       thread_names_[{process_of(pid), id_of(event, "tid")}] =
           valid_utf8(title.substr(open + 1, title.size() - open - 2));
@@ -171,24 +168,22 @@ class Loader {
 
   void add_event(SpanKind kind, int64_t pid, const Interval& time, const Fields& event, const Fields& args) {
     int64_t tid = id_of(event, "tid");
-    if (const auto found = true_tids_.find({pid, tid}); found != true_tids_.end()) tid = found->second;
+    if (const auto found = real_tids_.find({pid, tid}); found != real_tids_.end()) tid = found->second;
     const size_t position = process_of(pid);
     Process& process = profile_.processes[position];
     const auto [track, added] = tracks_.try_emplace({position, tid}, process.tracks.size());
     if (added) process.tracks.push_back({.tid = tid});
-    // Ids are given out as spans begin, which tells parent from child where their times are the same. Until
-    // finish(), `parent` holds that id.
+    // External ids increase as spans begin, which orders a parent and a child that have equal times. `parent`
+    // holds the external id until finish().
     Span span{time, profile_.names.intern(event.text("name"), kind), number<uint32_t>(args, "External id"),
               args.integer("Sequence number").value_or(-1), number<uint32_t>(args, "Fwd thread id")};
     span.backward = span.autograd_thread != 0;
     span.inputs = inputs_.read(args);
     span.stack = python_.listed_stack(args);
     std::vector<Span>& spans = process.tracks[track->second].spans;
-    if (const auto id = number<uint32_t>(args, kStackId); id != 0) {
-      stack_ids_.push_back({static_cast<uint32_t>(position),
-                            {static_cast<uint32_t>(track->second), static_cast<uint32_t>(spans.size())},
-                            id});
-    }
+    const SpanPlace place{static_cast<uint32_t>(track->second), static_cast<uint32_t>(spans.size())};
+    if (const auto id = number<uint32_t>(args, kStackId); id != 0)
+      stack_ids_.push_back({static_cast<uint32_t>(position), place, id});
     spans.push_back(span);
     if (kind == SpanKind::kRange) add_cpu_time(position, {tid, time.start}, args);
     if (event.text("name") != "record_param_comms") return;
@@ -204,25 +199,26 @@ class Loader {
 
   void add_event(DeviceEventKind kind, int64_t pid, const Interval& time, const Fields& event,
                  const Fields& args) {
-    DeviceEvent made{time, name_of(event.text("name")), kind};
-    made.device =
+    DeviceEvent result{time, name_of(event.text("name")), kind};
+    result.device =
         static_cast<int32_t>(args.integer("device").value_or(args.integer("inDevice").value_or(pid)));
-    made.context = args.integer("context").value_or(args.integer("inContext").value_or(0));
-    made.stream = args.integer("stream").value_or(event.integer("tid").value_or(0));
-    if (made.stream < 0 || made.stream >= UINT32_MAX) made.stream = kind == DeviceEventKind::kSync ? -1 : 0;
-    made.correlation = correlation_of(args);
-    made.bytes = number<uint64_t>(args, "bytes");
-    made.shape = {dimensions(args.text("grid")), dimensions(args.text("block")),
-                  number<uint32_t>(args, "registers per thread"), number<uint32_t>(args, "shared memory")};
-    made.graph = number<uint32_t>(args, "graph id");
-    made.graph_node = parse_number<uint64_t>(args.text("graph node id")).value_or(0);
+    result.context = args.integer("context").value_or(args.integer("inContext").value_or(0));
+    result.stream = args.integer("stream").value_or(event.integer("tid").value_or(0));
+    if (result.stream < 0 || result.stream >= UINT32_MAX)
+      result.stream = kind == DeviceEventKind::kSync ? -1 : 0;
+    result.correlation = correlation_of(args);
+    result.bytes = number<uint64_t>(args, "bytes");
+    result.shape = {dimensions(args.text("grid")), dimensions(args.text("block")),
+                    number<uint32_t>(args, "registers per thread"), number<uint32_t>(args, "shared memory")};
+    result.graph = number<uint32_t>(args, "graph id");
+    result.graph_node = parse_number<uint64_t>(args.text("graph node id")).value_or(0);
     if (const std::string_view name = args.text("captured operator"); !name.empty())
-      made.captured_operator = name_of(name);
-    profile_.processes.front().gpu.events.push_back(made);
+      result.captured_operator = name_of(name);
+    profile_.processes.front().gpu.events.push_back(result);
   }
 
-  // A device event says nothing of its process but through its launch.
-  void hand_out_device_events() {
+  // Device events have no host pid, so each event moves to the process that made its launch call.
+  void assign_device_events() {
     std::unordered_map<uint64_t, Process*> helpers;
     for (Process& process : std::span(profile_.processes).subspan(1)) {
       for (const CudaCall& call : process.gpu.calls) helpers[call.correlation] = &process;
@@ -253,10 +249,10 @@ class Loader {
   std::map<int64_t, size_t> positions_;
   std::map<Thread, size_t> tracks_;
   std::map<Thread, std::string> thread_names_;
-  std::map<std::pair<int64_t, int64_t>, int64_t> true_tids_;
+  std::map<std::pair<int64_t, int64_t>, int64_t> real_tids_;
   InputImporter inputs_;
   PythonCalls python_;
-  std::vector<StackReference> stack_ids_;  // of the file being read, whose tables come last
+  std::vector<StackReference> stack_ids_;  // resolved after each file, since its tables come last
   std::vector<std::pair<size_t, std::pair<int64_t, Nanos>>> without_cpu_time_;
   StepCpuTimes step_cpu_times_;
   MemoryImporter memory_;

@@ -6,10 +6,10 @@
 
 namespace torchprof {
 
-// By tid and start. A step can start with a range, so they cannot share Process.cpu_times.
+// Keyed by tid and start. Separate from Process::cpu_times, because a step and a range can start together.
 using StepCpuTimes = std::map<std::pair<int64_t, Nanos>, Nanos>;
 
-// Makes the processes, with nested tracks. The main process of every part counts as one and the same.
+// Creates the profile's processes, with nested tracks. The main processes of all parts merge into one.
 StepCpuTimes load_events(const std::vector<TracePart>& parts, Profile& profile);
 
 }  // namespace torchprof

@@ -15,11 +15,11 @@ namespace {
 namespace fs = std::filesystem;
 using Ranks = std::map<int, std::vector<TracePart>>;
 
-// Kept from the survey, for all files together, so that they need not be unzipped and parsed a second time.
-constexpr size_t kRoomForRecords = 128'000'000;
+// Total bytes of records cached by the first pass, which saves decompressing and parsing the files again.
+constexpr size_t kRecordCacheBytes = 128'000'000;
 
 std::vector<fs::path> traces_in(const fs::path& folder) {
-  // A report's folder, without its recording.
+  // A report folder without a recording still has its output traces.
   if (fs::exists(folder / "summary.json") && fs::is_directory(folder / "traces"))
     return traces_in(folder / "traces");
   std::vector<fs::path> files;
@@ -37,19 +37,18 @@ std::vector<fs::path> traces_in(const fs::path& folder) {
   return files;
 }
 
-bool at_the_same_time(const TracePart& a, const TracePart& b) {
+bool overlap_in_time(const TracePart& a, const TracePart& b) {
   return a.extent.start < b.extent.end && b.extent.start < a.extent.end;
 }
 
-// Files that name no rank are one rank's if one process wrote them, one after another.
+// Files without a rank share one if the same process wrote them at different times.
 int choose_rank(const Ranks& ranks, const TracePart& part) {
   for (const auto& [rank, parts] : ranks) {
     if (parts.front().main_pid != part.main_pid || parts.front().host != part.host) continue;
-    if (std::ranges::none_of(parts, [&](const TracePart& other) {
-          return at_the_same_time(part, other) && part.extent != other.extent;
-        })) {
-      return rank;
-    }
+    const auto conflicts = [&](const TracePart& other) {
+      return overlap_in_time(part, other) && part.extent != other.extent;
+    };
+    if (std::ranges::none_of(parts, conflicts)) return rank;
   }
   int unused = 0;
   while (ranks.contains(unused)) ++unused;
@@ -64,26 +63,25 @@ Ranks group_by_rank(std::vector<TracePart> parts, std::vector<std::string>& noti
     const std::string name = valid_utf8(part.path.filename().string());
     const int rank = part.rank ? *part.rank : choose_rank(ranks, part);
     std::vector<TracePart>& own = ranks[rank];
-    const auto rival =
-        std::ranges::find_if(own, [&](const TracePart& other) { return at_the_same_time(part, other); });
-    if (rival != own.end()) {
+    const auto conflict =
+        std::ranges::find_if(own, [&](const TracePart& other) { return overlap_in_time(part, other); });
+    if (conflict != own.end()) {
       notices.push_back(fmt::format("Left out {}: {} has rank {} at the same time.", name,
-                                    valid_utf8(rival->path.filename().string()), rank));
+                                    valid_utf8(conflict->path.filename().string()), rank));
       continue;
     }
     if (!part.rank) guesses.push_back(fmt::format("{} as rank {}", name, rank));
     own.push_back(std::move(part));
   }
   if (ranks.size() > 1 && !guesses.empty())
-    notices.push_back(
-        fmt::format("Files that name no rank are shown in turn: {}.", fmt::join(guesses, ", ")));
+    notices.push_back(fmt::format("Files that name no rank were given one: {}.", fmt::join(guesses, ", ")));
   for (auto& [rank, own] : ranks)
     std::ranges::sort(own, {}, [](const TracePart& part) { return part.extent.start; });
   return ranks;
 }
 
-// Kineto gives autograd's number for a thread only on the backward spans. A thread's is the one that most of
-// its sequence numbers are found under.
+// Kineto gives autograd's thread id only on backward spans. Each id is assigned to the forward thread that
+// has the most matching sequence numbers.
 void number_forward_threads(Process& process) {
   std::map<uint32_t, std::vector<int64_t>> wanted;
   for (const Track& track : process.tracks) {
@@ -115,7 +113,7 @@ Profile load_rank(int rank, std::vector<TracePart>& parts, const std::string& st
   profile.trace_name = fmt::format("rank{}_{}.{}.pt.trace.json.gz", rank, first.main_pid,
                                    std::max(first.extent.start, Nanos()).count());
   const StepCpuTimes step_cpu_times = load_events(parts, profile);
-  // The analyses need the memory, and few ranks are loaded twice.
+  // Free the cached records: the analyses need the memory, and few ranks are loaded twice.
   for (TracePart& part : parts) part.records.reset();
   std::vector<Interval> windows;
   std::vector<Interval> gpu_windows;
@@ -161,20 +159,19 @@ std::vector<TracePath> list_traces(const std::vector<std::string>& paths) {
 
 Source open_traces(const std::vector<TracePath>& files, const std::string& step_marker) {
   Source source{.started = Nanos::max()};
-
   std::vector<TracePart> parts;
-  std::string passed_over;
-  size_t room = kRoomForRecords;
+  std::string skip_reason;
+  size_t room = kRecordCacheBytes;
   for (const auto& [path, named] : files) {
     try {
       std::ranges::move(survey_trace(path, source.notices, room), std::back_inserter(parts));
     } catch (const NotATrace& cause) {
       if (named) throw;
-      passed_over = cause.what();
-      source.notices.push_back(valid_utf8(passed_over) + ". It was left out.");
+      skip_reason = cause.what();
+      source.notices.push_back(valid_utf8(skip_reason) + ". It was left out.");
     }
   }
-  if (parts.empty()) throw std::runtime_error(passed_over);
+  if (parts.empty()) throw std::runtime_error(skip_reason);
   const fs::path first = fs::absolute(files.front().path).lexically_normal();
   source.name = valid_utf8((files.size() == 1 ? first : first.parent_path()).filename().string());
   for (auto& [rank, own] : group_by_rank(std::move(parts), source.notices)) {

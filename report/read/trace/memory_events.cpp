@@ -10,8 +10,8 @@ constexpr std::string_view kFailure = "[OutOfMemory]";
 // More than any block or device has, and small enough for sums.
 constexpr int64_t kMaxBytes = int64_t{1} << 48;
 
-// Old traces have only sizes. The totals are then the least that they can have been.
-void work_out_totals(std::vector<MemoryEvent>& events) {
+// Old traces have sizes but no totals. Computes the smallest running totals that never go negative.
+void compute_totals(std::vector<MemoryEvent>& events) {
   int64_t total = 0;
   int64_t lowest = 0;
   for (MemoryEvent& event : events) {
@@ -59,21 +59,21 @@ void MemoryImporter::add(size_t process, int64_t tid, Nanos time, const Fields& 
   if (event.text("name") == kFailure) {
     devices_[{process, device}].memory.failures.push_back({{moment}, *bytes});
   } else if (*bytes != 0 && *bytes > -kMaxBytes && *bytes < kMaxBytes) {
-    Gathered& gathered = devices_[{process, device}];
-    gathered.lacks_totals |= !args.integer("Total Allocated");
-    gathered.memory.events.push_back(
+    ImportedMemory& imported = devices_[{process, device}];
+    imported.lacks_totals |= !args.integer("Total Allocated");
+    imported.memory.events.push_back(
         {moment, static_cast<uint64_t>(args.integer("Addr").value_or(0)), *bytes});
   }
 }
 
 void MemoryImporter::finish(Profile& profile) {
-  for (auto& [owner, gathered] : devices_) {
-    DeviceMemory& memory = gathered.memory;
+  for (auto& [owner, imported] : devices_) {
+    DeviceMemory& memory = imported.memory;
     std::ranges::stable_sort(memory.events, {}, &MemoryEvent::time);
     std::ranges::stable_sort(memory.failures, {}, &OutOfMemory::time);
     memory.failure_count = memory.failures.size();
-    if (gathered.lacks_totals) {
-      work_out_totals(memory.events);
+    if (imported.lacks_totals) {
+      compute_totals(memory.events);
       profile.notices.emplace_back(
           "The memory events have no totals, so memory figures leave out tensors that are older than the "
           "trace and outlive it.");

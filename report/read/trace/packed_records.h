@@ -1,5 +1,4 @@
-// A trace's records in a form that is small and quick to read again: only the members that have a Key, as
-// text, one after another.
+// A compact form of a trace's records that is fast to re-read: the text of each member that has a Key.
 #pragma once
 
 #include <cstring>
@@ -12,8 +11,8 @@ namespace torchprof {
 
 struct TraceVisitor {
   std::function<void(const Fields& event, const Fields& args)> event;
-  // An object that is the value of another top-level key, or is in its list. With no key, one member of the
-  // top level.
+  // Receives each object under a top-level key other than traceEvents. For a top-level member that is not an
+  // object, `key` is empty and `object` holds only that member.
   std::function<void(std::string_view key, const Fields& object)> metadata;
 };
 
@@ -25,8 +24,7 @@ class RecordPacker {
  public:
   enum class Place : uint8_t { kMember, kArgument, kEventEnd, kMetadataEnd };
 
-  // A word holds the text's size, the key, the type and the place, and the text follows. That of a
-  // kMetadataEnd is the top-level key.
+  // Appends a 64-bit header (size, key, type, place), then the text: for kMetadataEnd, the top-level key.
   [[gnu::always_inline]] void add(Place place, Key key, Fields::Type type, std::string_view text) {
     const uint64_t head =
         text.size() << 24 | key.slot() << 16 | static_cast<size_t>(type) << 8 | static_cast<size_t>(place);
@@ -42,7 +40,7 @@ class RecordPacker {
     whole_ = used_;
   }
   void drop_record() { used_ = whole_; }
-  // Those that have ended.
+  // Removes and returns the complete records.
   PackedRecords take();
 
  private:

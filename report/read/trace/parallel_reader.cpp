@@ -7,10 +7,10 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kUncutBytes = 1 << 16;
-constexpr size_t kWorthAThread = 100'000;  // bytes
+constexpr size_t kSequentialChunkBytes = 1 << 16;
+constexpr size_t kMinBytesForThread = 100'000;  // bytes
 
-// Just after the comma of the last `}, {`, or 0.
+// Returns the offset just after the comma of the last `}, {`, or 0 if there is none.
 size_t last_cut(std::string_view text) {
   const auto mark_before = [&](size_t at) { return text.substr(0, at).find_last_not_of(" \n\r\t"); };
   for (size_t at = text.size(); (at = text.substr(0, at).rfind('{')) != std::string_view::npos;) {
@@ -32,27 +32,28 @@ ParallelReader::~ParallelReader() {
   changed_.notify_all();
 }
 
-void ParallelReader::next(Piece& piece) {
+void ParallelReader::next(TraceChunk& chunk) {
   std::unique_lock lock(mutex_);
   Slot& slot = slots_[taken_ % slots_.size()];
-  while (!slot.ready) has_work() ? make_piece(lock, parser_) : changed_.wait(lock);
+  while (!slot.ready) has_work() ? make_chunk(lock, parser_) : changed_.wait(lock);
   if (slot.failure) std::rethrow_exception(slot.failure);
-  std::swap<Piece>(piece, slot);
+  std::swap<TraceChunk>(chunk, slot);
   slot.ready = false;
   ++taken_;
   changed_.notify_all();
-  if (!ended_ && !helper_.valid() && taken_ * size_ >= kWorthAThread) helper_ = run_async([this] { help(); });
+  if (!ended_ && !helper_.valid() && taken_ * size_ >= kMinBytesForThread)
+    helper_ = run_async([this] { help(); });
 }
 
 void ParallelReader::help() {
   EventRunParser parser;
-  for (std::unique_lock lock(mutex_); !ended_;) has_work() ? make_piece(lock, parser) : changed_.wait(lock);
+  for (std::unique_lock lock(mutex_); !ended_;) has_work() ? make_chunk(lock, parser) : changed_.wait(lock);
 }
 
 bool ParallelReader::has_work() const { return !ended_ && !reading_ && made_ - taken_ < slots_.size(); }
 
-// A piece is parsed by the core that unzipped it, and has it in its cache.
-void ParallelReader::make_piece(std::unique_lock<std::mutex>& lock, EventRunParser& parser) {
+// The thread that decompresses a chunk also parses it, while the text is still in its cache.
+void ParallelReader::make_chunk(std::unique_lock<std::mutex>& lock, EventRunParser& parser) {
   Slot& slot = slots_[made_++ % slots_.size()];
   const auto unlocked = [&](auto work) {
     lock.unlock();
@@ -73,22 +74,22 @@ void ParallelReader::make_piece(std::unique_lock<std::mutex>& lock, EventRunPars
   slot.ready = true;
 }
 
-void ParallelReader::read(Piece& piece) {
-  std::string& text = piece.text;
-  const size_t wanted = size_ == 0 ? kUncutBytes : size_;
+void ParallelReader::read(TraceChunk& chunk) {
+  std::string& text = chunk.text;
+  const size_t wanted = size_ == 0 ? kSequentialChunkBytes : size_;
   text.resize(rest_.size() + wanted);
   rest_.copy(text.data(), rest_.size());
   const size_t got = file_.read(std::span(text).last(wanted));
   text.resize(rest_.size() + got);
-  piece.is_last = got < wanted;
-  piece.gzip_cut_short = piece.is_last && file_.is_cut_short();
+  chunk.is_last = got < wanted;
+  chunk.gzip_cut_short = chunk.is_last && file_.is_cut_short();
   if (!std::exchange(begun_, true)) {
     if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
       throw std::runtime_error("it is in UTF-16; convert it with `iconv -f UTF-16 -t UTF-8`");
     if (text.starts_with("\xef\xbb\xbf")) text.replace(0, 3, 3, ' ');
   }
-  const size_t cut = piece.is_last || size_ == 0 ? 0 : last_cut(text);
-  piece.ends_after_comma = cut != 0;
+  const size_t cut = chunk.is_last || size_ == 0 ? 0 : last_cut(text);
+  chunk.ends_after_comma = cut != 0;
   rest_.assign(text, cut != 0 ? cut : text.size());
   if (cut != 0) text.resize(cut);
 }

@@ -1,7 +1,5 @@
-// A trace file in pieces, unzipped and parsed on two cores.
-//
-// A piece ends where an event seems to, and is parsed in the hope that it is a run of valid events. That is
-// only a guess, so each piece keeps its text too, for the reader that knows where in the JSON it stands.
+// Decompresses and parses a trace file in chunks, on two threads. A chunk ends at a likely event boundary and
+// is parsed speculatively. Each chunk also keeps its text, for the sequential parser to use if that fails.
 #pragma once
 
 #include <condition_variable>
@@ -14,36 +12,36 @@
 
 namespace torchprof {
 
-struct Piece {
+struct TraceChunk {
   std::string text;
-  bool ends_after_comma = false;  // that follows a closing brace
+  bool ends_after_comma = false;  // the text ends with a closing brace and a comma
   bool is_last = false;
   bool gzip_cut_short = false;
-  std::optional<PackedRecords> events;  // if the guess was good
+  std::optional<PackedRecords> events;  // set if speculative parsing succeeded
 };
 
 class ParallelReader {
  public:
-  // This and next throw std::runtime_error with the cause alone. With a `size` of 0, nothing is guessed.
+  // Errors are thrown without the file name. A `size` of 0 turns off speculative parsing.
   ParallelReader(const std::filesystem::path& path, size_t size);
   ~ParallelReader();
 
-  // It replaces the one before, whose memory is used again. Not to be called after the last.
-  void next(Piece& piece);
+  // Replaces `chunk` with the next chunk, reusing its memory. Must not be called after the last chunk.
+  void next(TraceChunk& chunk);
 
  private:
-  struct Slot : Piece {
+  struct Slot : TraceChunk {
     bool ready = false;
     std::exception_ptr failure;
   };
 
   [[nodiscard]] bool has_work() const;
-  void make_piece(std::unique_lock<std::mutex>& lock, EventRunParser& parser);
+  void make_chunk(std::unique_lock<std::mutex>& lock, EventRunParser& parser);
   void help();
-  void read(Piece& piece);
+  void read(TraceChunk& chunk);
 
   size_t size_;
-  // These are for the thread that is reading.
+  // Only the thread that set `reading_` may use these three members.
   UnzippedFile file_;
   std::string rest_;
   bool begun_ = false;
@@ -51,7 +49,7 @@ class ParallelReader {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::array<Slot, 8> slots_;
-  size_t made_ = 0;  // or being made
+  size_t made_ = 0;  // includes chunks in progress
   size_t taken_ = 0;
   bool reading_ = false;
   bool ended_ = false;

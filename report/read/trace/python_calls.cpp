@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "collector/base/text.h"
-#include "report/model/kineto_names.h"
 #include "report/model/users_code.h"
 #include "report/prepare/module_nesting.h"
 #include "report/read/trace/limits.h"
@@ -13,7 +12,7 @@ namespace {
 
 constexpr std::string_view kModulePrefix = "nn.Module: ";
 
-// "model.py(41): forward"
+// Parses a frame such as "model.py(41): forward".
 std::optional<Frame> parse_frame(std::string_view text, bool at_definition) {
   const size_t close = text.rfind("): ");
   const size_t open = text.rfind('(', close);
@@ -25,7 +24,7 @@ std::optional<Frame> parse_frame(std::string_view text, bool at_definition) {
                is_users_file(file, {})};
 }
 
-// For each span, the innermost operator around it.
+// Returns, for each span, the index of the innermost enclosing operator.
 std::vector<uint32_t> operators_around(const Track& track, const Names& names) {
   std::vector<uint32_t> around;
   around.reserve(track.spans.size());
@@ -77,7 +76,7 @@ StackIndex PythonCalls::listed_stack(const Fields& args) {
 
 void PythonCalls::finish(Profile& profile) {
   for (auto& [thread, events] : threads_) {
-    // Of two with the same times, the caller is listed first.
+    // Of two calls with the same times, the trace lists the caller first.
     std::ranges::stable_sort(events, {},
                              [](const Event& event) { return std::pair(event.start, -event.end); });
     find_first_calls(events);
@@ -86,7 +85,7 @@ void PythonCalls::finish(Profile& profile) {
   for (size_t process = 0; process < profile.processes.size(); ++process) {
     for (Track& track : profile.processes[process].tracks) {
       if (const auto events = threads_.find({process, track.tid}); events != threads_.end()) {
-        give_stacks(track, profile.names, events->second);
+        assign_stacks(track, profile.names, events->second);
       } else if (!listed_stacks_.empty()) {
         drop_inherited_stacks(track, profile.names);
       }
@@ -100,7 +99,7 @@ void PythonCalls::finish(Profile& profile) {
 }
 
 PythonCalls::Callee PythonCalls::callee_named(std::string_view name) {
-  // Their names hold addresses, so there is no end to them.
+  // Names of built-ins contain addresses, so caching them would use unbounded memory.
   if (name.starts_with("<built-in ")) return {};
   key_ = name;
   const auto [entry, added] = callees_.try_emplace(key_);
@@ -114,7 +113,7 @@ PythonCalls::Callee PythonCalls::callee_named(std::string_view name) {
   return entry->second;
 }
 
-// "model.py:43"
+// Parses a call site such as "model.py:43".
 FrameIndex PythonCalls::call_site(std::string_view text) {
   const size_t colon = text.rfind(':');
   if (colon == std::string_view::npos) return FrameIndex::kNone;
@@ -140,7 +139,7 @@ void PythonCalls::find_first_calls(const std::deque<Event>& events) {
   }
 }
 
-// A module keeps its first place when checkpointing calls it again from the backward pass.
+// A module's parent comes from its first call, since checkpointing calls it again from the backward pass.
 void PythonCalls::place_modules() {
   std::vector<Instance*> in_order;
   for (Instance& instance : std::span(instances_).subspan(1)) in_order.push_back(&instance);
@@ -153,21 +152,21 @@ void PythonCalls::place_modules() {
       cuts.modules = true;
       continue;
     }
-    Module made{.parent = instances_[instance->caller].module,
-                .type = instance->name.substr(0, instance->name.rfind('_'))};
-    if (made.parent == ModuleIndex::kNone) {
-      const int number = ++models[made.type];
-      made.model = number == 1 ? made.type : made.type + "#" + std::to_string(number);
+    Module module{.parent = instances_[instance->caller].module,
+                  .type = instance->name.substr(0, instance->name.rfind('_'))};
+    if (module.parent == ModuleIndex::kNone) {
+      const int number = ++models[module.type];
+      module.model = number == 1 ? module.type : module.type + "#" + std::to_string(number);
     } else {
-      const Module& parent = stacks_[made.parent];
-      made.model = parent.model;
-      made.path = path_inside(parent, instance->name);
+      const Module& parent = stacks_[module.parent];
+      module.model = parent.model;
+      module.path = path_inside(parent, instance->name);
     }
-    instance->module = stacks_.intern(std::move(made));
+    instance->module = stacks_.intern(std::move(module));
   }
 }
 
-void PythonCalls::give_stacks(Track& track, const Names& names, const std::deque<Event>& events) {
+void PythonCalls::assign_stacks(Track& track, const Names& names, const std::deque<Event>& events) {
   const std::vector<uint32_t> around = operators_around(track, names);
   std::vector<OpenCall> open;
   const auto close_until = [&](Nanos time) {
@@ -182,8 +181,8 @@ void PythonCalls::give_stacks(Track& track, const Names& names, const std::deque
       open.push_back({&*next});
     }
     close_until(span.start);
-    // In whole microseconds, a function that an operator calls can seem to start with it. A range outlives
-    // the call that opens it.
+    // With microsecond times, a function called by an operator can appear to start with it, and is skipped
+    // here. Ranges are exempt, because a range outlives the call that opens it.
     size_t depth = open.size();
     const bool is_operator = names[span.name].kind == SpanKind::kOperator && !span.overlaps;
     while (is_operator && depth > 0 && open[depth - 1].event->start == span.start &&
@@ -199,7 +198,7 @@ void PythonCalls::give_stacks(Track& track, const Names& names, const std::deque
   }
 }
 
-// Most calls reach no operator, so a stack is made only when one does.
+// Most Python calls lead to no operator, so stacks are built lazily.
 StackIndex PythonCalls::stack_of(std::vector<OpenCall>& open, size_t depth) {
   size_t known = depth - 1;
   while (known > 0 && !open[known].callers) --known;
@@ -246,10 +245,9 @@ void StackTables::add_row(std::string_view table, const Fields& row) {
     const int64_t caller = row.integer("caller").value_or(0);
     const bool too_deep = (call_depths_[id] = look_up(call_depths_, caller) + 1) > kMaxStackDepth;
     cuts.stacks |= too_deep;
-    calls_[id] = too_deep
-                     ? StackIndex::kNone
-                     : stacks_.intern(Call{look_up(calls_, caller), look_up(frames_, row.integer("frame")),
-                                           look_up(modules_, row.integer("module"))});
+    const Call call{look_up(calls_, caller), look_up(frames_, row.integer("frame")),
+                    look_up(modules_, row.integer("module"))};
+    calls_[id] = too_deep ? StackIndex::kNone : stacks_.intern(call);
   }
 }
 

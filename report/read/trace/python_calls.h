@@ -1,5 +1,5 @@
-// Gives spans their stacks from what a trace carries: torch.profiler's python_function events, the "Call
-// stack" argument that came before them, or torchprof's own tables.
+// Assigns stacks to spans from a trace's python_function events, from the older "Call stack" argument, or
+// from torchprof's own tables.
 #pragma once
 
 #include <deque>
@@ -10,8 +10,8 @@
 
 namespace torchprof {
 
-// Which limits were passed.
-struct StackCuts {
+// Which depth limits were exceeded.
+struct StackLimitsHit {
   bool stacks = false;
   bool modules = false;
 };
@@ -22,15 +22,15 @@ class PythonCalls {
 
   static bool wants(const Fields& event) { return event.text("cat") == "python_function"; }
   void add(size_t process, int64_t tid, const Interval& time, const Fields& event, const Fields& args);
-  // From the "Call stack" argument, which inner operators have too, until finish().
+  // Parses the "Call stack" argument. Inner operators repeat their caller's stack; finish() clears those.
   StackIndex listed_stack(const Fields& args);
-  // The tracks must be nested. Only the spans that Python called are left with a stack.
+  // The tracks must be nested. Afterwards, only spans called directly from Python have a stack.
   void finish(Profile& profile);
 
-  StackCuts cuts;
+  StackLimitsHit cuts;
 
  private:
-  // What an event's name stands for. A built-in has neither, and is left out of stacks.
+  // The frame and module instance that an event names. A built-in has neither, and is left out of stacks.
   struct Callee {
     FrameIndex frame{};
     uint32_t instance = 0;
@@ -56,7 +56,7 @@ class PythonCalls {
   FrameIndex call_site(std::string_view text);
   void find_first_calls(const std::deque<Event>& events);
   void place_modules();
-  void give_stacks(Track& track, const Names& names, const std::deque<Event>& events);
+  void assign_stacks(Track& track, const Names& names, const std::deque<Event>& events);
   StackIndex stack_of(std::vector<OpenCall>& open, size_t depth);
   StackIndex extend(StackIndex callers, const Event& event, FrameIndex current_line);
 
@@ -70,14 +70,14 @@ class PythonCalls {
   std::string key_;
 };
 
-// The tables that follow the events in torchprof's own traces. A row comes after those that it refers to.
+// Reads the stack tables at the end of torchprof's own traces. A row comes after the rows that it refers to.
 class StackTables {
  public:
   explicit StackTables(Stacks& stacks) : stacks_(stacks) {}
   void add_row(std::string_view table, const Fields& row);
-  [[nodiscard]] StackIndex stack(int64_t id) const;  // kNone if it has no row
+  [[nodiscard]] StackIndex stack(int64_t id) const;  // kNone for an unknown id
 
-  StackCuts cuts;
+  StackLimitsHit cuts;
 
  private:
   Stacks& stacks_;

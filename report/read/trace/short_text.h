@@ -1,14 +1,15 @@
-// Work on a trace's strings. Most are a few bytes long, for which a call to the C library costs more than the
-// work.
+// Inline copy and comparison for a trace's strings. Most are so short that a libc call would dominate.
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <cstring>
 #include <string>
 
 namespace torchprof {
 
-// Calls `move` with the offset and the constant size of stretches that together cover `size` bytes. Returns
-// false, having done nothing, if that is too many.
+// Calls `move(offset, constant_size)` on possibly overlapping blocks that together cover `size` bytes.
+// Returns false, without calling `move`, if `size` is over 16.
 template <typename Move>
 [[gnu::always_inline]] inline bool cover_short(size_t size, Move move) {
   if (size < 4) {
@@ -34,12 +35,18 @@ inline void copy_short(std::string_view text, char* to) {
 inline bool same_short(std::string_view a, std::string_view b) {
   if (a.size() != b.size()) return false;
   bool same = true;
-  return cover_short(a.size(),
-                     [&](size_t at, size_t size) { same &= std::memcmp(&a[at], &b[at], size) == 0; })
-             ? same
-             : a == b;
+  const auto compare = [&](size_t at, size_t size) { same &= std::memcmp(&a[at], &b[at], size) == 0; };
+  return cover_short(a.size(), compare) ? same : a == b;
 }
 
-bool is_ascii(std::string_view text);
+inline bool is_ascii(std::string_view text) {
+  uint64_t bits = 0;
+  for (std::array<uint64_t, 4> words{}; text.size() >= sizeof words; text.remove_prefix(sizeof words)) {
+    std::memcpy(words.data(), text.data(), sizeof words);
+    bits |= (words[0] | words[1]) | (words[2] | words[3]);
+  }
+  for (const char c : text) bits |= static_cast<uint8_t>(c);
+  return (bits & 0x8080808080808080) == 0;
+}
 
 }  // namespace torchprof

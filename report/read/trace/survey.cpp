@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 
 #include "collector/base/text.h"
-#include "collector/recording/format.h"
-#include "report/model/kineto_names.h"
 #include "report/read/trace/categories.h"
 #include "report/read/trace/trace_stream.h"
 
@@ -26,14 +24,14 @@ struct Year {
 };
 
 struct PidSurvey {
-  std::map<int64_t, Year> years;  // without the events at 0
+  std::map<int64_t, Year> years;  // excludes events at time 0
   Interval extent_at_zero = kNoTime;
   uint64_t host_events = 0;
   uint64_t steps = 0;
   bool has_gpu_data = false;
   std::string title;
 
-  // torchprof's titles are "rank 3 helper (HOST pid 42)" and the like.
+  // torchprof's process titles look like "rank 3 helper (HOST pid 42)".
   [[nodiscard]] std::optional<int> rank() const {
     return title.starts_with("rank ") ? parse_number<int>(split(title, ' ')[1]) : std::nullopt;
   }
@@ -42,7 +40,7 @@ struct PidSurvey {
     const size_t close = title.rfind(" pid ");
     return open < close && close != std::string::npos ? title.substr(open + 2, close - open - 2) : "";
   }
-  [[nodiscard]] auto claim_to_be_main() const {
+  [[nodiscard]] auto main_priority() const {
     return std::tuple(host_events > 0, title.find("helper (") == std::string::npos, steps, host_events);
   }
 };
@@ -118,14 +116,14 @@ class Survey {
     for (const int64_t id : ids) {
       for (const auto& [number, year] : pids_[id].years) events[number] += year.events;
     }
-    const auto most = std::ranges::max_element(events, {}, [](const auto& year) { return year.second; });
-    return most == events.end() ? 0 : most->first;
+    const auto busiest = std::ranges::max_element(events, {}, [](const auto& year) { return year.second; });
+    return busiest == events.end() ? 0 : busiest->first;
   }
 
   TracePart part_of(const std::vector<int64_t>& ids) {
     TracePart part = file_;
     if (merged_) part.pids = {ids.begin(), ids.end()};
-    part.main_pid = std::ranges::max(ids, {}, [&](int64_t id) { return pids_[id].claim_to_be_main(); });
+    part.main_pid = std::ranges::max(ids, {}, [&](int64_t id) { return pids_[id].main_priority(); });
     if (part.host.empty()) part.host = pids_[part.main_pid].host();
     part.year = busiest_year(ids);
     Interval at_zero = kNoTime;
@@ -140,7 +138,7 @@ class Survey {
         part.extent != kNoTime && (part.extent.start > std::chrono::hours(1) || !part.is_possible({}));
     if (!part.drop_zero) part.extent = hull(part.extent, at_zero);
     if (part.extent == kNoTime) return part;
-    // Some versions name a base and count from the epoch all the same.
+    // Some Kineto versions give a base time even though their timestamps count from the epoch.
     if (part.extent.start > kLongAfterTheEpoch) part.base = {};
     const auto moved = [&](const Interval& time) {
       return Interval{time.start + part.base, time.end + part.base};
@@ -178,25 +176,23 @@ std::vector<TracePart> survey_trace(const std::filesystem::path& path, std::vect
     bytes <= room ? kept->push_back(std::move(records)) : kept.reset();
   });
   std::vector<TracePart> parts = survey.parts(path);
+  const std::string file = path.string();
   if (parts.empty() && faults.cut_short)
-    throw std::runtime_error(
-        fmt::format("cannot read {}: it is cut short before its first event", path.string()));
+    throw std::runtime_error("cannot read " + file + ": it is cut short before its first event");
   if (parts.empty())
-    throw NotATrace(path.string() +
-                    " is not a trace of torch.profiler's: it has no operator, range or GPU event");
+    throw NotATrace(file + " is not a trace from torch.profiler: it has no operator, range or GPU event");
   if (kept) room -= bytes;
   for (TracePart& part : parts) part.records = kept;
   const std::string name = valid_utf8(path.filename().string());
-  if (faults.badly_written) {
+  if (faults.malformed) {
     notices.push_back(name +
                       " is not valid JSON: it has raw control bytes, invalid UTF-8, stray quotes or missing "
-                      "values. It was mended as it was read, so some names may look odd.");
+                      "values. It was repaired while reading, so some names may look odd.");
   }
   if (faults.too_long) {
-    notices.push_back(
-        fmt::format("{} has text that is too long: names are cut at {} bytes, and marked, and lists of over "
-                    "{} MB are left out.",
-                    name, kMaxTextLength, kMaxListLength / 1'000'000));
+    notices.push_back(fmt::format(
+        "{} has text that is too long: names are truncated to {} bytes, and lists over {} MB are left out.",
+        name, kMaxTextLength, kMaxListLength / 1'000'000));
   }
   if (faults.cut_short) {
     notices.push_back(name +

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "collector/base/text.h"
 #include "collector/recording/markers.h"
 #include "report/io/readable.h"
@@ -23,8 +21,8 @@ bool has_operators(const Profile& profile, const Interval& time) {
   });
 }
 
-// The profiler opens one more step after the last, and closes it as it stops. Steps that only replay a graph
-// have no operators either.
+// torch.profiler opens an extra, empty step after the last one. Steps that only replay a CUDA graph have no
+// operators either, so if the previous step has none, the lengths decide.
 bool is_stub(const Profile& profile, const Interval& step, const Interval& before) {
   return !has_operators(profile, step) &&
          (has_operators(profile, before) || step.length() * 10 < before.length());

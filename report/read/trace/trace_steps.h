@@ -1,6 +1,5 @@
-// Gives an imported trace its steps. A trace has the steps of the profiler that wrote it, as ProfilerStep
-// ranges, much as a recording has step records. Where it has none, or the user names a marker, report/steps/
-// finds them.
+// Finds the steps of an imported trace. They come from its ProfilerStep ranges, unless the user names a
+// marker or the trace has no such ranges; then the code in report/steps/ finds them.
 #pragma once
 
 #include "report/model/profile.h"

@@ -10,14 +10,15 @@
 namespace torchprof {
 namespace {
 
-using Taker = std::function<void(PackedRecords)>;
+using RecordCallback = std::function<void(PackedRecords)>;
 
-// The file as a RapidJSON stream, mended. Where the parser stands between two events and the next piece is
-// already parsed, that piece's records are passed on and the parser never sees its text.
+// Presents the repaired file as a RapidJSON stream. If the parser is between two events and the next chunk
+// has already been parsed, that chunk's records are passed on directly and its text is skipped.
 class Stream {
  public:
-  Stream(const std::filesystem::path& path, size_t piece_bytes, Flattener& flattener, const Taker& take)
-      : pieces_(path, piece_bytes), flattener_(flattener), take_(take) {
+  Stream(const std::filesystem::path& path, size_t chunk_bytes, Flattener& flattener,
+         const RecordCallback& take)
+      : chunks_(path, chunk_bytes), flattener_(flattener), take_(take) {
     refill();
   }
 
@@ -29,13 +30,13 @@ class Stream {
     return taken;
   }
   [[nodiscard]] size_t Tell() const { return passed_ + static_cast<size_t>(next_ - text_); }
-  // RapidJSON names these, but calls them only to parse in place.
+  // RapidJSON requires these methods, but calls them only for in-situ parsing.
   static char* PutBegin() { return nullptr; }
   static void Put(char /*unused*/) {}
   static size_t PutEnd(char* /*unused*/) { return 0; }
 
-  [[nodiscard]] bool mended() const { return mender_.mended(); }
-  [[nodiscard]] bool gzip_cut_short() const { return piece_.gzip_cut_short; }
+  [[nodiscard]] bool repaired() const { return repair_.repaired(); }
+  [[nodiscard]] bool gzip_cut_short() const { return chunk_.gzip_cut_short; }
 
  private:
   [[gnu::noinline]] void refill() {
@@ -43,20 +44,20 @@ class Stream {
     text_ = next_ = "";
     take_(flattener_.take());
     check_progress();
-    while (*next_ == 0 && !piece_.is_last) {
+    while (*next_ == 0 && !chunk_.is_last) {
       const bool between_events =
-          piece_.ends_after_comma && !mender_.in_string() && flattener_.is_between_events();
-      pieces_.next(piece_);
-      if (between_events && piece_.events) {
-        progress_ = passed_ += piece_.text.size();
-        take_(std::move(*piece_.events));
+          chunk_.ends_after_comma && !repair_.in_string() && flattener_.is_between_events();
+      chunks_.next(chunk_);
+      if (between_events && chunk_.events) {
+        progress_ = passed_ += chunk_.text.size();
+        take_(std::move(*chunk_.events));
       } else {
-        text_ = next_ = mender_.mend(piece_.text, piece_.ends_after_comma || piece_.is_last).c_str();
+        text_ = next_ = repair_.repair(chunk_.text, chunk_.ends_after_comma || chunk_.is_last).c_str();
       }
     }
   }
 
-  // The parser holds a whole string or number in memory.
+  // Limits the size of a record, because the parser buffers a whole string or number in memory.
   void check_progress() {
     if (std::exchange(records_seen_, flattener_.records_seen()) != flattener_.records_seen())
       progress_ = passed_;
@@ -66,21 +67,21 @@ class Stream {
                     kMaxRecordBytes / 1'000'000));
   }
 
-  ParallelReader pieces_;
-  Piece piece_;
-  JsonRepair mender_;
+  ParallelReader chunks_;
+  TraceChunk chunk_;
+  JsonRepair repair_;
   Flattener& flattener_;
-  const Taker& take_;
+  const RecordCallback& take_;
   const char* text_ = "";
   const char* next_ = text_;
   size_t passed_ = 0;
-  size_t progress_ = 0;  // about where the last record ended
+  size_t progress_ = 0;  // the approximate offset at which the last record ended
   uint64_t records_seen_ = 0;
 };
 
-TraceFaults parse(const std::filesystem::path& path, const Taker& take, size_t piece_bytes) {
+TraceFaults parse(const std::filesystem::path& path, const RecordCallback& take, size_t chunk_bytes) {
   Flattener flattener;
-  Stream text(path, piece_bytes, flattener, take);
+  Stream text(path, chunk_bytes, flattener, take);
   while (text.Peek() == ' ') text.Take();
   if (text.Peek() == 0) throw std::runtime_error("it is empty");
   if (text.Peek() != '{' && text.Peek() != '[') throw NotATrace("it is not JSON, plain or gzipped");
@@ -99,15 +100,15 @@ TraceFaults parse(const std::filesystem::path& path, const Taker& take, size_t p
     throw std::runtime_error("it is cut short before its first event");
   if (!flattener.has_event_list) throw NotATrace("it is JSON, but has no traceEvents list");
   take(flattener.take());
-  flattener.faults.badly_written |= text.mended();
+  flattener.faults.malformed |= text.repaired();
   return {flattener.faults, ran_out || text.gzip_cut_short()};
 }
 
 }  // namespace
 
-TraceFaults stream_trace(const std::filesystem::path& path, const Taker& take, size_t piece_bytes) {
+TraceFaults stream_trace(const std::filesystem::path& path, const RecordCallback& take, size_t chunk_bytes) {
   try {
-    return parse(path, take, piece_bytes);
+    return parse(path, take, chunk_bytes);
   } catch (const NotATrace& cause) {
     throw NotATrace(fmt::format("{} is not a trace: {}", path.string(), cause.what()));
   } catch (const std::system_error& cause) {

@@ -1,4 +1,4 @@
-// Streams a Chrome trace as packed records, holding only a few pieces of it at a time.
+// Streams a Chrome trace as packed records, holding only a few chunks of it at a time.
 #pragma once
 
 #include <filesystem>
@@ -11,16 +11,16 @@ struct TraceFaults : TextFaults {
   bool cut_short = false;
 };
 
-// The file is something else altogether, as opposed to a damaged trace.
+// Thrown for a file that is not a trace at all, as opposed to a damaged trace.
 struct NotATrace : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-constexpr size_t kPieceBytes = 1 << 17;
+constexpr size_t kTraceChunkBytes = 1 << 17;
 
-// Throws NotATrace or std::runtime_error, naming the file and the cause. The records are the same whatever
-// `piece_bytes` is; with 0, one parser reads the whole file.
+// Throws NotATrace or std::runtime_error, naming the file and the cause. The records do not depend on
+// `chunk_bytes`; 0 makes a single parser read the whole file.
 TraceFaults stream_trace(const std::filesystem::path& path, const std::function<void(PackedRecords)>& take,
-                         size_t piece_bytes = kPieceBytes);
+                         size_t chunk_bytes = kTraceChunkBytes);
 
 }  // namespace torchprof

@@ -20,10 +20,10 @@ constexpr const char* kDamaged = "its gzip data is damaged";
 
 }  // namespace
 
-// A gzip file is one or more of these.
+// Decompresses one gzip member. A gzip file is a sequence of members.
 class UnzippedFile::Member {
  public:
-  // Takes from the front of both. Returns whether the member has ended.
+  // Advances `input` and `room` past the bytes used. Returns whether the member has ended.
   bool unzip(std::span<char>& input, std::span<char>& room) {
     stream_.next_in = reinterpret_cast<uint8_t*>(input.data());
     stream_.avail_in = static_cast<uint32_t>(input.size());
@@ -42,7 +42,7 @@ class UnzippedFile::Member {
   }
 
  private:
-  // isal_inflate can read the header too, but not one that comes in two parts.
+  // The header is read separately, because isal_inflate fails on a header split across two buffers.
   bool advance() {
     if (stream_.crc_flag != ISAL_GZIP_NO_HDR_VER) {
       const int status = isal_read_gzip_header(&stream_, &header_);
@@ -102,7 +102,7 @@ bool UnzippedFile::has_input(size_t bytes) {
   return input_.size() >= bytes;
 }
 
-// As for gunzip, whatever else follows a member is no part of the file.
+// Like gunzip, ignores trailing data that is not another gzip member.
 bool UnzippedFile::begin_member() {
   if (has_input(2) && input_[0] == '\x1f' && input_[1] == '\x8b') member_ = std::make_unique<Member>();
   return member_ != nullptr;
@@ -119,7 +119,7 @@ void UnzippedFile::copy_into(std::span<char>& room) {
 
 void UnzippedFile::unzip_into(std::span<char>& room) {
   while (!room.empty() && (member_ || begin_member())) {
-    // The library may hold text back after it has taken the last of the input.
+    // The decompressor may still have buffered output after it has consumed all the input.
     const bool has_more = has_input(1);
     if (member_->unzip(input_, room)) {
       member_.reset();

@@ -1,4 +1,4 @@
-// A file's bytes, unzipped if it is gzip data: by ISA-L where the build has it, and otherwise by zlib.
+// Reads a file, decompressing it if it is gzip data. Uses ISA-L if the build has it, and otherwise zlib.
 #pragma once
 
 #include <filesystem>
@@ -10,15 +10,15 @@
 
 namespace torchprof {
 
-// It throws std::system_error, or std::runtime_error with the cause alone.
+// Methods throw std::system_error, or std::runtime_error with a message that omits the file name.
 class UnzippedFile {
  public:
   explicit UnzippedFile(const std::filesystem::path& path);
   ~UnzippedFile();
 
-  // Fills `room` unless the file ends first, and returns how much of it.
+  // Fills `room` unless the file ends first. Returns the number of bytes read.
   size_t read(std::span<char> room);
-  // Once it has ended: that was in the middle of its gzip data.
+  // After the end of the file: whether the file ended in the middle of a gzip member.
   [[nodiscard]] bool is_cut_short() const { return member_ != nullptr; }
 
  private:
@@ -33,7 +33,7 @@ class UnzippedFile {
   std::vector<char> buffer_;
   std::span<char> input_;  // what is left in the buffer
   bool zipped_ = false;
-  std::unique_ptr<Member> member_;  // null between two
+  std::unique_ptr<Member> member_;  // null between members
   uint64_t bytes_in_ = 0;
   uint64_t bytes_out_ = 0;
 };

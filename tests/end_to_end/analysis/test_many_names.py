@@ -125,4 +125,4 @@ def test_inferred_steps_stop_at_their_limit_and_totals_do_not(tmp_path, rounds):
     assert run.counts()["request *"] == run.counts()["aten::neg_"] == rounds
     assert [step["index"] for step in run.summary["steps"]] == list(range(50_000))
     assert all(step["ranges"] for step in run.summary["steps"])
-    assert any(f"comes round {rounds} times" in notice for notice in run.notices) == (rounds > 50_000)
+    assert any(f"repeats {rounds} times" in notice for notice in run.notices) == (rounds > 50_000)

@@ -205,7 +205,7 @@ def test_inferred_steps_that_came_before_capture_say_so(tmp_path):
     """
     run = on_gpu(tmp_path, source, schedule="wait=20,active=2")
     assert (run.recorded_steps(), run.op("gpu::run")["device_us"]) == ([20, 21], None)
-    assert ["TORCHPROF_STEP names a marker" in notice for notice in run.summary["notices"]] == [True]
+    assert ["TORCHPROF_STEP to name a step" in notice for notice in run.summary["notices"]] == [True]
 
 
 def test_capture_starts_late_if_the_driver_never_calls(tmp_path):

@@ -212,7 +212,7 @@ def test_auto_covers_the_start_and_the_steady_state(tmp_path):
         ("wait=50,active=1", "ended before its window, which opens at step 50: its last step was 4", True),
         ("delay=1h", "No operator ran in a window of 'delay=1h'", False),
         ("manual", "The schedule is manual", False),
-        ("inside=nothing", "The marker 'nothing' never came", True),
+        ("inside=nothing", "The marker 'nothing' was never seen", True),
     ],
 )
 def test_a_report_without_its_window_says_why(tmp_path, schedule, reason, shown):

@@ -45,7 +45,7 @@ def test_every_form_gives_the_same_figures(tmp_path, data):
         (b"C:\\x", "C:\\x"),
     ],
 )
-def test_a_badly_written_name_is_mended_with_a_notice(tmp_path, written, name):
+def test_a_badly_written_name_is_repaired_with_a_notice(tmp_path, written, name):
     run = read(tmp_path, TEXT.replace(b"forward", written))
     assert run.op(name)["count"] == 3
     assert "trace.json is not valid JSON" in run.summary["notices"][0]

@@ -52,13 +52,13 @@ def ten_gigabytes(opening, filler):
 def test_a_long_name_is_cut_between_characters_and_marked(report):
     run = report([operator(name, 3, 4) for name in ["x" * 60_000, "y" + "é" * 30_000, "z" * MEGABYTE]])
     assert set(run.counts()) == {"aten::sound", "x" * 60_000, "y" + "é" * 29_999 + MARK, "z" * 60_000 + MARK}
-    assert "names are cut at 60000 bytes" in run.notices[0]
+    assert "names are truncated to 60000 bytes" in run.notices[0]
 
 
 def test_a_huge_list_is_left_out(report):
     run = report([operator("aten::cat", 3, 4, **{"Input Dims": [[1] * 600_000], "Input type": ["float"]})])
     assert "Input Dims" not in run.spans("aten::cat")[0].get("args", {})
-    assert "lists of over 1 MB are left out" in run.notices[0]
+    assert "lists over 1 MB are left out" in run.notices[0]
 
 
 @pytest.mark.parametrize(

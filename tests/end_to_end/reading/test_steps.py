@@ -256,7 +256,7 @@ def test_a_marked_function_of_the_main_script_still_compiles_and_scripts(tmp_pat
 @pytest.mark.parametrize("marker", ["froward", "py:train_loop.nothing"])
 def test_a_marker_that_never_comes_is_named_with_others_that_did(profile, marker):
     run = profile("train_loop.py", options=["--step", marker, "--schedule", "active=2"])
-    assert f"The marker '{marker}' never came" in run.notices[0]
+    assert f"The marker '{marker}' was never seen" in run.notices[0]
     assert "'forward' (6x)" in run.notices[0]
     assert run.counts()["aten::addmm"] == 12
 
