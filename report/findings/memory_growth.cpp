@@ -48,7 +48,7 @@ std::vector<Point> peaks_of_parts(const DeviceMemory& memory, const std::vector<
     Point point{last.index, -1};
     for (const MemoryLevel& level : memory.levels) {
       if (level.start >= first.start && level.start < last.end)
-        point.bytes = std::max(point.bytes, level.most_allocated);
+        point.bytes = std::max(point.bytes, level.max_allocated);
     }
     if (point.bytes >= 0) points.push_back(point);
   }

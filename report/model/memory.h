@@ -43,9 +43,9 @@ struct OutOfMemory : MemoryCensus {
 // Memory use during one time slice that had at least one allocation or free.
 struct MemoryLevel {
   Nanos start{};
-  int64_t most_allocated = 0;
+  int64_t max_allocated = 0;
   int64_t last_allocated = 0;
-  int64_t most_reserved = 0;
+  int64_t max_reserved = 0;
   int64_t last_reserved = 0;
 };
 
@@ -56,7 +56,7 @@ struct DeviceMemory {
   uint64_t failure_count = 0;  // includes failures that are not kept in `failures`
   // These fields cover the whole run. Imported traces do not have them.
   std::optional<MemoryCensus> peak;
-  int64_t most_reserved = 0;
+  int64_t max_reserved = 0;
   std::vector<MemoryLevel> levels;
 };
 

@@ -87,7 +87,7 @@ MemorySeries series_of_levels(const Profile& profile, const DeviceMemory& memory
   return sample_series(time, profile.life.start, [&](const Interval& slice) {
     AllocatorLevel highest = last;
     for (; next != levels.end() && next->start <= slice.end; ++next) {
-      highest.raise_to({next->most_allocated, next->most_reserved});
+      highest.raise_to({next->max_allocated, next->max_reserved});
       last = {next->last_allocated, next->last_reserved};
     }
     return highest;
@@ -143,7 +143,7 @@ void add_operators(const Names& names, const MemoryHolders& holders, MemoryEvent
 
 void add_peak(const MemoryHolders& holders, const DeviceMemory& memory, DeviceMemoryFigures& figures) {
   const MemoryEvents events = memory.events;
-  int64_t max_reserved = memory.most_reserved;
+  int64_t max_reserved = memory.max_reserved;
   size_t up_to_highest = 0;
   for (size_t i = 0; i < events.size(); ++i) {
     max_reserved = std::max(max_reserved, events[i].reserved);

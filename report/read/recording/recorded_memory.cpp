@@ -74,7 +74,7 @@ void add_memory(const Recording& recording, const ClockLine& clock, const StackI
     DeviceMemory& memory = activity[device_of(device.head)];
     // Each program that the process ran has a peak of its own.
     if (!memory.peak || device.peak.allocated > memory.peak->allocated) memory.peak = convert.peak(device);
-    memory.most_reserved = std::max(memory.most_reserved, device.max_reserved);
+    memory.max_reserved = std::max(memory.max_reserved, device.max_reserved);
     memory.failure_count += device.failures;
     convert.add_levels(device, memory.levels);
   }
