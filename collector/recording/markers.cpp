@@ -31,7 +31,7 @@ bool matches_marker(std::string_view marker, std::string_view name) {
 
 }  // namespace
 
-Role Markers::role_of(std::string_view name, SpanKind kind) const {
+NameRole Markers::role_of(std::string_view name, SpanKind kind) const {
   const KnownName of_operator = name == "record_param_comms" ? KnownName::kCollectiveCall : KnownName::kNone;
   return {kind == SpanKind::kRange ? known_name_of(name) : of_operator, matches_marker(step, name),
           matches_marker(inside, name)};

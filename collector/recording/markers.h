@@ -24,10 +24,10 @@ enum class KnownName : uint8_t {
 };
 
 // What a name means to the schedule. Stored in bits 2 to 6 of the name record's flags.
-class Role {
+class NameRole {
  public:
-  constexpr explicit Role(uint8_t name_flags) : bits_(name_flags & 0x7c) {}
-  constexpr Role(KnownName known_name, bool marks_step, bool marks_inside)
+  constexpr explicit NameRole(uint8_t name_flags) : bits_(name_flags & 0x7c) {}
+  constexpr NameRole(KnownName known_name, bool marks_step, bool marks_inside)
       : bits_(static_cast<uint8_t>(static_cast<int>(known_name) << 2 | (marks_step ? 32 : 0) |
                                    (marks_inside ? 64 : 0))) {}
 
@@ -45,7 +45,7 @@ struct Markers {
   std::string step;
   std::string inside;
 
-  [[nodiscard]] Role role_of(std::string_view name, SpanKind kind) const;
+  [[nodiscard]] NameRole role_of(std::string_view name, SpanKind kind) const;
 };
 
 KnownName known_name_of(std::string_view range_name);

@@ -37,7 +37,7 @@ class NameTable {
     return static_cast<SpanKind>(record(id).flags & kSpanKindMask);
   }
 
-  [[nodiscard]] Role role(NameId id) const { return Role(record(id).flags); }
+  [[nodiscard]] NameRole role(NameId id) const { return NameRole(record(id).flags); }
 
  private:
   static constexpr size_t kEntries = 1 << 14;

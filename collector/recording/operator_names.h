@@ -11,7 +11,7 @@ class OperatorNames {
  public:
   struct Found {
     NameId id = NameId::kNone;  // kNone if the journal is full
-    Role role{0};
+    NameRole role{0};
   };
 
   explicit OperatorNames(NameTable& names) : names_(names) {}

@@ -39,26 +39,26 @@ ScheduleController::ScheduleController(RecordingWriter& recording, const Setting
   poll();
 }
 
-void ScheduleController::begin(const Mark& mark, SpanKind kind) {
+void ScheduleController::begin(const SpanEdge& edge, SpanKind kind) {
   const std::lock_guard lock(mutex_);
-  if (mark.role.marks_step()) step_may_be_operator_ = false;
-  if (mark.role.marks_inside()) {
+  if (edge.role.marks_step()) step_may_be_operator_ = false;
+  if (edge.role.marks_inside()) {
     inside_may_be_operator_ = false;
     has_been_inside_ = true;
     ++inside_;
   }
   operator_marker_seen_ |= kind == SpanKind::kOperator;
-  read_cpu_time(mark.thread, mark.begin);
-  steps_.begin(mark);
-  update(mark.begin);
+  read_cpu_time(edge.thread, edge.begin);
+  steps_.begin(edge);
+  update(edge.begin);
 }
 
-void ScheduleController::end(const Mark& mark) {
+void ScheduleController::end(const SpanEdge& edge) {
   const std::lock_guard lock(mutex_);
-  if (mark.role.marks_inside()) --inside_;
-  read_cpu_time(mark.ended_elsewhere ? ThreadId::kNone : mark.thread, mark.end);
-  steps_.end(mark);
-  update(mark.end);
+  if (edge.role.marks_inside()) --inside_;
+  read_cpu_time(edge.ended_elsewhere ? ThreadId::kNone : edge.thread, edge.end);
+  steps_.end(edge);
+  update(edge.end);
 }
 
 void ScheduleController::poll() {
@@ -87,11 +87,11 @@ std::vector<TickInterval> ScheduleController::recent_windows() {
 }
 
 void ScheduleController::read_cpu_time(ThreadId thread, Ticks now) {
-  at_mark_ = {thread, now, system_time(CLOCK_THREAD_CPUTIME_ID)};
+  at_edge_ = {thread, now, system_time(CLOCK_THREAD_CPUTIME_ID)};
 }
 
 void ScheduleController::step_begins(Ticks begin) {
-  at_step_begin_ = at_mark_;
+  at_step_begin_ = at_edge_;
   totals_.clear();
   range_totals_.take(begin, totals_);
 }
@@ -101,14 +101,14 @@ void ScheduleController::step_ended(const OpenStep& step, Ticks end, bool has_to
   totals_.clear();
   if (has_totals) range_totals_.take(end, totals_);
   const uint32_t numbering = steps_.position().numbering;
-  const bool timed = at_step_begin_.time == step.begin && at_mark_.time == end &&
-                     at_step_begin_.thread == step.thread && at_mark_.thread == step.thread;
+  const bool timed = at_step_begin_.time == step.begin && at_edge_.time == end &&
+                     at_step_begin_.thread == step.thread && at_edge_.thread == step.thread;
   const StepRecord record{.head = head_of<StepRecord>(Tag::kStep, numbering, has_totals ? kHasTotals : 0),
                           .index = step.index,
                           .begin = step.begin,
                           .end = end,
                           .thread = step.thread,
-                          .cpu_time = timed ? at_mark_.used - at_step_begin_.used : kUnknownCpuTime};
+                          .cpu_time = timed ? at_edge_.used - at_step_begin_.used : kUnknownCpuTime};
   recording_.timeline().append(record, std::as_bytes(std::span(totals_)));
   if (recording() && step.begin != Ticks{}) retention_.step_recorded(numbering, {step.begin, end});
 }

@@ -41,15 +41,15 @@ class ScheduleController final : private StepSink {
     return deadline != kNever && read_ticks(clock_) >= deadline;
   }
   // Whether this span must be passed to begin() and end().
-  [[nodiscard]] bool cares_about(Role role, SpanKind kind, uint32_t depth) const {
+  [[nodiscard]] bool cares_about(NameRole role, SpanKind kind, uint32_t depth) const {
     const KnownName known_name = role.known_name();
     if (role.marks_step() || role.marks_inside()) return true;
     if (known_name != KnownName::kNone) return known_name < KnownName::kCollective && !step_is_named_;
     return kind == SpanKind::kRange && depth < depth_of_interest_.load(std::memory_order_relaxed);
   }
 
-  void begin(const Mark& mark, SpanKind kind);
-  void end(const Mark& mark);
+  void begin(const SpanEdge& edge, SpanKind kind);
+  void end(const SpanEdge& edge);
   void poll();
   // Call at exit. Afterwards operator callbacks are never switched, because LibTorch may have been destroyed.
   void finish();
@@ -112,7 +112,7 @@ class ScheduleController final : private StepSink {
     Ticks time{};
     Nanos used{};
   };
-  CpuReading at_mark_;
+  CpuReading at_edge_;
   CpuReading at_step_begin_;
   uint64_t commands_seen_ = 0;
   int inside_ = 0;

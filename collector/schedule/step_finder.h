@@ -9,8 +9,8 @@
 namespace torchprof {
 
 // The begin or the end of a span that may mark a step. A "fetch" is a DataLoader's range for one batch.
-struct Mark {
-  Role role{0};
+struct SpanEdge {
+  NameRole role{0};
   NameId name{};
   ThreadId thread{};
   Ticks begin{};
@@ -57,8 +57,8 @@ class StepFinder {
   // If `named`, the user has set STEP, and only that marker counts.
   StepFinder(StepSink& sink, bool named) : sink_(sink), named_(named) {}
 
-  void begin(const Mark& mark);
-  void end(const Mark& mark);
+  void begin(const SpanEdge& edge);
+  void end(const SpanEdge& edge);
 
   [[nodiscard]] const StepPosition& position() const { return position_; }
   // A range with no NameRole can affect the steps only if its depth is less than this value.
@@ -70,17 +70,17 @@ class StepFinder {
     uint32_t depth = 0;
     int64_t calls = 0;
     int64_t total_ticks = 0;
-    std::vector<Mark> first_calls;
+    std::vector<SpanEdge> first_calls;
   };
 
-  [[nodiscard]] StepSource call_source(const Mark& mark) const;
+  [[nodiscard]] StepSource call_source(const SpanEdge& edge) const;
   bool adopt(StepSource source, NameId marker);
   void restart(StepSource source, NameId marker);
   void open_step(Ticks begin, ThreadId thread);
   void close_step(size_t which, Ticks end);
-  void begin_fetch(const Mark& mark);
-  void end_optimizer(const Mark& mark);
-  void consider_range(const Mark& mark);
+  void begin_fetch(const SpanEdge& edge);
+  void end_optimizer(const SpanEdge& edge);
+  void consider_range(const SpanEdge& edge);
   void settle();
 
   StepSink& sink_;

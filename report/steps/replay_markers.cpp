@@ -16,19 +16,19 @@ Ticks to_ticks(Nanos time) { return Ticks{static_cast<uint64_t>(time.count()) + 
 Nanos to_time(Ticks ticks) { return Nanos(ticks - Ticks{kTickOffset}); }
 
 // The begin or the end of a span.
-struct Edge {
+struct TimedEdge {
   Ticks time{};
   bool begins = false;
-  Mark mark;
+  SpanEdge mark;
 };
 
 // Appends the track's edges in time order. `thread` is the track's index.
 void add_edges(const Track& track, ThreadId thread, const Names& names, const PerName<uint8_t>& roles,
-               std::vector<Edge>& edges) {
-  std::vector<std::pair<const Span*, Mark>> open;
+               std::vector<TimedEdge>& edges) {
+  std::vector<std::pair<const Span*, SpanEdge>> open;
   const auto end_until = [&](Nanos time) {
     for (; !open.empty() && open.back().first->end <= time; open.pop_back()) {
-      Mark& mark = open.back().second;
+      SpanEdge& mark = open.back().second;
       mark.end = to_ticks(open.back().first->end);
       edges.push_back({mark.end, false, mark});
     }
@@ -37,18 +37,18 @@ void add_edges(const Track& track, ThreadId thread, const Names& names, const Pe
     return entry.second.role.known_name() == KnownName::kOptimizer;
   };
   for (const Span& span : track.spans) {
-    const Role role(roles[span.name]);
+    const NameRole role(roles[span.name]);
     if (names[span.name].kind != SpanKind::kRange && !role.marks_step()) continue;
     end_until(span.start);
     // A wrapping optimizer nests one optimizer range inside another, and only the outer range counts.
     if (role.known_name() == KnownName::kOptimizer && std::ranges::any_of(open, is_optimizer)) continue;
     const auto name = static_cast<uint32_t>(span.name);
-    const Mark mark{.role = role,
-                    .name = NameId{name},
-                    .thread = thread,
-                    .begin = to_ticks(span.start),
-                    .depth = static_cast<uint32_t>(open.size()),
-                    .optimizer = name};
+    const SpanEdge mark{.role = role,
+                        .name = NameId{name},
+                        .thread = thread,
+                        .begin = to_ticks(span.start),
+                        .depth = static_cast<uint32_t>(open.size()),
+                        .optimizer = name};
     edges.push_back({mark.begin, true, mark});
     open.emplace_back(&span, mark);
   }
@@ -62,7 +62,7 @@ class StepCollector final : public StepSink {
   StepFinder& finder() { return finder_; }
 
   void step_begins(Ticks /*begin*/) override {}
-  void step_ended(const OpenStep& step, Ticks end, bool /*whole*/) override {
+  void step_ended(const OpenStep& step, Ticks end, bool /*has_totals*/) override {
     if (std::exchange(numbering_, finder_.position().numbering) != finder_.position().numbering)
       steps_.clear();
     const int64_t tid = process_.tracks[static_cast<size_t>(step.thread)].tid;
@@ -108,13 +108,13 @@ Loop replay_markers(const Process& process, const Names& names, const std::strin
   PerName<uint8_t> roles(names);
   for (uint32_t i = 0; i < names.size(); ++i)
     roles[NameIndex{i}] = markers.role_of(names[NameIndex{i}].text, names[NameIndex{i}].kind).bits();
-  std::vector<Edge> edges;
+  std::vector<TimedEdge> edges;
   for (uint32_t i = 0; i < process.tracks.size(); ++i)
     add_edges(process.tracks[i], ThreadId{i}, names, roles, edges);
-  std::ranges::stable_sort(edges, {}, &Edge::time);
+  std::ranges::stable_sort(edges, {}, &TimedEdge::time);
 
   StepCollector collector(process, !marker.empty());
-  for (const Edge& edge : edges) {
+  for (const TimedEdge& edge : edges) {
     if (edge.begins) {
       collector.finder().begin(edge.mark);
     } else {

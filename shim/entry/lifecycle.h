@@ -8,7 +8,7 @@
 namespace torchprof {
 
 // Every entry point calls this before it reads the settings, because another library's constructor may run
-// operators or start CUDA before ours has run. The first call registers with CUDA and for the exit.
+// operators or start CUDA before ours has run. The first call registers the CUDA and exit hooks.
 const Startup& start_library();
 // Each call moves the exit handler ahead of every handler registered so far. It still runs only once.
 void register_exit_handler();

@@ -23,7 +23,7 @@ struct SinceFetch {
 // Only the outermost optimizer range counts: wrappers, and subclasses that call super().step(), nest them.
 [[gnu::tls_model("initial-exec")]] thread_local const OpenSpan* outermost_optimizer;
 
-Mark edge_of(const OpenSpan& span, Role role) {
+SpanEdge edge_of(const OpenSpan& span, NameRole role) {
   return {.role = role,
           .name = span.slot->name,
           .thread = span.slot->thread,
@@ -38,7 +38,7 @@ void prepare_span_edges(const LibTorch& found) { torch = found; }
 void on_span_begin(OpenSpan& span, SpanKind kind, ScheduleController& controller) {
   ThreadBuffer& buffer = *span.owner;
   FileHeader& header = buffer.recording().header();
-  const Role role = buffer.recording().names().role(span.slot->name);
+  const NameRole role = buffer.recording().names().role(span.slot->name);
   const KnownName known_name = role.known_name();
   span.depth = kind == SpanKind::kRange ? buffer.open_ranges()++ : 0;
   span.is_marker = controller.cares_about(role, kind, span.depth);
@@ -50,12 +50,12 @@ void on_span_begin(OpenSpan& span, SpanKind kind, ScheduleController& controller
     span.is_marker = !inner;
   }
   if (span.is_marker) {
-    Mark mark = edge_of(span, role);
+    SpanEdge edge = edge_of(span, role);
     if (known_name == KnownName::kFetch) {
-      mark.built_graph = torch.next_sequence_number() != since_fetch.sequence_number;
-      mark.ran_without_grad = since_fetch.ran_without_grad;
+      edge.built_graph = torch.next_sequence_number() != since_fetch.sequence_number;
+      edge.ran_without_grad = since_fetch.ran_without_grad;
     }
-    controller.begin(mark, kind);
+    controller.begin(edge, kind);
     apply_gpu_phase();
   }
   // Totals start after the controller is told, so that a range that begins a step is counted in that step.
@@ -78,23 +78,23 @@ void on_span_end(const OpenSpan& span, SpanKind kind, Ticks end, ScheduleControl
   }
   if (!span.is_marker) return;
   if (outermost_optimizer == &span) outermost_optimizer = nullptr;
-  Mark mark = edge_of(span, owner.recording().names().role(span.slot->name));
-  mark.end = end;
-  mark.ended_elsewhere = &owner != this_thread_buffer;
-  mark.optimizer = span.optimizer;
-  if (mark.role.known_name() == KnownName::kFetch) {
-    mark.exhausted = controller.step_source() == StepSource::kFetch && is_handling_stop_iteration();
+  SpanEdge edge = edge_of(span, owner.recording().names().role(span.slot->name));
+  edge.end = end;
+  edge.ended_elsewhere = &owner != this_thread_buffer;
+  edge.optimizer = span.optimizer;
+  if (edge.role.known_name() == KnownName::kFetch) {
+    edge.exhausted = controller.step_source() == StepSource::kFetch && is_handling_stop_iteration();
     since_fetch = {torch.next_sequence_number(), kOperatorsToWatch, false};
     this_thread_poll_state.calls_until_poll = 0;
   }
-  controller.end(mark);
+  controller.end(edge);
   apply_gpu_phase();
 }
 
 void optimizer_stepped(const void* optimizer, std::string_view name) {
   ThreadBuffer* buffer = thread_buffer();
   if (buffer == nullptr) return;
-  const Role role(KnownName::kOptimizer, false, false);
+  const NameRole role(KnownName::kOptimizer, false, false);
   const Ticks now = buffer->now();
   this_controller.load()->end({.role = role,
                                .name = buffer->recording().names().intern(name, SpanKind::kRange),
