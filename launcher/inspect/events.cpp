@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
+#include "launcher/inspect/commands.h"
 #include "launcher/inspect/event.h"
-#include "launcher/inspect/questions.h"
 
 namespace torchprof::inspector {
 namespace {

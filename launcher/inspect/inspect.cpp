@@ -1,7 +1,7 @@
 #include "launcher/inspect/inspect.h"
 
 #include "launcher/cli/messages.h"
-#include "launcher/inspect/questions.h"
+#include "launcher/inspect/commands.h"
 #include "launcher/runs/find_run.h"
 #include "report/read/trace/load_traces.h"
 

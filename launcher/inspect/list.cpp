@@ -1,5 +1,5 @@
+#include "launcher/inspect/commands.h"
 #include "launcher/inspect/event.h"
-#include "launcher/inspect/questions.h"
 #include "launcher/inspect/tallies.h"
 #include "report/analyse/gpu/devices.h"
 #include "report/analyse/host/steps.h"

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "launcher/cli/messages.h"
-#include "launcher/inspect/questions.h"
+#include "launcher/inspect/commands.h"
 #include "launcher/runs/open_input.h"
 #include "report/pipeline/pipeline.h"
 #include "report/tables/table.h"

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "launcher/cli/messages.h"
-#include "launcher/inspect/questions.h"
+#include "launcher/inspect/commands.h"
 #include "launcher/inspect/tallies.h"
 #include "report/io/readable.h"
 

@@ -2,7 +2,7 @@
 
 #include "launcher/cli/messages.h"
 #include "launcher/inspect/chain.h"
-#include "launcher/inspect/questions.h"
+#include "launcher/inspect/commands.h"
 #include "report/io/readable.h"
 
 namespace torchprof::inspector {

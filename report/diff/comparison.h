@@ -1,7 +1,7 @@
 // What changed from one run to another, and whether that is more than noise.
 #pragma once
 
-#include "report/diff/side.h"
+#include "report/diff/run_stats.h"
 
 namespace torchprof {
 

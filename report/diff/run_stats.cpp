@@ -1,4 +1,4 @@
-#include "report/diff/side.h"
+#include "report/diff/run_stats.h"
 
 #include <fmt/format.h>
 

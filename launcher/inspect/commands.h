@@ -2,8 +2,8 @@
 // until it has the whole answer.
 #pragma once
 
-#include "launcher/inspect/inquiry.h"
 #include "launcher/inspect/output.h"
+#include "launcher/inspect/query.h"
 
 namespace torchprof::inspector {
 

@@ -1,4 +1,4 @@
-#include "launcher/inspect/inquiry.h"
+#include "launcher/inspect/query.h"
 
 #include <fmt/format.h>
 
