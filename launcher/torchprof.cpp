@@ -90,18 +90,19 @@ CLI::Option* add_value(CLI::App* command, const char* flag, const char* type, st
 }
 
 void add_inspector(CLI::App& app, InspectOptions& options, int& exit_status) {
-  const auto add = [&](const char* name, const char* purpose, Question question, const Words& examples) {
+  const auto add = [&](const char* name, const char* purpose, InspectCommand which, const Words& examples) {
     CLI::App* command = add_command(app, name, purpose, examples);
-    command->callback([question, &options, &exit_status] { exit_status = inspect(question, options); });
+    command->callback([which, &options, &exit_status] { exit_status = inspect(which, options); });
     return command;
   };
-  CLI::App* list = add("list", "List the ranks, steps and ranges", Question::kList,
+  CLI::App* list = add("list", "List the ranks, steps and ranges", InspectCommand::kList,
                        {"list", "list traces/ --format json", "list --table kernels -o kernels.csv"});
-  CLI::App* top = add("top", "Total the time by kernel, operator, shape, line or module", Question::kTop,
-                      {"top --step 7 --short-names", "top --by line --window forward -o lines.csv"});
-  CLI::App* events = add("events", "List events in time order, with ids", Question::kEvents,
+  CLI::App* top =
+      add("top", "Total the time by kernel, operator, shape, line or module", InspectCommand::kTop,
+          {"top --step 7 --short-names", "top --by line --window forward -o lines.csv"});
+  CLI::App* events = add("events", "List events in time order, with ids", InspectCommand::kEvents,
                          {"events --step 7 --name gemm"});
-  CLI::App* why = add("why", "Trace a kernel or operator back to the code that ran it", Question::kWhy,
+  CLI::App* why = add("why", "Trace a kernel or operator back to the code that ran it", InspectCommand::kWhy,
                       {"why k1204", "why aten::item traces/ --rank 3"});
   add_value(list, "--table", "NAME", options.table,
             "Print one of summary.json's tables instead, such as steps, kernels or findings");

@@ -45,7 +45,7 @@ void write_output(const std::string& text, const std::string& path) try {
   inspector::Output output(inspector::Format::kTable, std::nullopt, path);
   output.write_raw(text);
   output.finish();
-} catch (const inspector::ReaderHasGone&) {
+} catch (const inspector::BrokenPipe&) {
   return;  // the gate still has its say
 }
 
@@ -55,11 +55,11 @@ void diff(const DiffOptions& options) {
   const std::optional<double> limit = parse_limit(options.fail_over);
   const bool html = wants_html(options);
   check_output(options);
-  const Side before = describe_side(open_input({options.before}));
-  const Comparison comparison = compare(before, describe_side(open_input({options.after})));
+  const RunStats before = run_stats_of(open_input({options.before}));
+  const Comparison comparison = compare(before, run_stats_of(open_input({options.after})));
   write_output(html ? comparison_page(comparison) : comparison_text(comparison), options.output);
   for (const StepChange& step : comparison.steps) {
-    if (limit && step.surely_slower > *limit) {
+    if (limit && step.min_slowdown > *limit) {
       throw GateFailure(fmt::format(
           "B takes {:.1f}% more time for {}, which is over the limit of {:g}% even allowing for noise",
           100 * share_of(step.growth(), step.before), step.name, 100 * *limit));

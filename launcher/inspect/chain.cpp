@@ -8,14 +8,16 @@
 namespace torchprof::inspector {
 namespace {
 
-constexpr std::string_view kAnyStep = "ProfilerStep#*";
-constexpr uint32_t kNothing = UINT32_MAX;
+constexpr std::string_view kAnyStep = "ProfilerStep#*";  // so that chains from different steps are equal
+constexpr uint32_t kAbsentKey = UINT32_MAX;
+constexpr uint32_t kAnyStepKey = kAbsentKey - 1;
 
-void add(Chain& chain, Link link, Particulars particulars = {}) {
-  if (particulars.name.empty()) particulars.name = link.name;
-  if (particulars.detail.empty()) particulars.detail = link.detail;
+// The instance's name and detail default to the link's.
+void add(Chain& chain, Link link, LinkInstance instance = {}) {
+  if (instance.name.empty()) instance.name = link.name;
+  if (instance.detail.empty()) instance.detail = link.detail;
   chain.links.push_back(std::move(link));
-  chain.particulars.push_back(std::move(particulars));
+  chain.instances.push_back(std::move(instance));
 }
 
 std::string describe_work(const PlacedEvent& placed) {
@@ -40,15 +42,15 @@ ChainFinder::ChainFinder(const Selection& selection, const ProcessSelection& par
     is_step_[NameIndex{i}] = known_name_of(names[NameIndex{i}].text) == KnownName::kProfilerStep ? 1 : 0;
   for (const auto& [forward, backward] : part.process().links) {
     const Span& span = part.process().span(backward);
-    forwards_[&span] = forward;
+    forward_of_[&span] = forward;
     if (span.parent == kNoParent) continue;
-    // The engine's own span around a node also holds the sums of gradients that follow it.
+    // The autograd engine's span around a backward node also covers the gradient accumulation after it.
     const Span& parent = part.process().span({backward.track, span.parent});
-    if (names[parent.name].text.starts_with(kEnginePrefix)) forwards_[&parent] = forward;
+    if (names[parent.name].text.starts_with(kEnginePrefix)) forward_of_[&parent] = forward;
   }
 }
 
-void ChainFinder::climb(SpanPlace from, std::vector<SpanPlace>& places) const {
+void ChainFinder::add_with_ancestors(SpanPlace from, std::vector<SpanPlace>& places) const {
   for (; from.span != kNoParent; from.span = part_.process().span(from).parent) places.push_back(from);
 }
 
@@ -56,27 +58,27 @@ ChainFinder::Causes ChainFinder::causes(const Event& event) const {
   const Process& process = part_.process();
   Causes found{.launch = event.device != nullptr ? event.device->launch : nullptr};
   if (const PlacedCall* call = event.device != nullptr ? found.launch : event.call) {
-    found.around = part_.source().enclosing(*call);
-    found.blamed = call->owner;
+    found.enclosing = part_.source().enclosing(*call);
+    found.owner = call->owner;
   } else if (const Span* span = event.span()) {
-    found.blamed = event.place;
-    climb({event.place.track, span->parent}, found.around);
+    found.owner = event.place;
+    add_with_ancestors({event.place.track, span->parent}, found.enclosing);
     if (const auto caller = part_.source().caller_of(event.place.track)) {
       std::vector<SpanPlace> callers;
-      climb({*caller, innermost_at(process.tracks[*caller], span->start)}, callers);
-      std::ranges::copy_if(callers, std::back_inserter(found.around), [&](SpanPlace place) {
+      add_with_ancestors({*caller, innermost_at(process.tracks[*caller], span->start)}, callers);
+      std::ranges::copy_if(callers, std::back_inserter(found.enclosing), [&](SpanPlace place) {
         return selection_.profile.names[process.span(place).name].kind == SpanKind::kRange;
       });
     }
   }
-  if (!found.blamed) return found;
-  for (SpanPlace place = *found.blamed; place.span != kNoParent; place.span = process.span(place).parent) {
-    const auto forward = forwards_.find(&process.span(place));
-    if (forward == forwards_.end()) continue;
-    climb(forward->second, found.forward);
+  if (!found.owner) return found;
+  for (SpanPlace place = *found.owner; place.span != kNoParent; place.span = process.span(place).parent) {
+    const auto forward = forward_of_.find(&process.span(place));
+    if (forward == forward_of_.end()) continue;
+    add_with_ancestors(forward->second, found.forward);
     std::erase_if(found.forward, [&](SpanPlace outer) {
       return std::ranges::any_of(
-          found.around, [&](SpanPlace shared) { return &process.span(shared) == &process.span(outer); });
+          found.enclosing, [&](SpanPlace shared) { return &process.span(shared) == &process.span(outer); });
     });
     break;
   }
@@ -86,18 +88,18 @@ ChainFinder::Causes ChainFinder::causes(const Event& event) const {
 std::vector<uint32_t> ChainFinder::key(const Event& event) const {
   const Causes found = causes(event);
   const auto number = [&](NameIndex name) {
-    return is_step_[name] != 0 ? kNothing - 1 : static_cast<uint32_t>(name);
+    return is_step_[name] != 0 ? kAnyStepKey : static_cast<uint32_t>(name);
   };
-  const Origin origin = found.blamed ? part_.source().origin(*found.blamed) : Origin();
+  const Origin origin = found.owner ? part_.source().origin(*found.owner) : Origin();
   const std::optional<NameIndex> captured =
       event.device != nullptr ? event.device->event->captured_operator : std::nullopt;
   std::vector<uint32_t> key = {number(event.name()),
-                               found.launch != nullptr ? number(found.launch->call->name) : kNothing,
-                               captured ? number(*captured) : kNothing,
+                               found.launch != nullptr ? number(found.launch->call->name) : kAbsentKey,
+                               captured ? number(*captured) : kAbsentKey,
                                static_cast<uint32_t>(origin.stack),
                                static_cast<uint32_t>(origin.module),
-                               static_cast<uint32_t>(found.around.size())};
-  for (const std::vector<SpanPlace>* places : {&found.around, &found.forward}) {
+                               static_cast<uint32_t>(found.enclosing.size())};
+  for (const std::vector<SpanPlace>* places : {&found.enclosing, &found.forward}) {
     for (const SpanPlace place : *places) key.push_back(number(part_.process().span(place).name));
   }
   return key;
@@ -129,7 +131,7 @@ Chain ChainFinder::describe(const Event& event, bool short_names) const {
     if (const auto captured = event.device->event->captured_operator)
       add(chain, {"captured in", profile.names[*captured].text});
     if (found.launch == nullptr) {
-      add(chain, {"note", "Its launch call was not recorded."});
+      add(chain, {"note", "The event's launch call was not recorded."});
       return chain;
     }
     const CudaCall& call = *found.launch->call;
@@ -137,7 +139,7 @@ Chain ChainFinder::describe(const Event& event, bool short_names) const {
         {id_of(selection_, part_, *found.launch).text(), call.length(), "",
          fmt::format("thread {}", call.tid)});
   }
-  for (const SpanPlace place : found.around) add_span(place, false);
+  for (const SpanPlace place : found.enclosing) add_span(place, false);
   for (const SpanPlace place : found.forward) add_span(place, true);
   add_code(event, found, chain);
   return chain;
@@ -146,16 +148,16 @@ Chain ChainFinder::describe(const Event& event, bool short_names) const {
 void ChainFinder::add_code(const Event& event, const Causes& causes, Chain& chain) const {
   const Profile& profile = selection_.profile;
   const Stacks& stacks = profile.stacks;
-  const Origin origin = causes.blamed ? part_.source().origin(*causes.blamed) : Origin();
+  const Origin origin = causes.owner ? part_.source().origin(*causes.owner) : Origin();
   if (origin.module != ModuleIndex::kNone)
     add(chain, {"module", describe_module(stacks[origin.module]), stacks[origin.module].type});
-  if (!causes.blamed || origin.stack == StackIndex::kNone)
-    return add(chain, {"note", "No Python stack was recorded for it."});
+  if (!causes.owner || origin.stack == StackIndex::kNone)
+    return add(chain, {"note", "No Python stack was recorded for this event."});
   if (!causes.forward.empty() && part_.source().origin(causes.forward.front()).stack == origin.stack) {
-    add(chain, {"note", "The stack is the forward operator's."});
+    add(chain, {"note", "The stack below is that of the forward operator."});
   } else if (event.span() == nullptr &&
-             profile.names[part_.process().span(*causes.blamed).name].kind == SpanKind::kRange) {
-    add(chain, {"note", "No operator made the call. The stack is where the range was opened."});
+             profile.names[part_.process().span(*causes.owner).name].kind == SpanKind::kRange) {
+    add(chain, {"note", "The call is in no operator, so the stack shows where its range was opened."});
   }
   for (StackIndex stack = origin.stack; stack != StackIndex::kNone; stack = stacks[stack].caller) {
     const Frame& frame = stacks[stacks[stack].frame];

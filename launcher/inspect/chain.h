@@ -1,5 +1,5 @@
-// The causes of an event, from the inside out: its launch call, the operators and ranges around that, the
-// forward operator of a backward one, the module and the Python stack.
+// Finds the chain of causes that `torchprof why` prints for an event, innermost first: the launch call, the
+// enclosing operators and ranges, a backward operator's forward operator, the module and the Python stack.
 #pragma once
 
 #include <unordered_map>
@@ -12,15 +12,15 @@ struct Link {
   std::string_view role;
   std::string name;
   std::string detail;
-  std::string file;  // of a frame
+  std::string file;  // file, line and is_user_code are set only for stack frames
   int line = 0;
-  bool users = false;
+  bool is_user_code = false;
 
   auto operator<=>(const Link&) const = default;
 };
 
-// What is true of a link in only one of the calls that share a chain.
-struct Particulars {
+// One occurrence of a link. These fields can differ between events that have equal chains.
+struct LinkInstance {
   std::string id;
   std::optional<Nanos> length;
   std::string name;
@@ -28,35 +28,35 @@ struct Particulars {
 };
 
 struct Chain {
-  std::vector<Link> links;               // the first is the event itself
-  std::vector<Particulars> particulars;  // for each link
+  std::vector<Link> links;              // the first link is the event itself
+  std::vector<LinkInstance> instances;  // one for each link
 };
 
-// For the events of one process.
+// Finds the chains of one process's events.
 class ChainFinder {
  public:
   ChainFinder(const Selection& selection, const ProcessSelection& part);
 
-  // Quick. Events with the same key have the same links.
+  // Events with equal keys have equal links. A key is much cheaper to compute than a chain.
   [[nodiscard]] std::vector<uint32_t> key(const Event& event) const;
   [[nodiscard]] Chain describe(const Event& event, bool short_names) const;
 
  private:
   struct Causes {
     const PlacedCall* launch = nullptr;
-    std::vector<SpanPlace> around;
-    std::vector<SpanPlace> forward;   // that operator, and what it was inside
-    std::optional<SpanPlace> blamed;  // the span whose stack and module are the event's
+    std::vector<SpanPlace> enclosing;  // innermost first
+    std::vector<SpanPlace> forward;    // in a backward pass: the forward operator and its ancestors
+    std::optional<SpanPlace> owner;    // the span that supplies the event's stack and module
   };
 
   [[nodiscard]] Causes causes(const Event& event) const;
-  void climb(SpanPlace from, std::vector<SpanPlace>& places) const;
+  void add_with_ancestors(SpanPlace from, std::vector<SpanPlace>& places) const;
   void add_code(const Event& event, const Causes& causes, Chain& chain) const;
 
   const Selection& selection_;
   const ProcessSelection& part_;
   PerName<char> is_step_;
-  std::unordered_map<const Span*, SpanPlace> forwards_;
+  std::unordered_map<const Span*, SpanPlace> forward_of_;  // by backward span
 };
 
 }  // namespace torchprof::inspector

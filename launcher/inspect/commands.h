@@ -1,5 +1,5 @@
-// The inspector's four commands. Each checks its own options before anything is read, and writes nothing
-// until it has the whole answer.
+// The inspector's four commands. Each checks its own options before it reads the input, and writes no output
+// until its result is complete.
 #pragma once
 
 #include "launcher/inspect/output.h"
@@ -7,13 +7,13 @@
 
 namespace torchprof::inspector {
 
-void list(const InspectOptions& options, Inquiry& inquiry, Output& output);
-void summary_table(const InspectOptions& options, Inquiry& inquiry, Output& output);  // list --table
-void top(const InspectOptions& options, Inquiry& inquiry, Output& output);
-void events(const InspectOptions& options, Inquiry& inquiry, Output& output);
-void why(const InspectOptions& options, Inquiry& inquiry, Output& output);
+void list(const InspectOptions& options, Query& query, Output& output);
+void summary_table(const InspectOptions& options, Query& query, Output& output);  // list --table
+void top(const InspectOptions& options, Query& query, Output& output);
+void events(const InspectOptions& options, Query& query, Output& output);
+void why(const InspectOptions& options, Query& query, Output& output);
 
-// The position of an option's value among those allowed. Any other is a usage error.
+// Returns the index of an option's value in `allowed`. Throws UsageError for any other value.
 size_t choose(std::string_view flag, const std::string& given,
               std::initializer_list<std::string_view> allowed);
 

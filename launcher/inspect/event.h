@@ -1,5 +1,5 @@
-// Spans, CUDA calls and device events as one kind of thing, each with an id. An id is a position in the
-// loaded rank, counted before any filter, so it depends only on the recording.
+// A common view of spans, CUDA calls and device events, each with an id. An id is the event's position in its
+// rank, counted before any filter is applied, so it depends only on the recording.
 #pragma once
 
 #include "collector/base/text.h"
@@ -9,15 +9,15 @@
 
 namespace torchprof::inspector {
 
-// Each is numbered by itself, and is the letter in its ids.
+// Each family of events is numbered separately. The enumerator's value is the letter in the family's ids.
 enum class Family : char { kDevice = 'k', kSpan = 'o', kCall = 'c' };
 
 struct EventId {
   int rank = 0;
   Family family{};
-  uint64_t number = 0;  // from 1
+  uint64_t number = 0;  // starts at 1
 
-  // "k17" in rank 0, "r3k17" in rank 3. A spreadsheet takes neither for a time or a number.
+  // "k17" in rank 0, "r3k17" in rank 3. Spreadsheets do not mistake these forms for a time or a number.
   [[nodiscard]] std::string text() const {
     return (rank == 0 ? "" : "r" + std::to_string(rank)) + static_cast<char>(family) + std::to_string(number);
   }
@@ -41,7 +41,7 @@ inline std::string_view kind_of(const DeviceEvent& event) {
   return std::array{"kernel", "copy", "memset", "sync"}.at(static_cast<size_t>(event.kind));
 }
 
-// If it has neither a device event nor a call, it is the span at `place`.
+// An event is a device event if `device` is set, a CUDA call if `call` is set, or else the span at `place`.
 struct Event {
   const ProcessSelection* part = nullptr;
   EventId id;
@@ -78,7 +78,7 @@ struct Event {
   }
 };
 
-// Selected or not, in the order of their ids.
+// Visits every event of the family in id order, including the events that the selection excludes.
 template <typename Visit>
 void each_event(const Selection& selection, Family family, Visit visit) {
   uint64_t number = 0;
@@ -114,9 +114,9 @@ inline EventId id_of(const Selection& selection, const ProcessSelection& part, S
   return {selection.profile.rank, Family::kSpan, before + 1};
 }
 
-// Whether `part` is somewhere in a name or in its short form, in any case, with * for anything.
-inline bool is_part_of(std::string_view part, std::string_view name) {
-  const std::string pattern = "*" + lower_case(part) + "*";
+// Whether `text` occurs in a name or in its short kernel name. Case is ignored, and * matches any text.
+inline bool occurs_in_name(std::string_view text, std::string_view name) {
+  const std::string pattern = "*" + lower_case(text) + "*";
   return matches_pattern(pattern, lower_case(name)) ||
          matches_pattern(pattern, lower_case(short_kernel_name(name)));
 }

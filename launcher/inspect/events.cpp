@@ -1,3 +1,4 @@
+// `torchprof events` lists events in time order, with the ids that `torchprof why` takes.
 #include <fmt/format.h>
 
 #include "launcher/inspect/commands.h"
@@ -11,8 +12,8 @@ constexpr int64_t kUnknown = -1;
 
 enum class Kind : uint8_t { kGpu, kOperator, kCall, kAll };
 
-// What is kept of an event after its rank has gone.
-struct Listed {
+// A copy of the fields that the table needs, which outlives the rank that the event came from.
+struct ListedEvent {
   Interval time;
   EventId id;
   const std::string* name = nullptr;
@@ -24,8 +25,8 @@ struct Listed {
   bool unfinished = false;
 };
 
-// What holds another comes before it.
-bool is_earlier(const Listed& a, const Listed& b) {
+// Orders events by start time. An enclosing event comes before the events inside it.
+bool is_earlier(const ListedEvent& a, const ListedEvent& b) {
   return std::tie(a.time.start, b.time.end, a.id.rank, b.id.family, a.id.number) <
          std::tie(b.time.start, a.time.end, b.id.rank, a.id.family, b.id.number);
 }
@@ -42,12 +43,12 @@ class EventList {
     if (kind_ == Kind::kCall || kind_ == Kind::kAll) add(selection, Family::kCall);
   }
   [[nodiscard]] size_t count() const { return count_; }
-  [[nodiscard]] const Candidates& passed_over() const { return passed_over_; }
+  [[nodiscard]] const Candidates& unmatched() const { return unmatched_; }
 
   Table table(Nanos started, bool several_ranks) {
     keep_earliest();
     const auto row = [this, started](size_t i) -> Row {
-      const Listed& event = kept_[i];
+      const ListedEvent& event = kept_[i];
       const bool on_device = event.id.family == Family::kDevice;
       const int64_t where = event.thread_or_stream;
       return {event.id.text(),
@@ -80,38 +81,38 @@ class EventList {
   }
 
  private:
-  struct KnownName {
+  struct CachedName {
     const std::string* shown = nullptr;
-    Nanos* passed_over = nullptr;  // null if --name matches it
+    Nanos* unmatched = nullptr;  // the name's entry in unmatched_; null if --name matches
   };
 
   void add(const Selection& selection, Family family) {
     const Names& names = selection.profile.names;
     const std::vector<const Step*> steps = steps_in_time_order(selection.profile.loop);
-    PerName<KnownName> known(names);
+    PerName<CachedName> cache(names);
     each_event(selection, family, [&](const Event& event) {
       if (kind_ == Kind::kGpu && !event.device->is_work()) return;
       if (!event.is_selected()) return;
       const Span* span = event.span();
       if (span != nullptr && !options_.steps.empty() && !event.part->holds_start(*span)) return;
-      KnownName& name = known[event.name()];
+      CachedName& name = cache[event.name()];
       if (name.shown == nullptr) {
         name.shown = &*names_.insert(event.shown_name(names, options_.short_names)).first;
-        if (!is_part_of(options_.name, names[event.name()].text))
-          name.passed_over = &passed_over_[event.shown_name(names, true)];
+        if (!occurs_in_name(options_.name, names[event.name()].text))
+          name.unmatched = &unmatched_[event.shown_name(names, true)];
       }
-      if (name.passed_over != nullptr) {
-        *name.passed_over += event.time().length();
+      if (name.unmatched != nullptr) {
+        *name.unmatched += event.time().length();
         return;
       }
-      Listed listed{event.time(),      event.id, name.shown,
-                    event.kind(names), kUnknown, event.part->process().pid};
+      ListedEvent listed{event.time(), event.id, name.shown, event.kind(names)};
+      listed.pid = event.part->process().pid;
       locate(event, steps, listed);
       keep(listed);
     });
   }
 
-  static void locate(const Event& event, const std::vector<const Step*>& steps, Listed& listed) {
+  static void locate(const Event& event, const std::vector<const Step*>& steps, ListedEvent& listed) {
     if (const PlacedEvent* placed = event.device) {
       if (placed->step != nullptr) listed.step = placed->step->index;
       listed.device = placed->event->device;
@@ -124,9 +125,9 @@ class EventList {
     listed.unfinished = event.call == nullptr && event.span()->unfinished;
   }
 
-  void keep(const Listed& listed) {
+  void keep(const ListedEvent& listed) {
     ++count_;
-    if (latest_wanted_ && is_earlier(*latest_wanted_, listed)) return;
+    if (cutoff_ && is_earlier(*cutoff_, listed)) return;
     kept_.push_back(listed);
     if (kept_.size() / 2 > limit_) keep_earliest();
   }
@@ -135,30 +136,31 @@ class EventList {
     std::ranges::sort(kept_, is_earlier);
     if (kept_.size() <= limit_) return;
     kept_.resize(limit_);
-    latest_wanted_ = kept_.back();
+    cutoff_ = kept_.back();
   }
 
   const InspectOptions& options_;
   Kind kind_;
   size_t limit_;
   size_t count_ = 0;
-  std::vector<Listed> kept_;
-  std::optional<Listed> latest_wanted_;
+  std::vector<ListedEvent> kept_;
+  std::optional<ListedEvent> cutoff_;  // later events are known to be beyond the limit
   std::set<std::string> names_;
-  Candidates passed_over_;
+  Candidates unmatched_;  // the names that --name excluded
 };
 
 }  // namespace
 
-void events(const InspectOptions& options, Inquiry& inquiry, Output& output) {
+void events(const InspectOptions& options, Query& query, Output& output) {
   const bool by_default = options.kind.empty();
-  Kind kind = by_default ? Kind::kGpu : Kind(choose("--kind", options.kind, {"gpu", "op", "call", "all"}));
-  EventList asked(options, kind, output.limit(kEventsShown));
-  EventList operators(options, Kind::kOperator, output.limit(kEventsShown));
+  const Kind kind =
+      by_default ? Kind::kGpu : Kind(choose("--kind", options.kind, {"gpu", "op", "call", "all"}));
+  EventList requested(options, kind, output.limit(kEventsShown));
+  EventList operators(options, Kind::kOperator, output.limit(kEventsShown));  // the fallback without --kind
   std::set<std::string_view> kinds;
-  inquiry.each_rank([&](const Selection& selection) {
-    asked.add(selection);
-    if (asked.count() > 0) return;
+  query.each_rank([&](const Selection& selection) {
+    requested.add(selection);
+    if (requested.count() > 0) return;
     if (by_default) operators.add(selection);
     for (const auto& [family, word] : {std::pair(Family::kDevice, "gpu"), std::pair(Family::kSpan, "op"),
                                        std::pair(Family::kCall, "call")}) {
@@ -167,20 +169,20 @@ void events(const InspectOptions& options, Inquiry& inquiry, Output& output) {
       });
     }
   });
-  if (asked.count() == 0 && operators.count() == 0) {
-    Candidates names = asked.passed_over();
-    names.insert(operators.passed_over().begin(), operators.passed_over().end());
+  if (requested.count() == 0 && operators.count() == 0) {
+    Candidates names = requested.unmatched();
+    names.insert(operators.unmatched().begin(), operators.unmatched().end());
+    const std::string no_events = "in " + query.scope() + ", no events ";
     if (!names.empty())
-      throw NoMatch(
-          fmt::format("in {}, no event has '{}' in its name; there are:", inquiry.scope(), options.name),
-          names);
-    throw NoMatch(fmt::format("in {}, no such events were recorded{}{}", inquiry.scope(),
-                              kinds.empty() ? "" : "; there are some for --kind ", fmt::join(kinds, ", ")));
+      throw NoMatch(no_events + "match --name '" + options.name + "'; the names are:", names);
+    const std::string hint = kinds.empty() ? "" : fmt::format("; try --kind {}", fmt::join(kinds, ", "));
+    throw NoMatch(no_events + "of this kind were recorded" + hint);
   }
-  if (asked.count() == 0) kind = Kind::kOperator;
-  Table table = (asked.count() > 0 ? asked : operators).table(inquiry.started(), inquiry.has_several_ranks());
+  const Kind shown = requested.count() > 0 ? kind : Kind::kOperator;
+  Table table =
+      (requested.count() > 0 ? requested : operators).table(query.started(), query.has_several_ranks());
   constexpr std::array kTitles = {"GPU work", "Operators and ranges", "CUDA calls", "Events"};
-  table.title = fmt::format("{}, in {}", kTitles.at(static_cast<size_t>(kind)), inquiry.scope());
+  table.title = fmt::format("{}, in {}", kTitles.at(static_cast<size_t>(shown)), query.scope());
   output.write({table});
 }
 

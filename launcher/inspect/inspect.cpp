@@ -24,10 +24,10 @@ std::optional<size_t> parse_limit(const std::string& text) {
   return *limit == 0 ? SIZE_MAX : *limit;
 }
 
-void check_is_no_input(const fs::path& output, const std::vector<std::string>& paths) {
+void check_output_is_not_input(const fs::path& output, const std::vector<std::string>& paths) {
   std::error_code missing;
   const auto refuse = [&] {
-    return UsageError(output.string() + " is part of what is being read; choose another file with -o");
+    return UsageError(output.string() + " is part of the input; choose another output file with -o");
   };
   for (const std::string& path : paths.empty() ? std::vector<std::string>{""} : paths) {
     if (path.empty() || run_at(path)) {
@@ -43,7 +43,7 @@ void check_is_no_input(const fs::path& output, const std::vector<std::string>& p
   }
 }
 
-// `why PATH NAME` is as natural as `why NAME PATH`.
+// Accepts `why PATH NAME` as well as `why NAME PATH`, by checking which argument exists on disk.
 void put_name_first(InspectOptions& options) {
   std::error_code missing;
   if (options.paths.empty() || !fs::exists(options.name, missing) ||
@@ -57,26 +57,26 @@ void put_name_first(InspectOptions& options) {
 void show_notices(const std::vector<std::string>& notices) {
   for (size_t i = 0; i < std::min(notices.size(), kMaxNotices); ++i) complain(notices[i]);
   if (notices.size() > kMaxNotices)
-    complain("and " + std::to_string(notices.size() - kMaxNotices) + " more notices");
+    complain("... and " + std::to_string(notices.size() - kMaxNotices) + " more notices");
 }
 
-int answer(Question question, InspectOptions options) {
-  if (question == Question::kWhy) put_name_first(options);
-  Inquiry inquiry(options);
+int run_command(InspectCommand command, InspectOptions options) {
+  if (command == InspectCommand::kWhy) put_name_first(options);
+  Query query(options);
   Output output(choose_format(options), parse_limit(options.limit), options.output);
-  if (output.is_file()) check_is_no_input(options.output, options.paths);
+  if (output.is_file()) check_output_is_not_input(options.output, options.paths);
   try {
-    std::array{list, top, events, why}.at(static_cast<size_t>(question))(options, inquiry, output);
+    std::array{list, top, events, why}.at(static_cast<size_t>(command))(options, query, output);
     output.finish();
-  } catch (const ReaderHasGone&) {
+  } catch (const BrokenPipe&) {
     return 0;
   } catch (const NoMatch& failure) {
-    show_notices(inquiry.notices());
+    show_notices(query.notices());
     complain(failure.what());
-    for (const std::string& line : failure.existing) fputs(("  " + printable(line) + "\n").c_str(), stderr);
+    for (const std::string& name : failure.suggestions) fprintf(stderr, "  %s\n", printable(name).c_str());
     return 1;
   }
-  show_notices(inquiry.notices());
+  show_notices(query.notices());
   return 0;
 }
 
@@ -94,6 +94,6 @@ size_t choose(std::string_view flag, const std::string& given,
 
 }  // namespace torchprof::inspector
 
-int torchprof::inspect(Question question, InspectOptions options) {
-  return inspector::answer(question, std::move(options));
+int torchprof::inspect(InspectCommand command, InspectOptions options) {
+  return inspector::run_command(command, std::move(options));
 }

@@ -1,4 +1,4 @@
-// torchprof list, top, events and why
+// The entry point of the inspector's commands: torchprof list, top, events and why.
 #pragma once
 
 #include <cstdint>
@@ -7,9 +7,9 @@
 
 namespace torchprof {
 
-enum class Question : uint8_t { kList, kTop, kEvents, kWhy };
+enum class InspectCommand : uint8_t { kList, kTop, kEvents, kWhy };
 
-// As typed. Empty if not given.
+// The options as the user typed them. An option that was not given is empty.
 struct InspectOptions {
   std::vector<std::string> paths;
   std::string steps;
@@ -22,11 +22,11 @@ struct InspectOptions {
   std::string by;
   std::string sort;
   std::string kind;
-  std::string name;  // for `why`, it may be an id
+  std::string name;  // `why` also accepts an event id
   bool short_names = false;
 };
 
-// Returns the exit status: 1 if nothing matched.
-int inspect(Question question, InspectOptions options);
+// Returns the exit status, which is 1 if nothing matched.
+int inspect(InspectCommand command, InspectOptions options);
 
 }  // namespace torchprof

@@ -1,3 +1,4 @@
+// `torchprof list` prints the input's ranks, steps, ranges and devices.
 #include "launcher/inspect/commands.h"
 #include "launcher/inspect/event.h"
 #include "launcher/inspect/tallies.h"
@@ -7,11 +8,11 @@
 namespace torchprof::inspector {
 namespace {
 
-constexpr size_t kListRowsShown = 20;  // for each of the tables
+constexpr size_t kListRowsShown = 20;  // per table
 
-struct Launched {
+struct GpuTotals {
   int64_t kernels = 0;
-  Nanos time{};  // with copies and memsets
+  Nanos time{};  // includes copies and memsets
 
   void add(const Event& event) {
     kernels += event.is_kernel() ? 1 : 0;
@@ -21,7 +22,7 @@ struct Launched {
 
 struct Listing {
   const InspectOptions& options;
-  const Inquiry& inquiry;
+  const Query& query;
   std::vector<Row> ranks;
   std::vector<Row> steps;
   std::vector<Row> ranges;
@@ -34,11 +35,11 @@ struct Listing {
 
 void Listing::add(const Selection& selection) {
   const Profile& profile = selection.profile;
-  Launched in_all;
-  std::map<const Step*, Launched> by_step;
+  GpuTotals in_rank;
+  std::map<const Step*, GpuTotals> by_step;
   each_event(selection, Family::kDevice, [&](const Event& event) {
     if (!event.device->is_work() || !event.is_selected()) return;
-    in_all.add(event);
+    in_rank.add(event);
     by_step[event.device->step].add(event);
   });
   std::vector<Interval> in_window;
@@ -50,15 +51,15 @@ void Listing::add(const Selection& selection) {
   const std::vector<StepRow> rows = list_steps(profile, group_steps(profile));
   int64_t listed = 0;
   int64_t recorded = 0;
-  for (const Step* step : inquiry.steps()) {
+  for (const Step* step : query.steps()) {
     if (!options.window.empty() && length_within(in_window, *step) == Nanos()) continue;
     const StepRow& row = rows[static_cast<size_t>(step - profile.loop.steps.data())];
     const bool on_gpu = step->start_known && covers(captured, *step);
-    const Launched launched = on_gpu ? by_step[step] : Launched();
+    const GpuTotals launched = on_gpu ? by_step[step] : GpuTotals();
     ++listed;
     recorded += row.recorded ? 1 : 0;
     steps.push_back({int64_t{profile.rank}, step->index,
-                     cell_if(step->start_known, Instant{step->start - inquiry.started()}),
+                     cell_if(step->start_known, Instant{step->start - query.started()}),
                      cell_if(step->start_known, step->length()), row.recorded, row.warmup,
                      cell_if(on_gpu, launched.kernels), cell_if(on_gpu, launched.time)});
   }
@@ -66,8 +67,8 @@ void Listing::add(const Selection& selection) {
   ranks.push_back({int64_t{profile.rank}, cell_if(!main.host.empty(), main.host), main.pid,
                    std::ssize(profile.processes), listed, recorded,
                    total_length(options.window.empty() ? selection.processes.front().time() : in_window),
-                   cell_if(selection.has_gpu_data, in_all.kernels),
-                   cell_if(selection.has_gpu_data, in_all.time)});
+                   cell_if(selection.has_gpu_data, in_rank.kernels),
+                   cell_if(selection.has_gpu_data, in_rank.time)});
   add_ranges(selection);
 }
 
@@ -75,8 +76,8 @@ void Listing::add_ranges(const Selection& selection) {
   const Profile& profile = selection.profile;
   Tallies tallies{Grouping::kOperator};
   tallies.add(selection);
-  // A step that was not recorded in full still has its totals per range, though not its GPU work.
-  for (const Step* step : inquiry.steps()) {
+  // A step that was not recorded in full still has host time per range, but no GPU time.
+  for (const Step* step : query.steps()) {
     if (options.steps.empty() || !options.window.empty() || profile.recorded(*step) || !step->ranges)
       continue;
     tallies.has_gpu_data = false;
@@ -84,11 +85,11 @@ void Listing::add_ranges(const Selection& selection) {
       tallies.rows[{profile.names[range.name].text, "range"}] += {.count = range.calls, .total = range.total};
   }
   const size_t first = ranges.size();
-  for (const auto& [label, figures] : tallies.rows) {
+  for (const auto& [label, stats] : tallies.rows) {
     if (label.kind != "range" || known_name_of(label.name) == KnownName::kProfilerStep) continue;
-    ranges.push_back({int64_t{profile.rank}, figures.count, figures.total,
-                      cell_if(figures.count > 0, figures.total / std::max<int64_t>(figures.count, 1)),
-                      cell_if(tallies.has_gpu_data, figures.device_total), label.name});
+    ranges.push_back({int64_t{profile.rank}, stats.count, stats.total,
+                      cell_if(stats.count > 0, stats.total / std::max<int64_t>(stats.count, 1)),
+                      cell_if(tallies.has_gpu_data, stats.device_total), label.name});
   }
   std::stable_sort(ranges.begin() + static_cast<ptrdiff_t>(first), ranges.end(),
                    [](const Row& a, const Row& b) { return std::get<Nanos>(a[2]) > std::get<Nanos>(b[2]); });
@@ -106,21 +107,21 @@ void Listing::add_devices(const Selection& selection) {
 
 }  // namespace
 
-void list(const InspectOptions& options, Inquiry& inquiry, Output& output) {
-  if (!options.table.empty()) return summary_table(options, inquiry, output);
-  Listing listing{options, inquiry};
-  inquiry.accept_unrecorded_steps();
-  inquiry.each_rank([&](const Selection& selection) {
+void list(const InspectOptions& options, Query& query, Output& output) {
+  if (!options.table.empty()) return summary_table(options, query, output);
+  Listing listing{options, query};
+  query.accept_unrecorded_steps();
+  query.each_rank([&](const Selection& selection) {
     listing.add(selection);
-    if (!inquiry.is_filtered()) listing.add_devices(selection);
+    if (!query.is_filtered()) listing.add_devices(selection);
   });
 
-  const Column rank{"rank", inquiry.has_several_ranks() ? "rank" : ""};
+  const Column rank{"rank", query.has_several_ranks() ? "rank" : ""};
   const Column kernels{"kernels", "kernels"};
   const Column device{"inclusive_device_us", "device"};
   std::vector<Table> tables = {
       {"ranks",
-       inquiry.is_filtered() ? "Ranks (" + inquiry.scope() + ")" : "Ranks",
+       query.is_filtered() ? "Ranks (" + query.scope() + ")" : "Ranks",
        {{"rank", "rank"},
         {"host", "host"},
         {"pid", "pid"},
@@ -143,9 +144,9 @@ void list(const InspectOptions& options, Inquiry& inquiry, Output& output) {
       {"ranges",
        listing.ranges.empty() ? "No ranges" : "Ranges",
        {rank, {"count", "count"}, {"total_us", "total"}, {"mean_us", "mean"}, device, {"name", "name"}}}};
-  tables[0].hold(std::move(listing.ranks), output.limit(kListRowsShown));
-  tables[1].hold(std::move(listing.steps), output.limit(kListRowsShown));
-  tables[2].hold(std::move(listing.ranges), output.limit(kListRowsShown));
+  tables[0].set_rows(std::move(listing.ranks), output.limit(kListRowsShown));
+  tables[1].set_rows(std::move(listing.steps), output.limit(kListRowsShown));
+  tables[2].set_rows(std::move(listing.ranges), output.limit(kListRowsShown));
   if (!listing.devices.empty()) {
     tables.push_back({"devices",
                       "Devices",
@@ -158,7 +159,7 @@ void list(const InspectOptions& options, Inquiry& inquiry, Output& output) {
                        {"comm_us", "communication"},
                        {"exposed_comm_us", "exposed"},
                        {"exposed_copy_us", "exposed copies"}}});
-    tables.back().hold(std::move(listing.devices), output.limit(kListRowsShown));
+    tables.back().set_rows(std::move(listing.devices), output.limit(kListRowsShown));
   }
   output.write(tables);
 }

@@ -4,7 +4,6 @@
 #include <sys/ioctl.h>
 
 #include "launcher/cli/messages.h"
-#include "report/io/atomic_file.h"
 #include "report/io/readable.h"
 
 namespace torchprof::inspector {
@@ -12,15 +11,15 @@ namespace {
 
 namespace fs = std::filesystem;
 constexpr size_t kBufferBytes = 1 << 16;
-constexpr size_t kUsualTerminalWidth = 120;
+constexpr size_t kDefaultTerminalWidth = 120;
 constexpr size_t kMinNameWidth = 40;
-constexpr size_t kMaxPadding = 60;  // one long cell is not to push every row's later ones off the screen
+constexpr size_t kMaxPadding = 60;  // keeps one long cell from pushing later columns off the screen
 
-size_t width_of(std::string_view text) {
+size_t display_width(std::string_view text) {
   return static_cast<size_t>(std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; }));
 }
 
-std::string for_people(const Cell& cell) {
+std::string for_text(const Cell& cell) {
   if (const auto* text = std::get_if<std::string>(&cell)) return printable(*text);
   if (const auto* number = std::get_if<int64_t>(&cell)) return std::to_string(*number);
   if (const auto* number = std::get_if<double>(&cell)) return fmt::format("{:.4g}", *number);
@@ -32,8 +31,8 @@ std::string for_people(const Cell& cell) {
   return "-";
 }
 
-// For a cell that is neither text nor unknown.
-std::string figure(const Cell& cell) {
+// Formats a number, time or boolean for CSV and JSON. The cell must not be text or unknown.
+std::string format_scalar(const Cell& cell) {
   if (const auto* number = std::get_if<int64_t>(&cell)) return std::to_string(*number);
   if (const auto* number = std::get_if<double>(&cell)) return fmt::to_string(*number);
   if (const auto* flag = std::get_if<bool>(&cell)) return *flag ? "true" : "false";
@@ -44,9 +43,9 @@ std::string figure(const Cell& cell) {
   return text;
 }
 
-// Spreadsheets skip leading spaces, take full-width signs too, and in some countries split at semicolons,
-// whatever the quotes say. So each place where a cell could begin is guarded.
-std::string without_formulas(std::string_view text) {
+// Puts ' before text that a spreadsheet would run as a formula. Spreadsheets skip leading spaces, accept
+// full-width signs, and in some locales start a new cell at a semicolon even inside quotes.
+std::string escape_formulas(std::string_view text) {
   constexpr auto kSigns =
       std::to_array<std::string_view>({"=", "+", "-", "@", "\uFF1D", "\uFF0B", "\uFF0D", "\uFF20"});
   std::string safe;
@@ -64,8 +63,8 @@ std::string for_csv(const Cell& cell) {
   if (std::holds_alternative<std::monostate>(cell)) return "";
   const auto* nested = std::get_if<JsonText>(&cell);
   const auto* given = nested != nullptr ? &nested->text : std::get_if<std::string>(&cell);
-  if (given == nullptr) return figure(cell);
-  std::string text = without_formulas(printable(*given));
+  if (given == nullptr) return format_scalar(cell);
+  std::string text = escape_formulas(printable(*given));
   if (text.find_first_of(",;\"") == std::string::npos) return text;
   std::string quoted = "\"";
   for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
@@ -76,8 +75,8 @@ std::string for_json(const Cell& cell) {
   if (std::holds_alternative<std::monostate>(cell)) return "null";
   const auto* given = std::get_if<std::string>(&cell);
   const auto* nested = std::get_if<JsonText>(&cell);
-  if (given == nullptr && nested == nullptr) return figure(cell);
-  // JSON allows DEL and the C1 controls as they are, but a terminal obeys them.
+  if (given == nullptr && nested == nullptr) return format_scalar(cell);
+  // JSON allows unescaped DEL and C1 control characters, but a terminal would act on them.
   const std::string text = nested != nullptr ? nested->text : json_string(valid_utf8(*given));
   std::string safe;
   for (size_t i = 0; i < text.size(); ++i) {
@@ -98,35 +97,35 @@ void each_row(const Table& table, Visit visit) {
   if (table.total) visit(*table.total);
 }
 
-struct Layout {
+struct ColumnLayout {
   size_t column = 0;
   size_t width = 0;
   bool is_text = false;
   bool has_values = false;
 };
 
-// A column of which nothing is known is left out.
-std::vector<Layout> lay_out(const Table& table, bool with_headings) {
-  std::vector<Layout> layouts;
+// Computes the column widths of a text table, and drops the columns in which every value is unknown.
+std::vector<ColumnLayout> lay_out(const Table& table, bool with_headings) {
+  std::vector<ColumnLayout> layouts;
   for (size_t i = 0; i < table.columns.size(); ++i) {
     const std::string_view heading = table.columns[i].heading;
     if (!heading.empty()) layouts.push_back({i, with_headings ? heading.size() : 0});
   }
   each_row(table, [&](const Row& row) {
-    for (Layout& layout : layouts) {
+    for (ColumnLayout& layout : layouts) {
       const Cell& cell = row[layout.column];
-      layout.width = std::max(layout.width, std::min(width_of(for_people(cell)), kMaxPadding));
+      layout.width = std::max(layout.width, std::min(display_width(for_text(cell)), kMaxPadding));
       layout.is_text |= std::holds_alternative<std::string>(cell);
       layout.has_values |= !std::holds_alternative<std::monostate>(cell);
     }
   });
-  std::erase_if(layouts, [](const Layout& layout) { return !layout.has_values; });
+  std::erase_if(layouts, [](const ColumnLayout& layout) { return !layout.has_values; });
   return layouts;
 }
 
 }  // namespace
 
-void Table::hold(std::vector<Row> rows, size_t limit) {
+void Table::set_rows(std::vector<Row> rows, size_t limit) {
   size = std::min(rows.size(), limit);
   omitted = rows.size() - size;
   row = [rows = std::move(rows)](size_t i) { return rows[i]; };
@@ -136,16 +135,14 @@ Output::Output(Format format, std::optional<size_t> limit, const std::string& pa
     : format_(format), limit_(limit) {
   std::error_code missing;
   if (!path.empty() && path != "-" && path != "/dev/stdout") {
-    if (fs::is_directory(path, missing)) throw UsageError(path + " is a folder; give -o a file's name");
+    if (fs::is_directory(path, missing)) throw UsageError(path + " is a folder, but -o needs a file name");
     if (!fs::is_directory(fs::absolute(path).parent_path(), missing))
       throw std::runtime_error("cannot write " + path + ": its folder does not exist");
     path_ = path;
   } else if (winsize size{}; ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) {
-    terminal_width_ = size.ws_col != 0 ? size.ws_col : kUsualTerminalWidth;
+    terminal_width_ = size.ws_col != 0 ? size.ws_col : kDefaultTerminalWidth;
   }
 }
-
-Output::~Output() = default;
 
 size_t Output::limit(size_t screenful) const {
   return limit_.value_or(format_ == Format::kTable && terminal_width_ != 0 ? screenful : SIZE_MAX);
@@ -169,17 +166,17 @@ void Output::write(const std::vector<Table>& tables, const std::string& fields) 
 }
 
 void Output::write_aligned(const Table& table, bool with_headings) {
-  const std::vector<Layout> layouts = lay_out(table, with_headings);
+  const std::vector<ColumnLayout> layouts = lay_out(table, with_headings);
   if (layouts.empty()) return;
   const auto write_row = [&](const Row& row) {
     std::string line;
-    for (const Layout& layout : layouts) {
-      std::string text = for_people(row[layout.column]);
-      const std::string padding(layout.width - std::min(layout.width, width_of(text)), ' ');
+    for (const ColumnLayout& layout : layouts) {
+      std::string text = for_text(row[layout.column]);
+      const std::string padding(layout.width - std::min(layout.width, display_width(text)), ' ');
       line += "  ";
       if (with_headings && terminal_width_ != 0 && &layout == &layouts.back()) {
-        const size_t room = terminal_width_ - std::min(terminal_width_, width_of(line));
-        if (width_of(text) > std::max(room, kMinNameWidth))
+        const size_t room = terminal_width_ - std::min(terminal_width_, display_width(line));
+        if (display_width(text) > std::max(room, kMinNameWidth))
           text = readable_name(text, std::max(room, kMinNameWidth) - 3);
       }
       line += layout.is_text ? text + padding : padding + text;
@@ -208,7 +205,6 @@ void Output::write_csv(const std::vector<Table>& tables) {
   write_raw(fmt::format("{}\n", fmt::join(keys, ",")));
   for (const Table& table : tables) {
     std::vector<size_t> positions;
-    positions.reserve(keys.size());
     for (const std::string_view key : keys)
       positions.push_back(std::ranges::find(table.columns, key, &Column::key) - table.columns.begin());
     each_row(table, [&](const Row& row) {
@@ -242,23 +238,23 @@ void Output::flush() {
       if (fwrite(pending_.data(), 1, pending_.size(), stdout) != pending_.size() || fflush(stdout) != 0)
         throw std::system_error(errno, std::generic_category());
     } else if (fs::exists(path_) && !fs::is_regular_file(path_)) {
-      if (!device_) device_ = std::make_unique<OpenFile>(path_, O_WRONLY);
-      device_->append(pending_);
+      if (!special_file_) special_file_ = std::make_unique<OpenFile>(path_, O_WRONLY);
+      special_file_->append(pending_);
     } else {
-      if (!draft_) draft_ = std::make_unique<AtomicFile>(fs::weakly_canonical(fs::absolute(path_)));
-      draft_->append(pending_);
+      if (!file_) file_ = std::make_unique<AtomicFile>(fs::weakly_canonical(fs::absolute(path_)));
+      file_->append(pending_);
     }
   } catch (const std::system_error& error) {
-    if (error.code() == std::errc::broken_pipe) throw ReaderHasGone();
-    throw std::runtime_error(
-        fmt::format("cannot write {}: {}", is_file() ? path_ : "to standard output", error.code().message()));
+    if (error.code() == std::errc::broken_pipe) throw BrokenPipe();
+    const std::string target = is_file() ? path_ : "to standard output";
+    throw std::runtime_error("cannot write " + target + ": " + error.code().message());
   }
   pending_.clear();
 }
 
 void Output::finish() {
   flush();
-  if (draft_) draft_->commit();
+  if (file_) file_->commit();
 }
 
 std::string json_members(const std::vector<Column>& columns, const Row& row) {
@@ -268,10 +264,6 @@ std::string json_members(const std::vector<Column>& columns, const Row& row) {
     text.append(text.empty() ? "\"" : ", \"").append(columns[i].key).append("\": ").append(for_json(row[i]));
   }
   return text;
-}
-
-std::string counted(size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 }  // namespace torchprof::inspector

@@ -1,5 +1,5 @@
-// Tables as aligned text, CSV or JSON. Whatever text is in them, no format holds a control character, and a
-// file appears whole or not at all.
+// Writes tables as aligned text, CSV or JSON. Every format escapes control characters in cells, and an output
+// file is replaced atomically.
 #pragma once
 
 #include <functional>
@@ -8,12 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "report/io/atomic_file.h"
 #include "report/io/row_writer.h"
-
-namespace torchprof {
-class AtomicFile;
-class OpenFile;
-}  // namespace torchprof
 
 namespace torchprof::inspector {
 
@@ -27,36 +23,35 @@ Cell cell_if(bool known, T value) {
 }
 
 struct Column {
-  std::string_view key;      // in CSV and JSON; empty if it is only for people
-  std::string_view heading;  // in a table; empty if it is only for scripts
+  std::string_view key;      // the name in CSV and JSON; if empty, those formats omit the column
+  std::string_view heading;  // the name in a text table; if empty, text tables omit the column
 };
 
 struct Table {
-  std::string_view key;  // in JSON
-  std::string title;     // for people
+  std::string_view key;  // the name in JSON and CSV
+  std::string title;     // shown above a text table
   std::vector<Column> columns;
   size_t size = 0;
-  std::function<Row(size_t)> row;  // made on demand, since there may be millions
-  size_t omitted = 0;              // by the limit
-  std::optional<Row> total;        // of the omitted rows too
+  std::function<Row(size_t)> row;  // rows are built on demand, because there may be millions
+  size_t omitted = 0;              // the number of rows that --limit left out
+  std::optional<Row> total;        // includes the omitted rows
 
-  void hold(std::vector<Row> rows, size_t limit = SIZE_MAX);
+  void set_rows(std::vector<Row> rows, size_t limit = SIZE_MAX);
 };
 
-// The other end of the pipe was closed, as by `head`.
-struct ReaderHasGone : std::exception {};
+// Thrown when the reader of the output has closed the pipe, as `head` does.
+struct BrokenPipe : std::exception {};
 
 class Output {
  public:
   Output(Format format, std::optional<size_t> limit, const std::string& path);
-  ~Output();
 
   [[nodiscard]] Format format() const { return format_; }
   [[nodiscard]] bool is_file() const { return !path_.empty(); }
-  // The most rows to show. Unless the user gave a limit, only a table on a terminal has one.
+  // The maximum number of rows: --limit if given, `screenful` for text on a terminal, or else unlimited.
   [[nodiscard]] size_t limit(size_t screenful) const;
 
-  // `fields` are further members of the JSON object. In CSV, several tables share one set of columns.
+  // `fields` holds extra members for the JSON object. In CSV, all the tables share one header row.
   void write(const std::vector<Table>& tables, const std::string& fields = "");
   void write_aligned(const Table& table, bool with_headings = true);
   void write_line(std::string_view text);
@@ -71,16 +66,13 @@ class Output {
   Format format_;
   std::optional<size_t> limit_;
   std::string path_;
-  size_t terminal_width_ = 0;  // 0 if it is no terminal
+  size_t terminal_width_ = 0;  // 0 if the output is not a terminal
   std::string pending_;
-  std::unique_ptr<AtomicFile> draft_;
-  std::unique_ptr<OpenFile> device_;  // such as /dev/null or a named pipe, which must not be replaced
+  std::unique_ptr<AtomicFile> file_;
+  std::unique_ptr<OpenFile> special_file_;  // a path that must not be replaced, such as /dev/null
 };
 
-// The members of a JSON object, without its braces.
+// Formats a row as the members of a JSON object, without the braces.
 std::string json_members(const std::vector<Column>& columns, const Row& row);
-
-// "1 step", "3 steps"
-std::string counted(size_t count, std::string_view noun);
 
 }  // namespace torchprof::inspector

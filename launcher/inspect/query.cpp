@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kMaxCandidates = 30;
 constexpr size_t kMaxNameWidth = 200;
-constexpr size_t kMaxStretches = 30;
+constexpr size_t kMaxRunsOfNumbers = 30;
 constexpr int kMaxRanks = 1 << 22;
 
 RankSet parse_numbers(const std::string& flag, const std::string& text) {
@@ -21,69 +21,71 @@ RankSet parse_numbers(const std::string& flag, const std::string& text) {
 }
 
 // "step 3", "ranks 0,8-15"
-std::string named(std::string_view noun, const std::set<int64_t>& numbers) {
-  std::vector<std::string> stretches;
+std::string list_of(std::string_view noun, const std::set<int64_t>& numbers) {
+  std::vector<std::string> runs;
   for (auto at = numbers.begin(); at != numbers.end();) {
     const int64_t first = *at;
     int64_t last = first;
     for (++at; at != numbers.end() && *at == last + 1; ++at) ++last;
-    stretches.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
+    runs.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
   }
-  if (stretches.size() > kMaxStretches) {
-    stretches.erase(stretches.begin() + kMaxStretches - 1, stretches.end() - 1);
-    stretches.insert(stretches.end() - 1, "...");
+  if (runs.size() > kMaxRunsOfNumbers) {
+    runs.erase(runs.begin() + kMaxRunsOfNumbers - 1, runs.end() - 1);
+    runs.insert(runs.end() - 1, "...");
   }
-  return fmt::format("{}{} {}", noun, numbers.size() == 1 ? "" : "s", fmt::join(stretches, ","));
+  return fmt::format("{}{} {}", noun, numbers.size() == 1 ? "" : "s", fmt::join(runs, ","));
 }
 
 }  // namespace
 
-NoMatch::NoMatch(const std::string& sentence, const Candidates& candidates) : std::runtime_error(sentence) {
+NoMatch::NoMatch(const std::string& message, const Candidates& candidates) : std::runtime_error(message) {
   std::vector<std::pair<Nanos, std::string_view>> order;
   for (const auto& [name, time] : candidates) order.emplace_back(-time, name);
   std::ranges::sort(order);
   for (size_t i = 0; i < std::min(order.size(), kMaxCandidates); ++i)
-    existing.push_back(readable_name(order[i].second, kMaxNameWidth));
+    suggestions.push_back(readable_name(order[i].second, kMaxNameWidth));
   if (order.size() > kMaxCandidates)
-    existing.push_back(fmt::format("... and {} that took less time", order.size() - kMaxCandidates));
+    suggestions.push_back(fmt::format("... and {} more that took less time", order.size() - kMaxCandidates));
 }
 
-Inquiry::Inquiry(const InspectOptions& options) : options_(options), ranks_text_(options.ranks) {
+Query::Query(const InspectOptions& options) : options_(options), ranks_text_(options.ranks) {
   if (!options.ranks.empty()) ranks_ = parse_numbers("--rank", options.ranks);
   if (!options.steps.empty()) steps_ = parse_numbers("--step", options.steps);
 }
 
-bool Inquiry::narrow_to_rank(int rank) {
+bool Query::narrow_to_rank(int rank) {
   if (!ranks_.contains(rank)) return false;
   ranks_text_ = std::to_string(rank);
   ranks_ = parse_numbers("--rank", ranks_text_);
   return true;
 }
 
-void Inquiry::add_notice(const std::string& notice) {
+void Query::add_notice(const std::string& notice) {
   if (std::ranges::find(notices_, notice) == notices_.end()) notices_.push_back(notice);
 }
 
-void Inquiry::each_rank(const Visit& visit) {
+void Query::each_rank(const Visit& visit) {
   source_ = open_input(options_.paths);
   for (const std::string& notice : source_.notices) add_notice(notice);
   load_wanted_ranks(visit);
-  if (visited_.empty()) explain_no_match();
+  if (visited_.empty()) throw_no_match();
   std::erase_if(wanted_, [&](int64_t rank) { return visited_.contains(rank); });
-  if (!wanted_.empty()) add_notice(fmt::format("Nothing in {} matches the filters.", named("rank", wanted_)));
+  if (!wanted_.empty())
+    add_notice(fmt::format("Nothing in {} matches the filters.", list_of("rank", wanted_)));
 }
 
-// A rank's number is known only once it is loaded. But they are in order, so unless some are missing, the
-// position of the next one that is wanted can be counted.
-void Inquiry::load_wanted_ranks(const Visit& visit) {
+// A rank's number is known only once the rank is loaded. Ranks are sorted, so the position of the next wanted
+// rank can be predicted. If a prediction overshoots, some ranks are missing, and the rest are loaded in turn.
+void Query::load_wanted_ranks(const Visit& visit) {
   const size_t count = source_.ranks.size();
   bool may_skip = !ranks_text_.empty();
-  int least = 0;  // that the rank at `next` can be
+  int min_rank = 0;  // the lowest number that the rank at position `next` can have
   for (size_t next = 0; next < count;) {
-    int wanted = least;
+    int wanted = min_rank;
     while (wanted < kMaxRanks && !ranks_.contains(wanted)) ++wanted;
     if (wanted == kMaxRanks) return;
-    const size_t position = may_skip ? std::min(next + static_cast<size_t>(wanted - least), count - 1) : next;
+    const size_t position =
+        may_skip ? std::min(next + static_cast<size_t>(wanted - min_rank), count - 1) : next;
     const Profile profile = source_.ranks[position]();
     loaded_[position] = profile.rank;
     if (position > next && profile.rank > wanted) {
@@ -92,11 +94,11 @@ void Inquiry::load_wanted_ranks(const Visit& visit) {
     }
     if (ranks_.contains(profile.rank)) select(profile, visit);
     next = position + 1;
-    least = std::min(profile.rank, kMaxRanks - 2) + 1;
+    min_rank = std::min(profile.rank, kMaxRanks - 2) + 1;
   }
 }
 
-void Inquiry::select(const Profile& profile, const Visit& visit) {
+void Query::select(const Profile& profile, const Visit& visit) {
   wanted_.insert(profile.rank);
   for (const std::string& notice : profile.notices) add_notice(notice);
   rank_steps_.clear();
@@ -117,18 +119,18 @@ void Inquiry::select(const Profile& profile, const Visit& visit) {
     rank_steps_.push_back(&step);
   }
   if (steps_ && rank_steps_.size() == unrecorded) return;
-  if (unrecorded > 0) add_notice("The steps that were not recorded in full are left out.");
+  if (unrecorded > 0) add_notice("Steps that were not recorded in full are left out.");
   const std::optional<IntervalSet> step_time = steps_ ? std::optional(unite(recorded)) : std::nullopt;
   const Attribution attribution = attribute(profile);
   const Selection selection(profile, attribution, {step_time, options_.window});
-  if (!options_.window.empty() && !finds_window(selection, step_time)) return;
+  if (!options_.window.empty() && !window_matches(selection, step_time)) return;
   if (selection.has_gpu_data && is_filtered()) note_gaps_in_gpu_data(selection, gpu_windows(profile));
   visited_.insert(profile.rank);
   visit(selection);
 }
 
-// If not, it notes the ranges that there are.
-bool Inquiry::finds_window(const Selection& selection, const std::optional<IntervalSet>& step_time) {
+// Returns whether --window matches any selected time. If it does not, collects range names to suggest.
+bool Query::window_matches(const Selection& selection, const std::optional<IntervalSet>& step_time) {
   for (const ProcessSelection& part : selection.processes) {
     if (!intersect(part.range_time(), part.time()).empty()) return true;
   }
@@ -145,22 +147,20 @@ bool Inquiry::finds_window(const Selection& selection, const std::optional<Inter
   return false;
 }
 
-void Inquiry::note_gaps_in_gpu_data(const Selection& selection, const IntervalSet& captured) {
-  const auto is_orphan = [](const PlacedEvent& placed) {
-    return placed.is_work() && placed.launch == nullptr;
-  };
+void Query::note_gaps_in_gpu_data(const Selection& selection, const IntervalSet& captured) {
+  const auto is_orphan = [](const PlacedEvent& event) { return event.is_work() && event.launch == nullptr; };
   for (const ProcessSelection& part : selection.processes) {
     if (std::ranges::any_of(part.source().events(), is_orphan))
-      add_notice("GPU work whose launch call was not recorded is in no step or range, and is left out.");
+      add_notice("GPU work with no recorded launch call belongs to no step or range, and is left out.");
   }
   const auto is_missed = [&](const Step* step) {
     return selection.profile.recorded(*step) && !covers(captured, *step);
   };
   if (steps_ && std::ranges::any_of(rank_steps_, is_missed))
-    add_notice("GPU activity was captured in only part of these steps.");
+    add_notice("GPU activity was captured for only part of the selected steps.");
 }
 
-void Inquiry::explain_no_match() {
+void Query::throw_no_match() {
   if (wanted_.empty()) {
     const size_t count = source_.ranks.size();
     const auto rank_at = [&](size_t position) {
@@ -169,31 +169,26 @@ void Inquiry::explain_no_match() {
     const bool none_missing = rank_at(count - 1) == static_cast<int>(count - 1);
     std::set<int64_t> ranks;
     for (size_t i = 0; i < count; ++i) ranks.insert(none_missing ? static_cast<int>(i) : rank_at(i));
-    throw NoMatch(
-        fmt::format("there is no rank {}; {} has {}", ranks_text_, source_.name, named("rank", ranks)));
+    throw NoMatch("there is no rank " + ranks_text_ + "; " + source_.name + " has " + list_of("rank", ranks));
   }
   if (steps_ && chosen_steps_.empty()) {
-    if (all_steps_.empty())
-      throw NoMatch(
-          fmt::format("there is no step {}: no steps were found in {}", options_.steps, source_.name));
-    const std::string in_full = recorded_steps_ == all_steps_ ? ""
-                                : recorded_steps_.empty()
-                                    ? ", none recorded in full"
-                                    : ", with " + named("step", recorded_steps_) + " recorded in full";
+    const std::string absent = "there is no step " + options_.steps;
+    if (all_steps_.empty()) throw NoMatch(absent + ": no steps were found in " + source_.name);
+    const std::string recorded = recorded_steps_.empty() ? "none" : list_of("step", recorded_steps_);
+    const std::string note = recorded_steps_ == all_steps_ ? "" : ", with " + recorded + " recorded in full";
     const bool exists = std::ranges::any_of(
         all_steps_, [&](int64_t step) { return steps_->contains(static_cast<int>(step)); });
-    throw NoMatch(fmt::format("there is {} {}; {} has {}{}", exists ? "only the time of step" : "no step",
-                              options_.steps, source_.name, named("step", all_steps_), in_full));
+    const std::string problem = exists ? "step " + options_.steps + " was not recorded in full" : absent;
+    throw NoMatch(fmt::format("{}; {} has {}{}", problem, source_.name, list_of("step", all_steps_), note));
   }
-  throw NoMatch(fmt::format("no range named '{}' was recorded{}; {}", options_.window,
-                            steps_ ? " in " + named("step", chosen_steps_) : "",
-                            ranges_.empty() ? "nor was any other" : "these were:"),
-                ranges_);
+  const std::string where = steps_ ? " in " + list_of("step", chosen_steps_) : "";
+  const char* hint = ranges_.empty() ? "; no other range was recorded either" : "; the recorded ranges are:";
+  throw NoMatch("no range named '" + options_.window + "' was recorded" + where + hint, ranges_);
 }
 
-std::string Inquiry::scope() const {
-  std::string text = named("rank", visited_);
-  if (steps_) text += ", " + named("step", chosen_steps_);
+std::string Query::scope() const {
+  std::string text = list_of("rank", visited_);
+  if (steps_) text += ", " + list_of("step", chosen_steps_);
   if (!options_.window.empty()) text += ", inside " + options_.window;
   return text;
 }

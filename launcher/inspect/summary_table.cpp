@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kSummaryRowsShown = 30;
 
-// A column exists once any row has a field of its name.
+// Collects rows of named cells into a table. Each new field name adds a column.
 struct CollectedRows {
   std::deque<std::string> keys;
   std::vector<Column> columns;
@@ -23,7 +23,7 @@ struct CollectedRows {
     for (auto& [key, cell] : cells) {
       const auto position = static_cast<size_t>(std::ranges::find(keys, key) - keys.begin());
       if (position == keys.size()) columns.push_back({keys.emplace_back(key)});
-      // People are shown every column except the nested ones, and their times carry a unit.
+      // Text tables omit nested values. Their times show a unit, so headings drop the "_us" suffix.
       if (!std::holds_alternative<JsonText>(cell) && !std::holds_alternative<std::monostate>(cell))
         columns[position].heading =
             columns[position].key.substr(0, key.size() - (key.ends_with("_us") ? 3 : 0));
@@ -43,14 +43,15 @@ const Description* find_table(const std::vector<Description>& tables, std::strin
 
 }  // namespace
 
-void summary_table(const InspectOptions& options, Inquiry& inquiry, Output& output) {
+void summary_table(const InspectOptions& options, Query& query, Output& output) {
   std::vector<std::string_view> names;
-  const RankTable* of_ranks = find_table(rank_tables(), options.table, names);
-  const RunTable* of_run = find_table(run_tables(), options.table, names);
-  if (of_ranks == nullptr && of_run == nullptr)
-    throw UsageError(fmt::format("--table takes one of {}; not '{}'", fmt::join(names, ", "), options.table));
-  if (inquiry.is_filtered())
-    throw UsageError("--table covers all that was recorded; use `torchprof top` with --step or --window");
+  const RankTable* rank_table = find_table(rank_tables(), options.table, names);
+  const RunTable* run_table = find_table(run_tables(), options.table, names);
+  if (rank_table == nullptr && run_table == nullptr)
+    throw UsageError(
+        fmt::format("--table cannot be '{}'; it takes one of {}", options.table, fmt::join(names, ", ")));
+  if (query.is_filtered())
+    throw UsageError("--table cannot be combined with --step or --window; use `torchprof top` instead");
 
   CollectedRows collected;
   const auto collect = [&](const DescribeRow& describe) {
@@ -58,7 +59,7 @@ void summary_table(const InspectOptions& options, Inquiry& inquiry, Output& outp
     RowWriter out(cells);
     describe(out);
     const auto rank = std::ranges::find(cells, "rank", &NamedCells::value_type::first);
-    if (rank == cells.end() || inquiry.wants_rank(static_cast<int>(std::get<int64_t>(rank->second))))
+    if (rank == cells.end() || query.wants_rank(static_cast<int>(std::get<int64_t>(rank->second))))
       collected.add(std::move(cells));
   };
   const Source source = open_input(options.paths);
@@ -66,20 +67,20 @@ void summary_table(const InspectOptions& options, Inquiry& inquiry, Output& outp
   for (size_t position = 0; position < source.ranks.size(); ++position) {
     const Profile profile = load_with_folded_names(source, position);
     add_rank(profile, attribute(profile), Purpose::kReport, summary);
-    if (of_ranks != nullptr) of_ranks->each_row(summary.ranks.back(), collect);
+    if (rank_table != nullptr) rank_table->each_row(summary.ranks.back(), collect);
     drop_tables(summary.ranks.back());
   }
   if (std::ranges::none_of(summary.ranks,
-                           [&](const RankSummary& rank) { return inquiry.wants_rank(rank.rank); }))
+                           [&](const RankSummary& rank) { return query.wants_rank(rank.rank); }))
     throw NoMatch(fmt::format("there is no rank {} in {}", options.ranks, source.name));
   finish_summary(summary);
-  if (of_run != nullptr) of_run->each_row(summary, collect);
-  for (const std::string& notice : summary.notices) inquiry.add_notice(notice);
+  if (run_table != nullptr) run_table->each_row(summary, collect);
+  for (const std::string& notice : summary.notices) query.add_notice(notice);
 
   for (Row& row : collected.rows) row.resize(collected.columns.size());
-  Table table{options.table, options.table + (collected.rows.empty() ? " has no rows" : ""),
-              collected.columns};
-  table.hold(std::move(collected.rows), output.limit(kSummaryRowsShown));
+  const std::string title = options.table + (collected.rows.empty() ? " has no rows" : "");
+  Table table{options.table, title, collected.columns};
+  table.set_rows(std::move(collected.rows), output.limit(kSummaryRowsShown));
   output.write({table});
 }
 

@@ -15,26 +15,26 @@ void add_device_work(const Selection& selection, Tallies& tallies) {
   const WorkTables tables =
       total_work(selection.profile.names, work_by_device(selection), GpuSteps(selection.profile, {}));
   for (const WorkTotals& row : kernels ? tables.kernels : tables.transfers) {
-    const Figures figures{.count = static_cast<int64_t>(row.count),
-                          .total = row.total,
-                          .self = row.total,
-                          .shortest = row.shortest,
-                          .longest = row.longest};
+    const Stats stats{.count = static_cast<int64_t>(row.count),
+                      .total = row.total,
+                      .self = row.total,
+                      .shortest = row.shortest,
+                      .longest = row.longest};
     const std::string_view kind = kernels ? "kernel" : row.kind == WorkClass::kCopy ? "copy" : "memset";
-    tallies.rows[{kernels && tallies.short_names ? short_kernel_name(row.name) : row.name, kind}] += figures;
-    tallies.whole += figures;
+    tallies.rows[{kernels && tallies.short_names ? short_kernel_name(row.name) : row.name, kind}] += stats;
+    tallies.overall += stats;
   }
 }
 
 void add_operators(const Selection& selection, Tallies& tallies) {
   const RowsBy rows_by = tallies.grouping == Grouping::kShape ? RowsBy::kShape : RowsBy::kName;
   const OperatorTable table = total_operators(selection, {}, rows_by);
-  const auto add = [&](const Label& label, Figures figures) {
-    tallies.rows[label] += figures;
-    // Totals and inclusive device times nest, so their sums would count some time twice.
-    figures.total = {};
-    figures.device_total = figures.device;
-    tallies.whole += figures;
+  const auto add = [&](const Label& label, Stats stats) {
+    tallies.rows[label] += stats;
+    // Totals and inclusive device times overlap between rows, so summing them would count time twice.
+    stats.total = {};
+    stats.device_total = stats.device;
+    tallies.overall += stats;
   };
   for (const OperatorTotals& row : table.rows) {
     add({row.name.text, kind_of(row.name), row.shapes}, {.count = static_cast<int64_t>(row.count),
@@ -46,10 +46,10 @@ void add_operators(const Selection& selection, Tallies& tallies) {
   }
   if (const auto time = table.unowned_device_time)
     add({"(outside any operator)", "other"}, {.device = *time, .device_total = *time});
-  tallies.whole.total += time_in_spans(selection, rows_by);
+  tallies.overall.total += time_in_spans(selection, rows_by);
 }
 
-Figures figures_of(const Cost& cost, const Cost& self) {
+Stats stats_of(const Cost& cost, const Cost& self) {
   const Passes& passes = cost.recorded;
   return {.count = static_cast<int64_t>(passes.forward.count),
           .backward_count = static_cast<int64_t>(passes.backward.count),
@@ -66,30 +66,30 @@ void add_lines(const Profile& profile, const std::vector<CallSite>& sites, Talli
     const Frame& frame = row.frame;
     const Label label{describe_line(frame), "line", frame.line == 0 ? frame.function : "", frame.file,
                       frame.line};
-    tallies.rows[label] += figures_of(row.cost, row.cost);
+    tallies.rows[label] += stats_of(row.cost, row.cost);
     tallies.functions.try_emplace(label, frame.function);
     tallies.has_detail = true;
   }
   for (const UnlistedLines& row : code.unlisted_lines)
-    tallies.rows[{"(no line of yours)", "other"}] += figures_of(row.cost, row.cost);
+    tallies.rows[{"(no line of yours)", "other"}] += stats_of(row.cost, row.cost);
 }
 
 void add_modules(const Stacks& stacks, const std::vector<CallSite>& sites, Tallies& tallies) {
   for (const ModuleRow& row : total_modules(stacks, sites, stacks.module_count())) {
     tallies.rows[{describe_module(row.module), "module", row.module.type, row.module.path}] +=
-        figures_of(row.cost, row.self);
+        stats_of(row.cost, row.self);
     tallies.has_detail = true;
   }
   for (const CallSite& site : sites) {
     if (site.module == ModuleIndex::kNone)
-      tallies.rows[{"(outside any module)", "other"}] += figures_of(site.cost, site.cost);
+      tallies.rows[{"(outside any module)", "other"}] += stats_of(site.cost, site.cost);
   }
 }
 
 void add_code(const Selection& selection, Tallies& tallies) {
   std::vector<CallSite> sites = total_call_sites(selection, {});
-  std::erase_if(sites, [](const CallSite& site) { return figures_of(site.cost, site.cost) == Figures(); });
-  for (const CallSite& site : sites) tallies.whole += figures_of(site.cost, site.cost);
+  std::erase_if(sites, [](const CallSite& site) { return stats_of(site.cost, site.cost) == Stats(); });
+  for (const CallSite& site : sites) tallies.overall += stats_of(site.cost, site.cost);
   tallies.backward_known &= is_backward_known(selection.profile, sites);
   if (tallies.grouping == Grouping::kLine) return add_lines(selection.profile, sites, tallies);
   add_modules(selection.profile.stacks, sites, tallies);
@@ -97,7 +97,7 @@ void add_code(const Selection& selection, Tallies& tallies) {
 
 }  // namespace
 
-Figures& Figures::operator+=(const Figures& other) {
+Stats& Stats::operator+=(const Stats& other) {
   count += other.count;
   backward_count += other.backward_count;
   total += other.total;

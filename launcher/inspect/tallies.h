@@ -1,4 +1,4 @@
-// Runs summary.json's analyses on the selection of each rank, and adds their rows up over the ranks.
+// Runs summary.json's analyses on each rank's selection, and sums the resulting rows over the ranks.
 #pragma once
 
 #include "report/attribute/selection.h"
@@ -11,35 +11,35 @@ struct Label {
   std::string name;
   std::string_view kind;
   std::string detail;  // an operator's shapes, or a module's type
-  std::string place;   // a line's file, or a module's path
+  std::string path;    // a line's file, or a module's path
   int line = 0;
 
   auto operator<=>(const Label&) const = default;
 };
 
-struct Figures {
-  int64_t count = 0;  // for lines and modules, of the operators outside backward passes
+struct Stats {
+  int64_t count = 0;  // for lines and modules, excludes backward operators
   int64_t backward_count = 0;
   Nanos total{};
-  Nanos backward{};  // part of the total
+  Nanos backward{};  // the part of `total` that was spent in backward passes
   Nanos self{};
   Nanos device{};
-  Nanos device_total{};  // with the work that the spans inside launched
+  Nanos device_total{};  // includes the GPU work that nested spans launched
   Nanos shortest = Nanos::max();
   Nanos longest{};
 
-  Figures& operator+=(const Figures& other);
-  bool operator==(const Figures&) const = default;
+  Stats& operator+=(const Stats& other);
+  bool operator==(const Stats&) const = default;
 };
 
 struct Tallies {
   Grouping grouping{};
   bool short_names = false;
-  std::map<Label, Figures> rows;
-  Figures whole;                           // in which nested time counts once
-  std::map<Label, std::string> functions;  // of lines
+  std::map<Label, Stats> rows;
+  Stats overall;                           // the total row, which counts nested time once
+  std::map<Label, std::string> functions;  // the function that contains each line
   bool has_gpu_data = false;
-  bool has_detail = false;  // some row has the shape, line or module that it is grouped by
+  bool has_detail = false;  // whether the shapes, lines or modules to group by were recorded
   bool backward_known = true;
 
   void add(const Selection& selection);

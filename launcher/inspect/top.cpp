@@ -1,3 +1,4 @@
+// `torchprof top` totals the selected time by kernel, operator, shape, line, module or transfer.
 #include <fmt/format.h>
 
 #include "launcher/cli/messages.h"
@@ -10,20 +11,19 @@ namespace {
 
 constexpr size_t kTopRowsShown = 30;
 
-struct Wording {
-  std::string_view by;
+struct GroupingText {
+  std::string_view by;  // the value of --by
   std::string_view title;
-  std::string_view missing;
+  std::string_view missing;  // the error message if there are no rows
 };
 
-// In the order of Grouping.
-constexpr auto kWordings = std::to_array<Wording>({
+// Indexed by Grouping.
+constexpr auto kGroupingTexts = std::to_array<GroupingText>({
     {"kernel", "Kernels", "no kernels were recorded"},
     {"op", "Operators and ranges", "no operators were recorded"},
-    {"shape", "Operators by shape",
-     "no shapes were recorded (they need TORCHPROF_SHAPES, or record_shapes=True)"},
-    {"line", "Lines", "no lines of yours were recorded (they need TORCHPROF_STACK, or with_stack=True)"},
-    {"module", "Modules", "no modules were recorded (they need TORCHPROF_STACK, or with_stack=True)"},
+    {"shape", "Operators by shape", "no shapes were recorded (set TORCHPROF_SHAPES or record_shapes=True)"},
+    {"line", "Lines", "no lines of your code were recorded (set TORCHPROF_STACK or with_stack=True)"},
+    {"module", "Modules", "no modules were recorded (set TORCHPROF_STACK or with_stack=True)"},
     {"transfer", "Copies and memsets", "no copies or memsets were recorded"},
 });
 
@@ -32,85 +32,85 @@ enum class Order : uint8_t { kTotal, kSelf, kDevice, kCount, kMean, kName };
 bool is_on_device(Grouping grouping) {
   return grouping == Grouping::kKernel || grouping == Grouping::kTransfer;
 }
-bool is_of_operators(Grouping grouping) {
+bool is_by_operator(Grouping grouping) {
   return grouping == Grouping::kOperator || grouping == Grouping::kShape;
 }
 
-int64_t calls_of(const Figures& figures) { return figures.count + figures.backward_count; }
-Nanos mean_of(const Figures& figures) { return figures.total / std::max<int64_t>(calls_of(figures), 1); }
+int64_t calls_of(const Stats& stats) { return stats.count + stats.backward_count; }
+Nanos mean_of(const Stats& stats) { return stats.total / std::max<int64_t>(calls_of(stats), 1); }
 
-// Largest first.
-int64_t sort_key(const Figures& figures, Order order) {
+// Rows are sorted by descending key. Rows with equal keys stay in name order.
+int64_t sort_key(const Stats& stats, Order order) {
   switch (order) {
     case Order::kTotal:
-      return figures.total.count();
+      return stats.total.count();
     case Order::kSelf:
-      return figures.self.count();
+      return stats.self.count();
     case Order::kDevice:
-      return figures.device.count();
+      return stats.device.count();
     case Order::kCount:
-      return calls_of(figures);
+      return calls_of(stats);
     case Order::kMean:
-      return mean_of(figures).count();
+      return mean_of(stats).count();
     case Order::kName:
       break;
   }
   return 0;
 }
 
-// Calls `put` with each column and its cell, so that the two cannot get out of step.
-void describe(const Tallies& tallies, const Label& label, const Figures& figures,
-              const std::function<void(const Column&, const Cell&)>& put) {
+// Describes one row by calling `put` with each column and its cell, so that columns and cells always match.
+void describe_row(const Tallies& tallies, const Label& label, const Stats& stats,
+                  const std::function<void(const Column&, const Cell&)>& put) {
   const Grouping grouping = tallies.grouping;
-  const bool of_code = grouping == Grouping::kLine || grouping == Grouping::kModule;
+  const bool by_code = grouping == Grouping::kLine || grouping == Grouping::kModule;
   const bool is_total = label.kind == "total";
   const auto function = tallies.functions.find(label);
   const std::string& detail = function != tallies.functions.end() ? function->second : label.detail;
-  const bool backward_known = tallies.backward_known || figures.backward_count > 0;
+  const bool backward_known = tallies.backward_known || stats.backward_count > 0;
 
   put({"name", ""}, label.name);
   put({"kind", ""}, std::string(label.kind));
   if (grouping == Grouping::kShape) put({"shapes", ""}, cell_if(!detail.empty(), detail));
   if (grouping == Grouping::kLine) {
-    put({"file", ""}, cell_if(label.kind == "line", label.place));
+    put({"file", ""}, cell_if(label.kind == "line", label.path));
     put({"line", ""}, cell_if(label.line > 0, int64_t{label.line}));
     put({"function", ""}, cell_if(!detail.empty(), detail));
   }
   if (grouping == Grouping::kModule) {
-    put({"path", ""}, cell_if(label.kind == "module", label.place));
+    put({"path", ""}, cell_if(label.kind == "module", label.path));
     put({"type", ""}, cell_if(!detail.empty(), detail));
   }
-  put({"count", ""}, figures.count);
-  if (of_code) put({"backward_count", ""}, cell_if(backward_known, figures.backward_count));
-  put({"", "count"}, calls_of(figures));
-  put({"total_us", "total"}, figures.total);
-  // The operators' count has the nested calls, and their total does not.
+  put({"count", ""}, stats.count);
+  if (by_code) put({"backward_count", ""}, cell_if(backward_known, stats.backward_count));
+  put({"", "count"}, calls_of(stats));
+  put({"total_us", "total"}, stats.total);
+  // The operators' total row has no mean, because its count includes nested calls and its time does not.
   put({"mean_us", "mean"},
-      cell_if(calls_of(figures) > 0 && !(is_total && is_of_operators(grouping)), mean_of(figures)));
+      cell_if(calls_of(stats) > 0 && !(is_total && is_by_operator(grouping)), mean_of(stats)));
   if (is_on_device(grouping)) {
-    put({"min_us", "min"}, figures.shortest);
-    put({"max_us", "max"}, figures.longest);
+    put({"min_us", "min"}, stats.shortest);
+    put({"max_us", "max"}, stats.longest);
   }
-  if (of_code) {
-    put({"forward_us", ""}, figures.total - figures.backward);
-    put({"backward_us", tallies.whole.backward_count > 0 ? "backward" : ""},
-        cell_if(backward_known, figures.backward));
+  if (by_code) {
+    put({"forward_us", ""}, stats.total - stats.backward);
+    put({"backward_us", tallies.overall.backward_count > 0 ? "backward" : ""},
+        cell_if(backward_known, stats.backward));
   }
-  if (is_of_operators(grouping) || grouping == Grouping::kModule) put({"self_us", "self"}, figures.self);
-  const Nanos part = is_of_operators(grouping) ? figures.self : figures.total;
-  put({"share", "share"}, cell_if(tallies.whole.self > Nanos(), Share{share_of(part, tallies.whole.self)}));
+  if (is_by_operator(grouping) || grouping == Grouping::kModule) put({"self_us", "self"}, stats.self);
+  const Nanos part = is_by_operator(grouping) ? stats.self : stats.total;
+  put({"share", "share"},
+      cell_if(tallies.overall.self > Nanos(), Share{share_of(part, tallies.overall.self)}));
   if (!is_on_device(grouping)) {
-    put({"device_us", of_code ? "device" : "device self"}, cell_if(tallies.has_gpu_data, figures.device));
-    if (!of_code)
-      put({"inclusive_device_us", "device total"}, cell_if(tallies.has_gpu_data, figures.device_total));
+    put({"device_us", by_code ? "device" : "device self"}, cell_if(tallies.has_gpu_data, stats.device));
+    if (!by_code)
+      put({"inclusive_device_us", "device total"}, cell_if(tallies.has_gpu_data, stats.device_total));
   }
   put({"", "name"}, detail.empty() || detail == label.name ? label.name : label.name + "  " + detail);
 }
 
 Table make_table(const Tallies& tallies, Order order, size_t limit) {
-  using Entry = std::pair<const Label, Figures>;
+  using Entry = std::pair<const Label, Stats>;
   std::vector<const Entry*> entries;
-  entries.reserve(tallies.rows.size());
   for (const Entry& entry : tallies.rows) entries.push_back(&entry);
   std::ranges::stable_sort(entries, std::greater(),
                            [&](const Entry* entry) { return sort_key(entry->second, order); });
@@ -118,12 +118,12 @@ Table make_table(const Tallies& tallies, Order order, size_t limit) {
   table.omitted = entries.size() - table.size;
   table.row = [&tallies, entries](size_t i) {
     Row row;
-    describe(tallies, entries[i]->first, entries[i]->second,
-             [&](const Column&, const Cell& cell) { row.push_back(cell); });
+    describe_row(tallies, entries[i]->first, entries[i]->second,
+                 [&](const Column&, const Cell& cell) { row.push_back(cell); });
     return row;
   };
   Row total;
-  describe(tallies, {"Total", "total"}, tallies.whole, [&](const Column& column, const Cell& cell) {
+  describe_row(tallies, {"Total", "total"}, tallies.overall, [&](const Column& column, const Cell& cell) {
     table.columns.push_back(column);
     total.push_back(cell);
   });
@@ -131,64 +131,61 @@ Table make_table(const Tallies& tallies, Order order, size_t limit) {
   return table;
 }
 
-bool has_answer(const Tallies& tallies) {
+bool has_rows(const Tallies& tallies) {
   const bool needs_detail = !is_on_device(tallies.grouping) && tallies.grouping != Grouping::kOperator;
   return !tallies.rows.empty() && (!needs_detail || tallies.has_detail);
 }
 
-// The groupings that have something to show. It is worked out only while the one asked for has nothing.
+// Collects the --by values that have rows, to suggest when the requested grouping has none.
 void find_alternatives(const Selection& selection, std::set<std::string_view>& found) {
-  for (size_t i = 0; i < kWordings.size(); ++i) {
-    if (found.contains(kWordings[i].by)) continue;
+  for (size_t i = 0; i < kGroupingTexts.size(); ++i) {
+    if (found.contains(kGroupingTexts[i].by)) continue;
     Tallies tallies{Grouping(i)};
     tallies.add(selection);
-    if (has_answer(tallies)) found.insert(kWordings[i].by);
+    if (has_rows(tallies)) found.insert(kGroupingTexts[i].by);
   }
 }
 
 }  // namespace
 
-void top(const InspectOptions& options, Inquiry& inquiry, Output& output) {
+void top(const InspectOptions& options, Query& query, Output& output) {
   const bool by_default = options.by.empty();
-  Tallies asked{by_default ? Grouping::kKernel
-                           : Grouping(choose("--by", options.by,
-                                             {"kernel", "op", "shape", "line", "module", "transfer"})),
-                options.short_names};
+  Tallies chosen{Grouping::kKernel, options.short_names};
+  if (!by_default)
+    chosen.grouping =
+        Grouping(choose("--by", options.by, {"kernel", "op", "shape", "line", "module", "transfer"}));
   std::optional<Order> order;
   if (!options.sort.empty())
     order = Order(choose("--sort", options.sort, {"total", "self", "device", "count", "mean", "name"}));
 
-  Tallies operators{Grouping::kOperator};
+  Tallies operators{Grouping::kOperator};  // the fallback without --by, if there are no kernels
   Tallies transfers{Grouping::kTransfer};
   std::set<std::string_view> alternatives;
-  inquiry.each_rank([&](const Selection& selection) {
-    asked.add(selection);
-    if (asked.grouping == Grouping::kKernel) transfers.add(selection);
-    if (has_answer(asked)) return;
+  query.each_rank([&](const Selection& selection) {
+    chosen.add(selection);
+    if (chosen.grouping == Grouping::kKernel) transfers.add(selection);
+    if (has_rows(chosen)) return;
     if (by_default) operators.add(selection);
-    if (!has_answer(operators)) find_alternatives(selection, alternatives);
+    if (!has_rows(operators)) find_alternatives(selection, alternatives);
   });
-  const Tallies& tallies = by_default && !has_answer(asked) ? operators : asked;
-  const Wording& wording = kWordings.at(static_cast<size_t>(tallies.grouping));
-  if (!has_answer(tallies)) {
-    throw NoMatch(fmt::format("in {}, {}{}{}", inquiry.scope(), wording.missing,
-                              alternatives.empty() ? "" : "; there are rows for --by ",
-                              fmt::join(alternatives, ", ")));
+  const Tallies& tallies = by_default && !has_rows(chosen) ? operators : chosen;
+  const GroupingText& text = kGroupingTexts.at(static_cast<size_t>(tallies.grouping));
+  if (!has_rows(tallies)) {
+    throw NoMatch(fmt::format("in {}, {}{}{}", query.scope(), text.missing,
+                              alternatives.empty() ? "" : "; try --by ", fmt::join(alternatives, ", ")));
   }
   if (order == Order::kDevice && is_on_device(tallies.grouping)) order = Order::kTotal;
   if (order == Order::kDevice && !tallies.has_gpu_data)
-    throw NoMatch(fmt::format("in {}, no GPU activity was recorded; sort by total, self, count, mean or name",
-                              inquiry.scope()));
+    throw NoMatch("in " + query.scope() + ", no GPU activity was recorded, so --sort device cannot be used");
 
-  Table table =
-      make_table(tallies, order.value_or(is_of_operators(tallies.grouping) ? Order::kSelf : Order::kTotal),
-                 output.limit(kTopRowsShown));
-  table.title = fmt::format("{}, {} {}", wording.title, inquiry.has_several_ranks() ? "summed over" : "in",
-                            inquiry.scope());
-  output.write({table}, fmt::format(R"("by": "{}")", wording.by));
-  if (output.format() == Format::kTable && tallies.grouping == Grouping::kKernel && has_answer(transfers))
+  const Order default_order = is_by_operator(tallies.grouping) ? Order::kSelf : Order::kTotal;
+  Table table = make_table(tallies, order.value_or(default_order), output.limit(kTopRowsShown));
+  table.title =
+      fmt::format("{}, {} {}", text.title, query.has_several_ranks() ? "summed over" : "in", query.scope());
+  output.write({table}, fmt::format(R"("by": "{}")", text.by));
+  if (output.format() == Format::kTable && tallies.grouping == Grouping::kKernel && has_rows(transfers))
     output.write_line(fmt::format("Copies and memsets took another {}: see --by transfer.",
-                                  readable_time(transfers.whole.total)));
+                                  readable_time(transfers.overall.total)));
 }
 
 }  // namespace torchprof::inspector

@@ -1,4 +1,4 @@
-// What changed from one run to another, and whether that is more than noise.
+// Compares two runs: what changed from run A (before) to run B (after), and whether the change exceeds noise.
 #pragma once
 
 #include "report/diff/run_stats.h"
@@ -15,22 +15,23 @@ struct Change {
   [[nodiscard]] Nanos growth() const { return after - before; }
 };
 
-// The times are medians, and the calls are how many steps those are of.
+// For a kind of step, the times are medians, and the call counts are numbers of steps.
 struct StepChange : Change {
-  // As fractions, giving noise every benefit of the doubt. At most one is positive.
-  double surely_slower = 0;
-  double surely_faster = 0;
+  // The smallest change that remains after allowing for noise, as a fraction. At most one is positive.
+  double min_slowdown = 0;
+  double min_speedup = 0;
 };
 
 struct ChangeTable {
   std::string title;
-  std::vector<Change> rows;  // the largest changes, either way; then one for the rest
+  std::vector<Change> rows;  // the largest absolute changes, then one row that sums the rest
+  std::string count_heading = "calls";
 };
 
 struct Comparison {
   std::string before;
   std::string after;
-  std::string verdict;  // a sentence
+  std::string verdict;  // the headline sentence
   std::vector<StepChange> steps;
   std::vector<ChangeTable> tables;
   std::vector<Finding> new_findings;
@@ -38,7 +39,7 @@ struct Comparison {
   std::vector<std::string> notices;
 };
 
-// Throws std::runtime_error if the two have nothing to compare.
-Comparison compare(const Side& before, const Side& after);
+// Throws std::runtime_error if the runs have no kind of step in common.
+Comparison compare(const RunStats& before, const RunStats& after);
 
 }  // namespace torchprof

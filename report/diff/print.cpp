@@ -6,7 +6,7 @@
 #include "report/io/html.h"
 #include "report/io/readable.h"
 
-// From cmake/embed.cmake.
+// The text of diff.css, embedded by cmake/embed.cmake.
 extern "C" const char torchprof_diff_style[];
 
 namespace torchprof {
@@ -18,23 +18,18 @@ std::string signed_time(Nanos time) {
 
 std::string calls_of(const Change& row) {
   if (row.calls_before + row.calls_after == 0) return "";
-  const auto spell = [](double calls) {
+  const auto format_count = [](double calls) {
     return fmt::format(fmt::runtime(calls < 1000 ? "{:.3g}" : "{:.0f}"), calls);
   };
-  const std::string before = spell(row.calls_before);
-  const std::string after = spell(row.calls_after);
+  const std::string before = format_count(row.calls_before);
+  const std::string after = format_count(row.calls_after);
   return before == after ? after : before + " to " + after;
 }
 
-struct Table {
-  std::string title;
-  std::string counted;
-  std::vector<Change> rows;
-};
-
-std::vector<Table> tables_of(const Comparison& comparison) {
-  std::vector<Table> tables = {{"Median step", "steps", {comparison.steps.begin(), comparison.steps.end()}}};
-  for (const ChangeTable& table : comparison.tables) tables.push_back({table.title, "calls", table.rows});
+std::vector<ChangeTable> tables_of(const Comparison& comparison) {
+  std::vector<ChangeTable> tables = comparison.tables;
+  const std::vector<Change> steps(comparison.steps.begin(), comparison.steps.end());
+  tables.insert(tables.begin(), ChangeTable{"Median step", steps, "steps"});
   return tables;
 }
 
@@ -50,14 +45,14 @@ std::vector<std::pair<std::string, std::string>> findings_of(const Comparison& c
 
 std::string escaped(std::string_view text) { return html_text(printable(text)); }
 
-std::string table_html(const Table& table) {
-  Nanos largest(1);
+std::string table_html(const ChangeTable& table) {
+  const bool of_steps = table.count_heading == "steps";
+  Nanos largest(1);  // the change that a full-length bar stands for
   for (const Change& row : table.rows)
-    largest = std::max(
-        largest, table.counted == "steps" ? std::max(row.before, row.after) : std::chrono::abs(row.growth()));
+    largest = std::max(largest, of_steps ? std::max(row.before, row.after) : std::chrono::abs(row.growth()));
   std::string html =
       fmt::format(R"(<section><h2>{}</h2><div tabindex="0"><table><tr><th><th>A<th>B<th>change<th><th>{})",
-                  escaped(table.title), table.counted);
+                  escaped(table.title), table.count_heading);
   for (const Change& row : table.rows) {
     html += fmt::format(
         "\n<tr><th scope=\"row\"><bdi>{}</bdi><td>{}<td>{}<td>{}<td><span class=\"{}\" "
@@ -77,8 +72,9 @@ std::string comparison_text(const Comparison& comparison) {
   for (const auto& [label, title] : findings_of(comparison))
     text += fmt::format("{}. {}\n", label, printable(title));
   constexpr std::string_view kRow = "{:>10} {:>10} {:>10} {:>14}  {}\n";
-  for (const Table& table : tables_of(comparison)) {
-    text += fmt::format("\n{}\n", table.title) + fmt::format(kRow, "A", "B", "change", table.counted, "name");
+  for (const ChangeTable& table : tables_of(comparison)) {
+    text += fmt::format("\n{}\n", table.title) +
+            fmt::format(kRow, "A", "B", "change", table.count_heading, "name");
     for (const Change& row : table.rows)
       text += fmt::format(kRow, readable_time(row.before), readable_time(row.after),
                           signed_time(row.growth()), calls_of(row), readable_name(row.name, 80));
@@ -104,7 +100,7 @@ std::string comparison_page(const Comparison& comparison) {
                                  escaped(comparison.before), escaped(comparison.after));
   for (const auto& [label, title] : findings_of(comparison))
     html += fmt::format("<section><h2>{}</h2>{}</section>\n", label, escaped(title));
-  for (const Table& table : tables_of(comparison)) html += table_html(table);
+  for (const ChangeTable& table : tables_of(comparison)) html += table_html(table);
   for (const std::string& notice : comparison.notices) html += fmt::format("<p>{}</p>\n", escaped(notice));
   return html + "</main>\n</html>\n";
 }

@@ -1,4 +1,4 @@
-// A comparison for a terminal, or as a page that needs no script and no network.
+// Formats a comparison as text for a terminal, or as an HTML page that needs no scripts and no network.
 #pragma once
 
 #include "report/diff/comparison.h"

@@ -11,37 +11,37 @@
 namespace torchprof {
 namespace {
 
-// Of a total over the typical steps if there are any, else over the windows.
+// Averages a total over the typical steps. If there are none, uses the total over the whole recording.
 struct PerStep {
   int64_t steps;
 
-  [[nodiscard]] Nanos time(Nanos in_steps, Nanos in_all) const {
-    return steps > 0 ? in_steps / steps : in_all;
+  [[nodiscard]] Nanos time(Nanos in_steps, Nanos overall) const {
+    return steps > 0 ? in_steps / steps : overall;
   }
-  [[nodiscard]] double calls(uint64_t in_steps, uint64_t in_all) const {
+  [[nodiscard]] double calls(uint64_t in_steps, uint64_t overall) const {
     return steps > 0 ? static_cast<double>(in_steps) / static_cast<double>(steps)
-                     : static_cast<double>(in_all);
+                     : static_cast<double>(overall);
   }
 };
 
-void add_kinds(const RankSummary& rank, Side& side) {
+void add_kinds(const RankSummary& rank, RunStats& run) {
   if (rank.loop) {
-    for (const StepKind& kind : rank.loop->kinds) side.kinds.push_back({kind.name});
+    for (const StepKind& kind : rank.loop->kinds) run.kinds.push_back({kind.name});
   }
   for (const StepRow& step : rank.steps) {
-    KindOfStep& kind = side.kinds[step.kind];
+    StepLengths& kind = run.kinds[step.kind];
     if (step.length && (!step.warmup || rank.loop->kinds[step.kind].steps == 0))
       (step.recorded ? kind.recorded : kind.timed).push_back(*step.length);
   }
-  for (KindOfStep& kind : side.kinds) {
+  for (StepLengths& kind : run.kinds) {
     std::ranges::sort(kind.recorded);
     std::ranges::sort(kind.timed);
   }
-  side.has_steps = !side.kinds.empty() && side.kinds[0].recorded.size() + side.kinds[0].timed.size() > 0;
-  if (!side.has_steps) side.kinds = {{"the whole recording", {rank.recorded}}};
+  run.has_steps = !run.kinds.empty() && run.kinds[0].recorded.size() + run.kinds[0].timed.size() > 0;
+  if (!run.has_steps) run.kinds = {{"the whole recording", {rank.recorded}}};
 }
 
-// For each operator, the mean number of bytes that a call is given, roughly.
+// Returns the mean input size of each operator in bytes, rounded to three significant digits.
 std::map<std::string, std::string> input_sizes(const Profile& profile, const IntervalSet& times) {
   std::vector<double> bytes(profile.inputs.size());
   for (uint32_t i = 0; i < bytes.size(); ++i) {
@@ -67,75 +67,75 @@ std::map<std::string, std::string> input_sizes(const Profile& profile, const Int
   return sizes;
 }
 
-void add_operators(const Profile& profile, const RankSummary& rank, PerStep per_step, Side& side) {
+void add_operators(const Profile& profile, const RankSummary& rank, PerStep per_step, RunStats& run) {
   std::map<std::string, std::string> sizes =
       input_sizes(profile, per_step.steps > 0 ? rank.loop->typical : profile.main().windows);
   for (const OperatorTotals& row : rank.operators) {
     if (row.name.kind != SpanKind::kOperator) continue;
-    side.operators.push_back({row.name.text, per_step.time(row.self_in_steps, row.self),
-                              per_step.calls(row.count_in_steps, row.count), sizes[row.name.text]});
+    run.operators.push_back({row.name.text, per_step.time(row.self_in_steps, row.self),
+                             per_step.calls(row.count_in_steps, row.count), sizes[row.name.text]});
   }
   const Nanos outside = rank.recorded - rank.in_operators.value_or(Nanos());
-  side.operators.push_back(
+  run.operators.push_back(
       {"(outside any operator)", per_step.time(rank.loop ? rank.loop->outside_operators : Nanos(), outside)});
 }
 
-void add_kernels(const RankSummary& rank, PerStep per_step, Side& side) {
+void add_kernels(const RankSummary& rank, PerStep per_step, RunStats& run) {
   for (const std::vector<WorkTotals>* rows : {&rank.kernels, &rank.transfers}) {
     for (const WorkTotals& row : *rows)
-      side.kernels.push_back({short_kernel_name(row.name), per_step.time(row.total_in_steps, row.total),
-                              per_step.calls(row.count_in_steps, row.count)});
+      run.kernels.push_back({short_kernel_name(row.name), per_step.time(row.total_in_steps, row.total),
+                             per_step.calls(row.count_in_steps, row.count)});
   }
 }
 
-void add_lines(const RankSummary& rank, PerStep per_step, Side& side) {
+void add_lines(const RankSummary& rank, PerStep per_step, RunStats& run) {
   for (const LineRow& row : rank.code.lines) {
     const Passes& in_steps = row.cost.in_steps;
-    const Passes& in_all = row.cost.recorded;
+    const Passes& overall = row.cost.recorded;
     std::set<std::string> operators;
     for (const LineOperator& each : row.operators) {
       if (!each.backward && row.operator_names == row.operators.size()) operators.insert(each.name);
     }
-    side.lines.push_back(
+    run.lines.push_back(
         {fmt::format("{}:{} in {}", base_name(row.frame.file), row.frame.line, row.frame.function),
-         rank.has_gpu_data ? per_step.time(in_steps.device(), in_all.device())
-                           : per_step.time(in_steps.host(), in_all.host()),
-         per_step.calls(in_steps.forward.count, in_all.forward.count),
+         rank.has_gpu_data ? per_step.time(in_steps.device(), overall.device())
+                           : per_step.time(in_steps.host(), overall.host()),
+         per_step.calls(in_steps.forward.count, overall.forward.count),
          fmt::format("{} {}", row.frame.function, fmt::join(operators, " "))});
   }
 }
 
-void add_figures(const Profile& profile, const RankSummary& rank, Side& side) {
-  side.rank = rank.rank;
-  side.has_gpu_data = rank.has_gpu_data;
-  add_kinds(rank, side);
-  const PerStep on_host{side.has_steps ? rank.loop->typical_steps : 0};
-  const PerStep on_device{side.has_steps ? rank.typical_gpu_steps : 0};
-  side.has_items = !side.has_steps || on_host.steps > 0;
-  if (!side.has_items) return;
-  add_operators(profile, rank, on_host, side);
-  if (rank.has_gpu_data && side.has_steps && on_device.steps == 0) return;
-  add_kernels(rank, on_device, side);
-  add_lines(rank, rank.has_gpu_data ? on_device : on_host, side);
+void add_rank_stats(const Profile& profile, const RankSummary& rank, RunStats& run) {
+  run.rank = rank.rank;
+  run.has_gpu_data = rank.has_gpu_data;
+  add_kinds(rank, run);
+  const PerStep on_host{run.has_steps ? rank.loop->typical_steps : 0};
+  const PerStep on_device{run.has_steps ? rank.typical_gpu_steps : 0};
+  run.has_items = !run.has_steps || on_host.steps > 0;
+  if (!run.has_items) return;
+  add_operators(profile, rank, on_host, run);
+  if (rank.has_gpu_data && run.has_steps && on_device.steps == 0) return;
+  add_kernels(rank, on_device, run);
+  add_lines(rank, rank.has_gpu_data ? on_device : on_host, run);
 }
 
 }  // namespace
 
-Side describe_side(const Source& source) {
+RunStats run_stats_of(const Source& source) {
   const Settings& settings = source.settings;
-  Side side{.name = source.name,
-            .ranks = source.ranks.size(),
-            .settings =
-                fmt::format("{} {} {} {}", settings.shapes, settings.stack, settings.memory, settings.cuda)};
+  RunStats run{.name = source.name,
+               .ranks = source.ranks.size(),
+               .settings = fmt::format("{} {} {} {}", settings.shapes, settings.stack, settings.memory,
+                                       settings.cuda)};
   Summary summary = start_summary(source);
   for (size_t position = 0; position < source.ranks.size(); ++position) {
     const Profile profile = load_with_folded_names(source, position);
     add_rank(profile, attribute(profile), Purpose::kComparison, summary);
-    if (summary.ranks.size() == 1) add_figures(profile, summary.ranks.front(), side);
+    if (summary.ranks.size() == 1) add_rank_stats(profile, summary.ranks.front(), run);
   }
   finish_summary(summary);
-  side.findings = std::move(summary.findings);
-  return side;
+  run.findings = std::move(summary.findings);
+  return run;
 }
 
 }  // namespace torchprof

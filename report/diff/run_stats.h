@@ -1,5 +1,5 @@
-// What is kept of one of the two runs that are compared. All figures are of one step, or without steps, of
-// the whole recording.
+// The statistics that `torchprof diff` keeps for each of its two runs. Times and call counts are per step, or
+// cover the whole recording if the run has no steps.
 #pragma once
 
 #include "report/model/source.h"
@@ -7,38 +7,39 @@
 
 namespace torchprof {
 
+// An operator, a kernel or a source line.
 struct Item {
   std::string name;
   Nanos time{};
   double calls = 0;
-  // The same for items that do the same work. For an operator, it stands for the sizes of its inputs; for a
-  // line, whose number an edit may change, for its function and operators. Empty if unknown.
-  std::string work;
+  // Equal for items that do the same work; empty if unknown. An operator's signature is its mean input size.
+  // A line's signature is its function and operators, because an edit may change the line's number.
+  std::string signature;
 };
 
-struct KindOfStep {
+struct StepLengths {
   std::string name;
-  // Sorted, and without the warm-up. Recorded steps carry the profiler's cost, so they are kept apart.
+  // Step lengths, sorted, without warm-up. Recorded steps include the profiler's overhead; timed ones do not.
   std::vector<Nanos> recorded;
   std::vector<Nanos> timed;
 };
 
-struct Side {
+struct RunStats {
   std::string name;
   int rank = 0;
   size_t ranks = 0;
-  std::string settings;           // those that change what recording costs
-  std::vector<KindOfStep> kinds;  // the items are of the first
+  std::string settings;            // the settings that affect the profiler's overhead
+  std::vector<StepLengths> kinds;  // operators, kernels and lines describe the first kind
   bool has_steps = false;
-  bool has_items = false;
+  bool has_items = false;  // false if the run has steps, but no typical step was recorded
   bool has_gpu_data = false;
-  std::vector<Item> operators;  // by self time, with the time outside them
+  std::vector<Item> operators;  // self times, and one item for the time outside any operator
   std::vector<Item> kernels;
   std::vector<Item> lines;
   std::vector<Finding> findings;
 };
 
-// The figures are the first rank's, and the findings all ranks'.
-Side describe_side(const Source& source);
+// Times come from the first rank. Findings come from all ranks.
+RunStats run_stats_of(const Source& source);
 
 }  // namespace torchprof
