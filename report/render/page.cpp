@@ -10,7 +10,7 @@
 #include "report/render/summary_json.h"
 #include "report/render/timeline_json.h"
 
-// From cmake/embed.cmake. Each ends in a zero byte.
+// Null-terminated strings, embedded by cmake/embed.cmake.
 extern "C" const char torchprof_page_html[], torchprof_page_css[], torchprof_page_script[];
 
 namespace torchprof {
@@ -18,7 +18,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-// An element for each rank, so that the page parses only the one that it shows.
+// Each rank's timeline gets its own element, so that the page parses only the timeline that it shows.
 std::string timeline_elements(const Summary& summary) {
   std::string elements;
   for (const RankSummary& rank : summary.ranks) {
@@ -52,13 +52,14 @@ void encode_base64(std::span<const uint8_t> bytes, std::string& text) {
   std::fill(next - (3 - bytes.size()), next, '=');
 }
 
-// In elements of a megabyte, which Chromium reads faster than one long text or a script.
+// Splits the base64 text into 1 MB elements, which Chromium parses faster than one long text or a script.
 void append_base64(const AtomicFile& page, const std::filesystem::path& path) {
   const OpenFile file(path, O_RDONLY);
   std::vector<uint8_t> block(3 << 18);
   std::string text;
-  for (size_t offset = 0, got = 0; (got = file.read_at(offset, block.data(), block.size())) > 0;
-       offset += got) {
+  size_t offset = 0;
+  while (const size_t got = file.read_at(offset, block.data(), block.size())) {
+    offset += got;
     encode_base64(std::span(block).first(got), text);
     for (const std::string_view piece : {"<span>"sv, std::string_view(text), "</span>"sv}) page.append(piece);
   }

@@ -1,4 +1,5 @@
-// report.html: the files of report/page/, with the summary, the timelines and perhaps the trace inside.
+// Writes report.html: the template from report/page/, with the summary, the timelines and, if it is small
+// enough, the trace embedded in it.
 #pragma once
 
 #include <filesystem>
@@ -7,7 +8,7 @@
 
 namespace torchprof {
 
-// The page gets every row of the summary, so call limit_for_page() first.
+// Embeds every row that the summary holds, so call limit_for_page() first.
 void write_page(const std::filesystem::path& folder, const Summary& summary);
 
 }  // namespace torchprof

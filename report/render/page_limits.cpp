@@ -8,16 +8,15 @@
 namespace torchprof {
 namespace {
 
-// A chart has no use for more points than this.
-constexpr size_t kMaxSteps = 2000;
-constexpr size_t kMaxRangesOfStep = 6;  // as many as the page shows
+constexpr size_t kMaxSteps = 2000;       // a chart cannot show more points
+constexpr size_t kMaxRangesPerStep = 6;  // the number that the page shows
 constexpr size_t kMaxWindows = 2000;
 constexpr size_t kMaxProcesses = 200;
-constexpr size_t kMaxThreads = 1000;  // of a rank
+constexpr size_t kMaxThreads = 1000;  // per rank
 constexpr size_t kMaxCompilations = 2000;
 constexpr size_t kMaxNotices = 100;
 
-// Keeps the `count` rows that have the largest weight, in their order. Returns how many went.
+// Keeps the `count` rows with the largest weight, in their original order. Returns the number removed.
 template <typename Row>
 size_t keep_heaviest(std::vector<Row>& rows, size_t count, auto weight) {
   if (rows.size() <= count) return 0;
@@ -27,7 +26,6 @@ size_t keep_heaviest(std::vector<Row>& rows, size_t count, auto weight) {
   order.resize(count);
   std::ranges::sort(order);
   std::vector<Row> kept;
-  kept.reserve(count);
   for (const size_t position : order) kept.push_back(std::move(rows[position]));
   return std::exchange(rows, std::move(kept)).size() - count;
 }
@@ -35,7 +33,7 @@ size_t keep_heaviest(std::vector<Row>& rows, size_t count, auto weight) {
 void limit_steps(RankSummary& rank) {
   rank.steps = thin_steps(rank.steps, kMaxSteps);
   for (StepRow& step : rank.steps) {
-    if (step.ranges && step.ranges->size() > kMaxRangesOfStep) step.ranges->resize(kMaxRangesOfStep);
+    if (step.ranges && step.ranges->size() > kMaxRangesPerStep) step.ranges->resize(kMaxRangesPerStep);
   }
   for (DeviceFigures& device : rank.devices) {
     std::erase_if(device.steps, [&](const StepBreakdown& step) {
@@ -47,31 +45,31 @@ void limit_steps(RankSummary& rank) {
 
 bool is_inside_span(const ThreadTotals& thread) { return !thread.open_spans.empty(); }
 
-// Returns whether any process or thread went.
+// Returns whether any process or thread was removed.
 bool limit_processes(RankSummary& rank) {
-  size_t gone = keep_heaviest(rank.processes, kMaxProcesses, [&](const ProcessSummary& row) {
+  size_t removed = keep_heaviest(rank.processes, kMaxProcesses, [&](const ProcessSummary& row) {
     Nanos busy{};
     for (const ThreadTotals& thread : row.threads) busy += thread.in_operators;
     return std::tuple(&row == rank.processes.data(), row.process.state.is(ProcessState::Kind::kKilled),
                       std::ranges::any_of(row.threads, is_inside_span), busy);
   });
-  size_t room = kMaxThreads;
+  size_t threads_left = kMaxThreads;
   for (ProcessSummary& row : rank.processes) {
-    gone += keep_heaviest(row.threads, std::max<size_t>(room, 1), [&](const ThreadTotals& thread) {
+    removed += keep_heaviest(row.threads, std::max<size_t>(threads_left, 1), [&](const ThreadTotals& thread) {
       return std::tuple(&thread == row.threads.data(), is_inside_span(thread), thread.in_operators);
     });
-    room -= std::min(room, row.threads.size());
+    threads_left -= std::min(threads_left, row.threads.size());
   }
-  return gone > 0;
+  return removed > 0;
 }
 
-// For a rank without tables, the page shows only how its processes ended and which spans they were in.
+// For a rank whose tables were dropped, the page shows only how its processes ended and their open spans.
 void keep_only_endings(RankSummary& rank) {
   for (ProcessSummary& row : rank.processes) std::erase_if(row.threads, std::not_fn(is_inside_span));
-  const auto plain = std::remove_if(rank.processes.begin() + 1, rank.processes.end(), [](const auto& row) {
-    return row.threads.empty() && !row.process.state.ended_abruptly();
-  });
-  rank.processes.erase(plain, rank.processes.end());
+  const auto uneventful = std::remove_if(
+      rank.processes.begin() + 1, rank.processes.end(),
+      [](const auto& row) { return row.threads.empty() && !row.process.state.ended_abruptly(); });
+  rank.processes.erase(uneventful, rank.processes.end());
 }
 
 }  // namespace
@@ -86,15 +84,13 @@ void limit_for_page(Summary& summary) {
     limit_steps(rank);
     if (limit_processes(rank)) {
       summary.add_notice(
-          "The page lists only the busiest processes and threads, and those that were stopped in their work. "
-          "Its totals cover all of them, and summary.json lists them all.");
+          "The page lists only the busiest processes and threads, and those that were interrupted. "
+          "The totals include every process and thread, and summary.json lists them all.");
     }
     const auto length = [](const CompilationRow& row) { return row.length; };
-    if (const size_t gone = keep_heaviest(rank.compiling.compilations, kMaxCompilations, length)) {
-      summary.add_notice(
-          fmt::format("The page's table of compilations leaves out the {} shortest of rank {}. summary.json "
-                      "has them all.",
-                      gone, rank.rank));
+    if (const size_t removed = keep_heaviest(rank.compiling.compilations, kMaxCompilations, length)) {
+      summary.add_notice(fmt::format(
+          "The page omits the {} shortest compilations of rank {}. See summary.json.", removed, rank.rank));
     }
   }
 }

@@ -1,12 +1,12 @@
-// Some of summary.json's tables grow with the length of a run. The page has a bounded part of each, so that
-// it opens quickly after a week's run.
+// Some of summary.json's tables grow with the length of a run. The page gets a bounded part of each, so that
+// it opens quickly even after a week-long run.
 #pragma once
 
 #include "report/results/summary.h"
 
 namespace torchprof {
 
-// Adds a notice of each cut that the reader could see.
+// Removes rows from the summary, and adds a notice wherever a reader of the page would miss them.
 void limit_for_page(Summary& summary);
 
 }  // namespace torchprof

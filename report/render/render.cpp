@@ -16,36 +16,37 @@ namespace {
 
 namespace fs = std::filesystem;
 constexpr const char* kMergedTrace = "merged.json.gz";
-// The page has the tables of every rank of a job this small. Of a wider one, it has those of the first few,
-// and of as many more that findings are about.
+// Up to kMaxRanksInFull ranks, the page has the tables of every rank. For a larger job, it has those of the
+// first kFewRanks ranks, of up to kFewRanks more that findings refer to, and of any straggler.
 constexpr size_t kMaxRanksInFull = 8;
 constexpr size_t kFewRanks = 4;
 
-// A trace for each rank, and one of them all where there are several. After a failure it writes no more.
+// Writes a trace for each rank, and a merged trace if there are several ranks. Stops after the first failure.
 class Traces {
  public:
   Traces(const Source& source, fs::path folder) : source_(source), folder_(std::move(folder)) {}
 
-  // Needs nothing of the summary, so the rank can be analysed meanwhile.
-  void add_own(const Profile& profile, const Attribution& attribution, Progress& progress) {
+  // Does not use the summary, so it can run while the rank is being analysed.
+  void add_rank_trace(const Profile& profile, const Attribution& attribution, Progress& progress) {
     attempt([&] {
       uint64_t events = 0;
       for (const Process& process : profile.processes) {
         events += process.gpu.calls.size() + process.gpu.events.size();
         for (const Track& track : process.tracks) events += track.spans.size();
       }
-      progress.begin(fmt::format("writing the trace of rank {}", profile.rank), events * (several() ? 2 : 1));
+      progress.begin(fmt::format("writing the trace of rank {}", profile.rank),
+                     events * (multi_rank() ? 2 : 1));
       fs::create_directories(folder_ / "traces");
-      TraceWriter own(folder_ / "traces" / profile.trace_name, folder_, source_.started, &profile);
-      own.add(profile, attribution, progress);
-      own.commit();
+      TraceWriter writer(folder_ / "traces" / profile.trace_name, folder_, source_.started, &profile);
+      writer.add(profile, attribution, progress);
+      writer.commit();
       written_.insert(profile.trace_name);
     });
   }
 
   void add_to_merged(const Profile& profile, const Attribution& attribution, Summary& summary,
                      Progress& progress) {
-    if (!several()) return;
+    if (!multi_rank()) return;
     attempt([&] {
       if (!merged_) merged_.emplace(folder_ / kMergedTrace, folder_, source_.started, nullptr);
       merged_->shift_clock(align_clocks(summary));
@@ -65,7 +66,7 @@ class Traces {
   }
 
  private:
-  [[nodiscard]] bool several() const { return source_.ranks.size() > 1; }
+  [[nodiscard]] bool multi_rank() const { return source_.ranks.size() > 1; }
 
   template <typename Work>
   void attempt(Work work) {
@@ -78,7 +79,7 @@ class Traces {
     }
   }
 
-  // An earlier rendering of a running job may have taken another process for a rank's main one.
+  // Removes traces left by an earlier report of a running job, which may have chosen other main processes.
   void remove_outdated() const {
     constexpr std::string_view kSuffix = ".pt.trace.json.gz";
     for (const std::string& name : names_in_folder(folder_ / "traces")) {
@@ -96,8 +97,8 @@ class Traces {
   std::error_code failure_;
 };
 
-// Which ranks matter is known only after the last, so those are read again.
-void restore_ranks_of_findings(const Source& source, Summary& summary) {
+// Findings are known only after the last rank is analysed, so the ranks that they refer to are loaded again.
+void reload_ranks_with_findings(const Source& source, Summary& summary) {
   std::set<size_t> wanted;
   for (const Finding& finding : summary.findings) {
     const auto position = static_cast<size_t>(
@@ -112,8 +113,8 @@ void restore_ranks_of_findings(const Source& source, Summary& summary) {
       add_rank(profile, attribute(profile), Purpose::kReport, again);
       restore_tables(summary.ranks[position], std::move(again.ranks.front()));
     } catch (const std::runtime_error& error) {
-      // A running job's files may have moved meanwhile.
-      summary.add_notice(valid_utf8(fmt::format("The page lacks the detail of rank {}: {}.",
+      // A running job's files may have moved since the rank was first loaded.
+      summary.add_notice(valid_utf8(fmt::format("The page has no detailed tables for rank {}: {}.",
                                                 summary.ranks[position].rank, error.what())));
     }
   }
@@ -127,23 +128,23 @@ Summary render(const Source& source, const Settings& settings, const fs::path& f
   Progress progress(!settings.quiet);
   Traces traces(source, folder);
   SummaryFile summary_file(folder);
-  const bool wide = source.ranks.size() > kMaxRanksInFull;
+  const bool is_large_job = source.ranks.size() > kMaxRanksInFull;
   for (size_t position = 0; position < source.ranks.size(); ++position) {
     progress.begin("reading");
     const Profile profile = load_with_folded_names(source, position);
     const Attribution attribution = attribute(profile);
-    auto trace = run_async([&] { traces.add_own(profile, attribution, progress); });
+    auto trace = run_async([&] { traces.add_rank_trace(profile, attribution, progress); });
     add_rank(profile, attribution, Purpose::kReport, summary);
     trace.get();
     traces.add_to_merged(profile, attribution, summary, progress);
     summary_file.add_rank(summary.ranks.back());
-    if (wide && summary.ranks.size() > kFewRanks) drop_tables(summary.ranks.back());
+    if (is_large_job && summary.ranks.size() > kFewRanks) drop_tables(summary.ranks.back());
   }
   finish_summary(summary);
   traces.finish(settings.max_embed_bytes, summary);
 
   progress.begin("writing the report");
-  if (wide) restore_ranks_of_findings(source, summary);
+  if (is_large_job) reload_ranks_with_findings(source, summary);
   summary_file.commit(summary);
   limit_for_page(summary);
   write_page(folder, summary);

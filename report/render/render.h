@@ -1,5 +1,5 @@
-// Makes the three outputs: the traces, summary.json and report.html. It can be repeated, and replaces each
-// file atomically. A trace that cannot be written becomes a notice; any other failure throws.
+// Writes a run's three outputs: the traces, summary.json and report.html. Rendering can be repeated, and
+// replaces each file atomically. Failing to write a trace adds a notice; any other failure throws.
 #pragma once
 
 #include <filesystem>

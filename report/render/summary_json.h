@@ -6,10 +6,10 @@
 
 namespace torchprof {
 
-// The text for the page, with the rows that the summary still holds.
+// Returns the JSON that the page embeds, which has only the rows that the summary still holds.
 std::string summary_json(const Summary& summary);
 
-// The file. It takes each rank's rows as soon as the rank is analysed, so that the rank need not keep them.
+// Writes the complete file. Each rank's rows are added as soon as the rank is analysed, so they can be freed.
 class SummaryFile {
  public:
   explicit SummaryFile(const std::filesystem::path& folder) : folder_(folder), rows_(folder) {}

@@ -1,4 +1,4 @@
-// The few closing lines on standard error.
+// Formats the short summary that is printed on standard error after a report is written.
 #pragma once
 
 #include <filesystem>

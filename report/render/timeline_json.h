@@ -1,4 +1,4 @@
-// The page's timeline, as report/page/types/timeline.d.ts describes it. None of this is in summary.json.
+// Serialises the page's timeline, as report/page/types/timeline.d.ts describes it. summary.json omits it.
 #pragma once
 
 #include "report/io/json.h"
@@ -6,13 +6,14 @@
 
 namespace torchprof {
 
-// Whole nanoseconds from the start of the view's time: short to write, and exact in a double.
+// Times are integer nanoseconds from the view's start, which are short to write and exact in a double.
 inline int64_t time_in(const TimelineView& view, Nanos time) { return (time - view.time.start).count(); }
 
 inline std::vector<int64_t> times_in(const TimelineView& view, const Interval& time) {
   return {time_in(view, time.start), time_in(view, time.end)};
 }
 
+// readSlice() in report/page/timeline/data.js decodes these fields by position.
 inline std::vector<int64_t> slice_fields(const TimelineView& view, const Slice& slice) {
   std::vector<int64_t> fields;
   const auto add = [&](auto... values) { (fields.push_back(static_cast<int64_t>(values)), ...); };
@@ -86,7 +87,7 @@ inline void write_place(Json& json, const Summary& summary, const Finding& findi
   });
 }
 
-// Where each of the summary's findings is on its rank's timeline.
+// Returns the position of each finding on its rank's timeline, in the order of the summary's findings.
 inline std::string places_json(const Summary& summary) {
   Json json;
   json.object([&] {

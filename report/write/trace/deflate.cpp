@@ -13,13 +13,13 @@
 namespace torchprof {
 namespace {
 
-// Not zeroed, so that the pages which stay unused cost nothing.
+// The memory is left uninitialised, so that unused pages are never touched.
 auto allocate(size_t bytes) {
   return std::make_unique_for_overwrite<uint8_t[]>(bytes);  // NOLINT(*-avoid-c-arrays)
 }
 
-// More than either library needs for text that cannot be compressed.
-uint32_t room_for(std::string_view text) {
+// An upper bound on the output of either library, even for incompressible text.
+uint32_t max_output_size(std::string_view text) {
   return static_cast<uint32_t>(text.size() + text.size() / 8 + 1024);
 }
 
@@ -28,11 +28,11 @@ uint32_t room_for(std::string_view text) {
 DeflatedPart deflate_part_with_zlib(std::string_view text) {
   constexpr int kMemoryLevel = 8;
   const auto* input = reinterpret_cast<const uint8_t*>(text.data());
-  const auto output = allocate(room_for(text));
+  const auto output = allocate(max_output_size(text));
   z_stream stream{.next_in = input,
                   .avail_in = static_cast<uint32_t>(text.size()),
                   .next_out = output.get(),
-                  .avail_out = room_for(text)};
+                  .avail_out = max_output_size(text)};
   if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, -MAX_WBITS, kMemoryLevel, Z_DEFAULT_STRATEGY) != Z_OK)
     throw std::bad_alloc();
   const int status = deflate(&stream, Z_SYNC_FLUSH);
@@ -45,9 +45,9 @@ DeflatedPart deflate_part_with_zlib(std::string_view text) {
 
 #ifdef TORCHPROF_ISAL
 DeflatedPart deflate_part(std::string_view text) {
-  // ISA-L only reads it.
+  // ISA-L takes a non-const pointer, but does not write to the input.
   auto* input = reinterpret_cast<uint8_t*>(const_cast<char*>(text.data()));
-  const auto output = allocate(room_for(text));
+  const auto output = allocate(max_output_size(text));
   const auto tables = allocate(ISAL_DEF_LVL2_DEFAULT);
   const auto stream = std::make_unique<isal_zstream>();
   isal_deflate_stateless_init(stream.get());
@@ -58,7 +58,7 @@ DeflatedPart deflate_part(std::string_view text) {
   stream->next_in = input;
   stream->avail_in = static_cast<uint32_t>(text.size());
   stream->next_out = output.get();
-  stream->avail_out = room_for(text);
+  stream->avail_out = max_output_size(text);
   if (isal_deflate_stateless(stream.get()) != COMP_OK)
     throw std::runtime_error("ISA-L could not compress the trace");
   return {{reinterpret_cast<const char*>(output.get()), stream->total_out},

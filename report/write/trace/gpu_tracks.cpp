@@ -10,15 +10,15 @@
 namespace torchprof {
 namespace {
 
-// A stream's further tracks have its id and a multiple of this. Kineto's syncs are on the first.
+// A stream's extra tracks use its id plus a multiple of this stride. Kineto puts syncs on the first of them.
 constexpr int64_t kLaneStride = 1'000'000;
 
 using StreamEvents = std::vector<const PlacedEvent*>;
 
 struct DeviceRange : Interval {
-  std::string opening;
+  std::string prefix;
   std::optional<int64_t> id;
-  size_t height = 0;  // of two with the same times, the higher is the parent
+  size_t height = 0;  // if two ranges have the same times, the higher one is the parent
 };
 
 class GpuTracks {
@@ -32,14 +32,14 @@ class GpuTracks {
         host_(host),
         arguments_(arguments),
         progress_(progress) {
-    int64_t rounds = 1;
+    int64_t max_uses = 1;
     for (const PlacedCall& placed : source.calls()) {
-      rounds = std::max(rounds, int64_t{placed.reuse} + 1);
-      round_size_ = std::max(round_size_, static_cast<int64_t>(placed.call->correlation) + 1);
+      max_uses = std::max(max_uses, int64_t{placed.reuse} + 1);
+      id_stride_ = std::max(id_stride_, static_cast<int64_t>(placed.call->correlation) + 1);
     }
     for (const PlacedEvent& placed : source.events())
-      round_size_ = std::max(round_size_, static_cast<int64_t>(placed.event->correlation) + 1);
-    first_correlation_ = events.take_correlations(rounds * round_size_);
+      id_stride_ = std::max(id_stride_, static_cast<int64_t>(placed.event->correlation) + 1);
+    first_correlation_ = events.reserve_correlations(max_uses * id_stride_);
   }
 
   void add_calls() {
@@ -52,16 +52,17 @@ class GpuTracks {
       const CudaCall& call = *placed.call;
       const bool overhead = call.kind == CallKind::kOverhead;
       const int64_t tid =
-          overhead ? 4 * kFirstMadeUpId + static_cast<int64_t>(overhead_lanes.place_apart(call)) : call.tid;
+          overhead ? 4 * kFirstSyntheticId + static_cast<int64_t>(overhead_lanes.place_disjoint(call))
+                   : call.tid;
       Thread& thread = threads[tid];
       if (thread.place.empty()) {
-        thread.place =
-            events_.add_track(host_.pid, tid, overhead ? "CUPTI overhead" : fmt::format("thread {}", tid),
-                              2 * std::ssize(source_.process().tracks) + std::ssize(threads));
+        const std::string name = overhead ? "CUPTI overhead" : fmt::format("thread {}", tid);
+        const int64_t position = 2 * std::ssize(source_.process().tracks) + std::ssize(threads);
+        thread.place = events_.add_track(host_.pid, tid, name, position);
       }
       const Interval time = thread.fit(call);
       call_starts_.push_back(time.start);
-      events_.begin(opening(kCallCategories[static_cast<size_t>(call.kind)], call.name), thread.place, time);
+      events_.begin(prefix(kCallCategories[static_cast<size_t>(call.kind)], call.name), thread.place, time);
       if (placed.owner) events_.argument("External id", host_.external_id(*placed.owner));
       if (!overhead) events_.argument("cbid", call.callback_id);
       if (!overhead) add_correlation(call.correlation, placed.reuse);
@@ -77,7 +78,7 @@ class GpuTracks {
     for (const auto& [device, streams] : devices) {
       const std::string label = fmt::format("GPU {}", device);
       const int64_t pid = events_.add_process(device, fmt::format("{} {}", host_.title, label), label);
-      for (const auto& [stream, all] : streams) add_stream(pid, stream, all, make_steps);
+      for (const auto& [stream, activity] : streams) add_stream(pid, stream, activity, make_steps);
     }
   }
 
@@ -87,6 +88,7 @@ class GpuTracks {
     std::string place;
     std::vector<Nanos> open_until;
 
+    // Trims a call so that it nests strictly among the thread's spans and earlier calls.
     Interval fit(const CudaCall& call) {
       Interval time = track != nullptr ? fit_among_spans(*track, call) : Interval(call);
       for (; !open_until.empty() && open_until.back() < time.end; open_until.pop_back())
@@ -96,32 +98,29 @@ class GpuTracks {
     }
   };
 
-  const std::string& opening(std::string_view category, NameIndex name) {
-    std::string& text = openings_[{category.data(), name}];
-    if (text.empty()) text = opening_of(category, names_[name].text);
+  const std::string& prefix(std::string_view category, NameIndex name) {
+    std::string& text = prefixes_[{category.data(), name}];
+    if (text.empty()) text = event_prefix(category, names_[name].text);
     return text;
   }
 
-  // Viewers join on it across the whole file, so one that came round again, or is another process's too,
-  // moves.
+  // Viewers match correlation ids across the whole file, so each process and each reuse gets its own offset.
   void add_correlation(uint64_t id, uint32_t reuse) {
     events_.argument("correlation",
-                     id == 0 ? 0 : first_correlation_ + reuse * round_size_ + static_cast<int64_t>(id));
+                     id == 0 ? 0 : first_correlation_ + reuse * id_stride_ + static_cast<int64_t>(id));
   }
 
-  void add_stream(int64_t pid, int64_t stream, const StreamEvents& all, bool make_steps) {
-    // Rows: 0 for the stream, odd ones for syncs, and other even ones for what does not nest on the stream.
+  void add_stream(int64_t pid, int64_t stream, const StreamEvents& activity, bool make_steps) {
+    // Row 0 is the stream itself, odd rows hold syncs, and other even rows hold what does not nest in row 0.
     std::map<size_t, std::string> places;
     const auto place = [&](size_t row) -> const std::string& {
       std::string& text = places[row];
       if (text.empty()) {
         const std::string name = stream < 0 ? "device" : fmt::format("stream {}", stream);
         const auto lane = static_cast<int64_t>(row);
-        text = events_.add_track(pid, stream + lane * kLaneStride,
-                                 name + (row % 2 == 1 ? ", syncs"
-                                         : row > 0    ? ", overlapping"
-                                                      : ""),
-                                 stream % kLaneStride * 100 + lane);
+        const char* suffix = row % 2 == 1 ? ", syncs" : row > 0 ? ", overlapping" : "";
+        const int64_t position = stream % kLaneStride * 100 + lane;
+        text = events_.add_track(pid, stream + lane * kLaneStride, name + suffix, position);
       }
       return text;
     };
@@ -130,28 +129,28 @@ class GpuTracks {
     std::vector<size_t> rows;
     std::vector<Interval> on_stream;
     size_t last_work_row = 0;
-    for (const PlacedEvent* placed : all) {
-      rows.push_back(placed->is_work() ? 2 * work_lanes.place_apart(*placed->event)
-                                       : 2 * sync_lanes.place_apart(*placed->event) + 1);
+    for (const PlacedEvent* placed : activity) {
+      rows.push_back(placed->is_work() ? 2 * work_lanes.place_disjoint(*placed->event)
+                                       : 2 * sync_lanes.place_disjoint(*placed->event) + 1);
       if (rows.back() == 0) on_stream.push_back(*placed->event);
       if (placed->is_work()) last_work_row = std::max(last_work_row, rows.back());
     }
-    // First, so that a range is the parent of a kernel with the same times.
+    // Ranges are written first, so that a range becomes the parent of a kernel with the same times.
     Lanes range_lanes;
-    for (const DeviceRange& range : find_ranges(all, make_steps)) {
+    for (const DeviceRange& range : find_ranges(activity, make_steps)) {
       const size_t lane = range_lanes.place_nested(range, straddles_an_edge(on_stream, range) ? 1 : 0);
-      events_.begin(range.opening, place(lane == 0 ? 0 : last_work_row + 2 * lane), range);
+      events_.begin(range.prefix, place(lane == 0 ? 0 : last_work_row + 2 * lane), range);
       if (range.id) events_.argument("External id", *range.id);
       events_.end();
     }
-    for (size_t i = 0; i < all.size(); ++i) add_event(*all[i], place(rows[i]));
+    for (size_t i = 0; i < activity.size(); ++i) add_event(*activity[i], place(rows[i]));
   }
 
-  // Each lasts from the first to the last work that was launched in it.
-  std::vector<DeviceRange> find_ranges(const StreamEvents& all, bool make_steps) {
+  // On the device, a range lasts from the start of the first work that it launched to the end of the last.
+  std::vector<DeviceRange> find_ranges(const StreamEvents& activity, bool make_steps) {
     constexpr std::string_view kCategory = "gpu_user_annotation";
-    std::map<int64_t, DeviceRange> found;  // by a span's id, or by less than 0 for a step
-    for (const PlacedEvent* placed : all) {
+    std::map<int64_t, DeviceRange> found;  // keyed by span id, or by -1 - index for a step
+    for (const PlacedEvent* placed : activity) {
       if (!placed->is_work() || placed->launch == nullptr) continue;
       const auto extend = [&](int64_t key) -> DeviceRange& {
         DeviceRange& range = found.try_emplace(key, DeviceRange{*placed->event}).first->second;
@@ -159,21 +158,20 @@ class GpuTracks {
         return range;
       };
       size_t height = 0;
-      for (const SpanPlace around : source_.enclosing(*placed->launch)) {
-        const Span& span = source_.process().span(around);
+      for (const SpanPlace outer : source_.enclosing(*placed->launch)) {
+        const Span& span = source_.process().span(outer);
         if (names_[span.name].kind != SpanKind::kRange) continue;
-        DeviceRange& range = extend(host_.external_id(around));
+        DeviceRange& range = extend(host_.external_id(outer));
         range.height = std::max(range.height, ++height);
-        if (!range.id) range.opening = opening_of(kCategory, profile_.exact_name(span));
-        range.id = host_.external_id(around);
+        if (!range.id) range.prefix = event_prefix(kCategory, profile_.exact_name(span));
+        range.id = host_.external_id(outer);
       }
       if (!make_steps || placed->step == nullptr) continue;
       DeviceRange& range = extend(-1 - placed->step->index);
       if (std::exchange(range.height, SIZE_MAX) == 0)
-        range.opening = opening_of(kCategory, fmt::format("ProfilerStep#{}", placed->step->index));
+        range.prefix = event_prefix(kCategory, fmt::format("ProfilerStep#{}", placed->step->index));
     }
     std::vector<DeviceRange> ranges;
-    ranges.reserve(found.size());
     for (auto& [key, range] : found) ranges.push_back(std::move(range));
     std::ranges::sort(ranges, [](const DeviceRange& a, const DeviceRange& b) {
       return std::tie(a.start, b.end, b.height) < std::tie(b.start, a.end, a.height);
@@ -184,7 +182,7 @@ class GpuTracks {
   void add_event(const PlacedEvent& placed, const std::string& place) {
     const DeviceEvent& event = *placed.event;
     const PlacedCall* launch = placed.launch;
-    events_.begin(opening(kEventCategories[static_cast<size_t>(event.kind)], event.name), place, event);
+    events_.begin(prefix(kEventCategories[static_cast<size_t>(event.kind)], event.name), place, event);
     if (launch != nullptr && launch->owner) {
       const SpanPlace owner = *launch->owner;
       const Span& span = source_.process().span(owner);
@@ -246,10 +244,10 @@ class GpuTracks {
   const HostTracks& host_;
   SpanArguments& arguments_;
   Progress& progress_;
-  std::map<std::pair<const char*, NameIndex>, std::string> openings_;
-  std::vector<Nanos> call_starts_;  // as written
+  std::map<std::pair<const char*, NameIndex>, std::string> prefixes_;
+  std::vector<Nanos> call_starts_;  // the start of each call after trimming
   int64_t first_correlation_ = 0;
-  int64_t round_size_ = 0;
+  int64_t id_stride_ = 0;  // one more than the largest correlation id
 };
 
 }  // namespace

@@ -1,5 +1,5 @@
-// One process's GPU activity in the trace: its CUDA calls among its threads' spans, a track for each stream,
-// arrows from launches to their work, and the ranges as the device ran them.
+// Writes one process's GPU activity to the trace: CUDA calls on their threads' tracks, a track for each
+// stream, flow arrows from launches to their work, and each range's extent on the device.
 #pragma once
 
 #include <map>
@@ -10,11 +10,11 @@
 
 namespace torchprof {
 
-// How a process's spans were written.
+// The ids that a process's host spans were written with, which its GPU events refer to.
 struct HostTracks {
   std::string title;
   int64_t pid = 0;
-  std::vector<int64_t> first_ids;                                     // of each track's spans
+  std::vector<int64_t> first_ids;                                     // the first id on each track
   std::map<std::pair<int64_t, Nanos>, const Arguments*> collectives;  // by thread and start
 
   [[nodiscard]] int64_t external_id(SpanPlace place) const { return first_ids[place.track] + place.span; }
@@ -25,7 +25,7 @@ struct HostTracks {
   }
 };
 
-// `make_steps` adds a range for each step.
+// With `make_steps`, each step also gets a ProfilerStep range on the streams that ran its work.
 void add_gpu_tracks(TraceEvents& events, const Profile& profile, const ProcessAttribution& source,
                     const HostTracks& host, SpanArguments& arguments, bool make_steps, Progress& progress);
 

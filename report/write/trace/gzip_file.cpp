@@ -12,7 +12,7 @@ using namespace std::string_view_literals;
 
 GzipFile::GzipFile(const std::filesystem::path& target, const std::filesystem::path& staging)
     : file_(target, staging) {
-  file_.append("\x1f\x8b\x08\0\0\0\0\0\0\x03"sv);
+  file_.append("\x1f\x8b\x08\0\0\0\0\0\0\x03"sv);  // the gzip header: deflate, no timestamp, Unix
 }
 
 void GzipFile::write(TextBlock block) {

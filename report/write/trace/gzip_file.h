@@ -1,4 +1,4 @@
-// Writes one ordinary gzip member, compressing its blocks on several cores.
+// Writes a standard single-member gzip file, compressing its blocks in parallel.
 #pragma once
 
 #include <deque>
@@ -12,7 +12,7 @@ namespace torchprof {
 
 class GzipFile {
  public:
-  // A good size for write().
+  // The recommended size of the blocks passed to write().
   static constexpr size_t kBlockBytes = 1 << 20;
 
   GzipFile(const std::filesystem::path& target, const std::filesystem::path& staging);
@@ -25,7 +25,7 @@ class GzipFile {
   AtomicFile file_;
   std::deque<std::future<DeflatedPart>> pending_;
   uint32_t checksum_ = 0;
-  uint32_t length_ = 0;  // modulo 2^32, as gzip has it
+  uint32_t length_ = 0;  // the uncompressed size modulo 2^32, as the gzip trailer stores it
 };
 
 }  // namespace torchprof

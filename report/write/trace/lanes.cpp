@@ -14,10 +14,10 @@ size_t Lanes::place(const Interval& time, bool may_nest, size_t lane) {
   }
 }
 
-bool straddles_an_edge(const std::vector<Interval>& apart, const Interval& time) {
+bool straddles_an_edge(const std::vector<Interval>& disjoint, const Interval& time) {
   return std::ranges::any_of(std::array{time.start, time.end}, [&](Nanos edge) {
-    const auto next = std::ranges::upper_bound(apart, edge, {}, &Interval::end);
-    return next != apart.end() && next->start < edge;
+    const auto next = std::ranges::upper_bound(disjoint, edge, {}, &Interval::end);
+    return next != disjoint.end() && next->start < edge;
   });
 }
 

@@ -7,10 +7,10 @@ void add_memory_events(TraceEvents& events, const Process& process, int64_t pid)
   const std::string change = instant + R"("name":"[memory]",)";
   const std::string failure = instant + R"("name":"[OutOfMemory]",)";
   std::map<int64_t, std::string> places;
-  const auto begin = [&](const std::string& opening, Device device, const MemoryMoment& moment) {
+  const auto begin = [&](const std::string& prefix, Device device, const MemoryMoment& moment) {
     std::string& place = places[moment.tid];
     if (place.empty()) place = place_of(pid, moment.tid);
-    events.begin(opening, place, {moment.time, moment.time});
+    events.begin(prefix, place, {moment.time, moment.time});
     events.argument("Device Type", device.type);
     events.argument("Device Id", device.index);
     events.argument("Total Allocated", moment.allocated);

@@ -1,4 +1,4 @@
-// Writes a trace's memory events, as Kineto does.
+// Writes allocations, frees and out-of-memory errors to a trace, in Kineto's format.
 #pragma once
 
 #include "report/model/profile.h"

@@ -10,16 +10,16 @@
 namespace torchprof {
 namespace {
 
-// A tensor has one value, a list of tensors a list of them, and anything else the empty one.
+// Returns a JSON array of `member` for each input: one value for a tensor, a list of values for a tensor
+// list, and an empty value for any other input. With `only_lists`, single tensors get an empty value too.
 template <typename Member>
-std::string of_tensors(const Inputs& inputs, Member member, bool only_lists = false) {
+std::string tensor_field(const Inputs& inputs, Member member, bool only_lists = false) {
   using Value = std::decay_t<std::invoke_result_t<Member, const TensorShape&>>;
   std::vector<std::string> items;
   for (const Input& input : inputs) {
     Json json;
     if (input.kind == Input::Kind::kTensorList) {
       std::vector<Value> values;
-      values.reserve(input.tensors.size());
       for (const TensorShape& tensor : input.tensors) values.push_back(std::invoke(member, tensor));
       json.value(values);
     } else {
@@ -59,14 +59,14 @@ std::string format_inputs(const Inputs& inputs) {
     }
   }
   std::string text = fmt::format(R"("{}":{},"{}":{},"{}":[{}],"{}":[{}])", kInputDims,
-                                 of_tensors(inputs, &TensorShape::sizes), kInputStrides,
-                                 of_tensors(inputs, &TensorShape::strides), kInputTypes,
+                                 tensor_field(inputs, &TensorShape::sizes), kInputStrides,
+                                 tensor_field(inputs, &TensorShape::strides), kInputTypes,
                                  fmt::join(types, ","), kInputValues, fmt::join(values, ","));
   if (has_devices)
     text += fmt::format(R"(,"{}":{})", kInputDevices,
-                        of_tensors(inputs, [](const TensorShape& tensor) { return tensor.device.name(); }));
+                        tensor_field(inputs, [](const TensorShape& tensor) { return tensor.device.name(); }));
   if (has_list_types)
-    text += fmt::format(R"(,"{}":{})", kInputListTypes, of_tensors(inputs, &TensorShape::dtype, true));
+    text += fmt::format(R"(,"{}":{})", kInputListTypes, tensor_field(inputs, &TensorShape::dtype, true));
   return text;
 }
 
@@ -77,7 +77,7 @@ std::string format_line(const Frame& frame) {
 }
 
 template <typename Index, typename Format>
-const std::string& remembered(std::vector<std::string>& texts, Index index, Format format) {
+const std::string& cached(std::vector<std::string>& texts, Index index, Format format) {
   const auto position = static_cast<size_t>(index);
   if (position >= texts.size()) texts.resize(position + 1);
   if (texts[position].empty()) texts[position] = format();
@@ -92,24 +92,24 @@ std::string full_path(const Module& module) {
 
 SpanArguments::SpanArguments(TraceEvents& events, const Profile& profile)
     : events_(events), profile_(profile) {
-  size_t most = std::max(profile.stacks.size(), profile.stacks.module_count());
+  size_t max_id = std::max(profile.stacks.size(), profile.stacks.module_count());
   for (uint32_t i = 0; i < profile.stacks.size(); ++i)
-    most = std::max(most, static_cast<size_t>(profile.stacks[StackIndex{i}].frame));
-  id_offset_ = events.take_row_ids(static_cast<int64_t>(most));
+    max_id = std::max(max_id, static_cast<size_t>(profile.stacks[StackIndex{i}].frame));
+  id_offset_ = events.reserve_row_ids(static_cast<int64_t>(max_id));
 }
 
 void SpanArguments::add_inputs(InputsIndex inputs) {
   if (inputs != InputsIndex::kNone)
-    events_.members(remembered(inputs_, inputs, [&] { return format_inputs(profile_.inputs[inputs]); }));
+    events_.members(cached(inputs_, inputs, [&] { return format_inputs(profile_.inputs[inputs]); }));
 }
 
 void SpanArguments::add_origin(const Origin& origin) {
   const Stacks& stacks = profile_.stacks;
   if (const FrameIndex frame = stacks.users_frame(origin.stack); frame != FrameIndex::kNone)
-    events_.members(remembered(lines_, frame, [&] { return format_line(stacks[frame]); }));
+    events_.members(cached(lines_, frame, [&] { return format_line(stacks[frame]); }));
   if (origin.module != ModuleIndex::kNone) {
-    events_.argument("Module", remembered(modules_, origin.module,
-                                          [&] { return json_string(full_path(stacks[origin.module])); }));
+    events_.argument("Module", cached(modules_, origin.module,
+                                      [&] { return json_string(full_path(stacks[origin.module])); }));
   }
 }
 

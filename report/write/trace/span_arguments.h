@@ -1,4 +1,4 @@
-// What a trace says of a span's inputs, line, module and stack. Each distinct value is formatted once.
+// Writes a span's inputs, line, module and stack as event arguments. Each distinct value is formatted once.
 #pragma once
 
 #include "report/attribute/origins.h"
@@ -13,11 +13,11 @@ class SpanArguments {
  public:
   SpanArguments(TraceEvents& events, const Profile& profile);
 
-  // These add to the event that has been begun.
+  // These three functions add arguments to the event that is currently open.
   void add_inputs(InputsIndex inputs);
   void add_origin(const Origin& origin);
   void add_stack(StackIndex stack);
-  // What the stacks' ids refer to. `pid` tells the ranks of a merged trace apart.
+  // Writes the tables that stack ids refer to. In a merged trace, `pid` identifies the rank of each row.
   void add_tables(int64_t pid);
 
  private:

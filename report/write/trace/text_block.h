@@ -1,5 +1,5 @@
-// Text that grows by small pieces. std::string calls the library for each, which is most of what a trace's
-// formatting would cost.
+// An append-only text buffer whose appends are inlined. std::string makes a library call for each append,
+// which would be most of the cost of formatting a trace.
 #pragma once
 
 #include <algorithm>
@@ -15,11 +15,11 @@ class TextBlock {
   void operator+=(std::string_view piece) {
     write(piece.size(), [&](char* next) { return std::copy_n(piece.data(), piece.size(), next); });
   }
-  // `fill` is given room for `most` bytes, and returns the end of what it wrote.
+  // `fill` receives a pointer with room for `max_bytes`, and returns the end of what it wrote.
   template <typename Fill>
-  void write(size_t most, Fill fill) {
-    if (most > capacity_ - size_) [[unlikely]]
-      reserve(2 * (size_ + most));
+  void write(size_t max_bytes, Fill fill) {
+    if (max_bytes > capacity_ - size_) [[unlikely]]
+      reserve(2 * (size_ + max_bytes));
     size_ = fill(bytes_.get() + size_) - bytes_.get();
   }
 

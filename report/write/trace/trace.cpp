@@ -11,16 +11,12 @@
 namespace torchprof {
 namespace {
 
-// Two sets would confuse the tools that look for these names.
+// If the program has its own ProfilerStep ranges, adding a second set would confuse the tools that read them.
 bool has_profiler_steps(const Profile& profile) {
-  PerName<char> is_step(profile.names);
-  for (uint32_t i = 0; i < profile.names.size(); ++i) {
-    is_step[NameIndex{i}] =
-        known_name_of(profile.names[NameIndex{i}].text) == KnownName::kProfilerStep ? 1 : 0;
-  }
-  return std::ranges::any_of(profile.main().tracks, [&](const Track& track) {
-    return std::ranges::any_of(track.spans, [&](const Span& span) { return is_step[span.name] != 0; });
-  });
+  NameCache known_names(profile.names, known_name_of);
+  const auto is_step = [&](const Span& span) { return known_names[span.name] == KnownName::kProfilerStep; };
+  return std::ranges::any_of(profile.main().tracks,
+                             [&](const Track& track) { return std::ranges::any_of(track.spans, is_step); });
 }
 
 bool nests_in(const Track& track, const Interval& step) {
@@ -35,7 +31,7 @@ bool nests_in(const Track& track, const Interval& step) {
   return true;
 }
 
-// Readers index the list by device, so it has no holes.
+// Tools index this list by device id, so gaps are filled with placeholder devices.
 std::string device_list(const Profile& profile) {
   std::vector<DeviceProperties> devices;
   for (const Process& process : profile.processes) {
@@ -63,10 +59,10 @@ std::string metadata_of(const Profile* only_rank) {
   if (only_rank == nullptr) return "\"deviceProperties\": [],\n\"mergedRanks\": true,\n";
   std::string text = fmt::format("\"deviceProperties\": [{}],\n", device_list(*only_rank));
   if (!only_rank->world_size) return text;
-  // Holistic Trace Analysis finds the rank with a pattern that needs the space.
+  // Holistic Trace Analysis finds the rank with a pattern that requires the space after the colon.
   text += fmt::format("\"distributedInfo\": {{\"rank\": {}", only_rank->rank);
-  return text + (*only_rank->world_size > 0 ? fmt::format(", \"world_size\": {}}},\n", *only_rank->world_size)
-                                            : "},\n");
+  if (*only_rank->world_size > 0) text += fmt::format(", \"world_size\": {}", *only_rank->world_size);
+  return text + "},\n";
 }
 
 void add_span_arguments(TraceEvents& events, const Span& span) {
@@ -97,9 +93,8 @@ TraceWriter::TraceWriter(const std::filesystem::path& path, const std::filesyste
 
 void TraceWriter::add(const Profile& profile, const Attribution& attribution, Progress& progress) {
   const bool make_steps = !has_profiler_steps(profile);
-  // The hosts first, so that it is a device that gives way where both want one pid.
+  // Host processes are written first, so that they keep their pid if a device has the same number.
   std::vector<HostTracks> hosts;
-  hosts.reserve(profile.processes.size());
   SpanArguments arguments(events_, profile);
   for (const ProcessAttribution& source : attribution)
     hosts.push_back(add_process(profile, source, arguments, make_steps, progress));
@@ -112,35 +107,33 @@ HostTracks TraceWriter::add_process(const Profile& profile, const ProcessAttribu
                                     SpanArguments& arguments, bool make_steps, Progress& progress) {
   const Process& process = source.process();
   const bool helper = &process != profile.processes.data();
-  const std::string role = profile.world_size || merged_
-                               ? fmt::format("rank {}{}", profile.rank, helper ? " helper" : "")
-                           : helper ? "helper"
-                                    : "main";
+  std::string role = helper ? "helper" : "main";
+  if (profile.world_size || merged_) role = fmt::format("rank {}{}", profile.rank, helper ? " helper" : "");
   HostTracks host{.title = fmt::format("{} ({} pid {})", role, process.host, process.pid)};
   host.pid = events_.add_process(process.pid, host.title, "CPU");
   events_.add_windows("recordedWindows", host.pid, process.windows);
   events_.add_windows("gpuWindows", host.pid, process.gpu.windows);
 
-  // First, so that a step is the parent of a range with the same times.
+  // Steps are written first, so that a step becomes the parent of a range with the same times.
   if (!helper && make_steps) add_steps(profile, host.pid);
   for (const Collective& collective : process.gpu.collectives)
     host.collectives[{collective.tid, collective.start}] = &collective.arguments;
-  PerName<std::string> openings(profile.names);
+  PerName<std::string> prefixes(profile.names);
   std::vector<std::string> places;
   for (const Track& track : process.tracks) {
     const auto position = static_cast<int64_t>(places.size());
     const std::string lane = track.lane == 0 ? "" : fmt::format(", overlapping ranges {}", track.lane);
     const std::string& place = places.emplace_back(
-        events_.add_track(host.pid, track.lane == 0 ? track.tid : kFirstMadeUpId + position,
+        events_.add_track(host.pid, track.lane == 0 ? track.tid : kFirstSyntheticId + position,
                           fmt::format("thread {} ({}){}", track.tid, track.name, lane), 2 * position));
-    int64_t id = host.first_ids.emplace_back(events_.take_ids(std::ssize(track.spans)));
+    int64_t id = host.first_ids.emplace_back(events_.reserve_ids(std::ssize(track.spans)));
     for (const Span& span : track.spans) {
       const Name& name = profile.names[span.name];
-      std::string& opening = openings[span.name];
+      std::string& prefix = prefixes[span.name];
       const std::string_view category = name.kind == SpanKind::kRange ? "user_annotation" : "cpu_op";
-      if (opening.empty()) opening = opening_of(category, name.text);
-      span.exact_name == 0 ? events_.begin(opening, place, span)
-                           : events_.begin(opening_of(category, profile.exact_name(span)), place, span);
+      if (prefix.empty()) prefix = event_prefix(category, name.text);
+      span.exact_name == 0 ? events_.begin(prefix, place, span)
+                           : events_.begin(event_prefix(category, profile.exact_name(span)), place, span);
       events_.argument("External id", id++);
       add_span_arguments(events_, span);
       arguments.add_inputs(span.inputs);
@@ -164,22 +157,22 @@ HostTracks TraceWriter::add_process(const Profile& profile, const ProcessAttribu
   return host;
 }
 
-// Under a category that no tool takes for operators or ranges, and each thread's right below its own track.
+// Module calls get a track directly below their thread, and a category that no tool reads as operators.
 void TraceWriter::add_modules(const Profile& profile, const ProcessAttribution& source, int64_t pid) {
   std::map<std::pair<ModuleIndex, bool>, std::pair<std::string, std::string>> texts;
   for (uint32_t track = 0; track < source.process().tracks.size(); ++track) {
     const std::vector<ModuleSpan> spans = module_spans(profile, source, track);
     if (spans.empty()) continue;
     const std::string place = events_.add_track(
-        pid, 3 * kFirstMadeUpId + track,
+        pid, 3 * kFirstSyntheticId + track,
         fmt::format("modules of thread {}", source.process().tracks[track].tid), 2 * int64_t{track} + 1);
     for (const ModuleSpan& span : spans) {
-      auto& [opening, path] = texts[{span.module, span.backward}];
-      if (opening.empty()) {
-        opening = opening_of("nn_module", title_of(profile.stacks[span.module], span.backward));
+      auto& [prefix, path] = texts[{span.module, span.backward}];
+      if (prefix.empty()) {
+        prefix = event_prefix("nn_module", title_of(profile.stacks[span.module], span.backward));
         path = json_string(full_path(profile.stacks[span.module]));
       }
-      events_.begin(opening, place, span);
+      events_.begin(prefix, place, span);
       events_.argument("Module", path);
       events_.end();
     }
@@ -187,21 +180,22 @@ void TraceWriter::add_modules(const Profile& profile, const ProcessAttribution& 
 }
 
 void TraceWriter::add_steps(const Profile& profile, int64_t pid) {
-  std::map<int64_t, const Track*> own_tracks;
-  for (const Track& track : profile.main().tracks) own_tracks.emplace(track.tid, &track);
-  // Steps go on their thread's track if they all nest there, and on one of their own if not.
+  std::map<int64_t, const Track*> thread_tracks;
+  for (const Track& track : profile.main().tracks) thread_tracks.emplace(track.tid, &track);
+  // Steps go on their thread's track if they all nest there, and otherwise on a separate track.
   const bool nest = std::ranges::all_of(profile.loop.steps, [&](const Step& step) {
-    return !profile.recorded(step) || !own_tracks.contains(step.tid) || nests_in(*own_tracks[step.tid], step);
+    return !profile.recorded(step) || !thread_tracks.contains(step.tid) ||
+           nests_in(*thread_tracks[step.tid], step);
   });
   std::set<int64_t> named;
   for (const Step& step : profile.loop.steps) {
     if (!profile.recorded(step)) continue;
-    const int64_t tid = nest ? step.tid : 2 * kFirstMadeUpId + step.tid;
+    const int64_t tid = nest ? step.tid : 2 * kFirstSyntheticId + step.tid;
     if (!nest && named.insert(step.tid).second)
       events_.add_track(pid, tid, fmt::format("steps of thread {}", step.tid), -1);
-    events_.begin(opening_of("user_annotation", fmt::format("ProfilerStep#{}", step.index)),
+    events_.begin(event_prefix("user_annotation", fmt::format("ProfilerStep#{}", step.index)),
                   place_of(pid, tid), step);
-    events_.argument("External id", events_.take_ids(1));
+    events_.argument("External id", events_.reserve_ids(1));
     if (step.cpu_time) events_.argument(kStepCpuTime, *step.cpu_time);
     events_.end();
   }

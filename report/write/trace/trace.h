@@ -1,5 +1,5 @@
-// The Chrome trace, as Kineto lays it out, because that is what Perfetto, Holistic Trace Analysis and
-// torch-tb-profiler expect: metadata first, one event a line, a name on every event, and strict nesting.
+// Writes a Chrome trace in Kineto's layout, which Perfetto, Holistic Trace Analysis and torch-tb-profiler
+// expect: metadata first, one event per line, a name on every event, and strict nesting.
 #pragma once
 
 #include "report/io/progress.h"
@@ -9,8 +9,8 @@ namespace torchprof {
 
 class TraceWriter {
  public:
-  // `only_rank` is null for a trace of several ranks. Drafts go in `staging`, since viewers take every file
-  // in the traces' folder for a trace.
+  // `only_rank` is null for a merged trace. The temporary file goes in `staging`, because viewers treat every
+  // file in the traces folder as a trace.
   TraceWriter(const std::filesystem::path& path, const std::filesystem::path& staging, Nanos run_start,
               const Profile* only_rank);
 

@@ -7,16 +7,17 @@
 namespace torchprof {
 namespace {
 
-// Kineto's three months: ranks share a base, and a double still resolves nanoseconds from it.
+// As in Kineto, the base time is rounded down to three months, so that ranks share a base and a double still
+// resolves nanoseconds from it.
 constexpr std::chrono::seconds kBasePeriod(7'889'238);
-// With room for the event that fills it.
+// Leaves room for the event that takes a block past its size.
 constexpr size_t kBlockCapacity = GzipFile::kBlockBytes + 4096;
 
 }  // namespace
 
 std::string place_of(int64_t pid, int64_t tid) { return fmt::format(R"("pid":{},"tid":{},"ts":)", pid, tid); }
 
-std::string opening_of(std::string_view category, std::string_view name) {
+std::string event_prefix(std::string_view category, std::string_view name) {
   return fmt::format(R"({{"ph":"X","cat":"{}","name":{},)", category, json_string(name));
 }
 
@@ -29,15 +30,13 @@ TraceEvents::TraceEvents(const std::filesystem::path& path, const std::filesyste
       base_(file_base_),
       start_(run_start),
       tables_(staging) {
-  text_ += fmt::format(
-      "{{\n\"schemaVersion\": 1,\n{}\"displayTimeUnit\": \"ms\",\n\"baseTimeNanoseconds\": "
-      "{},\n\"traceEvents\": [",
-      metadata, base_.count());
+  text_ += fmt::format("{{\n\"schemaVersion\": 1,\n{}\"displayTimeUnit\": \"ms\",\n", metadata);
+  text_ += fmt::format("\"baseTimeNanoseconds\": {},\n\"traceEvents\": [", base_.count());
 }
 
-void TraceEvents::begin(const std::string& opening, const std::string& place, const Interval& time) {
+void TraceEvents::begin(const std::string& prefix, const std::string& place, const Interval& time) {
   begin_line();
-  text_ += opening;
+  text_ += prefix;
   text_ += place;
   add_micros(time.start - base_);
   text_ += R"(,"dur":)";
@@ -60,7 +59,7 @@ void TraceEvents::members(std::string_view json) {
 
 void TraceEvents::add_flow(std::string_view kind, Nanos from, const std::string& from_place, Nanos to,
                            const std::string& to_place) {
-  const int64_t id = take_ids(1);
+  const int64_t id = reserve_ids(1);
   const auto add_end = [&](std::string_view phase, const std::string& place, Nanos time) {
     begin_line();
     text_ += phase;
@@ -79,7 +78,7 @@ void TraceEvents::add_flow(std::string_view kind, Nanos from, const std::string&
 }
 
 int64_t TraceEvents::add_process(int64_t wanted, std::string_view name, std::string_view label) {
-  while (!pids_.insert(wanted).second) wanted += kFirstMadeUpId;
+  while (!pids_.insert(wanted).second) wanted += kFirstSyntheticId;
   const std::string place = place_of(wanted, 0);
   add_metadata("process_name", place, "name", json_string(name));
   add_metadata("process_labels", place, "labels", json_string(label));
@@ -115,7 +114,7 @@ void TraceEvents::commit() {
   for (const std::string& name : names) {
     text_ += fmt::format("\"{}\": [", name);
     tables_.read(name, [&](std::string_view rows) {
-      pass_on_if_full();
+      flush_if_full();
       text_ += rows;
     });
     text_ += "],\n";
@@ -134,12 +133,12 @@ void TraceEvents::add_metadata(std::string_view what, const std::string& place, 
 }
 
 void TraceEvents::begin_line() {
-  pass_on_if_full();
+  flush_if_full();
   if (!std::exchange(first_event_, false)) text_ += ",";
   text_ += "\n";
 }
 
-void TraceEvents::pass_on_if_full() {
+void TraceEvents::flush_if_full() {
   if (text_.view().size() >= GzipFile::kBlockBytes)
     file_.write(std::exchange(text_, TextBlock(kBlockCapacity)));
 }

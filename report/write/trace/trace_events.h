@@ -1,4 +1,5 @@
-// The events of a Chrome trace, one a line, on their way into a gzipped file.
+// Streams a Chrome trace's events into a gzip file, one per line. For speed, callers format two parts of an
+// event once and reuse them: its prefix (category and name) and its place (pid and tid).
 #pragma once
 
 #include <map>
@@ -11,25 +12,24 @@
 
 namespace torchprof {
 
-// Above any id that Linux gives out.
-constexpr int64_t kFirstMadeUpId = 5'000'000;
+// Larger than any Linux pid or tid. Tracks that are not real threads get tids at multiples of this base: 1
+// for overlapping ranges, 2 for steps, 3 for modules and 4 for CUPTI overhead.
+constexpr int64_t kFirstSyntheticId = 5'000'000;
 
-// The part of an event that says which track it is on.
+std::string event_prefix(std::string_view category, std::string_view name);
 std::string place_of(int64_t pid, int64_t tid);
-// The part of a complete event that comes before that.
-std::string opening_of(std::string_view category, std::string_view name);
 
 class TraceEvents {
  public:
-  // `metadata` is members of the top-level object, each followed by a comma.
+  // `metadata` holds members of the top-level JSON object, each followed by a comma.
   TraceEvents(const std::filesystem::path& path, const std::filesystem::path& staging, Nanos run_start,
               const std::string& metadata);
 
-  // Adds this to all times from now on.
+  // Adds `offset` to the time of every event that is written from now on.
   void shift_clock(Nanos offset) { base_ = file_base_ - offset; }
 
-  // A complete event: begin, then any arguments, then end.
-  void begin(const std::string& opening, const std::string& place, const Interval& time);
+  // To write a complete ("X") event, call begin(), add any arguments, and call end().
+  void begin(const std::string& prefix, const std::string& place, const Interval& time);
   void argument(std::string_view key, std::string_view json) {
     begin_argument(key);
     text_ += json;
@@ -48,20 +48,21 @@ class TraceEvents {
 
   void add_flow(std::string_view kind, Nanos from, const std::string& from_place, Nanos to,
                 const std::string& to_place);
-  // Returns the pid to use, which is another if `wanted` is taken: processes of different hosts or containers
-  // may have the same one, and so may devices.
+  // Returns the pid to use, which differs from `wanted` if that is taken. Processes on different hosts or in
+  // different containers can share a pid, and devices use their index as their pid.
   int64_t add_process(int64_t wanted, std::string_view name, std::string_view label);
-  std::string add_track(int64_t pid, int64_t tid, std::string_view name, int64_t position);  // its place
-  // Returns the first of `count` ids that nothing else in the file has.
-  int64_t take_ids(int64_t count) { return std::exchange(next_id_, next_id_ + count); }
-  // The same for correlation ids, which are numbered apart so that a file's first process keeps its own.
-  int64_t take_correlations(int64_t count) {
+  // Returns the track's place. `position` is its sort index.
+  std::string add_track(int64_t pid, int64_t tid, std::string_view name, int64_t position);
+  // Reserves `count` event ids that are unique in the file, and returns the first.
+  int64_t reserve_ids(int64_t count) { return std::exchange(next_id_, next_id_ + count); }
+  // Reserves correlation ids. They have their own counter, so that the first process keeps its original ids.
+  int64_t reserve_correlations(int64_t count) {
     return std::exchange(next_correlation_, next_correlation_ + count);
   }
-  // Tables follow the events, in the order of their names, for reading the trace back. No viewer looks there.
+  // Tables are written after the events, sorted by name. torchprof's importer reads them; viewers do not.
   void add_row(std::string_view table, std::string_view json);
-  // Returns the number after which come `count` ids that no other row has.
-  int64_t take_row_ids(int64_t count) { return std::exchange(last_row_id_, last_row_id_ + count); }
+  // Reserves `count` ids for table rows, and returns the id just before the first.
+  int64_t reserve_row_ids(int64_t count) { return std::exchange(last_row_id_, last_row_id_ + count); }
   void add_windows(std::string_view table, int64_t pid, const IntervalSet& windows);
   void commit();
 
@@ -81,13 +82,13 @@ class TraceEvents {
   void add_micros(Nanos time) {
     text_.write(kMaxNumberBytes, [&](char* next) { return write_micros(next, time); });
   }
-  void pass_on_if_full();
+  void flush_if_full();
 
   std::filesystem::path path_;
   GzipFile file_;
   TextBlock text_;
   Nanos file_base_;
-  Nanos base_;  // what is taken from each time
+  Nanos base_;  // subtracted from every timestamp
   Nanos start_;
   bool first_event_ = true;
   bool has_argument_ = false;
