@@ -1,4 +1,4 @@
-# Each target NAME.cpp is built for libFuzzer by scripts/fuzz. Other builds replay its inputs/NAME/ as a test.
+# scripts/fuzz builds each NAME.cpp with libFuzzer. Other builds replay the files in inputs/NAME/ as a test.
 set(targets recording settings trace)
 set(layers_of_recording report_read_recording report_render)
 set(layers_of_settings collector_schedule)
@@ -7,7 +7,7 @@ set(layers_of_trace report_read_trace)
 if(TORCHPROF_FUZZER)
   add_executable(fuzz_${TORCHPROF_FUZZER} ${TORCHPROF_FUZZER}.cpp)
   target_link_libraries(fuzz_${TORCHPROF_FUZZER} PRIVATE ${layers_of_${TORCHPROF_FUZZER}} -fsanitize=fuzzer)
-  # Optimising the analyses and writers too would triple the time to build them.
+  # Only these layers are optimised, because optimising the analyses and writers would triple their build time.
   foreach(layer collector_base collector_recording collector_config collector_schedule report_read_trace)
     target_compile_options(${layer} PRIVATE -O1)
   endforeach()

@@ -1,4 +1,4 @@
-// What holds of a profile, whatever it was read from.
+// The invariants of every profile, whether it was read from a recording or from a trace.
 #pragma once
 
 #include "collector/base/text.h"
@@ -25,7 +25,7 @@ inline void check(const Profile& profile) {
     for (const Track& track : process.tracks) check(track, profile);
   }
   for (const Step& step : profile.loop.steps)
-    require(step.start <= step.end && step.index >= 0, "a step has an index and a length");
+    require(step.start <= step.end && step.index >= 0, "a step's index and length are not negative");
 }
 
 }  // namespace torchprof

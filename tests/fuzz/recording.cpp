@@ -1,5 +1,5 @@
-// Takes a recording all the way to its report. An input is the file without its unused space, as
-// scripts/pack_recording.py makes it: the start of the header's block, then each chunk up to its `used`.
+// Fuzzes the whole path from a recording to its report. An input is a recording without its unused space, as
+// scripts/pack_recording.py writes it: the first 1024 bytes, then the used part of each chunk.
 #include <cstring>
 
 #include "collector/config/run.h"
@@ -32,7 +32,7 @@ void unpack(std::string_view input, const fs::path& path) {
 void report(std::string_view input) {
   static const ScratchFolder run("torchprof-fuzz");
   fs::create_directories(recording_folder(run.path()));
-  // With this folder, the files that an input names are looked for nowhere else.
+  // When this folder exists, files that the recording names are looked up only inside it.
   fs::create_directories(copies_folder(run.path()));
   unpack(input, recording_folder(run.path()) + "/host_1.1.tprec");
   try {
@@ -47,9 +47,9 @@ void report(std::string_view input) {
     Settings settings = default_settings();
     settings.quiet = true;
     render(source, settings, run.path());
-  } catch (const std::runtime_error& refusal) {
-    require(std::string_view(refusal.what()).find(run.path().string()) != std::string_view::npos,
-            "a refusal names the file");
+  } catch (const std::runtime_error& error) {
+    require(std::string_view(error.what()).find(run.path().string()) != std::string_view::npos,
+            "an error message names the file");
   }
 }
 

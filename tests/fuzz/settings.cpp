@@ -1,4 +1,4 @@
-// An input is an environment: a TORCHPROF_ variable on each line, without the prefix.
+// Fuzzes the settings parser. An input has one TORCHPROF_ variable per line, without that prefix.
 #include "collector/config/settings.h"
 
 #include "collector/base/text.h"
@@ -14,11 +14,13 @@ void use(const Settings& settings) {
   const Schedule& schedule = settings.schedule;
   if (schedule.kind == ScheduleKind::kSteps) {
     const int64_t first = schedule.skip_first + schedule.wait + schedule.warmup;
-    require(action_at(schedule, first) == StepAction::kRecord, "a schedule by steps records one");
-    require(first == 0 || action_at(schedule, first - 1) != StepAction::kRecord, "and none before it");
+    require(action_at(schedule, first) == StepAction::kRecord,
+            "a step schedule records its first active step");
+    require(first == 0 || action_at(schedule, first - 1) != StepAction::kRecord,
+            "the previous step is not recorded");
   }
   require(schedule.delay >= Nanos() && schedule.delay + schedule.duration + schedule.every >= schedule.delay,
-          "a schedule's times can be added");
+          "a schedule's times add up without overflow");
   const Markers markers{settings.step, schedule.inside};
   for (const std::string& name : {settings.step, schedule.inside, settings.tab})
     static_cast<void>(markers.role_of(name, SpanKind::kRange));
@@ -34,7 +36,7 @@ void parse(std::string_view input) {
 
   Settings settings = default_settings();
   for (const std::string& problem : apply_environment(environment.data(), settings))
-    require(problem == printable(problem), "a refusal is one line that a terminal shows as it is");
+    require(problem == printable(problem), "an error message is one line with no control characters");
   use(settings);
 
   const Settings again = settings_from(settings.given);

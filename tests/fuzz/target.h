@@ -1,5 +1,5 @@
-// What a fuzz target defines, and how it states a rule. A broken rule stops the ordinary build too, so a kept
-// input is a test there.
+// The entry point of a fuzz target, and require() for stating invariants. require() aborts in every build, so
+// the saved inputs also work as regression tests.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@ namespace torchprof {
 
 inline void require(bool holds, const char* rule) {
   if (holds) return;
-  std::fprintf(stderr, "This does not hold: %s.\n", rule);
+  std::fprintf(stderr, "Invariant violated: %s.\n", rule);
   std::abort();
 }
 

@@ -1,4 +1,4 @@
-// Reads a trace file into its profiles, and checks that where it is cut into pieces makes no difference.
+// Fuzzes the trace importer, and checks that parsing a file in pieces gives the same result as one pass.
 #include "collector/reader/open_file.h"
 #include "launcher/cli/scratch_folder.h"
 #include "report/read/trace/load_traces.h"
@@ -10,7 +10,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Nothing if it is refused.
+// Returns nullopt if the file is rejected.
 std::optional<std::tuple<PackedRecords, TextFaults, bool>> read(const fs::path& path, size_t piece_bytes) {
   PackedRecords all;
   try {
@@ -22,10 +22,10 @@ std::optional<std::tuple<PackedRecords, TextFaults, bool>> read(const fs::path& 
   }
 }
 
-// The analyses and writers add to these without a check.
+// The analyses and writers do arithmetic on these values without checking for overflow.
 void check_imported(const Profile& profile) {
   check(profile);
-  require(profile.rank >= 0 && profile.rank < INT32_MAX, "a rank can be counted");
+  require(profile.rank >= 0 && profile.rank < INT32_MAX, "a rank is not negative, and can be incremented");
   require(profile.life.end < profile.life.start + std::chrono::years(6), "a file lasts a few years at most");
   for (const Process& process : profile.processes) {
     for (const DeviceEvent& event : process.gpu.events)
@@ -37,15 +37,15 @@ void load_all(std::string_view input) {
   static const ScratchFolder folder("torchprof-fuzz");
   const fs::path path = folder.path() / "trace.json";
   OpenFile(path, O_WRONLY | O_CREAT | O_TRUNC).append(input);
-  // How much zlib gives of damaged data depends on how much is asked for.
+  // Gzip input is skipped, because how much zlib recovers from damaged data depends on the read size.
   if (!input.starts_with("\x1f\x8b"))
-    require(read(path, 0) == read(path, 200 + input.size() % 300), "pieces give what one parser gives");
+    require(read(path, 0) == read(path, 200 + input.size() % 300), "parsing in pieces changes nothing");
   try {
     const Source source = open_traces({{path, true}});
     for (const auto& load : source.ranks) check_imported(load());
-  } catch (const std::runtime_error& refusal) {
-    require(std::string_view(refusal.what()).find(path.string()) != std::string_view::npos,
-            "a refusal names the file");
+  } catch (const std::runtime_error& error) {
+    require(std::string_view(error.what()).find(path.string()) != std::string_view::npos,
+            "an error message names the file");
   }
 }
 

@@ -9,11 +9,11 @@ int main(int count, char** arguments) {
   using namespace torchprof;
   const auto recording = std::make_unique<RecordingWriter>();
   const auto seed = count == 3 ? parse_number<uint64_t>(arguments[2]) : std::nullopt;
-  if (!seed || recording->create(arguments[1], {64 << 20}, ClockKind::kMonotonic, kMadeUpOrigin) != 0)
+  if (!seed || recording->create(arguments[1], {64 << 20}, ClockKind::kMonotonic, kSyntheticOrigin) != 0)
     return 1;
   const WrittenRun run = write_random_run(*recording, *seed, *seed < 2 ? 6000 : 200, *seed % 2 == 0);
   const auto time = [&](Ticks ticks) {
-    return kMadeUpOrigin.unix_time.count() + (std::min(ticks, run.end) - kMadeUpOrigin.ticks);
+    return kSyntheticOrigin.unix_time.count() + (std::min(ticks, run.end) - kSyntheticOrigin.ticks);
   };
   for (const auto& [begin, end] : run.windows)
     std::printf("window %" PRId64 " %" PRId64 "\n", time(begin), time(end));

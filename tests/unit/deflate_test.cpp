@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-// zlib stops at a final block, so one inside `parts` leaves input over.
+// Decompresses concatenated parts. A final block inside `parts` would leave input unread, and fail the test.
 std::string inflated(std::string parts, size_t size) {
   parts += "\x03\0"sv;  // an empty final block
   std::string text(size + 1, '\0');
@@ -34,7 +34,7 @@ std::string noise(size_t size) {
   return text;
 }
 
-// The build's own choice, and what a build without ISA-L has.
+// Each test runs with the compressor that the build chose, and with zlib, the fallback when ISA-L is missing.
 class Deflate : public testing::TestWithParam<std::string_view> {
  protected:
   static DeflatedPart part_of(std::string_view text) {
@@ -48,7 +48,7 @@ TEST_P(Deflate, PartsOfAnySizeAndContentCanBeJoined) {
   std::string text;
   std::string parts;
   for (const size_t size : {0, 1, 2, 3, 4, 7, 8, 9, 17, 258, 259, 300, 4096, 65535, 65536, 300'000}) {
-    // ISA-L has paths of their own for text that starts with zeros, and for text that it cannot shrink.
+    // ISA-L has separate code paths for text that starts with zeros, and for incompressible text.
     for (const std::string& piece : {std::string(size, 'a'), std::string(size, '\0'), noise(size),
                                      std::string(size, '\0') + noise(size), noise(size) + noise(size)}) {
       text += piece;

@@ -19,7 +19,8 @@ bool is_same(const Recording& recording, const RecordedSpan& got, const WrittenS
          a.cpu_time == b.cpu_time && !got.ended_elsewhere;
 }
 
-// Returns how many spans and windows are missing. Of each thread's finished spans, only the last may be.
+// Checks that the recording holds a prefix of each thread's finished spans, and a prefix of the windows.
+// Returns the number of spans and windows that are missing.
 size_t expect_a_prefix(const Recording& recording, const WrittenRun& run) {
   size_t written = run.windows.size();
   size_t matched = 0;
@@ -42,8 +43,8 @@ size_t expect_a_prefix(const Recording& recording, const WrittenRun& run) {
 }
 
 struct RandomRecording {
-  RandomRecording(uint64_t seed, size_t most_spans)
-      : run(write_random_run(*scratch.operator->(), seed, most_spans, seed % 2 == 0)) {
+  RandomRecording(uint64_t seed, size_t max_spans)
+      : run(write_random_run(*scratch.operator->(), seed, max_spans, seed % 2 == 0)) {
     scratch.die();
   }
 
@@ -65,7 +66,7 @@ struct RandomRecording {
     }
   }
 
-  ScratchRecording scratch{64 << 20, ClockKind::kMonotonic, kMadeUpOrigin};
+  ScratchRecording scratch{64 << 20, ClockKind::kMonotonic, kSyntheticOrigin};
   WrittenRun run;
 };
 
@@ -81,7 +82,7 @@ TEST(RandomSpanTrees, ComeBackExactlyFromTheRecording) {
 
 TEST(RandomSpanTrees, CutAtAnyByteGiveAPrefixOrAClearError) {
   const RandomRecording random(2, 12);
-  // Every byte of each block's first part, which is all that is in use, and a sample of the zeros after it.
+  // Cuts the file at every byte that a chunk uses, and at a sample of the unused bytes after them.
   std::vector<size_t> used = {sizeof(FileHeader)};
   const OpenFile file(random.scratch.path(), O_RDONLY);
   for (ChunkHeader chunk{}; file.read_at(used.size() * kChunkBytes, &chunk, sizeof chunk) != 0;)

@@ -1,5 +1,5 @@
-// ThreadSanitizer runs these. It cannot see what the real reader does, which is to have the kernel copy the
-// file, so a second one follows the same rules through the mapping.
+// Tests for ThreadSanitizer. The real reader has the kernel copy the file, which ThreadSanitizer cannot see.
+// MappedReader therefore follows the same protocol through the writer's memory mapping.
 #include <thread>
 
 #include "tests/unit/scratch_recording.h"
@@ -11,15 +11,15 @@ constexpr int kWriters = 3;
 constexpr int kRounds = 8;
 constexpr int kSpansInARound = 500;
 
-// Uses all that threads share: names, stacks, slots, chunks, the timeline, idle buffers and each other's
-// spans.
+// Writer threads that use all the shared state: names, stacks, slots, chunks, the timeline, idle buffers, and
+// spans that one thread begins and another ends.
 class Writers {
  public:
   explicit Writers(ScratchRecording& scratch) : scratch_(scratch) {}
 
-  // Calls `read` over and over while they write. Each round waits for a call, so they do overlap.
+  // Calls `read` repeatedly while the writers run. Each round waits for a read, so reads and writes overlap.
   template <typename Read>
-  void run_beside(Read read) {
+  void run_with_reader(Read read) {
     std::vector<std::thread> threads(kWriters);
     for (std::thread& thread : threads) thread = std::thread([this] { write(); });
     while (finished_.load(std::memory_order_relaxed) < kWriters) {
@@ -36,7 +36,7 @@ class Writers {
       for (int i = 0; i < kSpansInARound; ++i) add_span(buffer, round * 10 + i % 40);
       scratch_->timeline().append(StepRecord{head_of<StepRecord>(Tag::kStep), round, {}, buffer.now()});
       scratch_->leave_thread(buffer);
-      // Relaxed, since the test's own ordering would hide any that the product lacks.
+      // The loads are relaxed, because synchronisation in the test could hide a race in the recorder.
       for (const int seen = reads_.load(std::memory_order_relaxed);
            reads_.load(std::memory_order_relaxed) == seen;)
         std::this_thread::yield();
@@ -65,7 +65,7 @@ class Writers {
   std::atomic<int> finished_ = 0;
 };
 
-// Reads each byte once, as soon as its chunk says that it is there.
+// Reads each byte once, as soon as its chunk's `used` count includes it.
 class MappedReader {
  public:
   MappedReader(ChunkPool& pool, std::memory_order order) : pool_(pool), order_(order) {}
@@ -90,39 +90,39 @@ class MappedReader {
   std::vector<std::string> copies_;
 };
 
-TEST(Races, ReadersBesideWritersSeeOnlyWholeRecords) {
+TEST(Races, ConcurrentReadersSeeOnlyWholeRecords) {
   ScratchRecording scratch;
   MappedReader early(scratch->pool(), std::memory_order_acquire);
-  size_t most = 0;
-  Writers(scratch).run_beside([&] {
+  size_t max_spans = 0;
+  Writers(scratch).run_with_reader([&] {
     early.read();
     static_cast<void>(scratch->has_open_operator_except_on(ThreadId::kNone));
     const Recording recording = scratch.read();
     EXPECT_TRUE(recording.notices.empty());
-    most = std::max(most, recording.spans.size());
+    max_spans = std::max(max_spans, recording.spans.size());
   });
   MappedReader late(scratch->pool(), std::memory_order_acquire);
   early.read();
   late.read();
   EXPECT_TRUE(early.copies() == late.copies());
-  EXPECT_GT(most, 0);
+  EXPECT_GT(max_spans, 0);
   EXPECT_EQ(scratch.read().spans.size(), kWriters * kRounds * kSpansInARound);
 }
 
-TEST(Races, ChunksChangeHandsUnderAReader) {
+TEST(Races, ChunksAreReusedDuringARead) {
   ScratchRecording scratch(1 << 20);
   scratch->header().retention.max_chunks = 1;
-  Writers(scratch).run_beside([&] { EXPECT_TRUE(scratch.read().notices.empty()); });
+  Writers(scratch).run_with_reader([&] { EXPECT_TRUE(scratch.read().notices.empty()); });
   const Recording recording = scratch.read();
   EXPECT_FALSE(recording.evicted.empty());
   EXPECT_EQ(recording.info.header.lost_events, 0);
 }
 
-// ThreadSanitizer must object to this one, or its silence about the others means nothing.
+// A deliberate race. scripts/sanitize checks that ThreadSanitizer reports it, to prove that detection works.
 TEST(DISABLED_Races, AReaderThatIgnoresTheOrderOfStores) {
   ScratchRecording scratch;
   MappedReader careless(scratch->pool(), std::memory_order_relaxed);
-  Writers(scratch).run_beside([&] { careless.read(); });
+  Writers(scratch).run_with_reader([&] { careless.read(); });
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
-// Writes a recording of random span trees, on real threads and a made-up clock of one nanosecond a tick, and
-// says what is in it. One seed always gives the same spans.
+// Writes a recording of random span trees, and returns what was written. It uses real threads and a fake
+// clock of one nanosecond per tick. The same seed always gives the same spans.
 #pragma once
 
 #include <unistd.h>
@@ -11,19 +11,19 @@
 
 namespace torchprof {
 
-constexpr Anchor kMadeUpOrigin{Ticks{1000}, Nanos(1000), Nanos(1'800'000'000'000'000'000)};
+constexpr Anchor kSyntheticOrigin{Ticks{1000}, Nanos(1000), Nanos(1'800'000'000'000'000'000)};
 
 struct WrittenSpan {
   std::string name;
   SpanKind kind{};
   SpanStart start{};
   Ticks end = kNever;
-  std::vector<int64_t> sizes;  // of its one input, if it has one
+  std::vector<int64_t> sizes;  // the sizes of the span's only input, if it has one
 };
 
 struct WrittenThread {
   int tid = 0;
-  std::vector<WrittenSpan> spans;  // as they ended, and then the open ones, innermost first
+  std::vector<WrittenSpan> spans;  // in order of their end, then the open spans, innermost first
 };
 
 struct WrittenRun {
@@ -37,8 +37,8 @@ class RandomThread {
   RandomThread(RecordingWriter& recording, uint64_t seed)
       : recording_(recording), buffer_(*recording.enter_thread(1)), random_(seed) {}
 
-  WrittenThread write(size_t most_spans) && {
-    const size_t count = 1 + below(most_spans);
+  WrittenThread write(size_t max_spans) && {
+    const size_t count = 1 + below(max_spans);
     const uint64_t percent_deeper = 30 + below(30);
     for (size_t begun = 0; begun < count;) {
       if (open_.empty() || below(100) < percent_deeper) {
@@ -57,10 +57,11 @@ class RandomThread {
  private:
   uint64_t below(uint64_t limit) { return random_() % limit; }
 
-  // Even, so that no span's edge is a window's. A few spans outlast the short records' 32 bits.
-  Ticks later(uint64_t least) {
+  // Advances the clock. Times are even, so they never equal a window's edges, which are odd. A few spans are
+  // too long for the 32-bit duration of a short record.
+  Ticks advance_clock(uint64_t min_gap) {
     const uint64_t scale = below(100) == 0 ? uint64_t{1} << 33 : uint64_t{1} << below(20);
-    return now_ = now_ + static_cast<int64_t>(2 * (least + below(scale)));
+    return now_ = now_ + static_cast<int64_t>(2 * (min_gap + below(scale)));
   }
 
   void begin() {
@@ -75,7 +76,7 @@ class RandomThread {
     if (below(3) == 0) details.stack = stack();
     if (below(2) == 0) details.inputs = inputs(span.sizes);
     OpenSpan* open = buffer_.begin(recording_.names().intern(span.name, span.kind), details);
-    open->slot->begin = later(1);
+    open->slot->begin = advance_clock(1);
     if (span.kind == SpanKind::kRange) open->slot->cpu_time = Nanos(below(1000));
     span.start = {
         now_,          open->slot->name, buffer_.thread(),    details.sequence_number, details.forward_thread,
@@ -85,7 +86,7 @@ class RandomThread {
 
   void end() {
     auto& [open, span] = open_.back();
-    span.end = later(0);
+    span.end = advance_clock(0);
     buffer_.end(*open, span.end);
     written_.spans.push_back(span);
     open_.pop_back();
@@ -107,19 +108,20 @@ class RandomThread {
   RecordingWriter& recording_;
   ThreadBuffer& buffer_;
   std::mt19937_64 random_;
-  Ticks now_ = kMadeUpOrigin.ticks;
+  Ticks now_ = kSyntheticOrigin.ticks;
   std::vector<std::pair<OpenSpan*, WrittenSpan>> open_;
   WrittenThread written_{gettid()};
 };
 
-// The recording must have been created with kMadeUpOrigin. With `in_turn`, its threads share one buffer.
-inline WrittenRun write_random_run(RecordingWriter& recording, uint64_t seed, size_t most_spans,
+// The recording must start at kSyntheticOrigin. With `in_turn`, threads run one at a time and share a buffer.
+inline WrittenRun write_random_run(RecordingWriter& recording, uint64_t seed, size_t max_spans,
                                    bool in_turn) {
   std::mt19937_64 random(seed);
   WrittenRun run{std::vector<WrittenThread>(1 + random() % 4)};
   std::vector<std::thread> threads;
   for (WrittenThread& written : run.threads) {
-    threads.emplace_back([&, own = random()] { written = RandomThread(recording, own).write(most_spans); });
+    threads.emplace_back(
+        [&, thread_seed = random()] { written = RandomThread(recording, thread_seed).write(max_spans); });
     if (in_turn) threads.back().join();
   }
   for (std::thread& thread : threads) {
@@ -133,7 +135,7 @@ inline WrittenRun write_random_run(RecordingWriter& recording, uint64_t seed, si
       run.end = std::max(run.end, (span.end == kNever ? span.start.begin : span.end) + 2);
     }
   }
-  // Each window opens just before some span begins, and closes just after the same or a later one does.
+  // Each window opens just before a span begins, and closes just after that span or a later one begins.
   std::vector<Ticks> edges(2 * (1 + random() % 4));
   for (Ticks& edge : edges) edge = begins[random() % begins.size()];
   std::sort(edges.begin(), edges.end());
@@ -143,9 +145,9 @@ inline WrittenRun write_random_run(RecordingWriter& recording, uint64_t seed, si
     recording.timeline().append(
         WindowRecord{head_of<WindowRecord>(Tag::kWindow, 0, kScheduled), run.windows.back()});
   }
-  const Nanos life(run.end - kMadeUpOrigin.ticks);
+  const Nanos life(run.end - kSyntheticOrigin.ticks);
   recording.header().later_anchors.fill(
-      {run.end, kMadeUpOrigin.monotonic + life, kMadeUpOrigin.unix_time + life});
+      {run.end, kSyntheticOrigin.monotonic + life, kSyntheticOrigin.unix_time + life});
   return run;
 }
 

@@ -103,13 +103,13 @@ TEST(Recording, AtItsCapKeepsTheStartAndTheEndAndAccountsForTheRest) {
 
 TEST(Recording, CountsWhatDoesNotFit) {
   ScratchRecording scratch(1 << 20);
-  // 15 chunks, of which the journal and the open spans take one each.
+  // The file has 15 chunks. The journal and the open spans take one each, which leaves 13 for threads.
   for (int i = 0; i < 20; ++i) scratch.add_span(*scratch->enter_thread(1), "op");
   EXPECT_EQ(scratch.read().spans.size(), 13);
   EXPECT_EQ(scratch->header().lost_events, 7);
 }
 
-TEST(Recording, AReaderBesideWritersSeesOneInstant) {
+TEST(Recording, AConcurrentReaderSeesAConsistentSnapshot) {
   ScratchRecording scratch;
   std::atomic<int> running = 2;
   const auto write = [&] {
@@ -128,7 +128,7 @@ TEST(Recording, AReaderBesideWritersSeesOneInstant) {
     Counts counts = count_spans(recording);
     EXPECT_TRUE(recording.notices.empty());
     EXPECT_LE(counts["outer (open)"], 2);
-    // Each thread is at most one span ahead, or was just storing the one that it had begun.
+    // Each of the two threads can have finished one inner span whose outer span is not yet stored.
     EXPECT_NEAR(static_cast<double>(counts["inner"]), static_cast<double>(counts["outer"]), 2);
   }
   EXPECT_EQ(count_spans(scratch.read()), (Counts{{"inner", 100000}, {"outer", 100000}}));

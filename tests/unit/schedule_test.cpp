@@ -46,7 +46,7 @@ TEST(Markers, OnlyAStarIsSpecial) {
   EXPECT_FALSE(matches_pattern("step", "steps"));
 }
 
-// Which of the given instants are recorded, as a string of 0 and 1.
+// Returns a string with a 1 for each time at which the plan records, and a 0 for each other time.
 std::string recorded_at(WindowPlan& plan, const std::vector<Nanos>& times) {
   std::string marks;
   for (const Nanos time : times)
@@ -77,7 +77,7 @@ TEST(WindowPlan, AutoTakesAMillionEventsAndThenStepsAtEachDoubling) {
   uint64_t events = 0;
   for (int64_t step = 0; step < 70; ++step) {
     const StepPosition position{.source = StepSource::kNamed, .open = {{step}}, .next = step + 1};
-    // At its begin, and again at its end.
+    // The plan is consulted at the start of each step, and again at the end of a recorded step.
     if (plan.decide({step * 1s, position, events}) == WindowReason::kNone) continue;
     recorded.push_back(step);
     events += 210'000;
@@ -104,7 +104,7 @@ TEST(WindowPlan, AutoWithoutStepsSamplesEachTimeActiveTimeDoubles) {
 TEST(RangeTotals, SplitAnOpenRangeAtTheStepAndCountRecursionOnce) {
   RangeTotals totals;
   RangeTotals::Depths depths{};
-  const Ticks t{(uint64_t{1} << 52) - 15};  // the sums wrap in the middle of this
+  const Ticks t{(uint64_t{1} << 52) - 15};  // the tick sums wrap around during this test
   const uint16_t slot = totals.begin(NameId{7}, depths, t + 10);
   totals.begin(NameId{7}, depths, t + 12);
   totals.end(slot, depths, t + 20);

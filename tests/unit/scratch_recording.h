@@ -1,4 +1,4 @@
-// A real recording in a folder of its own, for tests to write and read back.
+// A real recording in a temporary folder, for tests to write and read back.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -28,7 +28,7 @@ class ScratchRecording {
 
   RecordingWriter* operator->() const { return writer_.get(); }
   [[nodiscard]] std::filesystem::path path() const { return writer_->pool().file().path(); }
-  // What a kill does to the file.
+  // Leaves the file as it would be if the process were killed.
   void die() { writer_->pool().file().unmap(); }
   [[nodiscard]] Recording read() const { return read_recording(inspect_recording(path()).value()); }
 

@@ -7,7 +7,7 @@
 namespace torchprof {
 namespace {
 
-// A case is written once, with each secret between « and ».
+// Each case marks its secrets with « and ». The marked text must be masked, and masking must be idempotent.
 void expect_masked(std::string (*mask)(std::string_view), std::initializer_list<std::string_view> cases) {
   for (std::string_view rest : cases) {
     std::string given;
@@ -53,7 +53,7 @@ TEST(Secrets, AreMaskedInUrls) {
   }
 }
 
-TEST(Secrets, LeaveTheTermsOfTheTradeAlone) {
+TEST(Secrets, LeaveMachineLearningTermsAlone) {
   expect_masked(mask_command,
                 {"a --max-tokens 128 --tokenizer gpt2 --max_new_tokens=20 --tokens-per-batch 4 --keys a",
                  "a --pad-token '<pad>' tokenizer.eos_token=x --sort-key loss --token-budget 9 --monkey 1",
@@ -114,10 +114,10 @@ TEST(Secrets, StayMaskedAfterAnyOtherWords) {
   const auto pieces =
       std::to_array<std::string_view>({"--token", "key", "=", ":", "://", "@", "/", "\"", "\\", " ", "\n",
                                        "-c", "?", "&", "hf_", "\xff", "A", ";"});
-  std::mt19937 dice(1);  // NOLINT(bugprone-random-generator-seed)
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   for (int round = 0; round < 5000; ++round) {
     std::string word;
-    for (size_t count = dice() % 12; count > 0; --count) word += pieces[dice() % pieces.size()];
+    for (size_t count = random() % 12; count > 0; --count) word += pieces[random() % pieces.size()];
     mask_text(word);
     mask_command(word);
     EXPECT_TRUE(mask_command("a '" + word + "' -v --token x").ends_with("' -v --token ***")) << word;

@@ -7,7 +7,7 @@
 namespace torchprof {
 namespace {
 
-// A random tree, listed as its spans end. Many share a start or both times.
+// Adds a random tree of spans, in order of their end. Many spans share a start time, or both times.
 void add_tree(Interval time, std::mt19937& random, int depth, std::vector<Span>& spans) {
   for (Nanos next = time.start; depth > 0 && next < time.end && random() % 5 != 0;) {
     const Nanos start = std::min(next + Nanos(random() % 2), time.end - Nanos(1));
@@ -24,7 +24,8 @@ TEST(SpanOrder, IsThatOfAPlainSortHoweverTheSpansAreListed) {
     std::mt19937 random(seed);
     std::vector<Span> spans;
     add_tree({Nanos(0), Nanos(1000)}, random, 7, spans);
-    // As recorded; with the open spans of a killed job at the end; and in any order.
+    // Seeds cycle through three orders: as recorded, with the last five shuffled like a killed job's open
+    // spans, and fully shuffled.
     const size_t disturbed = seed % 3 == 0   ? 0
                              : seed % 3 == 1 ? std::min<size_t>(spans.size(), 5)
                                              : spans.size();

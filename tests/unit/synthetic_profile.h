@@ -1,4 +1,4 @@
-// A profile of one thread, from spans with round times. Names that start with "aten::" are operators.
+// Builds a single-threaded profile from a list of spans. Names that start with "aten::" are operators.
 #pragma once
 
 #include "report/model/profile.h"
@@ -6,7 +6,7 @@
 
 namespace torchprof {
 
-struct MadeUpSpan {
+struct SyntheticSpan {
   std::string name;
   int64_t start;
   int64_t end;
@@ -14,7 +14,7 @@ struct MadeUpSpan {
 
 inline Interval between(int64_t start, int64_t end) { return {Nanos(start), Nanos(end)}; }
 
-inline Profile synthetic_profile(const std::vector<MadeUpSpan>& spans) {
+inline Profile synthetic_profile(const std::vector<SyntheticSpan>& spans) {
   Profile profile;
   Process& process = profile.processes.emplace_back();
   Track& track = process.tracks.emplace_back();

@@ -9,7 +9,7 @@
 namespace torchprof {
 namespace {
 
-// Count, total and self.
+// The count, total time and self time of each name.
 using Totals = std::map<std::string, std::array<int64_t, 3>>;
 
 Totals totals_of(const Profile& profile) {

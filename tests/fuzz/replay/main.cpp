@@ -1,4 +1,4 @@
-// In place of libFuzzer: gives a target each file of a folder, once.
+// A main() for builds without libFuzzer. It runs the fuzz target once on each file in a folder.
 #include <dirent.h>
 
 #include <string>
