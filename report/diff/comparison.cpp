@@ -63,8 +63,8 @@ std::optional<StepChange> compare_kinds(const StepLengths& before, const StepLen
   if (timed + recorded == 0) {
     std::tie(a, b) = std::pair(all_lengths(before), all_lengths(after));
     if (a.empty() || b.empty()) return std::nullopt;
-    notices.push_back("Only one run recorded its " + after.name +
-                      " steps in full, so only that run's times include the profiler's overhead.");
+    notices.push_back("Only one run recorded steps of the kind '" + after.name +
+                      "' in full, so only that run's times include the profiler's overhead.");
   }
   const auto [min_a, max_a] = median_bounds(a);
   const auto [min_b, max_b] = median_bounds(b);
@@ -174,18 +174,18 @@ Comparison compare(const RunStats& before, const RunStats& after) {
     const auto same =
         one_kind ? before.kinds.begin() : std::ranges::find(before.kinds, kind.name, &StepLengths::name);
     if (same == before.kinds.end()) {
-      notices.push_back(fmt::format("Only B has {} steps.", kind.name));
+      notices.push_back(fmt::format("Only B has steps of the kind '{}'.", kind.name));
     } else if (std::optional<StepChange> change = compare_kinds(*same, kind, machine, notices)) {
       comparison.steps.push_back(std::move(*change));
     }
   }
   for (const StepLengths& kind : before.kinds) {
     if (!one_kind && std::ranges::count(after.kinds, kind.name, &StepLengths::name) == 0)
-      notices.push_back(fmt::format("Only A has {} steps.", kind.name));
+      notices.push_back(fmt::format("Only A has steps of the kind '{}'.", kind.name));
   }
   if (comparison.steps.empty())
     throw std::runtime_error(
-        fmt::format("the runs have no kind of step in common: A is mostly {}, and B is mostly {}",
+        fmt::format("the runs have no kind of step in common: A's main kind is '{}', and B's is '{}'",
                     before.kinds[0].name, after.kinds[0].name));
   comparison.verdict = verdict_on(comparison.steps.front(), after.has_steps);
 
