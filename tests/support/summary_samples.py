@@ -1,0 +1,72 @@
+"""Writes reports whose summary.json files, taken together, have every key. Usage: summary_samples.py FOLDER
+
+scripts/check_summary_types.py checks these samples against the page's types. The inputs are committed
+recordings and synthetic traces, so no program is profiled and PyTorch is not needed.
+"""
+
+import gzip
+import os
+import sys
+import tarfile
+from pathlib import Path
+
+import synthetic_ranks
+import synthetic_stacks
+from harness import ROOT, torchprof
+from synthetic_memory import change
+from synthetic_recording import Recording
+from synthetic_trace import annotation, operator, report, report_on, training
+
+RECORDINGS = ROOT / "tests/recordings"
+
+
+def write_recording_with_source(folder):
+    """The source files of the committed recordings are absent, so those reports have no source excerpts."""
+    folder.mkdir()
+    source = folder / "train.py"
+    source.write_text("y = x @ x\n")
+    os.utime(source, (0, 0))  # A file that is newer than the run is not quoted.
+    recording = Recording()
+    recording.span("aten::mm", 1000, 2000, stack=recording.frame(0, str(source), "train", 1))
+    recording.write(folder)
+
+
+def report_on_recordings(folder):
+    write_recording_with_source(folder / "with_source")
+    for archive in RECORDINGS.glob("h200/*.tar.xz"):
+        with tarfile.open(archive) as files:
+            files.extractall(folder)
+    for packed in RECORDINGS.glob("*.tprec.gz"):
+        recording = folder / packed.stem / "recording/node0_1.1.tprec"
+        recording.parent.mkdir(parents=True)
+        recording.write_bytes(gzip.decompress(packed.read_bytes()))
+    for run in sorted(folder.iterdir()):
+        done = torchprof("report", run)
+        assert done.returncode == 0, done.stderr
+
+
+def out_of_memory(pid):
+    """Returns the events of a process that allocates a tensor, and then fails to allocate another."""
+    events = [
+        annotation("forward", 900, 2100),
+        operator("aten::mm", 1000, 1100),
+        change(1050, 3000, at=1, total=4000, cache=8000),
+        operator("aten::cat", 1900, 2000),
+        change(1950, 9000, name="[OutOfMemory]", total=4000, cache=8000),
+    ]
+    return [event | {"pid": pid, "tid": pid} for event in events]
+
+
+def report_on_traces(folder):
+    report_on(folder / "stacks", synthetic_stacks.training())
+    report_on(folder / "out_of_memory", training() + out_of_memory(100) + out_of_memory(101))
+    # Rank 1 is a straggler, rank 2 is on a host whose clock is ahead, and rank 3 left no trace.
+    (folder / "ranks").mkdir()
+    changes = {2: {"clock": 5000}, 3: None}
+    traces = synthetic_ranks.write_job(folder / "ranks", [0, 3000, 0, 0], changes, hosts="aabb")
+    report(folder / "ranks/out", traces)
+
+
+if __name__ == "__main__":
+    report_on_recordings(Path(sys.argv[1]))
+    report_on_traces(Path(sys.argv[1]))
