@@ -1,4 +1,4 @@
-// Work on another core. Where no thread can be started, it is done when its result is asked for.
+// Runs a function on another thread. If no thread can be started, the function runs in the future's get().
 #pragma once
 
 #include <future>
@@ -6,10 +6,10 @@
 
 namespace torchprof {
 
-// The thread has its starter's priority. The future waits for it when destroyed.
+// The new thread inherits the caller's priority. The future's destructor waits for the thread.
 template <typename Work>
 auto run_async(Work work) {
-  // Shared, since a failed start has already consumed what it was given.
+  // `work` is shared by both attempts, because a failed std::async has already consumed its argument.
   const auto run = [shared = std::make_shared<Work>(std::move(work))] { return (*shared)(); };
   try {
     return std::async(std::launch::async, run);

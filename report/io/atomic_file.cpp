@@ -16,7 +16,8 @@ std::atomic<uint64_t> max_total_bytes = UINT64_MAX;
 
 }  // namespace
 
-// The name has the host in it, since a lock may not reach other hosts.
+// A writer takes the first numbered draft that it can lock. A draft's name includes the host, since a lock
+// may not reach other hosts.
 AtomicFile::AtomicFile(std::filesystem::path target, const std::filesystem::path& staging)
     : target_(std::move(target)) {
   const auto open_draft = [&](const std::string& writer) {
@@ -27,7 +28,7 @@ AtomicFile::AtomicFile(std::filesystem::path target, const std::filesystem::path
   for (int slot = 0;; ++slot) {
     open_draft(std::to_string(slot));
     if (flock(file_->descriptor(), LOCK_EX | LOCK_NB) == 0) {
-      if (has_draft_name()) break;  // else its last writer has published it since we opened it
+      if (has_draft_name()) break;  // otherwise another writer has committed this draft since we opened it
     } else if (errno != EWOULDBLOCK) {
       unlink(draft_.c_str());  // this file system has no locks
       open_draft(fmt::format("pid{}", getpid()));

@@ -1,5 +1,5 @@
-// A file that appears whole or not at all: it is written under a hidden name and then renamed. Two writers of
-// one file never share a draft, and the next writer reuses a draft that a killed one left.
+// A file that appears whole or not at all: it is written to a hidden draft, which commit() renames. Two
+// writers of one file never share a draft, and a draft left by a killed writer is reused by the next writer.
 #pragma once
 
 #include <filesystem>
@@ -11,7 +11,7 @@ namespace torchprof {
 
 class AtomicFile {
  public:
-  // The draft goes in `staging`, by default beside the target.
+  // The draft goes in `staging`, by default in the target's folder.
   explicit AtomicFile(std::filesystem::path target, const std::filesystem::path& staging = {});
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
@@ -23,7 +23,7 @@ class AtomicFile {
   void count_bytes(uint64_t bytes) const;
   void commit() const;
 
-  // From now on, append() fails with ENOSPC once this process has written more than this.
+  // From now on, append() fails with ENOSPC once this process has written more than `bytes` in all.
   static void limit_total_bytes(uint64_t bytes);
 
  private:

@@ -30,7 +30,7 @@ std::string html_text(std::string_view text) {
   return replace_characters(text, {{'&', "&amp;"}, {'<', "&lt;"}, {'>', "&gt;"}, {'"', "&quot;"}});
 }
 
-// Inside a script element, only '<' can end the data or start a comment.
+// Inside a script element, only '<' can close the element or start a comment.
 std::string script_data(std::string_view json) { return replace_characters(json, {{'<', "\\u003c"}}); }
 
 }  // namespace torchprof

@@ -1,4 +1,4 @@
-// Text from the job, made safe to stand in a page.
+// Escapes untrusted text, such as names from the job, for use in HTML.
 #pragma once
 
 #include <string>
@@ -6,9 +6,9 @@
 
 namespace torchprof {
 
-// For an element's text, or an attribute in double quotes.
+// Escapes an element's text, or an attribute value in double quotes.
 std::string html_text(std::string_view text);
-// JSON that can stand inside a script element.
+// Escapes JSON for use inside a script element.
 std::string script_data(std::string_view json);
 
 }  // namespace torchprof

@@ -1,4 +1,4 @@
-// How values are spelt in the JSON that we write.
+// Writes JSON: a thin layer on RapidJSON, which writes times exactly.
 #pragma once
 
 #include <rapidjson/stringbuffer.h>
@@ -17,14 +17,14 @@
 
 namespace torchprof {
 
-// These write at most this many bytes, and return their end.
+// write_integer() and write_micros() write at most this many bytes, and return the end of what they wrote.
 constexpr size_t kMaxNumberBytes = 24;
 
 inline char* write_integer(char* next, int64_t value) {
   return std::to_chars(next, next + kMaxNumberBytes, value).ptr;
 }
 
-// Microseconds with three decimals: exact, as a double would not be.
+// Writes microseconds with three decimals, using integers, because a double would lose nanoseconds.
 inline char* write_micros(char* next, Nanos time) {
   auto size = static_cast<uint64_t>(time.count());
   if (time.count() < 0) {
@@ -44,7 +44,7 @@ inline void append_micros(std::string& text, Nanos time) {
   text.append(digits.data(), write_micros(digits.data(), time));
 }
 
-// RapidJSON's own would let it write through a null pointer when memory runs out.
+// With its default allocator, RapidJSON would write through a null pointer when memory runs out.
 struct JsonAllocator : rapidjson::CrtAllocator {
   void* Realloc(void* block, size_t old_bytes, size_t bytes) {
     void* moved = CrtAllocator::Realloc(block, old_bytes, bytes);

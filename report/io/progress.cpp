@@ -13,8 +13,8 @@ constexpr const char* kClearLine = "\r\x1b[K";
 
 }  // namespace
 
-Progress::Progress(bool wanted)
-    : on_terminal_(wanted && isatty(STDERR_FILENO) != 0),
+Progress::Progress(bool enabled)
+    : on_terminal_(enabled && isatty(STDERR_FILENO) != 0),
       next_update_(system_time(CLOCK_MONOTONIC) + 300ms) {}
 
 Progress::~Progress() {

@@ -1,4 +1,4 @@
-// A line on the terminal that says how far long work has got. Short work shows nothing.
+// A progress line on the terminal. Work that finishes within 300 ms shows nothing.
 #pragma once
 
 #include <string>
@@ -9,7 +9,7 @@ namespace torchprof {
 
 class Progress {
  public:
-  explicit Progress(bool wanted);
+  explicit Progress(bool enabled);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();

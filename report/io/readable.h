@@ -1,4 +1,4 @@
-// Figures and names as sentences and terminals have them.
+// Formats times, sizes, percentages and names for people to read, in sentences and on terminals.
 #pragma once
 
 #include <string>
@@ -7,16 +7,16 @@
 
 namespace torchprof {
 
-// 0 if there is no whole.
+// Returns part / whole, or 0 if `whole` is not positive.
 inline double share_of(Nanos part, Nanos whole) {
   return whole > Nanos() ? static_cast<double>(part.count()) / static_cast<double>(whole.count()) : 0;
 }
 
-// "1.50 ms", "41.9 MB", "37%"
+// These return, for example, "1.50 ms", "41.9 MB" and "37%".
 std::string readable_time(Nanos time);
 std::string readable_bytes(double bytes);
 std::string readable_share(Nanos part, Nanos whole);
-// Printable, and clipped to about `width` characters.
+// Returns `name` made printable, and clipped to about `width` characters.
 std::string readable_name(std::string_view name, size_t width = 60);
 
 }  // namespace torchprof

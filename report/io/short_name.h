@@ -1,3 +1,4 @@
+// Bounds the length of a name that many frames, modules or steps each hold a copy of.
 #pragma once
 
 #include "collector/base/text.h"
@@ -6,8 +7,7 @@ namespace torchprof {
 
 constexpr size_t kMaxShortNameLength = 1000;
 
-// Valid UTF-8, cut and marked if it is long. For a name that each of many frames, modules or steps has a copy
-// of.
+// Returns valid UTF-8. A name that is too long is truncated, and marked as truncated.
 inline std::string short_name(std::string_view text) {
   return valid_utf8(truncated(text, kMaxShortNameLength));
 }

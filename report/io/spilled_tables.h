@@ -1,5 +1,5 @@
-// Named lists of JSON rows that grow side by side and are written out one after another. Beyond a few
-// megabytes they wait in a nameless file, so that memory does not grow with the number of rows.
+// Named tables of JSON rows that are appended to in any order, and then written out one after another. Beyond
+// a few megabytes, rows are spilled to an unlinked file, so that memory does not grow with their number.
 #pragma once
 
 #include <algorithm>
@@ -19,13 +19,13 @@ class SpilledTables {
   void add(std::string_view name, std::string_view row) {
     auto table = std::ranges::find(tables_, name, &Table::name);
     if (table == tables_.end()) table = tables_.insert(table, {std::string(name)});
-    if (!table->latest.empty() || !table->spilled.empty()) table->latest += ',';
-    table->latest += row;
-    held_ += row.size();
-    if (held_ > kMaxHeld) spill();
+    if (!table->buffered.empty() || !table->spilled.empty()) table->buffered += ',';
+    table->buffered += row;
+    buffered_bytes_ += row.size();
+    if (buffered_bytes_ > kMaxBufferedBytes) spill();
   }
 
-  // In the order in which they were first added to.
+  // Returns the tables' names, in the order of their first add().
   [[nodiscard]] std::vector<std::string> names() const {
     std::vector<std::string> names(tables_.size());
     std::ranges::transform(tables_, names.begin(), &Table::name);
@@ -43,16 +43,16 @@ class SpilledTables {
         throw std::system_error(EIO, std::generic_category(), folder_.string());
       take(piece);
     }
-    take(table->latest);
+    take(table->buffered);
   }
 
  private:
-  static constexpr size_t kMaxHeld = 2 << 20;
+  static constexpr size_t kMaxBufferedBytes = 2 << 20;
 
   struct Table {
     std::string name;
-    std::vector<std::pair<size_t, size_t>> spilled;  // offsets and sizes
-    std::string latest;
+    std::vector<std::pair<size_t, size_t>> spilled;  // the offset and size of each piece in the file
+    std::string buffered;
   };
 
   void spill() {
@@ -62,18 +62,18 @@ class SpilledTables {
       unlink(path.c_str());
     }
     for (Table& table : tables_) {
-      if (table.latest.empty()) continue;
-      file_->append(table.latest);
-      table.spilled.emplace_back(file_size_, table.latest.size());
-      file_size_ += table.latest.size();
-      std::string().swap(table.latest);
+      if (table.buffered.empty()) continue;
+      file_->append(table.buffered);
+      table.spilled.emplace_back(file_size_, table.buffered.size());
+      file_size_ += table.buffered.size();
+      std::string().swap(table.buffered);
     }
-    held_ = 0;
+    buffered_bytes_ = 0;
   }
 
   std::filesystem::path folder_;
   std::vector<Table> tables_;
-  size_t held_ = 0;
+  size_t buffered_bytes_ = 0;
   std::unique_ptr<OpenFile> file_;
   size_t file_size_ = 0;
 };

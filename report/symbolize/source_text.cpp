@@ -16,20 +16,21 @@ constexpr size_t kMaxLineBytes = 240;
 
 Nanos since_epoch(const timespec& time) { return std::chrono::seconds(time.tv_sec) + Nanos(time.tv_nsec); }
 
-// A file that was moved into place keeps its time of modification, but not its time of change.
-bool is_fit(const struct stat& status, Nanos run_began) {
+// ctime is compared rather than mtime, because a file that was moved into place keeps its old mtime.
+bool is_quotable(const struct stat& status, Nanos run_began) {
   return S_ISREG(status.st_mode) && status.st_size <= kMaxBytes && since_epoch(status.st_ctim) <= run_began;
 }
 
-std::string read_if_fit(const std::string& path, Nanos run_began) {
+std::string read_if_quotable(const std::string& path, Nanos run_began) {
   struct stat status {};
-  // Merely opening a pipe or a device can block, or have an effect.
-  if (!path.starts_with('/') || stat(path.c_str(), &status) != 0 || !is_fit(status, run_began)) return {};
+  // Merely opening a pipe or a device can block, or have side effects.
+  if (!path.starts_with('/') || stat(path.c_str(), &status) != 0 || !is_quotable(status, run_began))
+    return {};
   try {
     const OpenFile file(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
     std::string text(static_cast<size_t>(status.st_size), '\0');
     text.resize(file.read_at(0, text.data(), text.size()));
-    return fstat(file.descriptor(), &status) == 0 && is_fit(status, run_began) ? text : std::string();
+    return fstat(file.descriptor(), &status) == 0 && is_quotable(status, run_began) ? text : std::string();
   } catch (const std::system_error&) {
     return {};
   }
@@ -43,7 +44,7 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-std::string shown(std::string_view line) {
+std::string line_for_display(std::string_view line) {
   std::string text = valid_utf8(mask_text(line).substr(0, 2 * kMaxLineBytes));
   if (text.size() <= kMaxLineBytes) return text;
   size_t end = kMaxLineBytes;
@@ -58,15 +59,15 @@ std::optional<Excerpt> SourceText::around(const std::string& file, int line) {
   const auto [entry, added] = files_.try_emplace(file);
   if (added) {
     entry->second = mask_literals(
-        copies_.empty() ? read_if_fit(file, run_began_)
-                        : read_if_fit(std::filesystem::absolute(copy_of(copies_, file)), Nanos::max()));
+        copies_.empty() ? read_if_quotable(file, run_began_)
+                        : read_if_quotable(std::filesystem::absolute(copy_of(copies_, file)), Nanos::max()));
   }
   std::string_view rest = entry->second;
   Excerpt excerpt{.first_line = std::max(1, line - kContextLines)};
   int number = 1;
   for (; !rest.empty() && number - line <= kContextLines; ++number) {
     const std::string_view text = take_line(rest);
-    if (number >= excerpt.first_line) excerpt.lines.push_back(shown(text));
+    if (number >= excerpt.first_line) excerpt.lines.push_back(line_for_display(text));
   }
   return number > line ? std::optional(excerpt) : std::nullopt;
 }

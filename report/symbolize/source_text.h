@@ -1,5 +1,5 @@
-// The text of the program's lines, read from its files at rendering. No text is better than another
-// version's.
+// Reads excerpts of the program's source files when the report is rendered. A file that has changed since the
+// run began is never quoted, because its lines may no longer match the recorded line numbers.
 #pragma once
 
 #include <map>
@@ -18,17 +18,17 @@ struct Excerpt {
 
 class SourceText {
  public:
-  // With `copies`, only those are read: see copied_files.h.
+  // If `copies` names a folder, only the copies in that folder are read: see copied_files.h.
   SourceText(Nanos run_began, std::string copies) : run_began_(run_began), copies_(std::move(copies)) {}
 
-  // Nothing unless `file` is the absolute path of a regular file of modest size, unchanged since the run
-  // began.
+  // Returns nothing unless `file` is the absolute path of a regular file of modest size, unchanged since the
+  // run began.
   std::optional<Excerpt> around(const std::string& file, int line);
 
  private:
   Nanos run_began_;
   std::string copies_;
-  std::map<std::string, std::string> files_;  // empty for those that were refused
+  std::map<std::string, std::string> files_;  // each file's text; empty if the file cannot be quoted
 };
 
 }  // namespace torchprof

@@ -38,8 +38,9 @@ Addr2lineResult run_addr2line(const std::string& file, const std::string& input)
   }
 }
 
-// "at::Tensor at::f<int>(int)" is at::f's, and "at::Tensor f<int>(int)" is not.
-bool is_librarys(std::string_view function) {
+// Only the function's own name counts, and not its return type, template arguments or parameters. So
+// "at::Tensor at::f<int>(int)" is a library function, and "at::Tensor f<int>(int)" is not.
+bool is_library_function(std::string_view function) {
   std::string bare;
   int depth = 0;
   for (const char c : function) {
@@ -52,18 +53,19 @@ bool is_librarys(std::string_view function) {
                              [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
-// `place` is "main.cpp:12 (discriminator 3)", or has question marks.
-Frame frame_of(const std::string& program, std::string_view function, std::string_view place) {
-  const size_t colon = place.rfind(':');
-  const int line = parse_number<int>(split(place.substr(colon + 1), ' ').front()).value_or(0);
+// `location` is a line from addr2line, such as "main.cpp:12 (discriminator 3)", or "??:?" if it is unknown.
+Frame frame_of(const std::string& program, std::string_view function, std::string_view location) {
+  const size_t colon = location.rfind(':');
+  const int line = parse_number<int>(split(location.substr(colon + 1), ' ').front()).value_or(0);
   Frame frame{
-      .file = valid_utf8(line > 0 ? std::filesystem::path(place.substr(0, colon)).lexically_normal().string()
-                                  : program),
+      .file = valid_utf8(
+          line > 0 ? std::filesystem::path(location.substr(0, colon)).lexically_normal().string() : program),
       .function = valid_utf8(function),
       .line = line};
-  frame.users = !is_librarys(function) && std::ranges::none_of(kLibraryFiles, [&](std::string_view pattern) {
-    return matches_pattern(pattern, frame.file);
-  });
+  frame.users =
+      !is_library_function(function) && std::ranges::none_of(kLibraryFiles, [&](std::string_view pattern) {
+        return matches_pattern(pattern, frame.file);
+      });
   return frame;
 }
 
@@ -77,7 +79,7 @@ bool is_unchanged(const std::string& file, Nanos since) {
 
 Symbols look_up_symbols(const std::string& file, const std::set<uint64_t>& addresses, Nanos loaded,
                         std::vector<std::string>& notices, const std::string& copies) {
-  // The call is the instruction before the one that it returns to.
+  // One byte before a return address is inside the call instruction, whose line is the one wanted.
   std::string input;
   for (const uint64_t address : addresses) input += fmt::format("{:#x}\n", address - 1);
   const std::string local_file = copies.empty() ? file : copy_of(copies, file).string();
@@ -88,7 +90,7 @@ Symbols look_up_symbols(const std::string& file, const std::set<uint64_t>& addre
   if (!problem.empty())
     notices.push_back(valid_utf8(fmt::format("Calls from {} are shown as addresses: {}.", file, problem)));
 
-  // Each address is echoed, and followed by two lines for each frame, innermost first.
+  // addr2line echoes each address, followed by two lines for each frame, innermost first.
   Symbols symbols;
   const std::vector<std::string_view> lines = split(output, '\n');
   auto next = addresses.begin();

@@ -8,11 +8,11 @@
 
 namespace torchprof {
 
-// For each address its frames, outermost first: several, where calls were inlined.
+// Maps each address to its frames, outermost first. An address has several frames where calls were inlined.
 using Symbols = std::map<uint64_t, std::vector<Frame>>;
 
-// A file that has changed since `loaded` is not believed. What cannot be found is named by its address.
-// With `copies`, only those are read: see copied_files.h.
+// A file that has changed since `loaded` is not read. A frame that cannot be resolved is named by its
+// address. If `copies` names a folder, only the copies in that folder are read: see copied_files.h.
 Symbols look_up_symbols(const std::string& file, const std::set<uint64_t>& addresses, Nanos loaded,
                         std::vector<std::string>& notices, const std::string& copies = {});
 
