@@ -1,4 +1,4 @@
-# Optimising cpp-httplib would triple its compile time, and the server would be no faster for the user.
+# Optimising cpp-httplib would triple its compile time, and would not make the server noticeably faster.
 set_source_files_properties(serve/web_server.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 torchprof_layer(launcher/cli USES report/io collector/config)

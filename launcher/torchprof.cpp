@@ -24,7 +24,8 @@ namespace {
 
 using namespace torchprof;
 
-// The library starts us with every signal blocked. A closed pipe or a size limit is an error to report.
+// The library starts this program with every signal blocked. SIGPIPE and SIGXFSZ are ignored, so that a
+// closed pipe or a file size limit becomes an error that can be reported.
 void reset_signals() {
   sigset_t none;
   sigemptyset(&none);
@@ -49,17 +50,18 @@ void add_report(CLI::App& app, ReportOptions& options) {
       add_command(app, "report", "Write the trace, summary.json and report.html",
                   {"report", "report trace.json.gz -o analysis", "report node0/RUN node1/RUN -o merged"});
   command->add_option("PATH", options.paths,
-                      "A run's folder, of a finished, dead or running job (default: the latest); or "
+                      "The run folder of a running, finished or crashed job (default: the latest); or "
                       "torch.profiler's traces, as files or folders");
   command
       ->add_option("-o,--output", options.output,
                    "Where to write (default: the run's folder; for traces, a new one in TORCHPROF_DIR)")
       ->type_name("DIR");
   command
-      ->add_option("--attempt", options.attempt, "Of a job that was restarted, from 1 (default: the latest)")
+      ->add_option("--attempt", options.attempt,
+                   "Which attempt of a restarted job, from 1 (default: the latest)")
       ->type_name("N");
   command->add_flag("--job-ended", options.job_ended)->group("");
-  command->add_option("--leaving", options.leaving)->group("");
+  command->add_option("--leaving", options.exiting_pid)->group("");
   command->add_option("--publish", options.destination)->group("");
   command->add_flag("--background", options.background)->group("");
   command->callback([&options] { report(options); });
@@ -68,20 +70,20 @@ void add_report(CLI::App& app, ReportOptions& options) {
 void add_diff(CLI::App& app, DiffOptions& options) {
   CLI::App* command = add_command(app, "diff", "Show what changed per step between two runs or traces",
                                   {"diff before/ after/ -o diff.html", "diff before/ after/ --fail-over 5%"});
-  command->add_option("A", options.before, "The run or traces to compare with")->required();
-  command->add_option("B", options.after, "The run or traces to judge")->required();
-  command->add_option("--format", options.format, "text or html (default: by the name of the output)")
+  command->add_option("A", options.before, "The baseline run or traces")->required();
+  command->add_option("B", options.after, "The run or traces to compare with the baseline")->required();
+  command->add_option("--format", options.format, "text or html (default: from the output's extension)")
       ->type_name("FORMAT");
   command->add_option("-o,--output", options.output, "Where to write (default: standard output)")
       ->type_name("FILE");
   command
       ->add_option("--fail-over", options.fail_over,
-                   "Exit with 3 if B's steps are surely slower by more than this, such as 5%")
+                   "Exit with 3 if B's steps are slower by more than this, such as 5%, allowing for noise")
       ->type_name("PERCENT");
   command->callback([&options] { diff(options); });
 }
 
-// An empty value, as from a script's unset variable, must not pass for no filter.
+// Adds an option that refuses an empty value, so that a script's unset variable is not taken for the default.
 CLI::Option* add_value(CLI::App* command, const char* flag, const char* type, std::string& value,
                        const char* help) {
   return command->add_option(flag, value, help)->type_name(type)->check([](const std::string& given) {
@@ -149,7 +151,7 @@ void add_start_stop(CLI::App& app, bool record, StartStopOptions& options) {
                                                {"stop", "stop --seconds 60"}, options.path);
   CLI::Option* steps =
       command->add_option("--steps", options.steps, "For the next N whole steps")->type_name("N");
-  command->add_option("--seconds", options.seconds, "For this long")->type_name("S")->excludes(steps);
+  command->add_option("--seconds", options.seconds, "For this many seconds")->type_name("S")->excludes(steps);
   command->callback([record, &options] { start_or_stop(record, options); });
 }
 
@@ -160,7 +162,8 @@ void add_serve(CLI::App& app, ServeOptions& options) {
   command->add_option("PATH", options.paths,
                       "A run's folder (default: the latest), or torch.profiler's traces");
   command
-      ->add_option("--port", options.port, "0 for any free one (default: 8790, or another if that is taken)")
+      ->add_option("--port", options.port,
+                   "The port, or 0 for any free port (default: 8790, or another if that is taken)")
       ->check(CLI::Range(0, 65535).description(""))
       ->type_name("N");
   command->callback([&options] { serve(options); });
@@ -172,7 +175,7 @@ void add_env(CLI::App& app, EnvOptions& options) {
   add_value(command, "--format", "FORMAT", options.format,
             "shell, dockerfile, kubernetes or flyte (default: shell)");
   add_value(command, "--prefix", "DIR", options.prefix,
-            "Where torchprof is installed for the job, such as /opt/venv (default: as here)");
+            "Where torchprof is installed for the job, such as /opt/venv (default: this installation)");
   for (const Setting& setting : setting_table()) {
     const bool boolean = setting.argument.empty();
     const auto take = [&options, name = std::string(setting.name)](const std::string& value) {
@@ -274,6 +277,7 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   reset_signals();
+  // An exiting process that started us waits for a byte on kDoneDescriptor, which children must not inherit.
   const bool job_is_waiting = !variable(kDoneVariable).empty();
   if (job_is_waiting) fcntl(kDoneDescriptor, F_SETFD, FD_CLOEXEC);
   const int status = status_of([&] { return run(argc, argv); });

@@ -18,15 +18,15 @@ using namespace torchprof;
 
 int launch(int argc, char** argv) {
   const Arguments arguments = parse_arguments({argv + 1, argv + argc});
-  if (!arguments.answer.empty()) return fputs(arguments.answer.c_str(), stdout) < 0 ? 1 : 0;
+  if (!arguments.message.empty()) return fputs(arguments.message.c_str(), stdout) < 0 ? 1 : 0;
   for (const auto& [name, value] : arguments.settings)
     set_variable(std::string(kSettingPrefix) + name, value);
   const Settings settings = with_environment(default_settings());
-  if (!settings.enable) become(arguments.command);
+  if (!settings.enable) exec_or_exit(arguments.command);
 
   Run run = start_run(settings, arguments.command);
   run.top_is_launcher = true;
-  // Inside a task that is already profiled, the task's one tab is to show this command too.
+  // Inside a Flyte task that is already profiled, record into the task's run, so that its tab shows this too.
   const std::optional<Destination> outer = parse_destination(variable(kDestinationVariable));
   const std::optional<Run> task = outer && !outer->sdk.empty() ? inherited_run(settings) : std::nullopt;
   if (task) {
@@ -35,15 +35,15 @@ int launch(int argc, char** argv) {
     run.may_reuse_name = task->may_reuse_name;
   }
   const Installation installation = find_installation();
-  // Checked here so that it costs one line, rather than one for each of the job's processes.
+  // The folder is checked here, so that a problem prints one warning rather than one for each process.
   std::string problem = installation.problem;
-  if (const int error = problem.empty() ? can_create(recording_folder(run.folder)) : 0) {
+  if (const int error = problem.empty() ? folder_write_error(recording_folder(run.folder)) : 0) {
     problem = "cannot record in " + run.folder + ": " + error_text(error);
   }
   if (!problem.empty()) {
     complain(problem + ". The program runs unprofiled.");
     set_variable("TORCHPROF_ENABLE", "0");
-    become(arguments.command);
+    exec_or_exit(arguments.command);
   }
   set_variable("LD_PRELOAD", with_library(variable("LD_PRELOAD"), installation.library));
   set_earlier_run_aside(run);
@@ -54,12 +54,12 @@ int launch(int argc, char** argv) {
   set_variable(kDestinationVariable, destination ? describe_destination(*destination) : "");
 
   const ReportCommand report{installation.renderer, run.folder, destination.has_value()};
-  const ProgramExit ending = [&] {
+  const ProgramExit program_exit = [&] {
     BackgroundReports reports(report);
     return supervise(arguments.command, &reports);
   }();
-  if (ending.started) status_of([&] { finish_run(report, ending, arguments.command); });
-  end_as(ending);
+  if (program_exit.started) status_of([&] { finish_run(report, program_exit, arguments.command); });
+  exit_like_program(program_exit);
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace fs = std::filesystem;
 
 namespace {
 
-fs::path own_folder() {
+fs::path executable_folder() {
   std::error_code error;
   fs::path self = fs::canonical("/proc/self/exe", error);
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
@@ -23,15 +23,15 @@ fs::path own_folder() {
 
 }  // namespace
 
-fs::path installation_prefix() { return own_folder().parent_path(); }
+fs::path installation_prefix() { return executable_folder().parent_path(); }
 
 Installation find_installation() {
   const fs::path prefix = installation_prefix();
-  Installation found{library_in(prefix), own_folder() / "torchprof"};
+  Installation found{library_in(prefix), executable_folder() / "torchprof"};
   if (access(found.library.c_str(), R_OK) != 0) {
     found.problem = "cannot find " + found.library;
   } else if (!can_preload(found.library)) {
-    // The job reaches the folder through a descriptor that we keep open.
+    // LD_PRELOAD cannot hold this path, so the job reaches the folder through a descriptor that we keep open.
     const int folder = open(prefix.c_str(), O_PATH | O_CLOEXEC);
     found.library = library_in("/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(folder));
   }
@@ -48,9 +48,10 @@ std::string with_library(std::string_view preload, const std::string& library) {
   return result + library;
 }
 
-int can_create(const std::string& folder) {
+int folder_write_error(const std::string& folder) {
   if (access((folder + "/.").c_str(), W_OK | X_OK) == 0) return 0;
-  return errno == ENOENT && folder != folder_of(folder) ? can_create(std::string(folder_of(folder))) : errno;
+  return errno == ENOENT && folder != folder_of(folder) ? folder_write_error(std::string(folder_of(folder)))
+                                                        : errno;
 }
 
 }  // namespace torchprof

@@ -1,5 +1,5 @@
-// The files that were installed with this program. cmake, pip and the tarball all lay them out alike, under
-// one prefix that can be moved.
+// Finds the files that were installed with this program. CMake, pip and the tarball all use the same layout,
+// under one prefix that can be moved.
 #pragma once
 
 #include <filesystem>
@@ -8,12 +8,12 @@
 namespace torchprof {
 
 struct Installation {
-  std::string library;  // a path that LD_PRELOAD can hold
-  std::string renderer;
-  std::string problem;  // if set, nothing can be profiled
+  std::string library;   // libtorchprof.so, by a path that LD_PRELOAD can hold
+  std::string renderer;  // the torchprof executable
+  std::string problem;   // why nothing can be profiled; empty if the installation is usable
 };
 
-// The folder above the one that this program is really in.
+// Returns the parent of the folder that holds this executable, with symbolic links resolved.
 std::filesystem::path installation_prefix();
 inline std::string library_in(const std::filesystem::path& prefix) { return prefix / "lib/libtorchprof.so"; }
 inline std::string launcher_in(const std::filesystem::path& prefix) { return prefix / "bin/torchprof-run"; }
@@ -21,10 +21,10 @@ inline std::string launcher_in(const std::filesystem::path& prefix) { return pre
 inline bool can_preload(std::string_view path) { return path.find_first_of(" :") == std::string_view::npos; }
 
 Installation find_installation();
-// What LD_PRELOAD should be. Others keep their place in front, where sanitizers and allocators need to be;
-// another copy of ours goes.
+// Returns the LD_PRELOAD value `preload` with `library` appended and any other libtorchprof.so removed. Other
+// libraries stay in front, where sanitizers and allocators need to be.
 std::string with_library(std::string_view preload, const std::string& library);
-// 0 if this folder exists and is writable, or could be made; else an errno.
-int can_create(const std::string& folder);
+// Returns 0 if the folder is writable or could be created, and otherwise an errno.
+int folder_write_error(const std::string& folder);
 
 }  // namespace torchprof

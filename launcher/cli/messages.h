@@ -1,4 +1,4 @@
-// How the commands fail: with one line on standard error.
+// Error reporting for the commands: each failure is one line on standard error, and an exit status.
 #pragma once
 
 #include <unistd.h>
@@ -12,16 +12,17 @@
 
 namespace torchprof {
 
-// The user asked for something that makes no sense: exit status 2, where any other failure has 1.
+// An invalid command line or setting. The exit status is 2, whereas other failures exit with 1.
 struct UsageError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// The command worked, and its answer is no: exit status 3.
+// The command ran, but a check that the user asked for, such as `diff --fail-over`, failed. Exit status 3.
 struct GateFailure : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// Prints one line on standard error, with secrets masked and control characters escaped.
 inline void complain(std::string_view line) {
   fputs(("torchprof: " + printable(mask_text(line)) + "\n").c_str(), stderr);
 }
@@ -51,7 +52,7 @@ int status_of(Command command) {
   }
 }
 
-// `settings`, overridden by the environment.
+// Returns `settings` as overridden by the TORCHPROF_ variables. Throws UsageError if a variable is invalid.
 inline Settings with_environment(Settings settings) {
   const std::vector<std::string> problems = apply_environment(environ, settings);
   if (!problems.empty()) throw UsageError(problems.front());

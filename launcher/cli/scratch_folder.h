@@ -1,4 +1,4 @@
-// A new folder that only this user can enter, removed with all in it when done.
+// A temporary folder that only this user can enter. The destructor removes the folder and its contents.
 #pragma once
 
 #include <cstdlib>
@@ -12,13 +12,13 @@ namespace torchprof {
 
 class ScratchFolder {
  public:
-  // Its name starts with `name`. With no `parent`, it is in TMPDIR.
+  // The folder's name starts with `name`. The default `parent` is TMPDIR.
   explicit ScratchFolder(const std::string& name, const std::string& parent = "") {
     const std::string temporary(variable("TMPDIR").empty() ? "/tmp" : variable("TMPDIR"));
-    const std::string home = absolute_path(parent.empty() ? temporary : parent);
-    std::string pattern = home + "/" + name + "-XXXXXX";
+    const std::string base = absolute_path(parent.empty() ? temporary : parent);
+    std::string pattern = base + "/" + name + "-XXXXXX";
     if (mkdtemp(pattern.data()) == nullptr) {
-      throw std::runtime_error("cannot make a folder in " + home + ": " + error_text(errno) +
+      throw std::runtime_error("cannot make a folder in " + base + ": " + error_text(errno) +
                                (parent.empty() ? "; set TMPDIR to one that can be written" : ""));
     }
     path_ = pattern;

@@ -46,7 +46,7 @@ void write_output(const std::string& text, const std::string& path) try {
   output.write_raw(text);
   output.finish();
 } catch (const inspector::BrokenPipe&) {
-  return;  // the gate still has its say
+  return;  // a closed pipe must not skip the --fail-over check
 }
 
 }  // namespace

@@ -16,10 +16,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// In the recording folder of a run that is only a copy, and so may be replaced by the next.
-constexpr const char* kMark = ".fetched";
+// This file in a recording folder marks the run as a copy from a container, which a later fetch may replace.
+constexpr const char* kFetchedMarker = ".fetched";
 
-// As `torchprof report` would choose inside the container.
+// Resolves the PATH argument as `torchprof report` would inside the container.
 std::string path_inside(const Container& container, const std::string& given) {
   Settings settings = default_settings();
   for (const std::string name : {"DIR", "RUN"})
@@ -38,7 +38,7 @@ void move_into_place(const fs::path& recordings, const fs::path& folder) {
       fs::remove_all(old);
   }
   fs::create_directories(copies_folder(folder));
-  write_small_file(recordings / kMark, "");
+  write_small_file(recordings / kFetchedMarker, "");
   fs::rename(recordings, recording_folder(folder));
 }
 
@@ -51,13 +51,13 @@ bool report_on_run(const Container& container, const std::string& path, const St
   if (!fetch_recordings(container, inside, recordings).empty() || fs::is_empty(recordings)) return false;
   move_into_place(recordings, folder);
   RunFolder run = list_run(folder);
-  snapshot.settle(container, inside, staging.new_folder("later"), run);
+  snapshot.make_consistent(container, inside, staging.new_folder("later"), run);
   fetch_sources(container, run);
   print_closing_lines(render_report(open_run(run), folder));
   return true;
 }
 
-// What `torchprof report` reads of a folder.
+// Whether `torchprof report` would read this file, given its path relative to a folder of traces.
 bool may_be_trace(const fs::path& name) {
   const std::string file = lower_case(name.filename().string());
   return (name.parent_path().empty() || name.parent_path() == "traces") && !file.starts_with('.') &&
@@ -66,7 +66,7 @@ bool may_be_trace(const fs::path& name) {
 
 void report_on_traces(const Container& container, const std::string& path, const StagingFolder& staging,
                       const std::string& output) {
-  // The report is named after it.
+  // The copy keeps the original's name, because the report is named after its input.
   const fs::path copy = staging.new_folder("traces") / base_name(path);
   const std::string failure =
       visit_files(container, path, [&](const ArchiveMember& member, Archive& archive) {
@@ -81,8 +81,8 @@ void report_on_traces(const Container& container, const std::string& path, const
     throw std::runtime_error(
         fmt::format("{} in {} holds no recording, and no .json or .json.gz trace", path, container.name));
   }
-  const bool only_below = fs::is_directory(copy) && names_in_folder(copy) == Words{"traces"};
-  make_report({.paths = {only_below ? copy / "traces" : copy},
+  const bool only_traces_subfolder = fs::is_directory(copy) && names_in_folder(copy) == Words{"traces"};
+  make_report({.paths = {only_traces_subfolder ? copy / "traces" : copy},
                .output = output,
                .destination = destination_from_environment()});
 }
@@ -91,20 +91,21 @@ void report_on_traces(const Container& container, const std::string& path, const
 
 void report_on_container(const std::string& engine, const DockerReportOptions& options) {
   const Settings settings = with_environment(default_settings());
-  const fs::path home =
+  const fs::path output_root =
       fs::weakly_canonical(fs::absolute(options.output.empty() ? settings.dir : options.output));
-  if (!options.output.empty() && is_run_folder(home) &&
-      !fs::exists(fs::path(recording_folder(home)) / kMark)) {
-    throw UsageError(home.string() +
+  if (!options.output.empty() && is_run_folder(output_root) &&
+      !fs::exists(fs::path(recording_folder(output_root)) / kFetchedMarker)) {
+    throw UsageError(output_root.string() +
                      " is a run's folder, whose recording would be replaced; choose another with -o");
   }
   const Container container = inspect_container(engine, options.container);
   const std::string path = path_inside(container, options.path);
-  const fs::path folder = !options.output.empty()
-                              ? home
-                              : home / fmt::format("{:%Y%m%d-%H%M%S}-{}-{}", fmt::gmtime(time(nullptr)),
-                                                   file_name_part(container.name.substr(0, 40)), getpid());
-  const StagingFolder staging(home);
+  const fs::path folder =
+      !options.output.empty()
+          ? output_root
+          : output_root / fmt::format("{:%Y%m%d-%H%M%S}-{}-{}", fmt::gmtime(time(nullptr)),
+                                      file_name_part(container.name.substr(0, 40)), getpid());
+  const StagingFolder staging(output_root);
   for (const std::string& candidate : {path, path + "/latest"}) {
     if (!report_on_run(container, candidate, staging, folder)) continue;
     if (options.output.empty()) mark_latest(folder);
@@ -112,7 +113,7 @@ void report_on_container(const std::string& engine, const DockerReportOptions& o
   }
   if (options.path.empty()) {
     throw std::runtime_error(fmt::format(
-        "{} has no recording in {}; name a run's folder or torch.profiler's traces, after the container",
+        "{} has no recording in {}; after the container's name, give the path of a run or of traces",
         container.name, path));
   }
   report_on_traces(container, path, staging, options.output);

@@ -1,4 +1,4 @@
-// torchprof docker report
+// torchprof docker report: copies a run or traces out of a container, and reports on the copy.
 #pragma once
 
 #include "launcher/containers/engine.h"

@@ -24,8 +24,8 @@ constexpr const char* kLibraryInside = "/torchprof/lib/libtorchprof.so";
 constexpr const char* kProgramInside = "/torchprof/bin/torchprof";
 constexpr const char* kRunsInside = "/torchprof/runs";
 
-// A reason to run the container as it was given.
-struct Obstacle : std::runtime_error {
+// Thrown when the container cannot be profiled. The container then runs with the user's arguments alone.
+struct CannotProfile : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
@@ -35,7 +35,7 @@ Words joined(std::initializer_list<Words> parts) {
   return all;
 }
 
-// Unlike --volume, this takes any path, as a field of CSV, and fails if the engine cannot see it.
+// Unlike --volume, --mount accepts any path (as a quoted CSV field), and fails if the engine cannot see it.
 std::string mount(const fs::path& source, const std::string& target, bool writable) {
   const auto field = [](const std::string& text) {
     std::string quoted = "\"";
@@ -46,7 +46,7 @@ std::string mount(const fs::path& source, const std::string& target, bool writab
                      field("target=" + target), writable ? "" : ",readonly");
 }
 
-// These name places as the host sees them.
+// These settings hold paths on the host, so they are not passed into the container.
 bool is_for_host(std::string_view setting) {
   return setting == "DIR" || setting == "SPOOL" || setting == "PUBLISH";
 }
@@ -60,19 +60,21 @@ Words passed_settings(const Settings& host) {
   return options;
 }
 
-// Only the engine knows what the image, -e and --env-file come to. So it makes a container that is never
-// started.
-Container examine(const std::string& engine, const Words& options, const std::string& image,
-                  const std::string& library) {
-  const ClientOutput made =
-      ask(engine, joined({{"create", "--network=none", "--entrypoint=/none"}, options, {image}}),
-          ChildStream::kInherited);
-  if (!made.failure.empty()) throw Obstacle("cannot look into " + image);
+// Finds the job's environment and checks the image's libc, in a temporary container that is never started.
+// Only the engine knows which environment results from the image, -e and --env-file together.
+Container probe_image(const std::string& engine, const Words& options, const std::string& image,
+                      const std::string& library) {
+  const ClientOutput created =
+      run_client(engine, joined({{"create", "--network=none", "--entrypoint=/none"}, options, {image}}),
+                 ChildStream::kInherited);
+  if (!created.failure.empty()) throw CannotProfile("cannot inspect the image " + image);
+  // Signals are blocked until the temporary container is removed, so that Ctrl-C does not leave it behind.
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
   sigprocmask(SIG_SETMASK, &all, &before);
-  const std::string_view lines = std::string_view(made.text).substr(0, made.text.find_last_not_of('\n') + 1);
+  const std::string_view lines =
+      std::string_view(created.text).substr(0, created.text.find_last_not_of('\n') + 1);
   Container container{
       .engine = engine, .id = std::string(lines.substr(lines.rfind('\n') + 1)), .name = image};
   std::string problem;
@@ -80,11 +82,11 @@ Container examine(const std::string& engine, const Words& options, const std::st
     container = inspect_container(engine, container.id);
     problem = libc_problem(container, library);
   } catch (const std::runtime_error& error) {
-    problem = fmt::format("cannot be looked into: {}", error.what());
+    problem = fmt::format("cannot be inspected: {}", error.what());
   }
   container.remove();
   sigprocmask(SIG_SETMASK, &before, nullptr);
-  if (!problem.empty()) throw Obstacle(image + " " + problem);
+  if (!problem.empty()) throw CannotProfile(image + " " + problem);
   return container;
 }
 
@@ -114,7 +116,7 @@ Launch plan_launch(const std::string& engine, const RunOptions& given, Settings 
   try {
     prepare_folder(launch);
   } catch (const std::system_error& error) {
-    throw Obstacle("cannot record in " + folder.string() + ": " + error.code().message());
+    throw CannotProfile("cannot record in " + folder.string() + ": " + error.code().message());
   }
   return launch;
 }
@@ -122,12 +124,13 @@ Launch plan_launch(const std::string& engine, const RunOptions& given, Settings 
 Words recording_options(const Launch& launch, Settings settings, const std::string& preload) {
   settings.dir = kRunsInside;
   settings.run = launch.folder.filename();
-  // Inside, the library would take the run's folder for local by the container's own file system.
-  const Words places = spool_candidates({.folder = launch.folder});
+  // Whether the run's folder needs a local spool is decided here. The library would decide by the container's
+  // own file system, which says nothing about the mounted folder.
+  const Words candidates = spool_candidates({.folder = launch.folder});
   const std::string recordings = recording_folder(launch.folder);
-  if (settings.spool.empty() && std::ranges::count(places, recordings) == 0) settings.spool = "/tmp";
-  // We are the launcher, so no process inside waits at its exit for a report. PID 1, which outlives them all,
-  // stands for us.
+  if (settings.spool.empty() && std::ranges::count(candidates, recordings) == 0) settings.spool = "/tmp";
+  // This process makes the report, so no process in the container should wait for one when it exits. PID 1 is
+  // named as the launcher because it outlives every other process in the container.
   const Run run{.folder = launch.folder_inside,
                 .spool = settings.spool,
                 .top = 1,
@@ -142,48 +145,48 @@ Words recording_options(const Launch& launch, Settings settings, const std::stri
           fmt::format("--env={}={}", kRunVariable, describe_run(run, settings))};
 }
 
-// Returns if profiling is switched off.
+// Runs the container with profiling, and exits. Returns only if the container's settings disable profiling.
 void profile(const std::string& engine, const RunOptions& given, const Settings& host) {
   const Installation installation = find_installation();
-  if (!installation.problem.empty()) throw Obstacle(installation.problem);
-  const Words ours = joined({passed_settings(host),
-                             {mount(installation.library, kLibraryInside, false),
-                              mount(installation.renderer, kProgramInside, false)}});
-  const Container model =
-      examine(engine, joined({ours, given.shaping}), given.image_and_command.front(), installation.library);
-  Settings settings = settings_of(model);
+  if (!installation.problem.empty()) throw CannotProfile(installation.problem);
+  const Words torchprof_options = joined({passed_settings(host),
+                                          {mount(installation.library, kLibraryInside, false),
+                                           mount(installation.renderer, kProgramInside, false)}});
+  const Container probe = probe_image(engine, joined({torchprof_options, given.probe_options}),
+                                      given.image_and_command.front(), installation.library);
+  Settings settings = settings_of(probe);
   if (!settings.enable) return;
   if (settings.dir != default_settings().dir)
     complain("the container's TORCHPROF_DIR is ignored; set it on the host to say where the run goes.");
   if (!settings.spool.empty()) settings.spool = fs::path("/") / settings.spool;
   const Launch launch = plan_launch(engine, given, settings, host.dir);
-  // Of two values for a variable, the later wins.
-  const ProgramExit ending =
+  // The recording options follow the user's, because the engine uses the last value given for a variable.
+  const ProgramExit program_exit =
       supervise(joined({{engine, "run"},
-                        ours,
+                        torchprof_options,
                         given.options,
-                        recording_options(launch, settings, model.variable("LD_PRELOAD")),
+                        recording_options(launch, settings, probe.variable("LD_PRELOAD")),
                         given.image_and_command}));
-  // The recording has the settings that the job had, and ours would override them.
+  // The report must use the job's settings, which are in the recording. Our variables would override those.
   for (const Setting& setting : setting_table()) {
     if (!is_for_host(setting.name)) set_variable(fmt::format("{}{}", kSettingPrefix, setting.name), "");
   }
-  status_of([&] { finish_launch(launch, ending.wait_status != 0); });
-  end_as(ending);
+  status_of([&] { finish_launch(launch, program_exit.wait_status != 0); });
+  exit_like_program(program_exit);
 }
 
 }  // namespace
 
 void run_in_container(const std::string& engine, const RunOptions& given) {
-  // The client must not inherit torchprof's own dispositions, and we must be able to wait for it.
+  // The engine's client must not inherit ignored signals, and waiting for it needs the default SIGCHLD.
   for (const int signal : {SIGPIPE, SIGXFSZ, SIGCHLD}) std::signal(signal, SIG_DFL);
   const Settings host = with_environment(default_settings());
   try {
     if (host.enable) profile(engine, given, host);
-  } catch (const Obstacle& obstacle) {
-    complain(std::string(obstacle.what()) + ". The container runs unprofiled.");
+  } catch (const CannotProfile& reason) {
+    complain(std::string(reason.what()) + ". The container runs unprofiled.");
   }
-  become(joined(
+  exec_or_exit(joined(
       {{engine, "run"}, given.remove ? Words{"--rm"} : Words{}, given.options, given.image_and_command}));
 }
 

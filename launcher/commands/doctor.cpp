@@ -15,8 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kReinstall =
-    "install again, keeping bin/ and lib/ side by side; in place of pip's --target, which drops lib/, use "
-    "--prefix";
+    "install again, keeping bin/ and lib/ side by side; with pip, use --prefix, since --target drops lib/";
 
 bool check_installation(const fs::path& prefix, Checklist& checklist) {
   for (const auto& [file, mode] :
@@ -42,7 +41,7 @@ Settings check_settings(Checklist& checklist) {
                                    ? "the defaults"
                                    : mask_text(fmt::to_string(fmt::join(settings.given, " "))));
   const std::string folder = absolute_path(settings.dir);
-  if (const int error = can_create(folder)) {
+  if (const int error = folder_write_error(folder)) {
     checklist.fail("output", fmt::format("cannot write {}: {}", folder, error_text(error)),
                    "set TORCHPROF_DIR, or --dir, to a folder that can be written");
   } else {
@@ -51,66 +50,67 @@ Settings check_settings(Checklist& checklist) {
   return settings;
 }
 
-// A virtual environment that we were installed in comes first: it need not be active.
-std::vector<std::string> pythons_at_hand(const fs::path& prefix) {
+// If torchprof is installed in a virtual environment, that Python comes first, even if it is not activated.
+std::vector<std::string> candidate_pythons(const fs::path& prefix) {
   std::vector<std::string> pythons = {"python", "python3"};
-  if (const fs::path beside = prefix / "bin/python"; fs::exists(beside))
-    pythons.insert(fs::exists(prefix / "pyvenv.cfg") ? pythons.begin() : pythons.end(), beside);
+  if (const fs::path bundled = prefix / "bin/python"; fs::exists(bundled))
+    pythons.insert(fs::exists(prefix / "pyvenv.cfg") ? pythons.begin() : pythons.end(), bundled);
   return pythons;
 }
 
-// Empty if none has PyTorch.
+// Returns the first of `pythons` that has PyTorch, or an empty string.
 std::string choose_python(const std::vector<std::string>& pythons, const Trials& trials,
                           Checklist& checklist) {
-  // As for the program, the current folder is not searched. Finding torch is far quicker than importing it.
-  const std::string question =
+  // The current folder is not searched, as it is not for program.py. find_spec is far quicker than an import.
+  const std::string script =
       "import importlib.util, sys\n"
       "sys.path = [folder for folder in sys.path if folder]\n"
       "print('\\ntorchprof-doctor has_torch=' + str(importlib.util.find_spec('torch') is not None))";
   std::vector<std::string> reasons;
   for (const std::string& python : pythons) {
-    const Trial trial = trials.run("search", {python, "-c", question});
-    const std::string answer = trial.told("has_torch");
+    const Trial trial = trials.run("search", {python, "-c", script});
+    const std::string answer = trial.fact("has_torch");
     if (answer == "True") return python;
-    const std::string said = trial.explanation();
+    const std::string detail = trial.explanation();
     reasons.push_back(answer == "False"
                           ? python + " has no PyTorch"
-                          : python + " did not run as a Python 3" + (said.empty() ? "" : ": " + said));
+                          : python + " did not run as a Python 3" + (detail.empty() ? "" : ": " + detail));
   }
   checklist.fail("Python", fmt::to_string(fmt::join(reasons, "; ")),
                  "name the Python that your job uses, as in: torchprof doctor /opt/venv/bin/python");
   return "";
 }
 
-// A failure is ours only if the program works without us.
+// A failure is blamed on torchprof only if the program works when it is not profiled.
 void explain_failure(const Trial& trial, const std::string& python, const Trials& trials,
                      Checklist& checklist) {
-  const Trial alone = trials.run("unprofiled", {python, trials.program()});
-  if (!alone.failure.empty()) {
-    checklist.fail("PyTorch", "a small program fails even without torchprof: " + alone.explanation(),
-                   "mend or reinstall PyTorch for " + python);
+  const Trial unprofiled = trials.run("unprofiled", {python, trials.program()});
+  if (!unprofiled.failure.empty()) {
+    checklist.fail("PyTorch", "a small program fails even without torchprof: " + unprofiled.explanation(),
+                   "repair or reinstall PyTorch for " + python);
   } else {
     checklist.fail(
         "torchprof-run", "the program fails only when profiled: " + trial.explanation(),
-        "try with TORCHPROF_CUDA=off, and with nothing else in LD_PRELOAD; report it with the trials' logs");
+        "try with TORCHPROF_CUDA=off, and with nothing else in LD_PRELOAD; file a bug with the trials' logs");
   }
 }
 
-// Returns whether the program was profiled.
-bool check_route(std::string_view route, const Trial& trial, std::string_view remedy, Checklist& checklist) {
+// `method` is how the trial was started: torchprof-run or LD_PRELOAD. Returns whether it was profiled.
+bool check_method(std::string_view method, const Trial& trial, std::string_view remedy,
+                  Checklist& checklist) {
   if (trial.failure.empty() && was_profiled(trial)) {
-    checklist.pass(route, "profiled a small program, and made its trace, summary and page");
+    checklist.pass(method, "profiled a small program, and made its trace, summary and page");
     return true;
   }
-  // The loader's complaint is followed by ours, which can only guess.
+  // The whole output is searched, because the last line is torchprof's own, less precise, message.
   const bool refused =
       trial.output.find("libtorchprof.so' from LD_PRELOAD cannot be preloaded") != std::string::npos;
   if (refused) {
-    checklist.fail(route, "the system's loader refused the library",
+    checklist.fail(method, "the system's loader refused the library",
                    "install again, on a file system that is not mounted noexec");
   } else {
-    const std::string said = trial.explanation();
-    checklist.fail(route, "no full report was made" + (said.empty() ? "" : ": " + said), remedy);
+    const std::string detail = trial.explanation();
+    checklist.fail(method, "no full report was made" + (detail.empty() ? "" : ": " + detail), remedy);
   }
   return false;
 }
@@ -118,12 +118,12 @@ bool check_route(std::string_view route, const Trial& trial, std::string_view re
 void check_profiling(const fs::path& prefix, const std::string& python, const Settings& settings,
                      const Trials& trials, Checklist& checklist) {
   const Trial launched = trials.run("launched", {launcher_in(prefix), python, trials.program()});
-  if (!launched.told("torch").empty()) {
-    checklist.pass("Python", launched.told("python"));
-    checklist.pass("PyTorch", launched.told("torch"));
+  if (!launched.fact("torch").empty()) {
+    checklist.pass("Python", launched.fact("python"));
+    checklist.pass("PyTorch", launched.fact("torch"));
   }
   if (!launched.failure.empty()) return explain_failure(launched, python, trials, checklist);
-  if (!check_route(
+  if (!check_method(
           "torchprof-run", launched,
           "use PyTorch 2.1 or later, from a Python that keeps LD_PRELOAD and is neither static nor setuid; "
           "leave room in TMPDIR",
@@ -131,10 +131,10 @@ void check_profiling(const fs::path& prefix, const std::string& python, const Se
     return;
   }
   if (const std::string library = library_in(prefix); can_preload(library)) {
-    check_route("LD_PRELOAD", trials.run("preloaded", {python, trials.program()}, library),
-                "use torchprof-run, or run `torchprof report` after the job", checklist);
+    check_method("LD_PRELOAD", trials.run("preloaded", {python, trials.program()}, library),
+                 "use torchprof-run, or run `torchprof report` after the job", checklist);
   } else {
-    checklist.note("LD_PRELOAD", "it cannot hold " + library + ", which has a space or a colon",
+    checklist.note("LD_PRELOAD", "LD_PRELOAD cannot hold " + library + ", which has a space or a colon",
                    "use torchprof-run, or a link to the library");
   }
   check_features(launched, settings.cuda, checklist);
@@ -149,12 +149,12 @@ int doctor(const std::string& python) {
   const Settings settings = check_settings(checklist);
   Trials trials;
   const std::string chosen =
-      choose_python(python.empty() ? pythons_at_hand(prefix) : std::vector{python}, trials, checklist);
+      choose_python(python.empty() ? candidate_pythons(prefix) : std::vector{python}, trials, checklist);
   if (installed && !chosen.empty()) {
     const int before = checklist.failures();
     check_profiling(prefix, chosen, settings, trials, checklist);
     if (checklist.failures() > before)
-      checklist.note("trials", "their logs and runs are in " + trials.keep());
+      checklist.note("trials", "the trials' logs and runs are in " + trials.keep());
   }
   const int failures = checklist.failures();
   const std::string verdict = failures == 0

@@ -24,15 +24,15 @@ std::string escaped(std::string_view text, std::string_view special) {
   return result;
 }
 
-// For printable text, Python's string and YAML's are spelt alike.
+// Python and YAML use the same syntax for a double-quoted string of printable text.
 std::string in_quotes(std::string_view text) { return '"' + escaped(text, R"("\)") + '"'; }
 
-// Both a shell and a Dockerfile can keep what is already preloaded.
-std::string assignments(const Variables& variables, std::string_view verb, std::string_view special) {
-  std::string text = fmt::format("{} LD_PRELOAD=\"${{LD_PRELOAD:+$LD_PRELOAD:}}{}\"\n", verb,
+// A shell and a Dockerfile share the ${NAME:+...} syntax, which keeps libraries that are already preloaded.
+std::string assignments(const Variables& variables, std::string_view keyword, std::string_view special) {
+  std::string text = fmt::format("{} LD_PRELOAD=\"${{LD_PRELOAD:+$LD_PRELOAD:}}{}\"\n", keyword,
                                  escaped(library_in(variables.prefix), special));
   for (const auto& [name, value] : variables.settings)
-    text += fmt::format("{} {}=\"{}\"\n", verb, name, escaped(value, special));
+    text += fmt::format("{} {}=\"{}\"\n", keyword, name, escaped(value, special));
   return text;
 }
 
@@ -88,7 +88,7 @@ Writer writer_for(const std::string& format) {
   throw UsageError("--format cannot be '" + format + "'; it takes shell, dockerfile, kubernetes or flyte");
 }
 
-// A Dockerfile has no way to spell a line break, and a terminal would obey an escape.
+// A Dockerfile cannot express a line break in a value, and a terminal would act on an escape sequence.
 void require_printable(const std::string& what, const std::string& value) {
   if (printable(value) != value)
     throw UsageError(what + " cannot be '" + value + "' here: it must be UTF-8, with no control character");

@@ -1,4 +1,4 @@
-// torchprof env: the variables that profile a job with no launcher, quoted for the place where they will go.
+// torchprof env: prints the variables that profile a job without torchprof-run, in the chosen file format.
 #pragma once
 
 #include <map>
@@ -8,7 +8,7 @@ namespace torchprof {
 
 struct EnvOptions {
   std::string format = "shell";
-  std::string prefix;                           // of the installation where the job runs; empty for this one
+  std::string prefix;                           // the installation that the job uses; by default this one
   std::map<std::string, std::string> settings;  // from flags, by name without TORCHPROF_
 };
 

@@ -14,13 +14,13 @@ std::optional<Destination> destination_of(const ReportOptions& options) {
 }
 
 RenderRequest render_request_of(const ReportOptions& options, const std::optional<Destination>& destination) {
-  using Occasion = RenderRequest::Occasion;
-  if (options.background) return {Occasion::kBackground};
+  using Trigger = RenderRequest::Trigger;
+  if (options.background) return {Trigger::kBackground};
   // A Flyte task's entry process always reports and publishes, whatever the task's other processes have done.
-  if (options.job_ended || (destination && options.leaving == destination->publisher))
-    return {Occasion::kJobEnded, options.leaving.value_or(0)};
-  if (options.leaving) return {Occasion::kProcessLeaving, *options.leaving};
-  return {Occasion::kAsked};
+  if (options.job_ended || (destination && options.exiting_pid == destination->publisher))
+    return {Trigger::kJobEnded, options.exiting_pid.value_or(0)};
+  if (options.exiting_pid) return {Trigger::kProcessExiting, *options.exiting_pid};
+  return {Trigger::kUserRequest};
 }
 
 }  // namespace

@@ -13,9 +13,9 @@ struct ReportOptions {
   std::optional<size_t> attempt;
   // The remaining flags are hidden from --help. RenderRequest explains the first three.
   bool job_ended = false;
-  std::optional<int> leaving;  // the pid of the exiting process that asks for the report
+  std::optional<int> exiting_pid;  // the exiting process that asks for the report
   bool background = false;
-  std::string destination;  // from describe_destination(), or as in kPublishAsInherited
+  std::string destination;  // from describe_destination(), or "inherited" (see kPublishAsInherited)
 };
 
 void report(const ReportOptions& options);

@@ -11,14 +11,14 @@
 namespace torchprof {
 namespace {
 
-std::string shell_word(const std::string& text) {
+std::string shell_quoted(const std::string& text) {
   const auto plain = [](unsigned char c) { return isalnum(c) != 0 || strchr("@%_+=:,./-", c) != nullptr; };
   if (std::ranges::all_of(text, plain)) return text;
-  // $'...' is for the bytes that a terminal must not be sent.
-  const bool spelt_out = printable(text) != text;
-  std::string word = spelt_out ? "$'" : "'";
+  // Bytes that must not be sent to a terminal are written as escapes, which needs $'...' quoting.
+  const bool needs_escapes = printable(text) != text;
+  std::string word = needs_escapes ? "$'" : "'";
   for (const char c : text) {
-    if (spelt_out && (c < ' ' || c > '~' || c == '\\' || c == '\'')) {
+    if (needs_escapes && (c < ' ' || c > '~' || c == '\\' || c == '\'')) {
       word += fmt::format("\\x{:02x}", static_cast<uint8_t>(c));
     } else {
       word += c == '\'' ? R"('\'')" : std::string(1, c);
@@ -27,12 +27,12 @@ std::string shell_word(const std::string& text) {
   return word + "'";
 }
 
-std::string this_login() {
+std::string user_at_host() {
   const passwd* user = getpwuid(geteuid());
   return (user == nullptr ? "" : std::string(user->pw_name) + "@") + host_name();
 }
 
-// A signal that we were started ignoring, as under nohup, stays ignored.
+// A signal that was ignored when this process started, as SIGHUP is under nohup, stays ignored.
 sigset_t stopping_signals() {
   sigset_t signals;
   sigemptyset(&signals);
@@ -58,11 +58,12 @@ void serve(const ServeOptions& options) {
       "  Open:                  http://127.0.0.1:{0}/\n"
       "  From another machine:  ssh -N -L {0}:127.0.0.1:{0} {2}\n"
       "  TensorBoard:           tensorboard --logdir {3}\n",
-      server.port(), printable(report.context()), shell_word(this_login()), shell_word(report.traces()));
+      server.port(), printable(report.input_path()), shell_quoted(user_at_host()),
+      shell_quoted(report.traces()));
   fflush(stdout);
   int signal = 0;
   sigwait(&stopping, &signal);
-  // A second one does not wait for a rendering to end.
+  // A second signal kills the process at once, without waiting for a report that is being rendered.
   pthread_sigmask(SIG_UNBLOCK, &stopping, nullptr);
   server.close();
 }

@@ -1,4 +1,4 @@
-// torchprof serve
+// torchprof serve: serves a report on localhost, and updates it while the job runs.
 #pragma once
 
 #include <optional>
@@ -9,10 +9,10 @@ namespace torchprof {
 
 struct ServeOptions {
   std::vector<std::string> paths;
-  std::optional<int> port;  // 0 is any free one
+  std::optional<int> port;  // 0 means any free port
 };
 
-// Returns when a signal asks it to.
+// Returns on SIGINT, SIGTERM or SIGHUP.
 void serve(const ServeOptions& options);
 
 }  // namespace torchprof

@@ -19,7 +19,7 @@ void start_or_stop(bool record, const StartStopOptions& options) {
   if (options.seconds && !(*options.seconds > 0 && *options.seconds <= 1e8))
     throw UsageError("--seconds takes a positive number, up to 1e8");
   const RunFolder run = list_run(find_run(options.path));
-  ControlCommand order{.record = record, .step_count = options.steps.value_or(0)};
+  ControlCommand command{.record = record, .step_count = options.steps.value_or(0)};
   std::set<std::string> folders;
   std::set<std::string> other_hosts(run.unseen_hosts.begin(), run.unseen_hosts.end());
   bool has_steps = false;
@@ -28,20 +28,21 @@ void start_or_stop(bool record, const StartStopOptions& options) {
       other_hosts.insert(field_text(info.header.host));
     if (!info.running()) continue;
     folders.insert(info.path.parent_path());
-    order.first_step = std::max(order.first_step, info.header.steps_begun);
+    command.first_step = std::max(command.first_step, info.header.steps_begun);
     has_steps |= info.header.step_source != StepSource::kNone;
   }
   if (folders.empty()) throw std::runtime_error(run.path.string() + " has no process running on this host");
 
   std::string extent = record ? "until `torchprof stop`" : "until the next window or `torchprof start`";
   if (options.steps)
-    extent = fmt::format("for steps {} to {}", order.first_step, order.first_step + order.step_count - 1);
+    extent =
+        fmt::format("for steps {} to {}", command.first_step, command.first_step + command.step_count - 1);
   if (options.seconds) {
-    order.until = system_time(CLOCK_MONOTONIC) + Nanos(static_cast<int64_t>(*options.seconds * 1e9));
+    command.until = system_time(CLOCK_MONOTONIC) + Nanos(static_cast<int64_t>(*options.seconds * 1e9));
     extent = fmt::format("for {} s", *options.seconds);
   }
   for (const std::string& folder : folders) {
-    const int error = write_command(folder, order);
+    const int error = write_command(folder, command);
     if (error == EACCES)
       throw std::runtime_error("only the user who started " + run.path.string() +
                                " can start or stop its recording");
@@ -52,9 +53,10 @@ void start_or_stop(bool record, const StartStopOptions& options) {
   fmt::print("{} {} {}\n", printable(run.path.filename().string()), record ? "records" : "does not record",
              extent);
   if (options.steps && !has_steps)
-    complain("the job has shown no step so far; if it has none, use --seconds");
+    complain("no step has been seen in the job so far; if the job has no steps, use --seconds");
   if (!other_hosts.empty())
-    complain(fmt::format("this reached only this host; run it on {} too", fmt::join(other_hosts, ", ")));
+    complain(
+        fmt::format("the command reached only this host; run it on {} too", fmt::join(other_hosts, ", ")));
 }
 
 }  // namespace torchprof

@@ -1,4 +1,4 @@
-// torchprof start, and torchprof stop
+// torchprof start and stop: tell a running job's processes on this host to start or stop recording events.
 #pragma once
 
 #include <cstdint>

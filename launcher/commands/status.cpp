@@ -40,7 +40,7 @@ std::string progress_of(const Recording& recording, const ClockLine& clock) {
 }
 
 void print_threads(const Recording& recording, const ClockLine& clock, std::string_view indent) {
-  // The reader gives open spans in the order that they began.
+  // An outline holds only the open spans, in the order that they began, so each thread's spans form a stack.
   std::map<ThreadId, std::vector<std::string>> stacks;
   for (const RecordedSpan& span : recording.spans) {
     const Nanos age = clock.length(recording.end - span.start.begin);
@@ -57,13 +57,13 @@ void print_threads(const Recording& recording, const ClockLine& clock, std::stri
              recording.info.header.window == WindowReason::kNone ? "a range" : "a range or an operator");
 }
 
-void print_laggards(const std::map<int, uint64_t>& collectives, int world_size) {
+void print_lagging_ranks(const std::map<int, uint64_t>& collectives, int world_size) {
   using Entry = std::pair<const int, uint64_t>;
-  const auto& [leader, most] = *std::ranges::max_element(collectives, {}, &Entry::second);
+  const auto& [leader, max_count] = *std::ranges::max_element(collectives, {}, &Entry::second);
   for (const auto& [rank, count] : collectives) {
-    if (count == most) continue;
+    if (count == max_count) continue;
     fmt::print("rank {} is missing from a collective: it has entered {}, and rank {} has entered {}\n", rank,
-               count, leader, most);
+               count, leader, max_count);
   }
   std::vector<int> absent;
   for (int rank = 0; rank < world_size && absent.size() < 32; ++rank) {
@@ -103,7 +103,7 @@ void status(const std::string& path) {
       print_threads(recording, clock, main ? "  " : "    ");
     }
   }
-  print_laggards(collectives, world_size);
+  print_lagging_ranks(collectives, world_size);
   if (!run.unseen_hosts.empty()) fmt::print("{}\n", printable(advice_on_unseen_hosts(run)));
 }
 

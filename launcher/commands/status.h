@@ -1,4 +1,4 @@
-// torchprof status: the answer to "where is it stuck?"
+// torchprof status: shows what each rank and thread is doing, to find where a job is stuck.
 #pragma once
 
 #include <string>

@@ -14,8 +14,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Only root can give a file away, but the owner of its folder can replace it.
-void make_own(const fs::path& file) {
+// Only root can change a file's owner, but the owner of the folder can replace the file with a copy.
+void take_ownership(const fs::path& file) {
   struct stat status {};
   if (lstat(file.c_str(), &status) != 0 || status.st_uid == geteuid()) return;
   if (lchown(file.c_str(), geteuid(), getegid()) == 0) return;
@@ -26,7 +26,8 @@ void make_own(const fs::path& file) {
   }
 }
 
-// For those in a spool, and those that the container's umask hides from us.
+// Fetches the recordings that we cannot read through the mount: those in a spool inside the container, and
+// those that the container's umask made unreadable.
 void fetch_through_engine(const fs::path& run, const Container& container, const std::string& run_inside) {
   const StagingFolder staging(run);
   const fs::path copies = staging.new_folder("recording");
@@ -42,30 +43,31 @@ void fetch_through_engine(const fs::path& run, const Container& container, const
 
 void adopt_recordings(const fs::path& run, const std::optional<Container>& container,
                       const std::string& run_inside) {
-  const fs::path home = recording_folder(run);
+  const fs::path recordings = recording_folder(run);
   std::error_code ignored;
-  bool out_of_reach = false;
-  for (const std::string& name : names_in_folder(home)) {
-    // Here, a link would lead to a file of the host's.
-    if (!fs::is_regular_file(fs::symlink_status(home / name))) {
-      fs::remove_all(home / name, ignored);
+  bool needs_fetch = false;
+  for (const std::string& name : names_in_folder(recordings)) {
+    // Only regular files are kept: a symbolic link made in the container could point to any file on the host.
+    if (!fs::is_regular_file(fs::symlink_status(recordings / name))) {
+      fs::remove_all(recordings / name, ignored);
     } else {
-      out_of_reach |= name.ends_with(kSpoolSuffix) ||
-                      (name.ends_with(kRecordingSuffix) && access((home / name).c_str(), R_OK) != 0);
+      needs_fetch |= name.ends_with(kSpoolSuffix) ||
+                     (name.ends_with(kRecordingSuffix) && access((recordings / name).c_str(), R_OK) != 0);
     }
   }
-  if (container && out_of_reach) status_of([&] { fetch_through_engine(run, *container, run_inside); });
-  // A spool's link holds a path inside the container, which here would lead to a folder of the host's.
+  if (container && needs_fetch) status_of([&] { fetch_through_engine(run, *container, run_inside); });
+  // A spool's link file holds a path inside the container, which must not be followed on the host.
   fs::remove(spool_link(run), ignored);
-  if (container) fs::remove(home / (container->host + std::string(kSpoolSuffix)), ignored);
+  if (container) fs::remove(recordings / (container->host + std::string(kSpoolSuffix)), ignored);
 
   const RunFolder listed = list_run(run);
   for (const RecordingInfo& info : listed.recordings) {
-    if (!info.alive) make_own(info.path);
+    if (!info.alive) take_ownership(info.path);
   }
   if (std::ranges::any_of(listed.recordings, &RecordingInfo::alive)) return;
-  for (const std::string& name : names_in_folder(home)) {
-    if (!name.ends_with(kRecordingSuffix) && !name.ends_with(kSpoolSuffix)) fs::remove(home / name, ignored);
+  for (const std::string& name : names_in_folder(recordings)) {
+    if (!name.ends_with(kRecordingSuffix) && !name.ends_with(kSpoolSuffix))
+      fs::remove(recordings / name, ignored);
   }
 }
 

@@ -1,4 +1,4 @@
-// Makes what a container left in a run's recording folder safe to read, and the caller's own.
+// Makes the files that a container left in a run's recording folder safe to read, and owned by the caller.
 #pragma once
 
 #include <filesystem>
@@ -7,8 +7,8 @@
 
 namespace torchprof {
 
-// `run` is on the host, and `run_inside` is the same to the container, which may be gone. The files of other
-// containers that are still recording are left alone.
+// `run` is the run's folder on the host, and `run_inside` is its path in the container. `container` is empty
+// if the container is gone. The files of other containers that are still recording are left alone.
 void adopt_recordings(const std::filesystem::path& run, const std::optional<Container>& container,
                       const std::string& run_inside);
 

@@ -1,5 +1,5 @@
-// Reads the tar stream of `docker cp`. A container chooses what is in it, so nothing is ever unpacked:
-// callers see each member's name as mere text, and put the bytes that they want where they choose.
+// Reads the tar stream of `docker cp`. The container controls the stream's contents, so nothing is ever
+// unpacked: callers get each member's name as untrusted text, and choose where to write its bytes.
 #pragma once
 
 #include <functional>
@@ -14,7 +14,7 @@ struct ArchiveMember {
 
   std::string name;
   Kind kind = Kind::kOther;
-  std::string target;  // of a link
+  std::string target;  // where a symbolic link points
   uint64_t size = 0;
   Nanos modified{};  // rounded to a second, up or down
 };
@@ -23,16 +23,16 @@ struct BrokenArchive : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Its methods throw BrokenArchive.
+// Every method throws BrokenArchive if the stream is damaged or cut short.
 class Archive {
  public:
   explicit Archive(Subprocess& stream) : stream_(stream) {}
 
-  // Skips what is left of the member before.
+  // Skips the rest of the current member, and returns the next member, or nothing at the end.
   std::optional<ArchiveMember> next();
-  // Gives the current member's bytes, in pieces.
+  // Passes the current member's bytes to `take`, in pieces.
   void read(const std::function<void(std::string_view)>& take);
-  // The same at once. A member longer than `limit` is an error.
+  // Returns all of the current member's bytes. A member longer than `limit` is an error.
   std::string text(size_t limit);
 
  private:

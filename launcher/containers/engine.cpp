@@ -11,7 +11,7 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kMaxAnswerBytes = 16 << 20;
+constexpr size_t kMaxOutputBytes = 16 << 20;
 
 bool is_installed(const std::string& program) {
   return std::ranges::any_of(split(variable("PATH"), ':'), [&](std::string_view folder) {
@@ -21,9 +21,9 @@ bool is_installed(const std::string& program) {
 
 }  // namespace
 
-ClientOutput ask(const std::string& engine, const Words& words, ChildStream errors) {
+ClientOutput run_client(const std::string& engine, const Words& words, ChildStream errors) {
   Subprocess client(engine, words, {.errors = errors});
-  return {client.read(kMaxAnswerBytes), client.finish()};
+  return {client.read(kMaxOutputBytes), client.finish()};
 }
 
 std::string Container::variable(std::string_view wanted) const {
@@ -36,15 +36,15 @@ std::string Container::variable(std::string_view wanted) const {
 }
 
 Words Container::exec(const Words& command) const {
-  // What the job preloads might write to standard output.
+  // LD_PRELOAD is cleared, because a preloaded library might write to the command's standard output.
   Words words = {"exec", "--env=LD_PRELOAD=", id};
   words.insert(words.end(), command.begin(), command.end());
   return words;
 }
 
 void Container::remove() const {
-  const ClientOutput answer = ask(engine, {"rm", "--force", "--volumes", id});
-  if (!answer.failure.empty()) complain("cannot remove the container " + name + "; " + answer.failure);
+  const ClientOutput output = run_client(engine, {"rm", "--force", "--volumes", id});
+  if (!output.failure.empty()) complain("cannot remove the container " + name + "; " + output.failure);
 }
 
 std::string choose_engine(const std::string& command) {
@@ -55,10 +55,10 @@ std::string choose_engine(const std::string& command) {
 }
 
 Container inspect_container(const std::string& engine, const std::string& name) {
-  const ClientOutput answer = ask(engine, {"container", "inspect", "--", name});
-  if (!answer.failure.empty())
-    throw std::runtime_error("cannot find the container " + name + "; " + answer.failure);
-  const JsonValue containers = parse_json(answer.text);
+  const ClientOutput output = run_client(engine, {"container", "inspect", "--", name});
+  if (!output.failure.empty())
+    throw std::runtime_error("cannot find the container " + name + "; " + output.failure);
+  const JsonValue containers = parse_json(output.text);
   const JsonValue& json = containers.at("0");
   const auto is = [&](std::string_view state) { return json.at("State").at(state).text == "true"; };
   Container container{.engine = engine,
@@ -75,14 +75,14 @@ Container inspect_container(const std::string& engine, const std::string& name) 
 }
 
 std::optional<Container> container_with_label(const std::string& engine, const std::string& label) {
-  const ClientOutput answer =
-      ask(engine, {"ps", "--all", "--quiet", "--no-trunc", "--filter=label=" + label});
-  const std::string id = answer.text.substr(0, answer.text.find('\n'));
+  const ClientOutput output =
+      run_client(engine, {"ps", "--all", "--quiet", "--no-trunc", "--filter=label=" + label});
+  const std::string id = output.text.substr(0, output.text.find('\n'));
   if (id.empty()) return std::nullopt;
   try {
     return inspect_container(engine, id);
   } catch (const std::runtime_error&) {
-    return std::nullopt;  // removed meanwhile
+    return std::nullopt;  // the container was removed after `ps` listed it
   }
 }
 

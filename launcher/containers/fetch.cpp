@@ -26,12 +26,13 @@ void visit_folder(Archive& archive, std::string folder, const Visitor& visit) {
   }
 }
 
-// Podman follows a link at the end of `path`. Docker gives the link itself, unless given a flag that podman
-// lacks.
-std::string visit_path(const Container& container, std::string path, bool folders, const Visitor& visit) {
+// If `path` is a symbolic link, it is followed here. Podman follows it itself, but docker returns the link
+// unless it is given a flag that podman lacks.
+std::string visit_path(const Container& container, std::string path, bool include_folders,
+                       const Visitor& visit) {
   for (int links = 0; links < kMaxLinks; ++links) {
-    Subprocess reply(container.engine, {"cp", container.id + ":" + path, "-"});
-    Archive archive(reply);
+    Subprocess client(container.engine, {"cp", container.id + ":" + path, "-"});
+    Archive archive(client);
     try {
       std::optional<ArchiveMember> first = archive.next();
       if (first && first->kind == ArchiveMember::Kind::kLink) {
@@ -40,29 +41,30 @@ std::string visit_path(const Container& container, std::string path, bool folder
         continue;
       }
       if (first && first->kind == ArchiveMember::Kind::kFolder) {
-        if (folders) visit_folder(archive, first->name, visit);
+        if (include_folders) visit_folder(archive, first->name, visit);
       } else if (first) {
         first->name.clear();
         if (first->kind == ArchiveMember::Kind::kFile) visit(*first, archive);
         archive.next();
       }
-      return reply.finish();
+      return client.finish();
     } catch (const BrokenArchive& error) {
-      const std::string failure = reply.finish();
+      const std::string failure = client.finish();
       return error.what() + (failure.empty() ? "" : "; " + failure);
     }
   }
-  return "it has too many levels of symbolic links";
+  return "the path has too many levels of symbolic links";
 }
 
-// Gathers one folder's recordings, and its links to spools.
-class Gatherer {
+// Copies the recordings in a container's folder, and notes the spools that the folder links to.
+class RecordingFetcher {
  public:
-  Gatherer(const Container& container, fs::path into) : container_(container), into_(std::move(into)) {}
+  RecordingFetcher(const Container& container, fs::path into)
+      : container_(container), into_(std::move(into)) {}
 
-  // Podman abandons its archive at a file that grows while it is read, and docker's has no tmpfs mounts. The
-  // container's own tools, if it has them, have neither fault.
-  std::string gather(const std::string& folder) {
+  // `podman cp` aborts at a file that grows while it is read, and `docker cp` cannot see tmpfs mounts. So if
+  // `cp` fails, the container's own `find` and `cat` are tried. Returns why the folder cannot be read, if so.
+  std::string fetch(const std::string& folder) {
     for (int attempt = 1;; ++attempt) {
       bool began = false;
       std::string failure =
@@ -71,7 +73,7 @@ class Gatherer {
             if (is_recording(member.name)) save(archive, into_ / member.name);
             if (member.name.ends_with(kSpoolSuffix)) spools_.insert(archive.text(PATH_MAX));
           });
-      if (failure.empty() || (container_.running && gather_with_tools(folder))) return {};
+      if (failure.empty() || (container_.running && fetch_with_exec(folder))) return {};
       if (!began) return failure;
       if (!container_.running || attempt == kMaxAttempts)
         throw std::runtime_error(
@@ -86,22 +88,22 @@ class Gatherer {
     return name.ends_with(kRecordingSuffix) && name.find('/') == std::string::npos;
   }
 
-  bool gather_with_tools(const std::string& folder) {
+  bool fetch_with_exec(const std::string& folder) {
     const ClientOutput listing =
-        ask(container_.engine,
-            container_.exec({"find", folder + "/", "-maxdepth", "1", "-type", "f", "-print0"}));
+        run_client(container_.engine,
+                   container_.exec({"find", folder + "/", "-maxdepth", "1", "-type", "f", "-print0"}));
     if (!listing.failure.empty()) return false;
     for (const std::string_view path : split(listing.text, '\0')) {
       const std::string name(base_name(path));
       if (!is_recording(name) && !name.ends_with(kSpoolSuffix)) continue;
-      Subprocess reply(container_.engine, container_.exec({"cat", fs::path(folder) / name}));
+      Subprocess client(container_.engine, container_.exec({"cat", fs::path(folder) / name}));
       if (!is_recording(name)) {
-        spools_.insert(reply.read(PATH_MAX));
+        spools_.insert(client.read(PATH_MAX));
         continue;
       }
       const AtomicFile copy(into_ / name);
-      for (std::string piece; !(piece = reply.read(1 << 20)).empty();) copy.append(piece);
-      if (!reply.finish().empty()) return false;
+      for (std::string piece; !(piece = client.read(1 << 20)).empty();) copy.append(piece);
+      if (!client.finish().empty()) return false;
       copy.commit();
     }
     return true;
@@ -114,16 +116,16 @@ class Gatherer {
 
 }  // namespace
 
-StagingFolder::StagingFolder(const fs::path& home) {
+StagingFolder::StagingFolder(const fs::path& parent) {
   std::error_code error;
-  if (fs::create_directories(home, error)) made_home_ = home;
-  if (error) throw std::runtime_error("cannot write in " + home.string() + ": " + error.message());
-  folder_.emplace(".fetching", home);
+  if (fs::create_directories(parent, error)) created_parent_ = parent;
+  if (error) throw std::runtime_error("cannot write in " + parent.string() + ": " + error.message());
+  folder_.emplace(".fetching", parent);
 }
 
 StagingFolder::~StagingFolder() {
   folder_.reset();
-  if (!made_home_.empty()) rmdir(made_home_.c_str());
+  if (!created_parent_.empty()) rmdir(created_parent_.c_str());
 }
 
 fs::path StagingFolder::new_folder(const std::string& name) const {
@@ -148,12 +150,12 @@ void save(Archive& archive, const fs::path& target) {
 }
 
 std::string fetch_recordings(const Container& container, const std::string& folder, const fs::path& into) {
-  Gatherer gatherer(container, into);
-  std::string failure = gatherer.gather(folder);
-  // An original in a spool is newer than its copy. A spool is gone once it has been collected, and may be
-  // another host's, so a missing one is no failure.
-  for (const std::string& spool : gatherer.spools()) {
-    if (spool.starts_with('/')) gatherer.gather(spool);
+  RecordingFetcher fetcher(container, into);
+  std::string failure = fetcher.fetch(folder);
+  // Spools are fetched last, because a recording in a spool is newer than its copy in the run's folder. A
+  // missing spool is not an error: it may have been collected already, or belong to another host.
+  for (const std::string& spool : fetcher.spools()) {
+    if (spool.starts_with('/')) fetcher.fetch(spool);
   }
   return failure;
 }

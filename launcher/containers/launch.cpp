@@ -20,15 +20,16 @@ namespace fs = std::filesystem;
 
 constexpr const char* kLog = "torchprof.log";
 
-// `kept` if a container still has the folder mounted, and could not be started again without it.
-void abandon_folder(const Launch& launch, bool kept) {
+// Undoes prepare_folder() for a run that recorded nothing. If a stopped container still has the folder
+// mounted, the folder stays, because the container could not be restarted without it.
+void abandon_folder(const Launch& launch, bool still_mounted) {
   const fs::path latest = launch.folder.parent_path() / "latest";
   std::error_code ignored;
   if (fs::read_symlink(latest, ignored) == launch.folder.filename()) {
     fs::remove(latest, ignored);
     if (!launch.previous_latest.empty()) fs::create_symlink(launch.previous_latest, latest, ignored);
   }
-  if (kept || launch.shared) return;
+  if (still_mounted || launch.shared) return;
   for (const fs::path& folder :
        {fs::path(recording_folder(launch.folder)), copies_folder(launch.folder), launch.folder})
     rmdir(folder.c_str());
@@ -39,7 +40,7 @@ void report_on_launch(const Launch& launch, const std::optional<Container>& cont
   const RunFolder run = list_run(launch.folder);
   if (run.recordings.empty() && run.unreadable.empty()) {
     abandon_folder(launch, container && !launch.remove);
-    // With no container, the engine has said what was wrong.
+    // If no container was created, the engine has already printed why.
     if (failed && !container) return;
     return complain(failed
                         ? "nothing was recorded: the container failed before it ran a PyTorch operator."
@@ -50,17 +51,18 @@ void report_on_launch(const Launch& launch, const std::optional<Container>& cont
     fs::permissions(recording_folder(launch.folder), fs::status(launch.folder).permissions());
   if (container) status_of([&] { fetch_sources(*container, run); });
   make_report({.paths = {launch.folder},
-               .render = {RenderRequest::Occasion::kJobEnded},
+               .render = {RenderRequest::Trigger::kJobEnded},
                .destination = destination_from_environment()});
 }
 
-void conclude(const Launch& launch, const std::optional<Container>& container, bool failed) {
+void report_and_remove(const Launch& launch, const std::optional<Container>& container, bool failed) {
   report_in_subprocess(launch.folder,
                        [&] { return status_of([&] { report_on_launch(launch, container, failed); }); });
   if (container && launch.remove) container->remove();
 }
 
-// The shell gets its prompt back, and whoever reads our output sees its end.
+// Forks a detached process that waits for the container and then reports. That process writes to a log file
+// instead of our standard error, so that a caller who reads our output is not kept waiting.
 void watch_in_background(const Launch& launch, std::optional<Container> container) {
   const fs::path log = launch.folder / kLog;
   complain(fmt::format("{} is running. When it ends, its report will be {}", container->name,
@@ -76,16 +78,16 @@ void watch_in_background(const Launch& launch, std::optional<Container> containe
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, &blocked);
     ClientOutput status;
-    // Under --restart it may end many times.
+    // Under --restart, the container may exit and start again many times.
     for (bool again = false; container && container->running; again = true) {
       if (!status.failure.empty())
         throw std::runtime_error("cannot wait for the container; " + status.failure);
       if (again) sleep(1);
-      status = ask(launch.engine, {"wait", container->id});
+      status = run_client(launch.engine, {"wait", container->id});
       container = container_with_label(launch.engine, launch.label);
     }
     sigprocmask(SIG_SETMASK, &blocked, nullptr);
-    conclude(launch, container, status.text != "0\n");
+    report_and_remove(launch, container, status.text != "0\n");
   }));
 }
 
@@ -105,7 +107,7 @@ void finish_launch(const Launch& launch, bool failed) {
   std::signal(SIGXFSZ, SIG_IGN);
   const std::optional<Container> container = container_with_label(launch.engine, launch.label);
   if (container && container->running) return watch_in_background(launch, container);
-  conclude(launch, container, failed);
+  report_and_remove(launch, container, failed);
 }
 
 }  // namespace torchprof

@@ -15,7 +15,7 @@ constexpr auto kLibcFolders = std::to_array<std::string_view>(
     {"/usr/lib/x86_64-linux-gnu", "/lib/x86_64-linux-gnu", "/usr/lib64", "/lib64", "/usr/lib", "/lib"});
 constexpr const char* kMuslLoader = "/lib/ld-musl-x86_64.so.1";
 
-// The highest N that follows `prefix`, or 0.
+// Returns the highest number that follows any occurrence of `prefix` in `file`, or 0.
 int highest_number(std::string_view file, std::string_view prefix) {
   int highest = 0;
   for (size_t at = 0; (at = file.find(prefix, at)) != std::string::npos;) {
@@ -27,14 +27,14 @@ int highest_number(std::string_view file, std::string_view prefix) {
   return highest;
 }
 
-bool is_for_this_machine(std::string_view file) {
+bool is_x86_64_elf(std::string_view file) {
   Elf64_Ehdr header{};
   std::memcpy(&header, file.data(), std::min(file.size(), sizeof header));
   return file.starts_with(ELFMAG) && header.e_machine == EM_X86_64;
 }
 
-// The names of the symbol versions that it needs. The rest of the file has others: those of the program that
-// it carries.
+// Returns the string table that names the symbol versions that `library` needs. Searching the whole file
+// would also find the versions that an executable embedded in the library needs.
 std::string version_names(const std::string& library) {
   const OpenFile file(library, O_RDONLY);
   Elf64_Ehdr header{};
@@ -58,7 +58,7 @@ std::string libc_problem(const Container& container, const std::string& library)
     int found = 0;
     visit_file(container, std::string(folder) + "/libc.so.6", [&](const ArchiveMember&, Archive& archive) {
       const std::string libc = archive.text(kMaxLibcBytes);
-      if (is_for_this_machine(libc)) found = highest_number(libc, " release version 2.");
+      if (is_x86_64_elf(libc)) found = highest_number(libc, " release version 2.");
     });
     if (found > 0) return found >= needed ? "" : fmt::format("has glibc 2.{}{}", found, need);
   }

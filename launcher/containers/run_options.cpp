@@ -9,7 +9,7 @@
 namespace torchprof {
 namespace {
 
-// Docker's and podman's. Every other option takes a value.
+// The options of `docker run` and `podman run` that take no value. Every other option takes one.
 constexpr std::string_view kShortSwitches = "diPqt";
 constexpr auto kSwitches = std::to_array<std::string_view>({"detach",
                                                             "disable-content-trust",
@@ -38,13 +38,14 @@ constexpr auto kSwitches = std::to_array<std::string_view>({"detach",
                                                             "unsetenv-all",
                                                             "use-api-socket"});
 
-constexpr auto kShaping = std::to_array<std::string_view>(
+constexpr auto kProbeOptions = std::to_array<std::string_view>(
     {"arch",         "authfile", "cert-dir", "creds",         "decryption-key", "disable-content-trust",
      "env",          "env-file", "env-host", "env-merge",     "mount",          "os",
      "platform",     "pull",     "quiet",    "rootfs",        "tls-verify",     "unsetenv",
      "unsetenv-all", "variant",  "volume",   "volume-driver", "volumes-from"});
 
-// The engine reads it twice, and a pipe such as `<(...)` would be empty the second time.
+// The engine reads an --env-file twice, for the probe and for the real container. A pipe such as `<(...)`
+// would be empty the second time, so this returns the path of a copy in memory.
 std::string rereadable(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0 || (S_ISREG(status.st_mode) && path != "/dev/stdin")) return path;
@@ -64,7 +65,7 @@ class Parser {
       const std::string& word = words_[next_++];
       if (word == "--") break;
       if (!word.starts_with("--")) {
-        read_letters(word);
+        read_short_options(word);
       } else if (read_long_option(word)) {
         continue;
       }
@@ -82,18 +83,19 @@ class Parser {
     return words_[next_++];
   }
 
-  // Such as -it, -e A=1, -eA=1, -e=A=1 and -ite A=1.
-  void read_letters(const std::string& word) {
+  // Reads one word of short options, such as -it, -e A=1, -eA=1, -e=A=1 and -ite A=1.
+  void read_short_options(const std::string& word) {
     const size_t position = word.find_first_not_of(kShortSwitches, 1);
-    if (word.substr(0, position).find('q') != std::string::npos) result_.shaping.emplace_back("--quiet");
+    if (word.substr(0, position).find('q') != std::string::npos)
+      result_.probe_options.emplace_back("--quiet");
     if (position == std::string::npos || word[position] == '=') return;
     std::string value = position + 1 == word.size() ? take_value(word) : word.substr(position + 1);
     if (position + 1 < word.size() && value.starts_with('=')) value.erase(0, 1);
-    if (word[position] == 'e') result_.shaping.push_back("--env=" + value);
-    if (word[position] == 'v') result_.shaping.push_back("--volume=" + value);
+    if (word[position] == 'e') result_.probe_options.push_back("--env=" + value);
+    if (word[position] == 'v') result_.probe_options.push_back("--volume=" + value);
   }
 
-  // Returns true if the engine is not to get it as it was given.
+  // Returns true if the option was dropped or rewritten, and so must not be passed on as it was given.
   bool read_long_option(const std::string& word) {
     const size_t equals = word.find('=');
     const std::string name = word.substr(0, equals).substr(2);
@@ -103,13 +105,14 @@ class Parser {
                                                     : take_value(word);
     result_.help |= name == "help";
     if (name == "rm") {
-      const std::string answer = lower_case(value);
-      result_.remove = answer == "true" || answer == "t" || answer == "1";
+      const std::string lowered = lower_case(value);
+      result_.remove = lowered == "true" || lowered == "t" || lowered == "1";
       return result_.remove;
     }
     const bool is_file = name == "env-file";
     if (is_file) result_.options.push_back("--env-file=" + (value = rereadable(value)));
-    if (std::ranges::count(kShaping, name) != 0) result_.shaping.push_back("--" + name + "=" + value);
+    if (std::ranges::count(kProbeOptions, name) != 0)
+      result_.probe_options.push_back("--" + name + "=" + value);
     return is_file;
   }
 

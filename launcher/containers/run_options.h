@@ -1,5 +1,5 @@
-// The words after `docker run`. The engine judges them: we only find where its options end, and which is
-// which.
+// Splits the arguments of `docker run` into options, and the image with its command. Validating the options
+// is left to the engine.
 #pragma once
 
 #include "launcher/containers/engine.h"
@@ -7,8 +7,10 @@
 namespace torchprof {
 
 struct RunOptions {
-  Words options;  // as given, but for --rm
-  Words shaping;  // those of them that decide the container's files and environment, and have no other effect
+  Words options;  // as given, without --rm
+  // The options that only decide the container's files and environment, and so are safe to give to the
+  // temporary container that probes the image.
+  Words probe_options;
   Words image_and_command;
   bool remove = false;
   bool help = false;

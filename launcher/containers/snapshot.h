@@ -1,6 +1,6 @@
-// Makes copies of a running job's recordings as consistent as the reader's own picture of a live file. A copy
-// takes time, so it stands for the instant before it began, and chunks that changed hands during it are left
-// out.
+// Makes recordings that were copied from a running container as consistent as a direct read of a live file.
+// Copying takes time, so a copy represents the instant before copying began, and chunks that were reused
+// during the copy are dropped.
 #pragma once
 
 #include "launcher/containers/engine.h"
@@ -8,17 +8,17 @@
 
 namespace torchprof {
 
-// To be made just before the copy.
+// Construct this just before copying: the constructor reads the clocks.
 class Snapshot {
  public:
-  // `run` has the copies of the container's `folder`. Marks those whose processes are alive. `scratch` is an
-  // empty folder.
-  void settle(const Container& container, const std::string& folder, const std::filesystem::path& scratch,
-              RunFolder& run) const;
+  // `run` lists the copies of the container's `folder`. Fetches `folder` again into the empty folder
+  // `scratch`, drops the reused chunks, and marks the recordings whose processes are alive.
+  void make_consistent(const Container& container, const std::string& folder,
+                       const std::filesystem::path& scratch, RunFolder& run) const;
 
  private:
-  Anchor by_counter_ = take_anchor(choose_clock());
-  Anchor by_system_ = take_anchor(ClockKind::kMonotonic);
+  Anchor cycle_counter_anchor_ = take_anchor(choose_clock());
+  Anchor monotonic_anchor_ = take_anchor(ClockKind::kMonotonic);
 };
 
 }  // namespace torchprof

@@ -12,17 +12,17 @@
 namespace torchprof {
 namespace {
 
-// Each costs a call of the engine.
+// Each file costs one run of the engine's client.
 constexpr size_t kMaxFiles = 100;
 constexpr uint64_t kMaxSourceBytes = 4 << 20;
 constexpr uint64_t kMaxProgramBytes = 1 << 30;
 
-struct NamedFiles {
-  std::map<std::string, size_t> sources;               // with the number of frames in each
-  std::map<std::string, std::set<uint64_t>> programs;  // with their addresses
+struct ReferencedFiles {
+  std::map<std::string, size_t> sources;               // the number of stack frames in each source file
+  std::map<std::string, std::set<uint64_t>> programs;  // the return addresses in each native binary
 };
 
-void add_files(const Recording& recording, NamedFiles& files) {
+void add_files(const Recording& recording, ReferencedFiles& files) {
   for (const auto& [id, frame] : recording.frames) {
     const auto name = recording.names.find(frame.file);
     if (name == recording.names.end()) continue;
@@ -35,12 +35,12 @@ void add_files(const Recording& recording, NamedFiles& files) {
   }
 }
 
-// Podman cannot copy a file that is a mount of its own from a stopped container.
-void copy_from_mount(const std::string& source, const std::filesystem::path& copy, uint64_t most_bytes,
+// Podman cannot copy a bind-mounted file from a stopped container, so the mount's source is copied instead.
+void copy_from_mount(const std::string& source, const std::filesystem::path& copy, uint64_t max_bytes,
                      Nanos began) {
   struct stat status {};
-  if (stat(source.c_str(), &status) != 0 || static_cast<uint64_t>(status.st_size) > most_bytes) return;
-  std::error_code ignored;  // it refuses all but regular files
+  if (stat(source.c_str(), &status) != 0 || static_cast<uint64_t>(status.st_size) > max_bytes) return;
+  std::error_code ignored;  // copy_file fails for anything but a regular file
   if (std::chrono::seconds(status.st_ctim.tv_sec) + Nanos(status.st_ctim.tv_nsec) <= began)
     std::filesystem::copy_file(source, copy, ignored);
 }
@@ -48,7 +48,7 @@ void copy_from_mount(const std::string& source, const std::filesystem::path& cop
 }  // namespace
 
 void fetch_sources(const Container& container, const RunFolder& run) {
-  NamedFiles files;
+  ReferencedFiles files;
   Nanos began = Nanos::max();
   bool local = true;
   for (const RecordingInfo& info : run.recordings) {
@@ -57,23 +57,23 @@ void fetch_sources(const Container& container, const RunFolder& run) {
     add_files(read_outline(info), files);
   }
   const std::filesystem::path copies = copies_folder(run.path);
-  size_t asked = 0;
-  const auto fetch = [&](const std::string& file, uint64_t most_bytes) {
-    if (!file.starts_with('/') || ++asked > kMaxFiles) return;
+  size_t requests = 0;
+  const auto fetch = [&](const std::string& file, uint64_t max_bytes) {
+    if (!file.starts_with('/') || ++requests > kMaxFiles) return;
     std::filesystem::remove(copy_of(copies, file));
     bool found = false;
     visit_file(container, file, [&](const ArchiveMember& member, Archive& archive) {
       found = true;
-      if (member.size <= most_bytes && member.modified + std::chrono::seconds(1) <= began)
+      if (member.size <= max_bytes && member.modified + std::chrono::seconds(1) <= began)
         save(archive, copy_of(copies, file));
     });
     if (!found && local && container.mounts.contains(file))
-      copy_from_mount(container.mounts.at(file), copy_of(copies, file), most_bytes, began);
+      copy_from_mount(container.mounts.at(file), copy_of(copies, file), max_bytes, began);
   };
 
   for (const auto& [program, addresses] : files.programs) {
     fetch(program, kMaxProgramBytes);
-    std::vector<std::string> notices;  // the renderer gives them
+    std::vector<std::string> notices;  // discarded, because rendering produces the same notices
     for (const auto& [address, frames] :
          look_up_symbols(copy_of(copies, program), addresses, Nanos::max(), notices)) {
       for (const Frame& frame : frames) {

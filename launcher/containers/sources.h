@@ -1,5 +1,5 @@
-// Copies the job's source files, and its native programs, from its container into its run's folder. The
-// report quotes the first and finds line numbers in the second: see report/symbolize/copied_files.h.
+// Copies a job's source files and native binaries from its container into the run's folder. The report quotes
+// the sources, and finds line numbers in the binaries: see report/symbolize/copied_files.h.
 #pragma once
 
 #include "launcher/containers/engine.h"

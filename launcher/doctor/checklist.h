@@ -1,5 +1,4 @@
-// What the doctor prints: a line for each check, as soon as it is known, and under a fault what to do about
-// it.
+// The output of `torchprof doctor`: one line for each check as it finishes, and a fix under each failure.
 #pragma once
 
 #include <fmt/format.h>
@@ -13,7 +12,7 @@ namespace torchprof {
 class Checklist {
  public:
   void pass(std::string_view topic, std::string_view fact) const { print("ok", topic, fact, ""); }
-  // A limit that may not matter to this user.
+  // Reports a limitation that may not matter to this user.
   void note(std::string_view topic, std::string_view fact, std::string_view remedy = "") const {
     print("note", topic, fact, remedy);
   }

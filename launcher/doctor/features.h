@@ -1,4 +1,4 @@
-// Holds a trial's summary.json against what program.py is known to do.
+// Checks a trial's summary.json against what program.py is known to do.
 #pragma once
 
 #include "launcher/doctor/checklist.h"
@@ -6,9 +6,9 @@
 
 namespace torchprof {
 
-// Whether it left a page, a trace and a summary with every call of the program's one layer.
+// Whether the trial left a page, a trace and a summary with every call of the program's one layer.
 bool was_profiled(const Trial& trial);
-// For a trial that was profiled. `cuda` is the setting.
+// Checks each feature in a trial that was profiled. `cuda` is the value of TORCHPROF_CUDA.
 void check_features(const Trial& trial, bool cuda, Checklist& checklist);
 
 }  // namespace torchprof

@@ -1,4 +1,4 @@
-"""The program that `torchprof doctor` profiles. features.cpp knows what it does, to the operator."""
+"""The program that `torchprof doctor` profiles. features.cpp expects its exact sizes and step count."""
 
 import platform
 import sys
@@ -16,13 +16,13 @@ def train(device: str) -> None:
         torch.cuda.synchronize()
 
 
-def tell(name: str, value: object) -> None:
+def print_fact(name: str, value: object) -> None:
     print(f"\ntorchprof-doctor {name}={value}", flush=True)
 
 
 device = "cuda" if torch.cuda.is_available() else "cpu"
-tell("python", f"{platform.python_version()} at {sys.executable}")
-tell("torch", torch.__version__)
-tell("cuda", torch.version.cuda or "")
-tell("gpu", torch.cuda.get_device_name() if device == "cuda" else "")
+print_fact("python", f"{platform.python_version()} at {sys.executable}")
+print_fact("torch", torch.__version__)
+print_fact("cuda", torch.version.cuda or "")
+print_fact("gpu", torch.cuda.get_device_name() if device == "cuda" else "")
 train(device)

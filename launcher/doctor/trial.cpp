@@ -18,15 +18,15 @@ namespace {
 
 constexpr std::chrono::minutes kTrialTimeout(5);
 
-// CUDA and SPOOL stay, since they are how a user works around the host.
-void leave_the_users_job() {
+// Clears the variables that would make a trial part of the user's job. TORCHPROF_CUDA and TORCHPROF_SPOOL
+// stay, because users set them to work around problems with the host.
+void clear_job_variables() {
   std::vector<std::string> names;
   for (char** entry = environ; *entry != nullptr; ++entry) names.emplace_back(split(*entry, '=').front());
   for (const std::string& name : names) {
     const bool ours = name.starts_with(kSettingPrefix) || name.starts_with("_TORCHPROF_");
-    const bool places_a_rank = name.ends_with("RANK") || name.starts_with("SLURM_");
-    if ((ours || places_a_rank) && name != "TORCHPROF_CUDA" && name != "TORCHPROF_SPOOL")
-      set_variable(name, "");
+    const bool sets_rank = name.ends_with("RANK") || name.starts_with("SLURM_");
+    if ((ours || sets_rank) && name != "TORCHPROF_CUDA" && name != "TORCHPROF_SPOOL") set_variable(name, "");
   }
 }
 
@@ -40,7 +40,7 @@ std::string failure_of(Subprocess& trial) {
 
 }  // namespace
 
-std::string Trial::told(std::string_view name) const {
+std::string Trial::fact(std::string_view name) const {
   const std::string start = "torchprof-doctor " + std::string(name) + "=";
   for (const std::string_view line : split(output, '\n')) {
     if (line.starts_with(start)) return std::string(line.substr(start.size()));
@@ -67,7 +67,7 @@ Trial Trials::run(const std::string& name, const std::vector<std::string>& comma
                   const std::string& library) const {
   const std::string log_path = folder_.path() / (name + ".log");
   const auto execute = [&]() -> int {
-    leave_the_users_job();
+    clear_job_variables();
     set_variable("LD_PRELOAD", with_library(variable("LD_PRELOAD"), library));
     set_variable("TORCHPROF_DIR", folder_.path().string());
     set_variable("TORCHPROF_RUN", name);
@@ -76,7 +76,7 @@ Trial Trials::run(const std::string& name, const std::vector<std::string>& comma
     set_variable("TORCHPROF_MEMORY", "on");
     set_variable("TORCHPROF_PUBLISH", "off");
     set_variable("TORCHPROF_QUIET", "on");
-    become(command);
+    exec_or_exit(command);
   };
   Subprocess trial(
       execute,

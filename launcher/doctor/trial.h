@@ -1,5 +1,5 @@
-// The doctor's trial runs. They happen in a scratch folder, as a job of their own that publishes nothing,
-// whatever job the doctor itself was started in.
+// The trial runs of `torchprof doctor`. Each trial runs in a scratch folder as a separate job that publishes
+// nothing, even if the doctor was started inside a profiled job.
 #pragma once
 
 #include <filesystem>
@@ -11,13 +11,13 @@
 namespace torchprof {
 
 struct Trial {
-  std::filesystem::path run;  // its folder, if it recorded anything
-  std::string failure;        // how it ended, unless with status 0
+  std::filesystem::path run;  // the run's folder, which exists if anything was recorded
+  std::string failure;        // how the process ended; empty for exit status 0
   std::string output;         // standard output and error together
 
-  // What program.py told by this name, or nothing.
-  [[nodiscard]] std::string told(std::string_view name) const;
-  // Why it failed, or else what torchprof or the loader said last.
+  // Returns the value that the trial printed as "torchprof-doctor NAME=value", or an empty string.
+  [[nodiscard]] std::string fact(std::string_view name) const;
+  // Returns the trial's last line of other output, and how the process ended if it failed.
   [[nodiscard]] std::string explanation() const;
 };
 
@@ -25,11 +25,11 @@ class Trials {
  public:
   Trials();
 
-  // `name` names the run. With no `library`, nothing of ours is preloaded.
+  // `name` names the run. If `library` is empty, libtorchprof.so is not preloaded.
   [[nodiscard]] Trial run(const std::string& name, const std::vector<std::string>& command,
                           const std::string& library = "") const;
   [[nodiscard]] std::string program() const { return folder_.path() / "doctor_program.py"; }
-  // Leaves the folder for the user to look into, and returns it.
+  // Keeps the scratch folder for the user to examine, and returns its path.
   std::string keep();
 
  private:

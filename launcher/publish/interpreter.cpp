@@ -16,9 +16,9 @@ std::string interpreter_of(const std::string& program) {
   for (const std::string_view word : split(std::string_view(text).substr(2, text.find('\n') - 2), ' ')) {
     if (is_python(word)) return std::string(trim(word));
   }
-  // Installers start a script through sh if its Python's path is long or has a space.
-  const std::string beside = path_in(folder_of(path), "python3");
-  return access(beside.c_str(), X_OK) == 0 ? beside : "python3";
+  // Installers such as pip write a #!/bin/sh script if the path of Python is long or has a space.
+  const std::string sibling = path_in(folder_of(path), "python3");
+  return access(sibling.c_str(), X_OK) == 0 ? sibling : "python3";
 }
 
 }  // namespace torchprof

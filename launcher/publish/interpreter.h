@@ -1,11 +1,12 @@
-// Finds the Python of a program. Links are not followed, since that would leave a virtual environment.
+// Finds the Python that runs a program. Symbolic links are not resolved, because a virtual environment's
+// Python is a link to one that lacks the environment's packages.
 #pragma once
 
 #include <string>
 
 namespace torchprof {
 
-// The program itself, or the Python in its first line, or the one beside it, or the one on the PATH.
+// Tries the program itself, its #! line and python3 in its folder, and falls back to python3 on PATH.
 std::string interpreter_of(const std::string& program);
 
 }  // namespace torchprof

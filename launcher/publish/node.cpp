@@ -9,7 +9,7 @@
 namespace torchprof {
 namespace {
 
-// Set by Kubeflow's operator, perhaps as MIN:MAX, and by Flyte's JobSet plugin.
+// Kubeflow's operator and Flyte's JobSet plugin set these variables. An elastic job's value is MIN:MAX.
 bool job_has_other_nodes() {
   return std::ranges::any_of(std::array{"PET_NNODES", "NNODES"}, [](const char* name) {
     const std::string_view count = variable(name);
@@ -20,10 +20,11 @@ bool job_has_other_nodes() {
 }  // namespace
 
 Node describe_node(const RunFolder& run) {
-  // The parent of a node's workers has no rank, or a pod's, which must not pass for theirs.
+  // Only the most reliable source of ranks counts. The parent of a node's workers has no rank, or has the
+  // pod's index, which must not be mistaken for a worker's rank.
   RankSource best = RankSource::kNone;
   for (const RecordingInfo& info : run.recordings) best = std::max(best, info.header.rank_source);
-  if (best == RankSource::kNone) return {.leads = !job_has_other_nodes(), .name = host_name()};
+  if (best == RankSource::kNone) return {.has_rank_zero = !job_has_other_nodes(), .name = host_name()};
   std::set<int> all;
   std::set<int> here;
   int world_size = 0;

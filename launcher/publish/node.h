@@ -1,4 +1,4 @@
-// This host's part in a job. All nodes of a Flyte task share one report, and only one may write it.
+// This host's role in a job. All nodes of a Flyte task share one report, and only rank 0's node writes it.
 #pragma once
 
 #include "report/read/recording/run_folder.h"
@@ -6,10 +6,10 @@
 namespace torchprof {
 
 struct Node {
-  bool leads = true;  // it has rank 0
-  std::string name;   // for its files; no other node has the same
-  int ranks = 0;      // in its report
-  int other_ranks = 0;
+  bool has_rank_zero = true;
+  std::string name;     // unique to this node; used in the names of the files that it publishes
+  int ranks = 0;        // how many ranks this node's report has
+  int other_ranks = 0;  // how many of the job's ranks the report lacks
 };
 
 Node describe_node(const RunFolder& run);

@@ -18,21 +18,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::chrono::seconds kPatienceForTurn(30);
-constexpr int kAttempts = 5;
+constexpr std::chrono::seconds kLockTimeout(30);
+constexpr int kMaxAttempts = 5;
 
-// Every rank asks at the end of a window. One publishes, one waits to send what is newest by then, and the
-// rest have nothing to add.
-bool wait_for_turn(const OpenFile& turn, const fs::path& staging, bool job_goes_on) {
+// Every rank asks to publish when a window ends. One process holds the lock, and a second waits to publish
+// whatever is newest by then. For any further process this returns false, since it has nothing to add.
+bool acquire_publish_lock(const OpenFile& lock, const fs::path& staging, bool job_running) {
   const OpenFile queue(staging / "queue", O_RDWR | O_CREAT);
-  const auto is_taken = [](const OpenFile& file) {
+  const auto try_lock_fails = [](const OpenFile& file) {
     return flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
   };
-  if (job_goes_on && is_taken(queue)) return false;
-  const Nanos deadline = system_time(CLOCK_MONOTONIC) + kPatienceForTurn;
-  while (is_taken(turn)) {
-    if (!job_goes_on && system_time(CLOCK_MONOTONIC) > deadline)
-      throw std::runtime_error("an earlier upload has not ended");
+  if (job_running && try_lock_fails(queue)) return false;
+  const Nanos deadline = system_time(CLOCK_MONOTONIC) + kLockTimeout;
+  while (try_lock_fails(lock)) {
+    if (!job_running && system_time(CLOCK_MONOTONIC) > deadline)
+      throw std::runtime_error("an earlier upload has not finished");
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
   return true;
@@ -52,35 +52,37 @@ class Publisher {
 
   void publish() {
     upload_trace();
-    if (!node_.leads) return put_beside("another node has rank 0");
-    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    if (!node_.has_rank_zero) return publish_separately("another node has rank 0");
+    for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
       std::optional<std::string> old;
       try {
         old = store_.fetch(destination_.page);
       } catch (const StoreRefusal& refusal) {
-        return put_beside(fmt::format("{} cannot be read ({})", destination_.page, refusal.what()), true);
+        return publish_separately(fmt::format("{} cannot be read ({})", destination_.page, refusal.what()),
+                                  true);
       }
-      const std::optional<std::string> page = updated(old);
-      if (!page) return put_beside(destination_.page + " holds a page that is not Flyte's or ours", true);
-      if (store_.replace(destination_.page, old, *page)) return announce(old && is_sdks_page(*old));
+      const std::optional<std::string> page = updated_page(old);
+      if (!page)
+        return publish_separately(destination_.page + " holds a page that is not Flyte's or ours", true);
+      if (store_.replace(destination_.page, old, *page)) return announce(old && is_sdk_page(*old));
     }
-    put_beside(destination_.page + " keeps changing", true);
+    publish_separately(destination_.page + " keeps changing", true);
   }
 
  private:
-  [[nodiscard]] std::string_view home() const {
+  [[nodiscard]] std::string_view page_folder() const {
     return std::string_view(destination_.page).substr(0, destination_.page.rfind('/') + 1);
   }
 
-  [[nodiscard]] std::string sibling(const std::string& name) const {
+  [[nodiscard]] std::string sibling_page(const std::string& name) const {
     return destination_.page.substr(0, destination_.page.rfind('.')) + "-" + name + ".html";
   }
 
-  void tell(const std::string& line) const {
+  void inform(const std::string& line) const {
     if (!report_.settings.quiet) complain(line);
   }
 
-  // A page without its trace is still worth having.
+  // Uploads a trace that is too large to be embedded. If the store refuses it, the page is still published.
   void upload_trace() {
     // The trace is chosen and measured now, because another process may have rendered a newer report, perhaps
     // with more ranks, while we waited for the lock.
@@ -91,26 +93,26 @@ class Publisher {
     if (fs::last_write_time(merged, missing) > fs::last_write_time(trace, missing)) trace = merged;
     if (fs::file_size(trace, missing) <= report_.settings.max_embed_bytes || missing) return;
     const std::string place =
-        path_in(destination_.raw_data.empty() ? home() : destination_.raw_data,
+        path_in(destination_.raw_data.empty() ? page_folder() : destination_.raw_data,
                 fmt::format("torchprof-{}-{}.json.gz", file_name_part(report_.run_name), node_.name));
     try {
       store_.upload(trace, place);
       link_trace(html_, mask_text(place));
-      tell("trace: " + place);
+      inform("trace: " + place);
     } catch (const StoreRefusal& refusal) {
       link_trace(html_, "");
       complain(fmt::format("the trace could not be uploaded to {}: {}", place, refusal.what()));
     }
   }
 
-  [[nodiscard]] std::optional<std::string> updated(const std::optional<std::string>& old) const {
+  [[nodiscard]] std::optional<std::string> updated_page(const std::optional<std::string>& old) const {
     const std::string note =
         node_.other_ranks == 0
             ? ""
             : fmt::format(
                   "This node has {} of the job's {} ranks. Each other node's profile "
                   "is a page of its own: {}",
-                  node_.ranks, node_.ranks + node_.other_ranks, mask_text(sibling("rank*")));
+                  node_.ranks, node_.ranks + node_.other_ranks, mask_text(sibling_page("rank*")));
     if (old) {
       if (std::optional<std::string> merged = with_tab(*old, report_.title, html_, note)) return merged;
       if (!is_report_page(*old)) return std::nullopt;
@@ -118,25 +120,27 @@ class Publisher {
     return destination_.outputs.empty() ? html_ : with_tab(empty_tabs(), report_.title, html_, note);
   }
 
-  void put_beside(const std::string& reason, bool unexpected = false) {
-    const std::string place = sibling(node_.name);
+  // Publishes the report as a page of its own, next to the destination page.
+  void publish_separately(const std::string& reason, bool unexpected = false) {
+    const std::string place = sibling_page(node_.name);
     store_.put(place, html_);
     const std::string line = fmt::format("published: {}, since {}", place, reason);
-    unexpected ? complain(line) : tell(line);
+    unexpected ? complain(line) : inform(line);
   }
 
   void announce(bool sdk_wrote_page) {
-    const bool doubtful = !sdk_wrote_page && !destination_.outputs.empty() && !publication_.job_goes_on;
-    // Flyte 2 writes no page for a task that logs nothing, so the container cannot tell if it has the flag.
-    const bool remind = doubtful && destination_.sdk == "flyte";
-    tell("published: " + destination_.page + (remind ? " (Flyte shows it if the task has report=True)" : ""));
-    if (doubtful && destination_.sdk == "flytekit" && task_has_result())
+    const bool may_be_hidden = !sdk_wrote_page && !destination_.outputs.empty() && !publication_.job_running;
+    // Flyte 2 writes no page for a task that logs nothing, so we cannot tell if the task has report=True.
+    const bool remind = may_be_hidden && destination_.sdk == "flyte";
+    inform("published: " + destination_.page +
+           (remind ? " (Flyte shows it if the task has report=True)" : ""));
+    if (may_be_hidden && destination_.sdk == "flytekit" && task_has_result())
       complain(
           "flytekit wrote no deck, so the console will not show the profile. Give the task "
           "enable_deck=True.");
   }
 
-  // flytekit writes its deck after either of these, and not at all in a task that was killed.
+  // flytekit writes its deck after outputs.pb or error.pb. A task that was killed writes none of the three.
   bool task_has_result() {
     try {
       return store_.fetch(path_in(destination_.outputs, "outputs.pb")) ||
@@ -166,11 +170,11 @@ void publish(const Publication& publication) {
     if (std::error_code missing; !is_uri(page) && fs::equivalent(page, local, missing)) return;
     const fs::path staging = publication.report.folder / (".publishing-" + host_name());
     fs::create_directories(staging);
-    const OpenFile turn(staging / "turn", O_RDWR | O_CREAT);
-    if (wait_for_turn(turn, staging, publication.job_goes_on))
+    const OpenFile lock(staging / "turn", O_RDWR | O_CREAT);
+    if (acquire_publish_lock(lock, staging, publication.job_running))
       Publisher(publication, staging / "scratch").publish();
   } catch (const std::exception& error) {
-    throw std::runtime_error(fmt::format("the report could not be published{}: {}. It is kept in {}",
+    throw std::runtime_error(fmt::format("the report could not be published{}: {}. The report is kept in {}",
                                          page.empty() ? "" : " to " + page, error.what(), local.string()));
   }
 }

@@ -1,5 +1,5 @@
-// Publishes a rendered report: as a tab of a Flyte task's report, or as a page of its own. It never replaces
-// anything but what this node published before, leaves the local files alone, and ends in bounded time.
+// Publishes a rendered report: as a tab of a Flyte task's report, or as a page of its own. Publishing
+// replaces only what this node published before, never changes the local files, and has a time limit.
 #pragma once
 
 #include <filesystem>
@@ -22,10 +22,10 @@ struct Publication {
   Destination destination;
   RenderedReport report;
   RunFolder run;  // has no recordings if the report was made from traces
-  bool job_goes_on = false;
+  bool job_running = false;
 };
 
-// Throws std::runtime_error, with a line that gives the cause and where the report still is.
+// Throws std::runtime_error, with a message that gives the cause and the path of the local report.
 void publish(const Publication& publication);
 
 }  // namespace torchprof

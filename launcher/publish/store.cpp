@@ -9,6 +9,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Runs a file operation, and reports its failure as a StoreRefusal.
 template <typename Work>
 auto on_disk(Work work) {
   try {
@@ -18,7 +19,7 @@ auto on_disk(Work work) {
   }
 }
 
-std::optional<std::string> read_if_there(const fs::path& path) {
+std::optional<std::string> read_if_exists(const fs::path& path) {
   return fs::exists(path) ? std::optional(read_file(path)) : std::nullopt;
 }
 
@@ -26,9 +27,9 @@ std::optional<std::string> read_if_there(const fs::path& path) {
 
 std::string read_file(const fs::path& path) {
   const OpenFile file(path, O_RDONLY);
-  struct stat facts {};
-  fstat(file.descriptor(), &facts);
-  std::string text(static_cast<size_t>(facts.st_size), '\0');
+  struct stat status {};
+  fstat(file.descriptor(), &status);
+  std::string text(static_cast<size_t>(status.st_size), '\0');
   text.resize(file.read_at(0, text.data(), text.size()));
   return text;
 }
@@ -44,35 +45,35 @@ Store::~Store() {
   fs::remove_all(scratch_, ignored);
 }
 
-std::optional<std::string> Store::fetch(const std::string& place) {
-  if (!is_uri(place)) return on_disk([&] { return read_if_there(place); });
+std::optional<std::string> Store::fetch(const std::string& location) {
+  if (!is_uri(location)) return on_disk([&] { return read_if_exists(location); });
   const fs::path file = scratch_ / "fetched";
-  return client().request("fetch", place, file) ? std::optional(read_file(file)) : std::nullopt;
+  return client().request("fetch", location, file) ? std::optional(read_file(file)) : std::nullopt;
 }
 
-bool Store::replace(const std::string& place, const std::optional<std::string>& fetched,
+bool Store::replace(const std::string& location, const std::optional<std::string>& fetched,
                     std::string_view page) {
-  if (is_uri(place)) return client().request("replace", place, stage(page));
+  if (is_uri(location)) return client().request("replace", location, stage(page));
   return on_disk([&] {
-    fs::create_directories(fs::path(place).parent_path());
-    const AtomicFile file(place);
+    fs::create_directories(fs::path(location).parent_path());
+    const AtomicFile file(location);
     file.append(page);
-    if (read_if_there(place) != fetched) return false;
+    if (read_if_exists(location) != fetched) return false;
     file.commit();
     return true;
   });
 }
 
-void Store::put(const std::string& place, std::string_view page) { upload(stage(page), place); }
+void Store::put(const std::string& location, std::string_view page) { upload(stage(page), location); }
 
-void Store::upload(const fs::path& file, const std::string& place) {
-  if (is_uri(place)) {
-    client().request("upload", place, file);
+void Store::upload(const fs::path& file, const std::string& location) {
+  if (is_uri(location)) {
+    client().request("upload", location, file);
     return;
   }
   on_disk([&] {
-    fs::create_directories(fs::path(place).parent_path());
-    copy_atomically(OpenFile(file, O_RDONLY), place);
+    fs::create_directories(fs::path(location).parent_path());
+    copy_atomically(OpenFile(file, O_RDONLY), location);
   });
 }
 

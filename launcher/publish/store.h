@@ -1,5 +1,5 @@
-// Reads and writes places: paths directly, and URIs through the job's own Python. A reader of a place sees
-// the old content or the new, never a part.
+// Reads and writes the locations that a report is published to: paths directly, and URIs through the job's
+// own Python. Writes are atomic: a reader sees either the old content or the new.
 #pragma once
 
 #include "launcher/publish/store_client.h"
@@ -8,21 +8,21 @@ namespace torchprof {
 
 std::string read_file(const std::filesystem::path& path);
 
-// Failures throw StoreRefusal, or std::runtime_error if it is no use asking again.
+// A failed request throws StoreRefusal, or std::runtime_error if no further request can succeed.
 class Store {
  public:
-  // `scratch` is a folder for this object alone. It is made, and removed.
+  // `scratch` is a private folder, which the constructor creates and the destructor removes.
   Store(const Destination& destination, std::filesystem::path scratch);
   Store(const Store&) = delete;
   Store& operator=(const Store&) = delete;
   ~Store();
 
-  // Nothing if there is nothing there.
-  std::optional<std::string> fetch(const std::string& place);
-  // Directly after fetch(). False, with nothing written, if someone else has written since.
-  bool replace(const std::string& place, const std::optional<std::string>& fetched, std::string_view page);
-  void put(const std::string& place, std::string_view page);
-  void upload(const std::filesystem::path& file, const std::string& place);
+  // Returns nothing if `location` does not exist.
+  std::optional<std::string> fetch(const std::string& location);
+  // Call this directly after fetch(). Returns false, without writing, if the content has changed since.
+  bool replace(const std::string& location, const std::optional<std::string>& fetched, std::string_view page);
+  void put(const std::string& location, std::string_view page);
+  void upload(const std::filesystem::path& file, const std::string& location);
 
  private:
   StoreClient& client();

@@ -1,7 +1,7 @@
 """Moves files to and from a store for `torchprof`, through the SDK that the job's Python has.
 
-Standard input is a socket. A request is three words, each ended by a zero byte: a method of Courier, a URI
-and a local file. The answer is one such word: yes, no, or what went wrong.
+Standard input is a socket. A request is three fields, each ended by a zero byte: the name of a method of
+Operations, a URI and a local file. The reply is one such field: "yes", "no", or an error message.
 """
 
 from __future__ import annotations
@@ -32,7 +32,7 @@ class Fsspec:
         self.file_system(uri).put_file(str(file), uri, **self.content_type(uri, kind))
 
     def content_type(self, uri: str, kind: str) -> dict[str, Any]:
-        """Without it a browser downloads the page, and shows nothing."""
+        """Without a content type, a browser downloads the page instead of showing it."""
         scheme = uri.partition("://")[0]
         if scheme in ("abfs", "abfss", "az"):
             from azure.storage.blob import ContentSettings
@@ -45,7 +45,7 @@ class Fsspec:
         return self.file_system(uri).info(uri, refresh=True)["ETag"] if uri.startswith("s3") else None
 
     def write_if(self, uri: str, file: Path, version: Any) -> None:
-        """Fails unless the object has this version, or is absent for None."""
+        """Writes only if the object has this version. A version of None requires the object to be absent."""
         files = self.file_system(uri)
         bucket, key, _ = files.split_path(uri)
         condition = {"IfNoneMatch": "*"} if version is None else {"IfMatch": version}
@@ -84,7 +84,7 @@ class Flyte:
         self.loop.run_until_complete(work)
 
     def locate(self, uri: str) -> tuple[Any, str]:
-        """The SDK has no conditional write, but the obstore beneath it has."""
+        """Returns the obstore store and key for a URI. Unlike the SDK, obstore has conditional writes."""
         files = self.storage.get_underlying_filesystem(path=uri)
         bucket, key = files._split_path(uri)
         return files._construct_store(bucket), key
@@ -100,7 +100,7 @@ class Flyte:
         store.put(key, file, mode=mode, attributes={"Content-Type": PAGE}, use_multipart=False)
 
 
-class Courier:
+class Operations:
     def __init__(self, sdk: Fsspec | Flyte) -> None:
         self.sdk = sdk
         self.fetched: bytes | None = None
@@ -112,20 +112,20 @@ class Courier:
             return None
 
     def fetch(self, uri: str, file: Path) -> bool:
-        """No: there is nothing there."""
+        """Downloads the object. Returns False if the object does not exist."""
         self.fetched = self.content(uri)
         file.write_bytes(self.fetched or b"")
         return self.fetched is not None
 
     def replace(self, uri: str, file: Path) -> bool:
-        """No: the task has written its page since the fetch, and that must not be lost."""
+        """Replaces the page, or returns False if the task has written to the page since fetch()."""
         try:
             version = None if self.fetched is None else self.sdk.version(uri)
             if self.fetched is not None and self.content(uri) != self.fetched:
                 return False
             self.sdk.write_if(uri, file, version)
         except Exception:
-            # Either the condition failed, or this store or SDK has none.
+            # Either the condition failed, or this store or SDK has no conditional writes.
             return self.content(uri) == self.fetched and self.upload(uri, file)
         return True
 
@@ -139,31 +139,31 @@ def load_sdk(wanted: str) -> Fsspec | Flyte:
     for name, sdk in sdks.items():
         if name == wanted or (not wanted and importlib.util.find_spec(name)):
             return sdk()
-    sys.exit("it has none of flyte, flytekit and fsspec, and a URI needs one")
+    sys.exit("publishing to a URI needs flyte, flytekit or fsspec, and this Python has none of them")
 
 
-def words() -> Iterator[str]:
+def read_fields() -> Iterator[str]:
     unread = b""
     while piece := os.read(0, 4096):
         *whole, unread = (unread + piece).split(b"\0")
         yield from map(os.fsdecode, whole)
 
 
-def answer(text: str) -> None:
+def reply(text: str) -> None:
     os.write(0, text.replace("\0", "").encode(errors="replace") + b"\0")
 
 
 def main() -> None:
-    courier = Courier(load_sdk(sys.argv[1]))
-    answer("ready")
-    heard = words()
-    for request in heard:
-        uri, file = next(heard), Path(next(heard))
+    operations = Operations(load_sdk(sys.argv[1]))
+    reply("ready")
+    fields = read_fields()
+    for operation in fields:
+        uri, file = next(fields), Path(next(fields))
         try:
-            answer("yes" if getattr(courier, request)(uri, file) else "no")
+            reply("yes" if getattr(operations, operation)(uri, file) else "no")
         except Exception as error:
             reason = " ".join(str(error).partition("\n\n")[0].split())
-            answer(f"{type(error).__name__}: {reason[:500]}")
+            reply(f"{type(error).__name__}: {reason[:500]}")
 
 
 if __name__ == "__main__":

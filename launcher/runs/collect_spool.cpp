@@ -16,8 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The link goes first. A process that records here meanwhile either keeps the spool from being removed, or
-// makes the spool and the link again.
+// The link is removed before the spool. A process that starts recording meanwhile either makes rmdir fail, in
+// which case the link is restored, or creates both the spool and the link again.
 void remove_if_empty(const fs::path& run, const fs::path& spool) {
   if (!recording_names(spool, host_name()).empty()) return;
   unlink(spool_link(run).c_str());
@@ -26,8 +26,8 @@ void remove_if_empty(const fs::path& run, const fs::path& spool) {
     write_small_file(spool_link(run), spool);
 }
 
-void collect(const RecordingInfo& info, const fs::path& home, uint64_t& room) {
-  // A helper that has seen no window has nothing to show.
+void collect(const RecordingInfo& info, const fs::path& destination, uint64_t& bytes_left) {
+  // A helper process that has recorded no window adds nothing to the report.
   if (info.header.helper_of != 0 && info.header.window_begin == Ticks{}) {
     if (!info.running()) remove_recording(info.path);
     return;
@@ -35,13 +35,13 @@ void collect(const RecordingInfo& info, const fs::path& home, uint64_t& room) {
   std::error_code gone;
   const uint64_t bytes = fs::file_size(info.path, gone);
   if (gone) return;
-  if (bytes > room) {
+  if (bytes > bytes_left) {
     throw std::system_error(
         ENOSPC, std::generic_category(),
-        info.path.string() + " needs over a quarter of the free space in " + home.string());
+        info.path.string() + " needs over a quarter of the free space in " + destination.string());
   }
-  room -= bytes;
-  const AtomicFile copy(home / info.path.filename());
+  bytes_left -= bytes;
+  const AtomicFile copy(destination / info.path.filename());
   copy_recording(info, copy.file());
   copy.commit();
   if (!info.running()) fs::remove(info.path);
@@ -50,17 +50,17 @@ void collect(const RecordingInfo& info, const fs::path& home, uint64_t& room) {
 }  // namespace
 
 void collect_spool(const fs::path& run) {
-  const fs::path home = recording_folder(run);
+  const fs::path destination = recording_folder(run);
   const fs::path spool = read_small_file(spool_link(run));
   if (spool.empty() || access(spool.c_str(), R_OK | W_OK) != 0) return;
-  // Without this, a slow copy of a running process could replace the copy that was made when it ended.
+  // Without this lock, a slow copy of a running process could replace the copy that was made when it ended.
   const OpenFile lock(spool, O_RDONLY | O_DIRECTORY);
   flock(lock.descriptor(), LOCK_EX);
-  uint64_t room = share_of_disk(home, 0);
+  uint64_t bytes_left = share_of_disk(destination, 0);
   std::exception_ptr failure;
   for (const RecordingInfo& info : list_run(run).recordings) {
     try {
-      if (info.path.parent_path() == spool) collect(info, home, room);
+      if (info.path.parent_path() == spool) collect(info, destination, bytes_left);
     } catch (const std::system_error&) {
       if (!failure) failure = std::current_exception();
     }

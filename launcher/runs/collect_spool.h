@@ -1,13 +1,14 @@
-// Brings this host's recordings from its spool into the run's folder, where the other hosts can read them.
+// Brings this host's recordings from its spool (a folder on a local disk) into the run's folder, where the
+// other hosts can read them.
 #pragma once
 
 #include <filesystem>
 
 namespace torchprof {
 
-// A process that runs gets a copy as of now. The recording of one that has ended is moved. An empty spool is
-// removed. The copies stay within our share of the disk, which leaves room for the job and for the report.
-// If some recording is not copied, copies the others and throws std::system_error, having lost nothing.
+// Copies the recording of a running process, moves that of a finished process, and removes an empty spool.
+// The copies stay within share_of_disk(), which leaves room for the job and for the report. A recording that
+// cannot be copied stays in the spool, and std::system_error is thrown after the others have been copied.
 void collect_spool(const std::filesystem::path& run);
 
 }  // namespace torchprof

@@ -19,7 +19,7 @@ fs::path find_run(const std::string& path) {
   const fs::path named = !path.empty() ? fs::path(path) : fs::path(settings.dir) / settings.run;
   if (const std::optional<fs::path> run = run_at(named)) return *run;
   if (path.empty())
-    throw std::runtime_error("there is no run in " + named.string() + "; name a run's folder");
+    throw std::runtime_error("there is no run in " + named.string() + "; give the path of a run's folder");
   throw std::runtime_error(
       path + (fs::exists(named) ? " is not a run: it has no recording folder" : " does not exist"));
 }

@@ -19,22 +19,24 @@ namespace fs = std::filesystem;
 
 RenderedReport render_into(const fs::path& folder, const Source& source) {
   fs::create_directories(folder);
-  const RenderLock turn = wait_for_turn(folder);
+  const RenderLock lock = acquire_render_lock(folder);
   RenderedReport report = render_report(source, folder);
   print_closing_lines(report);
   return report;
 }
 
-// summary.json beside a trace is taken for another by viewers, and a file in traces/ could be replaced.
-void check_not_beside_input(const fs::path& folder, const std::vector<TracePath>& files) {
+// Refuses an output folder that holds the input. Trace viewers would mistake summary.json for another trace,
+// and an input in the folder's traces/ could be overwritten.
+void check_output_folder(const fs::path& folder, const std::vector<TracePath>& files) {
   if (is_run_folder(folder))
     throw UsageError(folder.string() +
                      " is a run's folder, whose report would be replaced; choose another with -o");
   for (const TracePath& file : files) {
-    for (const fs::path& home :
+    for (const fs::path& input_folder :
          {fs::absolute(file.path).parent_path(), fs::canonical(file.path).parent_path()}) {
       std::error_code missing;
-      if (fs::equivalent(home, folder, missing) || fs::equivalent(home, folder / "traces", missing)) {
+      if (fs::equivalent(input_folder, folder, missing) ||
+          fs::equivalent(input_folder, folder / "traces", missing)) {
         throw UsageError(
             fmt::format("the report would be written beside {}, and taken for a trace; give -o a folder "
                         "of its own, such as {}",
@@ -55,10 +57,10 @@ fs::path make_new_folder(const Settings& settings, const std::string& source_nam
   return folder;
 }
 
-// For traces, and for several nodes' runs: neither has a folder that the report belongs in.
+// Renders traces, or the runs of several nodes. Neither input has one folder that the report belongs in.
 RenderedReport render_in_new_folder(const ReportRequest& request, const std::vector<TracePath>& files) {
   fs::path folder = request.output.empty() ? "" : fs::weakly_canonical(fs::absolute(request.output));
-  if (!folder.empty()) check_not_beside_input(folder, files);
+  if (!folder.empty()) check_output_folder(folder, files);
   const Source source = files.empty() ? open_input(request.paths, request.attempt)
                                       : open_traces(files, step_marker_from_environment());
   const Settings settings = with_environment(source.settings);
@@ -92,10 +94,11 @@ void make_report(const ReportRequest& request) {
   if (request.attempt && folder == run)
     throw UsageError(
         "--attempt needs -o with a folder of its own, since the run's folder shows the latest attempt");
-  const bool background = request.render.occasion == RenderRequest::Occasion::kBackground;
+  const bool background = request.render.trigger == RenderRequest::Trigger::kBackground;
   std::optional<RenderedReport> report;
   try {
-    // The lowest priority is a thread's for good, and under it a busy job would starve an upload.
+    // A background rendering lowers its thread's priority for good, and at that priority a busy job would
+    // starve the upload. So a report that will be published is rendered on a separate thread.
     const auto work = [&]() -> std::optional<RenderedReport> {
       if (folder == run) return render_run(run, request.render);
       return render_into(folder, open_run(list_run(run), {request.attempt}));

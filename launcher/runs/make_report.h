@@ -1,5 +1,4 @@
-// Makes a report from runs or traces, and publishes it. `torchprof report`, `serve` and `docker` all use
-// this.
+// Makes and publishes a report from runs or traces, for `torchprof report`, `serve` and `docker`.
 #pragma once
 
 #include "launcher/runs/render_run.h"

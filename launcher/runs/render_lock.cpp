@@ -13,39 +13,42 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kTimePerRendering = 4;
+// A background rendering and the cooldown after it together last this many times as long as the rendering.
+constexpr int kPeriodPerRendering = 4;
 
-// Holds the Unix time at which the rest ends. The renderer that is waiting has it locked.
-std::string rest_file(const fs::path& run) { return recording_folder(run) + "/." + host_name() + ".rest"; }
+// This file holds the Unix time at which the cooldown ends. A waiting renderer holds a lock on the file.
+std::string cooldown_file(const fs::path& run) {
+  return recording_folder(run) + "/." + host_name() + ".rest";
+}
 
-Nanos rest_left(const fs::path& run) {
-  return Nanos(parse_number<int64_t>(read_small_file(rest_file(run))).value_or(0)) -
+Nanos cooldown_left(const fs::path& run) {
+  return Nanos(parse_number<int64_t>(read_small_file(cooldown_file(run))).value_or(0)) -
          system_time(CLOCK_REALTIME);
 }
 
 }  // namespace
 
-RenderLock wait_for_turn(const fs::path& folder) {
-  RenderLock turn = std::make_unique<OpenFile>(folder, O_RDONLY | O_DIRECTORY);
-  flock(turn->descriptor(), LOCK_EX);
-  return turn;
+RenderLock acquire_render_lock(const fs::path& folder) {
+  RenderLock lock = std::make_unique<OpenFile>(folder, O_RDONLY | O_DIRECTORY);
+  flock(lock->descriptor(), LOCK_EX);
+  return lock;
 }
 
-RenderLock wait_for_background_turn(const fs::path& run) {
-  const OpenFile queue(rest_file(run), O_RDWR | O_CREAT);
+RenderLock acquire_background_render_lock(const fs::path& run) {
+  const OpenFile queue(cooldown_file(run), O_RDWR | O_CREAT);
   if (flock(queue.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return nullptr;
   while (true) {
-    RenderLock turn = wait_for_turn(run);
-    const Nanos rest = rest_left(run);
-    if (rest <= Nanos()) return turn;
-    turn.reset();  // the job's last report must not wait for the rest to end
-    std::this_thread::sleep_for(rest);
+    RenderLock lock = acquire_render_lock(run);
+    const Nanos cooldown = cooldown_left(run);
+    if (cooldown <= Nanos()) return lock;
+    lock.reset();  // the job's final report must not wait for the cooldown
+    std::this_thread::sleep_for(cooldown);
   }
 }
 
-void rest_after_background_report(const fs::path& run, Nanos began) {
-  const Nanos until = began + kTimePerRendering * (system_time(CLOCK_REALTIME) - began);
-  write_small_file(rest_file(run), std::to_string(until.count()));
+void start_cooldown(const fs::path& run, Nanos began) {
+  const Nanos until = began + kPeriodPerRendering * (system_time(CLOCK_REALTIME) - began);
+  write_small_file(cooldown_file(run), std::to_string(until.count()));
 }
 
 }  // namespace torchprof

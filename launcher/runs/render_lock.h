@@ -1,5 +1,5 @@
-// Renderers that write to one folder take turns. This only saves work and keeps a folder's files of one
-// report: on a file system whose locks do not reach other nodes, render_run() is right without it.
+// A lock that lets one renderer at a time write to a folder. The lock saves work, and keeps the folder's
+// files from mixing two reports. render_run() stays correct even where file locks do not reach other nodes.
 #pragma once
 
 #include <memory>
@@ -9,16 +9,16 @@
 
 namespace torchprof {
 
-// The turn lasts as long as the object.
+// The lock is held until this object is destroyed.
 using RenderLock = std::unique_ptr<OpenFile>;
 
-RenderLock wait_for_turn(const std::filesystem::path& folder);
+RenderLock acquire_render_lock(const std::filesystem::path& folder);
 
-// Also waits until the run's last background report has had its rest, so that rendering takes at most a
-// quarter of the time. Null if another background renderer of this host is already waiting, and so will see
-// what is new.
-RenderLock wait_for_background_turn(const std::filesystem::path& run);
-// `began` is in Unix time.
-void rest_after_background_report(const std::filesystem::path& run, Nanos began);
+// Waits for the lock, and for the cooldown after the last background report, so that rendering takes at most
+// a quarter of the time. Returns null if another background renderer on this host is already waiting, since
+// that renderer will include the new data.
+RenderLock acquire_background_render_lock(const std::filesystem::path& run);
+// `began` is the Unix time at which the background rendering began.
+void start_cooldown(const std::filesystem::path& run, Nanos began);
 
 }  // namespace torchprof

@@ -22,11 +22,12 @@ namespace torchprof {
 namespace {
 
 namespace fs = std::filesystem;
-using Occasion = RenderRequest::Occasion;
+using Trigger = RenderRequest::Trigger;
 
-// Each further pass needs another rank to have ended during the one before.
+// A run is rendered again only if another rank ended during the previous pass.
 constexpr int kMaxPasses = 8;
 
+// The stamp file identifies the state of the recordings that the run's report was made from.
 fs::path stamp_of(const RunFolder& run) { return recording_folder(run.path) + "/.rendered"; }
 
 void mark_rendered(const RunFolder& run) {
@@ -40,15 +41,17 @@ void mark_rendered(const RunFolder& run) {
   }
 }
 
-bool runs_here(const RunFolder& run) { return std::ranges::any_of(run.recordings, &RecordingInfo::running); }
+bool is_running_here(const RunFolder& run) {
+  return std::ranges::any_of(run.recordings, &RecordingInfo::running);
+}
 
-bool is_wanted(const RunFolder& run, const RenderRequest& request) {
-  if (request.occasion == Occasion::kBackground) return runs_here(run);
-  if (request.leaving != 0 && run.recordings.empty()) return false;
-  if (request.occasion != Occasion::kProcessLeaving) return true;
-  // A process's own descendants do not count: they may linger, or leave by _exit and never report.
+bool needs_report(const RunFolder& run, const RenderRequest& request) {
+  if (request.trigger == Trigger::kBackground) return is_running_here(run);
+  if (request.exiting_pid != 0 && run.recordings.empty()) return false;
+  if (request.trigger != Trigger::kProcessExiting) return true;
+  // The exiting process's own descendants do not count: they may linger, or call _exit and never report.
   const bool another_will_report = std::ranges::any_of(run.recordings, [&](const RecordingInfo& info) {
-    return info.running() && std::ranges::count(info.header.ancestors, request.leaving) == 0;
+    return info.running() && std::ranges::count(info.header.ancestors, request.exiting_pid) == 0;
   });
   return !another_will_report && !is_rendered(run);
 }
@@ -72,7 +75,7 @@ RenderedReport render_once(RunFolder run, bool may_remove_helpers) {
   return report;
 }
 
-// A folder with room for the report and not for the recordings still gets its report.
+// A failure is not fatal, because a folder without room for the recordings may have room for the report.
 void try_to_collect(const fs::path& run, bool quietly) {
   try {
     collect_spool(run);
@@ -102,34 +105,35 @@ void print_closing_lines(const RenderedReport& report) {
 }
 
 std::optional<RenderedReport> render_run(const fs::path& path, const RenderRequest& request) {
-  const bool background = request.occasion == Occasion::kBackground;
-  RenderLock turn;
+  const bool background = request.trigger == Trigger::kBackground;
+  RenderLock lock;
   if (background) {
     setpriority(PRIO_PROCESS, 0, 19);
-    turn = wait_for_background_turn(path);
-    if (!turn) return std::nullopt;
+    lock = acquire_background_render_lock(path);
+    if (!lock) return std::nullopt;
     AtomicFile::limit_total_bytes(share_of_disk(path, 0));
   }
   const Nanos began = system_time(CLOCK_REALTIME);
   try_to_collect(path, background);
-  if (!turn) turn = wait_for_turn(path);
+  if (!lock) lock = acquire_render_lock(path);
   RunFolder run = list_run(path);
   std::optional<RenderedReport> rendering;
-  for (int pass = 1; pass > 1 || is_wanted(run, request); ++pass) {
+  for (int pass = 1; pass > 1 || needs_report(run, request); ++pass) {
     const std::set<fs::path> ended = ended_ranks(run);
     try {
-      rendering = render_once(std::move(run), request.occasion != Occasion::kAsked);
+      rendering = render_once(std::move(run), request.trigger != Trigger::kUserRequest);
     } catch (const std::system_error& error) {
       // Another renderer may have moved a recording out of the spool.
       if (error.code() != std::errc::no_such_file_or_directory || pass == kMaxPasses) throw;
       rendering.reset();
     }
     run = list_run(path);
-    // At the job's end, a process that still runs may be one that lingers and never reports.
-    const bool another_is_due = (background || request.occasion == Occasion::kAsked) && runs_here(run);
-    if (rendering && (pass == kMaxPasses || another_is_due || ended_ranks(run) == ended)) break;
+    // Once the job has ended, no later report is expected: a process that is still running may never ask.
+    const bool later_report_expected =
+        (background || request.trigger == Trigger::kUserRequest) && is_running_here(run);
+    if (rendering && (pass == kMaxPasses || later_report_expected || ended_ranks(run) == ended)) break;
   }
-  if (background) rest_after_background_report(path, began);
+  if (background) start_cooldown(path, began);
   if (rendering) print_closing_lines(*rendering);
   return rendering;
 }

@@ -1,8 +1,8 @@
-// The one place where a run's own report is made, by any process on any of its hosts, in any order.
+// Renders a run's report into the run's folder. Any process on any host may do so, in any order.
 //
-// A host copies its spool into the run's folder before it looks at that folder. After it has written the
-// report it looks again, and starts over if a rank has ended meanwhile. So the report that is written last
-// has every rank that has ended, even where file locks do not reach across nodes.
+// A host copies its spool into the run's folder before listing that folder. After writing the report, the
+// host lists the folder again, and starts over if a rank has ended meanwhile. So the report that is written
+// last has every rank that has ended, even where file locks do not reach across nodes.
 #pragma once
 
 #include <filesystem>
@@ -15,14 +15,14 @@
 namespace torchprof {
 
 struct RenderRequest {
-  enum class Occasion {
-    kAsked,           // by the user
-    kBackground,      // by a job that goes on: at low priority, and within a share of the disk
-    kProcessLeaving,  // only if that process is the last on its host, and the report lacks something
-    kJobEnded,
+  enum class Trigger {
+    kUserRequest,     // the user asked for the report
+    kBackground,      // the job is running: render at low priority, within a share of the disk
+    kProcessExiting,  // render only if the exiting process is its host's last, and the report is stale
+    kJobEnded,        // always render
   };
-  Occasion occasion = Occasion::kAsked;
-  int leaving = 0;  // the pid of the exiting process that asks, if any
+  Trigger trigger = Trigger::kUserRequest;
+  int exiting_pid = 0;  // the pid of the exiting process that asks, if any
 };
 
 // Writes the report of `source` into `folder`, with the source's settings as overridden by the environment.
@@ -33,7 +33,7 @@ void print_closing_lines(const RenderedReport& report);
 // needed. Throws std::system_error if the folder cannot be written.
 std::optional<RenderedReport> render_run(const std::filesystem::path& run, const RenderRequest& request);
 
-// Whether the report in the run's folder is of all that `run` holds.
+// Whether the report in the run's folder includes everything that `run` holds.
 bool is_rendered(const RunFolder& run);
 
 }  // namespace torchprof

@@ -1,5 +1,5 @@
-// A report that follows its job. It is made again only while someone looks at it, at the lowest priority, and
-// for at most a fifth of the time: the job's host has better things to do.
+// A report that is kept up to date while its job runs. To spare the job's host, the report is rendered again
+// only while someone is viewing it, at the lowest priority, and for at most a fifth of the time.
 #pragma once
 
 #include <condition_variable>
@@ -14,7 +14,7 @@ namespace torchprof {
 class LiveReport {
  public:
   struct State {
-    bool running = false;  // the job
+    bool running = false;  // whether the job is still running
     std::string problem;   // why the latest rendering failed
   };
 
@@ -25,30 +25,30 @@ class LiveReport {
   ~LiveReport();
 
   void start();
-  // Never waits for a rendering.
-  State look();
+  // Asks the background thread to update the report, and returns the latest state without waiting.
+  State request_refresh();
 
-  [[nodiscard]] std::string context() const { return request_.paths.front(); }
-  // The run's own, unless it has none or that cannot be written.
+  [[nodiscard]] std::string input_path() const { return request_.paths.front(); }
+  // The report's folder: the run's folder if there is a single, writable run, and otherwise a scratch folder.
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
   [[nodiscard]] std::filesystem::path traces() const { return folder_ / "traces"; }
 
  private:
-  void follow();
+  void refresh_loop();
   void refresh();
 
   ReportRequest request_;
   std::vector<std::filesystem::path> runs_;
   std::optional<ScratchFolder> scratch_;
   std::filesystem::path folder_;
-  std::string shown_;  // the recordings' state at the latest rendering
+  std::string rendered_fingerprint_;  // the recordings' state at the latest rendering
 
   std::mutex mutex_;
   std::condition_variable changed_;
   State state_;
-  bool wanted_ = false;
+  bool refresh_requested_ = false;
   bool closing_ = false;
-  std::thread follower_;
+  std::thread refresher_;
 };
 
 }  // namespace torchprof

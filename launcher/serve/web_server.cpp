@@ -6,7 +6,7 @@
 #include "collector/base/text.h"
 #include "collector/reader/open_file.h"
 
-// From cmake/embed.cmake. It ends in a zero byte.
+// Embedded by cmake/embed.cmake, with a zero byte at its end.
 extern "C" const char torchprof_live_script[];
 
 namespace torchprof {
@@ -18,24 +18,24 @@ using httplib::Response;
 using Handling = httplib::Server::HandlerResponse;
 
 constexpr const char* kLoopback = "127.0.0.1";
-constexpr int kUsualPort = 8790;
+constexpr int kDefaultPort = 8790;
 constexpr const char* kPlainText = "text/plain; charset=utf-8";
 
-// Another site can point its own name at loopback, but cannot make a browser send ours. The port may be any,
-// since ssh can forward from any.
-bool names_loopback(const std::string& host) {
+// Guards against DNS rebinding: another site can point its own name at loopback, but cannot make a browser
+// send a loopback name in the Host header. Any port is accepted, since ssh can forward from any port.
+bool is_loopback_host(const std::string& host) {
   const size_t colon = host.rfind(':');
   const bool has_port = colon != std::string::npos && parse_number<uint16_t>(host.substr(colon + 1));
   const std::string name = lower_case(host.substr(0, has_port ? colon : host.size()));
   return name == kLoopback || name == "localhost" || name == "[::1]";
 }
 
-void refuse(Response& response, int status, const std::string& why) {
+void send_error(Response& response, int status, const std::string& message) {
   response.status = status;
-  response.set_content(why + "\n", kPlainText);
+  response.set_content(message + "\n", kPlainText);
 }
 
-// A file is replaced by renaming, so what was opened stays whole while it is sent.
+// A report's files are replaced by atomic rename, so an open file does not change while it is being sent.
 struct ReportFile {
   explicit ReportFile(const fs::path& path)
       : folder(path.parent_path(), O_PATH | O_DIRECTORY | O_NOFOLLOW),
@@ -55,11 +55,11 @@ struct ReportFile {
 };
 
 void send(Response& response, const std::shared_ptr<ReportFile>& opened, const char* type,
-          const std::string& postscript = "") {
+          const std::string& suffix = "") {
   const auto size = static_cast<size_t>(opened->status.st_size);
   response.set_content_provider(
-      size + postscript.size(), type, [=](size_t offset, size_t length, httplib::DataSink& sink) {
-        if (offset >= size) return sink.write(&postscript[offset - size], length);
+      size + suffix.size(), type, [=](size_t offset, size_t length, httplib::DataSink& sink) {
+        if (offset >= size) return sink.write(&suffix[offset - size], length);
         std::string block(std::min<size_t>({length, size - offset, 1 << 20}), '\0');
         const ssize_t got = pread(opened->file.descriptor(), block.data(), block.size(), off_t(offset));
         return got > 0 && sink.write(block.data(), static_cast<size_t>(got));
@@ -72,7 +72,7 @@ bool is_trace(const std::string& path) {
                                        path.find('\0') == std::string::npos);
 }
 
-void answer(LiveReport& report, const std::string& path, Response& response) {
+void handle_request(LiveReport& report, const std::string& path, Response& response) {
   const auto open = [&report](const std::string& name) {
     return std::make_shared<ReportFile>(report.folder().string() + name);
   };
@@ -81,33 +81,33 @@ void answer(LiveReport& report, const std::string& path, Response& response) {
     send(response, page, "text/html; charset=utf-8",
          "<script data-version=\"" + page->version() + "\">\n" + torchprof_live_script + "</script>\n");
   } else if (path == "/state") {
-    const LiveReport::State state = report.look();
+    const LiveReport::State state = report.request_refresh();
     response.set_content(open("/report.html")->version() + (state.running ? "\nrunning\n" : "\nended\n") +
                              printable(state.problem),
                          kPlainText);
   } else if (path == "/summary.json") {
-    report.look();
+    report.request_refresh();
     send(response, open(path), "application/json");
   } else if (is_trace(path)) {
     send(response, open(path), "application/gzip");
   } else {
-    refuse(response, 404, "That is not one of the report's files.");
+    send_error(response, 404, "That is not one of the report's files.");
   }
 }
 
 }  // namespace
 
 WebServer::WebServer(std::optional<int> port) : server_(std::make_unique<httplib::Server>()) {
-  // The library's own choice, SO_REUSEPORT, would let two servers share a port and split its requests.
+  // cpp-httplib's default, SO_REUSEPORT, would let two servers share a port and split its requests.
   server_->set_socket_options([](int socket) {
     const int on = 1;
     setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
   });
-  const int wanted = port.value_or(kUsualPort);
+  const int wanted = port.value_or(kDefaultPort);
   if (wanted != 0 && server_->bind_to_port(kLoopback, wanted)) {
     port_ = wanted;
   } else if (port.value_or(0) == 0) {
-    server_->stop();  // forgets the failure
+    server_->stop();  // clears the failed state that the first bind left
     port_ = server_->bind_to_any_port(kLoopback);
   }
   if (port_ < 0) {
@@ -125,16 +125,16 @@ void WebServer::open(LiveReport& report) {
                                 {"Cross-Origin-Resource-Policy", "same-origin"}});
   server_->set_pre_routing_handler([&report](const Request& request, Response& response) {
     try {
-      if (!names_loopback(request.get_header_value("Host"))) {
-        refuse(response, 403, "This report is served only as 127.0.0.1 or localhost.");
+      if (!is_loopback_host(request.get_header_value("Host"))) {
+        send_error(response, 403, "This report is served only as 127.0.0.1 or localhost.");
       } else if (request.method != "GET" && request.method != "HEAD") {
         response.set_header("Allow", "GET, HEAD");
-        refuse(response, 405, "This report can only be read.");
+        send_error(response, 405, "This report can only be read.");
       } else {
-        answer(report, request.path, response);
+        handle_request(report, request.path, response);
       }
     } catch (const std::system_error& error) {
-      refuse(response, 404, "That file cannot be read: " + error.code().message() + ".");
+      send_error(response, 404, "That file cannot be read: " + error.code().message() + ".");
     }
     return Handling::Handled;
   });

@@ -1,5 +1,5 @@
-// The web server. It listens on loopback, answers only to loopback's names, and serves a report's own files
-// and no others: never a recording, and never through a link.
+// The web server of `torchprof serve`. It listens on loopback, accepts only loopback host names, and serves
+// only a report's own files: never a recording, and never through a symbolic link.
 #pragma once
 
 #include <memory>
@@ -14,14 +14,14 @@ namespace torchprof {
 
 class WebServer {
  public:
-  // Throws if `port` cannot be had. With none it takes the usual one, or else any.
+  // Throws if `port` cannot be bound. Without `port`, tries the default port, and then any free port.
   explicit WebServer(std::optional<int> port);
   WebServer(const WebServer&) = delete;
   WebServer& operator=(const WebServer&) = delete;
   ~WebServer();
 
   [[nodiscard]] int port() const { return port_; }
-  // `report` must last until close().
+  // `report` must stay alive until close().
   void open(LiveReport& report);
   void close();
 

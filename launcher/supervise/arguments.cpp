@@ -33,9 +33,9 @@ const Setting& setting_for(std::string_view flag) {
   for (const Setting& setting : setting_table()) {
     if (flag_of(setting) == flag) return setting;
   }
-  const Setting* near = similar_setting(flag.substr(std::min<size_t>(flag.size(), 2)));
+  const Setting* similar = similar_setting(flag.substr(std::min<size_t>(flag.size(), 2)));
   throw UsageError(fmt::format("there is no option {}{}; see torchprof-run --help", flag,
-                               near == nullptr ? "" : " (is it " + flag_of(*near) + "?)"));
+                               similar == nullptr ? "" : " (is it " + flag_of(*similar) + "?)"));
 }
 
 }  // namespace
@@ -46,8 +46,8 @@ Arguments parse_arguments(const std::vector<std::string>& words) {
   while (next < words.size() && words[next].starts_with('-')) {
     const std::string& word = words[next++];
     if (word == "--") break;
-    if (word == "-h" || word == "--help") return {.answer = help()};
-    if (word == "--version") return {.answer = "torchprof-run " TORCHPROF_VERSION "\n"};
+    if (word == "-h" || word == "--help") return {.message = help()};
+    if (word == "--version") return {.message = "torchprof-run " TORCHPROF_VERSION "\n"};
     const size_t equals = word.find('=');
     const Setting& setting = setting_for(std::string_view(word).substr(0, equals));
     bool ignored = false;
@@ -55,7 +55,7 @@ Arguments parse_arguments(const std::vector<std::string>& words) {
     if (equals != std::string::npos) {
       value = word.substr(equals + 1);
     } else if (setting.argument.empty()) {
-      // The last word is the program, even if it is called `true`.
+      // A boolean's value is optional. The last word is always the program, even if it is called `true`.
       value = next + 1 < words.size() && parse_boolean(words[next], ignored) ? words[next++] : "on";
     } else if (next < words.size()) {
       value = words[next++];

@@ -9,7 +9,7 @@ namespace torchprof {
 struct Arguments {
   std::vector<std::pair<std::string, std::string>> settings;  // names without the prefix, and values
   std::vector<std::string> command;
-  std::string answer;  // to --help or --version; if set, there is nothing to run
+  std::string message;  // the output of --help or --version; if set, there is nothing to run
 };
 
 // Throws UsageError.

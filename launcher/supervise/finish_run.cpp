@@ -14,16 +14,17 @@ namespace {
 
 constexpr std::chrono::minutes kFinalReportTimeout(10);
 
-void note_ending(const RunFolder& run, const ProgramExit& ending) {
+// Writes the wait status into the program's recording, since a process that crashed could not do so itself.
+void record_exit_status(const RunFolder& run, const ProgramExit& program_exit) {
   const auto last =
       std::find_if(run.recordings.rbegin(), run.recordings.rend(), [&](const RecordingInfo& info) {
-        return info.header.pid == ending.pid && info.header.ancestors[0] == getpid() &&
+        return info.header.pid == program_exit.pid && info.header.ancestors[0] == getpid() &&
                field_text(info.header.host) == host_name();
       });
   if (last == run.recordings.rend()) return;
   const Ticks now = read_ticks(last->header.clock);
-  if (write_header_field(last->path, offsetof(FileHeader, wait_status), &ending.wait_status,
-                         sizeof ending.wait_status))
+  if (write_header_field(last->path, offsetof(FileHeader, wait_status), &program_exit.wait_status,
+                         sizeof program_exit.wait_status))
     write_header_field(last->path, offsetof(FileHeader, reaped), &now, sizeof now);
 }
 
@@ -41,14 +42,15 @@ bool is_statically_linked(const std::string& path) {
   return true;
 }
 
-std::string why_nothing_was_recorded(const std::vector<std::string>& command, const ProgramExit& ending) {
+std::string why_nothing_was_recorded(const std::vector<std::string>& command,
+                                     const ProgramExit& program_exit) {
   const std::string path = program_path(command.front());
   const std::string_view name = base_name(path);
   struct stat file {};
   if (name == "docker" || name == "podman" || name == "kubectl" || name == "ssh" || name == "sbatch") {
     return std::string(name) + " runs the job elsewhere, so put torchprof-run in the command that it runs";
   }
-  if (ending.wait_status == 0 &&
+  if (program_exit.wait_status == 0 &&
       (name == "srun" || name.starts_with("mpirun") || name.starts_with("mpiexec"))) {
     return "no rank ran a PyTorch operator, or the ranks ran on nodes that lack the library or this run's "
            "folder";
@@ -57,25 +59,25 @@ std::string why_nothing_was_recorded(const std::vector<std::string>& command, co
     return path + " is setuid or setgid, and so ignores LD_PRELOAD";
   }
   if (is_statically_linked(path)) return path + " is statically linked, and so ignores LD_PRELOAD";
-  if (ending.wait_status != 0)
+  if (program_exit.wait_status != 0)
     return "the program failed before it ran a PyTorch operator, or the run's folder was deleted";
-  return "the program ran no PyTorch operator, or ran them with LD_PRELOAD cleared or LibTorch linked "
-         "statically, or the run's folder was deleted";
+  return "the program ran no PyTorch operator, or it cleared LD_PRELOAD, or it links LibTorch statically, "
+         "or the run's folder was deleted";
 }
 
 }  // namespace
 
-void finish_run(const ReportCommand& report, const ProgramExit& ending,
+void finish_run(const ReportCommand& report, const ProgramExit& program_exit,
                 const std::vector<std::string>& command) {
   const RunFolder run = list_run(report.run_folder);
   if (!run.recordings.empty() || !run.unreadable.empty()) {
-    note_ending(run, ending);
+    record_exit_status(run, program_exit);
     report_in_subprocess(
         report.run_folder, [&] { return report.execute("--job-ended"); }, kFinalReportTimeout);
   } else if (!run.unseen_hosts.empty()) {
     complain("there is no report yet. " + advice_on_unseen_hosts(run));
-  } else if (!is_run_folder(run.path)) {  // else the library got that far, and has said what stopped it
-    complain("nothing was recorded: " + why_nothing_was_recorded(command, ending) + ".");
+  } else if (!is_run_folder(run.path)) {  // if the library made the folder, it has printed why it stopped
+    complain("nothing was recorded: " + why_nothing_was_recorded(command, program_exit) + ".");
   }
 }
 

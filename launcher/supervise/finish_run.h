@@ -1,11 +1,12 @@
-// What the launcher does once the program has ended: note how, and have the report made and published.
+// The launcher's work after the program has ended: record the exit status, then make and publish the report,
+// or explain why nothing was recorded.
 #pragma once
 
 #include "launcher/supervise/supervisor.h"
 
 namespace torchprof {
 
-void finish_run(const ReportCommand& report, const ProgramExit& ending,
+void finish_run(const ReportCommand& report, const ProgramExit& program_exit,
                 const std::vector<std::string>& command);
 
 }  // namespace torchprof

@@ -1,6 +1,7 @@
-// Tells a signal sent to the launcher alone from one sent to its whole process group, as Ctrl-C and most
-// schedulers' are. The program has the second kind already, and a repeat could interrupt its clean-up. The
-// kernel does not say which kind a signal is, so an idle process sits in the group to see if it got one too.
+// Distinguishes a signal sent to the launcher alone from one sent to its whole process group, as Ctrl-C and
+// most schedulers do. The program has already received a group signal, and forwarding a second copy could
+// interrupt its clean-up. The kernel does not say how a signal was addressed, so an idle probe process waits
+// in the group, and the launcher asks whether the probe received the signal too.
 #pragma once
 
 #include <sys/types.h>
@@ -15,11 +16,11 @@ class GroupSignalProbe {
   GroupSignalProbe& operator=(const GroupSignalProbe&) = delete;
   ~GroupSignalProbe();
 
-  [[nodiscard]] bool also_got(int signal) const;
+  [[nodiscard]] bool also_received(int signal) const;
 
  private:
   pid_t pid_ = -1;
-  int line_ = -1;
+  int socket_ = -1;
 };
 
 }  // namespace torchprof

@@ -12,10 +12,10 @@
 
 namespace torchprof {
 
-int ReportCommand::execute(const char* occasion_flag) const {
+int ReportCommand::execute(const char* trigger_flag) const {
   set_variable("LD_PRELOAD", "");
   const std::string publish(kPublishAsInherited);
-  execl(renderer.c_str(), "torchprof", "report", occasion_flag, run_folder.c_str(),
+  execl(renderer.c_str(), "torchprof", "report", trigger_flag, run_folder.c_str(),
         publishes ? publish.c_str() : nullptr, nullptr);
   return 127;
 }
@@ -55,7 +55,7 @@ void report_in_subprocess(const std::string& run_folder, const std::function<int
   } catch (const std::system_error& error) {
     complain(error.what());
   }
-  complain("the report could not be made; `torchprof report " + run_folder + "` makes it.");
+  complain("the report could not be made; run `torchprof report " + run_folder + "` to try again.");
 }
 
 }  // namespace torchprof

@@ -1,5 +1,5 @@
-// The `torchprof report` processes that the launcher starts. They are its children and not the job's, so the
-// job cannot see them.
+// The `torchprof report` processes that the launcher starts. They are children of the launcher, so the job
+// never sees them among its own children.
 #pragma once
 
 #include <sys/types.h>
@@ -17,11 +17,11 @@ struct ReportCommand {
   std::string run_folder;
   bool publishes = false;
 
-  // Call in a new process. Returns its exit status if the renderer cannot be run.
-  [[nodiscard]] int execute(const char* occasion_flag) const;
+  // Replaces this process with the renderer. If the exec fails, returns the status to exit with.
+  [[nodiscard]] int execute(const char* trigger_flag) const;
 };
 
-// The reports that the job asks for while it goes on, one at a time. Destroying this ends the one being made.
+// Makes the reports that a running job asks for, one at a time. The destructor kills a report in progress.
 class BackgroundReports {
  public:
   explicit BackgroundReports(ReportCommand command) : command_(std::move(command)) {}
@@ -30,7 +30,7 @@ class BackgroundReports {
   ~BackgroundReports();
 
   void request();
-  // For each child that the launcher has reaped.
+  // Call this for each child that the launcher has reaped.
   void child_ended(pid_t child);
 
  private:

@@ -30,12 +30,12 @@ int try_to_execute(const std::vector<std::string>& command) {
   return error == ENOENT ? 127 : 126;
 }
 
-// When the program closes a pipe that it was given, the other end must notice.
+// Drops our copies of inherited descriptors, so that when the program closes a pipe, the other end sees it.
 void release_inherited_descriptors() {
-  const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+  const int dev_null = open("/dev/null", O_RDWR | O_CLOEXEC);
   for (const std::string& name : names_in_folder("/proc/self/fd")) {
     const int descriptor = parse_number<int>(name).value_or(STDERR_FILENO);
-    if (descriptor != STDERR_FILENO && fcntl(descriptor, F_GETFD) == 0) dup2(nothing, descriptor);
+    if (descriptor != STDERR_FILENO && fcntl(descriptor, F_GETFD) == 0) dup2(dev_null, descriptor);
   }
 }
 
@@ -48,8 +48,8 @@ void take_default_action(int signal) {
   sigprocmask(SIG_BLOCK, &one, nullptr);
 }
 
-int relay_until_exit(pid_t program, const sigset_t& all, BackgroundReports* reports) {
-  const GroupSignalProbe witness;
+int forward_signals_until_exit(pid_t program, const sigset_t& all, BackgroundReports* reports) {
+  const GroupSignalProbe probe;
   while (true) {
     int status = 0;
     // As PID 1 we also inherit the job's orphans.
@@ -64,51 +64,51 @@ int relay_until_exit(pid_t program, const sigset_t& all, BackgroundReports* repo
       if (reports != nullptr) reports->request();
       continue;
     }
-    if (!witness.also_got(signal) || getpgid(program) != getpgrp()) kill(program, signal);
+    if (!probe.also_received(signal) || getpgid(program) != getpgrp()) kill(program, signal);
     if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU) take_default_action(signal);
   }
 }
 
 }  // namespace
 
-void become(const std::vector<std::string>& command) { _exit(try_to_execute(command)); }
+void exec_or_exit(const std::vector<std::string>& command) { _exit(try_to_execute(command)); }
 
 ProgramExit supervise(const std::vector<std::string>& command, BackgroundReports* reports) {
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
   sigprocmask(SIG_SETMASK, &all, &before);
-  const auto on_child = std::signal(SIGCHLD, SIG_DFL);
+  const auto sigchld_handler = std::signal(SIGCHLD, SIG_DFL);
   const pid_t launcher = getpid();
   std::array<int, 2> exec_failed{};
   const pid_t program = pipe2(exec_failed.data(), O_CLOEXEC) == 0 ? fork() : -1;
   if (program < 0) throw std::system_error(errno, std::generic_category(), "cannot start the program");
   if (program == 0) {
-    // SIGKILL is the one signal that cannot be passed on.
+    // The launcher cannot forward SIGKILL, so the kernel is asked to kill the program if the launcher dies.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != launcher) raise(SIGKILL);
-    std::signal(SIGCHLD, on_child);
+    std::signal(SIGCHLD, sigchld_handler);
     sigprocmask(SIG_SETMASK, &before, nullptr);
     const int status = try_to_execute(command);
     std::ignore = write(exec_failed[1], "!", 1);
     _exit(status);
   }
   close(exec_failed[1]);
-  char mark = 0;
-  const bool started = read(exec_failed[0], &mark, 1) == 0;
+  char byte = 0;
+  const bool started = read(exec_failed[0], &byte, 1) == 0;
   close(exec_failed[0]);
   release_inherited_descriptors();
-  return {program, relay_until_exit(program, all, reports), started};
+  return {program, forward_signals_until_exit(program, all, reports), started};
 }
 
-void end_as(const ProgramExit& ending) {
-  if (!WIFSIGNALED(ending.wait_status)) _exit(WEXITSTATUS(ending.wait_status));
-  const int signal = WTERMSIG(ending.wait_status);
-  // Our core would replace the program's.
+void exit_like_program(const ProgramExit& program_exit) {
+  if (!WIFSIGNALED(program_exit.wait_status)) _exit(WEXITSTATUS(program_exit.wait_status));
+  const int signal = WTERMSIG(program_exit.wait_status);
+  // A core dump of the launcher would overwrite the program's core dump.
   prctl(PR_SET_DUMPABLE, 0);
   std::signal(signal, SIG_DFL);
   take_default_action(signal);
-  _exit(128 + signal);  // PID 1 cannot be killed
+  _exit(128 + signal);  // reached only as PID 1, which the signal does not kill
 }
 
 }  // namespace torchprof

@@ -135,7 +135,7 @@ def test_an_archive_gives_regular_files_only_and_nothing_outside_the_output(tmp_
         (archive([member("t.json", TRACE)])[:600], "the archive is cut short"),
         (b"x" + archive([member("t.json", TRACE)])[1:], "the archive is damaged"),
         (archive([member("x", b"99 path=a\n", type=tarfile.XHDTYPE)]), "the archive is damaged"),
-        (archive([link("t.json", "t.json")]), "it has too many levels of symbolic links"),
+        (archive([link("t.json", "t.json")]), "the path has too many levels of symbolic links"),
     ],
     ids=["cut", "checksum", "extension", "loop"],
 )

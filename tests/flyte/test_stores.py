@@ -104,7 +104,7 @@ def test_a_wrong_key_is_named_and_nothing_is_written(tmp_path, s3, run):
     done = publish(run, tmp_path, uri, FLYTE_AWS_ENDPOINT=s3.endpoint, FLYTE_AWS_SECRET_ACCESS_KEY="wrong")
     [line] = our_lines(done.stderr)
     assert done.returncode == 1 and "SignatureDoesNotMatch" in line
-    assert line.endswith(f"It is kept in {tmp_path}/local/report.html") and s3.get(uri).status == 404
+    assert line.endswith(f"The report is kept in {tmp_path}/local/report.html") and s3.get(uri).status == 404
 
 
 def test_a_store_that_hangs_is_given_up_and_the_task_keeps_its_result(tmp_path, s3):
@@ -155,6 +155,6 @@ def test_what_is_missing_is_named(tmp_path, run):
     assert "python3: No such file" in publish(run, tmp_path, "s3://bucket/x", PATH=tmp_path).stderr
     execute(PYTHON, "-m", "venv", "--without-pip", tmp_path / "bare")
     done = publish(run, tmp_path, "s3://bucket/x", PATH=tmp_path / "bare/bin")
-    assert "none of flyte, flytekit and fsspec" in done.stderr
+    assert "needs flyte, flytekit or fsspec" in done.stderr
     done = execute(LAUNCHER, "--publish", "flyte", "true")
     assert done.returncode == 2 and "it takes auto, off, a URI" in done.stderr

@@ -92,7 +92,7 @@ def test_a_missing_feature_is_named(tmp_path, prefix):
 def test_a_python_that_drops_the_library_is_caught(tmp_path):
     visit = Visit(tmp_path, wrapper(tmp_path / "python", f'LD_PRELOAD= exec {PYTHON} "$@"'))
     assert list(visit.failures()) == ["torchprof-run"]
-    assert "LD_PRELOAD cleared" in visit.failures()["torchprof-run"]
+    assert "cleared LD_PRELOAD" in visit.failures()["torchprof-run"]
 
 
 def test_a_broken_pytorch_is_not_blamed_on_the_profiler(tmp_path):
