@@ -150,7 +150,7 @@ void ChainFinder::add_code(const Event& event, const Causes& causes, Chain& chai
   const Stacks& stacks = profile.stacks;
   const Origin origin = causes.owner ? part_.source().origin(*causes.owner) : Origin();
   if (origin.module != ModuleIndex::kNone)
-    add(chain, {"module", describe_module(stacks[origin.module]), stacks[origin.module].type});
+    add(chain, {"module", stacks[origin.module].full_path(), stacks[origin.module].type});
   if (!causes.owner || origin.stack == StackIndex::kNone)
     return add(chain, {"note", "No Python stack was recorded for this event."});
   if (!causes.forward.empty() && part_.source().origin(causes.forward.front()).stack == origin.stack) {

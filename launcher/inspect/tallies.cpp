@@ -76,7 +76,7 @@ void add_lines(const Profile& profile, const std::vector<CallSite>& sites, Talli
 
 void add_modules(const Stacks& stacks, const std::vector<CallSite>& sites, Tallies& tallies) {
   for (const ModuleRow& row : total_modules(stacks, sites, stacks.module_count())) {
-    tallies.rows[{describe_module(row.module), "module", row.module.type, row.module.path}] +=
+    tallies.rows[{row.module.full_path(), "module", row.module.type, row.module.path}] +=
         stats_of(row.cost, row.self);
     tallies.has_detail = true;
   }
@@ -116,10 +116,6 @@ void Tallies::add(const Selection& selection) {
     return add_device_work(selection, *this);
   if (grouping == Grouping::kOperator || grouping == Grouping::kShape) return add_operators(selection, *this);
   add_code(selection, *this);
-}
-
-std::string describe_module(const Module& module) {
-  return module.path.empty() ? module.model : module.model + "." + module.path;
 }
 
 std::string describe_line(const Frame& frame) {

@@ -45,8 +45,6 @@ struct Tallies {
   void add(const Selection& selection);
 };
 
-// "Net.layers.0"
-std::string describe_module(const Module& module);
 // "train.py:12"
 std::string describe_line(const Frame& frame);
 

@@ -32,14 +32,13 @@ ProcessAttribution::ProcessAttribution(const Profile& profile, const Process& pr
 void ProcessAttribution::place_calls() {
   std::map<int64_t, std::vector<uint32_t>> lanes;
   for (uint32_t i = 0; i < process_.tracks.size(); ++i) lanes[process_.tracks[i].tid].push_back(i);
-  calls_.reserve(process_.gpu.calls.size());
-  for (const CudaCall& call : process_.gpu.calls) calls_.push_back({&call});
+  calls_ = transformed(process_.gpu.calls, [](const CudaCall& call) { return PlacedCall{&call}; });
   std::ranges::sort(calls_, {}, [](const PlacedCall& placed) {
     return std::tuple(placed.call->start, -placed.call->end, placed.call);
   });
   for (PlacedCall& placed : calls_) {
     if (placed.call->kind == CallKind::kOverhead) continue;
-    const Nanos middle = placed.call->start + placed.call->length() / 2;
+    const Nanos middle = placed.call->middle();
     for (const uint32_t track : lanes[placed.call->tid]) {
       const std::optional<SpanPlace> around = innermost_place(process_, track, middle);
       if (!around) continue;
@@ -92,6 +91,13 @@ std::vector<SpanPlace> ProcessAttribution::enclosing(const PlacedCall& call) con
   climb(call.innermost, false);
   climb(call.caller, true);
   return places;
+}
+
+SpanPlace ProcessAttribution::outermost_call(SpanPlace place) const {
+  for (SpanPlace outer = place; outer.span != kNoParent; outer.span = process_.span(outer).parent) {
+    if (origin(outer).outermost) return outer;
+  }
+  return place;
 }
 
 Attribution attribute(const Profile& profile) {

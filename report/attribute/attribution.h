@@ -21,6 +21,7 @@ struct PlacedEvent {
   std::optional<NameIndex> owner;      // the operator or range that the event is charged to
 
   [[nodiscard]] bool is_work() const { return event->kind != DeviceEventKind::kSync; }
+  [[nodiscard]] std::optional<SpanPlace> launcher() const { return launch ? launch->owner : std::nullopt; }
   [[nodiscard]] Nanos launched() const { return launch != nullptr ? launch->call->start : event->start; }
 };
 
@@ -39,6 +40,8 @@ class ProcessAttribution {
   [[nodiscard]] std::optional<uint32_t> caller_of(uint32_t track) const { return callers_[track]; }
   // Returns the spans around a call, innermost first, and then the ranges open in the caller of backward().
   [[nodiscard]] std::vector<SpanPlace> enclosing(const PlacedCall& call) const;
+  // Returns the outermost operator that contains `place`, or `place` itself if there is none.
+  [[nodiscard]] SpanPlace outermost_call(SpanPlace place) const;
 
  private:
   void place_calls();

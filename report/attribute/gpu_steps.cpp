@@ -3,10 +3,9 @@
 namespace torchprof {
 
 IntervalSet gpu_windows(const Profile& profile) {
-  std::vector<Interval> all;
-  for (const Process& process : profile.processes)
-    all.insert(all.end(), process.gpu.windows.begin(), process.gpu.windows.end());
-  return unite(std::move(all));
+  IntervalSet all;
+  for (const Process& process : profile.processes) all = unite(std::move(all), process.gpu.windows);
+  return all;
 }
 
 GpuSteps::GpuSteps(const Profile& profile, const IntervalSet& typical) {

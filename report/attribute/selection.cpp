@@ -40,9 +40,8 @@ void ProcessSelection::mark_spans_in_range(const Names& names, const std::string
     const Track& track = tracks[t];
     // On the range's own track, nesting decides, because the range's parent can have the very same times.
     IntervalSet elsewhere = track.lane == 0 ? open_in_side_lanes[track.tid] : open[track.tid];
-    if (const auto caller = source_.caller_of(t))
-      std::ranges::copy(open[tracks[*caller].tid], std::back_inserter(elsewhere));
-    elsewhere = unite(std::move(elsewhere));
+    const std::optional<uint32_t> caller = source_.caller_of(t);
+    elsewhere = unite(std::move(elsewhere), caller ? open[tracks[*caller].tid] : IntervalSet());
     std::ranges::copy(elsewhere, std::back_inserter(thread_in_range_[track.tid]));
     std::vector<bool>& inside = span_in_range_.emplace_back(track.spans.size());
     for (size_t i = 0; i < track.spans.size(); ++i) {
@@ -51,10 +50,7 @@ void ProcessSelection::mark_spans_in_range(const Names& names, const std::string
           matches[span.name] || (span.parent != kNoParent && inside[span.parent]) || covers(elsewhere, span);
     }
   }
-  for (auto& [tid, time] : thread_in_range_) {
-    std::ranges::copy(open[tid], std::back_inserter(time));
-    time = unite(std::move(time));
-  }
+  for (auto& [tid, time] : thread_in_range_) time = unite(std::move(time), open[tid]);
 }
 
 bool ProcessSelection::holds(const PlacedCall& placed) const {
@@ -62,8 +58,7 @@ bool ProcessSelection::holds(const PlacedCall& placed) const {
   if (steps_ && !begins_in(*steps_, call)) return false;
   if (!has_range_) return true;
   const auto thread = thread_in_range_.find(call.tid);
-  const Nanos middle = call.start + call.length() / 2;
-  return thread != thread_in_range_.end() && begins_in(thread->second, {middle, middle});
+  return thread != thread_in_range_.end() && begins_in(thread->second, {call.middle()});
 }
 
 bool ProcessSelection::holds(const PlacedEvent& placed) const {

@@ -54,13 +54,11 @@ std::map<std::string, std::string> input_sizes(const Profile& profile, const Int
     }
   }
   std::map<NameIndex, std::pair<double, double>> totals;
-  for (const Track& track : profile.main().tracks) {
-    for (const Span& span : track.spans) {
-      if (span.inputs == InputsIndex::kNone || !begins_in(times, span)) continue;
-      totals[span.name].first += bytes[static_cast<size_t>(span.inputs)];
-      ++totals[span.name].second;
-    }
-  }
+  each_span(profile.main(), [&](const Span& span) {
+    if (span.inputs == InputsIndex::kNone || !begins_in(times, span)) return;
+    totals[span.name].first += bytes[static_cast<size_t>(span.inputs)];
+    ++totals[span.name].second;
+  });
   std::map<std::string, std::string> sizes;
   for (const auto& [name, total] : totals)
     sizes[profile.names[name].text] = fmt::format("{:.3g}", total.first / total.second);

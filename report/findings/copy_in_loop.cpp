@@ -10,9 +10,6 @@ constexpr double kMinTripsPerStep = 0.5;
 constexpr double kMinUploadsPerStep = 4;
 constexpr size_t kMaxLines = 3;
 
-using Key = std::pair<uint32_t, uint32_t>;
-Key key_of(SpanPlace place) { return {place.track, place.span}; }
-
 struct Cast {
   const TensorShape* from = nullptr;
   const TensorShape* to = nullptr;
@@ -41,7 +38,7 @@ bool undoes(const Cast& second, const Cast& first) {
 
 struct RoundTrips {
   std::vector<BlamedCall> calls;
-  std::map<Key, size_t> parts;  // maps an operator to its index in `calls`
+  std::map<SpanPlace, size_t> parts;  // maps an operator to its index in `calls`
 };
 
 // Autocast's casts are nested in the operator that needs them, so they are never outermost and never match.
@@ -74,9 +71,9 @@ RoundTrips find_round_trips(const RuleContext& context) {
 // Adds the cost of the backward pass, which casts the gradients in the same way.
 void add_backward(const ProcessAttribution& source, RoundTrips& trips) {
   for (const auto& [forward, backward] : source.process().links) {
-    const auto part = trips.parts.find(key_of(outermost_call(source, forward)));
+    const auto part = trips.parts.find(source.outermost_call(forward));
     if (part == trips.parts.end()) continue;
-    if (trips.parts.try_emplace(key_of(outermost_call(source, backward)), part->second).second)
+    if (trips.parts.try_emplace(source.outermost_call(backward), part->second).second)
       trips.calls[part->second].cost += source.process().span(backward).length();
   }
 }
@@ -86,9 +83,9 @@ void charge_gpu(const RuleContext& context, RoundTrips& trips) {
   const ProcessAttribution& source = context.attribution.front();
   std::vector<Nanos> in_kernels(trips.calls.size());
   for (const PlacedEvent& placed : source.events()) {
-    const std::optional<SpanPlace> owner = placed.launch != nullptr ? placed.launch->owner : std::nullopt;
+    const std::optional<SpanPlace> owner = placed.launcher();
     if (!placed.is_work() || !owner) continue;
-    const auto part = trips.parts.find(key_of(outermost_call(source, *owner)));
+    const auto part = trips.parts.find(source.outermost_call(*owner));
     if (part != trips.parts.end()) in_kernels[part->second] += placed.event->length();
   }
   std::vector<BlamedCall> by_kernels = trips.calls;
@@ -144,7 +141,7 @@ std::vector<BlamedCall> uploads_between_kernels(const RuleContext& context) {
   for (const BlockingCall& blocking : blocking_calls(context)) {
     const PlacedCall& placed = *blocking.placed;
     if (!blocking.uploads || !blocking.pageable || !placed.owner) continue;
-    const SpanPlace place = outermost_call(source, *placed.owner);
+    const SpanPlace place = source.outermost_call(*placed.owner);
     const Span& span = process.span(place);
     const auto after = std::ranges::lower_bound(marks, std::pair(placed.call->start, false));
     const bool between = after != marks.begin() && (after - 1)->second && (after - 1)->first > previous;
@@ -186,10 +183,9 @@ void add_uploads(const RuleContext& context, Findings& findings) {
 
 Findings find_copy_in_loop(const RuleContext& context) {
   Findings findings;
-  const bool on_gpu = drives_gpu(context);
-  const RuleContext measured = on_gpu ? with_gpu_data_only(context) : context;
+  const RuleContext measured = with_gpu_data_only(context);
   add_round_trips(measured, findings);
-  if (on_gpu) add_uploads(measured, findings);
+  if (drives_gpu(context)) add_uploads(measured, findings);
   return findings;
 }
 

@@ -1,6 +1,6 @@
 // Finds collectives that overlap no compute. Waiting for another rank is left to the straggler rule.
-#include "report/findings/evidence/rank_costs.h"
 #include "report/findings/rules.h"
+#include "report/ranks/rank_comparison.h"
 
 namespace torchprof {
 namespace {
@@ -20,8 +20,7 @@ bool is_exposed(const RankCollectives& rank) {
   const bool on_host = std::ranges::all_of(rank.kinds, &CollectiveKind::on_host);
   const std::vector<const Round*> rounds = counted_rounds(rank);
   const auto exposed = std::ranges::count_if(rounds, [&](const Round* round) {
-    Nanos time{};
-    for (const CollectiveCall& call : round->calls) time += call.exposed_transfer();
+    const Nanos time = round->exposed_transfer();
     return time >= (on_host ? kMinOnHost : kMinOnDevice) &&
            share_of(time, round->length) >= (on_host ? kMinShareOnHost : kMinShare);
   });
@@ -35,8 +34,7 @@ std::string describe_kind(const RankCollectives& rank, const KindTotals& row, in
                      readable_name(row.kind.name), bytes ? " of " + readable_bytes(*bytes) : "",
                      readable_time(row.transfer / row.calls),
                      rate ? fmt::format(", which is {}/s", readable_bytes(*rate)) : "",
-                     readable_time(per_step_or_total(rank, row.exposed_transfer, rounds)),
-                     per_step_words(rank),
+                     readable_time(rank.per_step(row.exposed_transfer, rounds)), rank.per_step_words(),
                      static_cast<double>(row.calls) / static_cast<double>(rank.has_steps ? rounds : 1),
                      row.calls == (rank.has_steps ? rounds : 1) ? "" : "s");
 }
@@ -56,13 +54,11 @@ std::string_view fix_for(const KindTotals& worst) {
 
 Finding describe(const RankSummary& rank, const RankTotals& total, bool has_all_ranks) {
   const RankCollectives& collectives = *rank.collectives;
-  const auto time = [&](Nanos all) {
-    return readable_time(per_step_or_total(collectives, all, total.rounds));
-  };
+  const auto time = [&](Nanos all) { return readable_time(collectives.per_step(all, total.rounds)); };
   std::vector<KindTotals> kinds = total_kinds(std::array{&collectives});
   std::ranges::stable_sort(kinds, std::greater(), &KindTotals::exposed_transfer);
   Finding finding{.title = fmt::format("Collectives run without overlapping any compute for {} {} ({}).",
-                                       time(total.transfer), per_step_words(collectives),
+                                       time(total.transfer), collectives.per_step_words(),
                                        readable_share(total.transfer, total.length)),
                   .fix = std::string(fix_for(kinds.front())),
                   .rank = rank.rank,

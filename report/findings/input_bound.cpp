@@ -169,11 +169,9 @@ bool are_busy(const RuleContext& context, const Producers& producers, int64_t ba
   Nanos busy{};
   for (size_t i = 1; i < context.profile.processes.size(); ++i) {
     std::vector<Interval> active;
-    for (const Track& track : context.profile.processes[i].tracks) {
-      for (const Span& span : track.spans) {
-        if (span.parent == kNoParent) active.push_back({span.start, span.end + idle_gap});
-      }
-    }
+    each_span(context.profile.processes[i], [&](const Span& span) {
+      if (span.parent == kNoParent) active.push_back({span.start, span.end + idle_gap});
+    });
     busy += total_length(intersect(unite(std::move(active)), context.typical));
   }
   return share_of(busy, producers.time) >= kBusyShare;
@@ -218,7 +216,7 @@ std::optional<Activity> explain_producers(const Profile& profile, const Producer
                  spend(producers.time - seen));
     return std::nullopt;
   }
-  const std::optional<Frame> line = users_line_of(profile, longest.stack);
+  const std::optional<Frame> line = profile.stacks.users_line(longest.stack);
   std::string sentence = spend(longest.time) + " in " + readable_call(profile.names[longest.name].text, line);
   if (longest.measured > Nanos()) {
     sentence += fmt::format(", which is {}: it uses a CPU for {} of that time",
@@ -288,7 +286,7 @@ Findings examine(const RuleContext& context, const Fetches& fetches) {
   Finding finding{
       .title = fmt::format("The loop waits for data for {}, which is {} of its time.",
                            readable_cost(context, wait), readable_share(wait, total_length(context.typical))),
-      .line = users_line_of(profile, fetching.stack),
+      .line = profile.stacks.users_line(fetching.stack),
       .location = TimelineLocation{process.pid, process.tracks[fetches.places.front().track].tid, seen}};
   set_saving(context.rank, cost, context.typical_steps, finding);
   if (drives_gpu(context)) {
@@ -327,7 +325,7 @@ Findings examine(const RuleContext& context, const Fetches& fetches) {
 Findings find_input_bound(const RuleContext& context) {
   const std::vector<SpanPlace> all = loop_fetches(context);
   if (all.empty()) return {};
-  const RuleContext loop = with_gaps(drives_gpu(context) ? with_gpu_data_only(context) : context, all);
+  const RuleContext loop = with_gaps(with_gpu_data_only(context), all);
   return examine(loop, classify_fetches(loop, all));
 }
 

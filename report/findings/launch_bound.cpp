@@ -39,9 +39,8 @@ IntervalSet short_gaps(const RuleContext& context, const GpuSample& sample) {
 void add_busiest_line(const RuleContext& context, const GpuSample& sample,
                       const std::map<FrameIndex, int64_t>& launches, Finding& finding) {
   if (launches.empty()) return;
-  const auto& [frame, count] =
-      *std::ranges::max_element(launches, {}, [](const auto& e) { return e.second; });
-  finding.line = places::line_of(context.profile, frame);
+  const auto [frame, count] = largest_entry(launches);
+  finding.line = context.profile.stacks.find(frame);
   add_evidence(finding, "The largest source of launches is the code{}, with {}.", places::at(finding.line),
                sample.per_step(count));
 }
@@ -60,10 +59,9 @@ Findings find_launch_bound(const RuleContext& context) {
   if (kernels.empty()) return {};
   by_line.erase(FrameIndex::kNone);
   const int64_t launches = sample.per_step(std::ssize(launched));
-  std::ranges::sort(kernels);
-  const Nanos median = percentile(kernels, 50);
+  const Nanos median_time = median(std::move(kernels));
   if (launches < (sample.has_steps() ? kMinLaunchesPerStep : kMinLaunchesWithoutSteps) ||
-      median > kMaxMedianKernelTime)
+      median_time > kMaxMedianKernelTime)
     return {};
 
   const IntervalSet gaps = short_gaps(context, sample);
@@ -85,7 +83,7 @@ Findings find_launch_bound(const RuleContext& context) {
   add_evidence(
       finding,
       "There are {} launches in {}. The median kernel runs for {}, and the GPU is busy for {} of the time.",
-      launches, sample.whole(), readable_time(median), readable_share(sample.busy(), sample.span()));
+      launches, sample.whole(), readable_time(median_time), readable_share(sample.busy(), sample.span()));
   add_evidence(
       finding,
       "While the GPU waits, the host spends {} in operators, {} between operators and {} in launch calls.",

@@ -2,7 +2,6 @@
 #include "report/findings/evidence/gpu_sample.h"
 #include "report/findings/evidence/places.h"
 #include "report/findings/rules.h"
-#include "report/model/occupancy.h"
 
 namespace torchprof {
 namespace {
@@ -38,7 +37,7 @@ struct Site {
 };
 
 Nanos time_if_pinned(const Work& work) {
-  const DeviceProperties* device = find_device(work.source->process().gpu, work.placed->event->device);
+  const DeviceProperties* device = work.source->process().gpu.find_device(work.placed->event->device);
   const double rate = device != nullptr && device->compute_major >= 8 ? kPcie4Rate : kPcie3Rate;
   return std::min(work.length(),
                   Nanos(static_cast<int64_t>(static_cast<double>(work.placed->event->bytes) / rate)));
@@ -79,8 +78,7 @@ Findings find_pageable_copy(const RuleContext& context) {
   if (share_of(gain, sample.span()) < kMinShare) return {};
 
   std::vector<std::pair<Site, Copies>> sites(by_site.begin(), by_site.end());
-  std::ranges::stable_sort(sites, std::greater(), [](const auto& site) { return site.second.time; });
-  sites.resize(std::min(sites.size(), kMaxLines));
+  keep_largest(sites, kMaxLines, [](const auto& site) { return site.second.time; });
 
   Finding finding;
   finding.title =
@@ -89,7 +87,7 @@ Findings find_pageable_copy(const RuleContext& context) {
                   readable_time(sample.per_step(exposed)));
   for (const auto& [site, copies] : sites) {
     add_evidence(finding, "Copies {} the GPU{} move {} a step in {}, at {}.", site.to_device ? "to" : "from",
-                 places::at(places::line_of(context.profile, site.frame)),
+                 places::at(context.profile.stacks.find(site.frame)),
                  readable_size(sample.per_step(copies.bytes)), readable_time(sample.per_step(copies.time)),
                  copies.rate());
   }
@@ -106,7 +104,7 @@ Findings find_pageable_copy(const RuleContext& context) {
             "batch with non_blocking=True on a second stream while the current batch computes."
           : "Copy into a reused pinned buffer with non_blocking=True on a second stream, and wait for the "
             "copy only when you read the buffer. Alternatively, reduce the data on the GPU first.";
-  finding.line = places::line_of(context.profile, site.frame);
+  finding.line = context.profile.stacks.find(site.frame);
   finding.location = sample.location_of(copies.all);
   sample.estimate(gain, finding);
   return {finding};

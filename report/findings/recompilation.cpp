@@ -73,10 +73,9 @@ Findings find_recompilation(const RuleContext& context) {
     Recompiled& recompiled = by_function[rows[i].function];
     recompiled.function = rows[i].function;
     recompiled.rows.push_back(i);
-    recompiled.cost += rows[i].length;
-    recompiled.mid_run |=
-        settled ? compilations[i].start >= settled->start && compilations[i].start < settled->end
-                : profile.loop.steps.empty() && recompiled.rows.size() >= kMinWithoutSteps;
+    recompiled.cost += rows[i].length();
+    recompiled.mid_run |= settled ? settled->contains(compilations[i].start)
+                                  : profile.loop.steps.empty() && recompiled.rows.size() >= kMinWithoutSteps;
   }
   std::vector<Recompiled> functions;
   Nanos cost{};
@@ -93,7 +92,7 @@ Findings find_recompilation(const RuleContext& context) {
   std::ranges::stable_sort(functions, std::greater(), &Recompiled::cost);
 
   const size_t shown = *std::ranges::max_element(functions.front().rows, {}, [&](size_t row) {
-    return std::pair(covers(profile.main().windows, compilations[row]), rows[row].length);
+    return std::pair(covers(profile.main().windows, compilations[row]), rows[row].length());
   });
   Finding finding{
       .title = fmt::format("torch.compile recompiled {} during the run, which took {}.",

@@ -1,18 +1,11 @@
 // Each rule detects one kind of problem and has its own file. findings.cpp gives each rule its id.
 #pragma once
 
-#include <span>
-
 #include "report/findings/evidence/rule_context.h"
 
 namespace torchprof {
 
 using Findings = std::vector<Finding>;
-
-template <typename Row>
-std::span<const Row> first_n(const std::vector<Row>& rows, size_t count) {
-  return {rows.data(), std::min(rows.size(), count)};
-}
 
 inline std::string readable_size(int64_t bytes) { return readable_bytes(static_cast<double>(bytes)); }
 

@@ -81,8 +81,7 @@ Nanos median_around(const std::vector<Step>& steps, const std::vector<size_t>& m
   for (size_t i = at - std::min(at, kNeighbours); i < std::min(members.size(), at + kNeighbours + 1); ++i) {
     if (i != at) lengths.push_back(steps[members[i]].length());
   }
-  std::ranges::sort(lengths);
-  return percentile(lengths, 50);
+  return median(std::move(lengths));
 }
 
 Nanos time_fetching(const Profile& profile, const Step& step) {
@@ -171,8 +170,7 @@ Findings find_slow_step(const RuleContext& context) {
   }
   if (outliers.empty()) return {};
   std::ranges::stable_sort(outliers, std::greater(), &Outlier::excess);
-  Nanos excess{};
-  for (const Outlier& outlier : outliers) excess += outlier.excess;
+  const Nanos excess = sum_of(outliers, &Outlier::excess);
   const Outlier& worst = outliers.front();
   const Step& step = steps[worst.step];
   if (share_of(excess, loop_time) < kMinShareOfLoop && step.length() < worst.median * kStallRatio) return {};

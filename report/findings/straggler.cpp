@@ -1,7 +1,7 @@
 // Finds ranks that arrive late at collectives and make the others wait. A late rank is one that waits least.
 #include "collector/base/text.h"
-#include "report/findings/evidence/rank_costs.h"
 #include "report/findings/rules.h"
+#include "report/ranks/rank_comparison.h"
 #include "report/ranks/time_breakdown.h"
 
 namespace torchprof {
@@ -19,12 +19,6 @@ constexpr double kMinShareOfSteps = 0.75;  // the rank must be late in this shar
 constexpr int64_t kMinRoundsWithoutSteps = 4;
 constexpr double kMinShareOfCause = 0.15;  // a cause must explain this share of the lateness
 constexpr size_t kMaxCauses = 3;
-
-Nanos waiting_in(const Round& round) {
-  Nanos total{};
-  for (const CollectiveCall& call : round.calls) total += call.exposed_waiting();
-  return total;
-}
 
 struct Cause {
   const TimeShare* late = nullptr;  // the late rank's time on one activity
@@ -71,22 +65,19 @@ class StragglerSearch {
   }
   [[nodiscard]] int64_t rounds() const { return summary_.comparison->rounds; }
 
-  template <typename Figure>
-  [[nodiscard]] Nanos median_of_others(Figure figure) const {
-    std::vector<Nanos> values(others_.size());
-    std::ranges::transform(others_, values.begin(), figure);
-    return median(std::move(values));
-  }
+  [[nodiscard]] Nanos median_of_others(auto figure) const { return median(transformed(others_, figure)); }
 
   [[nodiscard]] std::string time(Nanos total) const {
-    return readable_time(per_step_or_total(collectives_of(late_.front()), total, rounds()));
+    return readable_time(collectives_of(late_.front()).per_step(total, rounds()));
   }
 
   [[nodiscard]] int64_t count_late_rounds(Nanos threshold) const {
     return std::ranges::count_if(collectives_of(late_.front()).rounds, [&](const auto& entry) {
       const int64_t number = entry.first;
-      const auto waiting = [&](size_t rank) { return waiting_in(collectives_of(rank).rounds.at(number)); };
-      return entry.second.compared && median_of_others(waiting) - waiting_in(entry.second) >= threshold;
+      const auto waiting = [&](size_t rank) {
+        return collectives_of(rank).rounds.at(number).exposed_waiting();
+      };
+      return entry.second.compared && median_of_others(waiting) - entry.second.exposed_waiting() >= threshold;
     });
   }
 
@@ -143,9 +134,9 @@ class StragglerSearch {
     if (worst_line) causes.push_back(*worst_line);
     for (const Cause& cause : causes) {
       const TimeShare& row = *cause.late;
-      std::string text = fmt::format("Rank {} spends {} {} {}; the other ranks spend {}.", finding.rank,
-                                     time(row.time * rounds()), per_step_words(collectives_of(late_.front())),
-                                     place_of(row), time(cause.others * rounds()));
+      std::string text = fmt::format(
+          "Rank {} spends {} {} {}; the other ranks spend {}.", finding.rank, time(row.time * rounds()),
+          collectives_of(late_.front()).per_step_words(), place_of(row), time(cause.others * rounds()));
       if (row.activity == Activity::kOutside && row.line) {
         text += fmt::format(" The largest part of that time comes just before {}:{}.",
                             readable_name(base_name(row.line->file)), row.line->line);
@@ -165,8 +156,7 @@ class StragglerSearch {
     const RankSummary& rank = summary_.ranks[late_.front()];
     const RankCollectives& late = *rank.collectives;
     const RankTotals& total = totals_[late_.front()];
-    std::vector<int> numbers(late_.size());
-    std::ranges::transform(late_, numbers.begin(), [&](size_t each) { return summary_.ranks[each].rank; });
+    std::vector<int> numbers = transformed(late_, [&](size_t each) { return summary_.ranks[each].rank; });
     std::ranges::sort(numbers);
     Finding finding{.rank = rank.rank, .other_ranks = numbers, .step = late.shown_step};
     std::erase(finding.other_ranks, rank.rank);
@@ -179,14 +169,14 @@ class StragglerSearch {
                      ? fmt::format(", and is late in {} of {} steps", late_rounds, rounds())
                      : "");
     add_evidence(finding, "Rank {} waits {} {}, while the median wait of the other ranks is {}.", rank.rank,
-                 time(total.waiting), per_step_words(late), time(usual));
+                 time(total.waiting), late.per_step_words(), time(usual));
     const TimeShare* cause = add_causes(lateness, finding);
     std::string who = name_ranks(numbers);
     who[0] = 'R';
     finding.title =
         fmt::format("{} {} late at collectives and {} the other ranks waiting {} {} ({}){}.", who,
                     numbers.size() == 1 ? "arrives" : "arrive", numbers.size() == 1 ? "keeps" : "keep",
-                    time(lateness), per_step_words(late), readable_share(lateness, length_),
+                    time(lateness), late.per_step_words(), readable_share(lateness, length_),
                     cause != nullptr ? "; the time is spent " + place_of(*cause) : "");
     finding.fix = cause != nullptr
                       ? fix_for(cause->activity)
@@ -199,7 +189,7 @@ class StragglerSearch {
     const Nanos gain = totals_[others_.front()].waiting - total.waiting;
     if (share_of(gain, lateness) < 0.8) {
       add_evidence(finding, "Rank {} is also late, so fixing this would save only {} {}.",
-                   summary_.ranks[others_.front()].rank, time(gain), per_step_words(late));
+                   summary_.ranks[others_.front()].rank, time(gain), late.per_step_words());
     }
     if (late.has_steps && rounds() == 1)
       add_evidence(finding, "Only one step could be compared. Record more to confirm the delay.");

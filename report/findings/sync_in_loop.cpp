@@ -34,7 +34,7 @@ Findings on_gpu(const RuleContext& context) {
     BlamedCall call{*placed.call, placed.owner, placed.call->name, placed.call->tid};
     call.is_explicit_sync = placed.call->effect == CallEffect::kSync;
     if (placed.owner && context.profile.names[process.span(*placed.owner).name].kind == SpanKind::kOperator) {
-      call.place = outermost_call(source, *placed.owner);
+      call.place = source.outermost_call(*placed.owner);
       const Span& span = process.span(*call.place);
       call.name = span.name;
       call.is_explicit_sync = false;
@@ -90,14 +90,11 @@ std::vector<BlamedCall> reads_in_layers(const RuleContext& context, bool only_on
   const Profile& profile = context.profile;
   const ProcessAttribution& source = context.attribution.front();
   enum class Category : uint8_t { kOther, kRead, kNonzero, kDraw };
-  PerName<Category> categories(profile.names);
-  for (uint32_t i = 0; i < profile.names.size(); ++i) {
-    const std::string_view name = profile.names[NameIndex{i}].text;
-    categories[NameIndex{i}] = name == "aten::nonzero"                     ? Category::kNonzero
-                               : std::ranges::count(kReads, name) != 0     ? Category::kRead
-                               : std::ranges::count(kRandomOps, name) != 0 ? Category::kDraw
-                                                                           : Category::kOther;
-  }
+  NameCache categories(profile.names, [](std::string_view name) {
+    if (name == "aten::nonzero") return Category::kNonzero;
+    if (std::ranges::count(kReads, name) != 0) return Category::kRead;
+    return std::ranges::count(kRandomOps, name) != 0 ? Category::kDraw : Category::kOther;
+  });
   std::vector<BlamedCall> calls;
   for (uint32_t track = 0; track < profile.main().tracks.size(); ++track) {
     const Track& thread = profile.main().tracks[track];
@@ -114,7 +111,7 @@ std::vector<BlamedCall> reads_in_layers(const RuleContext& context, bool only_on
           (only_on_device && !is_on_device(profile.inputs[span.inputs])))
         continue;
       if (!calls.empty() && calls.back().tid == thread.tid && span.start < calls.back().end) continue;
-      const SpanPlace place = outermost_call(source, {track, i});
+      const SpanPlace place = source.outermost_call({track, i});
       calls.push_back({span, place, profile.main().span(place).name, thread.tid, span.length()});
     }
   }

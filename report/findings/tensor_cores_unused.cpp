@@ -3,7 +3,6 @@
 #include "report/findings/evidence/places.h"
 #include "report/findings/rules.h"
 #include "report/model/kernel_names.h"
-#include "report/model/occupancy.h"
 
 namespace torchprof {
 namespace {
@@ -27,17 +26,13 @@ constexpr auto kOtherMarks = std::to_array<std::string_view>(
 constexpr auto kGpusWithoutTensorCores = std::to_array<std::string_view>(
     {"GTX", " MX", " T400", " T500", " T550", " T600", " T1000", " T1200", " T2000"});
 
-bool has_any(std::string_view name, std::span<const std::string_view> marks) {
-  return std::ranges::any_of(marks, [&](std::string_view mark) { return name.find(mark) != name.npos; });
-}
-
 bool is_float32_kernel(std::string_view name) {
-  return has_any(name, kFloat32Marks) && !has_any(name, kOtherMarks);
+  return contains_any(name, kFloat32Marks) && !contains_any(name, kOtherMarks);
 }
 
 bool has_tensor_cores(const DeviceProperties* device) {
   return device != nullptr && device->compute_major >= kFirstWithTensorCores && device->warp_size != 64 &&
-         !has_any(device->name, kGpusWithoutTensorCores);
+         !contains_any(device->name, kGpusWithoutTensorCores);
 }
 
 bool has_other_dtype(const Profile& profile, const Work& work) {
@@ -48,11 +43,6 @@ bool has_other_dtype(const Profile& profile, const Work& work) {
       return input.tensors[0].dtype != "float";
   }
   return false;
-}
-
-template <typename Key>
-std::pair<Key, Nanos> longest(const std::map<Key, Nanos>& totals) {
-  return *std::ranges::max_element(totals, {}, [](const auto& entry) { return entry.second; });
 }
 
 }  // namespace
@@ -70,7 +60,7 @@ Findings find_tensor_cores_unused(const RuleContext& context) {
   for (const Work& work : sample.work()) {
     const DeviceEvent& event = *work.placed->event;
     if (!is_float32[event.name] || work.length() < kMinKernelTime || has_other_dtype(profile, work)) continue;
-    const DeviceProperties* event_device = find_device(work.source->process().gpu, event.device);
+    const DeviceProperties* event_device = work.source->process().gpu.find_device(event.device);
     if (!has_tensor_cores(event_device)) continue;
     device = event_device;
     found.push_back(&work);
@@ -88,7 +78,7 @@ Findings find_tensor_cores_unused(const RuleContext& context) {
   finding.title =
       fmt::format("Float32 matrix work runs without tensor cores for {} of {} ({}).",
                   readable_share(time, sample.span()), sample.whole(), readable_time(sample.per_step(time)));
-  const auto [kernel, kernel_time] = longest(by_kernel);
+  const auto [kernel, kernel_time] = largest_entry(by_kernel);
   finding.evidence = {
       fmt::format("The {} has tensor cores for {} (compute capability {}.{}).",
                   device->name.empty() ? "GPU" : readable_name(device->name),
@@ -99,8 +89,8 @@ Findings find_tensor_cores_unused(const RuleContext& context) {
                   readable_time(sample.per_step(kernel_time)))};
   by_line.erase(FrameIndex::kNone);
   if (!by_line.empty()) {
-    const auto [frame, line_time] = longest(by_line);
-    finding.line = places::line_of(profile, frame);
+    const auto [frame, line_time] = largest_entry(by_line);
+    finding.line = profile.stacks.find(frame);
     add_evidence(finding, "The code{} launches the largest part of this work, {}.", places::at(finding.line),
                  readable_time(sample.per_step(line_time)));
   }

@@ -60,13 +60,11 @@ std::optional<Nanos> stall_time(const RuleContext& context) {
   Nanos last_seen = last_step;
   PerName<Nanos> longest(profile.names);
   std::vector<const Span*> open;
-  for (const Track& track : profile.main().tracks) {
-    for (const Span& span : track.spans) {
-      last_seen = std::max(last_seen, span.unfinished ? span.start : span.end);
-      if (span.unfinished) open.push_back(&span);
-      if (!span.unfinished) longest[span.name] = std::max(longest[span.name], span.length());
-    }
-  }
+  each_span(profile.main(), [&](const Span& span) {
+    last_seen = std::max(last_seen, span.unfinished ? span.start : span.end);
+    if (span.unfinished) open.push_back(&span);
+    if (!span.unfinished) longest[span.name] = std::max(longest[span.name], span.length());
+  });
   const std::optional<LoopFigures>& loop = context.rank.loop;
   Nanos threshold = kMinWithoutLoop;
   if (loop && loop->median && loop->steps >= kMinSteps) {
@@ -101,8 +99,7 @@ std::string add_threads(const Profile& profile, const ProcessAttribution& source
       names.push_back(readable_name(profile.names[process.span(spans[i]).name].text, 80));
     const Span& innermost = process.span(spans.back());
     const int64_t tid = process.tracks[spans.back().track].tid;
-    const std::optional<Frame> line =
-        places::line_of(profile, places::frame_of(profile, source, spans.back()));
+    const std::optional<Frame> line = profile.stacks.users_line(source.origin(spans.back()).stack);
     add_evidence(finding, "{} {} inside {}{}{}.",
                  tid == process.pid ? "The main thread" : fmt::format("Thread {}", tid), was,
                  fmt::join(names, " > "), line ? ", entered" : "", places::at(line));
@@ -129,7 +126,7 @@ void add_last_operator(const RuleContext& context, const ProcessAttribution& sou
     // An operator from before the last step, or before recording stopped, does not show where the job ended.
     if (span.unfinished || (!profile.loop.steps.empty() && span.end < profile.loop.steps.back().start))
       return;
-    const std::optional<Frame> line = places::line_of(profile, places::frame_of(profile, source, place));
+    const std::optional<Frame> line = profile.stacks.users_line(source.origin(place).stack);
     add_evidence(finding, "The main thread's last recorded operator was {}{}.",
                  readable_name(profile.names[span.name].text, 80), places::at(line));
     if (!finding.line) finding.line = line;

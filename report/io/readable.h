@@ -4,6 +4,7 @@
 #include <string>
 
 #include "collector/base/clock.h"
+#include "collector/base/text.h"
 
 namespace torchprof {
 
@@ -18,5 +19,11 @@ std::string readable_bytes(double bytes);
 std::string readable_share(Nanos part, Nanos whole);
 // Returns `name` made printable, and clipped to about `width` characters.
 std::string readable_name(std::string_view name, size_t width = 60);
+
+constexpr size_t kMaxShortNameLength = 1000;
+// Returns valid UTF-8, truncated if it is long. Use it for a name that many frames, modules or steps copy.
+inline std::string short_name(std::string_view text) {
+  return valid_utf8(truncated(text, kMaxShortNameLength));
+}
 
 }  // namespace torchprof

@@ -118,6 +118,11 @@ struct GpuActivity {
   std::vector<DeviceEvent> events;
   std::vector<Collective> collectives;
   std::vector<DeviceProperties> devices;
+
+  [[nodiscard]] const DeviceProperties* find_device(int32_t id) const {
+    const auto found = std::ranges::find(devices, id, &DeviceProperties::id);
+    return found == devices.end() ? nullptr : &*found;
+  }
 };
 
 }  // namespace torchprof

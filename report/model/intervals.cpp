@@ -17,6 +17,11 @@ IntervalSet unite(std::vector<Interval> intervals) {
   return set;
 }
 
+IntervalSet unite(std::vector<Interval> a, const std::vector<Interval>& b) {
+  a.insert(a.end(), b.begin(), b.end());
+  return unite(std::move(a));
+}
+
 IntervalSet subtract(const IntervalSet& from, const IntervalSet& taken) {
   IntervalSet set;
   for (Interval rest : from) {
@@ -32,10 +37,9 @@ IntervalSet subtract(const IntervalSet& from, const IntervalSet& taken) {
 
 IntervalSet intersect(const IntervalSet& a, const IntervalSet& b) { return subtract(a, subtract(a, b)); }
 
-Nanos total_length(const IntervalSet& set) {
-  Nanos total{};
-  for (const Interval& interval : set) total += interval.length();
-  return total;
+const Interval* window_at(const IntervalSet& windows, Nanos time) {
+  const auto window = std::ranges::lower_bound(windows, time, {}, &Interval::end);
+  return window != windows.end() && window->start <= time ? &*window : nullptr;
 }
 
 bool covers(const IntervalSet& set, const Interval& interval) {

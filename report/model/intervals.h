@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "collector/base/clock.h"
+#include "report/model/lists.h"
 
 namespace torchprof {
 
@@ -13,6 +14,8 @@ struct Interval {
   Nanos end{};
 
   [[nodiscard]] Nanos length() const { return end - start; }
+  [[nodiscard]] Nanos middle() const { return start + length() / 2; }
+  [[nodiscard]] bool contains(Nanos time) const { return start <= time && time < end; }
   friend bool operator==(const Interval&, const Interval&) = default;
 };
 
@@ -27,9 +30,12 @@ inline Interval hull(const Interval& a, const Interval& b) {
 using IntervalSet = std::vector<Interval>;
 
 IntervalSet unite(std::vector<Interval> intervals);
+IntervalSet unite(std::vector<Interval> a, const std::vector<Interval>& b);
 IntervalSet subtract(const IntervalSet& from, const IntervalSet& taken);
 IntervalSet intersect(const IntervalSet& a, const IntervalSet& b);
-Nanos total_length(const IntervalSet& set);
+inline Nanos total_length(const IntervalSet& set) { return sum_of(set, &Interval::length); }
+// Returns the window that contains `time` or ends at it, or null.
+const Interval* window_at(const IntervalSet& windows, Nanos time);
 bool covers(const IntervalSet& set, const Interval& interval);
 // Whether `interval` overlaps the set, or has zero length and lies inside the set.
 bool touches(const IntervalSet& set, const Interval& interval);

@@ -100,9 +100,7 @@ std::string short_kernel_name(std::string_view name) {
 }
 
 bool is_communication_kernel(std::string_view name) {
-  const std::string lower = lower_case(name);
-  return std::ranges::any_of(std::array{"nccl", "rccl", "cross_device_reduce"},
-                             [&](const char* mark) { return lower.find(mark) != std::string::npos; });
+  return contains_any(lower_case(name), std::array{"nccl", "rccl", "cross_device_reduce"});
 }
 
 }  // namespace torchprof

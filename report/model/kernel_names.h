@@ -1,6 +1,7 @@
 // Shortens and classifies GPU kernel names.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -9,6 +10,10 @@ namespace torchprof {
 // Strips the return type, namespaces, template arguments and parameters. A generic kernel keeps its functor:
 // "vectorized_elementwise_kernel<MulFunctor>".
 std::string short_kernel_name(std::string_view name);
+
+bool contains_any(std::string_view name, const auto& parts) {
+  return std::ranges::any_of(parts, [&](auto part) { return name.find(part) != std::string_view::npos; });
+}
 
 bool is_communication_kernel(std::string_view name);
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "collector/recording/format.h"
+#include "report/model/lists.h"
 
 namespace torchprof {
 
@@ -35,6 +36,8 @@ class Names {
   NameIndex intern(std::string_view text, SpanKind kind);
   const Name& operator[](NameIndex index) const { return names_[static_cast<size_t>(index)]; }
   [[nodiscard]] size_t size() const { return names_.size(); }
+  [[nodiscard]] auto begin() const { return names_.begin(); }
+  [[nodiscard]] auto end() const { return names_.end(); }
   std::deque<Name> release() && { return std::move(names_); }  // in index order
 
  private:
@@ -47,6 +50,7 @@ template <typename T>
 class PerName {
  public:
   explicit PerName(const Names& names) : values_(names.size()) {}
+  PerName(const Names& names, auto value_of) : values_(transformed(names, value_of)) {}
   T& operator[](NameIndex index) { return values_[static_cast<size_t>(index)]; }
   const T& operator[](NameIndex index) const { return values_[static_cast<size_t>(index)]; }
 

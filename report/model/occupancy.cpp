@@ -36,11 +36,6 @@ double product(const std::array<uint32_t, 3>& sizes) { return 1.0 * sizes[0] * s
 
 }  // namespace
 
-const DeviceProperties* find_device(const GpuActivity& gpu, int32_t id) {
-  const auto found = std::ranges::find(gpu.devices, id, &DeviceProperties::id);
-  return found == gpu.devices.end() ? nullptr : &*found;
-}
-
 std::optional<Occupancy> occupancy_of(const KernelShape& shape, const DeviceProperties* device) {
   const double threads = product(shape.block);
   if (device == nullptr || device->multiprocessors <= 0 || device->warp_size <= 0 || threads == 0 ||

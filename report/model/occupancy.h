@@ -12,8 +12,6 @@ struct Occupancy {
   std::optional<double> estimated;  // the fraction of the device's threads in use; NVIDIA devices only
 };
 
-// Returns null for an unknown id.
-const DeviceProperties* find_device(const GpuActivity& gpu, int32_t id);
 // Returns nullopt unless both the kernel's shape and the device are known.
 std::optional<Occupancy> occupancy_of(const KernelShape& shape, const DeviceProperties* device);
 

@@ -49,9 +49,12 @@ std::vector<const Span*> outermost_operators(const Track& track, const Names& na
 // The index of the innermost span that is open at `time`, or kNoParent.
 uint32_t innermost_at(const Track& track, Nanos time);
 
+// Identifies a span within its process, by index.
 struct SpanPlace {
   uint32_t track = 0;
   uint32_t span = 0;
+
+  auto operator<=>(const SpanPlace&) const = default;
 };
 
 struct BackwardLink {
@@ -88,7 +91,15 @@ struct Process : ProcessFacts {
   std::map<std::pair<int64_t, Nanos>, Nanos> cpu_times;  // thread CPU time of each range, by tid and start
 
   [[nodiscard]] const Span& span(SpanPlace place) const { return tracks[place.track].spans[place.span]; }
+  [[nodiscard]] Nanos recorded_length(const Span& span) const {
+    return span.cut ? length_within(windows, span) : span.length();
+  }
 };
+
+// Visits the spans of a Process, const or not, one track after another.
+void each_span(auto& process, auto visit) {
+  for (auto& track : process.tracks) std::ranges::for_each(track.spans, visit);
+}
 
 struct StepRange {
   NameIndex name{};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "report/model/intern_table.h"
@@ -29,6 +30,9 @@ struct Module {
   std::string path;   // as named_modules() gives it: empty for the model itself
   std::string type;
 
+  // For example, "GPT.layers.3".
+  [[nodiscard]] std::string full_path() const { return path.empty() ? model : model + "." + path; }
+  [[nodiscard]] const std::string& label() const { return path.empty() ? model : path; }
   auto operator<=>(const Module&) const = default;
 };
 
@@ -50,12 +54,16 @@ class Stacks {
   const Frame& operator[](FrameIndex index) const { return frames_[index]; }
   const Module& operator[](ModuleIndex index) const { return modules_[index]; }
   const Call& operator[](StackIndex index) const { return calls_[index]; }
+  [[nodiscard]] std::optional<Frame> find(FrameIndex index) const {
+    return index == FrameIndex::kNone ? std::nullopt : std::optional(frames_[index]);
+  }
   // Counts include the kNone entry. A caller or parent always has a lower index than its callee or child.
   [[nodiscard]] size_t size() const { return calls_.size(); }
   [[nodiscard]] size_t module_count() const { return modules_.size(); }
 
   // The innermost user frame and the innermost module of a stack.
   [[nodiscard]] FrameIndex users_frame(StackIndex stack) const { return facts(stack).users_frame; }
+  [[nodiscard]] std::optional<Frame> users_line(StackIndex stack) const { return find(users_frame(stack)); }
   [[nodiscard]] ModuleIndex module(StackIndex stack) const { return facts(stack).module; }
   [[nodiscard]] bool is_compiling(StackIndex stack) const { return facts(stack).compiling; }
 

@@ -71,8 +71,8 @@ TimelineRow thread_row(const Process& process, bool main, int64_t tid, const std
   return row;
 }
 
-void add_lanes(const ProcessAttribution& source, bool main, const Interval& extent,
-               std::vector<PendingRow>& lanes) {
+void add_rows(const ProcessAttribution& source, bool main, const Interval& extent,
+              std::vector<PendingRow>& rows) {
   const Process& process = source.process();
   std::map<std::tuple<bool, int64_t, uint32_t>, PendingRow> threads;
   const auto thread = [&](int64_t tid, uint32_t lane, const std::string& name) -> PendingRow& {
@@ -83,9 +83,9 @@ void add_lanes(const ProcessAttribution& source, bool main, const Interval& exte
   };
   for (uint32_t t = 0; t < process.tracks.size(); ++t) {
     const Track& track = process.tracks[t];
-    PendingRow& lane = thread(track.tid, track.lane, track.name);
+    PendingRow& pending = thread(track.tid, track.lane, track.name);
     for (uint32_t i = 0; i < track.spans.size() && track.spans[i].start < extent.end; ++i) {
-      if (overlaps_view(track.spans[i], extent)) lane.candidates.push_back({track.spans[i], {t, i}});
+      if (overlaps_view(track.spans[i], extent)) pending.candidates.push_back({track.spans[i], {t, i}});
     }
   }
   for (const PlacedCall& placed : source.calls()) {
@@ -105,17 +105,17 @@ void add_lanes(const ProcessAttribution& source, bool main, const Interval& exte
     }
     entry->second.candidates.push_back({event, {}, nullptr, &placed});
   }
-  for (auto& [key, lane] : threads) {
-    if (!lane.candidates.empty()) lanes.push_back(std::move(lane));
+  for (auto& [key, pending] : threads) {
+    if (!pending.candidates.empty()) rows.push_back(std::move(pending));
   }
-  for (auto& [key, lane] : streams) lanes.push_back(std::move(lane));
+  for (auto& [key, pending] : streams) rows.push_back(std::move(pending));
 }
 
 // Returns the length up to which slices are merged so that `max_slices` remain. Negative if all slices fit.
-Nanos longest_to_merge(const std::vector<PendingRow>& lanes, size_t max_slices) {
+Nanos longest_to_merge(const std::vector<PendingRow>& rows, size_t max_slices) {
   std::vector<Nanos> lengths;
-  for (const PendingRow& lane : lanes) {
-    for (const SliceCandidate& candidate : lane.candidates) lengths.push_back(candidate.length());
+  for (const PendingRow& pending : rows) {
+    for (const SliceCandidate& candidate : pending.candidates) lengths.push_back(candidate.length());
   }
   if (lengths.size() <= max_slices) return Nanos(-1);
   std::ranges::nth_element(lengths, lengths.begin() + static_cast<ptrdiff_t>(max_slices), std::greater());
@@ -139,37 +139,38 @@ class TimelineBuilder {
     TimelineView view{purpose, step, time, time};
     for (const ProcessAttribution& source : attribution_) {
       for (const PlacedEvent& placed : source.events()) {
-        if (placed.is_work() && time.start <= placed.launched() && placed.launched() < time.end)
+        if (placed.is_work() && time.contains(placed.launched()))
           view.extent = hull(view.extent, *placed.event);
       }
     }
     if (view.extent.length() <= Nanos()) return;
     view.recorded = intersect(profile_.main().windows, {view.extent});
-    std::vector<PendingRow> lanes;
+    std::vector<PendingRow> rows;
     for (const ProcessAttribution& source : attribution_)
-      add_lanes(source, &source == attribution_.data(), view.extent, lanes);
-    if (lanes.empty()) return;
-    view.rows_left_out = static_cast<int64_t>(keep_busiest(lanes));
-    std::ranges::stable_sort(lanes, {}, [](const PendingRow& lane) { return lane.row.kind; });
-    view.longest_shortened = longest_to_merge(lanes, max_slices_);
+      add_rows(source, &source == attribution_.data(), view.extent, rows);
+    if (rows.empty()) return;
+    view.rows_left_out = static_cast<int64_t>(keep_busiest(rows));
+    std::ranges::stable_sort(rows, {}, [](const PendingRow& pending) { return pending.row.kind; });
+    view.longest_shortened = longest_to_merge(rows, max_slices_);
     // A gap longer than `pause` separates two merged slices. The threshold bounds the number of such gaps.
-    const Nanos pause = view.extent.length() / static_cast<int64_t>(max_slices_ / 4 / lanes.size());
-    for (PendingRow& lane : lanes) {
-      fill_row(lane, pause, view);
-      view.rows.push_back(std::move(lane.row));
+    const Nanos pause = view.extent.length() / static_cast<int64_t>(max_slices_ / 4 / rows.size());
+    for (PendingRow& pending : rows) {
+      fill_row(pending, pause, view);
+      view.rows.push_back(std::move(pending.row));
     }
     timeline_.views.push_back(std::move(view));
   }
 
  private:
   // Keeps the first row and the busiest others, up to kMaxRows. Returns the number of rows dropped.
-  static size_t keep_busiest(std::vector<PendingRow>& lanes) {
-    if (lanes.size() <= kMaxRows) return 0;
+  static size_t keep_busiest(std::vector<PendingRow>& rows) {
+    if (rows.size() <= kMaxRows) return 0;
     std::vector<PendingRow*> order;
-    for (size_t i = 1; i < lanes.size(); ++i) order.push_back(&lanes[i]);
-    std::ranges::stable_sort(order, std::greater(), [](const auto* lane) { return lane->candidates.size(); });
+    for (size_t i = 1; i < rows.size(); ++i) order.push_back(&rows[i]);
+    std::ranges::stable_sort(order, std::greater(),
+                             [](const auto* pending) { return pending->candidates.size(); });
     for (size_t i = kMaxRows - 1; i < order.size(); ++i) order[i]->candidates.clear();
-    return std::erase_if(lanes, [](const PendingRow& lane) { return lane.candidates.empty(); });
+    return std::erase_if(rows, [](const PendingRow& pending) { return pending.candidates.empty(); });
   }
 
   [[nodiscard]] bool contains_finding(const TimelineRow& row, const Interval& time) const {
@@ -178,23 +179,23 @@ class TimelineBuilder {
     });
   }
 
-  void fill_row(PendingRow& lane, Nanos pause, TimelineView& view) {
-    std::ranges::stable_sort(lane.candidates, {}, [](const SliceCandidate& candidate) {
+  void fill_row(PendingRow& pending, Nanos pause, TimelineView& view) {
+    std::ranges::stable_sort(pending.candidates, {}, [](const SliceCandidate& candidate) {
       return std::pair(candidate.start, -candidate.end);
     });
-    std::vector<Slice>& slices = lane.row.slices;
+    std::vector<Slice>& slices = pending.row.slices;
     std::vector<Nanos> open;  // the end times of the enclosing slices
     Nanos merged_until = Nanos::min();
     const SliceCandidate* longest = nullptr;  // the longest member of the current merged slice
-    for (const SliceCandidate& candidate : lane.candidates) {
+    for (const SliceCandidate& candidate : pending.candidates) {
       // Nest by midpoint: CUDA calls and kernels use other clocks, and may extend slightly past a parent.
-      const Nanos middle = candidate.start + candidate.length() / 2;
+      const Nanos middle = candidate.middle();
       while (!open.empty() && open.back() <= middle) open.pop_back();
       const auto depth = static_cast<uint8_t>(open.size());
       if (depth == kMaxDepth) {
         ++view.too_deep;
-      } else if (candidate.length() > view.longest_shortened || contains_finding(lane.row, candidate)) {
-        slices.push_back(describe(*lane.source, candidate, view));
+      } else if (candidate.length() > view.longest_shortened || contains_finding(pending.row, candidate)) {
+        slices.push_back(describe(*pending.source, candidate, view));
         slices.back().depth = depth;
         open.push_back(candidate.end);
       } else if (++view.shortened; middle >= merged_until) {
@@ -207,7 +208,7 @@ class TimelineBuilder {
         }
         if (longest == nullptr || candidate.length() > longest->length()) {
           longest = &candidate;
-          slices.back().name = name_of(*lane.source, candidate);
+          slices.back().name = name_of(*pending.source, candidate);
         }
         slices.back().end = merged_until = candidate.end;
         ++view.merges.back().count;
@@ -258,11 +259,10 @@ class TimelineBuilder {
     const Origin& origin = source.origin(place);
     if (const InputsIndex inputs = source.process().span(place).inputs; inputs != InputsIndex::kNone)
       slice.shapes = text(shapes_of(profile_.inputs[inputs]));
-    if (const FrameIndex index = stacks.users_frame(origin.stack); index != FrameIndex::kNone) {
-      const Frame& frame = stacks[index];
-      slice.line = text(fmt::format("{}{} {} {}", frame.file.substr(frame.file.rfind('/') + 1),
-                                    frame.line > 0 ? fmt::format(":{}", frame.line) : "",
-                                    frame.at_definition ? "def" : "in", frame.function));
+    if (const std::optional<Frame> frame = stacks.users_line(origin.stack)) {
+      slice.line = text(fmt::format("{}{} {} {}", frame->file.substr(frame->file.rfind('/') + 1),
+                                    frame->line > 0 ? fmt::format(":{}", frame->line) : "",
+                                    frame->at_definition ? "def" : "in", frame->function));
     }
     if (origin.module != ModuleIndex::kNone) {
       const Module& module = stacks[origin.module];

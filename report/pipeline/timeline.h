@@ -9,7 +9,7 @@ namespace torchprof {
 // An index into Timeline::texts. The text at kNone is the empty string.
 enum class TextIndex : uint32_t { kNone };
 
-// report/page/timeline_data.js lists the kinds in the same order.
+// report/page/timeline/data.js lists the kinds in the same order.
 enum class SliceKind : uint8_t {
   kRange,
   kOperator,

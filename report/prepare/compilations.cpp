@@ -3,7 +3,7 @@
 #include <set>
 
 #include "collector/recording/markers.h"
-#include "report/io/short_name.h"
+#include "report/io/readable.h"
 #include "report/prepare/nesting.h"
 
 namespace torchprof {

@@ -65,10 +65,11 @@ Parts parts_of(std::string_view name) {
 // The names that share a pattern.
 struct Family {
   std::vector<std::string_view> fields;  // "*" for a field that differs between names
-  size_t names = 0;
+  std::vector<NameIndex> members;
 
-  void add(const Parts& parts) {
-    if (names++ == 0) fields = parts.fields;
+  void add(NameIndex index, const Parts& parts) {
+    if (members.empty()) fields = parts.fields;
+    members.push_back(index);
     for (size_t i = 0; i < fields.size(); ++i) {
       if (fields[i] != parts.fields[i]) fields[i] = "*";
     }
@@ -81,10 +82,8 @@ struct Family {
   }
 };
 
-void each_span(Profile& profile, auto visit) {
-  for (Process& process : profile.processes) {
-    for (Track& track : process.tracks) std::ranges::for_each(track.spans, visit);
-  }
+void each_span_of_rank(Profile& profile, auto visit) {
+  for (Process& process : profile.processes) each_span(process, visit);
 }
 
 // Maps each name used by a span or a step's totals to its index in `folded`.
@@ -98,7 +97,7 @@ struct Renaming {
 
 std::vector<NameIndex> names_on_host(Profile& profile) {
   PerName<char> used(profile.names);
-  each_span(profile, [&](const Span& span) { used[span.name] = 1; });
+  each_span_of_rank(profile, [&](const Span& span) { used[span.name] = 1; });
   for (const Step& step : profile.loop.steps) {
     if (!step.ranges) continue;
     for (const StepRange& range : *step.ranges) used[range.name] = 1;
@@ -113,10 +112,8 @@ std::vector<NameIndex> names_on_host(Profile& profile) {
 std::string describe_families(std::vector<std::pair<size_t, std::string>> families) {
   std::ranges::sort(families, std::greater());
   std::vector<std::string> named;
-  for (const auto& [count, name] : families) {
-    if (named.size() == kMaxPatternsNamed) break;
+  for (const auto& [count, name] : first_n(families, kMaxPatternsNamed))
     named.push_back(fmt::format("'{}' stands for {} names", readable_name(name), count));
-  }
   const size_t others = families.size() - named.size();
   return fmt::format(
       "Names that differ only in a number or an id share a row: {}{}. The trace has the exact names.",
@@ -131,21 +128,19 @@ void fold_patterns(const Names& names, const std::vector<NameIndex>& used, Renam
   std::unordered_map<uint64_t, uint32_t> counts;
   for (const NameIndex index : used) ++counts[key_of(names[index], parts_of(names[index].text))];
   std::erase_if(counts, [](const auto& entry) { return entry.second <= kMaxNamesOfPattern; });
-  std::map<std::pair<std::string, SpanKind>, std::pair<Family, std::vector<NameIndex>>> families;
+  std::map<std::pair<std::string, SpanKind>, Family> families;
   for (const NameIndex index : used) {
     const Parts parts = parts_of(names[index].text);
-    if (!counts.contains(key_of(names[index], parts))) continue;
-    auto& [family, members] = families[{parts.pattern, names[index].kind}];
-    family.add(parts);
-    members.push_back(index);
+    if (counts.contains(key_of(names[index], parts)))
+      families[{parts.pattern, names[index].kind}].add(index, parts);
   }
   std::vector<std::pair<size_t, std::string>> reported;
-  for (const auto& [key, entry] : families) {
-    const std::string text = entry.first.name(key.first);
+  for (const auto& [key, family] : families) {
+    const std::string text = family.name(key.first);
     const NameIndex folded = renaming.folded.intern(text, key.second);
-    for (const NameIndex member : entry.second) renaming.to[member] = folded;
+    for (const NameIndex member : family.members) renaming.to[member] = folded;
     // ProfilerStep#N names are in every trace with steps and are not the user's, so they need no notice.
-    if (known_name_of(text) != KnownName::kProfilerStep) reported.emplace_back(entry.first.names, text);
+    if (known_name_of(text) != KnownName::kProfilerStep) reported.emplace_back(family.members.size(), text);
   }
   if (!reported.empty()) renaming.notices.push_back(describe_families(std::move(reported)));
 }
@@ -161,8 +156,7 @@ bool is_pytorch_name(const Name& name) {
 void fold_rest(const Names& names, std::vector<NameIndex> rest, const PerName<Nanos>& times, SpanKind kind,
                Renaming& renaming) {
   std::erase_if(rest, [&](NameIndex index) { return names[index].kind != kind || renaming.to[index]; });
-  PerName<char> priority(names);
-  for (const NameIndex index : rest) priority[index] = is_pytorch_name(names[index]) ? 1 : 0;
+  const PerName<int> priority(names, [](const Name& name) { return is_pytorch_name(name) ? 1 : 0; });
   std::ranges::stable_sort(rest, std::greater(),
                            [&](NameIndex index) { return std::pair(priority[index], times[index]); });
   const char* plural = kind == SpanKind::kRange ? "ranges" : "operators";
@@ -191,8 +185,7 @@ void merge_ranges(std::vector<StepRange>& ranges, Nanos step_length) {
     sum.calls += range.calls;
     sum.total = std::max(range.total, std::min(sum.total + range.total, step_length));
   }
-  ranges.clear();
-  for (const auto& [name, range] : merged) ranges.push_back(range);
+  ranges = values_of(merged);
 }
 
 void rename(Profile& profile, Renaming& renaming) {
@@ -202,7 +195,7 @@ void rename(Profile& profile, Renaming& renaming) {
     if (!known) known = renaming.folded.intern(names[index].text, names[index].kind);
     return *known;
   };
-  each_span(profile, [&](Span& span) {
+  each_span_of_rank(profile, [&](Span& span) {
     const NameIndex exact = std::exchange(span.name, renamed(span.name));
     if (renaming.folded[span.name].text != names[exact].text)
       span.exact_name = (static_cast<uint32_t>(exact) + 1) & kExactNameMask;
@@ -226,20 +219,15 @@ void rename(Profile& profile, Renaming& renaming) {
   profile.exact_names = std::exchange(profile.names, std::move(renaming.folded)).release();
 }
 
-size_t text_bytes(const Names& names) {
-  size_t bytes = 0;
-  for (uint32_t i = 0; i < names.size(); ++i) bytes += names[NameIndex{i}].text.size();
-  return bytes;
-}
-
 }  // namespace
 
 void fold_names(Profile& profile) {
   const Names& names = profile.names;
-  if (names.size() <= kMaxNamesOfPattern && text_bytes(names) <= kMaxTextBytes) return;
+  const size_t text_bytes = sum_of(names, [](const Name& name) { return name.text.size(); });
+  if (names.size() <= kMaxNamesOfPattern && text_bytes <= kMaxTextBytes) return;
   const std::vector<NameIndex> used = names_on_host(profile);
   PerName<Nanos> times(names);
-  each_span(profile, [&](const Span& span) { times[span.name] += span.length(); });
+  each_span_of_rank(profile, [&](const Span& span) { times[span.name] += span.length(); });
   Renaming renaming(names);
   fold_patterns(names, used, renaming);
   for (const SpanKind kind : {SpanKind::kOperator, SpanKind::kRange})

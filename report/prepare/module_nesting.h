@@ -2,7 +2,7 @@
 // so both the depth and the path length are limited.
 #pragma once
 
-#include "report/io/short_name.h"
+#include "report/io/readable.h"
 #include "report/model/stacks.h"
 
 namespace torchprof {
@@ -14,8 +14,13 @@ inline std::string notice_of_deep_modules() {
          " deep count as part of the one at that depth.";
 }
 
-inline std::string path_inside(const Module& parent, const std::string& attribute) {
-  return parent.parent == ModuleIndex::kNone ? attribute : short_name(parent.path + "." + attribute);
+// `name` is the module's attribute in its parent, or the model's name if there is no parent.
+inline ModuleIndex add_module(Stacks& stacks, ModuleIndex parent, const std::string& name,
+                              const std::string& type) {
+  if (parent == ModuleIndex::kNone) return stacks.intern(Module{parent, name, "", type});
+  const Module& outer = stacks[parent];
+  const std::string path = outer.parent == ModuleIndex::kNone ? name : short_name(outer.path + "." + name);
+  return stacks.intern(Module{parent, outer.model, path, type});
 }
 
 }  // namespace torchprof

@@ -10,6 +10,10 @@ namespace torchprof {
 // comes later is the parent, as when spans are listed as they end.
 void nest_spans(Process& process, const Names& names);
 
+// Limits each thread's nesting depth and lane count, with a notice, because analyses walk up through parents.
+// Deep nesting comes from unclosed ranges, so the innermost levels are kept. Call after nest_spans().
+void limit_spans(Process& process, std::vector<std::string>& notices);
+
 // Recomputes `parent` after spans were added or removed. The spans must be sorted and must nest.
 void set_parents(std::vector<Span>& spans);
 

@@ -22,10 +22,6 @@ struct LocatedCall : CollectiveCall {
   FrameIndex line{};
 };
 
-bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [&](auto part) { return text.find(part) != std::string_view::npos; });
-}
-
 uint64_t bytes_of(const Inputs& inputs) {
   uint64_t total = 0;
   for (const Input& input : inputs) {
@@ -58,28 +54,24 @@ class CollectiveFinder {
   void add(CollectiveKind kind, LocatedCall call) {
     std::string word = lower_case(kind.name);
     std::erase(word, '_');
-    const bool syncs_all = contains_any(word, {"allreduce", "allgather", "reducescatter", "barrier"});
-    kind.sync = syncs_all                                           ? SyncKind::kAll
-                : contains_any(word, {"send", "recv", "coalesced"}) ? SyncKind::kPair
-                                                                    : SyncKind::kSome;
+    const bool syncs_all =
+        contains_any(word, std::array{"allreduce", "allgather", "reducescatter", "barrier"});
+    kind.sync = syncs_all                                                     ? SyncKind::kAll
+                : contains_any(word, std::array{"send", "recv", "coalesced"}) ? SyncKind::kPair
+                                                                              : SyncKind::kSome;
     if (syncs_all || word == "broadcast") kind.bytes = call.bytes;
     call.kind = kinds.try_emplace(std::move(kind), static_cast<uint32_t>(kinds.size())).first->second;
     calls.push_back(call);
   }
 
   void add_ranges() {
-    PerName<char> is_gloo(profile_.names);
-    bool any = false;
-    for (uint32_t i = 0; i < profile_.names.size(); ++i) {
-      if (!profile_.names[NameIndex{i}].text.starts_with(kGloo)) continue;
-      is_gloo[NameIndex{i}] = 1;
-      any = true;
-    }
-    if (!any) return;
+    const auto has_prefix = [](std::string_view name) { return name.starts_with(kGloo); };
+    if (std::ranges::none_of(profile_.names, has_prefix, &Name::text)) return;
+    NameCache is_gloo(profile_.names, has_prefix);
     const std::vector<const Step*> steps = steps_in_time_order(profile_.loop);
     for (const Track& track : process_.tracks) {
       for (const Span& span : track.spans) {
-        if (is_gloo[span.name] == 0 || span.cut || span.unfinished) continue;
+        if (!is_gloo[span.name] || span.cut || span.unfinished) continue;
         add({.name = profile_.names[span.name].text.substr(kGloo.size()), .on_host = true},
             {{span, 0, bytes_of(profile_.inputs[span.inputs])},
              step_at(steps, span.start),
@@ -226,7 +218,7 @@ CallsByKind calls_by_kind(RankCollectives& rank, int64_t round) {
 
 bool is_communication_span(std::string_view name) {
   return name.starts_with(kGloo) || name.starts_with(kNccl) ||
-         contains_any(name, {"c10d", "record_param_comms"});
+         contains_any(name, std::array{"c10d", "record_param_comms"});
 }
 
 void add_collectives(const Profile& profile, const Attribution& attribution, RankSummary& rank) {
@@ -235,7 +227,7 @@ void add_collectives(const Profile& profile, const Attribution& attribution, Ran
   kept.world_size = profile.world_size.value_or(0);
   const CollectiveFinder finder(profile, attribution.front());
   if (finder.calls.empty()) return;
-  kept.has_steps = rank.loop && rank.loop->typical_steps > 0;
+  kept.has_steps = rank.typical_steps() > 0;
   const IntervalSet time =
       kept.has_steps ? keep_steps(profile, rank, finder.calls, kept) : keep_equal_rounds(finder.calls, kept);
   if (kept.rounds.empty()) return;
@@ -257,7 +249,7 @@ void add_collectives(const Profile& profile, const Attribution& attribution, Ran
     return std::pair(call.step != nullptr && call.step->index == kept.shown_step, call.exposed);
   });
   kept.location = worst.location;
-  if (worst.line != FrameIndex::kNone) kept.line = profile.stacks[worst.line];
+  kept.line = profile.stacks.find(worst.line);
   if (!rank.devices.empty() && rank.devices.front().step_times)
     kept.compute = rank.devices.front().step_times->compute;
 }

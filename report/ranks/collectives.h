@@ -45,6 +45,9 @@ struct Round {
   Nanos length{};                     // the longer of the host's and the device's
   std::vector<CollectiveCall> calls;  // in order
   bool compared = false;
+
+  [[nodiscard]] Nanos exposed_waiting() const { return sum_of(calls, &CollectiveCall::exposed_waiting); }
+  [[nodiscard]] Nanos exposed_transfer() const { return sum_of(calls, &CollectiveCall::exposed_transfer); }
 };
 
 enum class Activity : uint8_t { kLoadingData, kOperator, kRange, kOutside, kKernel, kLine };
@@ -76,6 +79,10 @@ struct RankCollectives {
 
   bool clock_checked = false;  // alignment was attempted, even if `clock` is empty
   std::optional<ClockOffset> clock;
+
+  // A program without steps has its totals reported whole, and not divided by the number of rounds.
+  [[nodiscard]] Nanos per_step(Nanos total, int64_t count) const { return has_steps ? total / count : total; }
+  [[nodiscard]] std::string_view per_step_words() const { return has_steps ? "per step" : "in total"; }
 };
 
 // Stores what the comparison needs in `rank`, so that the profile can be freed.

@@ -82,7 +82,7 @@ std::vector<KindTotals> total_kinds(std::span<const RankCollectives* const> rank
     for (const Round* round : counted_rounds(*rank)) {
       for (const CollectiveCall& call : round->calls) {
         KindTotals& total = totals[rank->kinds[call.kind]];
-        ++total.calls;
+        if (total.calls++ == 0) total.kind = rank->kinds[call.kind];
         total.transfer += call.transfer();
         total.exposed_transfer += call.exposed_transfer();
         total.exposed_waiting += call.exposed_waiting();
@@ -93,12 +93,9 @@ std::vector<KindTotals> total_kinds(std::span<const RankCollectives* const> rank
       }
     }
   }
-  std::vector<KindTotals> rows;
-  rows.reserve(totals.size());
-  for (const auto& [kind, total] : totals) rows.emplace_back(total).kind = kind;
-  std::ranges::stable_sort(rows, std::greater(),
-                           [](const KindTotals& row) { return row.exposed_transfer + row.exposed_waiting; });
-  rows.resize(std::min(rows.size(), kMaxKinds));
+  std::vector<KindTotals> rows = values_of(totals);
+  keep_largest(rows, kMaxKinds,
+               [](const KindTotals& row) { return row.exposed_transfer + row.exposed_waiting; });
   return rows;
 }
 
@@ -117,10 +114,8 @@ void compare_ranks(Summary& summary) {
     for (const Round* round : counted_rounds(*summary.ranks[i].collectives)) {
       ++total.rounds;
       total.length += round->length;
-      for (const CollectiveCall& call : round->calls) {
-        total.waiting += call.exposed_waiting();
-        total.transfer += call.exposed_transfer();
-      }
+      total.waiting += round->exposed_waiting();
+      total.transfer += round->exposed_transfer();
     }
     if (comparison.rounds == 0 || total.compared) listed.push_back(summary.ranks[i].collectives.get());
   }

@@ -13,8 +13,7 @@ constexpr size_t kMaxOfEach = 24;
 
 void keep_longest(std::vector<TimeShare> rows, std::vector<TimeShare>& kept) {
   std::erase_if(rows, [](const TimeShare& row) { return row.time <= Nanos(); });
-  std::ranges::stable_sort(rows, std::greater(), &TimeShare::time);
-  rows.resize(std::min(rows.size(), kMaxOfEach));
+  keep_largest(rows, kMaxOfEach, &TimeShare::time);
   std::ranges::move(rows, std::back_inserter(kept));
 }
 
@@ -32,20 +31,17 @@ class HostTime {
     std::map<Activity, std::vector<TimeShare>> rows;
     for (const auto& [key, total] : totals_) {
       const auto& [activity, name] = key;
-      const FrameIndex line = std::ranges::max_element(total.lines, {}, &Lines::value_type::second)->first;
       const bool named = activity == Activity::kOperator || activity == Activity::kRange;
-      rows[activity].push_back(
-          {activity, named ? profile_.names[name].text : "", total.time / rounds,
-           line == FrameIndex::kNone ? std::nullopt : std::optional(profile_.stacks[line]), total.location});
+      rows[activity].push_back({activity, named ? profile_.names[name].text : "", total.time / rounds,
+                                profile_.stacks.find(largest_entry(total.lines).first), total.location});
     }
     for (auto& [activity, each] : rows) keep_longest(std::move(each), kept);
   }
 
  private:
-  using Lines = std::map<FrameIndex, Nanos>;
   struct Total {
     Nanos time{};
-    Lines lines;
+    std::map<FrameIndex, Nanos> lines;
     std::optional<TimelineLocation> location;
   };
 
@@ -134,20 +130,16 @@ std::vector<TimeShare> kernels_of(const RankSummary& rank) {
     if (row.kind == WorkClass::kCompute)
       totals[short_kernel_name(row.name)] += rank.per_gpu_step(row.total_in_steps).value_or(Nanos());
   }
-  std::vector<TimeShare> rows;
-  rows.reserve(totals.size());
-  for (const auto& [name, time] : totals) rows.push_back({Activity::kKernel, name, time});
-  return rows;
+  return transformed(totals, [](const auto& row) {
+    return TimeShare{Activity::kKernel, row.first, row.second};
+  });
 }
 
 std::vector<TimeShare> lines_of(const RankSummary& rank) {
-  std::vector<TimeShare> rows;
-  rows.reserve(rank.code.lines.size());
-  for (const LineRow& row : rank.code.lines) {
-    rows.push_back({Activity::kLine, fmt::format("{}:{}", base_name(row.frame.file), row.frame.line),
-                    row.cost.in_steps.host() / rank.loop->typical_steps, row.frame});
-  }
-  return rows;
+  return transformed(rank.code.lines, [&](const LineRow& row) {
+    return TimeShare{Activity::kLine, fmt::format("{}:{}", base_name(row.frame.file), row.frame.line),
+                     row.cost.in_steps.host() / rank.loop->typical_steps, row.frame};
+  });
 }
 
 }  // namespace
@@ -171,7 +163,7 @@ std::vector<TimeShare> break_down_time(const Profile& profile, const Attribution
   HostTime(profile, attribution.front(), subtract(intersect(time, profile.main().windows), blocked),
            step != nullptr ? Interval(*step) : hull(time.front(), time.back()))
       .add_to(kept, step != nullptr ? step->tid : threads.front().tid, rounds);
-  if (!rank.loop || rank.loop->typical_steps == 0) return kept;
+  if (rank.typical_steps() == 0) return kept;
   keep_longest(kernels_of(rank), kept);
   keep_longest(lines_of(rank), kept);
   return kept;

@@ -48,10 +48,9 @@ bool is_inside_span(const ThreadTotals& thread) { return !thread.open_spans.empt
 // Returns whether any process or thread was removed.
 bool limit_processes(RankSummary& rank) {
   size_t removed = keep_heaviest(rank.processes, kMaxProcesses, [&](const ProcessSummary& row) {
-    Nanos busy{};
-    for (const ThreadTotals& thread : row.threads) busy += thread.in_operators;
     return std::tuple(&row == rank.processes.data(), row.process.state.is(ProcessState::Kind::kKilled),
-                      std::ranges::any_of(row.threads, is_inside_span), busy);
+                      std::ranges::any_of(row.threads, is_inside_span),
+                      sum_of(row.threads, &ThreadTotals::in_operators));
   });
   size_t threads_left = kMaxThreads;
   for (ProcessSummary& row : rank.processes) {
@@ -87,7 +86,7 @@ void limit_for_page(Summary& summary) {
           "The page lists only the busiest processes and threads, and those that were interrupted. "
           "The totals include every process and thread, and summary.json lists them all.");
     }
-    const auto length = [](const CompilationRow& row) { return row.length; };
+    const auto length = [](const CompilationRow& row) { return row.length(); };
     if (const size_t removed = keep_heaviest(rank.compiling.compilations, kMaxCompilations, length)) {
       summary.add_notice(fmt::format(
           "The page omits the {} shortest compilations of rank {}. See summary.json.", removed, rank.rank));

@@ -18,14 +18,13 @@ std::vector<const Row*> longest_rows(const std::vector<Row>& all, Time time, siz
   for (const Row& row : all) {
     if (time(&row) > Nanos()) rows.push_back(&row);
   }
-  std::ranges::stable_sort(rows, std::greater(), time);
-  rows.resize(std::min(rows.size(), limit));
+  keep_largest(rows, limit, time);
   return rows;
 }
 
 // Times are per typical step if there are any, which excludes start-up.
 std::string top_operators(const RankSummary& rank) {
-  const int64_t steps = rank.loop ? rank.loop->typical_steps : 0;
+  const int64_t steps = rank.typical_steps();
   const auto self = [steps](const OperatorTotals* row) -> Nanos {
     if (row->name.kind != SpanKind::kOperator) return Nanos();
     return steps > 0 ? row->self_in_steps / steps : row->self;
@@ -53,7 +52,7 @@ std::string top_lines(const RankSummary& rank) {
   constexpr size_t kTopLines = 3;
   const bool device = std::ranges::any_of(
       rank.code.lines, [](const LineRow& row) { return row.cost.recorded.device() > Nanos(); });
-  const int64_t steps = device ? rank.typical_gpu_steps : rank.loop ? rank.loop->typical_steps : 0;
+  const int64_t steps = device ? rank.typical_gpu_steps : rank.typical_steps();
   const auto time = [&](const LineRow* row) {
     const Passes& passes = steps > 0 ? row->cost.in_steps : row->cost.recorded;
     return (device ? passes.device() : passes.host()) / std::max<int64_t>(steps, 1);
@@ -140,8 +139,7 @@ std::string memory_line(const DeviceMemoryFigures& memory) {
 std::string top_findings(const Summary& summary) {
   constexpr size_t kTopFindings = 3;
   std::string lines;
-  for (size_t i = 0; i < std::min(summary.findings.size(), kTopFindings); ++i) {
-    const Finding& finding = summary.findings[i];
+  for (const Finding& finding : first_n(summary.findings, kTopFindings)) {
     const std::string place =
         finding.line && finding.line->line > 0
             ? fmt::format(" at {}:{}", base_name(finding.line->file), finding.line->line)
@@ -163,8 +161,7 @@ std::string top_findings(const Summary& summary) {
 
 std::string first_few_lines(const std::vector<std::string>& lines) {
   std::string text;
-  for (size_t i = 0; i < std::min(lines.size(), kMaxLines); ++i)
-    text += "torchprof: " + printable(lines[i]) + "\n";
+  for (const std::string& line : first_n(lines, kMaxLines)) text += "torchprof: " + printable(line) + "\n";
   if (lines.size() > kMaxLines)
     text += fmt::format("torchprof: and {} more in the report\n", lines.size() - kMaxLines);
   return text;
@@ -178,10 +175,8 @@ std::string closing_lines(const Summary& summary, const std::filesystem::path& f
       summary.ranks.size() > 1 ? fmt::format("{} ranks; rank {} has ", summary.ranks.size(), first.rank) : "";
   std::vector<std::string> states;
   for (const RankSummary& rank : summary.ranks) add_process_states(rank, states);
-  std::vector<std::string> devices;
-  std::ranges::transform(first.devices, std::back_inserter(devices), device_line);
-  std::vector<std::string> peaks;
-  std::ranges::transform(first.memory.main, std::back_inserter(peaks), memory_line);
+  const std::vector<std::string> devices = transformed(first.devices, device_line);
+  const std::vector<std::string> peaks = transformed(first.memory.main, memory_line);
   return fmt::format("torchprof: {}{}\n{}{}{}{}{}{}{}{}torchprof: report: {}\n", which, headline(first),
                      top_operators(first), top_lines(first), first_few_lines(devices), top_kernels(first),
                      first_few_lines(peaks), first_few_lines(states), first_few_lines(summary.notices),

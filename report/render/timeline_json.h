@@ -1,7 +1,7 @@
 // Serialises the page's timeline, as report/page/types/timeline.d.ts describes it. summary.json omits it.
 #pragma once
 
-#include "report/io/json.h"
+#include "report/io/row_writer.h"
 #include "report/pipeline/timeline.h"
 
 namespace torchprof {
@@ -30,42 +30,32 @@ inline std::vector<int64_t> slice_fields(const TimelineView& view, const Slice& 
   return fields;
 }
 
-inline void write_timeline_row(Json& json, const TimelineView& view, const TimelineRow& row) {
-  constexpr std::array kKinds = {"thread", "stream", "worker"};
-  json.field("kind", kKinds[static_cast<size_t>(row.kind)]);
-  json.field("pid", row.pid);
-  json.field("tid", row.tid);
-  json.field("title", row.title);
-  json.field("subtitle", row.subtitle);
-  json.array("slices", [&] {
-    for (const Slice& slice : row.slices) json.value(slice_fields(view, slice));
-  });
-}
-
-inline void write_timeline_view(Json& json, const TimelineView& view) {
-  json.field("purpose", view.purpose);
-  json.field("step", view.step);
-  json.field("length", view.time.length().count());
-  json.field("extent", times_in(view, view.extent));
-  json.array("recorded", [&] {
-    for (const Interval& window : view.recorded) json.value(times_in(view, window));
-  });
-  json.field("shortened", view.shortened);
-  json.field("longest_shortened", view.longest_shortened.count());
-  json.field("too_deep", view.too_deep);
-  json.field("rows_left_out", view.rows_left_out);
-  json.array("rows", [&] {
-    for (const TimelineRow& row : view.rows) json.object([&] { write_timeline_row(json, view, row); });
+inline void write_timeline_view(RowWriter& out, const TimelineView& view) {
+  out.field("purpose", view.purpose);
+  out.field("step", view.step);
+  out.field("length", view.time.length().count());
+  out.field("extent", times_in(view, view.extent));
+  out.field("recorded", transformed(view.recorded, std::bind_front(times_in, std::cref(view))));
+  out.field("shortened", view.shortened);
+  out.field("longest_shortened", view.longest_shortened.count());
+  out.field("too_deep", view.too_deep);
+  out.field("rows_left_out", view.rows_left_out);
+  out.list("rows", view.rows, [&](RowWriter& out, const TimelineRow& row) {
+    constexpr std::array kKinds = {"thread", "stream", "worker"};
+    out.field("kind", kKinds[static_cast<size_t>(row.kind)]);
+    out.field("pid", row.pid);
+    out.field("tid", row.tid);
+    out.field("title", row.title);
+    out.field("subtitle", row.subtitle);
+    out.field("slices", transformed(row.slices, std::bind_front(slice_fields, std::cref(view))));
   });
 }
 
 inline std::string timeline_json(const Timeline& timeline) {
   Json json;
-  json.object([&] {
-    json.field("texts", timeline.texts);
-    json.array("views", [&] {
-      for (const TimelineView& view : timeline.views) json.object([&] { write_timeline_view(json, view); });
-    });
+  RowWriter::write_object(json, [&](RowWriter& out) {
+    out.field("texts", timeline.texts);
+    out.list("views", timeline.views, write_timeline_view);
   });
   return json.text();
 }

@@ -61,6 +61,7 @@ struct RankSummary {
     const auto found = excerpts.find({file, line});
     return found == excerpts.end() ? nullptr : &found->second;
   }
+  [[nodiscard]] int64_t typical_steps() const { return loop ? loop->typical_steps : 0; }
   [[nodiscard]] std::optional<Nanos> per_gpu_step(Nanos total) const {
     return typical_gpu_steps > 0 ? std::optional(total / typical_gpu_steps) : std::nullopt;
   }

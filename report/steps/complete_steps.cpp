@@ -17,9 +17,8 @@ constexpr size_t kMaxInferredSteps = 50'000;
 using Operators = std::span<const Span* const>;
 
 Operators starting_in(Operators operators, const Interval& time) {
-  const auto start = [](const Span* span) { return span->start; };
-  return {std::ranges::lower_bound(operators, time.start, {}, start),
-          std::ranges::lower_bound(operators, time.end, {}, start)};
+  return {std::ranges::lower_bound(operators, time.start, {}, &Span::start),
+          std::ranges::lower_bound(operators, time.end, {}, &Span::start)};
 }
 
 // Takes the last `max_links` backward operators in `time`. Returns the earliest start of their forward
@@ -28,7 +27,7 @@ std::pair<Nanos, size_t> forward_start(const Process& process, const Interval& t
   std::vector<std::pair<Nanos, Nanos>> links;  // backward's start, and forward's
   for (const auto& [forward, backward] : process.links) {
     const Nanos start = process.span(backward).start;
-    if (start >= time.start && start < time.end) links.emplace_back(start, process.span(forward).start);
+    if (time.contains(start)) links.emplace_back(start, process.span(forward).start);
   }
   std::ranges::sort(links, std::greater());
   links.resize(std::min(links.size(), max_links));
@@ -41,8 +40,7 @@ Nanos widen_to_ranges(const Track& track, const Names& names, Nanos start, const
                       const Step& second) {
   std::set<NameIndex> usual;
   for (const Span& span : track.spans) {
-    if (names[span.name].kind == SpanKind::kRange && span.start >= second.start && span.start < second.end)
-      usual.insert(span.name);
+    if (names[span.name].kind == SpanKind::kRange && second.contains(span.start)) usual.insert(span.name);
   }
   const auto after = std::ranges::lower_bound(track.spans, start, {}, &Span::start);
   for (auto span = std::make_reverse_iterator(after); span != track.spans.rend(); ++span) {
@@ -89,17 +87,15 @@ void find_first_start(const Process& process, const Names& names, const Interval
 void close_last_fetch(const StepEvidence& evidence, std::vector<Step>& steps) {
   if (!evidence.open_step || !evidence.process.finished || steps.empty()) return;
   Step last{{evidence.open_step->start, evidence.open_step->start}, steps.back().index + 1, steps.back().tid};
-  for (const Track& track : evidence.process.tracks) {
-    for (const Span& span : track.spans) last.end = std::max(last.end, span.end);
-  }
+  each_span(evidence.process, [&](const Span& span) { last.end = std::max(last.end, span.end); });
   steps.push_back(last);
 }
 
 // Adds a step for each repetition of the operator pattern in one window, up to kMaxInferredSteps. Returns the
 // uncapped count. `ends_program` is true if nothing ran after the window.
 size_t add_iterations(Operators operators, int64_t tid, bool ends_program, Loop& loop) {
-  std::vector<uint32_t> names;
-  for (const Span* span : operators) names.push_back(static_cast<uint32_t>(span->name));
+  const auto names =
+      transformed(operators, [](const Span* span) { return static_cast<uint32_t>(span->name); });
   const std::optional<Repetition> run = find_repetition(names);
   if (!run) return 0;
   if (loop.steps.empty())

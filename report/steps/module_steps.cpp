@@ -35,7 +35,7 @@ Loop steps_from_modules(std::span<const ModuleCall> calls, int64_t tid,
                        [tid](const ModuleCall& call) { return call.tid == tid; });
   std::ranges::sort(own, {}, &ModuleCall::time);
   const auto first_from = [&](Nanos time) {
-    return std::ranges::lower_bound(operators, time, {}, [](const Span* span) { return span->start; });
+    return std::ranges::lower_bound(operators, time, {}, &Span::start);
   };
   std::map<uint64_t, Candidate> modules;
   for (size_t i = 0; i < own.size(); ++i) {

@@ -105,9 +105,8 @@ bool holds_most_operators(const Loop& loop, const Process& process, const Names&
 
 Loop replay_markers(const Process& process, const Names& names, const std::string& marker) {
   const Markers markers{.step = marker};
-  PerName<uint8_t> roles(names);
-  for (uint32_t i = 0; i < names.size(); ++i)
-    roles[NameIndex{i}] = markers.role_of(names[NameIndex{i}].text, names[NameIndex{i}].kind).bits();
+  const PerName<uint8_t> roles(
+      names, [&](const Name& name) { return markers.role_of(name.text, name.kind).bits(); });
   std::vector<TimedEdge> edges;
   for (uint32_t i = 0; i < process.tracks.size(); ++i)
     add_edges(process.tracks[i], ThreadId{i}, names, roles, edges);

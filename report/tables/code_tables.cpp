@@ -9,7 +9,7 @@ namespace {
 class CostWriter {
  public:
   CostWriter(RowWriter& out, const RankSummary& rank, bool per_step) : out_(out), per_step_(per_step) {
-    host_divisor_ = !per_step ? 1 : rank.loop ? rank.loop->typical_steps : 0;
+    host_divisor_ = !per_step ? 1 : rank.typical_steps();
     device_divisor_ = !rank.has_gpu_data ? 0 : per_step ? rank.typical_gpu_steps : 1;
   }
 

@@ -8,8 +8,8 @@ void write_compilation(RowWriter& out, const RankSummary& /*rank*/, const Compil
   out.field("function", if_known(row.function));
   out.field("id", if_known(row.id));
   out.field("recompilation", row.is_recompilation);
-  out.field("dur_us", row.length);
-  out.field("at_least", row.at_least);
+  out.field("dur_us", row.length());
+  out.field("at_least", !row.start_seen);
   out.field("step", row.step);
   out.field("file", row.caller ? if_known(row.caller->file) : std::nullopt);
   out.field("line", row.caller ? std::optional(row.caller->line) : std::nullopt);

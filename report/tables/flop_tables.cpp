@@ -21,8 +21,7 @@ void write_flop_total(RowWriter& out, const RankSummary& rank, const FlopTotal& 
   out.field("flops", total.flops().if_positive());
   out.field("forward_flops", total.forward.if_positive());
   out.field("backward_flops", total.backward.if_positive());
-  const int64_t steps = rank.loop ? rank.loop->typical_steps : 0;
-  out.field("step_flops", (total.in_steps / steps).if_positive());
+  out.field("step_flops", (total.in_steps / rank.typical_steps()).if_positive());
   out.field("left_out_calls", total.left_out);
   out.field("left_out_calls_in_steps", total.left_out_in_steps);
 }

@@ -76,7 +76,7 @@ void write_kernel(RowWriter& out, const RankSummary& rank, const WorkTotals& ker
 void write_transfer(RowWriter& out, const RankSummary& rank, const WorkTotals& transfer) {
   write_work(out, rank, transfer);
   out.field("kind", transfer.kind == WorkClass::kCopy ? "copy" : "memset");
-  out.field("bytes", transfer.bytes != 0 ? std::optional(transfer.bytes) : std::nullopt);
+  out.field("bytes", known_if(transfer.bytes != 0, transfer.bytes));
   const auto nanos = static_cast<double>(transfer.time_of_bytes.count());
   out.field("gb_per_s",
             nanos > 0 ? std::optional(static_cast<double>(transfer.bytes) / nanos) : std::nullopt);

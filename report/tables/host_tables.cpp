@@ -117,11 +117,11 @@ void write_operator(RowWriter& out, const RankSummary& rank, const OperatorTotal
   out.field("self_us", row.self);
   out.field("cpu_us", row.on_cpu);
   out.field("waiting_us", row.waiting);
-  const bool typical = rank.loop && rank.loop->typical_steps > 0;
-  out.field("step_count", typical ? std::optional(static_cast<double>(row.count_in_steps) /
-                                                  static_cast<double>(rank.loop->typical_steps))
-                                  : std::nullopt);
-  out.field("step_self_us", typical ? rank.loop->per_step(row.self_in_steps) : std::nullopt);
+  const int64_t steps = rank.typical_steps();
+  const double calls_per_step =
+      static_cast<double>(row.count_in_steps) / static_cast<double>(std::max<int64_t>(steps, 1));
+  out.field("step_count", known_if(steps > 0, calls_per_step));
+  out.field("step_self_us", steps > 0 ? rank.loop->per_step(row.self_in_steps) : std::nullopt);
   out.field("device_us", known_if(rank.has_gpu_data, row.device.own));
   out.field("inclusive_device_us", known_if(rank.has_gpu_data, row.device.inclusive));
   out.field("step_device_us", rank.per_gpu_step(row.device.own_in_steps));

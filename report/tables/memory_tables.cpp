@@ -6,13 +6,13 @@ namespace {
 
 void write_source(RowWriter& out, const MemorySource& source) {
   out.field("file", if_known(source.file));
-  out.field("line", source.line > 0 ? std::optional(source.line) : std::nullopt);
+  out.field("line", known_if(source.line > 0, source.line));
   out.field("at_definition", source.at_definition);
   out.field("function", if_known(source.function));
   out.field("module", source.module);
   out.field("operator", if_known(source.operator_name));
   const bool known_pass = source.backward || !source.operator_name.empty();
-  out.field("backward", known_pass ? std::optional(source.backward) : std::nullopt);
+  out.field("backward", known_if(known_pass, source.backward));
 }
 
 std::optional<std::string> text_of_line(const RankSummary& rank, const MemorySource& source) {
@@ -28,7 +28,7 @@ void write_instant(RowWriter& out, const RankSummary& rank, const MemoryInstant&
   out.field("reserved_bytes", instant.reserved);
   out.field("recorded", instant.recorded);
   out.field("step", instant.step);
-  out.field("ranges", instant.recorded ? std::optional(instant.ranges) : std::nullopt);
+  out.field("ranges", known_if(instant.recorded, instant.ranges));
   write_source(out, instant.source);
   const auto write_holder = [&](RowWriter& out, const MemoryHolder& holder) {
     write_source(out, holder);

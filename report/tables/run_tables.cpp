@@ -51,7 +51,7 @@ void write_finding(RowWriter& out, const Finding& finding) {
   out.field("step", finding.step);
   const Frame frame = finding.line.value_or(Frame());
   out.field("file", if_known(frame.file));
-  out.field("line", frame.line > 0 ? std::optional(frame.line) : std::nullopt);
+  out.field("line", known_if(frame.line > 0, frame.line));
   out.field("function", if_known(frame.function));
 }
 

@@ -6,8 +6,6 @@
 namespace torchprof {
 namespace {
 
-PassCost& pass_of(Passes& passes, bool backward) { return backward ? passes.backward : passes.forward; }
-
 void add(PassCost& to, const PassCost& more) {
   to.count += more.count;
   to.host += more.host;
@@ -26,8 +24,9 @@ class SiteTable {
   }
   void charge(uint32_t position, const PassCost& recorded, const PassCost& in_steps) {
     CallSite& site = sites_[position];
-    add(pass_of(site.cost.recorded, site.backward), recorded);
-    add(pass_of(site.cost.in_steps, site.backward), in_steps);
+    const auto pass = site.backward ? &Passes::backward : &Passes::forward;
+    add(site.cost.recorded.*pass, recorded);
+    add(site.cost.in_steps.*pass, in_steps);
   }
   std::vector<CallSite> take() { return std::move(sites_); }
 
@@ -97,7 +96,7 @@ std::vector<CallSite> total_call_sites(const Selection& selection, const Interva
       sites.push_back(charge_track(selection.profile.names, part, track, typical_steps, table));
     part.each_work([&](const PlacedEvent& placed) {
       // Work launched directly in a range gets no line: a range's stack only says where it was opened.
-      const std::optional<SpanPlace> owner = placed.launch != nullptr ? placed.launch->owner : std::nullopt;
+      const std::optional<SpanPlace> owner = placed.launcher();
       const uint32_t site = owner ? sites[owner->track][owner->span].site : kNoSite;
       const PassCost work{.device = placed.event->length()};
       table.charge(site != kNoSite ? site : table.find({}, std::nullopt), work,
@@ -121,9 +120,7 @@ std::vector<uint32_t> most_important(const std::vector<Cost>& costs, const Cost&
   std::vector<std::pair<double, uint32_t>> order;
   for (uint32_t i = 0; i < costs.size(); ++i) order.emplace_back(-importance(costs[i], whole), i);
   std::ranges::sort(order);
-  std::vector<uint32_t> positions;
-  for (size_t i = 0; i < std::min(max_count, order.size()); ++i) positions.push_back(order[i].second);
-  return positions;
+  return transformed(first_n(order, max_count), &std::pair<double, uint32_t>::second);
 }
 
 CodeFigures describe_code(const Selection& selection, const IntervalSet& typical_steps) {

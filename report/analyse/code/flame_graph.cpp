@@ -71,10 +71,8 @@ class FlameTree {
     uint32_t node = stack_nodes_[static_cast<size_t>(stack)].value_or(CostTree::kRoot);
     for (; !unvisited.empty(); unvisited.pop_back()) {
       const Call& call = stacks[unvisited.back()];
-      if (call.module != ModuleIndex::kNone) {
-        const Module& module = stacks[call.module];
-        node = child(node, {FlameKind::kModule, module.path.empty() ? module.model : module.path});
-      }
+      if (call.module != ModuleIndex::kNone)
+        node = child(node, {FlameKind::kModule, stacks[call.module].label()});
       if (const Frame& frame = stacks[call.frame]; frame.users)
         node = child(node, {FlameKind::kLine, frame.function, frame.file, frame.line});
       stack_nodes_[static_cast<size_t>(unvisited.back())] = node;

@@ -40,10 +40,8 @@ LineRow describe_line(const Profile& profile, const std::vector<const CallSite*>
     row.operators.push_back(
         {std::string(operator_name(profile.names, site)), site.backward, operators.costs[i]});
   }
-  for (const uint32_t i : most_important(modules.costs, cost, kMaxLineModules)) {
-    const Module& module = profile.stacks[modules.sites[i].front()->module];
-    row.modules.push_back(module.path.empty() ? module.model : module.path);
-  }
+  for (const uint32_t i : most_important(modules.costs, cost, kMaxLineModules))
+    row.modules.push_back(profile.stacks[modules.sites[i].front()->module].label());
   return row;
 }
 

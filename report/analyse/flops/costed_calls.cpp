@@ -36,11 +36,10 @@ bool prefers_inner_calls(const Track& track, const CostedCall& outer, bool is_pr
 
 }  // namespace
 
-CallCosts::CallCosts(const Profile& profile) : profile_(profile), formulas_(profile.names) {
-  for (uint32_t i = 0; i < profile.names.size(); ++i) {
-    const Name& name = profile.names[NameIndex{i}];
-    if (name.kind == SpanKind::kOperator) formulas_[NameIndex{i}] = find_formula(name.text);
-  }
+CallCosts::CallCosts(const Profile& profile)
+    : profile_(profile), formulas_(profile.names, [](const Name& name) {
+        return name.kind == SpanKind::kOperator ? find_formula(name.text) : nullptr;
+      }) {
   for (uint32_t i = 0; i < profile.inputs.size() && !strides_recorded_; ++i)
     strides_recorded_ = std::ranges::any_of(profile.inputs[InputsIndex{i}], has_strides);
 }

@@ -85,12 +85,6 @@ struct CallFlops {
   }
 };
 
-template <typename Row, typename Size>
-void keep_largest(std::vector<Row>& rows, size_t max_rows, Size size) {
-  std::ranges::stable_sort(rows, [&](const Row& a, const Row& b) { return size(a) > size(b); });
-  if (rows.size() > max_rows) rows.resize(max_rows);
-}
-
 std::pair<int64_t, uint64_t> sort_key(const FlopTotal& total) {
   return {total.flops().if_positive().value_or(0), total.left_out};
 }
@@ -138,7 +132,7 @@ class FlopCounter {
     list_shapes();
     for (const auto& [key, count] : left_out_)
       figures_.left_out.push_back({profile_.names[key.first].text, key.second, count});
-    keep_largest(figures_.left_out, kMaxOtherShapes, [](const LeftOut& row) { return row.count; });
+    keep_largest(figures_.left_out, kMaxOtherShapes, &LeftOut::count);
     for (uint32_t i = 0; i < profile_.names.size(); ++i) {
       const RangeEntry& range = ranges_[NameIndex{i}];
       const std::string& name = profile_.names[NameIndex{i}].text;
@@ -226,7 +220,7 @@ class FlopCounter {
     auto call = calls_[track].begin();
     for (uint32_t i = 0; i < spans.size(); ++i) {
       const Span& span = spans[i];
-      const Nanos length = span.cut ? length_within(process.windows, span) : span.length();
+      const Nanos length = process.recorded_length(span);
       if (span.parent != kNoParent && rows[span.parent] != nullptr) rows[span.parent]->host -= length;
       if (call != calls_[track].end() && call->span == i) {
         i = call++->last;
@@ -247,7 +241,7 @@ class FlopCounter {
     if (span.cut && !begins_in(process.windows, span)) return;
     ShapeTotals& row = shape_row(span, cost.status);
     ++row.count;
-    row.host += span.cut ? length_within(process.windows, span) : span.length();
+    row.host += process.recorded_length(span);
     row.on_device += launched.time;
     if (cost.status == FlopStatus::kNoWork) return;
     const CallFlops amount{.flops = cost.flops,

@@ -1,7 +1,9 @@
 #include "report/analyse/gpu/devices.h"
 
+#include <queue>
+
 #include "report/analyse/gpu/kernels.h"
-#include "report/model/occupancy.h"
+#include "report/analyse/host/steps.h"
 
 namespace torchprof {
 namespace {
@@ -41,6 +43,32 @@ class WorkIntervals {
   std::vector<Interval> all_;
 };
 
+std::optional<LaunchFigures> describe_launches(const DeviceWork& work) {
+  std::vector<const PlacedEvent*> firsts;  // the first device event of each launch
+  for (const Work& each : work) {
+    if (each.placed->launch != nullptr) firsts.push_back(each.placed);
+  }
+  if (firsts.empty()) return std::nullopt;
+  std::ranges::stable_sort(
+      firsts, {}, [](const PlacedEvent* placed) { return std::pair(placed->launched(), placed->launch); });
+  const auto same_launch = [](const PlacedEvent* a, const PlacedEvent* b) { return a->launch == b->launch; };
+  firsts.erase(std::unique(firsts.begin(), firsts.end(), same_launch), firsts.end());
+
+  std::vector<Nanos> delays;
+  std::vector<int64_t> depths;
+  std::priority_queue<Nanos, std::vector<Nanos>, std::greater<>> waiting_until;
+  for (const PlacedEvent* placed : firsts) {
+    delays.push_back(std::max(placed->event->start - placed->launch->call->end, Nanos()));
+    while (!waiting_until.empty() && waiting_until.top() <= placed->launched()) waiting_until.pop();
+    waiting_until.push(placed->event->start);
+    depths.push_back(std::ssize(waiting_until));
+  }
+  std::ranges::sort(delays);
+  std::ranges::sort(depths);
+  return LaunchFigures{firsts.size(), percentile(delays, 50),    percentile(delays, 90),
+                       delays.back(), depths[depths.size() / 2], depths.back()};
+}
+
 struct DeviceExtents {
   IntervalSet span;
   IntervalSet uncaptured;  // when the device was busy with work from before a window
@@ -59,10 +87,7 @@ DeviceExtents find_extents(const DeviceWork& work, const IntervalSet& windows) {
         (launch == nullptr || each.start - launch->call->end > kMaxDelayWhenIdle))
       uncaptured.push_back({windows[window].start, each.start});
   }
-  std::vector<Interval> span;
-  span.reserve(hulls.size());
-  for (const auto& [window, extent] : hulls) span.push_back(extent);
-  return {unite(std::move(span)), unite(std::move(uncaptured))};
+  return {unite(values_of(hulls)), unite(std::move(uncaptured))};
 }
 
 // A step's device time starts when the previous step's has ended, and lasts until the step and its work end.
@@ -103,7 +128,7 @@ DeviceFigures describe_device(const Profile& profile, const DeviceWork& work, co
   DeviceFigures figures{.device = work.front().placed->event->device,
                         .events = work.size(),
                         .launches = describe_launches(work)};
-  const DeviceProperties* properties = find_device(work.front().source->process().gpu, figures.device);
+  const DeviceProperties* properties = work.front().source->process().gpu.find_device(figures.device);
   if (properties != nullptr && !properties->name.empty()) figures.name = properties->name;
   WorkIntervals intervals;
   MeanOccupancy occupancy;
@@ -113,13 +138,12 @@ DeviceFigures describe_device(const Profile& profile, const DeviceWork& work, co
     figures.orphans += each.placed->launch == nullptr ? 1 : 0;
   }
   figures.occupancy = occupancy.mean();
-  DeviceExtents extents = find_extents(work, gpu_windows(profile));
+  const DeviceExtents extents = find_extents(work, gpu_windows(profile));
   const IntervalSet busy = intervals.busy();
   const IntervalSet idle = subtract(extents.span, busy);
   figures.times = intervals.breakdown(idle);
   figures.idle = explain_idle(profile.names, work, idle);
-  extents.uncaptured.insert(extents.uncaptured.end(), busy.begin(), busy.end());
-  add_steps(profile.names, work, steps, unite(std::move(extents.uncaptured)), figures);
+  add_steps(profile.names, work, steps, unite(extents.uncaptured, busy), figures);
   return figures;
 }
 

@@ -36,8 +36,6 @@ struct LaunchFigures {
   int64_t max_depth = 0;
 };
 
-std::optional<LaunchFigures> describe_launches(const DeviceWork& work);
-
 struct DeviceFigures {
   int32_t device = 0;
   std::optional<std::string> name;

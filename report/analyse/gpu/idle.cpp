@@ -73,8 +73,7 @@ class IdleTotals {
       for (const auto& [name, part] : named_[reason]) {
         if (part > Nanos()) host.emplace_back(names_[name].text, part);
       }
-      std::ranges::stable_sort(host, std::greater(), &std::pair<std::string, Nanos>::second);
-      host.resize(std::min(host.size(), kMaxHostNames));
+      keep_largest(host, kMaxHostNames, &std::pair<std::string, Nanos>::second);
     }
     std::ranges::stable_sort(rows, std::greater(), &IdleRow::time);
     return rows;

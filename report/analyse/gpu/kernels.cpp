@@ -8,7 +8,7 @@ namespace torchprof {
 
 void MeanOccupancy::add(const Work& work) {
   const DeviceEvent& event = *work.placed->event;
-  const auto occupancy = occupancy_of(event.shape, find_device(work.source->process().gpu, event.device));
+  const auto occupancy = occupancy_of(event.shape, work.source->process().gpu.find_device(event.device));
   if (!occupancy || !occupancy->estimated) return;
   sum_ += *occupancy->estimated * static_cast<double>(work.length().count());
   weight_ += static_cast<double>(work.length().count());
@@ -73,9 +73,7 @@ WorkTables total_work(const Names& names, const std::map<int32_t, DeviceWork>& d
   WorkTables tables;
   for (auto& [name, entry] : entries) {
     entry.row.name = names[name].text;
-    const auto main_owner =
-        std::ranges::max_element(entry.owners, {}, [](const auto& owner) { return owner.second; });
-    if (main_owner != entry.owners.end()) entry.row.main_operator = names[main_owner->first].text;
+    if (!entry.owners.empty()) entry.row.main_operator = names[largest_entry(entry.owners).first].text;
     (entry.kernel ? tables.kernels : tables.transfers).push_back(std::move(entry.row));
   }
   for (std::vector<WorkTotals>* rows : {&tables.kernels, &tables.transfers}) {

@@ -10,17 +10,14 @@ constexpr size_t kMaxRowsPerRegion = 12;
 void add_compilations(const Profile& profile, const Process& process, std::vector<CompilationRow>& rows) {
   const std::vector<const Step*> steps = steps_in_time_order(profile.loop);
   for (const Compilation& compilation : process.compilations) {
-    CompilationRow row{compilation.function, compilation.id, compilation.is_recompilation,
-                       compilation.length(), !compilation.start_seen};
+    CompilationRow& row = rows.emplace_back(CompilationRow{compilation});
     if (const Step* step = step_at(steps, compilation.start)) row.step = step->index;
-    if (const FrameIndex frame = profile.stacks.users_frame(compilation.stack); frame != FrameIndex::kNone)
-      row.caller = profile.stacks[frame];
-    rows.push_back(std::move(row));
+    row.caller = profile.stacks.users_line(compilation.stack);
   }
 }
 
-bool is_region(const Name& name) {
-  return name.text.starts_with("Torch-Compiled Region") || name.text == "CompiledFunctionBackward";
+bool is_region(std::string_view name) {
+  return name.starts_with("Torch-Compiled Region") || name == "CompiledFunctionBackward";
 }
 
 using TotalsByName = std::map<NameIndex, NamedTotal>;
@@ -33,8 +30,7 @@ void add(NamedTotal& totals, Nanos length) {
 std::vector<NamedTotal> longest(const TotalsByName& totals, const Names& names) {
   std::vector<NamedTotal> rows;
   for (const auto& [name, total] : totals) rows.push_back({names[name].text, total.count, total.total});
-  std::ranges::stable_sort(rows, std::greater(), &NamedTotal::total);
-  rows.resize(std::min(rows.size(), kMaxRowsPerRegion));
+  keep_largest(rows, kMaxRowsPerRegion, &NamedTotal::total);
   return rows;
 }
 
@@ -46,9 +42,9 @@ struct Region {
 
 // After a graph break, the next region runs nested in the previous one, so time is charged to the innermost
 // region. The time spent compiling a nested region is not charged to the outer region either.
-void add_regions(const Names& names, const PerName<char>& is_region_name, const ProcessAttribution& source,
-                 std::map<NameIndex, Region>& regions) {
+void add_regions(const Names& names, const ProcessAttribution& source, std::map<NameIndex, Region>& regions) {
   const Process& process = source.process();
+  NameCache is_region_name(names, is_region);
   std::vector<std::vector<Region*>> innermost;
   for (uint32_t track = 0; track < process.tracks.size(); ++track) {
     const std::vector<Span>& spans = process.tracks[track].spans;
@@ -57,11 +53,11 @@ void add_regions(const Names& names, const PerName<char>& is_region_name, const 
       const Span& span = spans[i];
       Region* outer = span.parent == kNoParent ? nullptr : around[span.parent];
       const bool compiles = outer != nullptr && names[span.name].text.starts_with(kCompilingPrefix);
-      const Nanos length = span.cut ? length_within(process.windows, span) : span.length();
-      around[i] = is_region_name[span.name] != 0 ? &regions[span.name] : compiles ? nullptr : outer;
-      if (is_region_name[span.name] != 0) add(around[i]->row, length);
+      const Nanos length = process.recorded_length(span);
+      around[i] = is_region_name[span.name] ? &regions[span.name] : compiles ? nullptr : outer;
+      if (is_region_name[span.name]) add(around[i]->row, length);
       if (outer == nullptr) continue;
-      if (is_region_name[span.name] != 0 || compiles) {
+      if (is_region_name[span.name] || compiles) {
         outer->row.total -= length;
       } else if (names[span.name].text.starts_with("aten::") &&
                  !names[spans[span.parent].name].text.starts_with("aten::")) {
@@ -85,22 +81,14 @@ CompileFigures describe_compiling(const Profile& profile, const Attribution& att
   for (const Process& process : profile.processes) add_compilations(profile, process, figures.compilations);
   for (const CompilationRow& row : figures.compilations) {
     ++figures.totals.count;
-    figures.totals.total += row.length;
+    figures.totals.total += row.length();
     if (!row.is_recompilation.value_or(false)) continue;
     ++figures.totals.recompilations;
-    figures.totals.recompiling += row.length;
+    figures.totals.recompiling += row.length();
   }
-  PerName<char> is_region_name(profile.names);
-  bool has_regions = false;
-  for (uint32_t i = 0; i < profile.names.size(); ++i) {
-    if (!is_region(profile.names[NameIndex{i}])) continue;
-    is_region_name[NameIndex{i}] = 1;
-    has_regions = true;
-  }
-  if (!has_regions) return figures;
+  if (std::ranges::none_of(profile.names, is_region, &Name::text)) return figures;
   std::map<NameIndex, Region> regions;
-  for (const ProcessAttribution& source : attribution)
-    add_regions(profile.names, is_region_name, source, regions);
+  for (const ProcessAttribution& source : attribution) add_regions(profile.names, source, regions);
   for (auto& [name, region] : regions) {
     region.row.name = profile.names[name].text;
     region.row.kernels = longest(region.kernels, profile.names);

@@ -5,12 +5,7 @@
 
 namespace torchprof {
 
-struct CompilationRow {
-  std::string function;  // empty if unknown
-  std::string id;        // Dynamo's compile id, such as "0/1"; empty if unknown
-  std::optional<bool> is_recompilation;
-  Nanos length{};
-  bool at_least = false;  // the start was not seen, so `length` is a lower bound
+struct CompilationRow : Compilation {
   std::optional<int64_t> step;
   std::optional<Frame> caller;
 };

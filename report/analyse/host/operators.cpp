@@ -24,7 +24,7 @@ class OperatorTotaller {
         typical_steps_(typical_steps),
         gpu_steps_(profile, typical_steps),
         rows_by_(rows_by) {
-    for (uint32_t i = 0; i < profile.names.size(); ++i) entries_.push_back({{profile.names[NameIndex{i}]}});
+    for (const Name& name : profile.names) entries_.push_back({{name}});
   }
 
   void add_track(const ProcessSelection& part, uint32_t track_index) {
@@ -74,8 +74,8 @@ class OperatorTotaller {
     Entry* owner = nullptr;
     if (placed.event->captured_operator) {
       owner = find(*placed.event->captured_operator, InputsIndex::kNone);
-    } else if (placed.launch != nullptr && placed.launch->owner) {
-      owner = entry_at(*placed.launch->owner);
+    } else if (const std::optional<SpanPlace> launcher = placed.launcher()) {
+      owner = entry_at(*launcher);
     }
     include_in(owner);
     if (owner == nullptr) {

@@ -34,9 +34,7 @@ OwnCost estimate_own_cost(const Profile& profile, const std::optional<LoopFigure
     cost.estimated += overhead;
     if (loop && begins_in(loop->typical, {time, time})) in_steps += overhead;
   };
-  for (const Track& track : profile.main().tracks) {
-    for (const Span& span : track.spans) add(span.start, overhead_of(span, profile));
-  }
+  each_span(profile.main(), [&](const Span& span) { add(span.start, overhead_of(span, profile)); });
   for (const auto& [device, memory] : profile.main().memory) {
     for (const MemoryEvent& event : memory.events) add(event.time, kPerMemoryEvent);
   }

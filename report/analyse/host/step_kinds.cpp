@@ -59,8 +59,7 @@ class StepScanner {
     size_t sizes = 0;
     for (size_t track = 0; track < operators_.size(); ++track) {
       const std::vector<Span>& spans = profile_.main().tracks[track].spans;
-      const auto start_of = [](const Span* span) { return span->start; };
-      for (auto next = std::ranges::lower_bound(operators_[track], step.start, {}, start_of);
+      for (auto next = std::ranges::lower_bound(operators_[track], step.start, {}, &Span::start);
            next != operators_[track].end() && (*next)->start < step.end; ++next) {
         const Span& span = **next;
         if (std::exchange(seen_in_[span.name], &step) != &step) work.operators.push_back(span.name);
@@ -131,9 +130,7 @@ std::vector<StepCluster> kinds_of_recorded_steps(const std::vector<StepWork>& wo
 }
 
 void set_median(StepCluster& kind, const std::vector<Step>& steps) {
-  std::vector<Nanos> lengths;
-  lengths.reserve(kind.members.size());
-  for (const size_t member : kind.members) lengths.push_back(steps[member].length());
+  auto lengths = transformed(kind.members, [&](size_t member) { return steps[member].length(); });
   std::ranges::sort(lengths);
   kind.median = std::max(lengths[(lengths.size() - 1) / 2], Nanos(1));
 }
@@ -142,9 +139,7 @@ void set_median(StepCluster& kind, const std::vector<Step>& steps) {
 // A cluster of one step, such as a first call, is a last resort, because it would hide the slow steps.
 void add_timed_steps(std::vector<StepCluster>& kinds, const std::vector<StepWork>& works,
                      const std::vector<Step>& steps) {
-  std::vector<bool> established;
-  established.reserve(kinds.size());
-  for (const StepCluster& kind : kinds) established.push_back(kind.members.size() > 1);
+  auto established = transformed(kinds, [](const StepCluster& kind) { return kind.members.size() > 1; });
   for (const bool known : {true, false}) {
     for (size_t i = 0; i < works.size(); ++i) {
       if (works[i].recorded || works[i].optimises.has_value() != known) continue;
@@ -196,13 +191,12 @@ StepGroups group_steps(const Profile& profile) {
   StepGroups groups{std::vector<uint32_t>(steps.size())};
   if (steps.empty()) return groups;
   StepScanner scanner(profile);
-  std::vector<StepWork> works;
-  works.reserve(steps.size());
-  for (const Step& step : steps) {
-    works.push_back(scanner.work_of(step));
+  const std::vector<StepWork> works = transformed(steps, [&](const Step& step) {
+    StepWork work = scanner.work_of(step);
     // If the optimizer marks the steps, every step ran it, even where it left no range (as in C++ programs).
-    if (profile.loop.source == StepSource::kOptimizer) works.back().optimises = true;
-  }
+    if (profile.loop.source == StepSource::kOptimizer) work.optimises = true;
+    return work;
+  });
 
   std::vector<StepCluster> kinds = kinds_of_recorded_steps(works);
   for (StepCluster& kind : kinds) set_median(kind, steps);

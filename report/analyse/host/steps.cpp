@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "report/io/short_name.h"
+#include "report/io/readable.h"
 
 namespace torchprof {
 namespace {
@@ -143,12 +143,11 @@ std::vector<StepRow> list_steps(const Profile& profile, const StepGroups& groups
 
 std::vector<WindowRow> list_windows(const Profile& profile) {
   const IntervalSet& windows = profile.main().windows;
-  std::vector<WindowRow> rows;
-  for (const Interval& window : windows) rows.push_back({.length = window.length()});
+  auto rows =
+      transformed(windows, [](const Interval& window) { return WindowRow{.length = window.length()}; });
   for (const Step& step : profile.loop.steps) {
     if (!profile.recorded(step)) continue;
-    WindowRow& row = rows[static_cast<size_t>(
-        std::ranges::lower_bound(windows, step.end, {}, &Interval::end) - windows.begin())];
+    WindowRow& row = rows[std::ranges::lower_bound(windows, step.end, {}, &Interval::end) - windows.begin()];
     row.first_step = row.first_step.value_or(step.index);
     row.last_step = step.index;
   }

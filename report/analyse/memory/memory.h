@@ -8,11 +8,7 @@
 namespace torchprof {
 
 // The place in the program that made an allocation. Unknown fields are empty.
-struct MemorySource {
-  std::string file;
-  int line = 0;
-  bool at_definition = false;
-  std::string function;
+struct MemorySource : Frame {
   std::optional<std::string> module;  // the model's name, followed by the module's path
   std::string operator_name;          // the outermost operator
   bool backward = false;

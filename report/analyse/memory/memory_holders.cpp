@@ -19,19 +19,12 @@ std::vector<const MemoryEvent*> live_allocations(std::span<const MemoryEvent> ev
       live[event->address] = &*event;
     }
   }
-  std::vector<const MemoryEvent*> found;
-  found.reserve(live.size());
-  for (const auto& [address, event] : live) found.push_back(event);
+  std::vector<const MemoryEvent*> found = values_of(live);
   std::ranges::sort(found);
   return found;
 }
 
 }  // namespace
-
-const Interval* window_at(const IntervalSet& windows, Nanos time) {
-  const auto window = std::ranges::lower_bound(windows, time, {}, &Interval::end);
-  return window != windows.end() && window->start <= time ? &*window : nullptr;
-}
 
 MemoryHolders::MemoryHolders(const Profile& profile, const ProcessAttribution& attribution)
     : profile_(profile), attribution_(attribution), process_(attribution.process()) {
@@ -48,11 +41,10 @@ std::optional<SpanPlace> MemoryHolders::span_at(const MemoryMoment& moment) cons
 }
 
 std::optional<NameIndex> MemoryHolders::operator_at(const MemoryMoment& moment) const {
-  for (SpanPlace place = span_at(moment).value_or(SpanPlace{0, kNoParent}); place.span != kNoParent;
-       place.span = process_.span(place).parent) {
-    if (attribution_.origin(place).outermost) return process_.span(place).name;
-  }
-  return std::nullopt;
+  const std::optional<SpanPlace> place = span_at(moment);
+  if (!place) return std::nullopt;
+  const SpanPlace call = attribution_.outermost_call(*place);
+  return attribution_.origin(call).outermost ? std::optional(process_.span(call).name) : std::nullopt;
 }
 
 MemoryHolders::Site MemoryHolders::site_of(StackIndex stack) const {
@@ -73,16 +65,9 @@ MemoryHolders::Site MemoryHolders::site_of(const MemoryMoment& moment) const {
 }
 
 MemorySource MemoryHolders::source_of(const Site& site) const {
-  const Frame& frame = profile_.stacks[site.frame];
-  MemorySource source{.file = frame.file,
-                      .line = frame.line,
-                      .at_definition = frame.at_definition,
-                      .function = frame.function,
-                      .backward = site.backward};
-  if (site.module != ModuleIndex::kNone) {
-    const Module& module = profile_.stacks[site.module];
-    source.module = module.path.empty() ? module.model : module.model + "." + module.path;
-  }
+  MemorySource source{profile_.stacks[site.frame]};
+  source.backward = site.backward;
+  if (site.module != ModuleIndex::kNone) source.module = profile_.stacks[site.module].full_path();
   if (site.operator_name) source.operator_name = profile_.names[*site.operator_name].text;
   return source;
 }
@@ -109,25 +94,20 @@ std::map<MemoryHolders::Site, MemoryHolders::Held> MemoryHolders::bytes_by_site(
   std::map<StackIndex, Held> by_stack = {{StackIndex::kNone, {census.allocated, 0}}};
   for (const Holding& holding : census.holdings) {
     by_stack[StackIndex::kNone].bytes -= holding.bytes;
-    by_stack[holding.stack].bytes += holding.bytes;
-    by_stack[holding.stack].blocks += holding.blocks;
+    by_stack[holding.stack].add({holding.bytes, holding.blocks});
   }
   std::map<Site, Held> shares;
-  const auto add = [&](const Site& to, const Held& total) {
-    Held& share = shares[to];
-    share = {share.bytes + total.bytes, share.blocks + total.blocks};
-  };
   if (const Interval* window = window_at(process_.windows, census.time)) {
     for (const MemoryEvent* event : live_allocations(events, window->start)) {
       Held& pool = by_stack[by_stack.contains(event->stack) ? event->stack : StackIndex::kNone];
       // The census has no room for this block, so the block was freed and the event was lost.
       if (pool.bytes < event->bytes) continue;
-      pool = {pool.bytes - event->bytes, pool.blocks - 1};
-      add(site_of(*event), {event->bytes, 1});
+      pool.add({-event->bytes, -1});
+      shares[site_of(*event)].add({event->bytes, 1});
     }
   }
   for (const auto& [stack, total] : by_stack) {
-    if (total.bytes > 0) add(site_of(stack), total);
+    if (total.bytes > 0) shares[site_of(stack)].add(total);
   }
   return shares;
 }
@@ -143,7 +123,7 @@ std::map<MemoryHolders::Site, MemoryHolders::Held> MemoryHolders::by_line(
     auto& [common, sum] = lines.try_emplace(key, site, Held()).first->second;
     if (common.module != site.module) common.module = ModuleIndex::kNone;
     if (common.operator_name != site.operator_name) common.operator_name.reset();
-    sum = {sum.bytes + total.bytes, sum.blocks + total.blocks};
+    sum.add(total);
   }
   std::map<Site, Held> merged;
   for (const auto& [key, line] : lines) merged.insert(line);
@@ -168,7 +148,7 @@ MemoryInstant MemoryHolders::describe(const MemoryCensus& census, std::span<cons
                         .source = source_of(site_of(census))};
   if (census.reserved > 0) instant.reserved = census.reserved;
   for (const Step& step : profile_.loop.steps) {
-    if (step.start <= census.time && census.time < step.end) instant.step = step.index;
+    if (step.contains(census.time)) instant.step = step.index;
   }
   std::map<Site, Held> shares = bytes_by_site(census, events);
   if (const auto unknown = shares.extract(Site())) instant.unattributed = unknown.mapped().bytes;

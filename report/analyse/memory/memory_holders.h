@@ -30,6 +30,8 @@ class MemoryHolders {
   struct Held {
     int64_t bytes = 0;
     int64_t blocks = 0;
+
+    void add(const Held& more) { *this = {bytes + more.bytes, blocks + more.blocks}; }
   };
 
   [[nodiscard]] std::optional<SpanPlace> span_at(const MemoryMoment& moment) const;
@@ -47,8 +49,5 @@ class MemoryHolders {
   const Process& process_;
   std::map<int64_t, uint32_t> tracks_;  // the index of each thread's lane 0 track, by tid
 };
-
-// Returns the window that contains `time`, or null.
-const Interval* window_at(const IntervalSet& windows, Nanos time);
 
 }  // namespace torchprof

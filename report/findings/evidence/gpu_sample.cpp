@@ -1,7 +1,5 @@
 #include "report/findings/evidence/gpu_sample.h"
 
-#include "report/findings/evidence/places.h"
-
 namespace torchprof {
 namespace {
 
@@ -56,14 +54,13 @@ FrameIndex GpuSample::frame_of(const Work& work) const {
   // A range's stack is where it was opened, which need not be the line that launched the work.
   if (!owner || context_.profile.names[work.source->process().span(*owner).name].kind == SpanKind::kRange)
     return FrameIndex::kNone;
-  return places::frame_of(context_.profile, *work.source, *owner);
+  return context_.profile.stacks.users_frame(work.source->origin(*owner).stack);
 }
 
 std::optional<TimelineLocation> GpuSample::location_of(const std::vector<const Work*>& candidates) const {
   if (candidates.empty()) return std::nullopt;
   const Work& best = *std::ranges::max(candidates, {}, [&](const Work* work) {
-    const Nanos launched = work->placed->launched();
-    return std::pair(context_.shown.start <= launched && launched < context_.shown.end, work->length());
+    return std::pair(context_.shown.contains(work->placed->launched()), work->length());
   });
   const PlacedCall& launch = *best.placed->launch;
   const Process& process = best.source->process();

@@ -47,8 +47,7 @@ std::vector<BlockingCall> blocking_calls(const RuleContext& context) {
                          (placed.owner && source.origin(*placed.owner).backward);
     if (placed.call->kind == CallKind::kOverhead || !in_loop) continue;
     if (placed.call->effect == CallEffect::kSync) {
-      const bool ends_upload = uploading && placed.owner && placed.owner->track == uploading->track &&
-                               placed.owner->span == uploading->span;
+      const bool ends_upload = uploading && placed.owner == uploading;
       blocking.push_back({&placed, true, ends_upload});
       uploading.reset();
     } else if (const auto copy = copies.find(&placed); copy != copies.end() && placed.call->copies()) {
@@ -71,6 +70,7 @@ bool drives_gpu(const RuleContext& context) {
 }
 
 RuleContext with_gpu_data_only(const RuleContext& context) {
+  if (!drives_gpu(context)) return context;
   RuleContext known = context;
   const IntervalSet& windows = context.profile.main().gpu.windows;
   known.typical = intersect(context.typical, windows);

@@ -19,7 +19,7 @@ std::vector<BlockingCall> blocking_calls(const RuleContext& context);
 
 // Whether any GPU work of the main process was recorded.
 bool drives_gpu(const RuleContext& context);
-// Returns `context` restricted to the typical steps that have GPU data.
+// Returns `context` restricted to the typical steps that have GPU data, or unchanged without GPU work.
 RuleContext with_gpu_data_only(const RuleContext& context);
 // Returns one span for each DataLoader fetch on the loop's thread.
 std::vector<SpanPlace> loop_fetches(const RuleContext& context);

@@ -1,4 +1,4 @@
-// Finds the user's source line for a span or an allocation, and formats it for a finding.
+// Words a source line, or the origin of an allocation, for a finding.
 #pragma once
 
 #include <fmt/format.h>
@@ -8,17 +8,8 @@
 
 namespace torchprof::places {
 
-inline FrameIndex frame_of(const Profile& profile, const ProcessAttribution& source, SpanPlace place) {
-  return profile.stacks.users_frame(source.origin(place).stack);
-}
-
-inline std::optional<Frame> line_of(const Profile& profile, FrameIndex frame) {
-  return frame == FrameIndex::kNone ? std::nullopt : std::optional(profile.stacks[frame]);
-}
-
 inline std::optional<Frame> line_of(const MemorySource& source) {
-  if (source.file.empty()) return std::nullopt;
-  return Frame{source.file, source.function, source.line, source.at_definition, true};
+  return source.file.empty() ? std::nullopt : std::optional<Frame>(source);
 }
 
 // Returns text such as " at train.py:12", or "" if there is no frame.
@@ -42,11 +33,8 @@ inline std::string allocation_site(const MemorySource& source) {
 
 // Returns the device's memory in bytes, or 0 if that is unknown.
 inline int64_t device_size(const Profile& profile, const DeviceMemoryFigures& memory) {
-  if (!memory.device.is_gpu()) return 0;
-  for (const DeviceProperties& device : profile.main().gpu.devices) {
-    if (device.id == memory.device.index) return static_cast<int64_t>(device.memory_bytes);
-  }
-  return 0;
+  const DeviceProperties* device = profile.main().gpu.find_device(memory.device.index);
+  return memory.device.is_gpu() && device != nullptr ? static_cast<int64_t>(device->memory_bytes) : 0;
 }
 
 }  // namespace torchprof::places

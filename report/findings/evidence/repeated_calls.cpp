@@ -15,15 +15,15 @@ std::vector<BlamedLine> repeated_lines(const RuleContext& context, const std::ve
   const Profile& profile = context.profile;
   std::map<std::pair<FrameIndex, NameIndex>, BlamedLine> by_line;
   for (const BlamedCall& call : calls) {
-    const StackIndex stack =
-        call.place ? context.attribution.front().origin(*call.place).stack : StackIndex();
     // The line that opened a range is not the line of a CUDA call inside that range.
     const bool has_line = call.place && profile.main().span(*call.place).name == call.name;
-    const FrameIndex frame = has_line ? profile.stacks.users_frame(stack) : FrameIndex::kNone;
+    const FrameIndex frame =
+        has_line ? profile.stacks.users_frame(context.attribution.front().origin(*call.place).stack)
+                 : FrameIndex::kNone;
     BlamedLine& line = by_line[{frame, call.name}];
     if (line.calls.empty()) {
       line.name = profile.names[call.name].text;
-      line.frame = places::line_of(profile, frame);
+      line.frame = profile.stacks.find(frame);
     }
     line.calls.push_back(call);
     line.cost += call.cost;
@@ -41,35 +41,12 @@ std::vector<BlamedLine> repeated_lines(const RuleContext& context, const std::ve
 
 Finding blame_lines(const RuleContext& context, const std::vector<BlamedLine>& lines) {
   const BlamedCall& seen = *std::ranges::max_element(lines.front().calls, {}, [&](const BlamedCall& call) {
-    return std::pair(call.start >= context.shown.start && call.start < context.shown.end, call.cost);
+    return std::pair(context.shown.contains(call.start), call.cost);
   });
   Finding finding{.line = lines.front().frame,
                   .location = TimelineLocation{context.profile.main().pid, seen.tid, seen}};
   set_saving(context.rank, cost_of(lines), context.typical_steps, finding);
   return finding;
-}
-
-Nanos cost_of(const std::vector<BlamedLine>& lines) {
-  Nanos cost{};
-  for (const BlamedLine& line : lines) cost += line.cost;
-  return cost;
-}
-
-size_t calls_of(const std::vector<BlamedLine>& lines) {
-  size_t calls = 0;
-  for (const BlamedLine& line : lines) calls += line.calls.size();
-  return calls;
-}
-
-std::optional<Frame> users_line_of(const Profile& profile, StackIndex stack) {
-  return places::line_of(profile, profile.stacks.users_frame(stack));
-}
-
-SpanPlace outermost_call(const ProcessAttribution& source, SpanPlace place) {
-  for (SpanPlace outer = place; outer.span != kNoParent; outer.span = source.process().span(outer).parent) {
-    if (source.origin(outer).outermost) return outer;
-  }
-  return place;
 }
 
 std::string readable_call(std::string_view name, const std::optional<Frame>& frame) {

@@ -26,12 +26,10 @@ std::vector<BlamedLine> repeated_lines(const RuleContext& context, const std::ve
                                        double times);
 // Starts a finding with the line and location of the first of `lines`, and an estimate for all of them.
 Finding blame_lines(const RuleContext& context, const std::vector<BlamedLine>& lines);
-Nanos cost_of(const std::vector<BlamedLine>& lines);
-size_t calls_of(const std::vector<BlamedLine>& lines);
-
-std::optional<Frame> users_line_of(const Profile& profile, StackIndex stack);
-// Returns the outermost operator that contains `place`, or `place` itself if there is none.
-SpanPlace outermost_call(const ProcessAttribution& source, SpanPlace place);
+inline Nanos cost_of(const std::vector<BlamedLine>& lines) { return sum_of(lines, &BlamedLine::cost); }
+inline size_t calls_of(const std::vector<BlamedLine>& lines) {
+  return sum_of(lines, [](const BlamedLine& line) { return line.calls.size(); });
+}
 
 // These return text such as "aten::item at model.py:12", "8 times a step" and "1.50 ms a step".
 std::string readable_call(std::string_view name, const std::optional<Frame>& frame);

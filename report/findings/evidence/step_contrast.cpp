@@ -45,7 +45,7 @@ std::vector<Piece> pieces_of(const RuleContext& context, const Step& step) {
          span != spans.end() && span->start < step.end; ++span) {
       const SpanPlace place{t, static_cast<uint32_t>(span - spans.begin())};
       if (!source.origin(place).outermost) continue;
-      const Site site{span->name, places::frame_of(context.profile, source, place)};
+      const Site site{span->name, context.profile.stacks.users_frame(source.origin(place).stack)};
       calls.push_back({{span->start, std::min(span->end, step.end)}, {site}, span->inputs, tracks[t].tid});
     }
   }
@@ -88,9 +88,7 @@ std::vector<Difference> differences(const std::vector<Piece>& slow, const std::v
       found->second.usual_time += piece.length();
     }
   }
-  std::vector<Difference> rows;
-  rows.reserve(all.size());
-  for (const auto& [activity, difference] : all) rows.push_back(difference);
+  std::vector<Difference> rows = values_of(all);
   std::ranges::stable_sort(rows, std::greater(), &Difference::extra);
   return rows;
 }
@@ -98,8 +96,7 @@ std::vector<Difference> differences(const std::vector<Piece>& slow, const std::v
 std::string describe(const Profile& profile, const Difference& row, bool usual_known) {
   const auto name = [&](const Site& site, std::string_view edge) {
     if (!site.name) return std::string(edge);
-    return readable_name(profile.names[*site.name].text, 80) +
-           places::at(places::line_of(profile, site.frame));
+    return readable_name(profile.names[*site.name].text, 80) + places::at(profile.stacks.find(site.frame));
   };
   const auto& [site, next] = row.longest.activity;
   const auto calls = [](int64_t count) { return fmt::format("{} call{}", count, count == 1 ? "" : "s"); };
@@ -138,8 +135,7 @@ bool contrast_ranges(const Profile& profile, const Step& slow, const Step& usual
                                  : "compared with " + readable_time(same->total) + " in a usual step"));
   }
   std::ranges::sort(rows, std::greater());
-  rows.resize(std::min(rows.size(), kMaxMentioned));
-  for (auto& [more, sentence] : rows) finding.evidence.push_back(std::move(sentence));
+  for (const auto& [more, sentence] : first_n(rows, kMaxMentioned)) finding.evidence.push_back(sentence);
   return fetching;
 }
 
@@ -170,8 +166,7 @@ void contrast_steps(const RuleContext& context, const Step& slow, const Step& us
     const Piece& worst = rows.front().longest;
     const auto& [site, next] = worst.activity;
     in_pause = next.has_value();
-    finding.line =
-        places::line_of(profile, site.frame == FrameIndex::kNone && next ? next->frame : site.frame);
+    finding.line = profile.stacks.find(site.frame == FrameIndex::kNone && next ? next->frame : site.frame);
     finding.location = TimelineLocation{profile.main().pid, worst.tid, worst};
   }
   const bool fetching = contrast_ranges(profile, slow, usual, finding);

@@ -8,11 +8,10 @@
 #include "collector/base/text.h"
 #include "collector/recording/markers.h"
 #include "collector/recording/range_totals.h"
-#include "report/io/short_name.h"
+#include "report/io/readable.h"
 #include "report/prepare/compilations.h"
 #include "report/prepare/gpu_facts.h"
 #include "report/prepare/nesting.h"
-#include "report/prepare/span_limits.h"
 #include "report/read/recording/recorded_gpu.h"
 #include "report/read/recording/recorded_inputs.h"
 #include "report/read/recording/recorded_memory.h"
@@ -87,9 +86,7 @@ void add_compilations(const Recording& recording, const ClockLine& clock, const 
         !name->second.text.starts_with(kCompilingPrefix))
       continue;
     Compilation& compilation = process.compilations.emplace_back(
-        Compilation{{clock.unix_time(record.time.begin), clock.unix_time(record.time.end)},
-                    thread->second.tid,
-                    stacks[record.stack]});
+        Compilation{unix_interval(clock, record.time), thread->second.tid, stacks[record.stack]});
     read_compilation_name(name->second.text, compilation);
   }
 }
@@ -164,15 +161,12 @@ Loop loop_of(const Recording& recording, const ClockLine& clock, Names& names) {
 
 void add_timeline(const Recording& recording, const ClockLine& clock, ProcessRecord& record, Names& names) {
   const FileHeader& header = recording.info.header;
-  const auto in_time = [&](const TickInterval& ticks) {
-    return Interval{clock.unix_time(ticks.begin), clock.unix_time(ticks.end)};
-  };
   for (const auto& [ticks, reason] : recording.windows) {
-    record.recorded.push_back(in_time(ticks));
-    if (reason == WindowReason::kScheduled) record.scheduled.push_back(in_time(ticks));
-    if (reason == WindowReason::kManual) record.manual.push_back(in_time(ticks));
+    record.recorded.push_back(unix_interval(clock, ticks));
+    if (reason == WindowReason::kScheduled) record.scheduled.push_back(unix_interval(clock, ticks));
+    if (reason == WindowReason::kManual) record.manual.push_back(unix_interval(clock, ticks));
   }
-  for (const TickInterval& ticks : recording.evicted) record.evicted.push_back(in_time(ticks));
+  for (const TickInterval& ticks : recording.evicted) record.evicted.push_back(unix_interval(clock, ticks));
   for (const ModuleCallRecord& call : recording.module_calls) {
     const auto thread = recording.threads.find(call.thread);
     const auto type = recording.names.find(NameId{call.head.value});
@@ -181,13 +175,14 @@ void add_timeline(const Recording& recording, const ClockLine& clock, ProcessRec
                                    type == recording.names.end() ? "" : short_name(type->second.text),
                                    (call.head.flags & kModuleCalledAgain) != 0});
   }
-  record.life = hull(record.life, in_time({header.first_anchor.ticks, recording.end}));
+  record.life = hull(record.life, unix_interval(clock, {header.first_anchor.ticks, recording.end}));
   record.following = header.following != 0;
   // Steps restart at each exec, so use the steps of the program with the most reliable kind of marker.
   if (header.step_source == StepSource::kNone || header.step_source < record.loop.source) return;
   record.loop = loop_of(recording, clock, names);
   record.open_step.reset();
-  if (header.step_begin != Ticks{}) record.open_step = in_time({header.step_begin, recording.end});
+  if (header.step_begin != Ticks{})
+    record.open_step = unix_interval(clock, {header.step_begin, recording.end});
 }
 
 }  // namespace

@@ -23,6 +23,11 @@ class Clocks {
   std::map<Key, std::pair<Anchor, Anchor>> anchors_;
 };
 
+inline Interval unix_interval(const ClockLine& clock, const TickInterval& ticks) {
+  return {clock.unix_time(ticks.begin), clock.unix_time(ticks.end)};
+}
+
+// A process as it was recorded, with the facts that are needed to choose its windows and steps.
 struct ProcessRecord {
   Process process;  // nested, and with no windows yet
   Settings settings;

@@ -70,7 +70,7 @@ void add_calls(const Recording& recording, const ClockLine& clock, GpuNames& nam
                std::vector<CudaCall>& all) {
   std::vector<CudaCall> calls;
   for (const CudaCallRecord& call : recording.gpu.calls) {
-    const Interval time{clock.unix_time(call.time.begin), clock.unix_time(call.time.end)};
+    const Interval time = unix_interval(clock, call.time);
     const uint8_t kind = std::min(call.head.flags, static_cast<uint8_t>(CallKind::kOverhead));
     calls.push_back({time, names.of(call.head), static_cast<CallKind>(kind), call.tid, call.correlation,
                      call.callback_id});
@@ -90,8 +90,8 @@ void add_events(const Recording& recording, const ClockLine& clock, GpuNames& na
     if (record.head.flags > static_cast<uint8_t>(DeviceEventKind::kSync) ||
         !device_of_context.contains(record.context))
       continue;
-    DeviceEvent& event = events.emplace_back(DeviceEvent{
-        {clock.unix_time(record.time.begin), clock.unix_time(record.time.end)}, names.of(record.head)});
+    DeviceEvent& event =
+        events.emplace_back(DeviceEvent{unix_interval(clock, record.time), names.of(record.head)});
     event.kind = static_cast<DeviceEventKind>(record.head.flags);
     event.device =
         static_cast<int32_t>(record.device != kNoId ? record.device : device_of_context[record.context]);

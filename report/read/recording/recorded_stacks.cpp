@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "report/io/short_name.h"
+#include "report/io/readable.h"
 #include "report/model/users_code.h"
 #include "report/prepare/module_nesting.h"
 #include "report/symbolize/copied_files.h"
@@ -36,13 +36,7 @@ std::map<ModuleId, ModuleIndex> add_modules(const Recording& recording, Stacks& 
       continue;
     }
     const std::string attribute = short_name(text_of(recording, record.attribute));
-    Module module{indices[outer], attribute, "", short_name(text_of(recording, record.type))};
-    if (module.parent != ModuleIndex::kNone) {
-      const Module& parent = stacks[module.parent];
-      module.model = parent.model;
-      module.path = path_inside(parent, attribute);
-    }
-    indices[id] = stacks.intern(std::move(module));
+    indices[id] = add_module(stacks, indices[outer], attribute, short_name(text_of(recording, record.type)));
   }
   return indices;
 }

@@ -9,17 +9,10 @@
 namespace torchprof {
 namespace {
 
-IntervalSet joined(IntervalSet a, const IntervalSet& b) {
-  a.insert(a.end(), b.begin(), b.end());
-  return unite(std::move(a));
-}
-
 // The time from the first event to the last. Windows that are open at either end are clipped to it.
 IntervalSet active_time(const ProcessRecord& record) {
   Interval active = kNoTime;
-  for (const Track& track : record.process.tracks) {
-    for (const Span& span : track.spans) active = hull(active, span);
-  }
+  each_span(record.process, [&](const Span& span) { active = hull(active, span); });
   for (const CudaCall& call : record.process.gpu.calls) active = hull(active, call);
   for (const Step& step : record.loop.steps) active = hull(active, step);
   return unite({active});
@@ -61,7 +54,7 @@ IntervalSet latest_and_slowest(const ProcessRecord& record, const IntervalSet& i
   }
   std::ranges::sort(steps, std::greater(), &Interval::length);
   steps.resize(std::min(steps.size(), kSlowestSteps));
-  return joined(steps, {latest});
+  return unite(steps, {latest});
 }
 
 IntervalSet wanted_time(const ProcessRecord& record, const IntervalSet& intact) {
@@ -78,13 +71,11 @@ IntervalSet wanted_time(const ProcessRecord& record, const IntervalSet& intact) 
 // Suggests step markers: ranges before operators, then names that repeat, then by total time.
 std::string suggestions(const ProcessRecord& record, const Names& names) {
   std::map<NameIndex, std::pair<int64_t, Nanos>> seen;
-  for (const Track& track : record.process.tracks) {
-    for (const Span& span : track.spans) {
-      if (names[span.name].kind == SpanKind::kOperator && span.parent != kNoParent) continue;
-      ++seen[span.name].first;
-      seen[span.name].second += span.length();
-    }
-  }
+  each_span(record.process, [&](const Span& span) {
+    if (names[span.name].kind == SpanKind::kOperator && span.parent != kNoParent) return;
+    ++seen[span.name].first;
+    seen[span.name].second += span.length();
+  });
   std::vector<std::pair<NameIndex, std::pair<int64_t, Nanos>>> ranked(seen.begin(), seen.end());
   std::ranges::sort(ranked, std::greater(), [&](const auto& entry) {
     return std::tuple(names[entry.first].kind, entry.second.first > 1, entry.second.second);
@@ -148,7 +139,7 @@ IntervalSet choose_windows(const ProcessRecord& record, const Profile& profile,
     return {};
   }
   IntervalSet intact = intact_time(record);
-  IntervalSet windows = intersect(joined(wanted_time(record, intact), record.manual), intact);
+  IntervalSet windows = intersect(unite(wanted_time(record, intact), record.manual), intact);
   if (!windows.empty()) return windows;
   notices.push_back(why_empty(record, profile.names) +
                     (intact.empty() ? "" : " This report shows what was recorded instead."));
@@ -170,7 +161,7 @@ IntervalSet choose_helper_windows(const ProcessRecord& record, Profile& profile)
   const bool trimmed =
       kind == ScheduleKind::kSteps || kind == ScheduleKind::kInside || kind == ScheduleKind::kLast;
   IntervalSet windows = record.recorded;
-  if (record.following) windows = joined(windows, leaders);
+  if (record.following) windows = unite(windows, leaders);
   if (trimmed) windows = intersect(windows, leaders);
   return intersect(subtract(windows, record.evicted), active_time(record));
 }

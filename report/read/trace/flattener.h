@@ -2,6 +2,8 @@
 // list, an object under a top-level key, or an object in such a key's list.
 #pragma once
 
+#include <rapidjson/reader.h>
+
 #include "collector/base/text.h"
 #include "collector/recording/format.h"
 #include "report/read/trace/limits.h"
@@ -17,7 +19,7 @@ struct TextFaults {
 };
 
 // The handler aborts parsing only if the JSON nests deeper than kMaxJsonDepth.
-class Flattener {
+class Flattener : public rapidjson::BaseReaderHandler<> {
  public:
   // Resets the handler to parse a list of events as if it were the value of "traceEvents".
   void restart_in_events(bool known_to_be_utf8);
@@ -41,12 +43,6 @@ class Flattener {
   bool EndArray(unsigned count);
   bool StartObject();
   bool EndObject(unsigned count);
-  // Never called, since numbers come as text.
-  static bool Int(int /*value*/) { return false; }
-  static bool Uint(unsigned /*value*/) { return false; }
-  static bool Int64(int64_t /*value*/) { return false; }
-  static bool Uint64(uint64_t /*value*/) { return false; }
-  static bool Double(double /*value*/) { return false; }
   // NOLINTEND(readability-identifier-naming)
 
   [[nodiscard]] bool is_between_events() const { return depth_ == event_list_depth_; }

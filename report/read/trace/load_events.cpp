@@ -6,7 +6,6 @@
 #include "report/prepare/compilations.h"
 #include "report/prepare/gpu_facts.h"
 #include "report/prepare/nesting.h"
-#include "report/prepare/span_limits.h"
 #include "report/read/trace/categories.h"
 #include "report/read/trace/input_arguments.h"
 #include "report/read/trace/memory_events.h"
@@ -60,7 +59,7 @@ class Loader {
 
   void load(const TracePart& part) {
     part_ = &part;
-    StackTables tables(profile_.stacks);
+    StackTables tables(profile_.stacks, python_.cuts);
     const auto add_row = [&](std::string_view table, const Fields& row) {
       if (part.pids.empty() || part.pids.contains(row.integer("pid").value_or(0))) tables.add_row(table, row);
     };
@@ -70,8 +69,6 @@ class Loader {
     } else {
       stream_trace(part.path, [&](const PackedRecords& records) { unpack(records, visitor); });
     }
-    python_.cuts.stacks |= tables.cuts.stacks;
-    python_.cuts.modules |= tables.cuts.modules;
     for (const auto& [process, place, id] : std::exchange(stack_ids_, {}))
       profile_.processes[process].tracks[place.track].spans[place.span].stack = tables.stack(id);
   }

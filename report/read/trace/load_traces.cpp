@@ -84,11 +84,9 @@ Ranks group_by_rank(std::vector<TracePart> parts, std::vector<std::string>& noti
 // has the most matching sequence numbers.
 void number_forward_threads(Process& process) {
   std::map<uint32_t, std::vector<int64_t>> wanted;
-  for (const Track& track : process.tracks) {
-    for (const Span& span : track.spans) {
-      if (span.backward) wanted[span.autograd_thread].push_back(span.sequence_number);
-    }
-  }
+  each_span(process, [&](const Span& span) {
+    if (span.backward) wanted[span.autograd_thread].push_back(span.sequence_number);
+  });
   for (auto& [thread, numbers] : wanted) {
     std::ranges::sort(numbers);
     const auto is_free = [](const Span& span) {

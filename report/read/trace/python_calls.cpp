@@ -152,17 +152,12 @@ void PythonCalls::place_modules() {
       cuts.modules = true;
       continue;
     }
-    Module module{.parent = instances_[instance->caller].module,
-                  .type = instance->name.substr(0, instance->name.rfind('_'))};
-    if (module.parent == ModuleIndex::kNone) {
-      const int number = ++models[module.type];
-      module.model = number == 1 ? module.type : module.type + "#" + std::to_string(number);
-    } else {
-      const Module& parent = stacks_[module.parent];
-      module.model = parent.model;
-      module.path = path_inside(parent, instance->name);
-    }
-    instance->module = stacks_.intern(std::move(module));
+    const ModuleIndex parent = instances_[instance->caller].module;
+    const std::string type = instance->name.substr(0, instance->name.rfind('_'));
+    std::string name = instance->name;
+    if (parent == ModuleIndex::kNone)
+      name = ++models[type] == 1 ? type : type + "#" + std::to_string(models[type]);
+    instance->module = add_module(stacks_, parent, name, type);
   }
 }
 
@@ -237,14 +232,14 @@ void StackTables::add_row(std::string_view table, const Fields& row) {
   } else if (table == kModuleTable) {
     const int64_t parent = row.integer("parent").value_or(0);
     const bool too_deep = (module_depths_[id] = look_up(module_depths_, parent) + 1) > kMaxModuleDepth;
-    cuts.modules |= too_deep;
+    cuts_.modules |= too_deep;
     const ModuleIndex outer = look_up(modules_, parent);
     modules_[id] =
         too_deep ? outer : stacks_.intern(Module{outer, text("model"), text("path"), text("type")});
   } else if (table == kStackTable) {
     const int64_t caller = row.integer("caller").value_or(0);
     const bool too_deep = (call_depths_[id] = look_up(call_depths_, caller) + 1) > kMaxStackDepth;
-    cuts.stacks |= too_deep;
+    cuts_.stacks |= too_deep;
     const Call call{look_up(calls_, caller), look_up(frames_, row.integer("frame")),
                     look_up(modules_, row.integer("module"))};
     calls_[id] = too_deep ? StackIndex::kNone : stacks_.intern(call);

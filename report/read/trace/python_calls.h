@@ -73,14 +73,13 @@ class PythonCalls {
 // Reads the stack tables at the end of torchprof's own traces. A row comes after the rows that it refers to.
 class StackTables {
  public:
-  explicit StackTables(Stacks& stacks) : stacks_(stacks) {}
+  StackTables(Stacks& stacks, StackLimitsHit& cuts) : stacks_(stacks), cuts_(cuts) {}
   void add_row(std::string_view table, const Fields& row);
   [[nodiscard]] StackIndex stack(int64_t id) const;  // kNone for an unknown id
 
-  StackLimitsHit cuts;
-
  private:
   Stacks& stacks_;
+  StackLimitsHit& cuts_;
   std::unordered_map<int64_t, FrameIndex> frames_;
   std::unordered_map<int64_t, ModuleIndex> modules_;
   std::unordered_map<int64_t, StackIndex> calls_;

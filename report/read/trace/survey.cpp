@@ -116,8 +116,7 @@ class Survey {
     for (const int64_t id : ids) {
       for (const auto& [number, year] : pids_[id].years) events[number] += year.events;
     }
-    const auto busiest = std::ranges::max_element(events, {}, [](const auto& year) { return year.second; });
-    return busiest == events.end() ? 0 : busiest->first;
+    return events.empty() ? 0 : largest_entry(events).first;
   }
 
   TracePart part_of(const std::vector<int64_t>& ids) {

@@ -23,15 +23,8 @@ struct DeviceRange : Interval {
 
 class GpuTracks {
  public:
-  GpuTracks(TraceEvents& events, const Profile& profile, const ProcessAttribution& source,
-            const HostTracks& host, SpanArguments& arguments, Progress& progress)
-      : events_(events),
-        profile_(profile),
-        names_(profile.names),
-        source_(source),
-        host_(host),
-        arguments_(arguments),
-        progress_(progress) {
+  GpuTracks(const RankOutput& output, const ProcessAttribution& source, const HostTracks& host)
+      : output_(output), events_(output.events), names_(output.profile.names), source_(source), host_(host) {
     int64_t max_uses = 1;
     for (const PlacedCall& placed : source.calls()) {
       max_uses = std::max(max_uses, int64_t{placed.reuse} + 1);
@@ -39,7 +32,7 @@ class GpuTracks {
     }
     for (const PlacedEvent& placed : source.events())
       id_stride_ = std::max(id_stride_, static_cast<int64_t>(placed.event->correlation) + 1);
-    first_correlation_ = events.reserve_correlations(max_uses * id_stride_);
+    first_correlation_ = events_.reserve_correlations(max_uses * id_stride_);
   }
 
   void add_calls() {
@@ -67,18 +60,18 @@ class GpuTracks {
       if (!overhead) events_.argument("cbid", call.callback_id);
       if (!overhead) add_correlation(call.correlation, placed.reuse);
       events_.end();
-      progress_.advance();
+      output_.progress.advance();
     }
   }
 
-  void add_devices(bool make_steps) {
+  void add_devices() {
     std::map<int32_t, std::map<int64_t, StreamEvents>> devices;
     for (const PlacedEvent& placed : source_.events())
       devices[placed.event->device][placed.event->stream].push_back(&placed);
     for (const auto& [device, streams] : devices) {
       const std::string label = fmt::format("GPU {}", device);
       const int64_t pid = events_.add_process(device, fmt::format("{} {}", host_.title, label), label);
-      for (const auto& [stream, activity] : streams) add_stream(pid, stream, activity, make_steps);
+      for (const auto& [stream, activity] : streams) add_stream(pid, stream, activity);
     }
   }
 
@@ -110,7 +103,7 @@ class GpuTracks {
                      id == 0 ? 0 : first_correlation_ + reuse * id_stride_ + static_cast<int64_t>(id));
   }
 
-  void add_stream(int64_t pid, int64_t stream, const StreamEvents& activity, bool make_steps) {
+  void add_stream(int64_t pid, int64_t stream, const StreamEvents& activity) {
     // Row 0 is the stream itself, odd rows hold syncs, and other even rows hold what does not nest in row 0.
     std::map<size_t, std::string> places;
     const auto place = [&](size_t row) -> const std::string& {
@@ -137,7 +130,7 @@ class GpuTracks {
     }
     // Ranges are written first, so that a range becomes the parent of a kernel with the same times.
     Lanes range_lanes;
-    for (const DeviceRange& range : find_ranges(activity, make_steps)) {
+    for (const DeviceRange& range : find_ranges(activity)) {
       const size_t lane = range_lanes.place_nested(range, straddles_an_edge(on_stream, range) ? 1 : 0);
       events_.begin(range.prefix, place(lane == 0 ? 0 : last_work_row + 2 * lane), range);
       if (range.id) events_.argument("External id", *range.id);
@@ -147,7 +140,7 @@ class GpuTracks {
   }
 
   // On the device, a range lasts from the start of the first work that it launched to the end of the last.
-  std::vector<DeviceRange> find_ranges(const StreamEvents& activity, bool make_steps) {
+  std::vector<DeviceRange> find_ranges(const StreamEvents& activity) {
     constexpr std::string_view kCategory = "gpu_user_annotation";
     std::map<int64_t, DeviceRange> found;  // keyed by span id, or by -1 - index for a step
     for (const PlacedEvent* placed : activity) {
@@ -163,16 +156,15 @@ class GpuTracks {
         if (names_[span.name].kind != SpanKind::kRange) continue;
         DeviceRange& range = extend(host_.external_id(outer));
         range.height = std::max(range.height, ++height);
-        if (!range.id) range.prefix = event_prefix(kCategory, profile_.exact_name(span));
+        if (!range.id) range.prefix = event_prefix(kCategory, output_.profile.exact_name(span));
         range.id = host_.external_id(outer);
       }
-      if (!make_steps || placed->step == nullptr) continue;
+      if (!output_.make_steps || placed->step == nullptr) continue;
       DeviceRange& range = extend(-1 - placed->step->index);
       if (std::exchange(range.height, SIZE_MAX) == 0)
         range.prefix = event_prefix(kCategory, fmt::format("ProfilerStep#{}", placed->step->index));
     }
-    std::vector<DeviceRange> ranges;
-    for (auto& [key, range] : found) ranges.push_back(std::move(range));
+    std::vector<DeviceRange> ranges = values_of(found);
     std::ranges::sort(ranges, [](const DeviceRange& a, const DeviceRange& b) {
       return std::tie(a.start, b.end, b.height) < std::tie(b.start, a.end, a.height);
     });
@@ -187,7 +179,7 @@ class GpuTracks {
       const SpanPlace owner = *launch->owner;
       const Span& span = source_.process().span(owner);
       events_.argument("External id", host_.external_id(owner));
-      arguments_.add_origin(source_.origin(owner));
+      output_.arguments.add_origin(source_.origin(owner));
       const Arguments* values = host_.collective(launch->call->tid, span, names_[span.name]);
       if (values != nullptr && event.kind == DeviceEventKind::kKernel) events_.arguments(*values);
     }
@@ -202,7 +194,7 @@ class GpuTracks {
       events_.add_flow("ac2g", call_starts_[launch - source_.calls().data()],
                        place_of(host_.pid, launch->call->tid), event.start, place);
     }
-    progress_.advance();
+    output_.progress.advance();
   }
 
   void add_details(const DeviceEvent& event) {
@@ -229,7 +221,7 @@ class GpuTracks {
     events_.argument("shared memory", shape.shared_bytes);
     events_.argument("grid", fmt::format("[{}]", fmt::join(shape.grid, ",")));
     events_.argument("block", fmt::format("[{}]", fmt::join(shape.block, ",")));
-    const auto occupancy = occupancy_of(shape, find_device(source_.process().gpu, event.device));
+    const auto occupancy = occupancy_of(shape, source_.process().gpu.find_device(event.device));
     if (!occupancy) return;
     events_.argument("blocks per SM", fmt::format("{:.6f}", occupancy->blocks_per_multiprocessor));
     events_.argument("warps per SM", fmt::format("{:.6f}", occupancy->warps_per_multiprocessor));
@@ -237,13 +229,11 @@ class GpuTracks {
       events_.argument("est. achieved occupancy %", std::lround(100 * *occupancy->estimated));
   }
 
+  const RankOutput& output_;
   TraceEvents& events_;
-  const Profile& profile_;
   const Names& names_;
   const ProcessAttribution& source_;
   const HostTracks& host_;
-  SpanArguments& arguments_;
-  Progress& progress_;
   std::map<std::pair<const char*, NameIndex>, std::string> prefixes_;
   std::vector<Nanos> call_starts_;  // the start of each call after trimming
   int64_t first_correlation_ = 0;
@@ -252,11 +242,10 @@ class GpuTracks {
 
 }  // namespace
 
-void add_gpu_tracks(TraceEvents& events, const Profile& profile, const ProcessAttribution& source,
-                    const HostTracks& host, SpanArguments& arguments, bool make_steps, Progress& progress) {
-  GpuTracks tracks(events, profile, source, host, arguments, progress);
+void add_gpu_tracks(const RankOutput& output, const ProcessAttribution& source, const HostTracks& host) {
+  GpuTracks tracks(output, source, host);
   tracks.add_calls();
-  tracks.add_devices(make_steps);
+  tracks.add_devices();
 }
 
 }  // namespace torchprof

@@ -25,8 +25,15 @@ struct HostTracks {
   }
 };
 
-// With `make_steps`, each step also gets a ProfilerStep range on the streams that ran its work.
-void add_gpu_tracks(TraceEvents& events, const Profile& profile, const ProcessAttribution& source,
-                    const HostTracks& host, SpanArguments& arguments, bool make_steps, Progress& progress);
+// What is shared while one rank's events are written.
+struct RankOutput {
+  TraceEvents& events;
+  const Profile& profile;
+  SpanArguments& arguments;
+  Progress& progress;
+  bool make_steps;  // each step gets a ProfilerStep range, on the host and on the streams that ran its work
+};
+
+void add_gpu_tracks(const RankOutput& output, const ProcessAttribution& source, const HostTracks& host);
 
 }  // namespace torchprof

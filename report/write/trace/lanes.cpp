@@ -22,7 +22,7 @@ bool straddles_an_edge(const std::vector<Interval>& disjoint, const Interval& ti
 }
 
 Interval fit_among_spans(const Track& track, Interval call) {
-  const Nanos middle = call.start + call.length() / 2;
+  const Nanos middle = call.middle();
   if (const uint32_t around = innermost_at(track, middle); around != kNoParent) {
     call = {std::max(call.start, track.spans[around].start), std::min(call.end, track.spans[around].end)};
   }

@@ -19,9 +19,7 @@ std::string tensor_field(const Inputs& inputs, Member member, bool only_lists = 
   for (const Input& input : inputs) {
     Json json;
     if (input.kind == Input::Kind::kTensorList) {
-      std::vector<Value> values;
-      for (const TensorShape& tensor : input.tensors) values.push_back(std::invoke(member, tensor));
-      json.value(values);
+      json.value(transformed(input.tensors, member));
     } else {
       json.value(input.tensors.empty() || only_lists ? Value() : std::invoke(member, input.tensors.front()));
     }
@@ -86,10 +84,6 @@ const std::string& cached(std::vector<std::string>& texts, Index index, Format f
 
 }  // namespace
 
-std::string full_path(const Module& module) {
-  return module.path.empty() ? module.model : module.model + "." + module.path;
-}
-
 SpanArguments::SpanArguments(TraceEvents& events, const Profile& profile)
     : events_(events), profile_(profile) {
   size_t max_id = std::max(profile.stacks.size(), profile.stacks.module_count());
@@ -109,7 +103,7 @@ void SpanArguments::add_origin(const Origin& origin) {
     events_.members(cached(lines_, frame, [&] { return format_line(stacks[frame]); }));
   if (origin.module != ModuleIndex::kNone) {
     events_.argument("Module", cached(modules_, origin.module,
-                                      [&] { return json_string(full_path(stacks[origin.module])); }));
+                                      [&] { return json_string(stacks[origin.module].full_path()); }));
   }
 }
 

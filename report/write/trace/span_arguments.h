@@ -6,9 +6,6 @@
 
 namespace torchprof {
 
-// "Model.encoder.layers.3"
-std::string full_path(const Module& module);
-
 class SpanArguments {
  public:
   SpanArguments(TraceEvents& events, const Profile& profile);

@@ -6,7 +6,6 @@
 #include "report/attribute/module_spans.h"
 #include "report/io/json.h"
 #include "report/model/kineto_names.h"
-#include "report/write/trace/memory_events.h"
 
 namespace torchprof {
 namespace {
@@ -41,8 +40,7 @@ std::string device_list(const Profile& profile) {
       if (device.id >= 0) devices[device.id] = device;
     }
   }
-  std::vector<std::string> objects;
-  for (const DeviceProperties& device : devices) {
+  const auto objects = transformed(devices, [](const DeviceProperties& device) {
     Json json;
     json.object([&] {
       json.field("id", device.id);
@@ -50,8 +48,8 @@ std::string device_list(const Profile& profile) {
       json.field("totalGlobalMem", device.memory_bytes);
       for (const auto& [key, member] : kDeviceFields) json.field(key, device.*member);
     });
-    objects.push_back(json.text());
-  }
+    return json.text();
+  });
   return fmt::format("{}", fmt::join(objects, ",\n"));
 }
 
@@ -79,6 +77,35 @@ void add_cpu_time(TraceEvents& events, const Process& process, int64_t tid, cons
     events.argument(kCpuTime, found->second);
 }
 
+void add_memory_events(TraceEvents& events, const Process& process, int64_t pid) {
+  const std::string instant = R"({"ph":"i","s":"t","cat":"cpu_instant_event",)";
+  const std::string change = instant + R"("name":"[memory]",)";
+  const std::string failure = instant + R"("name":"[OutOfMemory]",)";
+  std::map<int64_t, std::string> places;
+  const auto begin = [&](const std::string& prefix, Device device, const MemoryMoment& moment) {
+    std::string& place = places[moment.tid];
+    if (place.empty()) place = place_of(pid, moment.tid);
+    events.begin(prefix, place, {moment.time, moment.time});
+    events.argument("Device Type", device.type);
+    events.argument("Device Id", device.index);
+    events.argument("Total Allocated", moment.allocated);
+    events.argument("Total Reserved", moment.reserved);
+  };
+  for (const auto& [device, memory] : process.memory) {
+    for (const MemoryEvent& event : memory.events) {
+      begin(change, device, event);
+      if (event.address != 0) events.argument("Addr", static_cast<int64_t>(event.address));
+      events.argument("Bytes", event.bytes);
+      events.end();
+    }
+    for (const OutOfMemory& error : memory.failures) {
+      begin(failure, device, error);
+      events.argument("Bytes", error.requested);
+      events.end();
+    }
+  }
+}
+
 std::string title_of(const Module& module, bool backward) {
   const std::string title =
       module.path.empty() ? module.model + " (model)" : fmt::format("{} ({})", module.path, module.type);
@@ -92,19 +119,18 @@ TraceWriter::TraceWriter(const std::filesystem::path& path, const std::filesyste
     : events_(path, staging, run_start, metadata_of(only_rank)), merged_(only_rank == nullptr) {}
 
 void TraceWriter::add(const Profile& profile, const Attribution& attribution, Progress& progress) {
-  const bool make_steps = !has_profiler_steps(profile);
   // Host processes are written first, so that they keep their pid if a device has the same number.
   std::vector<HostTracks> hosts;
   SpanArguments arguments(events_, profile);
-  for (const ProcessAttribution& source : attribution)
-    hosts.push_back(add_process(profile, source, arguments, make_steps, progress));
-  for (size_t i = 0; i < hosts.size(); ++i)
-    add_gpu_tracks(events_, profile, attribution[i], hosts[i], arguments, make_steps, progress);
+  const RankOutput output{events_, profile, arguments, progress, !has_profiler_steps(profile)};
+  for (const ProcessAttribution& source : attribution) hosts.push_back(add_process(output, source));
+  for (size_t i = 0; i < hosts.size(); ++i) add_gpu_tracks(output, attribution[i], hosts[i]);
   arguments.add_tables(hosts.front().pid);
 }
 
-HostTracks TraceWriter::add_process(const Profile& profile, const ProcessAttribution& source,
-                                    SpanArguments& arguments, bool make_steps, Progress& progress) {
+HostTracks TraceWriter::add_process(const RankOutput& output, const ProcessAttribution& source) {
+  const Profile& profile = output.profile;
+  SpanArguments& arguments = output.arguments;
   const Process& process = source.process();
   const bool helper = &process != profile.processes.data();
   std::string role = helper ? "helper" : "main";
@@ -115,7 +141,7 @@ HostTracks TraceWriter::add_process(const Profile& profile, const ProcessAttribu
   events_.add_windows("gpuWindows", host.pid, process.gpu.windows);
 
   // Steps are written first, so that a step becomes the parent of a range with the same times.
-  if (!helper && make_steps) add_steps(profile, host.pid);
+  if (!helper && output.make_steps) add_steps(profile, host.pid);
   for (const Collective& collective : process.gpu.collectives)
     host.collectives[{collective.tid, collective.start}] = &collective.arguments;
   PerName<std::string> prefixes(profile.names);
@@ -145,7 +171,7 @@ HostTracks TraceWriter::add_process(const Profile& profile, const ProcessAttribu
       if (is_range) add_cpu_time(events_, process, track.tid, span);
       if (const Arguments* values = host.collective(track.tid, span, name)) events_.arguments(*values);
       events_.end();
-      progress.advance();
+      output.progress.advance();
     }
   }
   for (const auto& [forward, backward] : process.links) {
@@ -170,7 +196,7 @@ void TraceWriter::add_modules(const Profile& profile, const ProcessAttribution& 
       auto& [prefix, path] = texts[{span.module, span.backward}];
       if (prefix.empty()) {
         prefix = event_prefix("nn_module", title_of(profile.stacks[span.module], span.backward));
-        path = json_string(full_path(profile.stacks[span.module]));
+        path = json_string(profile.stacks[span.module].full_path());
       }
       events_.begin(prefix, place, span);
       events_.argument("Module", path);

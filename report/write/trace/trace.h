@@ -19,8 +19,7 @@ class TraceWriter {
   void commit() { events_.commit(); }
 
  private:
-  HostTracks add_process(const Profile& profile, const ProcessAttribution& source, SpanArguments& arguments,
-                         bool make_steps, Progress& progress);
+  HostTracks add_process(const RankOutput& output, const ProcessAttribution& source);
   void add_modules(const Profile& profile, const ProcessAttribution& source, int64_t pid);
   void add_steps(const Profile& profile, int64_t pid);
 
