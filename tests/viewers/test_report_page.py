@@ -21,7 +21,7 @@ def open_table(page):
 def table_rows(page):
     """Each row as [name, count, self, total, mean]."""
     return page.locator("#operator-table tbody tr").evaluate_all(
-        "rows => rows.map(row => [...row.cells].map(cell => cell.firstChild.textContent))"
+        "rows => rows.map(row => [...row.cells].map(td => (td.querySelector('.name') || td).textContent))"
     )
 
 
