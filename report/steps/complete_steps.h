@@ -12,7 +12,7 @@ struct StepEvidence {
   Interval life;
   std::optional<Interval> open_step;  // a recorded step that had begun and not ended
   std::span<const ModuleCall> module_calls;
-  bool may_infer = false;  // false if the user named a marker
+  bool may_infer = false;  // whether a repeating pattern of operators may stand in for a marker
   bool recorded_whole_run = false;
 };
 

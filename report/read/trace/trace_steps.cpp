@@ -68,7 +68,8 @@ void add_trace_steps(const std::string& marker, Profile& profile) {
   }
   if (loop.steps.empty()) loop = read_profiler_steps(profile);
   if (loop.steps.empty()) loop = replay_markers(main, profile.names, "");
-  complete_steps({.process = main, .intact = main.windows, .life = profile.life, .may_infer = true}, loop,
+  // A trace may hold a single step, in which the operators that repeat are the model's layers.
+  complete_steps({.process = main, .intact = main.windows, .life = profile.life, .may_infer = false}, loop,
                  profile);
   profile.loop = std::move(loop);
 }

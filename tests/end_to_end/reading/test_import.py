@@ -204,6 +204,12 @@ def test_a_repeated_range_marks_steps_if_it_holds_most_operators(tmp_path, opera
     assert (loop and loop["marker"]) == marker
 
 
+def test_the_repeating_layers_of_one_forward_pass_are_not_steps(tmp_path):
+    names = ["aten::layer_norm", "aten::linear", "aten::gelu", "aten::add"] * 36
+    events = [operator(name, 100 + 20 * i, 110 + 20 * i) for i, name in enumerate(names)]
+    assert report_on(tmp_path, events).loop() is None
+
+
 def test_a_device_has_one_name_in_every_table(tmp_path):
     allocation = synthetic_memory.change(15, 1024, device=(15, 0), at=64, total=1024)
     run = report_on(tmp_path, [operator("aten::empty", 10, 20), allocation])
