@@ -4,7 +4,6 @@ The prediction comes from a profile of the slow program. The real saving is meas
 """
 
 import argparse
-import json
 import os
 import re
 import subprocess
@@ -12,7 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from turns import BUILD, HERE, check
+from turns import HERE, LAUNCHER, check, read_summary
 
 PAIRS = HERE.parent / "examples/findings"
 IDS = sorted(path.stem.removesuffix("_slow").replace("_", "-") for path in PAIRS.glob("*_slow.py"))
@@ -45,12 +44,12 @@ def run(*command: str | Path) -> list[tuple[int, float]]:
 
 def profile(python: str, program: Path, finding_id: str) -> list[dict[str, Any]]:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        run(BUILD / "bin/torchprof-run", "--dir", folder, python, program)
-        summary = json.loads(Path(folder, "latest/summary.json").read_text())
+        run(LAUNCHER, "--dir", folder, python, program)
+        summary = read_summary(Path(folder, "latest"))
     return [finding for finding in summary["findings"] if finding["id"] == finding_id]
 
 
-def promised_seconds(finding: dict[str, Any], steps: int) -> float:
+def predicted_seconds(finding: dict[str, Any], steps: int) -> float:
     per_step = finding["step_recoverable_us"]
     return float((finding["recoverable_us"] or 0) if per_step is None else per_step * steps) / 1e6
 
@@ -62,14 +61,14 @@ def examine(python: str, finding_id: str, repeats: int) -> dict[str, bool]:
     for _ in range(repeats):
         found = profile(python, slow, finding_id)
         (steps, slow_time), (_, fixed_time) = run(python, "-c", RUN_EACH, slow, fixed)
-        rounds.append((slow_time, fixed_time, sum(promised_seconds(finding, steps) for finding in found)))
-    before, after, promised = (min(column) for column in zip(*rounds, strict=True))
-    won = before - after
+        rounds.append((slow_time, fixed_time, sum(predicted_seconds(finding, steps) for finding in found)))
+    before, after, predicted = (min(column) for column in zip(*rounds, strict=True))
+    saved = before - after
     left = profile(python, fixed, finding_id)
-    error = f"{promised / won - 1:+.0%}" if won > 0 else "no gain"
-    print(f"{finding_id:16}{before:8.3f}{after:8.3f}{won:10.3f}{promised:11.3f}{error:>9}", flush=True)
+    error = f"{predicted / saved - 1:+.0%}" if saved > 0 else "no gain"
+    print(f"{finding_id:16}{before:8.3f}{after:8.3f}{saved:10.3f}{predicted:11.3f}{error:>9}", flush=True)
     return {
-        f"{finding_id} predicts its gain within {TOLERANCE:.0%}": abs(promised - won) < TOLERANCE * won,
+        f"{finding_id} predicts its gain within {TOLERANCE:.0%}": abs(predicted - saved) < TOLERANCE * saved,
         f"{finding_id} is gone once fixed": not left,
     }
 

@@ -23,8 +23,8 @@ PARTS = {
 
 def main() -> None:
     options = parse_options(__doc__, repeats=3)
-    launches = compare("gpu-launches", SIDES | PARTS, options)
-    training = compare("gpu-transformer", SIDES, options)
+    launches, _ = compare("gpu-launches", SIDES | PARTS, options)
+    training, _ = compare("gpu-transformer", SIDES, options)
     compare("gpu-matrices", SIDES, options)
     cheaper = all(added["torchprof"] < added["torch.profiler"] for added in (launches, training))
     check({"less than torch.profiler adds, where launches are the bottleneck": cheaper})

@@ -4,15 +4,11 @@ The trace is synthetic, and has nothing that is cheap to skip: no Python frames,
 Exits with status 1 unless the peak is below the file's size. The Python given as an argument is not needed.
 """
 
-import json
-import resource
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
-TORCHPROF = Path(__file__).resolve().parent.parent / "build/release/bin/torchprof"
+from turns import check, measure_report, read_summary
+
 TRACE_BYTES = 10**9
 LAUNCHES_PER_STEP = 1000
 STEP = """
@@ -52,16 +48,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         trace = Path(folder, "trace.json")
         kernels = write_trace(trace)
-        size = trace.stat().st_size
-        start = time.monotonic()
-        subprocess.run([TORCHPROF, "report", trace, "-o", Path(folder, "out")], check=True)
-        seconds = time.monotonic() - start
-        summary = json.loads(Path(folder, "out/summary.json").read_text())
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024
-    print(f"{size / 1e6:.0f} MB with {kernels} kernels: {peak / 1e6:.0f} MB at the peak, {seconds:.0f} s")
-    met = peak < size and summary["kernels"][0]["count"] == kernels
-    print("met:" if met else "MISSED:", "every kernel read, in less memory than the file's size")
-    sys.exit(0 if met else 1)
+        size_mb = trace.stat().st_size / 1e6
+        seconds, _, peak_mb = measure_report(trace, "-o", Path(folder, "out"))
+        summary = read_summary(Path(folder, "out"))
+    print(f"{size_mb:.0f} MB with {kernels} kernels: {peak_mb:.0f} MB at the peak, {seconds:.0f} s")
+    met = peak_mb < size_mb and summary["kernels"][0]["count"] == kernels
+    check({"every kernel read, in less memory than the file's size": met})
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from hta.trace_analysis import TraceAnalysis
-from turns import BUILD, check
+from turns import TORCHPROF, check
 
 TARGET = 20
 
@@ -28,7 +28,7 @@ def breakdown_by_hta(trace: Path) -> None:
 
 
 def torchprof(*arguments: str | Path) -> bytes:
-    return subprocess.run([BUILD / "bin/torchprof", *arguments], check=True, capture_output=True).stdout
+    return subprocess.run([TORCHPROF, *arguments], check=True, capture_output=True).stdout
 
 
 def breakdown(trace: Path) -> None:

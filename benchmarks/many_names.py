@@ -4,14 +4,13 @@ Usage: scripts/benchmark many_names. The names carry a counter, or are random wo
 Exits with status 1 if a target is missed.
 """
 
-import json
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from rendering import report_again
-from turns import BUILD, check
+from turns import LAUNCHER, check, read_summary
 
 PROGRAM = """
 import random, string, torch
@@ -35,10 +34,10 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             options = ["--quiet", "--schedule=all", "--max-embed-mb=0", f"--dir={folder}", "--run=run"]
             program = [sys.argv[1], "-c", PROGRAM.format(expression)]
-            subprocess.run([BUILD / "bin/torchprof-run", *options, *program], check=True)
+            subprocess.run([LAUNCHER, *options, *program], check=True)
             run = Path(folder, "run")
             report = report_again(run)
-            rows = json.loads((run / "summary.json").read_text())["ops"]
+            rows = read_summary(run)["ops"]
             assert sum(row["count"] for row in rows if row["kind"] == "range") == 10**6
             page = (run / "report.html").stat().st_size / 1e6
         print(

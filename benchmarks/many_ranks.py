@@ -5,13 +5,11 @@ Exits with status 1 unless the ratio is below 2. The Python given as an argument
 """
 
 import json
-import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-TORCHPROF = Path(__file__).resolve().parent.parent / "build/release/bin/torchprof"
+from turns import check, measure_report, read_summary
+
 RANKS, FEW, STEPS, NAMES = 256, 4, 4, 2000
 STRAGGLER = 200
 MAX_RATIO = 2
@@ -33,34 +31,23 @@ def write_trace(path: Path, rank: int) -> None:
     path.write_text(f'{{"distributedInfo": {about}, "traceEvents": [{",".join(events)}]}}')
 
 
-def peak_bytes(traces: list[Path], folder: Path) -> int:
-    child = subprocess.Popen([TORCHPROF, "report", *traces, "-o", folder], stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status != 0:
-        sys.exit("torchprof report failed")
-    return usage.ru_maxrss * 1024
-
-
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         traces = [folder / f"{rank}.json" for rank in range(RANKS)]
         for rank, path in enumerate(traces):
             write_trace(path, rank)
-        few, all_ranks = peak_bytes(traces[:FEW], folder / "few"), peak_bytes(traces, folder / "all")
-        summary = json.loads((folder / "all/summary.json").read_text())
+        few = measure_report(*traces[:FEW], "-o", folder / "few").megabytes
+        all_ranks = measure_report(*traces, "-o", folder / "all").megabytes
+        summary = read_summary(folder / "all")
         page = (folder / "all/report.html").stat().st_size
     embedded = summary["trace"]["bytes"] * 4 / 3 if summary["trace"]["embedded"] else 0
     ratio = all_ranks / few
-    print(f"{FEW} ranks: {few / 1e6:.0f} MB; {RANKS} ranks: {all_ranks / 1e6:.0f} MB; ratio {ratio:.2f}")
+    print(f"{FEW} ranks: {few:.0f} MB; {RANKS} ranks: {all_ranks:.0f} MB; ratio {ratio:.2f}")
     print(f"the page, without its trace: {(page - embedded) / 1e6:.1f} MB")
     late = [row["rank"] for row in summary["findings"] if row["id"] == "straggler"]
     met = ratio < MAX_RATIO and late == [STRAGGLER] and len(summary["ops"]) > RANKS * NAMES
-    print(
-        "met:" if met else "MISSED:",
-        f"every rank's rows and the straggler, in under {MAX_RATIO} times the memory",
-    )
-    sys.exit(0 if met else 1)
+    check({f"every rank's rows and the straggler, in under {MAX_RATIO} times the memory": met})
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 Exits with status 1 if a target is missed.
 """
 
-import json
 import os
 import statistics
 import subprocess
@@ -11,11 +10,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from turns import check
+from turns import HERE, LAUNCHER, check, read_summary
 
-ROOT = Path(__file__).resolve().parent.parent
-LAUNCHER = ROOT / "build/release/bin/torchprof-run"
-WORKLOAD = ROOT / "tests/workloads/long_run.py"
+WORKLOAD = HERE.parent / "tests/workloads/long_run.py"
 OPERATORS_PER_STEP = 1000
 # Two runs of one program can differ by this much, depending on where its libraries are mapped.
 NOISE_MB = 1.0
@@ -39,7 +36,7 @@ def main() -> None:
         plain = statistics.median(peak_mb(python, 5_000_000, None) for _ in range(3))
         short = statistics.median(peak_mb(python, 5_000_000, folder) for _ in range(3))
         long = peak_mb(python, 50_000_000, folder)
-        summary = json.loads(Path(folder, "latest/summary.json").read_text())
+        summary = read_summary(Path(folder, "latest"))
         recorded = sum(os.path.getsize(path) for path in Path(folder).glob("latest/recording/*"))
     windows = [(window["first_step"], window["last_step"]) for window in summary["windows"]]
     print(f"unprofiled: {plain:.1f} MB at its peak")

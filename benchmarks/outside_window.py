@@ -12,7 +12,7 @@ SIDES = {
 
 
 def main() -> None:
-    added = compare("transformer", SIDES, parse_options(__doc__, repeats=30))
+    added, _ = compare("transformer", SIDES, parse_options(__doc__, repeats=30))
     check({f"at most 2% outside a window, with a {name}": added[name] <= 0.02 for name in SIDES})
 
 

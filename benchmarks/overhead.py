@@ -1,11 +1,9 @@
 """Measures the time that profilers add to a step, on the CPU, and compares the report's estimate."""
 
-import json
-import subprocess
 import tempfile
 from pathlib import Path
 
-from turns import BUILD, Side, Worker, check, compare_with_step, parse_options, torchprof
+from turns import BUILD, Side, Worker, check, compare, measure_report, parse_options, read_summary, torchprof
 
 WARM_UP_STEPS = 20  # the steps that a worker takes before it is ready
 WORKLOADS = "transformer", "operator", "threads", "trainer", "distilgpt2"
@@ -31,8 +29,8 @@ def estimated_cost(python: str, workload: str, side: Side) -> float:
     with tempfile.TemporaryDirectory() as folder:
         Worker(python, workload, side, folder).process.communicate(f"{steps}\n")
         run = Path(folder, "latest")
-        subprocess.run([BUILD / "bin/torchprof", "report", run], check=True, capture_output=True)
-        (rank,) = json.loads((run / "summary.json").read_text())["ranks"]
+        measure_report(run)
+        (rank,) = read_summary(run)["ranks"]
     return float(rank["profiler_cost"]["estimated_us"]) / 1e6 / (WARM_UP_STEPS + steps)
 
 
@@ -40,13 +38,13 @@ def main() -> None:
     options = parse_options(__doc__, repeats=7, workloads=WORKLOADS)
     targets = {}
     for workload in options.workloads:
-        added, step = compare_with_step(workload, SIDES, options)
-        for ours, most, theirs in TARGETS:
+        added, step = compare(workload, SIDES, options)
+        for ours, max_share, theirs in TARGETS:
             estimate = estimated_cost(options.python, workload, SIDES[ours])
             print(f"{ours}: the report estimates {estimate * 1e3:.2f} ms, for {added[ours] * step * 1e3:.2f}")
             share = added[ours] / added[theirs]
-            met = added[ours] <= most * added[theirs]
-            targets[f"{workload}: {ours}: {share:.2f} of {theirs}; at most {most}"] = met
+            met = added[ours] <= max_share * added[theirs]
+            targets[f"{workload}: {ours}: {share:.2f} of {theirs}; at most {max_share}"] = met
     check(targets)
 
 

@@ -5,7 +5,6 @@ that overfill the timeline. Each page is timed in turn with a small run's, from 
 file has been read and a frame has been painted. Exits with status 1 if a target is missed.
 """
 
-import json
 import shutil
 import statistics
 import subprocess
@@ -14,8 +13,8 @@ import tempfile
 from pathlib import Path
 
 from playwright.sync_api import Browser, sync_playwright
+from turns import LAUNCHER, check, read_summary
 
-LAUNCHER = Path(__file__).resolve().parent.parent / "build/release/bin/torchprof-run"
 ROUNDS = 5
 MIN_SPANS = 1_000_000
 MAX_SECONDS = 2.0
@@ -71,7 +70,7 @@ def main() -> None:
         ]
         met = True
         for name, path in reports.items():
-            summary = json.loads(path.with_name("summary.json").read_text())
+            summary = read_summary(path.parent)
             spans = summary["ranks"][0]["spans"]
             seconds = statistics.median(times[name][0] for times in rounds)
             cpu = statistics.median(times[name][1] for times in rounds)
@@ -82,11 +81,8 @@ def main() -> None:
             if name != "small":
                 met &= spans >= MIN_SPANS and summary["trace"]["embedded"]
                 met &= seconds < MAX_SECONDS and ratio < MAX_RATIO
-    target = (
-        f"a million spans open in under {MAX_SECONDS:.0f} s, and {MAX_RATIO:.0f} x the small report's time"
-    )
-    print("met:" if met else "MISSED:", target)
-    sys.exit(0 if met else 1)
+    limits = f"under {MAX_SECONDS:.0f} s, and {MAX_RATIO:.0f} x the small report's time"
+    check({f"a million spans open in {limits}": met})
 
 
 if __name__ == "__main__":

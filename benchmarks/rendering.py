@@ -8,7 +8,6 @@ exit is left out; torchprof's time includes Python's exit. The growth to ten mil
 Needs 1 GB of temporary space. Exits with status 1 if a target is missed.
 """
 
-import json
 import os
 import subprocess
 import sys
@@ -17,9 +16,8 @@ import time
 from collections import defaultdict
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
 
-from turns import BUILD, HERE, check
+from turns import HERE, LAUNCHER, ReportCost, check, measure_report, read_summary
 
 WORKLOAD = HERE.parent / "tests/workloads/tiny_transformer.py"
 STEPS_PER_MILLION = 250
@@ -43,12 +41,6 @@ os._exit(0)
 """
 
 
-class Report(NamedTuple):
-    seconds: float
-    cores: float
-    megabytes: float
-
-
 def output_of(*command: object) -> list[float]:
     environment = {**os.environ, "KINETO_LOG_LEVEL": "6"}
     done = subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE, env=environment)
@@ -58,27 +50,21 @@ def output_of(*command: object) -> list[float]:
 def exit_to_report(python: str, millions: int, run: Path) -> float:
     options = ["--quiet", "--schedule", "all", "--dir", run.parent, "--run", run.name]
     program = [python, "-c", TRAIN, WORKLOAD, millions * STEPS_PER_MILLION]
-    [last_step_ended] = output_of(BUILD / "bin/torchprof-run", *options, *program)
+    [last_step_ended] = output_of(LAUNCHER, *options, *program)
     seconds = time.monotonic() - last_step_ended
     assert (run / "report.html").exists() and spans_in(run) >= millions * 10**6
     return seconds
 
 
-def report_again(run: Path) -> Report:
+def report_again(run: Path) -> ReportCost:
     # The first report has no old files to delete, so the timed report must have none either.
     for output in [run / "report.html", *run.glob("traces/*")]:
         output.unlink()
-    program = str(BUILD / "bin/torchprof")
-    start = time.monotonic()
-    renderer = os.posix_spawn(program, [program, "report", str(run)], {**os.environ, "TORCHPROF_QUIET": "1"})
-    _, status, usage = os.wait4(renderer, 0)
-    seconds = time.monotonic() - start
-    assert status == 0
-    return Report(seconds, (usage.ru_utime + usage.ru_stime) / seconds, usage.ru_maxrss * 1024 / 1e6)
+    return measure_report(run)
 
 
 def spans_in(run: Path) -> int:
-    summary = json.loads((run / "summary.json").read_text())
+    summary = read_summary(run)
     assert summary["lost_events"] == 0 and all(step["recorded"] for step in summary["steps"])
     return sum(row["count"] for row in summary["ops"])
 
@@ -87,7 +73,7 @@ def main() -> None:
     python = sys.argv[1]
     theirs: list[list[float]] = []
     ours: dict[int, list[float]] = defaultdict(list)
-    reports: dict[int, list[Report]] = defaultdict(list)
+    reports: dict[int, list[ReportCost]] = defaultdict(list)
     sizes = {}
     for _ in range(int(sys.argv[2]) if len(sys.argv) > 2 else 3):
         with tempfile.TemporaryDirectory() as name:

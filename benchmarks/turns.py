@@ -3,20 +3,27 @@
 Separate runs differ by more than the overheads being measured, so each side's process stays alive, and the
 processes take turns of a few steps. Memory layout also makes one process differ from the next by a percent or
 two, so the comparison is repeated with fresh processes.
+
+This module also has the paths and functions that the other benchmarks share.
 """
 
 import argparse
+import json
 import os
 import random
 import statistics
 import subprocess
 import tempfile
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, NamedTuple
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parent / "build/release"
+TORCHPROF = BUILD / "bin/torchprof"
+LAUNCHER = BUILD / "bin/torchprof-run"
 NEVER = "wait=1000000000,active=1"
 
 NATIVE_WORKLOADS = "trainer", "threads"
@@ -102,15 +109,10 @@ def interval_of_median(values: list[float]) -> tuple[float, float]:
     return cuts[0], cuts[-1]
 
 
-def compare(workload: str, sides: dict[str, Side], options: argparse.Namespace) -> dict[str, float]:
-    """Prints and returns the share of a step that each side adds."""
-    return compare_with_step(workload, sides, options)[0]
-
-
-def compare_with_step(
+def compare(
     workload: str, sides: dict[str, Side], options: argparse.Namespace
 ) -> tuple[dict[str, float], float]:
-    """Like compare, but also returns the time of an unprofiled step in seconds."""
+    """Prints a table, and returns the share of a step that each side adds, and an unprofiled step's time."""
     random.seed(0)
     # Two unprofiled sides reduce the baseline's error, and their difference shows the size of that error.
     plain = {"unprofiled": Side(), "unprofiled again": Side()}
@@ -131,6 +133,26 @@ def compare_with_step(
         share = f"{added[name] / added['torch.profiler']:19.2f}" if "torch.profiler" in added else ""
         print(f"{name:34}{added[name]:11.1%}{added[name] * step * 1e3:7.2f}{spread:>20}{share}", flush=True)
     return added, step
+
+
+class ReportCost(NamedTuple):
+    seconds: float
+    cores: float
+    megabytes: float  # peak resident memory
+
+
+def measure_report(*arguments: str | Path) -> ReportCost:
+    """Runs `torchprof report` with these arguments."""
+    start = time.monotonic()
+    pid = os.posix_spawn(TORCHPROF, (TORCHPROF, "report", *arguments), {**os.environ, "TORCHPROF_QUIET": "1"})
+    _, status, usage = os.wait4(pid, 0)
+    seconds = time.monotonic() - start
+    assert status == 0, "torchprof report failed"
+    return ReportCost(seconds, (usage.ru_utime + usage.ru_stime) / seconds, usage.ru_maxrss * 1024 / 1e6)
+
+
+def read_summary(folder: Path) -> Any:
+    return json.loads((folder / "summary.json").read_text())
 
 
 def check(targets: dict[str, bool]) -> None:
