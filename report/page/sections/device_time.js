@@ -45,7 +45,7 @@ function transferTable(transfers) {
   return plainTable("Copies and memsets", ["Kind", "Count", "Size", "Time", "Bandwidth"],
     transfers.map((row) => [
       nameText(row.name), formatCount(row.count), formatBytes(row.bytes), formatTime(row.total_us),
-      row.gb_per_s === null ? UNKNOWN : `${formatBytes(row.gb_per_s * 1e9)}/s`]));
+      formatPerSecond(row.gb_per_s && row.gb_per_s * 1e9, SIZE_UNITS)]));
 }
 
 /** @param {RankRow} rank */

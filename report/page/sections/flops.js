@@ -36,7 +36,7 @@ function flopTable(label, rows, columns) {
   addRows(FLOP_INITIAL_ROWS);
   const headings = columns.map(([heading, title]) => element("th", { scope: "col", title }, heading));
   return element("div", { class: "flop-table" },
-    scroller(label, element("table", {}, element("thead", {}, element("tr", {}, ...headings)), body)),
+    scrollingTable(label, headings, [body]),
     rows.length > FLOP_INITIAL_ROWS && element("footer", { class: "controls" }, status, more));
 }
 

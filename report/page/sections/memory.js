@@ -39,13 +39,10 @@ function allocationContext(instant) {
   const ranges = (instant.ranges || []).map((name) => nameText(name, 60));
   const step = instant.step === null ? "" : `, in step ${formatCount(instant.step)}`;
   const unrecorded = instant.recorded ? "" : ", outside the recorded windows";
-  /** @type {[label: string, value: Child[]][]} */
-  const facts = [
-    ["When", [`${formatTime(instant.time_us)}${step}${unrecorded}`]],
-    ["Inside", separated(ranges, " › ")],
-    ["Requested by", separated(source, " · ")],
-  ];
-  return element("dl", { class: "facts" }, ...facts.map(([label, value]) => value.length > 0 && fact(label, ...value)));
+  return element("dl", { class: "facts" },
+    fact("When", `${formatTime(instant.time_us)}${step}${unrecorded}`),
+    ranges.length > 0 && fact("Inside", ...separated(ranges, " › ")),
+    source.length > 0 && fact("Requested by", ...separated(source, " · ")));
 }
 
 /**
@@ -186,12 +183,6 @@ function memoryCards(row) {
   ];
 }
 
-/** @param {MemoryPeakRow[]} helpers */
-function helperMemoryTable(helpers) {
-  return plainTable("Memory of helper processes", ["Process", "Device", "Peak"],
-    helpers.map((row) => [`pid ${row.pid}`, row.device, formatBytes(row.peak_bytes)]));
-}
-
 /** @param {RankRow} rank */
 function memorySection(rank) {
   const devices = rowsOfRank(summary.memory, rank);
@@ -205,5 +196,7 @@ function memorySection(rank) {
   return cardColumn(...cards,
     ...helpers.flatMap((row) => outOfMemoryCards(row, ` in process ${row.pid}`)),
     helpers.length > 0 && collapsibleCard("Memory of helper processes",
-      "The highest peaks, which may have occurred at different times", () => helperMemoryTable(helpers)));
+      "The highest peaks, which may have occurred at different times",
+      () => plainTable("Memory of helper processes", ["Process", "Device", "Peak"],
+        helpers.map((row) => [`pid ${row.pid}`, row.device, formatBytes(row.peak_bytes)]))));
 }

@@ -239,11 +239,8 @@ function moduleTable(roots, rank, metric) {
   }
 
   draw();
-  return scroller("Modules", element("table", {},
-    element("thead", {}, element("tr", {},
-      element("th", { scope: "col" }, "Module"), element("th", { scope: "col", class: "share" }, "Share"),
-      ...columns.map(([label]) => element("th", { scope: "col" }, label)))),
-    body));
+  const share = element("th", { scope: "col", class: "share" }, "Share");
+  return scrollingTable("Modules", ["Module", share, ...columns.map(([label]) => label)], [body]);
 }
 
 /** @param {RankRow} rank */

@@ -126,7 +126,7 @@ function opTable(ops) {
   sort();
   return element("div", {},
     opTableFilters(filter),
-    scroller("Operators and ranges", element("table", {}, element("thead", {}, element("tr", {}, ...headers)), body)),
+    scrollingTable("Operators and ranges", headers, [body]),
     element("footer", { class: "controls" }, status, more));
 }
 

@@ -14,17 +14,11 @@ function processTableGroup(process) {
   return group;
 }
 
-/** @param {ProcessRow[]} processes */
-function processTable(processes) {
-  const table = element("table", {}, tableHead(["Thread", "Spans", "In operators", "Outside operators"]));
-  for (const process of processes) table.append(processTableGroup(process));
-  return scroller("Processes and threads", table);
-}
-
 /** @param {RankRow} rank */
 function processesSection(rank) {
   const processes = rowsOfRank(summary.processes, rank).sort((a, b) => Number(b.main) - Number(a.main));
   if (processes.length === 0) return null;
   return collapsibleCard("Processes and threads", counted(rank.process_count, "process", "processes"),
-    () => processTable(processes));
+    () => scrollingTable("Processes and threads", ["Thread", "Spans", "In operators", "Outside operators"],
+      processes.map(processTableGroup)));
 }

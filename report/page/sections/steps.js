@@ -86,19 +86,18 @@ function stepChart(steps, loop) {
  */
 function stepLegend(loop, extra) {
   const oneKind = loop.kinds.length < 2;
-  /** @type {[className: string, label: string, value: string, shown: boolean][]} */
-  const entries = [
-    [oneKind ? "recorded" : "", "Recorded in full", formatCount(loop.recorded_steps), true],
-    [oneKind ? "timed" : "", oneKind ? "Only timed" : "Only timed (pale bars)",
-      formatCount(loop.steps - loop.recorded_steps), loop.steps > loop.recorded_steps],
-    ["warmup", "Warm-up", formatCount(loop.warmup_steps), loop.warmup_steps > 0],
-    ["", "Median", formatTime(loop.median_us), oneKind],
-    ["", "p90", formatTime(loop.p90_us), oneKind],
-    ["", "p99", formatTime(loop.p99_us), oneKind && loop.steps >= 100],
-    ["", "Recording slows a step by", formatTime(extra), !!extra],
-    ["", "Total time between steps", formatTime(loop.between_steps_us), !!loop.between_steps_us],
-  ];
-  return legend(entries.map(([className, label, value, shown]) => shown && legendEntry(className, label, value)));
+  const timedSteps = loop.steps - loop.recorded_steps;
+  return legend([
+    legendEntry(oneKind ? "recorded" : "", "Recorded in full", formatCount(loop.recorded_steps)),
+    timedSteps > 0 &&
+      legendEntry(oneKind ? "timed" : "", oneKind ? "Only timed" : "Only timed (pale bars)", formatCount(timedSteps)),
+    loop.warmup_steps > 0 && legendEntry("warmup", "Warm-up", formatCount(loop.warmup_steps)),
+    oneKind && legendEntry("", "Median", formatTime(loop.median_us)),
+    oneKind && legendEntry("", "p90", formatTime(loop.p90_us)),
+    oneKind && loop.steps >= 100 && legendEntry("", "p99", formatTime(loop.p99_us)),
+    !!extra && legendEntry("", "Recording slows a step by", formatTime(extra)),
+    !!loop.between_steps_us && legendEntry("", "Total time between steps", formatTime(loop.between_steps_us)),
+  ]);
 }
 
 /** @param {StepKind[]} kinds */

@@ -1,14 +1,6 @@
 // One rank's host time, by operator. Time outside any operator is drawn in a separate card, because it is
 // measured on the main thread only, and on a shared scale it would often flatten every operator's bar.
 
-/** @param {{operator_us: Stat, outside_us: Stat}} times */
-function mainThreadSplit(times) {
-  return splitBar([
-    { label: "Inside operators", time: times.operator_us, className: "inside" },
-    { label: "Outside any operator", time: times.outside_us, className: "outside" },
-  ]);
-}
-
 /** @param {RankRow} rank */
 function topOperatorsSection(rank) {
   // Times are per step if the rank has steps, so that start-up is left out.
@@ -16,11 +8,15 @@ function topOperatorsSection(rank) {
   const operators = rowsOfRank(summary.ops, rank)
     .filter((op) => op.kind === "operator" && !(loop && !op.step_self_us))
     .map((op) => ({ label: () => nameText(op.name), time: loop ? op.step_self_us : op.self_us }));
+  const mainThread = loop || rank;
   const basis = loop ? ` Averaged over ${counted(loop.typical_steps, "recorded step")}.` : "";
   return cardColumn(
     card(loop ? "Main thread, per step" : "Main thread",
       "Time outside any operator is spent in the program's own code, in I/O, or waiting.",
-      mainThreadSplit(loop || rank)),
+      splitBar([
+        { label: "Inside operators", time: mainThread.operator_us, className: "inside" },
+        { label: "Outside any operator", time: mainThread.outside_us, className: "outside" },
+      ])),
     card(loop ? "Top operators by host time, per step" : "Top operators by host time",
       "Each operator's self time, which excludes the operators that it calls, summed over all threads. " +
         `Percentages are of the self time of all operators.${basis}`,
