@@ -23,6 +23,7 @@
 namespace {
 
 using namespace torchprof;
+using inspector::InspectCommand, inspector::InspectOptions;
 
 // The library starts this program with every signal blocked. SIGPIPE and SIGXFSZ are ignored, so that a
 // closed pipe or a file size limit becomes an error that can be reported.
@@ -94,7 +95,7 @@ CLI::Option* add_value(CLI::App* command, const char* flag, const char* type, st
 void add_inspector(CLI::App& app, InspectOptions& options, int& exit_status) {
   const auto add = [&](const char* name, const char* purpose, InspectCommand which, const Words& examples) {
     CLI::App* command = add_command(app, name, purpose, examples);
-    command->callback([which, &options, &exit_status] { exit_status = inspect(which, options); });
+    command->callback([which, &options, &exit_status] { exit_status = inspector::inspect(which, options); });
     return command;
   };
   CLI::App* list = add("list", "List the ranks, steps and ranges", InspectCommand::kList,

@@ -53,8 +53,8 @@ int status_of(Command command) {
 }
 
 // Returns `settings` as overridden by the TORCHPROF_ variables. Throws UsageError if a variable is invalid.
-inline Settings with_environment(Settings settings) {
-  const std::vector<std::string> problems = apply_environment(environ, settings);
+inline Settings with_environment(Settings settings, const char* const* environment = environ) {
+  const std::vector<std::string> problems = apply_environment(environment, settings);
   if (!problems.empty()) throw UsageError(problems.front());
   return settings;
 }

@@ -1,7 +1,8 @@
 #include "launcher/commands/docker_report.h"
 
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
+#include "collector/base/host.h"
 #include "collector/config/run.h"
 #include "launcher/cli/messages.h"
 #include "launcher/containers/fetch.h"
@@ -100,11 +101,9 @@ void report_on_container(const std::string& engine, const DockerReportOptions& o
   }
   const Container container = inspect_container(engine, options.container);
   const std::string path = path_inside(container, options.path);
-  const fs::path folder =
-      !options.output.empty()
-          ? output_root
-          : output_root / fmt::format("{:%Y%m%d-%H%M%S}-{}-{}", fmt::gmtime(time(nullptr)),
-                                      file_name_part(container.name.substr(0, 40)), getpid());
+  const std::string new_name = fmt::format("{}-{}-{}", date_for_name(system_time(CLOCK_REALTIME)),
+                                           file_name_part(container.name.substr(0, 40)), getpid());
+  const fs::path folder = options.output.empty() ? output_root / new_name : output_root;
   const StagingFolder staging(output_root);
   for (const std::string& candidate : {path, path + "/latest"}) {
     if (!report_on_run(container, candidate, staging, folder)) continue;

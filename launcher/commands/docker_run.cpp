@@ -94,10 +94,7 @@ Settings settings_of(const Container& container) {
   std::vector<const char*> entries;
   for (const std::string& entry : container.environment) entries.push_back(entry.c_str());
   entries.push_back(nullptr);
-  Settings settings = default_settings();
-  const std::vector<std::string> problems = apply_environment(entries.data(), settings);
-  if (!problems.empty()) throw UsageError(problems.front());
-  return settings;
+  return with_environment(default_settings(), entries.data());
 }
 
 Launch plan_launch(const std::string& engine, const RunOptions& given, Settings settings,

@@ -59,11 +59,11 @@ void print_threads(const Recording& recording, const ClockLine& clock, std::stri
 
 void print_lagging_ranks(const std::map<int, uint64_t>& collectives, int world_size) {
   using Entry = std::pair<const int, uint64_t>;
-  const auto& [leader, max_count] = *std::ranges::max_element(collectives, {}, &Entry::second);
+  const auto& [furthest_rank, max_count] = *std::ranges::max_element(collectives, {}, &Entry::second);
   for (const auto& [rank, count] : collectives) {
     if (count == max_count) continue;
     fmt::print("rank {} is missing from a collective: it has entered {}, and rank {} has entered {}\n", rank,
-               count, leader, max_count);
+               count, furthest_rank, max_count);
   }
   std::vector<int> absent;
   for (int rank = 0; rank < world_size && absent.size() < 32; ++rank) {

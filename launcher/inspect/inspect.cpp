@@ -30,7 +30,7 @@ void check_output_is_not_input(const fs::path& output, const std::vector<std::st
     return UsageError(output.string() + " is part of the input; choose another output file with -o");
   };
   for (const std::string& path : paths.empty() ? std::vector<std::string>{""} : paths) {
-    if (path.empty() || run_at(path)) {
+    if (means_run(path)) {
       const fs::path recording = find_run(path) / "recording";
       for (const fs::path& file : {fs::absolute(output), fs::weakly_canonical(output, missing)}) {
         if (fs::equivalent(file.parent_path(), recording, missing)) throw refuse();
@@ -60,7 +60,19 @@ void show_notices(const std::vector<std::string>& notices) {
     complain("... and " + std::to_string(notices.size() - kMaxNotices) + " more notices");
 }
 
-int run_command(InspectCommand command, InspectOptions options) {
+}  // namespace
+
+size_t choose(std::string_view flag, const std::string& given,
+              std::initializer_list<std::string_view> allowed) {
+  const auto* found = std::ranges::find(allowed, lower_case(trim(given)));
+  if (found != allowed.end()) return static_cast<size_t>(found - allowed.begin());
+  std::string words;
+  for (const std::string_view& word : allowed)
+    words.append(words.empty() ? "" : &word + 1 == allowed.end() ? " or " : ", ").append(word);
+  throw UsageError(std::string(flag) + " takes " + words + ", not '" + given + "'");
+}
+
+int inspect(InspectCommand command, InspectOptions options) {
   if (command == InspectCommand::kWhy) put_name_first(options);
   Query query(options);
   Output output(choose_format(options), parse_limit(options.limit), options.output);
@@ -80,20 +92,4 @@ int run_command(InspectCommand command, InspectOptions options) {
   return 0;
 }
 
-}  // namespace
-
-size_t choose(std::string_view flag, const std::string& given,
-              std::initializer_list<std::string_view> allowed) {
-  const auto* found = std::ranges::find(allowed, lower_case(trim(given)));
-  if (found != allowed.end()) return static_cast<size_t>(found - allowed.begin());
-  std::string words;
-  for (const std::string_view& word : allowed)
-    words.append(words.empty() ? "" : &word + 1 == allowed.end() ? " or " : ", ").append(word);
-  throw UsageError(std::string(flag) + " takes " + words + ", not '" + given + "'");
-}
-
 }  // namespace torchprof::inspector
-
-int torchprof::inspect(InspectCommand command, InspectOptions options) {
-  return inspector::run_command(command, std::move(options));
-}

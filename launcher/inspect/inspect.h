@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace torchprof {
+namespace torchprof::inspector {
 
 enum class InspectCommand : uint8_t { kList, kTop, kEvents, kWhy };
 
@@ -29,4 +29,4 @@ struct InspectOptions {
 // Returns the exit status, which is 1 if nothing matched.
 int inspect(InspectCommand command, InspectOptions options);
 
-}  // namespace torchprof
+}  // namespace torchprof::inspector

@@ -272,14 +272,9 @@ void why(const InspectOptions& options, Query& query, Output& output) {
   for (const Entry& entry : result.groups) shown.push_back(&entry);
   std::ranges::stable_sort(shown, std::greater(), [](const Entry* entry) { return entry->second.total; });
   shown.resize(std::min(shown.size(), output.limit(kChainsShown)));
-  switch (output.format()) {
-    case Format::kTable:
-      return write_text(result, shown, query.scope(), output);
-    case Format::kCsv:
-      return write_csv(shown, output);
-    case Format::kJson:
-      return write_json(result, shown, output);
-  }
+  if (output.format() == Format::kCsv) return write_csv(shown, output);
+  if (output.format() == Format::kJson) return write_json(result, shown, output);
+  write_text(result, shown, query.scope(), output);
 }
 
 }  // namespace torchprof::inspector

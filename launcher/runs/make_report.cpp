@@ -1,6 +1,6 @@
 #include "launcher/runs/make_report.h"
 
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include "collector/base/host.h"
 #include "collector/config/run.h"
@@ -48,7 +48,7 @@ void check_output_folder(const fs::path& folder, const std::vector<TracePath>& f
 
 fs::path make_new_folder(const Settings& settings, const std::string& source_name) {
   const fs::path parent = fs::absolute(settings.dir);
-  const std::string name = fmt::format("{:%Y%m%d-%H%M%S}-{}", fmt::gmtime(time(nullptr)),
+  const std::string name = fmt::format("{}-{}", date_for_name(system_time(CLOCK_REALTIME)),
                                        source_name.substr(0, source_name.find('.')));
   fs::create_directories(parent);
   fs::path folder = parent / name;
