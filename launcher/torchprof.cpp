@@ -9,15 +9,7 @@
 #include "collector/config/renderer_protocol.h"
 #include "launcher/cli/messages.h"
 #include "launcher/cli/settings_help.h"
-#include "launcher/commands/diff.h"
-#include "launcher/commands/docker_report.h"
-#include "launcher/commands/docker_run.h"
-#include "launcher/commands/doctor.h"
-#include "launcher/commands/env.h"
-#include "launcher/commands/report.h"
-#include "launcher/commands/serve.h"
-#include "launcher/commands/start_stop.h"
-#include "launcher/commands/status.h"
+#include "launcher/commands/commands.h"
 #include "launcher/inspect/inspect.h"
 
 namespace {

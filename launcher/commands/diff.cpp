@@ -1,11 +1,10 @@
-#include "launcher/commands/diff.h"
-
 #include <fmt/format.h>
 
 #include <filesystem>
 
 #include "collector/recording/markers.h"
 #include "launcher/cli/messages.h"
+#include "launcher/commands/commands.h"
 #include "launcher/inspect/output.h"
 #include "launcher/runs/open_input.h"
 #include "report/diff/print.h"

@@ -1,10 +1,9 @@
-#include "launcher/commands/docker_report.h"
-
 #include <fmt/format.h>
 
 #include "collector/base/host.h"
 #include "collector/config/run.h"
 #include "launcher/cli/messages.h"
+#include "launcher/commands/commands.h"
 #include "launcher/containers/fetch.h"
 #include "launcher/containers/snapshot.h"
 #include "launcher/containers/sources.h"

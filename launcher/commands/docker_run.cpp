@@ -1,5 +1,3 @@
-#include "launcher/commands/docker_run.h"
-
 #include <fmt/format.h>
 
 #include <csignal>
@@ -11,6 +9,7 @@
 #include "collector/config/spool.h"
 #include "launcher/cli/installation.h"
 #include "launcher/cli/messages.h"
+#include "launcher/commands/commands.h"
 #include "launcher/containers/launch.h"
 #include "launcher/containers/libc.h"
 #include "launcher/supervise/supervisor.h"

@@ -1,5 +1,3 @@
-#include "launcher/commands/doctor.h"
-
 #include <gnu/libc-version.h>
 #include <unistd.h>
 
@@ -7,6 +5,7 @@
 #include "collector/base/secrets.h"
 #include "collector/config/settings.h"
 #include "launcher/cli/installation.h"
+#include "launcher/commands/commands.h"
 #include "launcher/doctor/features.h"
 
 namespace torchprof {

@@ -1,11 +1,10 @@
-#include "launcher/commands/env.h"
-
 #include <fmt/format.h>
 
 #include "collector/base/environment.h"
 #include "collector/base/host.h"
 #include "launcher/cli/installation.h"
 #include "launcher/cli/messages.h"
+#include "launcher/commands/commands.h"
 
 namespace torchprof {
 namespace {

@@ -1,6 +1,5 @@
-#include "launcher/commands/report.h"
-
 #include "collector/base/environment.h"
+#include "launcher/commands/commands.h"
 #include "launcher/runs/make_report.h"
 
 namespace torchprof {

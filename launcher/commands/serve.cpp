@@ -1,11 +1,10 @@
-#include "launcher/commands/serve.h"
-
 #include <fmt/format.h>
 #include <pwd.h>
 
 #include <csignal>
 
 #include "launcher/cli/messages.h"
+#include "launcher/commands/commands.h"
 #include "launcher/serve/web_server.h"
 
 namespace torchprof {

@@ -1,5 +1,3 @@
-#include "launcher/commands/start_stop.h"
-
 #include <fmt/format.h>
 
 #include <set>
@@ -8,6 +6,7 @@
 #include "collector/reader/process_state.h"
 #include "collector/schedule/control.h"
 #include "launcher/cli/messages.h"
+#include "launcher/commands/commands.h"
 #include "launcher/runs/find_run.h"
 #include "report/read/recording/run_folder.h"
 

@@ -1,9 +1,8 @@
-#include "launcher/commands/status.h"
-
 #include <fmt/format.h>
 
 #include "collector/base/host.h"
 #include "collector/base/text.h"
+#include "launcher/commands/commands.h"
 #include "launcher/runs/find_run.h"
 #include "report/io/readable.h"
 #include "report/read/recording/attempts.h"

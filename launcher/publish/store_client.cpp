@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include "collector/base/environment.h"
+#include "collector/base/host.h"
+#include "collector/base/text.h"
 #include "collector/reader/open_file.h"
-#include "launcher/publish/interpreter.h"
 
 // Embedded by cmake/embed.cmake, with a zero byte at its end.
 extern "C" const char torchprof_store_client_script[];
@@ -20,6 +21,21 @@ constexpr seconds kMinTimeLimit(30);
 constexpr seconds kMaxTimeLimit(300);
 constexpr uintmax_t kMinBytesPerSecond = 2 << 20;
 constexpr int kNiceness = 10;
+
+// Finds the Python that runs a program: the program itself, its #! line, python3 in its folder, or python3 on
+// PATH. Links are not resolved, because a virtual environment's Python links to one without its packages.
+std::string interpreter_of(const std::string& program) {
+  if (is_python(program)) return program;
+  const std::string path = program_path(program);
+  const std::string text = read_small_file(path);
+  if (!text.starts_with("#!")) return "python3";
+  for (const std::string_view word : split(std::string_view(text).substr(2, text.find('\n') - 2), ' ')) {
+    if (is_python(word)) return std::string(trim(word));
+  }
+  // Installers such as pip write a #!/bin/sh script if the path of Python is long or has a space.
+  const std::string sibling = path_in(folder_of(path), "python3");
+  return access(sibling.c_str(), X_OK) == 0 ? sibling : "python3";
+}
 
 Subprocess start_python(const std::string& python, const Destination& destination, const fs::path& scratch) {
   const fs::path script = scratch / "store_client.py";
