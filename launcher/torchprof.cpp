@@ -212,7 +212,8 @@ void add_container_commands(CLI::App& app, const std::string& engine, DockerRepo
   command->add_option("PATH", options.path, "A path inside the container (default: its latest run)");
   command
       ->add_option("-o,--output", options.output, "Where to write (default: a new folder in TORCHPROF_DIR)")
-      ->type_name("DIR");
+      ->type_name("DIR")
+      ->take_last();
   command->callback([engine, &options] { report_on_container(choose_engine(engine), options); });
   parent->require_subcommand(1);
 }
@@ -258,10 +259,16 @@ int run(int argc, char** argv) {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
-    const std::vector<std::string> extra = app.remaining();
-    throw UsageError(
-        (extra.empty() ? error.what() : "there is no command or option '" + extra.front() + "'") +
-        std::string("; see torchprof --help"));
+    const CLI::App* command = &app;
+    std::string name = "torchprof";
+    while (!command->get_subcommands().empty()) {
+      command = command->get_subcommands().front();
+      name += " " + command->get_name();
+    }
+    const Words extra = app.remaining();
+    throw UsageError(fmt::format(
+        "{}; see {} --help",
+        extra.empty() ? error.what() : "there is no command or option '" + extra.front() + "'", name));
   }
   return exit_status;
 }

@@ -158,6 +158,13 @@ def test_every_command_has_examples_that_use_only_its_own_flags():
         assert set(flags) <= set(re.findall(r"--?[a-z-]+", usage)), command
 
 
+@pytest.mark.parametrize("command", ["diff", "docker", "docker report"])
+def test_a_usage_error_points_to_the_commands_own_help(command):
+    done = torchprof(*command.split())
+    assert done.returncode == 2
+    assert done.stderr.endswith(f"; see torchprof {command} --help\n")
+
+
 def test_the_manual_lists_the_settings_as_help_does():
     rows = re.findall(
         r"^  --([\w-]+) \S+ +(.*?)(?: \(default: (.*)\))?$", execute(LAUNCHER, "--help").stdout, re.M
