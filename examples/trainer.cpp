@@ -1,4 +1,4 @@
-// Fits a small network to a made-up function, with LibTorch. Usage: trainer [STEPS]
+// Fits a small network to a synthetic function, with LibTorch. Usage: trainer [STEPS]
 #include <torch/nn/functional/loss.h>
 #include <torch/nn/modules/linear.h>
 #include <torch/optim/adam.h>

@@ -16,7 +16,7 @@ from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).resolve().parent.parent
 PICTURE = ROOT / "docs/start/report.png"
-MOST_BYTES = 250_000
+MAX_BYTES = 250_000
 PROGRAM = """\
 import time
 
@@ -96,7 +96,7 @@ def main() -> None:
         )
     size = PICTURE.stat().st_size
     print(f"{PICTURE}: {size / 1000:.0f} kB")
-    sys.exit(0 if size < MOST_BYTES else 1)
+    sys.exit(0 if size < MAX_BYTES else 1)
 
 
 if __name__ == "__main__":

@@ -96,7 +96,7 @@ def test_what_cannot_be_fetched_is_named_and_leaves_nothing(stopped, tmp_path):
 
 
 def fetch_archives(folder, path, archives):
-    """Fetches from a stand-in for docker, which answers `cp` with archives that podman would never make."""
+    """Fetches from a fake docker, which answers `cp` with archives that podman would never make."""
     for name, data in archives.items():
         (folder / name.replace("/", "_")).write_bytes(data)
     (folder / "bin").mkdir()
