@@ -1,6 +1,6 @@
 """Real mpirun and real Slurm each give one run with all their ranks, and need no --run.
 
-Each runs in a network namespace of its own, which has nothing but loopback.
+Each runs in a network namespace of its own, which has only loopback addresses.
 """
 
 import os
@@ -12,14 +12,14 @@ from harness import LAUNCHER, LIBRARY, STEPPER, Run, execute, need_namespaces, r
 
 STARTERS = {"launcher": str(LAUNCHER), "library": f"env LD_PRELOAD={LIBRARY}"}
 MPIRUN = {
-    "openmpi": "mpirun.openmpi --allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo",
+    "openmpi": "mpirun.openmpi --allow-run-as-root --oversubscribe --mca oob_tcp_if_include 127.0.0.0/8",
     "mpich": "mpirun.mpich -iface lo",
 }
 # Takes the place of ssh. As on a real node, the command has another host name and none of the environment.
 REMOTE_SHELL = """#!/bin/sh
 while [ "${1#-}" != "$1" ]; do shift; done
 host=$1; shift
-exec env -i PATH="$PATH" HOME="$HOME" unshare -u sh -c "hostname $host; $*"
+exec env -i PATH="$PATH" HOME="$HOME" TMPDIR="$TMPDIR" unshare -u sh -c "hostname $host; $*"
 """
 SLURM_CONF = """
 ClusterName=test
@@ -54,7 +54,8 @@ def on_own_network(cwd, program, line, env=None):
     set_up = f"hostname node0 && {network} && mount --bind hosts /etc/hosts || exit"
     as_root = [] if os.geteuid() == 0 else ["-Ur"]
     command = "unshare", *as_root, "-nup", "--kill-child", "--mount-proc", "sh", "-c", f"{set_up}\n{line}"
-    done = execute(*command, cwd=cwd, env={"TORCHPROF_STEP": "step", **(env or {})})
+    # Open MPI 5 names its temporary folder by the host and pid, which are the same in every test's namespace.
+    done = execute(*command, cwd=cwd, env={"TORCHPROF_STEP": "step", "TMPDIR": cwd, **(env or {})})
     assert done.returncode == 0, done.stderr
     return done
 
@@ -89,10 +90,14 @@ def test_an_mpirun_over_two_hosts_is_one_run(tmp_path, mpi, place):
     shell.chmod(0o755)
     options = {
         "openmpi": f"--mca plm_rsh_agent {shell} -x TORCHPROF_STEP -x TORCHPROF_SPOOL --host node1:2,node2:2"
+        + " --map-by ppr:2:node"
         + (" -x LD_PRELOAD" if place == "outside" else ""),
         "mpich": f"-launcher ssh -launcher-exec {shell} -hosts node1:2,node2:2",
     }
     line = profiled(f"{MPIRUN[mpi]} {options[mpi]} -n 4", "launcher", place, 5)
+    # Open MPI 5 never uses the interface lo to reach another host.
+    interface = "ip link add eth0 up type veth peer name eth1 && ip link set eth1 up"
+    line = f"{interface} && ip address add 127.1.0.1/24 dev eth0 && {line}"
     on_own_network(tmp_path, f"mpirun.{mpi}", line, {"TORCHPROF_SPOOL": tmp_path / "spool"})
     assert steps_of_runs(tmp_path) == [[5] * 4]
     hosts = [row["host"] for row in Run(runs_in(tmp_path)[0]).summary["ranks"]]
