@@ -58,6 +58,8 @@ void summary_table(const InspectOptions& options, Query& query, Output& output) 
     NamedCells cells;
     RowWriter out(cells);
     describe(out);
+    // This field says what report.html holds, and no page is written here.
+    std::erase_if(cells, [](const auto& cell) { return cell.first == "detailed"; });
     const auto rank = std::ranges::find(cells, "rank", &NamedCells::value_type::first);
     if (rank == cells.end() || query.wants_rank(static_cast<int>(std::get<int64_t>(rank->second))))
       collected.add(std::move(cells));

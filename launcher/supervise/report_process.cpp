@@ -55,7 +55,7 @@ void report_in_subprocess(const std::string& run_folder, const std::function<int
   } catch (const std::system_error& error) {
     complain(error.what());
   }
-  complain("the report could not be made; run `torchprof report " + run_folder + "` to try again.");
+  complain("the report could not be made; run `torchprof report " + run_folder + "` to make the report.");
 }
 
 }  // namespace torchprof

@@ -42,7 +42,7 @@ void add_edges(const Track& track, ThreadId thread, const Names& names, const Pe
     end_until(span.start);
     // A wrapping optimizer nests one optimizer range inside another, and only the outer range counts.
     if (role.known_name() == KnownName::kOptimizer && std::ranges::any_of(open, is_optimizer)) continue;
-    const auto name = static_cast<uint32_t>(span.name);
+    const auto name = static_cast<uint32_t>(span.name) + 1;  // StepFinder takes name 0 to mean no name
     const SpanEdge mark{.role = role,
                         .name = NameId{name},
                         .thread = thread,
@@ -76,7 +76,7 @@ class StepCollector final : public StepSink {
   [[nodiscard]] Loop loop(const Names& names) const {
     const StepPosition& position = finder_.position();
     if (steps_.empty() || numbering_ != position.numbering) return {};
-    Loop loop{position.source, names[NameIndex{static_cast<uint32_t>(position.marker)}].text};
+    Loop loop{position.source, names[NameIndex{static_cast<uint32_t>(position.marker) - 1}].text};
     for (const auto& [index, step] : steps_) loop.steps.push_back(step);
     return loop;
   }

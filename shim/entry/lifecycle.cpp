@@ -83,7 +83,7 @@ void make_final_report(const std::string& folder, bool may_wait) {
     if (renderer != nullptr) outcome = wait_for_renderer(done[0], timeout);
     close(done[0]);
   }
-  const std::string advice = "; `torchprof report " + folder + "` makes it.";
+  const std::string advice = "; run `torchprof report " + folder + "` to make the report.";
   if (outcome == Outcome::kCrashed) print_message("the report could not be made" + advice);
   if (renderer == nullptr || outcome != Outcome::kTooSlow) return;
   renderer->stop();

@@ -50,7 +50,7 @@ def test_a_missing_renderer(tmp_path, how):
     if how == "library":  # it carries a copy
         assert (run.stderr, run.counts()["worker"]) == ("", 9000)
     else:
-        assert f"`torchprof report {run.folder}` makes it" in run.stderr
+        assert f"run `torchprof report {run.folder}` to make the report" in run.stderr
         check_recording_is_kept(run)
 
 
@@ -74,7 +74,7 @@ def test_a_renderer_that_crashes_at_any_moment(tmp_path, dice):
 def test_a_renderer_that_hangs_is_ended_at_the_deadline(tmp_path, how):
     run = run_with(tmp_path, how, HANG, LD_PRELOAD=BUILD / "tests/libhasty_clock.so")
     check_unchanged(run, unprofiled(*WORK), lines=1)
-    assert f"`torchprof report {run.folder}` makes it" in run.stderr
+    assert f"run `torchprof report {run.folder}` to make the report" in run.stderr
     check_recording_is_kept(run)
 
 

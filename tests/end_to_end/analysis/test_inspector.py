@@ -75,7 +75,7 @@ def assert_agrees_with_summary(path, summary):
 def test_every_table_of_the_summary_can_be_listed(tmp_path, stacks):
     summary = report(tmp_path / "out", stacks).summary
     tables = {name: rows for name, rows in summary.items() if isinstance(rows, list)}
-    del tables["notices"], tables["missing_ranks"]
+    del tables["notices"], tables["missing_ranks"], tables["rank_comparison"][0]["detailed"]
     assert sum(bool(rows) for rows in tables.values()) >= 10
     for name, rows in tables.items():
         columns = dict.fromkeys(key for row in rows for key in row)
