@@ -60,7 +60,7 @@ std::string_view take_nested_name(std::string_view& text) {
 // Demanglers give up on the longest names, such as those of CUTLASS's convolutions.
 std::string shorten_mangled(std::string_view name) {
   std::string_view rest = name.substr(name.starts_with("_ZN") ? 3 : 2);
-  const std::string function(take_nested_name(rest));
+  std::string function(take_nested_name(rest));
   if (std::ranges::count(kGenericNames, function) == 0) {
     // This parser cannot extract the functor, without which different generic kernels would share a name.
     if (has_generic_suffix(function) || function.empty() || !rest.starts_with('I')) return std::string(name);

@@ -50,7 +50,7 @@ class Decoder {
     if (words.empty()) return {};
     if (head.kind == ValueKind::kInteger) return std::to_string(words[0]);
     if (head.kind == ValueKind::kBoolean) return words[0] != 0 ? "True" : "False";
-    const std::string real = format_real(std::bit_cast<double>(words[0]));
+    std::string real = format_real(std::bit_cast<double>(words[0]));
     if (words.size() == 1) return real;
     const auto imaginary = std::bit_cast<double>(words.back());
     return fmt::format("{}{}{}j", real, imaginary >= 0 ? '+' : '-', format_real(std::abs(imaginary)));
