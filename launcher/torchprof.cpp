@@ -71,7 +71,7 @@ void add_diff(CLI::App& app, DiffOptions& options) {
       ->type_name("FILE");
   command
       ->add_option("--fail-over", options.fail_over,
-                   "Exit with 3 if B's steps are slower by more than this, such as 5%, allowing for noise")
+                   "Exit with 3 if B's mean step is slower by more than this, such as 5%")
       ->type_name("PERCENT");
   command->callback([&options] { diff(options); });
 }

@@ -8,7 +8,6 @@
 #include "launcher/inspect/output.h"
 #include "launcher/runs/open_input.h"
 #include "report/diff/print.h"
-#include "report/io/readable.h"
 
 namespace torchprof {
 namespace {
@@ -55,15 +54,12 @@ void diff(const DiffOptions& options) {
   const bool html = wants_html(options);
   check_output(options);
   const RunStats before = run_stats_of(open_input({options.before}));
-  const Comparison comparison = compare(before, run_stats_of(open_input({options.after})));
+  const Comparison comparison = compare(before, run_stats_of(open_input({options.after})), limit);
   write_output(html ? comparison_page(comparison) : comparison_text(comparison), options.output);
-  for (const StepChange& step : comparison.steps) {
-    if (limit && step.min_slowdown > *limit) {
-      throw GateFailure(fmt::format(
-          "B takes {:.1f}% more time for {}, which is over the limit of {:g}% even allowing for noise",
-          100 * share_of(step.growth(), step.before), step.name, 100 * *limit));
-    }
-  }
+  const Verdict& verdict = comparison.verdict;
+  if (verdict.gate == GateResult::kFail) throw GateFailure(verdict.sentence);
+  // A CI log must not look like a pass when the comparison itself goes to a file.
+  if (verdict.gate == GateResult::kInconclusive) complain(verdict.sentence);
 }
 
 }  // namespace torchprof

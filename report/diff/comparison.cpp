@@ -4,7 +4,6 @@
 
 #include <cmath>
 
-#include "report/analyse/host/steps.h"
 #include "report/io/readable.h"
 
 namespace torchprof {
@@ -12,22 +11,8 @@ namespace {
 
 constexpr size_t kMaxRows = 10;
 constexpr size_t kEnoughSteps = 10;
-constexpr size_t kMinSteps = 3;
-constexpr double kFewStepsNoise = 0.25;
-// Even on a quiet machine, memory layout makes two runs of one program differ by this fraction.
-constexpr double kProcessNoise = 0.02;
 constexpr size_t kMinUnchangedOperators = 5;
 constexpr double kMaxMachineFactor = 1.5;
-
-// Returns the median's 95% confidence interval, at most the interquartile range, widened by a noise margin.
-// Neighbouring steps are correlated, so four steps count as one sample.
-std::pair<double, double> median_bounds(const std::vector<Nanos>& sorted) {
-  const auto count = static_cast<double>(sorted.size());
-  const auto outside = static_cast<size_t>(std::max(count / 2 - 1.96 * std::sqrt(count), count / 4));
-  const double margin = 1 + (sorted.size() < kMinSteps ? kFewStepsNoise : kProcessNoise) / 2;
-  return {static_cast<double>(sorted[outside].count()) / margin,
-          std::max(static_cast<double>(sorted[sorted.size() - 1 - outside].count()), 1.0) * margin};
-}
 
 // A busy or throttled host slows all operators alike. Estimates that factor as the median B/A time ratio of
 // operators with unchanged calls and inputs. Returns 1 if there are too few, or if either run has GPU data.
@@ -48,30 +33,53 @@ double machine_factor(const RunStats& before, const RunStats& after) {
   return std::clamp(ratios[ratios.size() / 2], 1 / kMaxMachineFactor, kMaxMachineFactor);
 }
 
-std::vector<Nanos> all_lengths(const StepLengths& kind) {
-  std::vector<Nanos> lengths;
-  std::ranges::merge(kind.recorded, kind.timed, std::back_inserter(lengths));
-  return lengths;
-}
-
 std::optional<StepChange> compare_kinds(const StepLengths& before, const StepLengths& after, double machine,
                                         std::vector<std::string>& notices) {
   const size_t timed = std::min(before.timed.size(), after.timed.size());
   const size_t recorded = std::min(before.recorded.size(), after.recorded.size());
-  auto [a, b] = timed >= kEnoughSteps || timed > recorded ? std::pair(before.timed, after.timed)
-                                                          : std::pair(before.recorded, after.recorded);
-  if (timed + recorded == 0) {
-    std::tie(a, b) = std::pair(all_lengths(before), all_lengths(after));
-    if (a.empty() || b.empty()) return std::nullopt;
-    notices.push_back("Only one run recorded steps of the kind '" + after.name +
-                      "' in full, so only that run's times include the profiler's overhead.");
+  if (timed >= kEnoughSteps || timed > recorded)
+    return measure_change(after.name, before.timed, after.timed, machine);
+  if (recorded > 0) return measure_change(after.name, before.recorded, after.recorded, machine);
+  const std::vector<Nanos>& a = before.recorded.empty() ? before.timed : before.recorded;
+  const std::vector<Nanos>& b = after.recorded.empty() ? after.timed : after.recorded;
+  if (a.empty() || b.empty()) return std::nullopt;
+  notices.push_back("Only one run recorded steps of the kind '" + after.name +
+                    "' in full, so only that run's times include the profiler's overhead.");
+  return measure_change(after.name, a, b, machine);
+}
+
+const StepLengths* find_kind(const RunStats& run, const std::string& name) {
+  const auto found = std::ranges::find(run.kinds, name, &StepLengths::name);
+  return found == run.kinds.end() ? nullptr : &*found;
+}
+
+// Compares kind by kind. An edit can change how steps are grouped and named, as a key-value cache splits
+// "inference" into "prefill" and "decode". If either run's main kind is missing from the other run, all steps
+// are compared together.
+void add_step_changes(const RunStats& before, const RunStats& after, double machine, Comparison& comparison) {
+  std::vector<std::string>& notices = comparison.notices;
+  const auto add = [&](const StepLengths& a, const StepLengths& b) {
+    if (auto change = compare_kinds(a, b, machine, notices)) comparison.steps.push_back(std::move(*change));
+  };
+  if (find_kind(before, after.kinds[0].name) == nullptr ||
+      find_kind(after, before.kinds[0].name) == nullptr) {
+    notices.push_back(
+        fmt::format("The main kind of step is '{}' in A and '{}' in B. The mean step is of all kinds "
+                    "together, and the other tables compare those two kinds.",
+                    before.kinds[0].name, after.kinds[0].name));
+    return add(before.all_steps, after.all_steps);
   }
-  const auto [min_a, max_a] = median_bounds(a);
-  const auto [min_b, max_b] = median_bounds(b);
-  return StepChange{{after.name, percentile(a, 50), percentile(b, 50), static_cast<double>(a.size()),
-                     static_cast<double>(b.size())},
-                    min_b / (max_a * std::max(machine, 1.0)) - 1,
-                    1 - max_b / (std::max(min_a, 1.0) * std::min(machine, 1.0))};
+  for (const StepLengths& kind : after.kinds) {
+    if (const StepLengths* same = find_kind(before, kind.name)) {
+      add(*same, kind);
+    } else {
+      notices.push_back(fmt::format("Only B has steps of the kind '{}'.", kind.name));
+    }
+  }
+  for (const StepLengths& kind : before.kinds) {
+    if (find_kind(after, kind.name) == nullptr)
+      notices.push_back(fmt::format("Only A has steps of the kind '{}'.", kind.name));
+  }
 }
 
 // Pairs items by name. With `by_signature`, pairs them by signature first, because an edit renumbers lines.
@@ -143,20 +151,9 @@ std::vector<Finding> extra_findings(const RunStats& run, const RunStats& other) 
   return extra;
 }
 
-std::string verdict_on(const StepChange& step, bool has_steps) {
-  const std::string what = has_steps ? "A step" : "The whole recording";
-  const std::string times =
-      fmt::format("{} in A and {} in B", readable_time(step.before), readable_time(step.after));
-  if (step.min_slowdown <= 0 && step.min_speedup <= 0)
-    return fmt::format("{} takes {}: any change is within the noise.", what, times);
-  return fmt::format("{} takes {}: {:.1f}% {} time.", what, times,
-                     100 * std::abs(share_of(step.growth(), step.before)),
-                     step.min_slowdown > 0 ? "more" : "less");
-}
-
 }  // namespace
 
-Comparison compare(const RunStats& before, const RunStats& after) {
+Comparison compare(const RunStats& before, const RunStats& after, std::optional<double> limit) {
   if (before.has_steps != after.has_steps)
     throw std::runtime_error(
         fmt::format("{} has no steps, but {} does; set TORCHPROF_STEP to name a step marker",
@@ -166,28 +163,15 @@ Comparison compare(const RunStats& before, const RunStats& after) {
                         .new_findings = extra_findings(after, before),
                         .fixed_findings = extra_findings(before, after)};
   std::vector<std::string>& notices = comparison.notices;
-  const bool one_kind = before.kinds.size() == 1 && after.kinds.size() == 1;
-  const bool comparable =
-      before.has_items && after.has_items && (one_kind || before.kinds[0].name == after.kinds[0].name);
+  const bool main_kinds_swapped = before.kinds[0].name != after.kinds[0].name &&
+                                  find_kind(before, after.kinds[0].name) != nullptr &&
+                                  find_kind(after, before.kinds[0].name) != nullptr;
+  const bool comparable = before.has_items && after.has_items && !main_kinds_swapped;
   const double machine = comparable ? machine_factor(before, after) : 1;
-  for (const StepLengths& kind : after.kinds) {
-    const auto same =
-        one_kind ? before.kinds.begin() : std::ranges::find(before.kinds, kind.name, &StepLengths::name);
-    if (same == before.kinds.end()) {
-      notices.push_back(fmt::format("Only B has steps of the kind '{}'.", kind.name));
-    } else if (std::optional<StepChange> change = compare_kinds(*same, kind, machine, notices)) {
-      comparison.steps.push_back(std::move(*change));
-    }
-  }
-  for (const StepLengths& kind : before.kinds) {
-    if (!one_kind && std::ranges::count(after.kinds, kind.name, &StepLengths::name) == 0)
-      notices.push_back(fmt::format("Only A has steps of the kind '{}'.", kind.name));
-  }
+  add_step_changes(before, after, machine, comparison);
   if (comparison.steps.empty())
-    throw std::runtime_error(
-        fmt::format("the runs have no kind of step in common: A's main kind is '{}', and B's is '{}'",
-                    before.kinds[0].name, after.kinds[0].name));
-  comparison.verdict = verdict_on(comparison.steps.front(), after.has_steps);
+    throw std::runtime_error("the runs have no steps after their warm-up to compare");
+  comparison.verdict = judge(comparison.steps, limit, after.has_steps);
 
   if (comparable) {
     add_tables(before, after, comparison);
@@ -197,8 +181,8 @@ Comparison compare(const RunStats& before, const RunStats& after) {
   }
   if (std::abs(machine - 1) > kProcessNoise) {
     notices.push_back(fmt::format(
-        "Operators with the same calls and inputs typically take {:.0f}% {} time in B, which suggests a {} "
-        "machine. A change of that size is treated as noise.",
+        "Operators with the same calls and inputs typically take {:.0f}% {} time in B, which may mean a {} "
+        "machine. The range of the change allows for that.",
         100 * std::abs(machine - 1), machine > 1 ? "more" : "less", machine > 1 ? "busier" : "quieter"));
   }
   if (before.settings != after.settings)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/diff/run_stats.h"
+#include "report/diff/step_change.h"
 
 namespace torchprof {
 
@@ -15,13 +16,6 @@ struct Change {
   [[nodiscard]] Nanos growth() const { return after - before; }
 };
 
-// For a kind of step, the times are medians, and the call counts are numbers of steps.
-struct StepChange : Change {
-  // The smallest change that remains after allowing for noise, as a fraction. At most one is positive.
-  double min_slowdown = 0;
-  double min_speedup = 0;
-};
-
 struct ChangeTable {
   std::string title;
   std::vector<Change> rows;  // the largest absolute changes, then one row that sums the rest
@@ -31,7 +25,7 @@ struct ChangeTable {
 struct Comparison {
   std::string before;
   std::string after;
-  std::string verdict;  // the headline sentence
+  Verdict verdict;
   std::vector<StepChange> steps;
   std::vector<ChangeTable> tables;
   std::vector<Finding> new_findings;
@@ -39,7 +33,8 @@ struct Comparison {
   std::vector<std::string> notices;
 };
 
-// Throws std::runtime_error if the runs have no kind of step in common.
-Comparison compare(const RunStats& before, const RunStats& after);
+// `limit` is the largest acceptable slowdown, as a fraction. Throws std::runtime_error if only one run has
+// steps.
+Comparison compare(const RunStats& before, const RunStats& after, std::optional<double> limit);
 
 }  // namespace torchprof

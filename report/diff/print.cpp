@@ -5,6 +5,7 @@
 #include "collector/base/text.h"
 #include "report/io/html.h"
 #include "report/io/readable.h"
+#include "report/model/lists.h"
 
 // The text of diff.css, embedded by cmake/embed.cmake.
 extern "C" const char torchprof_diff_style[];
@@ -28,8 +29,11 @@ std::string calls_of(const Change& row) {
 
 std::vector<ChangeTable> tables_of(const Comparison& comparison) {
   std::vector<ChangeTable> tables = comparison.tables;
-  const std::vector<Change> steps(comparison.steps.begin(), comparison.steps.end());
-  tables.insert(tables.begin(), ChangeTable{"Median step", steps, "steps"});
+  const auto steps = transformed(comparison.steps, [](const StepChange& step) {
+    return Change{step.kind, step.before, step.after, static_cast<double>(step.steps_before),
+                  static_cast<double>(step.steps_after)};
+  });
+  tables.insert(tables.begin(), ChangeTable{"Mean step", steps, "steps"});
   return tables;
 }
 
@@ -67,8 +71,8 @@ std::string table_html(const ChangeTable& table) {
 }  // namespace
 
 std::string comparison_text(const Comparison& comparison) {
-  std::string text = fmt::format("A: {}\nB: {}\n\n{}\n", printable(comparison.before),
-                                 printable(comparison.after), comparison.verdict);
+  std::string text = fmt::format("{}\n\nA: {}\nB: {}\n", printable(comparison.verdict.sentence),
+                                 printable(comparison.before), printable(comparison.after));
   for (const auto& [label, title] : findings_of(comparison))
     text += fmt::format("{}. {}\n", label, printable(title));
   constexpr std::string_view kRow = "{:>10} {:>10} {:>10} {:>14}  {}\n";
@@ -96,7 +100,7 @@ std::string comparison_page(const Comparison& comparison) {
 <h1>{}</h1>
 <p>A is <bdi>{}</bdi>, and B is <bdi>{}</bdi>.</p>
 )",
-                                 torchprof_diff_style, escaped(comparison.verdict),
+                                 torchprof_diff_style, escaped(comparison.verdict.sentence),
                                  escaped(comparison.before), escaped(comparison.after));
   for (const auto& [label, title] : findings_of(comparison))
     html += fmt::format("<section><h2>{}</h2>{}</section>\n", label, escaped(title));

@@ -32,10 +32,8 @@ void add_kinds(const RankSummary& rank, RunStats& run) {
     StepLengths& kind = run.kinds[step.kind];
     if (step.length && (!step.warmup || rank.loop->kinds[step.kind].steps == 0))
       (step.recorded ? kind.recorded : kind.timed).push_back(*step.length);
-  }
-  for (StepLengths& kind : run.kinds) {
-    std::ranges::sort(kind.recorded);
-    std::ranges::sort(kind.timed);
+    if (step.length && !step.warmup)
+      (step.recorded ? run.all_steps.recorded : run.all_steps.timed).push_back(*step.length);
   }
   run.has_steps = !run.kinds.empty() && run.kinds[0].recorded.size() + run.kinds[0].timed.size() > 0;
   if (!run.has_steps) run.kinds = {{"the whole recording", {rank.recorded}}};

@@ -19,7 +19,8 @@ struct Item {
 
 struct StepLengths {
   std::string name;
-  // Step lengths, sorted, without warm-up. Recorded steps include the profiler's overhead; timed ones do not.
+  // Step lengths in order, without warm-up. Recorded steps include the profiler's overhead; timed ones do
+  // not.
   std::vector<Nanos> recorded;
   std::vector<Nanos> timed;
 };
@@ -30,6 +31,7 @@ struct RunStats {
   size_t ranks = 0;
   std::string settings;            // the settings that affect the profiler's overhead
   std::vector<StepLengths> kinds;  // operators, kernels and lines describe the first kind
+  StepLengths all_steps{"all steps"};
   bool has_steps = false;
   bool has_items = false;  // false if the run has steps, but no typical step was recorded
   bool has_gpu_data = false;

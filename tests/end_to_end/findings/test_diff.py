@@ -59,7 +59,10 @@ def test_diff_names_what_explains_the_change_and_can_gate_on_it(tmp_path):
     before, after = [plan()] * 20, [plan(extra=[("aten::<i>\x1b", 150, 8)] * 2)] * 30
     done = diff(tmp_path, before, after)
     assert (done.returncode, done.stderr) == (0, "")
-    assert "A step takes 1.00 ms in A and 1.30 ms in B: 30.0% more time." in done.stdout
+    # 1.3 / 1.02 and 1.3 * 1.02: the steps do not vary, so only the 2% between processes is left.
+    assert done.stdout.splitlines()[0] == (
+        "The mean step takes 1.00 ms in A and 1.30 ms in B: 30.0% more time (between +27.5% and +32.6%)."
+    )
     first_row = done.stdout.split("self time, per step\n")[1].splitlines()[1]
     assert " ".join(first_row.split()) == "0.00 us 300 us +300 us 0 to 2 aten::<i>\\x1b"
 
@@ -87,9 +90,56 @@ def test_noise_does_not_trip_the_gate_and_does_not_hide_a_real_change(tmp_path):
     def status(before, after):
         return diff(tmp_path, before, after, "--fail-over=5%").returncode
 
-    assert [status(run(), run(dice.uniform(0.8, 1.3))) for _ in range(20)] == [0] * 20
+    assert [status(run(), run(dice.uniform(0.8, 1.1))) for _ in range(20)] == [0] * 20
+    assert [status(run(), run(1.25)) for _ in range(20)] == [3] * 20
     assert status(run(), run(1.3, outside=700)) == 3
     assert status(run(), run(1.3, rows=11)) == 3  # slower alike, but with more to do
+
+
+def test_the_gate_sees_a_stall_in_one_step_of_four(tmp_path):
+    done = diff(tmp_path, [plan()] * 48, [plan(), plan(), plan(), plan(outside=4400)] * 12, "--fail-over=5%")
+    assert done.returncode == 3
+    assert "1.00 ms in A and 2.00 ms in B: 100.0% more time" in done.stderr
+
+
+def test_the_range_of_a_change_is_welchs_interval(tmp_path):
+    before = [plan(outside=400 + more) for more in (-100, 0, 100)]
+    after = [plan(outside=1400 + more) for more in (-100, 0, 100)]
+    # Each mean has a variance of 100^2 / 3, and t is 2.78 for 4 degrees of freedom: 1000 us +- 227 us.
+    assert "(between +73.8% and +127.2%)" in diff(tmp_path, before, after).stdout
+
+
+def test_a_gate_that_the_steps_cannot_decide_says_so_first_and_what_would(tmp_path):
+    before = [plan(outside=outside) for outside in (100, 400, 700)]
+    after = [plan(outside=outside) for outside in (300, 600, 900)]
+    done = diff(tmp_path, before, after, "--fail-over=5%")
+    first_line = done.stdout.splitlines()[0]
+    assert done.returncode == 0
+    assert "inconclusive" in first_line
+    # The interval is +-68.1%, and must shrink to 20 - 5 - 2 = 13%: 3 * (68.1 / 13)^2 = 82 steps.
+    assert first_line.endswith("About 90 steps in each run would settle it.")
+    assert first_line in done.stderr
+
+
+def test_a_small_uniform_slowdown_is_inconclusive_and_an_unchanged_run_passes(tmp_path):
+    done = diff(tmp_path, [plan()] * 20, [plan(length=110, outside=440)] * 20, "--fail-over=5%")
+    assert done.returncode == 0
+    assert "inconclusive" in done.stdout.splitlines()[0]
+    assert "quiet machine" in done.stdout.splitlines()[0]
+    done = diff(tmp_path, [plan()] * 20, [plan()] * 20, "--fail-over=5%")
+    assert done.stdout.startswith("B is within the limit of 5%.")
+    assert not done.stderr
+
+
+def test_runs_whose_kinds_have_other_names_are_compared_over_all_their_steps(tmp_path):
+    model = [*SMALL, "aten::embedding"]
+    without_cache = [plan(model, 300, rows=50)] * 18
+    with_cache = ([plan(model, 300, rows=50)] + [plan(model, rows=1)] * 5) * 3
+    done = diff(tmp_path, without_cache, with_cache)
+    assert done.returncode == 0
+    assert "2.50 ms in A and 1.33 ms in B" in done.stdout
+    assert "'inference' in A and 'decode' in B" in done.stdout
+    assert diff(tmp_path, with_cache, without_cache, "--fail-over=5%").returncode == 3
 
 
 def test_diff_compares_within_a_kind(tmp_path):
@@ -98,7 +148,8 @@ def test_diff_compares_within_a_kind(tmp_path):
         diff(tmp_path, training + validation * 30, training + validation * 3, "--fail-over=1").returncode == 0
     )
     done = diff(tmp_path, training + validation * 9, training + [plan(outside=900)] * 9, "--fail-over=5")
-    assert (done.returncode, "50.0% more time for validation" in done.stderr) == (3, True)
+    assert done.returncode == 3
+    assert "'validation' takes 1.00 ms in A and 1.50 ms in B: 50.0% more time" in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -119,3 +170,4 @@ def test_diff_refuses_bad_options(tmp_path, options, cause):
 def test_diff_sees_that_workers_ended_the_wait_for_data():
     paths = [next(REAL_TRACES.glob(f"v100_resnet50_2021_workers{count}*")) for count in (0, 4)]
     assert "Gone from B: input-bound" in torchprof("diff", *paths).stdout
+    assert torchprof("diff", *reversed(paths), "--fail-over=5%").returncode == 3
