@@ -27,29 +27,40 @@ bool is_exposed(const RankCollectives& rank) {
   return 2 * exposed > std::ssize(rounds);
 }
 
+std::string describe_rate(const KindTotals& row) {
+  const std::optional<double> rate = row.bytes_per_second();
+  if (!rate) return "";
+  const std::optional<double> bus = row.bus_bytes_per_second();
+  return fmt::format(", which is {}/s{}", readable_bytes(*rate),
+                     bus ? fmt::format(" (a bus bandwidth of {}/s)", readable_bytes(*bus)) : "");
+}
+
 std::string describe_kind(const RankCollectives& rank, const KindTotals& row, int64_t rounds) {
   const std::optional<double> bytes = row.mean_bytes();
-  const std::optional<double> rate = row.bytes_per_second();
   return fmt::format("{}{} takes {} per call{}, and overlaps no compute for {} {} ({:.4g} call{}).",
                      readable_name(row.kind.name), bytes ? " of " + readable_bytes(*bytes) : "",
-                     readable_time(row.transfer / row.calls),
-                     rate ? fmt::format(", which is {}/s", readable_bytes(*rate)) : "",
+                     readable_time(row.transfer / row.calls), describe_rate(row),
                      readable_time(rank.per_step(row.exposed_transfer, rounds)), rank.per_step_words(),
                      static_cast<double>(row.calls) / static_cast<double>(rank.has_steps ? rounds : 1),
                      row.calls == (rank.has_steps ? rounds : 1) ? "" : "s");
 }
 
-std::string_view fix_for(const KindTotals& worst) {
+std::string fix_for(const KindTotals& worst) {
   if (worst.kind.sync == SyncKind::kPair)
     return "The time of a send or receive includes waiting for its peer. Balance the pipeline's stages, or "
            "use more micro-batches.";
+  if (worst.kind.name == "dispatch" || worst.kind.name == "combine" || worst.kind.name == "notify")
+    return "Overlap the exchange of tokens with another micro-batch's compute, balance the experts' load, or "
+           "spread the experts over fewer nodes.";
   if (worst.mean_bytes().value_or(kSmallMessage) < kSmallMessage)
     return "The messages are small, so latency dominates their cost. Combine them into fewer collectives, or "
            "start them with async_op=True and wait later.";
-  return "Communicate less per sample: use a larger batch, accumulate gradients under no_sync(), or reduce "
-         "in bfloat16. Overlap the remaining communication with compute, using smaller DDP buckets "
-         "(bucket_cap_mb), FSDP's prefetching or async_op=True. If the bandwidth is far below what the link "
-         "supports, check which transport is used.";
+  const std::string fix =
+      "Communicate less per sample: use a larger batch, accumulate gradients under no_sync(), or reduce "
+      "in bfloat16. Overlap the remaining communication with compute, using smaller DDP buckets "
+      "(bucket_cap_mb), FSDP's prefetching or async_op=True.";
+  if (!worst.bus_bytes_per_second()) return fix;
+  return fix + " If the bus bandwidth is far below what the link supports, check which transport is used.";
 }
 
 Finding describe(const RankSummary& rank, const RankTotals& total, bool has_all_ranks) {
@@ -60,7 +71,7 @@ Finding describe(const RankSummary& rank, const RankTotals& total, bool has_all_
   Finding finding{.title = fmt::format("Collectives run without overlapping any compute for {} {} ({}).",
                                        time(total.transfer), collectives.per_step_words(),
                                        readable_share(total.transfer, total.length)),
-                  .fix = std::string(fix_for(kinds.front())),
+                  .fix = fix_for(kinds.front()),
                   .rank = rank.rank,
                   .line = collectives.line,
                   .location = collectives.location,

@@ -45,16 +45,21 @@ std::string_view find_functor(std::string_view arguments) {
   return {};
 }
 
-// Consumes the length-prefixed parts of a mangled nested name from `text`, and returns the last part.
+// Consumes one length-prefixed part of a mangled name from `text`.
+std::optional<std::string_view> take_name_part(std::string_view& text) {
+  const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const std::optional<size_t> length = parse_number<size_t>(text.substr(0, digits));
+  if (!length || *length > text.size() - digits) return std::nullopt;
+  const std::string_view part = text.substr(digits, *length);
+  text.remove_prefix(digits + *length);
+  return part;
+}
+
+// Consumes the parts of a mangled nested name from `text`, and returns the last part.
 std::string_view take_nested_name(std::string_view& text) {
   std::string_view word;
-  for (;;) {
-    const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-    const std::optional<size_t> length = parse_number<size_t>(text.substr(0, digits));
-    if (!length || *length > text.size() - digits) return word;
-    word = text.substr(digits, *length);
-    text.remove_prefix(digits + *length);
-  }
+  while (const std::optional<std::string_view> part = take_name_part(text)) word = *part;
+  return word;
 }
 
 // Demanglers give up on the longest names, such as those of CUTLASS's convolutions.
@@ -72,13 +77,15 @@ std::string shorten_mangled(std::string_view name) {
   return argument.empty() ? std::string(name) : function + "<" + argument + ">";
 }
 
-}  // namespace
-
-std::string short_kernel_name(std::string_view name) {
-  if (name.starts_with("_Z")) return shorten_mangled(name);
+std::string without_anonymous_namespaces(std::string_view name) {
   std::string text(name);
   for (size_t at = 0; (at = text.find(kAnonymous, at)) != std::string::npos;)
     text.erase(at, kAnonymous.size());
+  return text;
+}
+
+// Returns where the function's name ends, or 0 if `text` is not a C++ signature.
+size_t end_of_function_name(std::string_view text) {
   // The function's name is the last word before its template arguments or parameters. A return type may have
   // template arguments too, but a space or a member follows those.
   size_t end = 0;
@@ -90,7 +97,28 @@ std::string short_kernel_name(std::string_view name) {
     if (depth == 0 && is_word_character(text[at])) end = at + 1;
     if (text[at] == '>' && depth > 0) --depth;
   }
-  if (end == 0 || end == text.size() || (text[end] != '<' && text[end] != '(')) return std::string(name);
+  return end < text.size() && (text[end] == '<' || text[end] == '(') ? end : 0;
+}
+
+std::string qualify_mangled(std::string_view name) {
+  std::string_view rest = name.substr(name.starts_with("_ZN") ? 3 : 2);
+  std::string qualified;
+  for (;;) {
+    if (rest.starts_with('L')) rest.remove_prefix(1);  // marks a static function
+    const std::optional<std::string_view> part = take_name_part(rest);
+    if (!part) return qualified;
+    qualified.append(qualified.empty() ? "" : "::").append(*part);
+    if (!name.starts_with("_ZN")) return qualified;
+  }
+}
+
+}  // namespace
+
+std::string short_kernel_name(std::string_view name) {
+  if (name.starts_with("_Z")) return shorten_mangled(name);
+  const std::string text = without_anonymous_namespaces(name);
+  const size_t end = end_of_function_name(text);
+  if (end == 0) return std::string(name);
   size_t begin = end;
   while (begin > 0 && text[begin - 1] != ':' && text[begin - 1] != ' ') --begin;
   const std::string function = text.substr(begin, end - begin);
@@ -99,8 +127,13 @@ std::string short_kernel_name(std::string_view name) {
   return functor.empty() ? function : function + "<" + std::string(functor) + ">";
 }
 
-bool is_communication_kernel(std::string_view name) {
-  return contains_any(lower_case(name), std::array{"nccl", "rccl", "cross_device_reduce"});
+std::string qualified_kernel_name(std::string_view name) {
+  if (name.starts_with("_Z")) return qualify_mangled(name);
+  const std::string text = without_anonymous_namespaces(name);
+  const size_t end = end_of_function_name(text);
+  if (end == 0) return text;
+  const size_t begin = text.rfind(' ', end) + 1;
+  return text.substr(begin, end - begin);
 }
 
 }  // namespace torchprof

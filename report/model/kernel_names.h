@@ -1,4 +1,4 @@
-// Shortens and classifies GPU kernel names.
+// Shortens GPU kernel names.
 #pragma once
 
 #include <algorithm>
@@ -11,10 +11,11 @@ namespace torchprof {
 // "vectorized_elementwise_kernel<MulFunctor>".
 std::string short_kernel_name(std::string_view name);
 
+// Strips the return type, template arguments and parameters: "at::native::reduce_kernel".
+std::string qualified_kernel_name(std::string_view name);
+
 bool contains_any(std::string_view name, const auto& parts) {
   return std::ranges::any_of(parts, [&](auto part) { return name.find(part) != std::string_view::npos; });
 }
-
-bool is_communication_kernel(std::string_view name);
 
 }  // namespace torchprof

@@ -2,7 +2,7 @@
 
 #include "collector/base/text.h"
 #include "report/model/inputs.h"
-#include "report/model/kernel_names.h"
+#include "report/prepare/communication.h"
 
 namespace torchprof {
 namespace {
@@ -71,17 +71,17 @@ void drop_nested_driver_calls(std::vector<CudaCall>& calls) {
   calls.resize(kept);
 }
 
-void add_gpu_facts(const Names& names, GpuActivity& gpu) {
+void add_gpu_facts(const Names& names, Process& process) {
+  GpuActivity& gpu = process.gpu;
   std::ranges::for_each(gpu.collectives, read_arguments);
   if (gpu.calls.empty() && gpu.events.empty()) return;
   NameCache effects(names, effect_of);
   NameCache routes(names, route_of);
-  NameCache communicates(names, is_communication_kernel);
   for (CudaCall& call : gpu.calls) call.effect = effects[call.name];
   for (DeviceEvent& event : gpu.events) {
     if (event.kind == DeviceEventKind::kCopy) event.route = routes[event.name];
-    if (event.kind == DeviceEventKind::kKernel) event.communicates = communicates[event.name];
   }
+  mark_communication(names, process);
 }
 
 }  // namespace torchprof

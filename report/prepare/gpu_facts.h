@@ -2,7 +2,7 @@
 // parse the name of a CUDA call, a copy or a communication kernel.
 #pragma once
 
-#include "report/model/gpu.h"
+#include "report/model/profile.h"
 
 namespace torchprof {
 
@@ -11,6 +11,7 @@ namespace torchprof {
 void drop_nested_driver_calls(std::vector<CudaCall>& calls);
 
 // Fills in CudaCall::effect, DeviceEvent::route and ::communicates, and the parsed fields of Collective.
-void add_gpu_facts(const Names& names, GpuActivity& gpu);
+// Call after nest_spans().
+void add_gpu_facts(const Names& names, Process& process);
 
 }  // namespace torchprof

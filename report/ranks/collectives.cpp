@@ -1,6 +1,7 @@
 #include "report/ranks/collectives.h"
 
 #include "collector/base/text.h"
+#include "report/model/collective_names.h"
 #include "report/model/kernel_names.h"
 #include "report/ranks/time_breakdown.h"
 
@@ -22,16 +23,45 @@ struct LocatedCall : CollectiveCall {
   FrameIndex line{};
 };
 
+uint64_t bytes_of(const TensorShape& tensor) {
+  auto bytes = static_cast<uint64_t>(element_size(tensor.dtype));
+  for (const int64_t size : tensor.sizes) bytes = plausible_product(bytes, static_cast<uint64_t>(size));
+  return bytes;
+}
+
 uint64_t bytes_of(const Inputs& inputs) {
   uint64_t total = 0;
   for (const Input& input : inputs) {
-    for (const TensorShape& tensor : input.tensors) {
-      auto bytes = static_cast<uint64_t>(element_size(tensor.dtype));
-      for (const int64_t size : tensor.sizes) bytes = plausible_product(bytes, static_cast<uint64_t>(size));
-      total += bytes;
-    }
+    for (const TensorShape& tensor : input.tensors) total += bytes_of(tensor);
   }
   return total;
+}
+
+// The size that all of an operator's tensors share, or 0. An operator may also be given a larger workspace.
+uint64_t common_bytes_of(const Inputs& inputs) {
+  uint64_t common = 0;
+  for (const Input& input : inputs) {
+    for (const TensorShape& tensor : input.tensors) {
+      if (common != 0 && bytes_of(tensor) != common) return 0;
+      common = bytes_of(tensor);
+    }
+  }
+  return common;
+}
+
+uint32_t group_size_of(const Collective& metadata) {
+  const auto size = std::ranges::find(metadata.arguments, "Group size", &Argument::key);
+  if (size != metadata.arguments.end()) return parse_number<uint32_t>(size->value).value_or(0);
+  // PyTorch shortens a long list of ranks with "...".
+  if (metadata.members.size() <= 2 || metadata.members.find("...") != std::string::npos) return 0;
+  return static_cast<uint32_t>(std::ranges::count(metadata.members, ',') + 1);
+}
+
+// PyTorch spells one collective in several ways, such as "all_gather" and "_allgather_base".
+std::string plain_spelling(std::string_view collective) {
+  std::string word = lower_case(collective);
+  std::erase(word, '_');
+  return word;
 }
 
 // Finds every collective of a rank's main process, and measures how much of each overlaps no compute.
@@ -52,13 +82,11 @@ class CollectiveFinder {
 
  private:
   void add(CollectiveKind kind, LocatedCall call) {
-    std::string word = lower_case(kind.name);
-    std::erase(word, '_');
+    const std::string word = plain_spelling(kind.name);
     const bool syncs_all =
         contains_any(word, std::array{"allreduce", "allgather", "reducescatter", "barrier"});
-    kind.sync = syncs_all                                                     ? SyncKind::kAll
-                : contains_any(word, std::array{"send", "recv", "coalesced"}) ? SyncKind::kPair
-                                                                              : SyncKind::kSome;
+    const bool is_pair = contains_any(word, std::array{"send", "recv", "coalesced", "signal", "putorget"});
+    kind.sync = syncs_all ? SyncKind::kAll : is_pair ? SyncKind::kPair : SyncKind::kSome;
     if (syncs_all || word == "broadcast") kind.bytes = call.bytes;
     call.kind = kinds.try_emplace(std::move(kind), static_cast<uint32_t>(kinds.size())).first->second;
     calls.push_back(call);
@@ -82,6 +110,9 @@ class CollectiveFinder {
   }
 
   void add_kernels() {
+    for (const PlacedEvent& placed : source_.events()) {
+      if (placed.event->communicates && placed.launcher()) ++kernels_launched_[*placed.launcher()];
+    }
     for (const PlacedEvent& placed : source_.events()) {
       if (!placed.is_work() || placed.event->kind == DeviceEventKind::kCopy) continue;
       if (placed.event->communicates) {
@@ -113,12 +144,28 @@ class CollectiveFinder {
         described = metadata.name;
         kind.group = metadata.group;
         kind.members = metadata.members;
-        if (metadata.bytes > 0) call.bytes = metadata.bytes;
+        if (metadata.bytes == 0) continue;
+        call.bytes = metadata.bytes;
+        kind.group_size = group_size_of(metadata);
       }
     }
-    if (kind.name.empty())
-      kind.name = described.empty() ? short_kernel_name(profile_.names[placed.event->name].text) : described;
+    if (kind.name.empty()) kind.name = described;
+    if (kind.name.empty()) describe_from_names(placed, kind, call);
     add(std::move(kind), call);
+  }
+
+  // Describes a collective that did not go through a process group of PyTorch's.
+  void describe_from_names(const PlacedEvent& placed, CollectiveKind& kind, LocatedCall& call) {
+    const bool is_operator = placed.owner && profile_.names[*placed.owner].kind == SpanKind::kOperator;
+    const std::string_view by_operator = is_operator ? of_operator_[*placed.owner].value_or("") : "";
+    kind.name = of_kernel_[placed.event->name].value_or("");
+    // Symmetric memory runs a reduce-scatter with its all-reduce kernel.
+    if (kind.name.empty() || (kind.name == "all_reduce" && !by_operator.empty())) kind.name = by_operator;
+    if (kind.name.empty()) kind.name = short_kernel_name(profile_.names[placed.event->name].text);
+    const std::optional<SpanPlace> launcher = placed.launcher();
+    if (kind.name == "all_reduce" && kind.name == by_operator && launcher &&
+        !placed.event->captured_operator && kernels_launched_[*launcher] == 1)
+      call.bytes = common_bytes_of(profile_.inputs[process_.span(*launcher).inputs]);
   }
 
   [[nodiscard]] IntervalSet host_compute() const {
@@ -157,6 +204,9 @@ class CollectiveFinder {
   const ProcessAttribution& source_;
   std::map<std::pair<int64_t, Nanos>, const Collective*> metadata_;
   std::vector<Interval> device_compute_;
+  std::map<SpanPlace, int> kernels_launched_;  // how many communication kernels each operator launched
+  NameCache<CollectiveName (*)(std::string_view)> of_kernel_{profile_.names, collective_of_kernel};
+  NameCache<CollectiveName (*)(std::string_view)> of_operator_{profile_.names, collective_of_operator};
 };
 
 // Sorting by a hash of the index makes every rank sample the same steps, whichever steps it recorded.
@@ -207,6 +257,17 @@ IntervalSet keep_equal_rounds(const std::vector<LocatedCall>& calls, RankCollect
 }
 
 }  // namespace
+
+std::optional<double> bus_factor(const CollectiveKind& kind) {
+  if (kind.group_size < 2) return std::nullopt;
+  const std::string word = plain_spelling(kind.name);
+  const double others = (kind.group_size - 1.0) / kind.group_size;
+  if (word.starts_with("allreduce")) return 2 * others;
+  if (contains_any(word, std::array{"allgather", "reducescatter", "alltoall"})) return others;
+  if (word == "broadcast" || word == "reduce" || word.starts_with("send") || word.starts_with("recv"))
+    return 1.0;
+  return std::nullopt;
+}
 
 CallsByKind calls_by_kind(RankCollectives& rank, int64_t round) {
   CallsByKind calls;

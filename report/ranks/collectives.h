@@ -9,20 +9,24 @@ namespace torchprof {
 enum class SyncKind : uint8_t {
   kAll,   // no rank can finish before the last has begun, as in an all-reduce
   kSome,  // all take part, but one may leave early, as in a broadcast
-  kPair,  // a send or a receive, which is never matched
+  kPair,  // a send, a receive or a signal between two ranks, which is never matched
 };
 
 // Calls of one kind are matched across ranks by their order within a step.
 struct CollectiveKind {
-  std::string name;     // "all_reduce"
-  std::string group;    // the process group; empty if unknown
-  std::string members;  // the group's ranks, as PyTorch lists them
-  uint64_t bytes = 0;   // 0 if unknown, or if the size may differ between ranks
+  std::string name;         // "all_reduce"
+  std::string group;        // the process group; empty if unknown
+  std::string members;      // the group's ranks, as PyTorch lists them
+  uint64_t bytes = 0;       // 0 if unknown, or if the size may differ between ranks
+  uint32_t group_size = 0;  // 0 if unknown
   bool on_host = false;
   SyncKind sync{};
 
   auto operator<=>(const CollectiveKind&) const = default;
 };
+
+// Bus bandwidth divided by algorithm bandwidth, as nccl-tests defines them. Empty if it is unknown.
+std::optional<double> bus_factor(const CollectiveKind& kind);
 
 struct CollectiveCall : Interval {
   uint32_t kind = 0;

@@ -36,6 +36,12 @@ struct KindTotals {
     if (sized_transfer <= Nanos()) return std::nullopt;
     return bytes / std::chrono::duration<double>(sized_transfer).count();
   }
+  // The rate on each rank's link, which can be compared with the hardware's.
+  [[nodiscard]] std::optional<double> bus_bytes_per_second() const {
+    const std::optional<double> rate = bytes_per_second();
+    const std::optional<double> factor = bus_factor(kind);
+    return rate && factor ? std::optional(*rate * *factor) : std::nullopt;
+  }
 };
 
 struct HostClock {

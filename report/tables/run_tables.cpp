@@ -28,6 +28,7 @@ void write_collective(RowWriter& out, const RankComparison& comparison, const Ki
   out.field("mean_exposed_us", row.exposed_transfer / row.calls);
   out.field("mean_waiting_us", known_if(matched, row.exposed_waiting / row.calls));
   out.field("bytes_per_s", row.bytes_per_second());
+  out.field("bus_bytes_per_s", row.bus_bytes_per_second());
 }
 
 void write_host_clock(RowWriter& out, const HostClock& row) {

@@ -73,14 +73,16 @@ function collectivesCard() {
   const grouped = new Set(rows.map((row) => row.group)).size > 1;
   return collapsibleCard("Collectives",
     `Means per call. Transfer ${matched ? "is the call's duration on the last rank to arrive"
-      : "includes any waiting for other ranks"}. Exposed is the part that compute does not overlap.`,
-    () => plainTable("Collectives", ["Collective", "Size", "Transfer", "Exposed", "Waiting", "Bandwidth"],
+      : "includes any waiting for other ranks"}. Exposed is the part that compute does not overlap. ` +
+    "Bandwidth is size divided by transfer time. Bus bandwidth is the rate to compare with the link's.",
+    () => plainTable("Collectives",
+      ["Collective", "Size", "Transfer", "Exposed", "Waiting", "Bandwidth", "Bus bandwidth"],
       rows.map((row) => [
         element("span", {}, nameText(row.name),
           grouped && row.group !== null && element("span", { class: "tag" }, "group ", nameText(row.group, 24))),
         formatBytes(row.bytes), formatTime(row.mean_us), formatTime(row.mean_exposed_us),
         formatTime(row.mean_waiting_us),
-        formatPerSecond(row.bytes_per_s, SIZE_UNITS)])),
+        formatPerSecond(row.bytes_per_s, SIZE_UNITS), formatPerSecond(row.bus_bytes_per_s, SIZE_UNITS)])),
     summary.ranks.length === 1 && rows.length <= 8);
 }
 

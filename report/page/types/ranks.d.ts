@@ -31,4 +31,5 @@ interface CollectiveRow {
   mean_exposed_us: Stat;
   mean_waiting_us: Stat;
   bytes_per_s: Stat;
+  bus_bytes_per_s: Stat;
 }

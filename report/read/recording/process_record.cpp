@@ -235,7 +235,7 @@ ProcessRecord read_process(const ProcessImages& images, const Clocks& clocks, Pr
   nest_spans(process, profile.names);
   limit_spans(process, profile.notices);
   separate_compilations(process, profile);
-  add_gpu_facts(profile.names, process.gpu);
+  add_gpu_facts(profile.names, process);
   return record;
 }
 

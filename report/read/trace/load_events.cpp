@@ -92,7 +92,7 @@ class Loader {
     // CPU times are keyed by start, so drop a time if a range without one starts at the same instant.
     for (const auto& [process, key] : without_cpu_time_) profile_.processes[process].cpu_times.erase(key);
     assign_device_events();
-    for (Process& process : profile_.processes) add_gpu_facts(profile_.names, process.gpu);
+    for (Process& process : profile_.processes) add_gpu_facts(profile_.names, process);
     memory_.finish(profile_);
     if (untimed_ != 0) {
       profile_.notices.push_back(fmt::format(

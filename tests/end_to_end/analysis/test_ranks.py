@@ -45,6 +45,7 @@ def test_balanced_ranks_have_no_straggler_and_long_transfers_are_exposed(tmp_pat
     [finding] = found(run, "exposed-communication")
     assert (finding["step_recoverable_us"], finding["other_ranks"]) == (2000, [1, 2])
     assert "all_reduce of 4.00 MB takes 2.00 ms per call, which is 2.00 GB/s" in finding["evidence"][0]
+    assert "(a bus bandwidth of 2.67 GB/s)" in finding["evidence"][0]
 
 
 def test_a_rank_waits_only_for_its_own_group(tmp_path):
