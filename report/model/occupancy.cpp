@@ -11,8 +11,9 @@ int64_t round_up(int64_t value, int64_t unit) { return (value + unit - 1) / unit
 int64_t max_blocks(const DeviceProperties& device) {
   if (device.blocks_per_multiprocessor > 0) return device.blocks_per_multiprocessor;
   const int64_t capability = int64_t{device.compute_major} * 10 + device.compute_minor;
-  if (capability < 50 || capability == 75 || capability == 86 || capability == 87) return 16;
-  return capability == 89 || capability >= 110 ? 24 : 32;
+  // The values are those of the CUDA toolkit's cuda_occupancy.h.
+  if (capability < 50 || capability == 75 || (capability > 80 && capability < 89)) return 16;
+  return capability == 89 || capability == 101 || capability == 110 || capability >= 120 ? 24 : 32;
 }
 
 // How many blocks one multiprocessor holds at once.

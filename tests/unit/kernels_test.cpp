@@ -26,6 +26,24 @@ TEST(Occupancy, IsNotZeroForAKernelThatOptedInToLargeSharedMemory) {
   EXPECT_EQ(on_an_a100({{100000, 1, 1}, {256, 1, 1}, 32, 80 * 1024}), 0.25);
 }
 
+TEST(Occupancy, TakesTheBlockLimitFromTheComputeCapability) {
+  const auto blocks_of_one_warp = [](int32_t major, int32_t minor) {
+    const DeviceProperties device{.compute_major = major,
+                                  .compute_minor = minor,
+                                  .multiprocessors = 1,
+                                  .warp_size = 32,
+                                  .threads_per_multiprocessor = 2048,
+                                  .registers_per_multiprocessor = 65536,
+                                  .shared_bytes_per_multiprocessor = 167936};
+    const KernelShape shape{{1000, 1, 1}, {32, 1, 1}, 16, 0};
+    return occupancy_of(shape, &device).value_or(Occupancy()).estimated.value_or(0) * 64;
+  };
+  EXPECT_EQ(blocks_of_one_warp(8, 8), 16);
+  EXPECT_EQ(blocks_of_one_warp(8, 9), 24);
+  EXPECT_EQ(blocks_of_one_warp(10, 0), 32);
+  EXPECT_EQ(blocks_of_one_warp(10, 1), 24);
+}
+
 TEST(Occupancy, IsUnknownWithoutAShape) { EXPECT_EQ(on_an_a100({}), std::nullopt); }
 
 TEST(ShortKernelName, IsTheFunctionsOwnName) {

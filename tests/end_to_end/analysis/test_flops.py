@@ -170,6 +170,19 @@ def test_operators_of_gpus_are_read_by_their_own_layouts(tmp_path):
     assert {name: run.op(f"aten::{name}")["flops"] for name in cases} == {n: c[1] for n, c in cases.items()}
 
 
+def test_quantized_work_without_a_formula_is_said_to_be_left_out(tmp_path):
+    names = ["aten::_dyn_quant_matmul_4bit", "aten::quantized_lstm", "onednn::qconv_pointwise"]
+    events = [operator(name, 10 * i, 10 * i + 5, **given([4, 8])) for i, name in enumerate(names, 1)]
+    # The overload with three descale tensors, without a sliding window and with one.
+    arguments = [*[[1, 10, 2, 16]] * 3, "", "", "10", "10", "0.", "False", "False", *[[1, 2]] * 3, "0.25"]
+    for at, window in (100, ""), (200, "4"):
+        inputs = given(*arguments, window, window, "", "")
+        events.append(operator("aten::_flash_attention_forward", at, at + 5, **inputs))
+    run = report_on(tmp_path, events)
+    assert left_out(run) == {(name, "no formula"): 1 for name in [*names, "aten::_flash_attention_forward"]}
+    assert run.summary["flops"][0]["flops"] == 4 * 2 * 10 * 10 * 16
+
+
 def test_odd_inputs_are_left_out_and_the_total_says_so(tmp_path):
     def convolution(stride="[1]", groups="1", weight=(3, 2, 3)):
         return "aten::convolution", given(
