@@ -35,7 +35,10 @@ void check_output_folder(const fs::path& folder, const std::vector<TracePath>& f
     for (const fs::path& input_folder :
          {fs::absolute(file.path).parent_path(), fs::canonical(file.path).parent_path()}) {
       std::error_code missing;
-      if (fs::equivalent(input_folder, folder, missing) ||
+      // A file that was found in a folder of folders may lie deeper in traces/.
+      const bool under_traces =
+          !file.named && input_folder.string().starts_with((folder / "traces/").string());
+      if (under_traces || fs::equivalent(input_folder, folder, missing) ||
           fs::equivalent(input_folder, folder / "traces", missing)) {
         throw UsageError(
             fmt::format("the report would be written beside {}, and taken for a trace; give -o a folder "

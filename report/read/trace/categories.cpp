@@ -24,6 +24,12 @@ constexpr auto kCategories = std::to_array<std::pair<std::string_view, Category>
     {"Memset", DeviceEventKind::kMemset},
 });
 
+// Events that category_of() does not classify, and whose absence changes no figure: Python frames are read
+// elsewhere, and the others repeat or describe events that are read.
+constexpr auto kRedundantCategories =
+    std::to_array<std::string_view>({"python_function", "gpu_user_annotation", "Trace", "cuda_event",
+                                     "external_correlation", "cuda_profiler_range"});
+
 // Old PyTorch versions gave ranges the same category as operators.
 bool is_really_a_range(std::string_view category, std::string_view name, const Fields& args) {
   if (name.find("::") != std::string_view::npos) return false;
@@ -46,7 +52,16 @@ std::optional<Category> category_of(const Fields& event, const Fields& args) {
         category == Category(SpanKind::kOperator) && is_really_a_range(text, event.text("name"), args);
     return range ? SpanKind::kRange : category;
   }
+  // Kineto's other back ends differ from CUDA's only in these prefixes, as in xpu_runtime.
+  if (text.ends_with("_runtime")) return CallKind::kRuntime;
+  if (text.ends_with("_driver")) return CallKind::kDriver;
   return std::nullopt;
+}
+
+bool is_unread_work(const Fields& event) {
+  const std::string_view phase = event.text("ph");
+  return (phase == "X" || phase == "B") &&
+         std::ranges::find(kRedundantCategories, event.text("cat")) == kRedundantCategories.end();
 }
 
 int64_t id_of(const Fields& event, Key key) {

@@ -30,6 +30,7 @@ constexpr auto kKeys = [] {
        // CUDA calls and device events.
        "correlation", "cbid", "device", "inDevice", "context", "inContext", "stream", "bytes", "grid",
        "block", "registers per thread", "shared memory", "graph id", "graph node id", "captured operator",
+       "original_stream",
        // Memory events.
        "Bytes", "Addr", "Device Type", "Device Id", "Total Allocated", "Total Reserved",
        // File and device metadata.

@@ -115,8 +115,12 @@ class Loader {
     const bool of_memory = !category && MemoryImporter::wants(event);
     const bool of_python = !category && PythonCalls::wants(event);
     if (!category && !of_memory && !of_python && event.text("ph") != "M") return;
-    const int64_t pid = id_of(event, "pid");
-    if (!part_->pids.empty() && !part_->pids.contains(pid)) return;
+    int64_t pid = id_of(event, "pid");
+    if (!part_->pids.empty()) {
+      if (!part_->pids.contains(pid)) return;
+      if (const auto found = part_->original_pids.find(pid); found != part_->original_pids.end())
+        pid = found->second;
+    }
     if (const std::optional<Nanos> time = of_memory ? event.time("ts") : std::nullopt;
         time && part_->is_possible(*time))
       return memory_.add(process_of(pid), id_of(event, "tid"), *time + part_->base, event, args);
@@ -201,6 +205,8 @@ class Loader {
         static_cast<int32_t>(args.integer("device").value_or(args.integer("inDevice").value_or(pid)));
     result.context = args.integer("context").value_or(args.integer("inContext").value_or(0));
     result.stream = args.integer("stream").value_or(event.integer("tid").value_or(0));
+    // With graph_lanes="all", `stream` is only the lane in which a viewer draws the event.
+    result.stream = args.integer("original_stream").value_or(result.stream);
     if (result.stream < 0 || result.stream >= UINT32_MAX)
       result.stream = kind == DeviceEventKind::kSync ? -1 : 0;
     result.correlation = correlation_of(args);

@@ -5,7 +5,9 @@
 #include "collector/base/text.h"
 #include "report/prepare/backward_links.h"
 #include "report/prepare/nesting.h"
+#include "report/read/trace/launch_notices.h"
 #include "report/read/trace/load_events.h"
+#include "report/read/trace/trace_files.h"
 #include "report/read/trace/trace_steps.h"
 #include "report/read/trace/trace_stream.h"
 
@@ -17,25 +19,6 @@ using Ranks = std::map<int, std::vector<TracePart>>;
 
 // Total bytes of records cached by the first pass, which saves decompressing and parsing the files again.
 constexpr size_t kRecordCacheBytes = 128'000'000;
-
-std::vector<fs::path> traces_in(const fs::path& folder) {
-  // A report folder without a recording still has its output traces.
-  if (fs::exists(folder / "summary.json") && fs::is_directory(folder / "traces"))
-    return traces_in(folder / "traces");
-  std::vector<fs::path> files;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    const std::string name = lower_case(entry.path().filename().string());
-    if (entry.is_regular_file() && !name.starts_with('.') &&
-        (name.ends_with(".json") || name.ends_with(".gz")))
-      files.push_back(entry.path());
-  }
-  if (files.empty()) {
-    throw std::runtime_error(folder.string() +
-                             " is not a run: it has no recording folder, and no .json or .json.gz trace");
-  }
-  std::ranges::sort(files);
-  return files;
-}
 
 bool overlap_in_time(const TracePart& a, const TracePart& b) {
   return a.extent.start < b.extent.end && b.extent.start < a.extent.end;
@@ -53,6 +36,48 @@ int choose_rank(const Ranks& ranks, const TracePart& part) {
   int unused = 0;
   while (ranks.contains(unused)) ++unused;
   return unused;
+}
+
+// SGLang writes its merged trace next to the ranks' own traces, and without their time base.
+void drop_merged_copies(std::vector<TracePart>& parts, std::vector<std::string>& notices) {
+  std::set<std::pair<int64_t, Nanos>> originals;
+  for (const TracePart& part : parts) {
+    if (part.original_pids.empty()) originals.emplace(part.main_pid, part.extent.length());
+  }
+  std::erase_if(parts, [&](const TracePart& part) {
+    if (part.original_pids.empty() || !originals.contains({part.main_pid, part.extent.length()}))
+      return false;
+    const std::string notice = fmt::format("Left out the ranks in {} whose own traces were read too.",
+                                           valid_utf8(part.path.filename().string()));
+    if (notices.empty() || notices.back() != notice) notices.push_back(notice);
+    return true;
+  });
+}
+
+// A folder of folders may hold one job's windows, or several jobs.
+void notice_mixed_jobs(const Ranks& ranks, std::vector<std::string>& notices) {
+  for (const auto& [rank, parts] : ranks) {
+    const TracePart& first = parts.front();
+    for (const TracePart& part : parts) {
+      if (part.main_pid == first.main_pid || part.path.parent_path() == first.path.parent_path()) continue;
+      notices.push_back(valid_utf8(fmt::format(
+          "Different processes wrote the traces of rank {} in {} and in {}, which were read as one "
+          "run. If they are separate jobs, give torchprof one folder at a time.",
+          rank, first.path.parent_path().string(), part.path.parent_path().string())));
+      return;
+    }
+  }
+}
+
+// A run is named after its only file, or after the folder of its files.
+std::string name_of_traces(const std::vector<TracePath>& files) {
+  const fs::path first = fs::absolute(files.front().path).lexically_normal();
+  if (files.size() == 1) return valid_utf8(first.filename().string());
+  fs::path folder = first.parent_path();
+  const std::string last = fs::absolute(files.back().path).lexically_normal().string();
+  while (!files.front().named && folder.has_relative_path() && !last.starts_with(folder.string() + "/"))
+    folder = folder.parent_path();
+  return valid_utf8((folder.has_relative_path() ? folder : first.parent_path()).filename().string());
 }
 
 Ranks group_by_rank(std::vector<TracePart> parts, std::vector<std::string>& notices) {
@@ -129,6 +154,9 @@ Profile load_rank(int rank, std::vector<TracePart>& parts, const std::string& st
     number_forward_threads(process);
     link_backward_spans(process);
   }
+  // torchprof's own traces have windows. They omit the calls that mark a graph's capture, and their run's
+  // report has already said what was lost.
+  if (first.windows.empty()) add_launch_notices(profile);
   add_trace_steps(step_marker, profile);
   for (Step& step : profile.loop.steps) {
     if (const auto found = step_cpu_times.find({step.tid, step.start}); found != step_cpu_times.end())
@@ -159,8 +187,17 @@ Source open_traces(const std::vector<TracePath>& files, const std::string& step_
   Source source{.started = Nanos::max()};
   std::vector<TracePart> parts;
   std::string skip_reason;
+  std::string zstd_reason;
   size_t room = kRecordCacheBytes;
   for (const auto& [path, named] : files) {
+    if (is_zstd_file(path)) {
+      zstd_reason =
+          path.string() +
+          " is compressed with Zstandard, which torchprof does not read; decompress it with `zstd -d`";
+      if (named) throw NotATrace(zstd_reason);
+      source.notices.push_back(valid_utf8(zstd_reason) + ". It was left out.");
+      continue;
+    }
     try {
       std::ranges::move(survey_trace(path, source.notices, room), std::back_inserter(parts));
     } catch (const NotATrace& cause) {
@@ -169,10 +206,12 @@ Source open_traces(const std::vector<TracePath>& files, const std::string& step_
       source.notices.push_back(valid_utf8(skip_reason) + ". It was left out.");
     }
   }
-  if (parts.empty()) throw std::runtime_error(skip_reason);
-  const fs::path first = fs::absolute(files.front().path).lexically_normal();
-  source.name = valid_utf8((files.size() == 1 ? first : first.parent_path()).filename().string());
-  for (auto& [rank, own] : group_by_rank(std::move(parts), source.notices)) {
+  if (parts.empty()) throw std::runtime_error(zstd_reason.empty() ? skip_reason : zstd_reason);
+  source.name = name_of_traces(files);
+  drop_merged_copies(parts, source.notices);
+  Ranks ranks = group_by_rank(std::move(parts), source.notices);
+  notice_mixed_jobs(ranks, source.notices);
+  for (auto& [rank, own] : ranks) {
     source.started = std::min(source.started, own.front().extent.start);
     source.ranks.emplace_back([rank = rank, own = std::move(own), step_marker]() mutable {
       return load_rank(rank, own, step_marker);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "collector/base/text.h"
+#include "report/io/readable.h"
 #include "report/read/trace/categories.h"
 #include "report/read/trace/trace_stream.h"
 
@@ -11,6 +12,7 @@ namespace {
 
 constexpr int64_t kMaxDevices = 4096;
 constexpr int kMaxRanks = 1 << 22;
+constexpr size_t kMaxUnreadCategories = 5;  // the most that a notice names
 constexpr std::chrono::years kLongAfterTheEpoch(10);
 
 std::optional<int> count_at(const Fields& object, Key key) {
@@ -30,6 +32,8 @@ struct PidSurvey {
   uint64_t steps = 0;
   bool has_gpu_data = false;
   std::string title;
+  std::string rank_label;  // "[TP01]", if the pid is "[TP01] 42"
+  int64_t original_pid = 0;
 
   // torchprof's process titles look like "rank 3 helper (HOST pid 42)".
   [[nodiscard]] std::optional<int> rank() const {
@@ -45,16 +49,40 @@ struct PidSurvey {
   }
 };
 
+// Takes each label's first number for its rank. If those numbers are missing or repeat, as with
+// "[TP00-PP01]", the labels are numbered in order, and `guessed` is set.
+std::map<std::string, int> ranks_of_labels(const std::set<std::string>& labels, bool& guessed) {
+  constexpr std::string_view kDigits = "0123456789";
+  std::map<std::string, int> ranks;
+  std::set<int> distinct;
+  for (const std::string& label : labels) {
+    std::string_view digits = label;
+    digits.remove_prefix(std::min(digits.find_first_of(kDigits), digits.size()));
+    const std::optional<int> rank = parse_number<int>(digits.substr(0, digits.find_first_not_of(kDigits)));
+    if (!rank || *rank >= kMaxRanks) continue;
+    ranks[label] = *rank;
+    distinct.insert(*rank);
+  }
+  guessed = distinct.size() != labels.size();
+  if (!guessed) return ranks;
+  int next = 0;
+  for (const std::string& label : labels) ranks[label] = next++;
+  return ranks;
+}
+
 class Survey {
  public:
   void add_event(const Fields& event, const Fields& args) {
-    if (event.text("name") == "process_name")
-      pids_[id_of(event, "pid")].title = valid_utf8(args.text("name"));
+    if (event.text("name") == "process_name") pid_of(event).title = valid_utf8(args.text("name"));
     const std::optional<Category> category = category_of(event, args);
-    if (!category) return;
+    if (!category) {
+      if (is_unread_work(event)) count_unread(event);
+      return;
+    }
     const std::optional<Interval> time = interval_of(event);
     if (!time) return;
-    PidSurvey& pid = pids_[id_of(event, "pid")];
+    PidSurvey& pid = pid_of(event);
+    has_work_ |= !std::holds_alternative<CallKind>(*category) && category != Category(DeviceEventKind::kSync);
     if (time->start == Nanos()) {
       pid.extent_at_zero = hull(pid.extent_at_zero, *time);
     } else {
@@ -87,19 +115,92 @@ class Survey {
   }
 
   std::vector<TracePart> parts(const std::filesystem::path& path) {
+    if (!has_work_) return {};
     file_.path = path;
+    std::set<std::string> labels;
+    for (const auto& [id, pid] : pids_) {
+      if (!pid.rank_label.empty() && pid.host_events > 0) labels.insert(pid.rank_label);
+    }
+    if (labels.size() > 1) label_ranks_ = ranks_of_labels(labels, ranks_guessed_);
     std::map<std::optional<int>, std::vector<int64_t>> ranks;
-    for (const auto& [id, pid] : pids_) ranks[merged_ ? pid.rank() : file_.rank].push_back(id);
+    for (const auto& [id, pid] : pids_) ranks[rank_of(pid)].push_back(id);
     std::vector<TracePart> parts;
     for (const auto& [rank, ids] : ranks) {
       TracePart part = part_of(ids);
       part.rank = rank >= 0 && rank < kMaxRanks ? rank : std::nullopt;
+      if (!label_ranks_.empty()) remove_labels(part);
       if (part.extent != kNoTime) parts.push_back(std::move(part));
     }
     return parts;
   }
 
+  // Returns a phrase such as "3 events of a kind that torchprof does not read (hpu_op)", or "" for none.
+  [[nodiscard]] std::string unread_events() const {
+    if (unread_ == 0) return "";
+    return fmt::format("{} event{} of a kind that torchprof does not read ({})", unread_,
+                       unread_ == 1 ? "" : "s", fmt::join(unread_categories_, ", "));
+  }
+
+  // Call after parts(). `name` is the file's name.
+  void add_notices(const std::string& name, std::vector<std::string>& notices) const {
+    if (unread_ != 0) {
+      notices.push_back(fmt::format(
+          "{} has {}. Such events are in no figure, so a device's work may be missing from this report.",
+          name, unread_events()));
+    }
+    if (ranks_guessed_) {
+      std::vector<std::string> guesses;
+      for (const auto& [label, rank] : label_ranks_)
+        guesses.push_back(fmt::format("{} as rank {}", readable_name(label), rank));
+      notices.push_back(fmt::format("{} merges several ranks, which were numbered by their labels: {}.", name,
+                                    fmt::join(guesses, ", ")));
+    }
+    const auto loops = std::ranges::count_if(pids_, [](const auto& entry) { return entry.second.steps > 0; });
+    if (loops > 1 && !merged_ && label_ranks_.empty() && windows_.empty()) {
+      notices.push_back(fmt::format(
+          "{} has steps in {} processes, so it seems to merge several ranks. It was read as one rank, which "
+          "adds their figures together. Give torchprof each rank's own trace instead.",
+          name, loops));
+    }
+  }
+
  private:
+  PidSurvey& pid_of(const Fields& event) {
+    const auto [entry, added] = pids_.try_emplace(id_of(event, "pid"));
+    if (!added) return entry->second;
+    // SGLang merges its ranks' traces by putting a label before each pid.
+    const std::string_view text = event.text("pid");
+    if (const size_t end = text.find("] "); text.starts_with('[') && end != std::string_view::npos) {
+      entry->second.rank_label = valid_utf8(text.substr(0, end + 1));
+      entry->second.original_pid = parse_number<int64_t>(text.substr(end + 2)).value_or(entry->first);
+    }
+    return entry->second;
+  }
+
+  [[nodiscard]] std::optional<int> rank_of(const PidSurvey& pid) const {
+    if (label_ranks_.empty()) return merged_ ? pid.rank() : file_.rank;
+    const auto found = label_ranks_.find(pid.rank_label);
+    return found == label_ranks_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  void remove_labels(TracePart& part) {
+    for (const int64_t id : part.pids) {
+      if (!pids_[id].rank_label.empty()) part.original_pids[id] = pids_[id].original_pid;
+    }
+    if (part.original_pids.contains(part.main_pid)) part.main_pid = part.original_pids[part.main_pid];
+    if (part.rank >= part.world_size) part.world_size = 0;
+  }
+
+  void count_unread(const Fields& event) {
+    ++unread_;
+    if (unread_categories_.size() == kMaxUnreadCategories) return;
+    const std::string_view category = event.text("cat");
+    if (!unread_categories_.empty() && category == last_unread_category_) return;
+    last_unread_category_ = category;
+    unread_categories_.insert(category.empty() ? std::string("no category")
+                                               : readable_name(valid_utf8(category)));
+  }
+
   void add_device(const Fields& object) {
     const int64_t id = object.integer("id").value_or(std::ssize(file_.devices));
     if (id < 0 || id >= kMaxDevices) return;
@@ -121,7 +222,7 @@ class Survey {
 
   TracePart part_of(const std::vector<int64_t>& ids) {
     TracePart part = file_;
-    if (merged_) part.pids = {ids.begin(), ids.end()};
+    if (merged_ || !label_ranks_.empty()) part.pids = {ids.begin(), ids.end()};
     part.main_pid = std::ranges::max(ids, {}, [&](int64_t id) { return pids_[id].main_priority(); });
     if (part.host.empty()) part.host = pids_[part.main_pid].host();
     part.year = busiest_year(ids);
@@ -154,7 +255,13 @@ class Survey {
   }
 
   TracePart file_;
-  bool merged_ = false;
+  bool merged_ = false;    // by torchprof
+  bool has_work_ = false;  // calls into CUDA, and waits, are not enough to report on
+  std::map<std::string, int> label_ranks_;
+  bool ranks_guessed_ = false;
+  uint64_t unread_ = 0;
+  std::set<std::string> unread_categories_;
+  std::string last_unread_category_;
   std::map<int64_t, PidSurvey> pids_;
   std::map<int64_t, std::vector<Interval>> windows_;
   std::map<int64_t, std::vector<Interval>> gpu_windows_;
@@ -178,8 +285,11 @@ std::vector<TracePart> survey_trace(const std::filesystem::path& path, std::vect
   const std::string file = path.string();
   if (parts.empty() && faults.cut_short)
     throw std::runtime_error("cannot read " + file + ": it is cut short before its first event");
-  if (parts.empty())
-    throw NotATrace(file + " is not a trace from torch.profiler: it has no operator, range or GPU event");
+  if (parts.empty()) {
+    const std::string unread = survey.unread_events();
+    throw NotATrace(file + " is not a trace from torch.profiler: it has no operator, range or GPU event" +
+                    (unread.empty() ? "" : ", only " + unread));
+  }
   if (kept) room -= bytes;
   for (TracePart& part : parts) part.records = kept;
   const std::string name = valid_utf8(path.filename().string());
@@ -198,6 +308,7 @@ std::vector<TracePart> survey_trace(const std::filesystem::path& path, std::vect
                       " is cut short, and only the events before the cut were read. torch.profiler writes "
                       "GPU events last, so those are the first to be missing.");
   }
+  survey.add_notices(name, notices);
   return parts;
 }
 

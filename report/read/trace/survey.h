@@ -12,14 +12,16 @@
 
 namespace torchprof {
 
-// The part of one file that belongs to one rank: the whole file, except in torchprof's merged traces.
+// The part of one file that belongs to one rank: the whole file, unless the file merges several ranks.
 struct TracePart {
   std::filesystem::path path;
   std::optional<int> rank;
   int world_size = 0;
   std::string host;
   std::set<int64_t> pids;  // the part's pids; empty if the part is the whole file
-  int64_t main_pid = 0;
+  // In a file whose pids are labelled by rank, as in "[TP01] 42": the pid that each of `pids` had before.
+  std::map<int64_t, int64_t> original_pids;
+  int64_t main_pid = 0;    // without its label
   Nanos base{};            // added to every timestamp
   bool drop_zero = false;  // Kineto writes time 0 for an event that was never timed
   Interval extent = kNoTime;

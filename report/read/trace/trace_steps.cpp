@@ -11,6 +11,11 @@
 namespace torchprof {
 namespace {
 
+// Inference servers put a range around each forward pass, and write the batch into the range's name, so no
+// one name repeats often enough. SGLang's is "step[DECODE bs=16]", and vLLM's is
+// "execute_context_0(0)_generation_16(16)".
+constexpr auto kServerSteps = std::to_array<std::string_view>({"step[*]", "execute_*context_*_generation_*"});
+
 bool has_operators(const Profile& profile, const Interval& time) {
   return std::ranges::any_of(profile.main().tracks, [&](const Track& track) {
     auto span = std::ranges::lower_bound(track.spans, time.start, {}, &Span::start);
@@ -53,13 +58,55 @@ Loop read_profiler_steps(const Profile& profile) {
   return loop;
 }
 
+// If the marker matches several names, no one of them describes the steps, so the loop keeps the pattern.
+Loop replay_pattern(const Profile& profile, const std::string& pattern) {
+  const auto matches = std::ranges::count_if(
+      profile.names, [&](const Name& name) { return matches_pattern(pattern, name.text); });
+  if (matches == 0) return {};
+  Loop loop = replay_markers(profile.main(), profile.names, pattern);
+  if (matches > 1 && !loop.steps.empty()) loop.marker = pattern;
+  return loop;
+}
+
+// Prefill and decode steps take very different times, so figures over both describe neither.
+void notice_kinds_of_step(Profile& profile) {
+  std::map<std::string, size_t> kinds;  // by the name's start, such as "step[DECODE"
+  each_span(profile.main(), [&](const Span& span) {
+    const Name& name = profile.names[span.name];
+    if (name.kind == SpanKind::kRange && name.text.starts_with("step["))
+      ++kinds[name.text.substr(0, name.text.find_first_of(" ]"))];
+  });
+  constexpr size_t kMaxKinds = 8;  // with more, the names hold something else, such as the step's number
+  if (kinds.size() < 2 || kinds.size() > kMaxKinds) return;
+  std::vector<std::string> counts;
+  for (const auto& [start, count] : kinds)
+    counts.push_back(fmt::format("{} {}", count, readable_name(start.substr(start.find('[') + 1))));
+  profile.notices.push_back(
+      fmt::format("Rank {}: the step figures mix several kinds of step ({}). To see one kind, set "
+                  "TORCHPROF_STEP='{}*'.",
+                  profile.rank, fmt::join(counts, ", "), readable_name(largest_entry(kinds).first)));
+}
+
+Loop find_unnamed_steps(Profile& profile) {
+  Loop loop = replay_markers(profile.main(), profile.names, "");
+  if (!loop.steps.empty() && loop.source != StepSource::kRepeatedRange) return loop;
+  for (const std::string_view pattern : kServerSteps) {
+    Loop served = replay_pattern(profile, std::string(pattern));
+    if (served.steps.size() < 2) continue;  // one forward pass is not a loop
+    served.source = StepSource::kRepeatedRange;
+    notice_kinds_of_step(profile);
+    return served;
+  }
+  return loop;
+}
+
 }  // namespace
 
 void add_trace_steps(const std::string& marker, Profile& profile) {
   const Process& main = profile.main();
   Loop loop;
   if (!marker.empty()) {
-    loop = replay_markers(main, profile.names, marker);
+    loop = replay_pattern(profile, marker);
     if (loop.steps.empty())
       profile.notices.push_back(
           fmt::format("TORCHPROF_STEP is '{}', but the trace has no range or operator of that name, so the "
@@ -67,7 +114,7 @@ void add_trace_steps(const std::string& marker, Profile& profile) {
                       readable_name(marker)));
   }
   if (loop.steps.empty()) loop = read_profiler_steps(profile);
-  if (loop.steps.empty()) loop = replay_markers(main, profile.names, "");
+  if (loop.steps.empty()) loop = find_unnamed_steps(profile);
   // A trace may hold a single step, in which the operators that repeat are the model's layers.
   complete_steps({.process = main, .intact = main.windows, .life = profile.life, .may_infer = false}, loop,
                  profile);

@@ -59,7 +59,8 @@ def test_the_breakdown_is_exact_and_every_idle_instant_has_one_reason(real, name
     assert [device[column] for column in COLUMNS] == listed_breakdown(name)
     assert sum(reason["total_us"] for reason in device["idle_reasons"]) == pytest.approx(device["idle_us"])
     notices = [notice.split(",")[0] for notice in real(name).summary["notices"]]
-    assert notices == ["The memory events have no totals"] * ("_2021_" in name)
+    cold_launch = ["Rank 0: 1 launch call took 4.22 s while the GPU was idle"] * (name == "a100_alexnet_sync")
+    assert notices == ["The memory events have no totals"] * ("_2021_" in name) + cold_launch
 
 
 @pytest.mark.parametrize("name", ["a100_cuda_graphs_triton", "b200_llm_cupti28", "a100_alexnet_sync"])
