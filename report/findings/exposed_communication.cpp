@@ -1,4 +1,4 @@
-// Finds collectives that overlap no compute. Waiting for another rank is left to the straggler rule.
+// Finds collectives that overlap no compute. Waiting for a late rank is left to the straggler rule.
 #include "report/findings/rules.h"
 #include "report/ranks/rank_comparison.h"
 
@@ -46,7 +46,7 @@ std::string describe_kind(const RankCollectives& rank, const KindTotals& row, in
 }
 
 std::string fix_for(const KindTotals& worst) {
-  if (worst.kind.sync == SyncKind::kPair)
+  if (worst.kind.sync == SyncKind::kPair && worst.matched_calls < worst.calls)
     return "The time of a send or receive includes waiting for its peer. Balance the pipeline's stages, or "
            "use more micro-batches.";
   if (worst.kind.name == "dispatch" || worst.kind.name == "combine" || worst.kind.name == "notify")
@@ -95,6 +95,43 @@ Finding describe(const RankSummary& rank, const RankTotals& total, bool has_all_
   return finding;
 }
 
+Nanos waiting_for_peers(const RankCollectives& rank) {
+  Nanos total{};
+  for (const Round* round : counted_rounds(rank)) {
+    for (const CollectiveCall& call : round->calls) total += call.peer ? call.exposed_waiting() : Nanos();
+  }
+  return total;
+}
+
+// Finds waiting in sends and receives that every rank has, which is therefore the fault of no one rank.
+Findings find_pipeline_bubble(const Summary& summary) {
+  const std::vector<RankTotals>& totals = summary.comparison->ranks;
+  std::optional<std::pair<Nanos, size_t>> least;
+  for (size_t i = 0; i < totals.size(); ++i) {
+    if (!totals[i].compared) continue;
+    const std::pair own(waiting_for_peers(*summary.ranks[i].collectives), i);
+    if (!least || own < *least) least = own;
+  }
+  if (!least) return {};
+  const Nanos waiting = least->first;
+  const RankSummary& rank = summary.ranks[least->second];
+  const RankTotals& total = totals[least->second];
+  const RankCollectives& collectives = *rank.collectives;
+  if (waiting < kMinOnDevice * total.rounds || share_of(waiting, total.length) < kMinShare) return {};
+  Finding finding{.title = fmt::format("Every rank waits in sends and receives for at least {} {} ({}).",
+                                       readable_time(collectives.per_step(waiting, total.rounds)),
+                                       collectives.per_step_words(), readable_share(waiting, total.length)),
+                  .fix = "Use more micro-batches, or a pipeline schedule that interleaves the stages.",
+                  .rank = rank.rank,
+                  .line = collectives.line,
+                  .location = collectives.location,
+                  .step = collectives.shown_step};
+  add_evidence(finding, "These figures are those of rank {}, which waits least for its peers.", rank.rank);
+  add_evidence(finding, "The estimate is an upper bound, with all of that waiting removed.");
+  set_saving(rank, waiting, collectives.has_steps ? total.rounds : 0, finding);
+  return {finding};
+}
+
 }  // namespace
 
 Findings find_exposed_communication(const Summary& summary) {
@@ -108,7 +145,7 @@ Findings find_exposed_communication(const Summary& summary) {
     if ((comparison.rounds == 0 || comparison.ranks[i].compared) && is_exposed(*rank.collectives))
       findings.push_back(describe(rank, comparison.ranks[i], has_all_ranks));
   }
-  return findings;
+  return findings.empty() ? find_pipeline_bubble(summary) : findings;
 }
 
 }  // namespace torchprof

@@ -23,7 +23,9 @@ constexpr auto kUsualCollectives = std::to_array<CollectivePhrase>({
     {"allreduce", "all_reduce"},
     {"reducescatter", "reduce_scatter"},
     {"allgather", "all_gather"},
+    {"allgatherv", "all_gather"},
     {"alltoall", "all_to_all"},
+    {"alltoallv", "all_to_all"},
 });
 
 // The first row that matches decides.
@@ -98,10 +100,14 @@ bool starts_word(std::string_view name, size_t at) {
   return is_capital(name[at]) || !is_small_letter(name[at - 1]);
 }
 
+bool ends_word(std::string_view name, size_t at) {
+  return at == name.size() || (is_capital(name[at]) ? starts_word(name, at) : !is_small_letter(name[at]));
+}
+
 // Whether whole words of `name` spell `phrase`. "small_reduce" does not have "allreduce".
 bool has_phrase(std::string_view name, std::string_view phrase) {
   for (size_t start = 0; start < name.size(); ++start) {
-    if (!starts_word(name, start)) continue;
+    if (name[start] == '_' || !starts_word(name, start)) continue;
     size_t at = start;
     size_t matched = 0;
     for (; at < name.size() && matched < phrase.size(); ++at) {
@@ -109,7 +115,7 @@ bool has_phrase(std::string_view name, std::string_view phrase) {
       if ((is_capital(name[at]) ? name[at] - 'A' + 'a' : name[at]) != phrase[matched]) break;
       ++matched;
     }
-    if (matched == phrase.size() && (at == name.size() || !is_small_letter(name[at]))) return true;
+    if (matched == phrase.size() && ends_word(name, at)) return true;
   }
   return false;
 }
@@ -147,8 +153,8 @@ bool has_only_operator_words(std::string_view text) {
 
 CollectiveName collective_of_kernel(std::string_view name) {
   const std::string qualified = qualified_kernel_name(name);
-  if (is_compute_function(without_namespaces(qualified))) return std::nullopt;
   if (contains_any(qualified, kNcclWords)) return "";
+  if (is_compute_function(without_namespaces(qualified))) return std::nullopt;
   if (const CollectiveName usual = find_collective(qualified, kUsualCollectives)) return usual;
   if (const CollectiveName known = find_collective(qualified, kLibraryKernels)) return known;
   // A kernel that is given a communicator uses NCCL's device API.

@@ -49,9 +49,14 @@ uint64_t common_bytes_of(const Inputs& inputs) {
   return common;
 }
 
+template <typename Number>
+std::optional<Number> number_in(const Collective& metadata, std::string_view key) {
+  const auto found = std::ranges::find(metadata.arguments, key, &Argument::key);
+  return found == metadata.arguments.end() ? std::nullopt : parse_number<Number>(found->value);
+}
+
 uint32_t group_size_of(const Collective& metadata) {
-  const auto size = std::ranges::find(metadata.arguments, "Group size", &Argument::key);
-  if (size != metadata.arguments.end()) return parse_number<uint32_t>(size->value).value_or(0);
+  if (const std::optional<uint32_t> size = number_in<uint32_t>(metadata, "Group size")) return *size;
   // PyTorch shortens a long list of ranks with "...".
   if (metadata.members.size() <= 2 || metadata.members.find("...") != std::string::npos) return 0;
   return static_cast<uint32_t>(std::ranges::count(metadata.members, ',') + 1);
@@ -144,9 +149,10 @@ class CollectiveFinder {
         described = metadata.name;
         kind.group = metadata.group;
         kind.members = metadata.members;
-        if (metadata.bytes == 0) continue;
-        call.bytes = metadata.bytes;
         kind.group_size = group_size_of(metadata);
+        if (metadata.bytes > 0) call.bytes = metadata.bytes;
+        call.sends = metadata.name == "send";
+        call.peer = number_in<int>(metadata, call.sends ? "Dst Rank" : "Src Rank");
       }
     }
     if (kind.name.empty()) kind.name = described;

@@ -9,7 +9,7 @@ namespace torchprof {
 enum class SyncKind : uint8_t {
   kAll,   // no rank can finish before the last has begun, as in an all-reduce
   kSome,  // all take part, but one may leave early, as in a broadcast
-  kPair,  // a send, a receive or a signal between two ranks, which is never matched
+  kPair,  // a send, a receive or a signal between two ranks; matched only if the peer is known
 };
 
 // Calls of one kind are matched across ranks by their order within a step.
@@ -35,6 +35,8 @@ struct CollectiveCall : Interval {
   Nanos exposed_tail{};  // the contiguous part of `exposed` at the call's end
   // The call's length minus the shortest length among the ranks. Empty until the call is matched.
   std::optional<Nanos> waiting;
+  std::optional<int> peer;  // the other rank of a send or a receive, if the metadata names it
+  bool sends = false;
 
   [[nodiscard]] Nanos transfer() const { return length() - waiting.value_or(Nanos()); }
   // A call waits first and transfers last. Exact if compute hides only the call's start; else a lower bound.
@@ -98,7 +100,7 @@ struct ByValue {
 using Calls = std::vector<CollectiveCall*>;
 using CallsByKind = std::map<const CollectiveKind*, Calls, ByValue>;
 
-// The calls of one round that can be matched across ranks.
+// The calls of one round that all ranks of a group take part in.
 CallsByKind calls_by_kind(RankCollectives& rank, int64_t round);
 
 inline const std::string& host_of(const RankSummary& rank) { return rank.processes.front().process.host; }

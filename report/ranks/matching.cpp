@@ -59,6 +59,44 @@ void measure_waiting(const std::vector<Member>& members, size_t call, std::vecto
   }
 }
 
+// Whether the sends, paired off in order with the receives, can be the same messages.
+bool can_pair(const Summary& summary, const Member& sender, const Member& receiver) {
+  if (sender.calls.size() != receiver.calls.size() || sender.position == receiver.position) return false;
+  const std::string& host = host_of(summary.ranks[sender.position]);
+  const bool same_clock = !host.empty() && host == host_of(summary.ranks[receiver.position]);
+  for (size_t i = 0; i < sender.calls.size(); ++i) {
+    const CollectiveCall& send = *sender.calls[i];
+    const CollectiveCall& receive = *receiver.calls[i];
+    // A buffered send may end before its receive starts, but a receive cannot end before its send starts.
+    if (send.bytes != receive.bytes || (same_clock && send.start > receive.end + kClockError)) return false;
+  }
+  return true;
+}
+
+// NCCL has no tags, so the messages from one rank to another in one group arrive in order.
+void match_messages(Summary& summary, const std::vector<size_t>& positions, int64_t number) {
+  // The key is the group, the sender's rank and the receiver's rank. The value is the sender and the
+  // receiver.
+  std::map<std::tuple<std::string_view, int, int>, std::array<Member, 2>> routes;
+  for (const size_t position : positions) {
+    RankCollectives& rank = *summary.ranks[position].collectives;
+    const int own = summary.ranks[position].rank;
+    for (CollectiveCall& call : rank.rounds.at(number).calls) {
+      const CollectiveKind& kind = rank.kinds[call.kind];
+      if (kind.sync != SyncKind::kPair || !call.peer) continue;
+      Member& member =
+          call.sends ? routes[{kind.group, own, *call.peer}][0] : routes[{kind.group, *call.peer, own}][1];
+      member.position = position;
+      member.calls.push_back(&call);
+    }
+  }
+  for (const auto& [route, ends] : routes) {
+    if (!can_pair(summary, ends[0], ends[1])) continue;
+    const std::vector<Member> members(ends.begin(), ends.end());
+    for (size_t i = 0; i < ends[0].calls.size(); ++i) measure_waiting(members, i, summary.comparison->ranks);
+  }
+}
+
 // Matches all of a round's collectives or none, so that every compared step is complete.
 bool match_round(Summary& summary, const std::vector<size_t>& positions, int64_t number) {
   std::map<const CollectiveKind*, std::vector<Member>, ByValue> kinds;
@@ -80,6 +118,7 @@ bool match_round(Summary& summary, const std::vector<size_t>& positions, int64_t
     for (size_t i = 0; members.size() > 1 && i < members.front().calls.size(); ++i)
       measure_waiting(members, i, summary.comparison->ranks);
   }
+  match_messages(summary, positions, number);
   for (const size_t position : positions)
     summary.ranks[position].collectives->rounds.at(number).compared = true;
   return true;

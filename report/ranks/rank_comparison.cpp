@@ -83,6 +83,7 @@ std::vector<KindTotals> total_kinds(std::span<const RankCollectives* const> rank
       for (const CollectiveCall& call : round->calls) {
         KindTotals& total = totals[rank->kinds[call.kind]];
         if (total.calls++ == 0) total.kind = rank->kinds[call.kind];
+        total.matched_calls += call.waiting ? 1 : 0;
         total.transfer += call.transfer();
         total.exposed_transfer += call.exposed_transfer();
         total.exposed_waiting += call.exposed_waiting();

@@ -22,6 +22,7 @@ struct RankTotals {
 struct KindTotals {
   CollectiveKind kind;
   int64_t calls = 0;
+  int64_t matched_calls = 0;
   int64_t sized_calls = 0;
   double bytes = 0;
   Nanos sized_transfer{};  // of the calls whose size is known

@@ -18,7 +18,8 @@ void write_rank_totals(RowWriter& out, const RankSummary& rank, const RankTotals
 }
 
 void write_collective(RowWriter& out, const RankComparison& comparison, const KindTotals& row) {
-  const bool matched = comparison.rounds > 0 && row.kind.sync != SyncKind::kPair;
+  const bool matched =
+      row.kind.sync == SyncKind::kPair ? row.matched_calls == row.calls : comparison.rounds > 0;
   out.field("name", row.kind.name);
   out.field("group", if_known(row.kind.group));
   out.field("group_ranks", if_known(row.kind.members));

@@ -126,3 +126,46 @@ def test_bus_bandwidth_follows_the_collective_and_the_groups_size(tmp_path, name
     events = [operator("record_param_comms", 50, 150, **metadata), *launch(1, "ncclDevKernel_Generic")]
     [row] = report_on(tmp_path, events).summary["collectives"]
     assert [row["bytes_per_s"], row["bus_bytes_per_s"]] == pytest.approx([100e9, expected])
+
+
+def pipeline(folder, name_peers=True):
+    """In a step of 6000 us, rank 0 computes for 2000 and then rank 1 for 3000. Each message takes 100."""
+    work = [
+        [("gemm", 100, 2100), ("send", 2100, 2200), ("recv", 2200, 5300)],
+        [("recv", 100, 2200), ("gemm", 2200, 5200), ("send", 5200, 5300)],
+    ]
+    for rank, kernels in enumerate(work):
+        events = []
+        for step in range(1, 6):
+            at = 6000 * step
+            events.append(annotation(f"ProfilerStep#{step}", at, at + 6000))
+            for place, (name, start, end) in enumerate(kernels):
+                number, launched = 3 * step + place, at + 20 * place + 10
+                metadata = {"Collective name": name, "dtype": "Float", "In msg nelems": 250_000}
+                if name_peers:
+                    metadata["Dst Rank" if name == "send" else "Src Rank"] = 1 - rank
+                if name != "gemm":
+                    events.append(operator("record_param_comms", launched, launched + 15, **metadata))
+                events += [
+                    call(number, launched + 5, launched + 10),
+                    kernel(
+                        number, name if name == "gemm" else "ncclDevKernel_SendRecv", at + start, at + end
+                    ),
+                ]
+        write(folder / f"in/{rank}.json", events, distributedInfo={"rank": rank, "world_size": 2})
+    return report(folder / "out", folder / "in")
+
+
+def test_waiting_for_a_peer_is_told_from_transfer(tmp_path):
+    run = pipeline(tmp_path)
+    assert [row["waiting_us"] / row["steps"] for row in run.summary["rank_comparison"]] == [3000, 2000]
+    rows = {row["name"]: (row["mean_us"], row["mean_waiting_us"]) for row in run.summary["collectives"]}
+    assert rows == {"send": (100, 0), "recv": (100, 2500)}
+    [finding] = findings(run, "exposed-communication")
+    assert "Every rank waits in sends and receives for at least 2.00 ms per step" in finding["title"]
+
+
+def test_messages_without_a_peer_are_not_matched(tmp_path):
+    run = pipeline(tmp_path, name_peers=False)
+    rows = {row["name"]: (row["mean_us"], row["mean_waiting_us"]) for row in run.summary["collectives"]}
+    assert rows == {"send": (100, None), "recv": (2600, None)}
