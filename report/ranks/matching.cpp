@@ -163,6 +163,8 @@ void match_ranks(Summary& summary) {
     summary.comparison->ranks[position].compared = summary.comparison->ranks[position].calls > 0;
     std::erase(with_rounds, summary.ranks[position].rank);
   }
+  // Steps that hold only sends and receives without a known peer compare nothing.
+  if (std::ranges::none_of(summary.comparison->ranks, &RankTotals::compared)) matched = 0;
   if (!with_rounds.empty()) {
     summary.add_notice(fmt::format("The comparison of ranks leaves out {}, which recorded different steps.",
                                    name_ranks(with_rounds)));

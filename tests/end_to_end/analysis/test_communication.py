@@ -169,3 +169,5 @@ def test_messages_without_a_peer_are_not_matched(tmp_path):
     run = pipeline(tmp_path, name_peers=False)
     rows = {row["name"]: (row["mean_us"], row["mean_waiting_us"]) for row in run.summary["collectives"]}
     assert rows == {"send": (100, None), "recv": (2600, None)}
+    [finding] = findings(run, "exposed-communication")
+    assert "includes waiting for its peer" in finding["fix"]
