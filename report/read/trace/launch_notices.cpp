@@ -55,8 +55,7 @@ void notice_missing_kernels(Profile& profile) {
     return;
   profile.notices.push_back(fmt::format(
       "Rank {}: {} of {} launches have no kernel in the trace, so {}. Look for a warning from CUPTI or "
-      "Kineto "
-      "in the job's log.",
+      "Kineto in the job's log.",
       profile.rank, missing, launches,
       missing == launches ? "GPU capture failed, and the kernels' times are unknown"
                           : "GPU capture was incomplete, and the GPU was busier than this report shows"));

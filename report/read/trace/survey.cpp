@@ -156,7 +156,10 @@ class Survey {
                                     fmt::join(guesses, ", ")));
     }
     const auto loops = std::ranges::count_if(pids_, [](const auto& entry) { return entry.second.steps > 0; });
-    if (loops > 1 && !merged_ && label_ranks_.empty() && windows_.empty()) {
+    // Only torchprof's own traces have windows, and their helper processes may have steps too.
+    const bool has_windows =
+        std::ranges::any_of(windows_, [](const auto& entry) { return !entry.second.empty(); });
+    if (loops > 1 && !merged_ && label_ranks_.empty() && !has_windows) {
       notices.push_back(fmt::format(
           "{} has steps in {} processes, so it seems to merge several ranks. It was read as one rank, which "
           "adds their figures together. Give torchprof each rank's own trace instead.",
