@@ -1,7 +1,7 @@
 """Counts how often `torchprof diff --fail-over 5%` trips, on real runs that are equal or 20% slower.
 
-Half of the slower runs do a fifth more work in every step. The others stall in one step of four, for a time that
-adds a fifth to the mean step.
+Half of the slower runs do a fifth more work in every step. The others stall in one step of four, for a time
+that adds a fifth to the mean step.
 """
 
 import statistics

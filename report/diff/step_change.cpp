@@ -151,6 +151,10 @@ Verdict judge(const std::vector<StepChange>& changes, std::optional<double> limi
   if (gate == GateResult::kInconclusive)
     return {gate, fmt::format("The comparison with the limit of {:g}% is inconclusive. {} {}", 100 * *limit,
                               figures, what_would_settle(*worst, *limit, has_steps))};
+  if (gate == GateResult::kFail && worst->lowest() <= *limit)
+    return {gate, fmt::format("B is over the limit of {:g}%. {} Noise could explain some of that, but a "
+                              "measured slowdown of over {:g} times the limit fails.",
+                              100 * *limit, figures, kSureFailure)};
   return {gate, fmt::format("B is {} the limit of {:g}%. {}", gate == GateResult::kFail ? "over" : "within",
                             100 * *limit, figures)};
 }
