@@ -203,14 +203,9 @@ configure() {
 build() {
   # With nvidia-cuda-crt, the CUDA packages that PyTorch depends on hold all the headers that the library needs.
   need_torch "$newest_torch" 'nvidia-cuda-crt==13.2.*'
-  mkdir -p "$root/build"
-  # .ci/run has two scripts running at once, and ninja does not lock its folder.
-  {
-    flock 9
-    configure "$1" -DTORCHPROF_LIBTORCH="$(newest_package torch)" \
-      -DTORCHPROF_CUDA_INCLUDE="$(newest_package nvidia)/cu13/include"
-    cmake --build "$root/build/$1" "${@:2}"
-  } 9>"$root/build/$1.lock"
+  configure "$1" -DTORCHPROF_LIBTORCH="$(newest_package torch)" \
+    -DTORCHPROF_CUDA_INCLUDE="$(newest_package nvidia)/cu13/include"
+  cmake --build "$root/build/$1" "${@:2}"
 }
 
 # run_pytest ARGUMENT... runs one worker on each core, up to eight.

@@ -55,7 +55,7 @@ std::string fix_for(const KindTotals& worst) {
   if (worst.mean_bytes().value_or(kSmallMessage) < kSmallMessage)
     return "The messages are small, so latency dominates their cost. Combine them into fewer collectives, or "
            "start them with async_op=True and wait later.";
-  const std::string fix =
+  std::string fix =
       "Communicate less per sample: use a larger batch, accumulate gradients under no_sync(), or reduce "
       "in bfloat16. Overlap the remaining communication with compute, using smaller DDP buckets "
       "(bucket_cap_mb), FSDP's prefetching or async_op=True.";

@@ -129,7 +129,7 @@ std::string short_kernel_name(std::string_view name) {
 
 std::string qualified_kernel_name(std::string_view name) {
   if (name.starts_with("_Z")) return qualify_mangled(name);
-  const std::string text = without_anonymous_namespaces(name);
+  std::string text = without_anonymous_namespaces(name);
   const size_t end = end_of_function_name(text);
   if (end == 0) return text;
   const size_t begin = text.rfind(' ', end) + 1;
