@@ -53,6 +53,11 @@ const StepLengths* find_kind(const RunStats& run, const std::string& name) {
   return found == run.kinds.end() ? nullptr : &*found;
 }
 
+// Whether each run's main kind of step also occurs in the other run.
+bool share_main_kinds(const RunStats& a, const RunStats& b) {
+  return find_kind(a, b.kinds[0].name) != nullptr && find_kind(b, a.kinds[0].name) != nullptr;
+}
+
 // Compares kind by kind. An edit can change how steps are grouped and named, as a key-value cache splits
 // "inference" into "prefill" and "decode". If either run's main kind is missing from the other run, all steps
 // are compared together.
@@ -61,8 +66,7 @@ void add_step_changes(const RunStats& before, const RunStats& after, double mach
   const auto add = [&](const StepLengths& a, const StepLengths& b) {
     if (auto change = compare_kinds(a, b, machine, notices)) comparison.steps.push_back(std::move(*change));
   };
-  if (find_kind(before, after.kinds[0].name) == nullptr ||
-      find_kind(after, before.kinds[0].name) == nullptr) {
+  if (!share_main_kinds(before, after)) {
     notices.push_back(
         fmt::format("The main kind of step is '{}' in A and '{}' in B. The mean step is of all kinds "
                     "together, and the other tables compare those two kinds.",
@@ -163,9 +167,8 @@ Comparison compare(const RunStats& before, const RunStats& after, std::optional<
                         .new_findings = extra_findings(after, before),
                         .fixed_findings = extra_findings(before, after)};
   std::vector<std::string>& notices = comparison.notices;
-  const bool main_kinds_swapped = before.kinds[0].name != after.kinds[0].name &&
-                                  find_kind(before, after.kinds[0].name) != nullptr &&
-                                  find_kind(after, before.kinds[0].name) != nullptr;
+  const bool main_kinds_swapped =
+      before.kinds[0].name != after.kinds[0].name && share_main_kinds(before, after);
   const bool comparable = before.has_items && after.has_items && !main_kinds_swapped;
   const double machine = comparable ? machine_factor(before, after) : 1;
   add_step_changes(before, after, machine, comparison);

@@ -12,18 +12,20 @@ constexpr double kMinMissingKernelShare = 0.1;
 // A launch takes microseconds, unless it loads code or waits for room in the GPU's queue.
 constexpr std::chrono::milliseconds kMinStalledLaunch(100);
 
-bool name_has(const Names& names, const CudaCall& call, std::string_view part) {
-  return names[call.name].text.find(part) != std::string::npos;
+// Says for each name whether it contains `part`.
+auto names_with(const Names& names, std::string_view part) {
+  return NameCache(names,
+                   [part](std::string_view name) { return name.find(part) != std::string_view::npos; });
 }
 
 // Returns the times at which a CUDA graph was being captured. A launch then only adds a node to the graph.
 IntervalSet graph_captures(const GpuActivity& gpu, const Names& names) {
-  NameCache is_capture(names, [](std::string_view name) { return name.find("Capture") != name.npos; });
+  auto begins_capture = names_with(names, "BeginCapture");
+  auto ends_capture = names_with(names, "EndCapture");
   std::vector<std::pair<Nanos, bool>> edges;  // a time, and whether a capture begins
   for (const CudaCall& call : gpu.calls) {
-    if (!is_capture[call.name]) continue;
-    if (name_has(names, call, "BeginCapture")) edges.emplace_back(call.start, true);
-    if (name_has(names, call, "EndCapture")) edges.emplace_back(call.end, false);
+    if (begins_capture[call.name]) edges.emplace_back(call.start, true);
+    if (ends_capture[call.name]) edges.emplace_back(call.end, false);
   }
   std::ranges::sort(edges);
   std::vector<Interval> captures;
@@ -40,8 +42,7 @@ void notice_missing_kernels(Profile& profile) {
   for (const DeviceEvent& event : gpu.events) ran.push_back(event.correlation);
   std::ranges::sort(ran);
   const IntervalSet captures = graph_captures(gpu, profile.names);
-  NameCache runs_on_host(profile.names,
-                         [](std::string_view name) { return name.find("HostFunc") != name.npos; });
+  auto runs_on_host = names_with(profile.names, "HostFunc");
   size_t launches = 0;
   size_t missing = 0;
   for (const CudaCall& call : gpu.calls) {
