@@ -16,7 +16,7 @@ torchprof_layer(report/symbolize USES report/model)
 torchprof_layer(report/prepare USES report/model)
 torchprof_layer(report/steps USES report/prepare collector/schedule)
 torchprof_layer(report/read/recording USES report/steps report/symbolize)
-torchprof_layer(report/read/trace USES report/steps LIBRARIES zip)
+torchprof_layer(report/read/trace USES report/steps LIBRARIES zip ${CMAKE_DL_LIBS})
 
 # From a Profile to results.
 torchprof_layer(report/attribute USES report/model)

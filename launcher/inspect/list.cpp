@@ -48,7 +48,7 @@ void Listing::add(const Selection& selection) {
   in_window = unite(std::move(in_window));
 
   const IntervalSet captured = gpu_windows(profile);
-  const std::vector<StepRow> rows = list_steps(profile, group_steps(profile));
+  const std::vector<StepRow> rows = list_steps(profile, selection.attribution, group_steps(profile));
   int64_t listed = 0;
   int64_t recorded = 0;
   for (const Step* step : query.steps()) {
@@ -60,7 +60,7 @@ void Listing::add(const Selection& selection) {
     recorded += row.recorded ? 1 : 0;
     steps.push_back({int64_t{profile.rank}, step->index,
                      cell_if(step->start_known, Instant{step->start - query.started()}),
-                     cell_if(step->start_known, step->length()), row.recorded, row.warmup,
+                     cell_if(step->start_known, row.time.length()), row.recorded, row.warmup,
                      cell_if(on_gpu, launched.kernels), cell_if(on_gpu, launched.time)});
   }
   const Process& main = profile.main();
@@ -98,7 +98,7 @@ void Listing::add_ranges(const Selection& selection) {
 void Listing::add_devices(const Selection& selection) {
   const Profile& profile = selection.profile;
   for (const auto& [device, work] : work_by_device(selection)) {
-    const Breakdown times = describe_device(profile, work, GpuSteps(profile, {})).times;
+    const Breakdown times = describe_device(profile, work, GpuSteps(profile, {}), {}).times;
     devices.push_back({int64_t{profile.rank}, int64_t{device}, times.span(), times.busy, times.idle,
                        times.compute, times.communication, times.exposed_communication,
                        times.exposed_copies});

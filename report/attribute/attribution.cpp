@@ -73,7 +73,7 @@ void ProcessAttribution::place_events(const Loop& loop) {
     if (launch == nullptr) continue;
     placed.launch = *launch;
     if (!placed.owner && placed.launch->owner) placed.owner = process_.span(*placed.launch->owner).name;
-    placed.step = step_at(steps, placed.launched());
+    if (!process_.has_own_steps) placed.step = step_at(steps, placed.launched());
   }
   std::ranges::sort(events_, {},
                     [](const PlacedEvent& placed) { return std::pair(placed.event->start, placed.event); });
@@ -98,6 +98,26 @@ SpanPlace ProcessAttribution::outermost_call(SpanPlace place) const {
     if (origin(outer).outermost) return outer;
   }
   return place;
+}
+
+std::vector<uint32_t> ProcessAttribution::tracks_working_for(int64_t tid) const {
+  std::vector<uint32_t> found;
+  for (uint32_t i = 0; i < process_.tracks.size(); ++i) {
+    const Track& track = process_.tracks[i];
+    // Without links from backward to forward operators, an autograd thread's caller is unknown.
+    const bool serves = callers_[i] ? process_.tracks[*callers_[i]].tid == tid
+                                    : !track.spans.empty() && origin({i, 0}).backward;
+    if (track.tid == tid || serves) found.push_back(i);
+  }
+  return found;
+}
+
+IntervalSet ProcessAttribution::operator_time_of(int64_t tid) const {
+  std::vector<Interval> time;
+  for (const uint32_t track : tracks_working_for(tid)) {
+    for (const Span* span : outermost_operators(process_.tracks[track], names_)) time.push_back(*span);
+  }
+  return unite(std::move(time));
 }
 
 Attribution attribute(const Profile& profile) {

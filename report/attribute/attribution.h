@@ -38,6 +38,10 @@ class ProcessAttribution {
   [[nodiscard]] const std::vector<PlacedEvent>& events() const { return events_; }
   // For the track of an autograd thread, returns the track of the thread that called backward().
   [[nodiscard]] std::optional<uint32_t> caller_of(uint32_t track) const { return callers_[track]; }
+  // Returns the tracks of a thread, and those of the autograd threads that run its backward passes.
+  [[nodiscard]] std::vector<uint32_t> tracks_working_for(int64_t tid) const;
+  // The time in which an operator ran on any of those tracks.
+  [[nodiscard]] IntervalSet operator_time_of(int64_t tid) const;
   // Returns the spans around a call, innermost first, and then the ranges open in the caller of backward().
   [[nodiscard]] std::vector<SpanPlace> enclosing(const PlacedCall& call) const;
   // Returns the outermost operator that contains `place`, or `place` itself if there is none.

@@ -80,6 +80,8 @@ void add_step_changes(const RunStats& before, const RunStats& after, double mach
       notices.push_back(fmt::format("Only B has steps of the kind '{}'.", kind.name));
     }
   }
+  if ((before.has_gaps || after.has_gaps) && before.kinds[0].name == after.kinds[0].name)
+    add(before.with_gaps, after.with_gaps);
   for (const StepLengths& kind : before.kinds) {
     if (find_kind(after, kind.name) == nullptr)
       notices.push_back(fmt::format("Only A has steps of the kind '{}'.", kind.name));

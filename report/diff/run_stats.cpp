@@ -5,6 +5,8 @@
 #include <set>
 
 #include "collector/base/text.h"
+#include "report/diff/step_change.h"
+#include "report/io/readable.h"
 #include "report/model/kernel_names.h"
 #include "report/pipeline/pipeline.h"
 
@@ -28,13 +30,22 @@ void add_kinds(const RankSummary& rank, RunStats& run) {
   if (rank.loop) {
     for (const StepKind& kind : rank.loop->kinds) run.kinds.push_back({kind.name});
   }
+  Nanos gaps{};
+  Nanos steps{};
   for (const StepRow& step : rank.steps) {
     StepLengths& kind = run.kinds[step.kind];
+    const bool observed = step.overhead == Overhead::kRecording;
     if (step.length && (!step.warmup || rank.loop->kinds[step.kind].steps == 0))
-      (step.recorded ? kind.recorded : kind.timed).push_back(*step.length);
+      (observed ? kind.recorded : kind.timed).push_back(*step.length);
     if (step.length && !step.warmup)
-      (step.recorded ? run.all_steps.recorded : run.all_steps.timed).push_back(*step.length);
+      (observed ? run.all_steps.recorded : run.all_steps.timed).push_back(*step.length);
+    if (!step.length || !step.gap_before || step.warmup || step.kind != 0) continue;
+    (observed ? run.with_gaps.recorded : run.with_gaps.timed).push_back(*step.length + *step.gap_before);
+    // When an optimizer marks the steps, the only time between them is validation.
+    if (rank.loop->source != "optimizer") gaps += *step.gap_before;
+    steps += *step.length;
   }
+  run.has_gaps = share_of(gaps, steps) > kProcessNoise;
   run.has_steps = !run.kinds.empty() && run.kinds[0].recorded.size() + run.kinds[0].timed.size() > 0;
   if (!run.has_steps) run.kinds = {{"the whole recording", {rank.recorded}}};
 }

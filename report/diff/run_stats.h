@@ -2,6 +2,7 @@
 // cover the whole recording if the run has no steps.
 #pragma once
 
+#include "report/diff/step_change.h"
 #include "report/model/source.h"
 #include "report/results/finding.h"
 
@@ -32,6 +33,8 @@ struct RunStats {
   std::string settings;            // the settings that affect the profiler's overhead
   std::vector<StepLengths> kinds;  // operators, kernels and lines describe the first kind
   StepLengths all_steps{"all steps"};
+  StepLengths with_gaps{std::string(kStepsWithGaps)};  // of the first kind
+  bool has_gaps = false;                               // that time is a noticeable part of the loop
   bool has_steps = false;
   bool has_items = false;  // false if the run has steps, but no typical step was recorded
   bool has_gpu_data = false;

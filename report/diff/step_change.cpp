@@ -136,9 +136,11 @@ Verdict judge(const std::vector<StepChange>& changes, std::optional<double> limi
     if (result > gate) std::tie(gate, worst) = std::pair(result, &change);
   }
   const std::string figures = describe_change(
-      *worst, !has_steps            ? "The whole recording"
-              : changes.size() == 1 ? "The mean step"
-                                    : fmt::format("The mean step of the kind '{}'", worst->kind));
+      *worst, !has_steps                      ? "The whole recording"
+              : worst->kind == kStepsWithGaps ? "The mean time from one step to the next"
+              : std::ranges::count(changes, kStepsWithGaps, &StepChange::kind) + 1 == std::ssize(changes)
+                  ? "The mean step"
+                  : fmt::format("The mean step of the kind '{}'", worst->kind));
   if (!limit) {
     if (worst->lowest() > 0 || worst->highest() < 0) return {gate, figures};
     if (worst->lowest() >= -kNoChange && worst->highest() <= kNoChange)

@@ -14,6 +14,9 @@ namespace torchprof {
 // Even on a quiet machine, memory layout makes two runs of one program differ by this fraction.
 constexpr double kProcessNoise = 0.02;
 
+// Stands for a kind of step in the comparison that includes the time between steps.
+constexpr std::string_view kStepsWithGaps = "from one step to the next";
+
 struct StepChange {
   std::string kind;
   Nanos before{};  // the means

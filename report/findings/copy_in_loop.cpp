@@ -103,9 +103,13 @@ void add_round_trips(const RuleContext& context, Findings& findings) {
   RoundTrips trips = find_round_trips(context);
   if (trips.calls.empty()) return;
   add_backward(context.attribution.front(), trips);
-  if (drives_gpu(context)) charge_gpu(context, trips);
+  if (drives_gpu(context)) {
+    charge_gpu(context, trips);
+  } else {
+    for (BlamedCall& call : trips.calls) call.cost = without_own_cost(context, call.cost);
+  }
   const std::vector<BlamedLine> lines = repeated_lines(context, trips.calls, kMinTripsPerStep);
-  const Nanos whole = total_length(context.typical);
+  const Nanos whole = context.whole();
   if (share_of(cost_of(lines), whole) < kMinShare) return;
 
   Finding& finding = findings.emplace_back(blame_lines(context, lines));
@@ -161,7 +165,7 @@ void add_uploads(const RuleContext& context, Findings& findings) {
   std::ranges::sort(calls, {}, &BlamedCall::start);
   charge_idle_time(context, calls);
   const std::vector<BlamedLine> lines = repeated_lines(context, calls, kMinUploadsPerStep);
-  const Nanos whole = total_length(context.typical);
+  const Nanos whole = context.whole();
   if (share_of(cost_of(lines), whole) < kMinShare) return;
 
   Finding& finding = findings.emplace_back(blame_lines(context, lines));

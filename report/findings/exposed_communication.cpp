@@ -27,6 +27,10 @@ bool is_exposed(const RankCollectives& rank) {
   return 2 * exposed > std::ssize(rounds);
 }
 
+Nanos whole_of(const RankSummary& rank, const RankTotals& total) {
+  return time_of_steps(rank, rank.collectives->has_steps ? total.rounds : 0, total.length);
+}
+
 std::string describe_rate(const KindTotals& row) {
   const std::optional<double> rate = row.bytes_per_second();
   if (!rate) return "";
@@ -70,7 +74,7 @@ Finding describe(const RankSummary& rank, const RankTotals& total, bool has_all_
   std::ranges::stable_sort(kinds, std::greater(), &KindTotals::exposed_transfer);
   Finding finding{.title = fmt::format("Collectives run without overlapping any compute for {} {} ({}).",
                                        time(total.transfer), collectives.per_step_words(),
-                                       readable_share(total.transfer, total.length)),
+                                       readable_share(total.transfer, whole_of(rank, total))),
                   .fix = fix_for(kinds.front()),
                   .rank = rank.rank,
                   .line = collectives.line,
@@ -118,14 +122,15 @@ Findings find_pipeline_bubble(const Summary& summary) {
   const RankTotals& total = totals[least->second];
   const RankCollectives& collectives = *rank.collectives;
   if (waiting < kMinOnDevice * total.rounds || share_of(waiting, total.length) < kMinShare) return {};
-  Finding finding{.title = fmt::format("Every rank waits in sends and receives for at least {} {} ({}).",
-                                       readable_time(collectives.per_step(waiting, total.rounds)),
-                                       collectives.per_step_words(), readable_share(waiting, total.length)),
-                  .fix = "Use more micro-batches, or a pipeline schedule that interleaves the stages.",
-                  .rank = rank.rank,
-                  .line = collectives.line,
-                  .location = collectives.location,
-                  .step = collectives.shown_step};
+  Finding finding{
+      .title = fmt::format("Every rank waits in sends and receives for at least {} {} ({}).",
+                           readable_time(collectives.per_step(waiting, total.rounds)),
+                           collectives.per_step_words(), readable_share(waiting, whole_of(rank, total))),
+      .fix = "Use more micro-batches, or a pipeline schedule that interleaves the stages.",
+      .rank = rank.rank,
+      .line = collectives.line,
+      .location = collectives.location,
+      .step = collectives.shown_step};
   add_evidence(finding, "These figures are those of rank {}, which waits least for its peers.", rank.rank);
   add_evidence(finding, "The estimate is an upper bound, with all of that waiting removed.");
   set_saving(rank, waiting, collectives.has_steps ? total.rounds : 0, finding);

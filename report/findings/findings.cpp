@@ -1,6 +1,7 @@
 #include "report/findings/findings.h"
 
 #include "report/findings/rules.h"
+#include "report/ranks/rank_comparison.h"
 
 namespace torchprof {
 namespace {
@@ -83,7 +84,12 @@ std::vector<Finding> examine_run(const Summary& summary) {
       duplicate->other_ranks.push_back(finding.rank);
     }
   }
-  for (Finding& finding : ranked) std::ranges::sort(finding.other_ranks);
+  for (Finding& finding : ranked) {
+    std::ranges::sort(finding.other_ranks);
+    if (finding.other_ranks.empty() || finding.id == "straggler") continue;
+    add_evidence(finding, "These figures are those of rank {}. The same problem is on {}.", finding.rank,
+                 name_ranks(finding.other_ranks));
+  }
   return ranked;
 }
 

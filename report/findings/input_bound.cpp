@@ -57,7 +57,8 @@ RuleContext with_gaps(RuleContext context, const std::vector<SpanPlace>& fetches
     if (count <= 2 * usual) time.push_back(round);
   }
   context.typical_steps = std::ssize(time);
-  context.typical = unite(std::move(time));
+  const IntervalSet steps = std::exchange(context.typical, unite(std::move(time)));
+  context.gap = total_length(subtract(context.typical, steps)) / context.typical_steps;
   return context;
 }
 
@@ -131,6 +132,7 @@ Producers describe_workers(const Profile& profile, const IntervalSet& loop) {
   std::vector<std::pair<Nanos, int>> changes;
   for (size_t i = 1; i < profile.processes.size(); ++i) {
     const Process& process = profile.processes[i];
+    if (process.has_own_steps) continue;
     Interval life = kNoTime;
     for (const Track& track : process.tracks) {
       for (const Span& span : track.spans) {
@@ -230,9 +232,10 @@ std::optional<Activity> explain_producers(const Profile& profile, const Producer
 }
 
 // To keep up, the workers must produce a batch in the time that a step would take without the wait.
-std::string fix_for(const RuleContext& context, const Producers& producers, Nanos rest,
+std::string fix_for(const RuleContext& context, const Producers& producers, Nanos whole, Nanos rest,
                     std::optional<bool> blocks, const std::string& cause) {
-  const double needed = std::max(std::ceil(kHeadroom * share_of(producers.time, std::max(rest, Nanos(1)))),
+  const Nanos producing = producers.workers > 0 ? whole * producers.workers : whole - rest;
+  const double needed = std::max(std::ceil(kHeadroom * share_of(producing, std::max(rest, Nanos(1)))),
                                  static_cast<double>(producers.workers + 1));
   const std::string_view cores =
       !blocks   ? "If loading is CPU-bound, each worker needs a free core."
@@ -248,50 +251,104 @@ std::string fix_for(const RuleContext& context, const Producers& producers, Nano
                      cores);
 }
 
+// How long the loop waited for data, over some steps.
+struct Wait {
+  int64_t steps = 0;
+  int64_t fetches = 0;
+  Nanos whole{};  // the time of those steps, without the fetches at the edges of epochs
+  Nanos time{};
+  Nanos cost{};  // the part of `time` in which a GPU, if there is one, was idle
+  Nanos longest{};
+
+  [[nodiscard]] double share() const { return share_of(cost, whole); }
+  [[nodiscard]] Nanos each() const { return cost / std::max<int64_t>(fetches, 1); }
+};
+
+Wait wait_in_windows(const RuleContext& context, const Fetches& fetches) {
+  Wait wait{context.typical_steps, std::ssize(fetches.places),
+            total_length(context.typical) - fetches.at_edges, total_length(fetches.time)};
+  wait.cost = drives_gpu(context) ? gpu_idle_within(context, fetches.time) : wait.time;
+  for (const Interval& fetch : fetches.time) wait.longest = std::max(wait.longest, fetch.length());
+  return wait;
+}
+
+// Fetches are timed in every step. With N workers, a slow dataset stalls one step in N, which a window can
+// miss. Returns nothing if the windows have all the steps, or if the fetches lie between the steps.
+std::optional<Wait> wait_in_headline_steps(const RuleContext& context, const Fetches& fetches) {
+  if (context.typical_steps == 0 || context.gap > Nanos() || fetches.restarts) return std::nullopt;
+  std::vector<const StepRow*> steps;
+  for (const StepRow& row : context.rank.steps) {
+    if (context.rank.loop->is_headline(row) && row.ranges) steps.push_back(&row);
+  }
+  if (std::ranges::all_of(steps, &StepRow::recorded)) return std::nullopt;
+  const Names& names = context.profile.names;
+  auto calls = transformed(steps, [&](const StepRow* row) { return fetches_in(names, *row).calls; });
+  std::ranges::sort(calls);
+  Nanos gpu_time{};
+  for (const DeviceFigures& device : context.rank.devices)
+    gpu_time = std::max(gpu_time, device.step_times.value_or(Breakdown()).busy);
+  Wait wait{.steps = std::ssize(steps)};
+  for (const StepRow* row : steps) {
+    const StepRange own = fetches_in(names, *row);
+    wait.whole += row->time.length();
+    // The step that begins an epoch has one more fetch, which finds the last epoch at its end.
+    if (own.calls > calls[calls.size() / 2]) {
+      wait.whole -= own.total;
+      continue;
+    }
+    wait.fetches += own.calls;
+    wait.time += own.total;
+    wait.cost += exposed_fetch_time(names, *row, gpu_time);
+    wait.longest = std::max(wait.longest, own.total);
+  }
+  return wait;
+}
+
 Findings examine(const RuleContext& context, const Fetches& fetches) {
   const Profile& profile = context.profile;
   const Process& process = profile.main();
   if (fetches.places.size() < kMinFetches) return {};
-  const Nanos whole = total_length(context.typical) - fetches.at_edges;
-  const Nanos wait = total_length(fetches.time);
-  const Nanos cost = drives_gpu(context) ? gpu_idle_within(context, fetches.time) : wait;
-  const Nanos each = cost / std::ssize(fetches.places);
-  Activity fetching;
-  Nanos longest{};
-  for (const SpanPlace place : fetches.places) {
-    fetching.add(process, process.tracks[place.track].tid, process.span(place), process.span(place).length());
-    longest = std::max(longest, length_within(fetches.time, process.span(place)));
-  }
+  const Wait in_windows = wait_in_windows(context, fetches);
+  const Wait wait = wait_in_headline_steps(context, fetches).value_or(in_windows);
   // A single long fetch is left to the slow-step rule.
-  if (share_of(std::min(cost, wait - longest), whole - longest) < kMinShare ||
-      share_of(cost, whole) < kMinShare || each < kMinWait)
+  if (share_of(std::min(wait.cost, wait.time - wait.longest), wait.whole - wait.longest) < kMinShare ||
+      wait.share() < kMinShare || wait.each() < kMinWait)
     return {};
+  Activity fetching;
+  for (const SpanPlace place : fetches.places)
+    fetching.add(process, process.tracks[place.track].tid, process.span(place), process.span(place).length());
 
   const bool has_workers = profile.names[fetching.name].text.find("SingleProcess") == std::string::npos;
   const Producers producers =
       has_workers ? describe_workers(profile, context.typical) : describe_inline_loading(process, fetches);
   const bool ready = producers.workers > 0 && !fetches.restarts &&
-                     share_of(time_behind(fetches, producers), wait) < kMajority;
+                     share_of(time_behind(fetches, producers), in_windows.time) < kMajority;
   const bool unpacks = ready && share_of(fetching.on_cpu, fetching.measured) >= kMajority &&
-                       share_of(cost, whole) >= kMinShareIfReady;
-  if (ready && !unpacks && (share_of(cost, whole) < kMinShareIfReady || each < kMinWaitIfReady)) return {};
+                       in_windows.share() >= kMinShareIfReady;
+  if (ready && !unpacks && (wait.share() < kMinShareIfReady || wait.each() < kMinWaitIfReady)) return {};
 
-  if (producers.workers > 0 && share_of(cost, whole) < kMinShareIfNotBusy && each < kMinWaitIfReady &&
+  if (producers.workers > 0 && wait.share() < kMinShareIfNotBusy && wait.each() < kMinWaitIfReady &&
       !are_busy(context, producers, std::ssize(fetches.places)))
     return {};
 
   const Interval seen = *std::ranges::max_element(fetches.time, {}, [&](const Interval& fetch) {
     return std::pair(fetch.end > context.shown.start && fetch.start < context.shown.end, fetch.length());
   });
+  // The wait's times, as if they had been measured over the typical steps.
+  const auto typical = [&](Nanos time) {
+    return wait.steps > 0 ? time / wait.steps * context.typical_steps : time;
+  };
+  const Nanos cost = typical(wait.cost);
+  const Nanos rest = typical(wait.whole - wait.cost);
   Finding finding{
       .title = fmt::format("The loop waits for data for {}, which is {} of its time.",
-                           readable_cost(context, wait), readable_share(wait, total_length(context.typical))),
+                           readable_cost(context, cost), readable_share(cost, context.whole())),
       .line = profile.stacks.users_line(fetching.stack),
       .location = TimelineLocation{process.pid, process.tracks[fetches.places.front().track].tid, seen}};
-  set_saving(context.rank, cost, context.typical_steps, finding);
+  set_saving(context.rank, cost, context.typical_steps, finding, context.gap);
   if (drives_gpu(context)) {
-    add_evidence(finding, "During the wait the GPU is idle for {}. Only that idle time can be saved.",
-                 readable_cost(context, cost));
+    add_evidence(finding, "The fetches take {}. Only the part in which the GPU is idle counts as waiting.",
+                 readable_cost(context, typical(wait.time)));
   }
   if (!has_workers)
     add_evidence(finding, "The DataLoader has no workers, so the loop loads each batch itself.");
@@ -299,7 +356,7 @@ Findings examine(const RuleContext& context, const Fetches& fetches) {
     add_evidence(finding, "The DataLoader has workers, but their activity was not recorded.");
     finding.fix = fmt::format(
         "Multiply num_workers by about {:.1f} if there are cores to spare, or make the dataset faster.",
-        share_of(whole, std::max(whole - cost, Nanos(1))));
+        share_of(rest + cost, std::max(rest, Nanos(1))));
   } else if (unpacks) {
     add_evidence(finding,
                  "The workers keep up. The loop spends the time receiving and unpacking their batches.");
@@ -307,13 +364,13 @@ Findings examine(const RuleContext& context, const Fetches& fetches) {
   } else {
     const std::optional<Activity> cause = explain_producers(profile, producers, finding);
     const Activity timed = has_workers ? cause.value_or(Activity()) : fetching;
-    finding.fix = fix_for(context, producers, whole - cost,
+    finding.fix = fix_for(context, producers, rest + cost, rest,
                           timed.measured > Nanos() ? std::optional(timed.blocks()) : std::nullopt,
                           cause ? readable_name(profile.names[cause->name].text) : "the dataset");
   }
   if (fetches.restarts && has_workers)
     finding.fix = "Most fetches begin or end an epoch. Keep one iterator, or set persistent_workers=True.";
-  if (share_of(fetches.at_edges, whole) >= kMinShare) {
+  if (share_of(fetches.at_edges, in_windows.whole) >= kMinShare) {
     add_evidence(finding, "The first and last fetches of epochs take a further {}, which is not counted.",
                  readable_cost(context, fetches.at_edges));
   }

@@ -73,28 +73,30 @@ Findings find_launch_bound(const RuleContext& context) {
   // Time in which the host waits for the GPU is subtracted: without its syncs, the host would be ahead.
   const Nanos behind = sample.span() - sample.host_slack() - sample.busy();
   const std::optional<Nanos> overhead = context.rank.own_cost.measured_per_step;
-  const Nanos net_wait = sample.per_step(std::min(starved, behind)) - overhead.value_or(Nanos());
-  if (share_of(net_wait, sample.per_step(sample.span()) - overhead.value_or(Nanos())) < kMinShare) return {};
+  const Nanos net_wait = std::min(sample.per_step(std::min(starved, behind)) - overhead.value_or(Nanos()),
+                                  sample.per_step(sample.usual_span() - sample.busy()));
+  if (share_of(net_wait, sample.per_step(sample.usual_span())) < kMinShare) return {};
 
   Finding finding;
   finding.title = fmt::format("The GPU waits for the host to launch short kernels for {} of {} ({}).",
-                              readable_share(starved, sample.span()), sample.whole(),
-                              readable_time(sample.per_step(starved)));
+                              readable_share(net_wait, sample.per_step(sample.usual_span())), sample.whole(),
+                              readable_time(net_wait));
   add_evidence(
       finding,
       "There are {} launches in {}. The median kernel runs for {}, and the GPU is busy for {} of the time.",
-      launches, sample.whole(), readable_time(median_time), readable_share(sample.busy(), sample.span()));
-  add_evidence(
-      finding,
-      "While the GPU waits, the host spends {} in operators, {} between operators and {} in launch calls.",
-      readable_time(sample.per_step(idle[IdleReason::kOperators])),
-      readable_time(sample.per_step(idle[IdleReason::kOutsideOperators])),
-      readable_time(sample.per_step(idle[IdleReason::kLaunching])));
+      launches, sample.whole(), readable_time(median_time),
+      readable_share(sample.busy(), sample.usual_span()));
+  add_evidence(finding,
+               "While the GPU waits in the recording, the host spends {} in operators, {} between operators "
+               "and {} in launch calls.",
+               readable_time(sample.per_step(idle[IdleReason::kOperators])),
+               readable_time(sample.per_step(idle[IdleReason::kOutsideOperators])),
+               readable_time(sample.per_step(idle[IdleReason::kLaunching])));
   add_busiest_line(context, sample, by_line, finding);
   finding.evidence.push_back(
       overhead
-          ? fmt::format("The profiler's own cost inflates the wait: a recorded step takes {} longer than an "
-                        "unrecorded one. The estimate is half of the wait after subtracting that cost.",
+          ? fmt::format("The wait excludes the profiler's own cost, which is {} in a recorded step. The "
+                        "estimate is half of the wait.",
                         readable_time(*overhead))
           : "The profiler's own cost on the host inflates the wait, so the estimate is half of the wait.");
   finding.fix =

@@ -1,4 +1,6 @@
 // Finds large copies between a GPU and unpinned memory, which block the host and overlap no compute.
+#include <set>
+
 #include "report/findings/evidence/gpu_sample.h"
 #include "report/findings/evidence/places.h"
 #include "report/findings/rules.h"
@@ -71,11 +73,15 @@ Findings find_pageable_copy(const RuleContext& context) {
     copying.push_back(work);
     pinned += time_if_pinned(work);
   }
+  // Copies in only a few steps, such as a checkpoint's, are left to the slow-step rule.
+  std::set<const Step*> steps;
+  for (const Work* work : total.all) steps.insert(work->placed->step);
+  if (2 * std::ssize(steps) < context.rank.typical_gpu_steps) return {};
   computing = unite(std::move(computing));
   const Nanos exposed = total_length(subtract(unite(std::move(copying)), computing));
   const Nanos hidden = std::min(pinned, total_length(computing));
   const Nanos gain = exposed - (pinned - hidden);
-  if (share_of(gain, sample.span()) < kMinShare) return {};
+  if (share_of(gain, sample.usual_span()) < kMinShare) return {};
 
   std::vector<std::pair<Site, Copies>> sites(by_site.begin(), by_site.end());
   keep_largest(sites, kMaxLines, [](const auto& site) { return site.second.time; });
@@ -83,7 +89,7 @@ Findings find_pageable_copy(const RuleContext& context) {
   Finding finding;
   finding.title =
       fmt::format("Copying {} through unpinned memory stalls the GPU for {} of each step ({}).",
-                  readable_size(sample.per_step(total.bytes)), readable_share(exposed, sample.span()),
+                  readable_size(sample.per_step(total.bytes)), readable_share(exposed, sample.usual_span()),
                   readable_time(sample.per_step(exposed)));
   for (const auto& [site, copies] : sites) {
     add_evidence(finding, "Copies {} the GPU{} move {} a step in {}, at {}.", site.to_device ? "to" : "from",

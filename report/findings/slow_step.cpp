@@ -20,7 +20,6 @@ constexpr double kMinShareOfLoop = 0.01;
 constexpr int kStallRatio = 20;
 // If more than one step in this many has a slow fetch, the loader is slow, which input-bound reports.
 constexpr size_t kRareFetch = 20;
-constexpr size_t kMaxStepsQueued = 64;
 constexpr size_t kMaxNamed = 5;
 
 // `step` and `usual_step` are positions in the rank's list of steps.
@@ -33,9 +32,9 @@ struct Outlier {
 
 class Peers {
  public:
-  Peers(const std::vector<Step>& steps, std::vector<size_t> members) : members_(std::move(members)) {
-    std::ranges::stable_sort(members_, {}, [&](size_t i) { return steps[i].length(); });
-    for (const size_t i : members_) lengths_.push_back(steps[i].length());
+  Peers(const std::vector<StepRow>& steps, std::vector<size_t> members) : members_(std::move(members)) {
+    std::ranges::stable_sort(members_, {}, [&](size_t i) { return steps[i].length; });
+    for (const size_t i : members_) lengths_.push_back(steps[i].time.length());
   }
 
   [[nodiscard]] size_t size() const { return members_.size(); }
@@ -49,23 +48,6 @@ class Peers {
   std::vector<Nanos> lengths_;
 };
 
-// Estimates the GPU work that earlier steps left queued. A host that runs ahead of its GPU has several quick
-// steps, and then one that waits for all of their work.
-Nanos queued_before(const RuleContext& context, size_t position) {
-  Nanos busy{};
-  for (const DeviceFigures& device : context.rank.devices) {
-    if (device.step_times) busy = std::max(busy, device.step_times->busy);
-  }
-  Nanos queued{};
-  const std::vector<StepRow>& rows = context.rank.steps;
-  for (size_t i = position - std::min(position, kMaxStepsQueued); i <= position; ++i) {
-    const Nanos passed = (i < position ? rows[i].length.value_or(busy) : context.shown.length()) +
-                         rows[i].gap_before.value_or(Nanos());
-    queued = std::max(queued + (rows[i].kind == 0 ? busy : Nanos()) - passed, Nanos());
-  }
-  return queued;
-}
-
 // Starting and stopping GPU capture is profiler overhead. Isolated flight recorder steps have no such cost.
 bool is_at_edge_of_capture(const RankSummary& rank, size_t position) {
   if (!rank.has_gpu_data) return false;
@@ -76,21 +58,12 @@ bool is_at_edge_of_capture(const RankSummary& rank, size_t position) {
   return own ? before != after : before || after;
 }
 
-Nanos median_around(const std::vector<Step>& steps, const std::vector<size_t>& members, size_t at) {
+Nanos median_around(const std::vector<StepRow>& steps, const std::vector<size_t>& members, size_t at) {
   std::vector<Nanos> lengths;
   for (size_t i = at - std::min(at, kNeighbours); i < std::min(members.size(), at + kNeighbours + 1); ++i) {
-    if (i != at) lengths.push_back(steps[members[i]].length());
+    if (i != at) lengths.push_back(steps[members[i]].time.length());
   }
   return median(std::move(lengths));
-}
-
-Nanos time_fetching(const Profile& profile, const Step& step) {
-  Nanos time{};
-  if (!step.ranges) return time;
-  for (const StepRange& range : *step.ranges) {
-    if (known_name_of(profile.names[range.name].text) == KnownName::kFetch) time += range.total;
-  }
-  return time;
 }
 
 // `members` are the steps of one kind, in order.
@@ -100,9 +73,9 @@ std::vector<Outlier> find_outliers(const RuleContext& context, const std::vector
   const std::vector<StepRow>& rows = context.rank.steps;
   std::array<std::vector<size_t>, 2> by_recorded;
   for (const size_t i : members) by_recorded[rows[i].recorded ? 1 : 0].push_back(i);
-  const Peers all(steps, members);
-  const Peers timed(steps, by_recorded[0]);
-  const Peers recorded(steps, by_recorded[1]);
+  const Peers all(rows, members);
+  const Peers timed(rows, by_recorded[0]);
+  const Peers recorded(rows, by_recorded[1]);
   const IntervalSet compiling =
       unite({profile.main().compilations.begin(), profile.main().compilations.end()});
   std::vector<Outlier> outliers;
@@ -118,33 +91,33 @@ std::vector<Outlier> find_outliers(const RuleContext& context, const std::vector
       return length >= usual * kMinRatio &&
              length - usual >= std::max<Nanos>(kMinExcess, peers.spread() * kMinSpreads);
     };
-    if (!stands_out(steps[i].length(), median)) continue;
-    const Nanos length = steps[i].length() - queued_before(context, i);
-    if (!stands_out(length, std::max(median, median_around(steps, members, at))) ||
+    const Nanos length = rows[i].time.length();
+    if (!stands_out(length, median)) continue;
+    if (!stands_out(length, std::max(median, median_around(rows, members, at))) ||
         touches(compiling, steps[i]) || is_at_edge_of_capture(context.rank, i))
       continue;
     size_t usual = peers.median_step();
     if (rows[i].recorded && !rows[usual].recorded) {
       for (const size_t other : {recorded.fastest(), recorded.median_step()}) {
-        if (steps[other].length() < median * kMinRatio) usual = other;
+        if (rows[other].time.length() < median * kMinRatio) usual = other;
       }
     }
     if (!is_evenly_slower(context, steps[i], steps[usual]))
       outliers.push_back({i, usual, median, length - median});
   }
   const auto is_fetching = [&](const Outlier& outlier) {
-    return time_fetching(profile, steps[outlier.step]) * 2 > outlier.excess;
+    return fetches_in(profile.names, rows[outlier.step]).total * 2 > outlier.excess;
   };
   const auto fetching = static_cast<size_t>(std::ranges::count_if(outliers, is_fetching));
   if (fetching > 1 && fetching * kRareFetch > members.size()) std::erase_if(outliers, is_fetching);
   return outliers;
 }
 
-std::string list_other_outliers(const std::vector<Step>& steps, const std::vector<Outlier>& outliers) {
+std::string list_other_outliers(const std::vector<StepRow>& steps, const std::vector<Outlier>& outliers) {
   std::vector<std::string> named;
   for (size_t i = 1; i < std::min(outliers.size(), kMaxNamed + 1); ++i) {
-    const Step& step = steps[outliers[i].step];
-    named.push_back(fmt::format("{} ({})", step.index, readable_time(step.length())));
+    const StepRow& step = steps[outliers[i].step];
+    named.push_back(fmt::format("{} ({})", step.index, readable_time(step.time.length())));
   }
   const size_t rest = outliers.size() - 1 - named.size();
   return fmt::format("Also slow: step{} {}{}.", named.size() == 1 ? "" : "s", fmt::join(named, ", "),
@@ -173,13 +146,14 @@ Findings find_slow_step(const RuleContext& context) {
   const Nanos excess = sum_of(outliers, &Outlier::excess);
   const Outlier& worst = outliers.front();
   const Step& step = steps[worst.step];
-  if (share_of(excess, loop_time) < kMinShareOfLoop && step.length() < worst.median * kStallRatio) return {};
+  const Nanos length = context.rank.steps[worst.step].time.length();
+  if (share_of(excess, loop_time) < kMinShareOfLoop && length < worst.median * kStallRatio) return {};
 
   Finding finding{.recoverable = excess, .step = step.index};
   finding.title = fmt::format("Step {} took {}, where a usual step takes {}.", step.index,
-                              readable_time(step.length()), readable_time(worst.median));
+                              readable_time(length), readable_time(worst.median));
   contrast_steps(context, step, steps[worst.usual_step], finding);
-  if (outliers.size() > 1) finding.evidence.push_back(list_other_outliers(steps, outliers));
+  if (outliers.size() > 1) finding.evidence.push_back(list_other_outliers(context.rank.steps, outliers));
   return {finding};
 }
 

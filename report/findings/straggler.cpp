@@ -176,7 +176,8 @@ class StragglerSearch {
     finding.title =
         fmt::format("{} {} late at collectives and {} the other ranks waiting {} {} ({}){}.", who,
                     numbers.size() == 1 ? "arrives" : "arrive", numbers.size() == 1 ? "keeps" : "keep",
-                    time(lateness), late.per_step_words(), readable_share(lateness, length_),
+                    time(lateness), late.per_step_words(),
+                    readable_share(lateness, time_of_steps(rank, late.has_steps ? rounds() : 0, length_)),
                     cause != nullptr ? "; the time is spent " + place_of(*cause) : "");
     finding.fix = cause != nullptr
                       ? fix_for(cause->activity)

@@ -50,7 +50,7 @@ Findings on_gpu(const RuleContext& context) {
   }
   charge_idle_time(context, calls);
   const std::vector<BlamedLine> lines = repeated_lines(context, calls, kMinCallsPerStep);
-  const Nanos whole = total_length(context.typical);
+  const Nanos whole = context.whole();
   if (share_of(cost_of(lines), whole) < kMinShare) return {};
 
   Finding finding = blame_lines(context, lines);
@@ -112,7 +112,8 @@ std::vector<BlamedCall> reads_in_layers(const RuleContext& context, bool only_on
         continue;
       if (!calls.empty() && calls.back().tid == thread.tid && span.start < calls.back().end) continue;
       const SpanPlace place = source.outermost_call({track, i});
-      calls.push_back({span, place, profile.main().span(place).name, thread.tid, span.length()});
+      calls.push_back({span, place, profile.main().span(place).name, thread.tid,
+                       without_own_cost(context, span.length())});
     }
   }
   return calls;
@@ -138,6 +139,7 @@ Findings without_gpu_data(const RuleContext& context) {
     add_evidence(finding,
                  "The device's activity was not recorded, so the idle time that follows is unknown.");
     finding.recoverable = finding.recoverable_per_step = std::nullopt;
+    finding.step_share = std::nullopt;
   } else {
     finding.title += fmt::format(", which costs {} on this CPU and would stall a GPU each time.",
                                  readable_cost(context, cost_of(lines)));
@@ -145,7 +147,7 @@ Findings without_gpu_data(const RuleContext& context) {
         finding,
         "In this run the reads take {:.1f}% of the time, and the estimate covers only that. On a GPU each "
         "read would wait for all queued work, and the GPU would then idle until the next launch.",
-        100 * share_of(cost_of(lines), total_length(context.typical)));
+        100 * share_of(cost_of(lines), context.whole()));
   }
   finding.fix = kFix;
   return {finding};

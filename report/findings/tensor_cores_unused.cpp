@@ -72,12 +72,13 @@ Findings find_tensor_cores_unused(const RuleContext& context) {
   const Nanos time = total_length(unite(std::move(times)));
   const Nanos saved = time - time / kAssumedSpeedUp;
   const Nanos gain = std::min(saved, sample.host_slack());
-  if (share_of(gain, sample.span()) < kMinShare && share_of(time, sample.span()) < kLargeShare) return {};
+  if (share_of(gain, sample.usual_span()) < kMinShare && share_of(time, sample.usual_span()) < kLargeShare)
+    return {};
 
   Finding finding;
-  finding.title =
-      fmt::format("Float32 matrix work runs without tensor cores for {} of {} ({}).",
-                  readable_share(time, sample.span()), sample.whole(), readable_time(sample.per_step(time)));
+  finding.title = fmt::format("Float32 matrix work runs without tensor cores for {} of {} ({}).",
+                              readable_share(time, sample.usual_span()), sample.whole(),
+                              readable_time(sample.per_step(time)));
   const auto [kernel, kernel_time] = largest_entry(by_kernel);
   finding.evidence = {
       fmt::format("The {} has tensor cores for {} (compute capability {}.{}).",

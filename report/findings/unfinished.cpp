@@ -67,10 +67,11 @@ std::optional<Nanos> stall_time(const RuleContext& context) {
   });
   const std::optional<LoopFigures>& loop = context.rank.loop;
   Nanos threshold = kMinWithoutLoop;
-  if (loop && loop->median && loop->steps >= kMinSteps) {
+  const std::optional<Nanos> usual = loop ? loop->kinds.front().median : std::nullopt;
+  if (loop && usual && loop->steps >= kMinSteps) {
     const bool in_span =
         std::ranges::any_of(open, [&](const Span* span) { return span->start >= last_step; });
-    threshold = std::max<Nanos>(in_span ? kMinInSpan : kMinInLoop, *loop->median * kTimesMedianStep);
+    threshold = std::max<Nanos>(in_span ? kMinInSpan : kMinInLoop, *usual * kTimesMedianStep);
   }
   for (const StepRow& row : context.rank.steps) {
     if (!row.warmup)
@@ -166,7 +167,7 @@ Findings find_unfinished(const RuleContext& context) {
   const std::string where = add_threads(profile, source, finding);
   add_last_operator(context, source, finding);
   if (is_main && context.rank.loop) {
-    const std::optional<Nanos>& median = context.rank.loop->median;
+    const std::optional<Nanos>& median = context.rank.loop->kinds.front().median;
     add_evidence(finding, "The last step to finish was step {}{}.", profile.loop.steps.back().index,
                  stall && median ? ", and a usual step takes " + readable_time(*median) : "");
   }

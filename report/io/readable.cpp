@@ -2,17 +2,22 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "collector/base/text.h"
 
 namespace torchprof {
 
 std::string readable_time(Nanos time) {
   const auto nanos = static_cast<double>(time.count());
-  const auto [unit, size] = nanos >= 1e9   ? std::pair("s", 1e9)
-                            : nanos >= 1e6 ? std::pair("ms", 1e6)
-                                           : std::pair("us", 1e3);
+  // The units and the rounding are those of the page.
+  const auto [unit, size] = nanos >= 999.5 * 6e10 ? std::pair("h", 3.6e12)
+                            : nanos >= 999.5e9    ? std::pair("min", 6e10)
+                            : nanos >= 999.5e6    ? std::pair("s", 1e9)
+                            : nanos >= 999.5e3    ? std::pair("ms", 1e6)
+                                                  : std::pair("us", 1e3);
   const double value = nanos / size;
-  return fmt::format("{:.{}f} {}", value, value >= 100 ? 0 : value >= 10 ? 1 : 2, unit);
+  return fmt::format("{:.{}f} {}", value, value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2, unit);
 }
 
 std::string readable_bytes(double bytes) {
@@ -27,7 +32,11 @@ std::string readable_bytes(double bytes) {
 }
 
 std::string readable_share(Nanos part, Nanos whole) {
-  return fmt::format("{:.0f}%", 100 * share_of(part, whole));
+  return fmt::format("{:.0f}%", std::round(100 * std::min(share_of(part, whole), 1.0)));
+}
+
+std::string counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string readable_name(std::string_view name, size_t width) {

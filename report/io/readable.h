@@ -17,6 +17,9 @@ inline double share_of(Nanos part, Nanos whole) {
 std::string readable_time(Nanos time);
 std::string readable_bytes(double bytes);
 std::string readable_share(Nanos part, Nanos whole);
+// Returns, for example, "1 step" or "2 steps".
+std::string counted(int64_t count, std::string_view noun);
+
 // Returns `name` made printable, and clipped to about `width` characters.
 std::string readable_name(std::string_view name, size_t width = 60);
 

@@ -178,4 +178,9 @@ bool is_local_kernel(std::string_view name) {
   return is_compute_function(without_namespaces(qualified)) || has_any_phrase(qualified, kLocalPhrases);
 }
 
+bool is_communication_span(std::string_view name) {
+  return name.starts_with(kGloo) || name.starts_with(kNccl) ||
+         contains_any(name, std::array{"c10d", "record_param_comms"});
+}
+
 }  // namespace torchprof

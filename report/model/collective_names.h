@@ -19,4 +19,11 @@ CollectiveName collective_of_operator(std::string_view name);
 // Whether a kernel is known to compute or copy on its own device, even if a collective's operator starts it.
 bool is_local_kernel(std::string_view name);
 
+// The prefixes of the ranges that PyTorch's process groups open around a collective.
+constexpr std::string_view kGloo = "gloo:";
+constexpr std::string_view kNccl = "nccl:";
+
+// Whether an operator or range starts a collective or waits for one.
+bool is_communication_span(std::string_view name);
+
 }  // namespace torchprof

@@ -82,7 +82,8 @@ struct ProcessFacts {
 };
 
 struct Process : ProcessFacts {
-  IntervalSet windows;  // the fully recorded intervals; totals cover only these
+  IntervalSet windows;         // the fully recorded intervals; totals cover only these
+  bool has_own_steps = false;  // a helper that runs a loop of its own, as in a pool of trainings
   std::vector<Track> tracks;
   std::vector<BackwardLink> links;
   GpuActivity gpu;
@@ -91,6 +92,11 @@ struct Process : ProcessFacts {
   std::map<std::pair<int64_t, Nanos>, Nanos> cpu_times;  // thread CPU time of each range, by tid and start
 
   [[nodiscard]] const Span& span(SpanPlace place) const { return tracks[place.track].spans[place.span]; }
+  // The rank's steps as far as they concern this process. Work in a loop of its own is in none of them.
+  [[nodiscard]] const IntervalSet& own_part_of(const IntervalSet& steps) const {
+    static const IntervalSet none;
+    return has_own_steps ? none : steps;
+  }
   [[nodiscard]] Nanos recorded_length(const Span& span) const {
     return span.cut ? length_within(windows, span) : span.length();
   }
@@ -137,6 +143,10 @@ struct Profile {
   std::vector<Process> processes;  // the rank's main process first, then its helpers
   Interval life;                   // the main process's lifetime, from its first operator
   Loop loop;                       // of the main process
+  // When the profiler slowed the main process: all windows, even those whose events were not kept, and the
+  // time at which GPU tracing began. Switching GPU tracing off does not give the speed back.
+  IntervalSet observed;
+  std::optional<Nanos> gpu_traced_from;
   std::vector<std::string> notices;
   uint64_t lost_events = 0;
 

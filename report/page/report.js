@@ -12,6 +12,7 @@ const CHAPTERS = [
   ] },
   { label: "Time", title: "Where the time goes", sections: [
     rankSection("tiles", tilesSection),
+    rankSection("step-parts", stepPartsSection),
     rankSection("steps", stepsSection),
     rankSection("devices", devicesSection),
     rankSection("device-time", deviceTimeSection),

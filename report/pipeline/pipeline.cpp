@@ -4,6 +4,7 @@
 
 #include "collector/base/text.h"
 #include "report/findings/findings.h"
+#include "report/io/readable.h"
 #include "report/pipeline/timeline.h"
 #include "report/prepare/fold_names.h"
 #include "report/ranks/rank_comparison.h"
@@ -11,15 +12,55 @@
 namespace torchprof {
 namespace {
 
+constexpr double kMinNotableLead = 0.02;  // as a share of the mean step
+
 void add_gpu_figures(const Selection& selection, const IntervalSet& typical, RankSummary& rank) {
   const Profile& profile = selection.profile;
   const GpuSteps steps(profile, typical);
   rank.typical_gpu_steps = steps.typical_count();
   const std::map<int32_t, DeviceWork> devices = work_by_device(selection);
-  for (const auto& [device, work] : devices) rank.devices.push_back(describe_device(profile, work, steps));
+  for (const auto& [device, work] : devices)
+    rank.devices.push_back(describe_device(profile, work, steps, rank.steps));
   WorkTables tables = total_work(profile.names, devices, steps);
   rank.kernels = std::move(tables.kernels);
   rank.transfers = std::move(tables.transfers);
+}
+
+// Adds the profiler's cost, and the figures that describe the mean step and not the recorded ones.
+void add_mean_step(const Profile& profile, const Attribution& attribution, RankSummary& rank) {
+  std::optional<Nanos> gpu_idle;
+  Nanos gpu_busy{};
+  for (const DeviceFigures& device : rank.devices) {
+    if (!device.step_times) continue;
+    gpu_idle = std::min(gpu_idle.value_or(Nanos::max()), device.step_times->idle);
+    gpu_busy = std::max(gpu_busy, device.step_times->busy);
+  }
+  if (rank.is_recording) rank.own_cost = estimate_own_cost(profile, rank.loop, rank.steps, gpu_idle);
+  if (!rank.loop) return;
+  rank.step_parts = divide_mean_step(profile, attribution, *rank.loop, rank.steps, rank.own_cost);
+  const StepKind& kind = rank.loop->kinds.front();
+  if (!kind.mean || (kind.basis == Overhead::kRecording && kind.basis_steps == rank.typical_gpu_steps))
+    return;
+  Nanos data_wait{};
+  for (const StepRow& row : rank.steps)
+    data_wait += rank.loop->is_headline(row) ? exposed_fetch_time(profile.names, row, gpu_busy) : Nanos();
+  for (DeviceFigures& device : rank.devices)
+    fit_to_mean_step(*kind.mean, data_wait / kind.basis_steps, device);
+}
+
+// Says so if the mean step rests on estimates.
+void add_step_notice(const RankSummary& rank, Summary& summary) {
+  if (!rank.loop || !rank.loop->mean()) return;
+  const Nanos ahead = sum_of(rank.steps, [&](const StepRow& row) {
+    return rank.loop->is_headline(row) && row.time.estimated
+               ? row.time.length() - row.host_length.value_or(Nanos())
+               : Nanos();
+  });
+  if (share_of(ahead / rank.loop->kinds.front().basis_steps, *rank.loop->mean()) < kMinNotableLead) return;
+  summary.add_notice(
+      "The host runs ahead of the GPU, and only the host's time was measured outside the windows. Those "
+      "steps' "
+      "times are estimated from the GPU's work in the recorded steps.");
 }
 
 // Reads the source text of the hot lines, and of the lines that held memory.
@@ -68,9 +109,9 @@ void add_rank(const Profile& profile, const Attribution& attribution, Purpose pu
   RankSummary rank{.rank = profile.rank,
                    .is_recording = summary.is_recording,
                    .windows = list_windows(profile),
-                   .steps = list_steps(profile, groups),
+                   .steps = list_steps(profile, attribution, groups),
                    .recorded = total_length(profile.main().windows)};
-  rank.loop = describe_loop(profile, groups, rank.steps);
+  rank.loop = describe_loop(profile, attribution, groups, rank.steps);
   for (const Process& process : profile.processes) {
     rank.processes.push_back({process, total_threads(profile, process)});
     for (const ThreadTotals& thread : rank.processes.back().threads) rank.spans += thread.spans;
@@ -78,13 +119,15 @@ void add_rank(const Profile& profile, const Attribution& attribution, Purpose pu
   }
   rank.process_count = rank.processes.size();
   if (!rank.processes.empty() && !rank.processes.front().threads.empty())
-    rank.in_operators = rank.processes.front().threads.front().in_operators;
-  rank.own_cost = estimate_own_cost(profile, rank.loop, rank.steps);
+    rank.in_operators = total_length(
+        intersect(attribution.front().operator_time_of(rank.processes.front().threads.front().tid),
+                  profile.main().windows));
   const IntervalSet typical = rank.loop ? rank.loop->typical : IntervalSet();
   const Selection everything(profile, attribution);
   rank.operators = total_operators(everything, typical, RowsBy::kName).rows;
   rank.has_gpu_data = everything.has_gpu_data;
   if (rank.has_gpu_data) add_gpu_figures(everything, typical, rank);
+  add_mean_step(profile, attribution, rank);
   rank.code = describe_code(everything, typical);
   rank.memory = describe_memory(profile, attribution);
   rank.compiling = describe_compiling(profile, attribution);
@@ -102,6 +145,7 @@ void add_rank(const Profile& profile, const Attribution& attribution, Purpose pu
                     "share the rows named '(others)'. The trace has the exact names.",
                     merged));
   }
+  add_step_notice(rank, summary);
   summary.ranks.push_back(std::move(rank));
   for (const std::string& notice : profile.notices) summary.add_notice(notice);
   summary.lost_events += profile.lost_events;
@@ -122,11 +166,13 @@ void drop_tables(RankSummary& rank) {
           .is_recording = rank.is_recording,
           .has_tables = false,
           .loop = std::move(rank.loop),
+          .step_parts = rank.step_parts,
           .recorded = rank.recorded,
           .in_operators = rank.in_operators,
           .spans = rank.spans,
           .process_count = rank.process_count,
           .thread_count = rank.thread_count,
+          .own_cost = rank.own_cost,
           .processes = std::move(rank.processes),
           .has_gpu_data = rank.has_gpu_data,
           .typical_gpu_steps = rank.typical_gpu_steps,

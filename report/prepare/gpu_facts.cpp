@@ -8,8 +8,12 @@ namespace torchprof {
 namespace {
 
 // The first substring that matches decides a call's effect. HIP's names use the same words as CUDA's.
+// The names that begin with "ur" are those of Intel's runtime.
 constexpr auto kEffects = std::to_array<std::pair<std::string_view, CallEffect>>({
     {"Synchronize", CallEffect::kSync},
+    {"urEventWait", CallEffect::kSync},
+    {"urQueueFinish", CallEffect::kSync},
+    {"urEnqueueUSMMemcpy", CallEffect::kAsyncCopy},
     {"Memcpy", CallEffect::kCopy},
     {"GraphLaunch", CallEffect::kGraphLaunch},
     {"Launch", CallEffect::kLaunch},

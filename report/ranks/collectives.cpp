@@ -14,9 +14,6 @@ constexpr size_t kMaxSteps = 200;
 constexpr size_t kMinSteps = 3;
 constexpr size_t kRoundsWithoutSteps = 8;
 
-constexpr std::string_view kGloo = "gloo:";
-constexpr std::string_view kNccl = "nccl:";
-
 struct LocatedCall : CollectiveCall {
   const Step* step = nullptr;
   TimelineLocation location;
@@ -281,11 +278,6 @@ CallsByKind calls_by_kind(RankCollectives& rank, int64_t round) {
     if (rank.kinds[call.kind].sync != SyncKind::kPair) calls[&rank.kinds[call.kind]].push_back(&call);
   }
   return calls;
-}
-
-bool is_communication_span(std::string_view name) {
-  return name.starts_with(kGloo) || name.starts_with(kNccl) ||
-         contains_any(name, std::array{"c10d", "record_param_comms"});
 }
 
 void add_collectives(const Profile& profile, const Attribution& attribution, RankSummary& rank) {

@@ -105,7 +105,4 @@ CallsByKind calls_by_kind(RankCollectives& rank, int64_t round);
 
 inline const std::string& host_of(const RankSummary& rank) { return rank.processes.front().process.host; }
 
-// Whether an operator or range starts a collective or waits for one.
-bool is_communication_span(std::string_view name);
-
 }  // namespace torchprof

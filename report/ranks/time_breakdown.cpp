@@ -4,6 +4,7 @@
 
 #include "collector/base/text.h"
 #include "collector/recording/markers.h"
+#include "report/model/collective_names.h"
 #include "report/model/kernel_names.h"
 
 namespace torchprof {

@@ -74,14 +74,12 @@ std::string top_lines(const RankSummary& rank) {
 std::string device_line(const DeviceFigures& device) {
   const Breakdown& times = device.step_times ? *device.step_times : device.times;
   const std::vector<IdleRow>& idle = device.step_times ? device.step_idle : device.idle;
-  const auto share = [&](Nanos part) {
-    return 100.0 * static_cast<double>(part.count()) /
-           static_cast<double>(std::max(times.span(), Nanos(1)).count());
-  };
-  std::string line = fmt::format("GPU {} busy {:.0f}% of {}{}", device.device, share(times.busy),
-                                 readable_time(times.span()), device.step_times ? " per step" : "");
+  std::string line =
+      fmt::format("GPU {} busy {} of {}{}", device.device, readable_share(times.busy, times.span()),
+                  readable_time(times.span()), device.step_times ? " per step" : "");
   if (times.communication > Nanos())
-    line += fmt::format(", exposed communication {:.0f}%", share(times.exposed_communication));
+    line +=
+        fmt::format(", exposed communication {}", readable_share(times.exposed_communication, times.span()));
   if (idle.empty()) return line;
   return line + fmt::format("; top reason for idling: {} ({})", wording_of(idle.front().reason).label,
                             readable_time(idle.front().time));
@@ -105,12 +103,35 @@ std::string top_kernels(const RankSummary& rank) {
 }
 
 std::string headline(const RankSummary& rank) {
-  if (!rank.loop || !rank.loop->median)
-    return fmt::format("{} spans in {}", rank.spans, readable_time(rank.recorded));
+  if (!rank.loop || !rank.loop->mean() || !rank.loop->kinds.front().median)
+    return fmt::format("{} in {}", counted(static_cast<int64_t>(rank.spans), "span"),
+                       readable_time(rank.recorded));
   const LoopFigures& loop = *rank.loop;
-  return fmt::format("{} steps ({} recorded), {}median {}, slowest {}, marked by {}", loop.steps,
-                     loop.recorded_steps, loop.kinds.size() > 1 ? loop.kinds.front().name + " steps: " : "",
-                     readable_time(*loop.median), readable_time(*loop.longest), readable_name(loop.marker));
+  const StepKind& kind = loop.kinds.front();
+  return fmt::format("{} ({} recorded), {}mean {}, median {}{}, marked by {}", counted(loop.steps, "step"),
+                     loop.recorded_steps, loop.kinds.size() > 1 ? kind.name + " steps: " : "",
+                     readable_time(kind.mean.value_or(Nanos())), readable_time(kind.median.value_or(Nanos())),
+                     loop.longest ? ", slowest " + readable_time(*loop.longest) : "",
+                     readable_name(loop.marker));
+}
+
+// The parts of the mean step, and how much of it is the profiler's.
+std::string step_line(const RankSummary& rank) {
+  constexpr double kMinShown = 0.005;
+  if (!rank.step_parts || rank.typical_steps() == 0) return {};
+  const Nanos mean_step = sum_of(*rank.step_parts, std::identity());
+  std::vector<std::string> parts;
+  for (size_t i = 0; i < kStepPartNames.size(); ++i) {
+    const Nanos time = (*rank.step_parts)[i];
+    if (share_of(time, mean_step) >= kMinShown)
+      parts.push_back(fmt::format("{} {}", kStepPartNames[i], readable_share(time, mean_step)));
+  }
+  const Nanos own = rank.own_cost.in_mean.value_or(Nanos());
+  return fmt::format(
+      "torchprof: a step is {}{}\n", fmt::join(parts, ", "),
+      share_of(own, mean_step) >= kMinShown
+          ? fmt::format("; it includes about {} of the profiler's own cost", readable_time(own))
+          : "");
 }
 
 void add_process_states(const RankSummary& rank, std::vector<std::string>& lines) {
@@ -146,8 +167,9 @@ std::string top_findings(const Summary& summary) {
             : "";
     const std::optional<Nanos> saving =
         finding.recoverable_per_step ? finding.recoverable_per_step : finding.recoverable;
-    lines +=
-        fmt::format("torchprof: {}{}: {}", finding.id, printable(place), readable_name(finding.title, 300));
+    lines += fmt::format("torchprof: {}{}{}: {}", finding.id, printable(place),
+                         summary.ranks.size() > 1 ? fmt::format(" on rank {}", finding.rank) : "",
+                         readable_name(finding.title, 300));
     if (saving)
       lines += fmt::format(" Fixing this would save about {}{}.", readable_time(*saving),
                            finding.recoverable_per_step ? " per step" : "");
@@ -177,10 +199,11 @@ std::string closing_lines(const Summary& summary, const std::filesystem::path& f
   for (const RankSummary& rank : summary.ranks) add_process_states(rank, states);
   const std::vector<std::string> devices = transformed(first.devices, device_line);
   const std::vector<std::string> peaks = transformed(first.memory.main, memory_line);
-  return fmt::format("torchprof: {}{}\n{}{}{}{}{}{}{}{}torchprof: report: {}\n", which, headline(first),
-                     top_operators(first), top_lines(first), first_few_lines(devices), top_kernels(first),
-                     first_few_lines(peaks), first_few_lines(states), first_few_lines(summary.notices),
-                     top_findings(summary), printable((folder / "report.html").string()));
+  return fmt::format("torchprof: {}{}\n{}{}{}{}{}{}{}{}{}torchprof: report: {}\n", which, headline(first),
+                     step_line(first), top_operators(first), top_lines(first), first_few_lines(devices),
+                     top_kernels(first), first_few_lines(peaks), first_few_lines(states),
+                     first_few_lines(summary.notices), top_findings(summary),
+                     printable((folder / "report.html").string()));
 }
 
 }  // namespace torchprof

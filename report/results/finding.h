@@ -25,6 +25,7 @@ struct Finding {
   // Unset if the problem costs no time, or if the saving cannot be estimated.
   std::optional<Nanos> recoverable;
   std::optional<Nanos> recoverable_per_step;
+  std::optional<double> step_share;  // recoverable_per_step as a share of the mean step
   int rank = 0;
   std::vector<int> other_ranks;  // the other ranks that have the same finding
   std::optional<Frame> line;

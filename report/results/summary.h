@@ -10,7 +10,7 @@
 #include "report/analyse/gpu/kernels.h"
 #include "report/analyse/host/compiling.h"
 #include "report/analyse/host/operators.h"
-#include "report/analyse/host/own_cost.h"
+#include "report/analyse/host/step_parts.h"
 #include "report/analyse/host/steps.h"
 #include "report/analyse/host/threads.h"
 #include "report/analyse/memory/memory.h"
@@ -35,12 +35,13 @@ struct RankSummary {
   std::vector<WindowRow> windows;
   std::vector<StepRow> steps;
   std::optional<LoopFigures> loop;
+  std::optional<StepParts> step_parts;
   Nanos recorded{};
-  std::optional<Nanos> in_operators;  // on the main thread of the main process
+  std::optional<Nanos> in_operators;  // on the main process's main thread, and its autograd threads
   uint64_t spans = 0;
   size_t process_count = 0;  // the page may list fewer processes and threads than these counts
   size_t thread_count = 0;
-  OwnCost own_cost;  // the estimate is meaningful only for a recording
+  OwnCost own_cost;  // only for a recording
   std::vector<ProcessSummary> processes;
   std::vector<OperatorTotals> operators;
   bool has_gpu_data = false;

@@ -4,7 +4,22 @@
 namespace torchprof {
 namespace {
 
-void write_loop(RowWriter& out, const LoopFigures& loop) {
+std::string_view name_of(Overhead overhead) {
+  constexpr auto kNames = std::to_array<std::string_view>({"none", "gpu_tracing", "recording"});
+  return kNames[static_cast<size_t>(overhead)];
+}
+
+void write_parts(RowWriter& out, const std::optional<StepParts>& parts) {
+  std::vector<std::pair<std::string_view, Nanos>> rows;
+  for (size_t i = 0; parts && i < parts->size(); ++i) rows.emplace_back(kStepPartNames[i], (*parts)[i]);
+  out.list("parts", rows, [](RowWriter& out, const auto& part) {
+    out.field("name", part.first);
+    out.field("step_us", part.second);
+  });
+}
+
+void write_loop(RowWriter& out, const LoopFigures& loop, const std::optional<StepParts>& parts) {
+  const StepKind& main_kind = loop.kinds.front();
   out.field("source", loop.source);
   out.field("marker", loop.marker);
   out.field("explanation", loop.explanation);
@@ -14,19 +29,24 @@ void write_loop(RowWriter& out, const LoopFigures& loop) {
   out.field("typical_steps", loop.typical_steps);
   out.field("startup_us", loop.startup);
   out.field("between_steps_us", loop.between_steps);
-  out.field("median_us", loop.median);
-  out.field("p90_us", loop.p90);
-  out.field("p99_us", loop.p99);
+  out.field("headline_steps", main_kind.basis_steps);
+  out.field("headline_overhead", name_of(main_kind.basis));
+  out.field("mean_us", main_kind.mean);
+  out.field("median_us", main_kind.median);
+  out.field("p90_us", main_kind.p90);
+  out.field("p99_us", main_kind.p99);
   out.field("max_us", loop.longest);
   out.field("slowest_step", loop.slowest_step);
   out.field("cpu_us", loop.on_cpu);
   out.field("waiting_us", loop.waiting);
   out.field("operator_us", loop.per_step(loop.in_operators));
   out.field("outside_us", loop.per_step(loop.outside_operators));
+  write_parts(out, parts);
   out.list("kinds", loop.kinds, [](RowWriter& out, const StepKind& kind) {
     out.field("name", kind.name);
     out.field("steps", kind.steps);
     out.field("typical_steps", kind.typical_steps);
+    out.field("mean_us", kind.mean);
     out.field("median_us", kind.median);
     out.field("p90_us", kind.p90);
   });
@@ -36,6 +56,9 @@ void write_own_cost(RowWriter& out, const OwnCost& cost) {
   out.field("estimated_us", cost.estimated);
   out.field("step_estimated_us", cost.estimated_per_step);
   out.field("step_measured_us", cost.measured_per_step);
+  out.field("step_us", cost.per_step);
+  out.field("measured", cost.is_measured);
+  out.field("in_mean_us", cost.in_mean);
 }
 
 void write_rank(RowWriter& out, const RankSummary& rank) {
@@ -54,7 +77,8 @@ void write_rank(RowWriter& out, const RankSummary& rank) {
   out.field("recompilation_count", rank.compiling.totals.recompilations);
   out.field("recompilation_us", rank.compiling.totals.recompiling);
   out.object("profiler_cost", rank.is_recording, [&](RowWriter& out) { write_own_cost(out, rank.own_cost); });
-  out.object("loop", rank.loop.has_value(), [&](RowWriter& out) { write_loop(out, *rank.loop); });
+  out.object("loop", rank.loop.has_value(),
+             [&](RowWriter& out) { write_loop(out, *rank.loop, rank.step_parts); });
 }
 
 void write_window(RowWriter& out, const RankSummary& /*rank*/, const WindowRow& window) {
@@ -66,13 +90,16 @@ void write_window(RowWriter& out, const RankSummary& /*rank*/, const WindowRow& 
 void write_step(RowWriter& out, const RankSummary& rank, const StepRow& step) {
   out.field("index", step.index);
   out.field("dur_us", step.length);
+  out.field("host_us", step.host_length);
+  out.field("estimated", step.time.estimated);
+  out.field("overhead", name_of(step.overhead));
   out.field("recorded", step.recorded);
   out.field("warmup", step.warmup);
   out.field("kind", step.kind);
   out.field("gap_us", step.gap_before);
   out.field("cpu_us", step.on_cpu);
   out.field("waiting_us",
-            step.on_cpu && step.length ? std::optional(*step.length - *step.on_cpu) : std::nullopt);
+            step.on_cpu && step.host_length ? std::optional(*step.host_length - *step.on_cpu) : std::nullopt);
   if (!step.ranges) return out.field("ranges", std::nullopt);
   out.list("ranges", *step.ranges, [&](RowWriter& out, const StepRange& range) {
     out.field("name", rank.loop->range_names.at(range.name));

@@ -48,6 +48,7 @@ void write_finding(RowWriter& out, const Finding& finding) {
   out.field("fix", finding.fix);
   out.field("recoverable_us", finding.recoverable);
   out.field("step_recoverable_us", finding.recoverable_per_step);
+  out.field("step_share", finding.step_share);
   out.field("rank", finding.rank);
   out.field("other_ranks", finding.other_ranks);
   out.field("step", finding.step);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "collector/base/field_at.h"
+#include "collector/base/text.h"
 #include "collector/base/word_hash.h"
 
 namespace torchprof {
@@ -60,11 +61,6 @@ std::string_view stored_bytes(const void* bytes) {
   return {static_cast<const char*>(bytes) + kContents, field_at<size_t>(bytes, kLength)};
 }
 
-// Hashes the 16 bytes before `end`. For shorter contents that reads the object's header, which is safe.
-uint64_t hash_before(const char* end, uint64_t seed) {
-  return hash_word(hash_word(seed, field_at<uint64_t>(end - 16, 0)), field_at<uint64_t>(end - 8, 0));
-}
-
 // Python keeps a file name's undecodable bytes as surrogates.
 std::string utf8_of(const PyObject* string) {
   std::string text;
@@ -89,10 +85,8 @@ uint64_t PythonFrame::fingerprint() const {
   const std::string_view file = stored_characters(field_at<const void*>(code, layout->file));
   const uint64_t start =
       hash_word(uint64_t{position} << 32 | field_at<uint32_t>(code, layout->first_line), code);
-  // Three independent hashes, so that the CPU can compute them in parallel.
-  return hash_before(lines.data() + std::min<size_t>(lines.size(), 16), start) +
-         hash_before(lines.data() + lines.size(), lines.size()) +
-         hash_before(file.data() + file.size(), field_at<uint64_t>(code, layout->function) + file.size());
+  const std::string_view function = stored_characters(field_at<const void*>(code, layout->function));
+  return hash_text(lines, hash_text(function, hash_text(file, start)));
 }
 
 std::string PythonFrame::file() const { return utf8_of(field_at<const PyObject*>(code, layout->file)); }

@@ -17,7 +17,7 @@ struct PythonFrame {
   // Returns null if the function has no arguments, and a cell object if an inner function captures the first.
   [[nodiscard]] const PyObject* first_argument() const;
   // A hash that identifies file(), function() and line(). The code object's address is not enough, because
-  // new code often reuses a freed address, so the hash also samples the file name and the line table.
+  // new code often reuses a freed address, so the hash covers the names and the line table.
   [[nodiscard]] uint64_t fingerprint() const;
   [[nodiscard]] std::string file() const;
   [[nodiscard]] std::string function() const;

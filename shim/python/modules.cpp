@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <map>
+#include <set>
 
 #include "collector/base/text.h"
 #include "collector/base/word_hash.h"
@@ -23,6 +24,8 @@ struct Entry {
   Entry* next;
   std::atomic<const ModulePath*> path;
   PyObject* weak_ref;  // its callback runs when the module is freed
+  Entry* model;        // the root of the tree that `path` is in
+  size_t size;         // for a root, the number of modules below it
 };
 
 std::array<std::atomic<Entry*>, 1 << 13> entries;
@@ -54,6 +57,15 @@ void set_path(Entry& entry, const ModulePath* path) {
 PyObject* on_module_freed(PyObject* address, PyObject* /*weak_ref*/) {
   Entry& entry = *static_cast<Entry*>(python()->PyLong_AsVoidPtr(address));
   set_path(entry, nullptr);
+  // Layers can outlive their model, as when it only wrapped them. They get new paths at their next call.
+  if (std::exchange(entry.size, 0) > 0) {
+    for (const std::atomic<Entry*>& bucket : entries) {
+      for (Entry* other = bucket; other != nullptr; other = other->next) {
+        if (other->model == &entry && other->path != nullptr) set_path(*other, nullptr);
+      }
+    }
+  }
+  entry.model = nullptr;
   // The weak reference is released when the address is next used, because Python may still be using it now.
   return Reference::borrowed(python()->_Py_NoneStruct).leak();
 }
@@ -67,7 +79,7 @@ Entry* watch(const Reference& module) {
   static PyMethodDef method{"torchprof", on_module_freed, kOneArgument, nullptr};
   Entry* entry = entry_of(module.get());
   if (entry == nullptr) bucket_of(module.get()) = entry = new Entry{module.get(), bucket_of(module.get())};
-  if (entry->path != nullptr) return entry;
+  if (entry->model != nullptr) return entry;
   const Reference address(python()->PyLong_FromVoidPtr(entry));
   const Reference callback(address ? python()->PyCFunction_NewEx(&method, address.get(), nullptr) : nullptr);
   Reference weak_ref(callback ? python()->PyWeakref_NewRef(module.get(), callback.get()) : nullptr);
@@ -76,31 +88,45 @@ Entry* watch(const Reference& module) {
   return entry;
 }
 
-const ModulePath* root_of(const ModulePath* path) {
-  while (path != nullptr && path->parent != nullptr) path = path->parent;
-  return path;
-}
-
-void name_tree(const Reference& module, const ModulePath* parent, std::string attribute);
-
-// A module that appears twice in a model keeps its first path, as in named_modules().
-void name_children(const Reference& module, const ModulePath* path) {
+template <typename Visit>
+void each_child(const Reference& module, Visit visit) {
   const Reference children = module.attribute("_modules");
   PyObject* name = nullptr;
   PyObject* child = nullptr;
   for (ssize_t at = 0; children && python()->PyDict_Next(children.get(), &at, &name, &child) != 0;) {
-    if (is_module(child) && root_of(path_of(child)) != root_of(path))
-      name_tree(Reference::borrowed(child), path, std::string(Reference::borrowed(name).text()));
+    if (is_module(child)) visit(Reference::borrowed(name), Reference::borrowed(child));
   }
 }
 
-void name_tree(const Reference& module, const ModulePath* parent, std::string attribute) {
+void add_descendants(const Reference& module, std::set<const PyObject*>& found) {
+  each_child(module, [&](const Reference& /*name*/, const Reference& child) {
+    if (found.insert(child.get()).second) add_descendants(child, found);
+  });
+}
+
+void name_tree(const Reference& module, const Entry* parent, std::string attribute, size_t model_size);
+
+// A module that appears twice in a model keeps its first path, as in named_modules(). A module that two
+// models share belongs to the larger one, so a slice of a model does not take the model's layers.
+void name_children(const Reference& module, const Entry& entry, size_t model_size) {
+  each_child(module, [&](const Reference& name, const Reference& child) {
+    const Entry* known = entry_of(child.get());
+    const Entry* owner = known != nullptr && known->path != nullptr ? known->model : nullptr;
+    if (owner == nullptr || (owner != entry.model && (owner == known || owner->size < model_size)))
+      name_tree(child, &entry, std::string(name.text()), model_size);
+  });
+}
+
+void name_tree(const Reference& module, const Entry* parent, std::string attribute, size_t model_size) {
   Entry* entry = watch(module);
   if (entry == nullptr) return;
-  const ModulePath* path =
-      &all_paths().try_emplace({parent, std::move(attribute), type_name(module.get())}).first->first;
-  set_path(*entry, path);
-  name_children(module, path);
+  const ModulePath* above = parent != nullptr ? parent->path.load() : nullptr;
+  set_path(*entry,
+           &all_paths().try_emplace({above, std::move(attribute), type_name(module.get())}).first->first);
+  entry->model = parent != nullptr ? parent->model : entry;
+  entry->size = 0;
+  if (parent != nullptr) ++entry->model->size;
+  name_children(module, *entry, model_size);
 }
 
 void name_model(const Reference& model) {
@@ -110,7 +136,9 @@ void name_model(const Reference& model) {
   std::string name = type;
   for (int number = 2; number <= kMaxOfAType && all_paths()[{nullptr, name, type}] > 0; ++number)
     name = type + "#" + std::to_string(number);
-  name_tree(model, nullptr, name);
+  std::set<const PyObject*> descendants;
+  add_descendants(model, descendants);
+  name_tree(model, nullptr, name, descendants.size());
 }
 
 std::string folder_holding(const char* module) {
@@ -158,15 +186,15 @@ void name_running_modules() {
   }
   for (size_t i = running.size(); i-- > 0;) {
     if (path_of(running[i].get()) != nullptr) continue;
-    const ModulePath* outer = i + 1 < running.size() ? path_of(running[i + 1].get()) : nullptr;
-    if (outer == nullptr) {
+    const Entry* outer = i + 1 < running.size() ? entry_of(running[i + 1].get()) : nullptr;
+    if (outer == nullptr || outer->path == nullptr) {
       name_model(running[i]);
       continue;
     }
-    name_children(running[i + 1], outer);
+    name_children(running[i + 1], *outer, outer->model->size);
     // The module is not an attribute of its caller: it is a temporary, or is kept in a plain list.
     if (path_of(running[i].get()) == nullptr)
-      name_tree(running[i], outer, "<" + std::string(type_name(running[i].get())) + ">");
+      name_tree(running[i], outer, "<" + std::string(type_name(running[i].get())) + ">", outer->model->size);
   }
 }
 

@@ -141,10 +141,10 @@ TEST(Steps, KeepWarmUpOutOfTheFiguresAndTheSlowestInTheChart) {
     time += length + 1ms;
   }
   const StepGroups groups = group_steps(profile);
-  const std::vector<StepRow> rows = list_steps(profile, groups);
-  const LoopFigures loop = describe_loop(profile, groups, rows).value();
-  EXPECT_EQ(std::tuple(loop.warmup_steps, *loop.median, *loop.p90, *loop.p99, *loop.longest,
-                       *loop.slowest_step, loop.between_steps),
+  const std::vector<StepRow> rows = list_steps(profile, attribute(profile), groups);
+  const LoopFigures loop = describe_loop(profile, attribute(profile), groups, rows).value();
+  EXPECT_EQ(std::tuple(loop.warmup_steps, *loop.kinds[0].median, *loop.kinds[0].p90, *loop.kinds[0].p99,
+                       *loop.longest, *loop.slowest_step, loop.between_steps),
             std::tuple(2, 10ms, 10ms, 11ms, 500ms, 7777, 10'001ms));
   const std::vector<StepRow> thinned = thin_steps(rows, 500);
   EXPECT_LE(thinned.size(), 510);

@@ -13,6 +13,7 @@ FINDING = {
     "fix": "Call `item` less often.",
     "recoverable_us": 750,
     "step_recoverable_us": 250,
+    "step_share": 0.25,
     "rank": 0,
     "other_ranks": [],
     "step": None,
@@ -28,7 +29,8 @@ def run(tmp_path_factory):
 
 
 def test_findings_come_first_with_their_evidence_line_fix_and_saving(tab, run, tmp_path):
-    once = FINDING | {"step_recoverable_us": None, "recoverable_us": 600, "file": None, "step": 2}
+    once = FINDING | {"step_recoverable_us": None, "step_share": None}
+    once |= {"recoverable_us": 600, "file": None, "step": 2}
     unknown = once | {"recoverable_us": None, "other_ranks": [3], "rank": 1}
     line = {"rank": 1, "file": "/src/train.py", "source": {"first_line": 7, "lines": ["a", "  x.item()"]}}
     findings = [FINDING, once, unknown, unknown]
@@ -41,7 +43,7 @@ def test_findings_come_first_with_their_evidence_line_fix_and_saving(tab, run, t
     expect(first.locator(".finding-line")).to_have_text("train.py:8 in trainx.item()")
     expect(first.locator(".fix")).to_have_text("Fix Call item less often.")
     expect(first.locator(".saving")).to_have_text(
-        "Fixing this would save about 250 µs per step 25.0% of a step, or 750 µs over the run"
+        "Fixing this would save about 250 µs per step 25% of a step, or 750 µs over the run"
     )
     expect(second.locator(".saving")).to_have_text("Fixing this would save about 600 µs over the run")
     expect(third.locator(".saving")).to_have_count(0)

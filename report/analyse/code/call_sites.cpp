@@ -91,9 +91,10 @@ std::vector<CallSite> total_call_sites(const Selection& selection, const Interva
   const GpuSteps gpu_steps(selection.profile, typical_steps);
   SiteTable table(selection.profile.stacks);
   for (const ProcessSelection& part : selection.processes) {
+    const IntervalSet& steps = part.process().own_part_of(typical_steps);
     std::vector<std::vector<SpanSite>> sites;
     for (uint32_t track = 0; track < part.process().tracks.size(); ++track)
-      sites.push_back(charge_track(selection.profile.names, part, track, typical_steps, table));
+      sites.push_back(charge_track(selection.profile.names, part, track, steps, table));
     part.each_work([&](const PlacedEvent& placed) {
       // Work launched directly in a range gets no line: a range's stack only says where it was opened.
       const std::optional<SpanPlace> owner = placed.launcher();

@@ -205,7 +205,9 @@ class FlopCounter {
         ++left_out_[{placed.call->name, FlopStatus::kGraphReplay}];
         const bool backward = placed.innermost && source.origin(*placed.innermost).backward;
         charge(source, placed.innermost,
-               {.left_out = true, .backward = backward, .in_steps = begins_in(steps_, *placed.call)});
+               {.left_out = true,
+                .backward = backward,
+                .in_steps = begins_in(source.process().own_part_of(steps_), *placed.call)});
       } else if (!has_work[i] && placed.owner && placed.call->effect == CallEffect::kLaunch) {
         if (const auto call = call_around(*placed.owner))
           launched_[placed.owner->track][*call].incomplete = true;
@@ -247,7 +249,7 @@ class FlopCounter {
     const CallFlops amount{.flops = cost.flops,
                            .left_out = cost.status != FlopStatus::kCounted,
                            .backward = source.origin(place).backward,
-                           .in_steps = begins_in(steps_, span)};
+                           .in_steps = begins_in(process.own_part_of(steps_), span)};
     amount.add_to(operators_[span.name]);
     charge(source, place, amount);
     if (amount.left_out) {

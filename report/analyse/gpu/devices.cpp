@@ -4,12 +4,10 @@
 
 #include "report/analyse/gpu/kernels.h"
 #include "report/analyse/host/steps.h"
+#include "report/io/readable.h"
 
 namespace torchprof {
 namespace {
-
-// If a window's first work starts this long after its launch, it was queued behind uncaptured work.
-constexpr std::chrono::milliseconds kMaxDelayWhenIdle(1);
 
 constexpr std::array kBreakdownFields = {&Breakdown::busy,          &Breakdown::idle,
                                          &Breakdown::compute,       &Breakdown::communication,
@@ -90,9 +88,8 @@ DeviceExtents find_extents(const DeviceWork& work, const IntervalSet& windows) {
   return {unite(values_of(hulls)), unite(std::move(uncaptured))};
 }
 
-// A step's device time starts when the previous step's has ended, and lasts until the step and its work end.
-void add_steps(const Names& names, const DeviceWork& work, const GpuSteps& steps, const IntervalSet& not_idle,
-               DeviceFigures& figures) {
+void add_steps(const Profile& profile, const DeviceWork& work, const GpuSteps& steps,
+               const std::vector<StepRow>& rows, const IntervalSet& not_idle, DeviceFigures& figures) {
   std::map<const Step*, WorkIntervals> by_step;
   for (const Work& each : work) {
     if (each.placed->step != nullptr) by_step[each.placed->step].add(each);
@@ -102,9 +99,10 @@ void add_steps(const Names& names, const DeviceWork& work, const GpuSteps& steps
   Nanos taken_until = Nanos::min();
   for (const Step* step : steps.covered()) {
     const WorkIntervals& intervals = by_step[step];
-    const IntervalSet busy = intervals.busy();
-    const Nanos start = std::max(step->start, taken_until);
-    taken_until = std::max({start, step->end, busy.empty() ? start : busy.back().end});
+    // Steps on several threads can overlap.
+    const Interval& time = rows[step - profile.loop.steps.data()].time;
+    const Nanos start = std::max(time.start, taken_until);
+    taken_until = std::max(start, time.end);
     const IntervalSet idle = subtract({{start, taken_until}}, not_idle);
     const Breakdown times = intervals.breakdown(idle);
     figures.steps.push_back({step->index, times});
@@ -115,7 +113,8 @@ void add_steps(const Names& names, const DeviceWork& work, const GpuSteps& steps
   if (steps.typical_count() == 0) return;
   for (const auto part : kBreakdownFields) mean.*part /= steps.typical_count();
   figures.step_times = mean;
-  figures.step_idle = explain_idle(names, work, unite(std::move(typical_idle)));
+  figures.recorded_step_span = mean.span();
+  figures.step_idle = explain_idle(profile.names, work, unite(std::move(typical_idle)));
   for (IdleRow& row : figures.step_idle) {
     row.time /= steps.typical_count();
     for (auto& [name, time] : row.host) time /= steps.typical_count();
@@ -124,7 +123,8 @@ void add_steps(const Names& names, const DeviceWork& work, const GpuSteps& steps
 
 }  // namespace
 
-DeviceFigures describe_device(const Profile& profile, const DeviceWork& work, const GpuSteps& steps) {
+DeviceFigures describe_device(const Profile& profile, const DeviceWork& work, const GpuSteps& steps,
+                              const std::vector<StepRow>& rows) {
   DeviceFigures figures{.device = work.front().placed->event->device,
                         .events = work.size(),
                         .launches = describe_launches(work)};
@@ -143,8 +143,36 @@ DeviceFigures describe_device(const Profile& profile, const DeviceWork& work, co
   const IntervalSet idle = subtract(extents.span, busy);
   figures.times = intervals.breakdown(idle);
   figures.idle = explain_idle(profile.names, work, idle);
-  add_steps(profile.names, work, steps, unite(extents.uncaptured, busy), figures);
+  if (!rows.empty()) add_steps(profile, work, steps, rows, unite(extents.uncaptured, busy), figures);
   return figures;
+}
+
+void fit_to_mean_step(Nanos mean_step, Nanos data_wait, DeviceFigures& device) {
+  if (!device.step_times) return;
+  const Nanos idle = device.step_times->idle = std::max(mean_step - device.step_times->busy, Nanos());
+  std::vector<IdleRow>& rows = device.step_idle;
+  const std::vector<IdleRow> recorded = rows;
+  const auto time_of = [&](IdleReason reason) -> Nanos& {
+    const auto row = std::ranges::find(rows, reason, &IdleRow::reason);
+    return (row != rows.end() ? *row : rows.emplace_back(IdleRow{reason})).time;
+  };
+  time_of(IdleReason::kLoadingData) = std::min(data_wait, idle);
+  const auto excess = [&] { return std::max(sum_of(rows, &IdleRow::time) - idle, Nanos()); };
+  Nanos& stalled = time_of(IdleReason::kProfiler);
+  take_in_proportion(excess(), {&stalled});
+  std::vector<Nanos*> others;
+  for (IdleRow& row : rows) {
+    if (row.reason != IdleReason::kLoadingData) others.push_back(&row.time);
+  }
+  take_in_proportion(excess(), others);
+  const Nanos unexplained = idle - sum_of(rows, &IdleRow::time);
+  time_of(IdleReason::kOutsideWindows) = unexplained;
+  for (size_t i = 0; i < recorded.size(); ++i) {
+    for (auto& [name, time] : rows[i].host)
+      time = std::chrono::duration_cast<Nanos>(time * share_of(rows[i].time, recorded[i].time));
+  }
+  std::erase_if(rows, [](const IdleRow& row) { return row.time <= Nanos(); });
+  std::ranges::stable_sort(rows, std::greater(), &IdleRow::time);
 }
 
 }  // namespace torchprof

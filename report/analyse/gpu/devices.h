@@ -3,6 +3,7 @@
 #pragma once
 
 #include "report/analyse/gpu/idle.h"
+#include "report/analyse/host/steps.h"
 
 namespace torchprof {
 
@@ -46,11 +47,19 @@ struct DeviceFigures {
   std::optional<LaunchFigures> launches;
   std::optional<double> occupancy;
   std::vector<StepBreakdown> steps;
-  // Means per typical step.
+  // Means per typical step, or after fit_to_mean_step(), the figures of the mean step.
+  Nanos recorded_step_span{};  // always that of the typical steps
   std::optional<Breakdown> step_times;
   std::vector<IdleRow> step_idle;
 };
 
-DeviceFigures describe_device(const Profile& profile, const DeviceWork& work, const GpuSteps& steps);
+// Without `rows`, the figures per step are left out.
+DeviceFigures describe_device(const Profile& profile, const DeviceWork& work, const GpuSteps& steps,
+                              const std::vector<StepRow>& rows);
+
+// The GPU's work is the same in every step, but its idle time is not: the profiler adds to it in the typical
+// steps, and a stall may miss them. This sets the idle time and its reasons to those of the mean step, in
+// which the GPU waits `data_wait` for data.
+void fit_to_mean_step(Nanos mean_step, Nanos data_wait, DeviceFigures& device);
 
 }  // namespace torchprof

@@ -1,12 +1,11 @@
 #include "report/analyse/gpu/idle.h"
 
 #include "collector/recording/markers.h"
+#include "report/analyse/host/step_times.h"
 
 namespace torchprof {
 namespace {
 
-// The longest gap that is normal between queued kernels. Holistic Trace Analysis uses the same threshold.
-constexpr std::chrono::microseconds kMaxGapBetweenKernels(30);
 constexpr size_t kMaxHostNames = 5;
 
 constexpr auto kWordings = std::to_array<IdleWording>({
@@ -20,6 +19,7 @@ constexpr auto kWordings = std::to_array<IdleWording>({
     {"between_kernels", "Between queued kernels"},
     {"dependency", "Queued work waiting"},
     {"unknown", "Launch not recorded"},
+    {"outside_windows", "Stalls in steps that were not recorded"},
 });
 
 std::optional<IdleReason> reason_of_call(const CudaCall& call) {

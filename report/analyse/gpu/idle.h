@@ -18,7 +18,8 @@ enum class IdleReason : uint8_t {
   kLaunching,
   kBetweenKernels,
   kDependency,
-  kUnknown,  // the launch of the next work was not recorded
+  kUnknown,         // the launch of the next work was not recorded
+  kOutsideWindows,  // the mean step is longer than the recorded steps
 };
 
 struct IdleWording {

@@ -29,6 +29,7 @@ class OperatorTotaller {
 
   void add_track(const ProcessSelection& part, uint32_t track_index) {
     const Track& track = part.process().tracks[track_index];
+    const IntervalSet& steps = part.process().own_part_of(typical_steps_);
     std::vector<std::pair<uint32_t, Entry*>> open;  // the enclosing spans' positions, and their rows if any
     const auto leave_until = [&](uint32_t parent) {
       for (; !open.empty() && open.back().first != parent; open.pop_back()) {
@@ -43,7 +44,7 @@ class OperatorTotaller {
       Entry* entry = open.emplace_back(i, held ? find(span.name, span.inputs) : nullptr).second;
       if (!held) continue;
       const Nanos length = part.length(span);
-      const Nanos in_steps = length_within(typical_steps_, span);
+      const Nanos in_steps = length_within(steps, span);
       if (parent != nullptr) {
         parent->row.self -= length;
         parent->row.self_in_steps -= in_steps;
@@ -51,7 +52,7 @@ class OperatorTotaller {
       if (entry == nullptr) continue;
       OperatorTotals& row = entry->row;
       ++(part.holds_start(span) ? row.count : entry->begun_earlier);
-      row.count_in_steps += begins_in(typical_steps_, span) ? 1 : 0;
+      row.count_in_steps += begins_in(steps, span) ? 1 : 0;
       row.self += length;
       row.self_in_steps += in_steps;
       if (entry->open_calls++ > 0) continue;

@@ -1,5 +1,8 @@
 #include "report/analyse/host/own_cost.h"
 
+#include "report/analyse/host/step_basis.h"
+#include "report/attribute/gpu_steps.h"
+
 namespace torchprof {
 namespace {
 
@@ -8,26 +11,62 @@ constexpr Nanos kPerSpan(280);
 constexpr Nanos kPerInput(90);
 constexpr Nanos kPerStack(280);
 constexpr Nanos kPerMemoryEvent(330);
-constexpr size_t kMinTimedSteps = 5;
+// Measured on an H200's host with CUPTI 13.0, against a process that never touched CUPTI.
+constexpr Nanos kPerTracedLaunch(7000);
+constexpr Nanos kPerTracedGraphNode(2000);
 
 Nanos overhead_of(const Span& span, const Profile& profile) {
   const int64_t inputs = span.inputs != InputsIndex::kNone ? std::ssize(profile.inputs[span.inputs]) : 0;
   return kPerSpan + inputs * kPerInput + (span.stack != StackIndex::kNone ? kPerStack : Nanos());
 }
 
-std::optional<Nanos> measure_step_overhead(const LoopFigures& loop, const std::vector<StepRow>& steps) {
-  std::vector<Nanos> timed;
-  for (const StepRow& row : steps) {
-    if (row.length && !row.recorded && !row.warmup && row.kind == 0) timed.push_back(*row.length);
+// How much longer the median step with overhead `more` is than the median step with overhead `less`.
+std::optional<Nanos> measure(const std::vector<StepRow>& steps, Overhead more, Overhead less) {
+  const std::vector<Nanos> slowed = lengths_with(steps, 0, more, more);
+  const std::vector<Nanos> baseline = lengths_with(steps, 0, less, less);
+  if (slowed.empty() || baseline.size() < kMinBasisSteps) return std::nullopt;
+  // Among steps that vary this much, as when every other one stalls, the medians' difference is chance.
+  if (2 * (percentile(baseline, 75) - percentile(baseline, 25)) > percentile(baseline, 50))
+    return std::nullopt;
+  return std::max(percentile(slowed, 50) - percentile(baseline, 50), Nanos());
+}
+
+Nanos estimate_tracing(const Profile& profile) {
+  const int64_t steps = std::ssize(GpuSteps(profile, {}).covered());
+  if (!profile.gpu_traced_from || steps == 0) return {};
+  Nanos total{};
+  for (const DeviceEvent& event : profile.main().gpu.events)
+    total += event.kind != DeviceEventKind::kSync ? tracing_cost_of(event) : Nanos();
+  return total / steps;
+}
+
+void add_step_costs(const Profile& profile, const LoopFigures& loop, const std::vector<StepRow>& steps,
+                    Nanos gpu_idle, OwnCost& cost) {
+  using enum Overhead;
+  const Nanos estimated_tracing = std::min(estimate_tracing(profile), gpu_idle);
+  const Nanos tracing = measure(steps, kGpuTracing, kNone).value_or(estimated_tracing);
+  cost.per_step = cost.measured_per_step = measure(steps, kRecording, kNone);
+  cost.is_measured = cost.per_step.has_value();
+  if (!cost.is_measured) {
+    cost.measured_per_step = measure(steps, kRecording, kGpuTracing);
+    if (const std::optional<Nanos> recording =
+            cost.measured_per_step ? cost.measured_per_step : cost.estimated_per_step)
+      cost.per_step = std::min(*recording + estimated_tracing, gpu_idle);
   }
-  if (timed.size() < kMinTimedSteps || !loop.shown_step) return std::nullopt;
-  return std::max(loop.shown_step->length() - median(std::move(timed)), Nanos());
+  const StepKind& kind = loop.kinds.front();
+  if (!kind.mean) return;
+  Nanos total{};
+  for (const StepRow& row : steps) {
+    if (loop.is_headline(row) && row.overhead != kNone)
+      total += row.overhead == kRecording ? cost.per_step.value_or(Nanos()) : tracing;
+  }
+  cost.in_mean = std::min(total / kind.basis_steps, *kind.mean);
 }
 
 }  // namespace
 
 OwnCost estimate_own_cost(const Profile& profile, const std::optional<LoopFigures>& loop,
-                          const std::vector<StepRow>& steps) {
+                          const std::vector<StepRow>& steps, std::optional<Nanos> gpu_idle) {
   OwnCost cost;
   Nanos in_steps{};
   const auto add = [&](Nanos time, Nanos overhead) {
@@ -40,8 +79,12 @@ OwnCost estimate_own_cost(const Profile& profile, const std::optional<LoopFigure
   }
   if (!loop) return cost;
   cost.estimated_per_step = loop->per_step(in_steps);
-  cost.measured_per_step = measure_step_overhead(*loop, steps);
+  add_step_costs(profile, *loop, steps, gpu_idle.value_or(Nanos::max()), cost);
   return cost;
+}
+
+Nanos tracing_cost_of(const DeviceEvent& work) {
+  return work.graph != 0 ? kPerTracedGraphNode : kPerTracedLaunch;
 }
 
 }  // namespace torchprof

@@ -1,5 +1,5 @@
-// The profiler's overhead on the job. The estimate adds a fixed cost per recorded event, and
-// docs/reference/performance.md gives its accuracy. Overhead is never subtracted from any reported time.
+// What the profiler cost the job. The cost is measured where the run has steps without it, and is otherwise
+// estimated from the number of events. docs/reference/performance.md gives the estimate's accuracy.
 #pragma once
 
 #include "report/analyse/host/steps.h"
@@ -7,14 +7,24 @@
 namespace torchprof {
 
 struct OwnCost {
-  // Estimated CPU time on all threads of the main process, excluding CUPTI's overhead.
+  // Estimated CPU time on all threads of the main process, without GPU tracing.
   Nanos estimated{};
   std::optional<Nanos> estimated_per_step;
-  // The median recorded step minus the median step that was only timed. Unset with too few of the latter.
+  // The median recorded step minus the median of the steps with the least overhead. Unset with too few of
+  // them.
   std::optional<Nanos> measured_per_step;
+  // How much longer a recorded step takes than it would without the profiler, GPU tracing included.
+  std::optional<Nanos> per_step;
+  bool is_measured = false;      // no part of `per_step` is an estimate
+  std::optional<Nanos> in_mean;  // the part of the mean step that is the profiler's
 };
 
+// `gpu_idle` is the idle time of the busiest GPU in a recorded step. A slower host can cost no more than
+// that.
 OwnCost estimate_own_cost(const Profile& profile, const std::optional<LoopFigures>& loop,
-                          const std::vector<StepRow>& steps);
+                          const std::vector<StepRow>& steps, std::optional<Nanos> gpu_idle);
+
+// The estimated delay that GPU tracing adds to the launch of this work.
+Nanos tracing_cost_of(const DeviceEvent& work);
 
 }  // namespace torchprof

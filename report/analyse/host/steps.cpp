@@ -4,6 +4,8 @@
 
 #include <span>
 
+#include "collector/recording/markers.h"
+#include "report/analyse/host/step_basis.h"
 #include "report/io/readable.h"
 
 namespace torchprof {
@@ -28,6 +30,11 @@ constexpr auto kExplanations = std::to_array<StepExplanation>({
     {StepSource::kOptimizer, "optimizer", "A step ends with the optimizer's step, {}."},
     {StepSource::kNamed, "named", "A step is one call of {}, as set by TORCHPROF_STEP."},
 });
+
+Overhead overhead_during(const Profile& profile, const Step& step) {
+  if (profile.recorded(step) || touches(profile.observed, step)) return Overhead::kRecording;
+  return step.end > profile.gpu_traced_from.value_or(Nanos::max()) ? Overhead::kGpuTracing : Overhead::kNone;
+}
 
 std::vector<Nanos> sorted_lengths(const std::vector<StepRow>& rows, std::optional<uint32_t> kind) {
   std::vector<Nanos> lengths;
@@ -73,14 +80,22 @@ StepKind describe_kind(const Profile& profile, const std::vector<StepRow>& rows,
                     rows, [&](const StepRow& row) { return row.kind == position && !row.warmup; })};
   for (const Step* step : typical_steps(profile, rows, position)) kind.typical.push_back(*step);
   kind.typical_steps = std::ssize(kind.typical);
-  std::vector<Nanos> lengths = sorted_lengths(rows, position);
+  kind.basis = choose_basis(rows, position);
+  std::vector<Nanos> lengths = lengths_with(rows, position, Overhead::kNone, kind.basis);
   // A kind that occurs only during the warm-up, such as a single prefill, is measured on its warm-up steps.
-  for (size_t i = 0; kind.steps == 0 && i < kind.typical.size(); ++i)
-    lengths.push_back(kind.typical[i].length());
+  for (const StepRow& row : rows) {
+    if (kind.steps > 0 || row.kind != position || !row.recorded) continue;
+    lengths.push_back(row.time.length());
+    kind.basis = Overhead::kRecording;
+  }
   std::ranges::sort(lengths);
   kind.typical = unite(std::move(kind.typical));
-  if (!lengths.empty())
-    std::tie(kind.median, kind.p90) = std::pair(percentile(lengths, 50), percentile(lengths, 90));
+  kind.basis_steps = std::ssize(lengths);
+  if (lengths.empty()) return kind;
+  kind.mean = mean(lengths);
+  kind.median = percentile(lengths, 50);
+  kind.p90 = percentile(lengths, 90);
+  kind.p99 = percentile(lengths, 99);
   return kind;
 }
 
@@ -89,9 +104,9 @@ void add_cpu_time(const std::vector<StepRow>& rows, LoopFigures& loop) {
   Nanos length{};
   Nanos on_cpu{};
   for (const StepRow& row : rows) {
-    if (row.warmup || row.kind != 0 || !row.on_cpu || !row.length) continue;
+    if (!loop.is_headline(row) || !row.on_cpu || !row.host_length) continue;
     ++count;
-    length += *row.length;
+    length += *row.host_length;
     on_cpu += *row.on_cpu;
   }
   if (count == 0) return;
@@ -99,43 +114,45 @@ void add_cpu_time(const std::vector<StepRow>& rows, LoopFigures& loop) {
   loop.waiting = (length - on_cpu) / count;
 }
 
-void add_typical_steps(const Profile& profile, const std::vector<StepRow>& rows, LoopFigures& loop) {
+void add_typical_steps(const Profile& profile, const Attribution& attribution,
+                       const std::vector<StepRow>& rows, LoopFigures& loop) {
   std::map<int64_t, IntervalSet> busy;
-  for (const Track& track : profile.main().tracks) {
-    for (const Span* span : outermost_operators(track, profile.names)) busy[track.tid].push_back(*span);
-  }
-  for (auto& [tid, set] : busy) set = unite(std::move(set));
   std::vector<const Step*> steps = typical_steps(profile, rows, 0);
   for (const Step* step : steps) {
-    const Nanos in_operators = length_within(busy[step->tid], *step);
+    const auto [entry, added] = busy.try_emplace(step->tid);
+    if (added) entry->second = attribution.front().operator_time_of(step->tid);
+    const Nanos in_operators = length_within(entry->second, *step);
     loop.in_operators += in_operators;
     loop.outside_operators += step->length() - in_operators;
   }
   loop.typical = loop.kinds.front().typical;
   loop.typical_steps = std::ssize(steps);
   if (steps.empty()) return;
-  std::ranges::stable_sort(steps, {}, &Step::length);
+  std::ranges::stable_sort(steps, {},
+                           [&](const Step* step) { return rows[step - profile.loop.steps.data()].length; });
   loop.shown_step = *steps[(steps.size() - 1) / 2];
   loop.slowest_recorded_step = *steps.back();
 }
 
 }  // namespace
 
-std::vector<StepRow> list_steps(const Profile& profile, const StepGroups& groups) {
+std::vector<StepRow> list_steps(const Profile& profile, const Attribution& attribution,
+                                const StepGroups& groups) {
+  const std::vector<StepTime> times = time_steps(profile, attribution, groups);
   std::vector<StepRow> rows;
   rows.reserve(profile.loop.steps.size());
-  const Step* previous = nullptr;
   for (const Step& step : profile.loop.steps) {
     StepRow& row = rows.emplace_back(StepRow{.index = step.index,
+                                             .time = times[rows.size()],
                                              .on_cpu = step.cpu_time,
                                              .recorded = profile.recorded(step),
+                                             .overhead = overhead_during(profile, step),
                                              .kind = groups.of_step[rows.size()],
                                              .ranges = step.ranges});
-    if (step.start_known) row.length = step.length();
-    if (previous != nullptr && previous->index + 1 == step.index)
-      row.gap_before = std::max(step.start - previous->end, Nanos());
+    if (step.start_known) std::tie(row.length, row.host_length) = std::pair(row.time.length(), step.length());
+    if (rows.size() > 1 && (&row - 1)->index + 1 == step.index)
+      row.gap_before = std::max(row.time.start - (&row - 1)->time.end, Nanos());
     if (row.ranges) std::ranges::sort(*row.ranges, std::greater(), &StepRange::total);
-    previous = &step;
   }
   mark_warmup(rows);
   return rows;
@@ -154,8 +171,8 @@ std::vector<WindowRow> list_windows(const Profile& profile) {
   return rows;
 }
 
-std::optional<LoopFigures> describe_loop(const Profile& profile, const StepGroups& groups,
-                                         const std::vector<StepRow>& rows) {
+std::optional<LoopFigures> describe_loop(const Profile& profile, const Attribution& attribution,
+                                         const StepGroups& groups, const std::vector<StepRow>& rows) {
   if (rows.empty()) return std::nullopt;
   const auto* known = std::ranges::find(kExplanations, profile.loop.source, &StepExplanation::source);
   const StepExplanation& explanation = known == kExplanations.end() ? kExplanations.back() : *known;
@@ -170,6 +187,7 @@ std::optional<LoopFigures> describe_loop(const Profile& profile, const StepGroup
   for (const StepRow& row : rows) {
     loop.warmup_steps += row.warmup ? 1 : 0;
     loop.recorded_steps += row.recorded ? 1 : 0;
+    loop.estimated_steps += row.time.estimated ? 1 : 0;
     loop.between_steps += row.gap_before.value_or(Nanos());
     if (!row.warmup && row.kind == 0 && row.length > loop.longest)
       std::tie(loop.longest, loop.slowest_step) = std::pair(row.length, row.index);
@@ -179,18 +197,24 @@ std::optional<LoopFigures> describe_loop(const Profile& profile, const StepGroup
         loop.range_names[range.name] = short_name(profile.names[range.name].text);
     }
   }
-  if (const std::vector<Nanos> lengths = sorted_lengths(rows, 0); !lengths.empty()) {
-    loop.median = percentile(lengths, 50);
-    loop.p90 = percentile(lengths, 90);
-    loop.p99 = percentile(lengths, 99);
-  }
-  add_cpu_time(rows, loop);
   for (const std::string& name : groups.names) {
     loop.kinds.push_back(describe_kind(profile, rows, static_cast<uint32_t>(loop.kinds.size())));
     loop.kinds.back().name = name;
   }
-  add_typical_steps(profile, rows, loop);
+  add_cpu_time(rows, loop);
+  add_typical_steps(profile, attribution, rows, loop);
   return loop;
+}
+
+StepRange fetches_in(const Names& names, const StepRow& step) {
+  StepRange fetches;
+  if (!step.ranges) return fetches;
+  // A DataLoader may wrap another, so their times can overlap. The longest is the outermost.
+  const auto is_fetch = [&](const StepRange& range) {
+    return known_name_of(names[range.name].text) == KnownName::kFetch;
+  };
+  const auto longest = std::ranges::find_if(*step.ranges, is_fetch);
+  return longest != step.ranges->end() ? *longest : fetches;
 }
 
 std::vector<StepRow> thin_steps(const std::vector<StepRow>& rows, size_t max_rows) {
@@ -209,11 +233,6 @@ std::vector<StepRow> thin_steps(const std::vector<StepRow>& rows, size_t max_row
     for (const auto& [index, row] : chosen) kept.push_back(*row);
   }
   return kept;
-}
-
-Nanos percentile(const std::vector<Nanos>& sorted, size_t percent) {
-  if (percent == 50) return (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
-  return sorted[(sorted.size() * percent + 99) / 100 - 1];
 }
 
 }  // namespace torchprof

@@ -29,7 +29,7 @@ GpuSample::GpuSample(const RuleContext& context) : context_(context) {
   busy_ = total_length(time_of(work_));
   span_ = std::max(total_length(host_time_), busy_);
   for (const DeviceFigures& device : context.rank.devices) {
-    if (device.step_times) span_ = std::max(span_, device.step_times->span() * steps_);
+    if (device.step_times) span_ = std::max(span_, device.recorded_step_span * steps_);
   }
 }
 

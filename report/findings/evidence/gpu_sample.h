@@ -17,6 +17,8 @@ class GpuSample {
   // The total time of the sampled steps, and the part of it in which their work ran.
   [[nodiscard]] Nanos span() const { return span_; }
   [[nodiscard]] Nanos busy() const { return busy_; }
+  // What span() would be if the sampled steps were as long as the mean step. Shares are of this time.
+  [[nodiscard]] Nanos usual_span() const { return time_of_steps(context_.rank, steps_, span_); }
   // How long the host waited for a busy GPU or ran ahead of it. Faster kernels cannot save more than this.
   [[nodiscard]] Nanos host_slack() const;
 

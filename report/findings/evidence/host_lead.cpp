@@ -7,21 +7,67 @@
 namespace torchprof {
 namespace {
 
+// Shortens each gap by what the profiler added to the launch that ends it. A measured cost is spread over
+// those launches in proportion to the estimates.
+void remove_own_cost(const RuleContext& context, std::vector<std::pair<Interval, const PlacedCall*>>& gaps) {
+  if (!context.rank.is_recording) return;
+  std::unordered_map<const PlacedCall*, Nanos> costs;
+  for (const auto& [gap, launch] : gaps) costs[launch];
+  Nanos estimated{};
+  for (const PlacedEvent& placed : context.attribution.front().events()) {
+    const auto cost = costs.find(placed.launch);
+    if (!placed.is_work() || cost == costs.end()) continue;
+    cost->second += tracing_cost_of(*placed.event);
+    estimated += tracing_cost_of(*placed.event);
+  }
+  const OwnCost& own = context.rank.own_cost;
+  const double scale =
+      own.is_measured ? share_of(own.per_step.value_or(Nanos()) * context.typical_steps, estimated) : 1;
+  for (auto& [gap, launch] : gaps) {
+    const Nanos added = std::min(gap.length(), std::chrono::duration_cast<Nanos>(costs[launch] * scale));
+    gap.end -= added;
+    costs[launch] -= added == Nanos() ? Nanos() : std::chrono::duration_cast<Nanos>(added / scale);
+  }
+}
+
 // Returns the GPU's idle gaps in which the next work had not yet been launched. Gaps during a fetch are left
 // to input-bound, because a host that arrived earlier would only wait longer for its batch.
 IntervalSet starved_time(const RuleContext& context) {
-  std::vector<Interval> gaps;
+  std::vector<std::pair<Interval, const PlacedCall*>> gaps;
   std::optional<Nanos> busy_until;
   for (const PlacedEvent& placed : context.attribution.front().events()) {
     if (!placed.is_work()) continue;
     if (busy_until && placed.event->start > *busy_until && placed.launch != nullptr &&
-        placed.launch->call->end > *busy_until)
-      gaps.push_back({*busy_until, placed.event->start});
+        placed.launch->call->end > *busy_until &&
+        touches(context.typical, {*busy_until, placed.event->start}))
+      gaps.emplace_back(Interval{*busy_until, placed.event->start}, placed.launch);
     busy_until = std::max(busy_until.value_or(Nanos::min()), placed.event->end);
   }
+  remove_own_cost(context, gaps);
   std::vector<Interval> fetches;
   for (const SpanPlace place : loop_fetches(context)) fetches.push_back(context.profile.main().span(place));
-  return subtract(intersect(unite(std::move(gaps)), context.typical), unite(std::move(fetches)));
+  return subtract(
+      intersect(unite(transformed(gaps, [](const auto& gap) { return gap.first; })), context.typical),
+      unite(std::move(fetches)));
+}
+
+// Tracing stretches the replay of a CUDA graph, and so the host's wait for it. Returns the share of each wait
+// that would remain without the profiler.
+double unprofiled_share_of_waits(const RuleContext& context) {
+  const OwnCost& own = context.rank.own_cost;
+  Nanos in_graphs{};
+  Nanos all{};
+  for (const PlacedEvent& placed : context.attribution.front().events()) {
+    if (!placed.is_work() || !begins_in(context.typical, {placed.launched()})) continue;
+    all += tracing_cost_of(*placed.event);
+    in_graphs += placed.event->graph != 0 ? tracing_cost_of(*placed.event) : Nanos();
+  }
+  Nanos waits{};
+  for (const CudaCall& call : context.profile.main().gpu.calls) {
+    if (call.effect == CallEffect::kSync || call.copies()) waits += length_within(context.typical, call);
+  }
+  const double added = share_of(own.per_step.value_or(Nanos()) * context.typical_steps, waits);
+  return std::max(1 - added * share_of(in_graphs, all), 0.0);
 }
 
 int64_t loop_thread(const RuleContext& context) {
@@ -114,12 +160,13 @@ void charge_idle_time(const RuleContext& context, std::vector<BlamedCall>& calls
   barriers.push_back(Nanos::max());
   std::ranges::sort(barriers);
 
+  const double unprofiled = unprofiled_share_of_waits(context);
   Nanos lead{};
   for (size_t i = 0; i < calls.size(); ++i) {
     BlamedCall& call = calls[i];
     const Nanos barrier = *std::ranges::upper_bound(barriers, call.start);
     const Nanos next = i + 1 < calls.size() ? calls[i + 1].start : Nanos::max();
-    lead += std::min(call.end, next) - call.start;
+    lead += std::chrono::duration_cast<Nanos>((std::min(call.end, next) - call.start) * unprofiled);
     call.cost = std::min(lead, length_within(starved, {call.start, std::min(barrier, next)}));
     lead = barrier < next ? Nanos() : lead - call.cost;
   }

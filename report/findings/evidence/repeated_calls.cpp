@@ -1,5 +1,7 @@
 #include "report/findings/evidence/repeated_calls.h"
 
+#include <set>
+
 #include "report/findings/evidence/places.h"
 
 namespace torchprof {
@@ -9,6 +11,12 @@ constexpr double kMinCalls = 3;
 constexpr double kMinCallsWithoutSteps = 16;
 
 }  // namespace
+
+Nanos without_own_cost(const RuleContext& context, Nanos time) {
+  const Nanos recorded = total_length(context.typical);
+  if (!context.rank.own_cost.is_measured || context.whole() >= recorded) return time;
+  return std::chrono::duration_cast<Nanos>(time * share_of(context.whole(), recorded));
+}
 
 std::vector<BlamedLine> repeated_lines(const RuleContext& context, const std::vector<BlamedCall>& calls,
                                        double times) {
@@ -31,9 +39,13 @@ std::vector<BlamedLine> repeated_lines(const RuleContext& context, const std::ve
   const double fewest = context.typical_steps == 0
                             ? kMinCallsWithoutSteps
                             : std::max(times * static_cast<double>(context.typical_steps), kMinCalls);
+  const std::vector<const Step*> steps = steps_in_time_order(profile.loop);
   std::vector<BlamedLine> lines;
   for (auto& [key, line] : by_line) {
-    if (static_cast<double>(line.calls.size()) >= fewest) lines.push_back(std::move(line));
+    std::set<const Step*> seen_in;
+    for (const BlamedCall& call : line.calls) seen_in.insert(step_at(steps, call.start));
+    const bool recurs = 2 * std::ssize(seen_in) >= context.typical_steps;
+    if (recurs && static_cast<double>(line.calls.size()) >= fewest) lines.push_back(std::move(line));
   }
   std::ranges::stable_sort(lines, std::greater(), &BlamedLine::cost);
   return lines;

@@ -21,7 +21,11 @@ struct BlamedLine {
   Nanos cost{};
 };
 
-// Returns the lines called at least `times` per typical step (or often, without steps), costliest first.
+// Scales the time of operators in the typical steps down by the profiler's measured share of those steps.
+Nanos without_own_cost(const RuleContext& context, Nanos time);
+
+// Returns the lines called at least `times` per typical step, and in half of those steps or more, costliest
+// first. Without steps, returns the lines that are called often.
 std::vector<BlamedLine> repeated_lines(const RuleContext& context, const std::vector<BlamedCall>& calls,
                                        double times);
 // Starts a finding with the line and location of the first of `lines`, and an estimate for all of them.

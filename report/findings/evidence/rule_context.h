@@ -17,14 +17,30 @@ struct RuleContext {
   int64_t typical_steps = 0;
   // The step that the timeline shows, where findings prefer to point. Without one, all of `typical`.
   Interval shown;
+  Nanos gap{};  // the time between two steps, if `typical` includes it
+
+  // What the time of `typical` would be if those steps were as long as the mean step. Shares are of this
+  // time.
+  [[nodiscard]] Nanos whole() const {
+    return typical_steps > 0 ? (rank.loop->mean().value_or(Nanos()) + gap) * typical_steps
+                             : total_length(typical);
+  }
 };
 
+// The time that `steps` mean steps take, or `otherwise` if there are no steps.
+inline Nanos time_of_steps(const RankSummary& rank, int64_t steps, Nanos otherwise) {
+  return steps > 0 && rank.loop && rank.loop->mean() ? *rank.loop->mean() * steps : otherwise;
+}
+
 // Sets the time that a fix would save, given the cost measured over `steps` steps (0 if there are no steps).
-inline void set_saving(const RankSummary& rank, Nanos cost, int64_t steps, Finding& finding) {
+inline void set_saving(const RankSummary& rank, Nanos cost, int64_t steps, Finding& finding, Nanos gap = {}) {
   finding.recoverable = cost;
   if (steps == 0) return;
-  finding.recoverable_per_step = cost / steps;
-  finding.recoverable = cost / steps * std::max(rank.loop->kinds.front().steps, steps);
+  const Nanos step = time_of_steps(rank, 1, cost / steps) + gap;
+  const Nanos saving = std::min(cost / steps, step);
+  finding.recoverable_per_step = saving;
+  finding.step_share = share_of(saving, step);
+  finding.recoverable = saving * std::max(rank.loop->kinds.front().steps, steps);
 }
 
 template <typename... Args>

@@ -99,7 +99,6 @@ std::string describe(const Profile& profile, const Difference& row, bool usual_k
     return readable_name(profile.names[*site.name].text, 80) + places::at(profile.stacks.find(site.frame));
   };
   const auto& [site, next] = row.longest.activity;
-  const auto calls = [](int64_t count) { return fmt::format("{} call{}", count, count == 1 ? "" : "s"); };
   if (next) {
     return fmt::format(
         "The step spent {} outside any operator, between {} and {}{}.", readable_time(row.time),
@@ -109,9 +108,9 @@ std::string describe(const Profile& profile, const Difference& row, bool usual_k
   std::string usually = usual_known ? ", and does not run in a usual step" : "";
   if (row.usual_count > 0)
     usually = fmt::format(", compared with {} in {} in a usual step", readable_time(row.usual_time),
-                          calls(row.usual_count));
-  return fmt::format("{} took {} in {}{}.", name(site, ""), readable_time(row.time), calls(row.count),
-                     usually);
+                          counted(row.usual_count, "call"));
+  return fmt::format("{} took {} in {}{}.", name(site, ""), readable_time(row.time),
+                     counted(row.count, "call"), usually);
 }
 
 // Returns whether most of the extra time was in a DataLoader's fetch.

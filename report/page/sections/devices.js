@@ -74,8 +74,8 @@ function idleReasons(times) {
 function deviceCards(device, rank) {
   const times = device.per_step || device;
   const basis = device.per_step
-    ? `Averaged over ${counted(rank.typical_gpu_steps, "recorded step")}. ` +
-      "GPU work counts towards the step that launched it."
+    ? `The work is averaged over ${counted(rank.typical_gpu_steps, "recorded step")}, ` +
+      "and the idle time is the rest of the mean step."
     : "Measured from the first GPU work to the last in each recorded window.";
   const parts = DEVICE_PARTS.map((part) => ({ ...part, time: part.time(times) })).filter((part) => part.time);
   return [

@@ -21,11 +21,12 @@ function stepDetail(step, loop) {
     element("p", {}, element("strong", {}, `Step ${formatCount(step.index)}: ${formatTime(step.dur_us)}`),
       loop.kinds.length > 1 && element("span", { class: "tag" }, ...visibleText(loop.kinds[step.kind].name)),
       element("span", { class: "tag" }, step.recorded ? "recorded in full" : "only timed"),
+      step.estimated && element("span", { class: "tag" }, `estimated; the host took ${formatTime(step.host_us)}`),
       step.warmup && element("span", { class: "tag warning" }, "warm-up"),
       !!step.gap_us &&
         element("span", { class: "tag" }, `began ${formatTime(step.gap_us)} after the previous step ended`)),
     element("ol", { class: "bars" }, ...ranges.map((range) => {
-      const share = ratio(range.total_us, step.dur_us);
+      const share = ratio(range.total_us, step.host_us);
       return barRow(nameText(range.name), bar(share), range.total_us, share);
     })),
   ];
@@ -51,7 +52,7 @@ function stepChart(steps, loop) {
   const chart = element("div",
     { class: "chart", tabindex: "0", role: "group", "aria-label": "Step times. Use the arrow keys to select a step." },
     gridLine(1, formatTime(top)), gridLine(0.5, formatTime(top / 2)),
-    gridLine((loop.median_us || 0) / top, "", "median"), ...bars);
+    gridLine((loop.mean_us || 0) / top, "", "mean"), ...bars);
   const detail = element("div", { class: "step-detail", role: "status" });
 
   let selected = 0;
@@ -82,7 +83,7 @@ function stepChart(steps, loop) {
 
 /**
  * @param {Loop} loop
- * @param {Stat} extra How much longer a recorded step is than a step that was only timed.
+ * @param {Stat} extra How much longer a recorded step is than it would be without the profiler.
  */
 function stepLegend(loop, extra) {
   const oneKind = loop.kinds.length < 2;
@@ -92,6 +93,7 @@ function stepLegend(loop, extra) {
     timedSteps > 0 &&
       legendEntry(oneKind ? "timed" : "", oneKind ? "Only timed" : "Only timed (pale bars)", formatCount(timedSteps)),
     loop.warmup_steps > 0 && legendEntry("warmup", "Warm-up", formatCount(loop.warmup_steps)),
+    oneKind && legendEntry("", "Mean", formatTime(loop.mean_us)),
     oneKind && legendEntry("", "Median", formatTime(loop.median_us)),
     oneKind && legendEntry("", "p90", formatTime(loop.p90_us)),
     oneKind && loop.steps >= 100 && legendEntry("", "p99", formatTime(loop.p99_us)),
@@ -103,9 +105,9 @@ function stepLegend(loop, extra) {
 /** @param {StepKind[]} kinds */
 function stepKinds(kinds) {
   return element("div", { class: "kinds" },
-    plainTable("Kinds of step", ["Kind of step", "Steps", "Median", "p90"], kinds.map((kind, index) => [
+    plainTable("Kinds of step", ["Kind of step", "Steps", "Mean", "Median", "p90"], kinds.map((kind, index) => [
       element("span", {}, element("span", { class: `swatch ${kindClass(index)}` }), nameText(kind.name)),
-      formatCount(kind.steps), formatTime(kind.median_us), formatTime(kind.p90_us)])),
+      formatCount(kind.steps), formatTime(kind.mean_us), formatTime(kind.median_us), formatTime(kind.p90_us)])),
     element("p", { class: "caption" },
       "The per-step numbers on this page describe the first kind, which takes the most time in total."));
 }
@@ -123,6 +125,6 @@ function stepsSection(rank) {
   return card("Steps", rank.loop.explanation + schedule + thinned, chart,
     element("div", { class: "axis caption" },
       ...ends.map((step) => element("span", {}, `step ${formatCount(step.index)}`))),
-    stepLegend(rank.loop, rank.profiler_cost && rank.profiler_cost.step_measured_us),
+    stepLegend(rank.loop, rank.profiler_cost && rank.profiler_cost.step_us),
     rank.loop.kinds.length > 1 && stepKinds(rank.loop.kinds), detail);
 }

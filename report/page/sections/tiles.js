@@ -14,13 +14,13 @@ function wholeRunTiles(rank) {
 /** @param {Loop} loop */
 function stepTiles(loop) {
   const [first, second] = loop.kinds;
-  const basis = second ? `${counted(first.steps, "step")}: ${nameText(first.name, 40).textContent}`
-    : counted(loop.steps - loop.warmup_steps, "step");
+  const kind = second ? `: ${nameText(first.name, 40).textContent}` : "";
   return [
-    tile("Median step", formatTime(loop.median_us), `of ${basis}`),
+    tile("Mean step", formatTime(loop.mean_us), `of ${counted(loop.headline_steps, "step")}${kind}`),
+    tile("Median step", formatTime(loop.median_us), `p90: ${formatTime(loop.p90_us)}`),
     tile("Slowest step", formatTime(loop.max_us), `step ${formatCount(loop.slowest_step)}`),
     tile("In operators", formatPercent(ratio(loop.operator_us, sum([loop.operator_us, loop.outside_us]))),
-      "of a step's time"),
+      "of the host's time in a recorded step"),
     tile("Start-up", formatTime(loop.startup_us), "before step 0"),
   ];
 }
@@ -28,15 +28,17 @@ function stepTiles(loop) {
 /** @param {RankRow} rank */
 function costTile({ profiler_cost: cost, loop, recorded_us: recorded, typical_gpu_steps: gpuSteps }) {
   if (!cost || cost.estimated_us === 0) return null;
-  const [time, whole, unit] = loop && cost.step_estimated_us !== null
-    ? [cost.step_estimated_us, sum([loop.operator_us, loop.outside_us]), "a recorded step"]
-    : [cost.estimated_us, recorded, "the recorded time"];
-  const share = ratio(time, whole);
-  const basis = `${unit}${gpuSteps === null ? "" : ", excluding GPU tracing"}`;
+  if (loop && loop.mean_us !== null && cost.step_us !== null) {
+    const share = ratio(cost.step_us, loop.mean_us - (cost.in_mean_us || 0));
+    return tile("Profiler's cost", share === null ? formatTime(cost.step_us) : formatPercent(share),
+      `added to a recorded step (${cost.measured ? "measured" : "estimated"})`);
+  }
+  const share = ratio(cost.estimated_us, recorded);
+  const basis = `the recorded time${gpuSteps === null ? "" : ", excluding GPU tracing"}`;
   // The cost is summed over threads, so it can exceed the elapsed time. A percentage would then mislead.
   return share !== null && share < 1
     ? tile("Profiler's cost", formatPercent(share), `of ${basis} (estimated)`)
-    : tile("Profiler's cost", formatTime(time), `of CPU time in ${basis} (estimated)`);
+    : tile("Profiler's cost", formatTime(cost.estimated_us), `of CPU time in ${basis} (estimated)`);
 }
 
 /** @param {RankRow} rank */

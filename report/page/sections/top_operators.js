@@ -11,8 +11,9 @@ function topOperatorsSection(rank) {
   const mainThread = loop || rank;
   const basis = loop ? ` Averaged over ${counted(loop.typical_steps, "recorded step")}.` : "";
   return cardColumn(
-    card(loop ? "Main thread, per step" : "Main thread",
-      "Time outside any operator is spent in the program's own code, in I/O, or waiting.",
+    card(loop ? "Main thread, per recorded step" : "Main thread",
+      "Time outside any operator is spent in the program's own code, in I/O, or waiting. " +
+        "The backward pass counts as inside operators, whichever thread runs it.",
       splitBar([
         { label: "Inside operators", time: mainThread.operator_us, className: "inside" },
         { label: "Outside any operator", time: mainThread.outside_us, className: "outside" },

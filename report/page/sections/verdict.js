@@ -9,22 +9,11 @@ function rankOfFinding(finding) {
   return summary.ranks.find((rank) => rank.rank === finding.rank);
 }
 
-/**
- * Gives the saving as a fraction of the mean typical step, since the saving was estimated from those steps.
- * @param {Finding} finding
- */
-function shareOfStep(finding) {
-  const rank = rankOfFinding(finding);
-  const loop = rank && rank.loop;
-  const share = loop ? ratio(finding.step_recoverable_us, sum([loop.operator_us, loop.outside_us])) : null;
-  return share !== null && share <= 1 ? share : null;
-}
-
 /** @param {Finding} finding */
 function findingSaving(finding) {
   if (finding.recoverable_us === null) return null;
   const recurs = finding.step_recoverable_us !== null;
-  const share = shareOfStep(finding);
+  const share = finding.step_share;
   return element("span", { class: "saving" },
     element("span", { class: "caption" }, "Fixing this would save about "),
     element("span", {},
@@ -32,19 +21,18 @@ function findingSaving(finding) {
       element("span", { class: "caption" }, recurs ? " per step " : " over the run")),
     share !== null && element("span", { class: "track" }, bar(share)),
     recurs && element("span", { class: "caption" },
-      share !== null && `${formatPercent(share)} of a step, or `,
+      share !== null && `${Math.round(100 * share)}% of a step, or `,
       `${formatTime(finding.recoverable_us)} over the run`));
 }
 
 /** @param {Finding} finding */
 function findingTags(finding) {
-  const ranks = [finding.rank, ...finding.other_ranks].sort((a, b) => a - b);
-  const named = ranks.length > RANKS_NAMED
-    ? counted(ranks.length, "rank")
-    : `${ranks.length > 1 ? "ranks" : "rank"} ${ranks.join(", ")}`;
+  const others = finding.other_ranks;
   const tags = [
     finding.id,
-    (summary.ranks.length > 1 || finding.rank !== 0) && named,
+    (summary.ranks.length > 1 || finding.rank !== 0) && `rank ${finding.rank}`,
+    others.length > RANKS_NAMED && `also ${counted(others.length, "other rank")}`,
+    others.length > 0 && others.length <= RANKS_NAMED && `also ${others.length > 1 ? "ranks" : "rank"} ${others.join(", ")}`,
     finding.step !== null && `step ${formatCount(finding.step)}`,
   ];
   return element("span", { class: "tags" }, ...tags.map((tag) => tag && element("span", { class: "tag" }, tag)));

@@ -28,6 +28,7 @@ interface Finding {
   fix: string;
   recoverable_us: Stat; // The estimated saving over the whole run.
   step_recoverable_us: Stat;
+  step_share: Stat; // step_recoverable_us as a fraction of the mean step.
   rank: number;
   other_ranks: number[];
   step: number | null;
@@ -48,14 +49,26 @@ interface RankRow {
   thread_count: number;
   typical_gpu_steps: Stat; // How many steps the per-step GPU times are averaged over.
   // profiler_cost is null for a trace from another profiler.
-  profiler_cost: { estimated_us: number; step_estimated_us: Stat; step_measured_us: Stat } | null;
+  profiler_cost: ProfilerCost | null;
   loop: Loop | null;
 }
+
+interface ProfilerCost {
+  estimated_us: number;
+  step_estimated_us: Stat;
+  step_measured_us: Stat;
+  step_us: Stat; // How much longer a recorded step takes, GPU tracing included.
+  measured: boolean; // Whether no part of step_us is an estimate.
+  in_mean_us: Stat;
+}
+
+type Overhead = "none" | "gpu_tracing" | "recording";
 
 interface StepKind {
   name: string;
   steps: number;
   typical_steps: number;
+  mean_us: Stat;
   median_us: Stat;
   p90_us: Stat;
 }
@@ -72,6 +85,10 @@ interface Loop {
   typical_steps: number; // How many recorded steps the per-step times are averaged over.
   startup_us: Stat;
   between_steps_us: Stat;
+  headline_steps: number; // How many steps the mean, the median and the percentiles are taken over.
+  headline_overhead: Overhead; // The most that the profiler had switched on in those steps.
+  mean_us: Stat;
+  parts: { name: string; step_us: number }[];
   median_us: Stat;
   p90_us: Stat;
   p99_us: Stat;
@@ -87,6 +104,9 @@ interface StepRow {
   rank: number;
   index: number;
   dur_us: Stat;
+  host_us: Stat;
+  estimated: boolean;
+  overhead: Overhead;
   gap_us: Stat; // The time since the previous step ended.
   cpu_us: Stat;
   waiting_us: Stat;

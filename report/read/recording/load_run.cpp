@@ -75,8 +75,12 @@ Profile load_rank(int rank, const std::vector<ProcessImages>& members, const Clo
       complete_steps(step_evidence(record), record.loop, profile);
       process.windows = choose_windows(record, profile, profile.notices);
       profile.life = record.life;
+      profile.observed = record.recorded;
+      if (!process.gpu.devices.empty() && !record.gpu_captured.empty())
+        profile.gpu_traced_from = record.gpu_captured.front().start;
       profile.loop = std::move(record.loop);
     } else {
+      process.has_own_steps = record.loop.source > StepSource::kRepeatedRange;
       process.windows = choose_helper_windows(record, profile);
     }
     trim_gpu_activity(record, profile);

@@ -147,10 +147,11 @@ IntervalSet choose_windows(const ProcessRecord& record, const Profile& profile,
 }
 
 IntervalSet choose_helper_windows(const ProcessRecord& record, Profile& profile) {
-  if (record.loop.source > StepSource::kRepeatedRange) {
-    profile.notices.push_back(fmt::format(
-        "Process {} has steps too. The steps shown are those of process {}, and totals cover both.",
-        record.process.pid, profile.main().pid));
+  if (record.process.has_own_steps) {
+    profile.notices.push_back(
+        fmt::format("Process {} has steps too. The steps and the figures per step are those of process {}, "
+                    "and totals cover both.",
+                    record.process.pid, profile.main().pid));
     std::vector<std::string> ignored_notices;
     return choose_windows(record, profile, ignored_notices);
   }

@@ -187,17 +187,8 @@ Source open_traces(const std::vector<TracePath>& files, const std::string& step_
   Source source{.started = Nanos::max()};
   std::vector<TracePart> parts;
   std::string skip_reason;
-  std::string zstd_reason;
   size_t room = kRecordCacheBytes;
   for (const auto& [path, named] : files) {
-    if (is_zstd_file(path)) {
-      zstd_reason =
-          path.string() +
-          " is compressed with Zstandard, which torchprof does not read; decompress it with `zstd -d`";
-      if (named) throw NotATrace(zstd_reason);
-      source.notices.push_back(valid_utf8(zstd_reason) + ". It was left out.");
-      continue;
-    }
     try {
       std::ranges::move(survey_trace(path, source.notices, room), std::back_inserter(parts));
     } catch (const NotATrace& cause) {
@@ -206,7 +197,7 @@ Source open_traces(const std::vector<TracePath>& files, const std::string& step_
       source.notices.push_back(valid_utf8(skip_reason) + ". It was left out.");
     }
   }
-  if (parts.empty()) throw std::runtime_error(zstd_reason.empty() ? skip_reason : zstd_reason);
+  if (parts.empty()) throw std::runtime_error(skip_reason);
   source.name = name_of_traces(files);
   drop_merged_copies(parts, source.notices);
   Ranks ranks = group_by_rank(std::move(parts), source.notices);

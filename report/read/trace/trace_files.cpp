@@ -1,7 +1,6 @@
 #include "report/read/trace/trace_files.h"
 
 #include <algorithm>
-#include <fstream>
 
 #include "collector/base/text.h"
 #include "report/read/trace/unzipped_file.h"
@@ -28,7 +27,6 @@ bool has_trace_suffix(const fs::directory_entry& entry) {
 }
 
 bool looks_like_trace(const fs::path& file) {
-  if (file.extension() == ".zst") return file.stem().extension() == ".json";
   std::string head(kTraceHeadBytes, ' ');
   try {
     head.resize(UnzippedFile(file).read(head));
@@ -74,17 +72,12 @@ std::vector<fs::path> traces_in(const fs::path& folder) {
     if (!nested.empty()) files = std::move(nested);
   }
   if (files.empty()) {
-    throw std::runtime_error(folder.string() +
-                             " is not a run: it has no recording folder, and no .json or .json.gz trace");
+    throw std::runtime_error(
+        folder.string() +
+        " is not a run: it has no recording folder, and no .json, .json.gz or .json.zst trace");
   }
   std::ranges::sort(files);
   return files;
-}
-
-bool is_zstd_file(const fs::path& file) {
-  std::string magic(4, ' ');
-  std::ifstream(file, std::ios::binary).read(magic.data(), std::ssize(magic));
-  return magic == "\x28\xb5\x2f\xfd";
 }
 
 }  // namespace torchprof

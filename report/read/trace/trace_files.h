@@ -10,7 +10,4 @@ namespace torchprof {
 // traces in its subfolders instead. Throws std::runtime_error if there is nothing to return.
 std::vector<std::filesystem::path> traces_in(const std::filesystem::path& folder);
 
-// Whether the file begins with Zstandard's magic number.
-bool is_zstd_file(const std::filesystem::path& file);
-
 }  // namespace torchprof

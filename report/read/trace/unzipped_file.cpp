@@ -88,7 +88,7 @@ size_t UnzippedFile::read(std::span<char> room) {
   if (bytes_out_ > kFreeExpansionBytes && bytes_out_ / kMaxExpansion > bytes_in_) {
     throw std::runtime_error(
         fmt::format("it decompresses to over {} MB and over {} times its size, which is the limit; if it "
-                    "really is a trace, gunzip it first",
+                    "really is a trace, decompress it first",
                     kFreeExpansionBytes / 1'000'000, kMaxExpansion));
   }
   return wanted - room.size();
@@ -102,10 +102,14 @@ bool UnzippedFile::has_input(size_t bytes) {
   return input_.size() >= bytes;
 }
 
-// Like gunzip, ignores trailing data that is not another gzip member.
+// Like gunzip, ignores trailing data that is not another member or frame.
 bool UnzippedFile::begin_member() {
   if (has_input(2) && input_[0] == '\x1f' && input_[1] == '\x8b') member_ = std::make_unique<Member>();
-  return member_ != nullptr;
+  // pzstd writes a skippable frame before each frame.
+  for (const std::string_view magic : {"\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"}) {
+    if (has_input(magic.size()) && std::string_view(input_.data(), magic.size()) == magic) frame_.emplace();
+  }
+  return is_in_member();
 }
 
 void UnzippedFile::copy_into(std::span<char>& room) {
@@ -118,11 +122,12 @@ void UnzippedFile::copy_into(std::span<char>& room) {
 }
 
 void UnzippedFile::unzip_into(std::span<char>& room) {
-  while (!room.empty() && (member_ || begin_member())) {
+  while (!room.empty() && (is_in_member() || begin_member())) {
     // The decompressor may still have buffered output after it has consumed all the input.
     const bool has_more = has_input(1);
-    if (member_->unzip(input_, room)) {
+    if (frame_ ? frame_->unzip(input_, room) : member_->unzip(input_, room)) {
       member_.reset();
+      frame_.reset();
     } else if (!has_more) {
       return;
     }

@@ -11,7 +11,11 @@ from harness import ROOT, Run, nest, torchprof
 from synthetic_trace import findings
 
 GPT = "gpt.bf16+sdpa+padded+fused+compiled"
+STARVED = "resnet.bf16+channels_last+workers2"
 JOBS = {
+    "decode.compiled+graph": "the model of decode.eager, compiled and replayed as a CUDA graph",
+    "gpt.compiled+small": "GPT-2 small trains under torch.compile, with half the batch",
+    STARVED: "ResNet-50 trains on a dataset that its two DataLoader workers cannot keep up with",
     "decode.eager": "a Llama-like model of 12 layers decodes one token a step",
     "decode.graph": "the same model, replayed as a CUDA graph",
     GPT: "GPT-2 small trains under torch.compile",
@@ -75,6 +79,66 @@ def test_flops_equal_those_of_pytorchs_flop_counter(report, name, step_flops):
 def test_a_gpu_bound_jobs_device_time_is_its_unprofiled_step_time(report, name, unprofiled_step_us):
     [device] = report(name).summary["devices"]
     assert device["busy_us"] / len(WINDOW) == pytest.approx(unprofiled_step_us, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("name", "unprofiled_step_us", "tolerance"),
+    [
+        ("known_work", 29_227, 0.02),
+        ("leak", 27_600, 0.02),
+        (GPT, 34_294, 0.02),
+        ("resnet.bf16", 106_508, 0.02),
+        # A host-bound step differs by up to 20% between processes on that machine.
+        ("decode.eager", 13_298, 0.2),
+        ("gpt.compiled+small", 25_885, 0.2),
+        ("sharded.ddp", 36_357, 0.2),
+        (STARVED, 340_930, 0.2),
+    ],
+)
+def test_the_mean_step_is_the_unprofiled_step(report, name, unprofiled_step_us, tolerance):
+    run = report(name)
+    mean = run.loop()["mean_us"]
+    assert mean == pytest.approx(unprofiled_step_us, rel=tolerance)
+    assert sum(part["step_us"] for part in run.loop()["parts"]) == pytest.approx(mean)
+    device = run.summary["devices"][0]["per_step"]
+    assert device["span_us"] == pytest.approx(mean, rel=0.01)
+    assert sum(row["total_us"] for row in device["idle_reasons"]) == pytest.approx(device["idle_us"], abs=0.1)
+
+
+def test_steps_that_only_the_host_timed_are_marked_as_estimates(report):
+    run = report("known_work")
+    assert [row["index"] for row in run.steps()[1:] if not row["estimated"]] == WINDOW
+    assert all(row["host_us"] < 2000 for row in run.steps()[1:])
+    assert any("host runs ahead of the GPU" in notice for notice in run.notices)
+    assert not any(row["estimated"] for row in report("decode.eager").steps())
+
+
+def test_the_cost_of_gpu_tracing_is_stated_and_is_not_the_jobs(report):
+    run = report("gpt.compiled+small")
+    device, cost = run.summary["devices"][0]["per_step"], run.summary["ranks"][0]["profiler_cost"]
+    assert device["busy_us"] / device["span_us"] == pytest.approx(0.79, abs=0.03)
+    assert cost["step_us"] / run.loop()["mean_us"] == pytest.approx(0.56, abs=0.05)
+    assert (cost["measured"], cost["in_mean_us"], run.loop()["headline_overhead"]) == (True, 0, "none")
+    assert report("decode.compiled+graph").loop()["median_us"] == pytest.approx(1110, rel=0.02)
+    assert report("decode.compiled+graph").summary["findings"] == []
+    assert report("decode.graph").summary["findings"] == []
+
+
+def test_a_loader_that_stalls_every_other_step_is_found(report):
+    run = report(STARVED)
+    [finding] = run.summary["findings"]
+    assert finding["id"] == "input-bound"
+    assert finding["step_share"] == pytest.approx(0.8, abs=0.03)
+    parts = {part["name"]: part["step_us"] for part in run.loop()["parts"]}
+    assert parts["data"] == pytest.approx(finding["step_recoverable_us"], rel=0.03)
+    assert run.summary["ranks"][0]["profiler_cost"]["in_mean_us"] < 0.1 * run.loop()["mean_us"]
+
+
+def test_the_backward_pass_counts_as_operators_although_it_has_its_own_thread(report):
+    loop = report("resnet.bf16").loop()
+    parts = {part["name"]: part["step_us"] for part in loop["parts"]}
+    assert parts["backward"] > parts["forward"] > parts["optimizer"] > 0
+    assert loop["operator_us"] > 2 * loop["outside_us"]
 
 
 def test_each_kernel_belongs_to_what_launched_it(report):

@@ -7,7 +7,6 @@ import pytest
 from synthetic_ranks import rank_events
 from synthetic_trace import annotation, call, event, kernel, operator, report, report_on, training, write
 
-ZSTD = b"\x28\xb5\x2f\xfd" + bytes(20)
 
 
 def launch(correlation, at, call_us=5, kernel_us=50):
@@ -154,15 +153,26 @@ def test_folders_of_separate_jobs_get_a_notice(tmp_path):
     )
 
 
-def test_a_zstandard_trace_is_named_with_the_remedy(tmp_path):
+def zstandard_frame(data):
+    """A frame with one block that is stored as it is, so the test needs no compressor."""
+    return b"\x28\xb5\x2f\xfd\x00\x38" + (len(data) << 3 | 1).to_bytes(3, "little") + data
+
+
+def test_a_zstandard_trace_reads_like_a_plain_one(tmp_path):
+    plain = write(tmp_path / "plain/a.json", training())
+    text = plain.read_bytes()
     (tmp_path / "in").mkdir()
-    (tmp_path / "in/b.json.zst").write_bytes(ZSTD)
-    for path in "in", "in/b.json.zst":
-        done = harness.torchprof("list", tmp_path / path)
-        assert done.returncode == 1
-        assert "b.json.zst is compressed with Zstandard" in done.stderr
-        assert "zstd -d" in done.stderr
-    write(tmp_path / "in/a.json", training())
-    assert "b.json.zst is compressed" in report(tmp_path / "out", tmp_path / "in").notices[0]
-    (tmp_path / "in/a.json").rename(tmp_path / "in/b.json")
-    assert report(tmp_path / "again", tmp_path / "in").notices == []
+    (tmp_path / "in/a.json.zst").write_bytes(zstandard_frame(text[:999]) + zstandard_frame(text[999:]))
+    expected, run = report(tmp_path / "expected", plain), report(tmp_path / "out", tmp_path / "in")
+    assert (run.summary["ops"], run.notices) == (expected.summary["ops"], [])
+    # `zstd -d` leaves both files, which are still one trace.
+    (tmp_path / "in/a.json").write_bytes(text)
+    assert report(tmp_path / "again", tmp_path / "in").summary["ops"] == expected.summary["ops"]
+
+
+def test_damaged_zstandard_data_is_named(tmp_path):
+    (tmp_path / "a.json.zst").write_bytes(b"\x28\xb5\x2f\xfd" + b"\xff" * 20)
+    done = harness.torchprof("list", tmp_path / "a.json.zst")
+    assert done.returncode == 1
+    assert "a.json.zst" in done.stderr
+    assert "its Zstandard data is damaged" in done.stderr

@@ -1,0 +1,22 @@
+// The mean step as one bar: data, forward, backward, optimizer, communication and the rest.
+
+/**
+ * Says which steps the mean is taken over, and whether it includes the profiler's cost.
+ * @param {Loop} loop
+ * @param {ProfilerCost | null} cost
+ */
+function meanStepBasis(loop, cost) {
+  const steps = counted(loop.headline_steps, "step");
+  if (!cost) return `The mean of ${steps}, which includes the cost of the profiler that made the trace.`;
+  if (loop.headline_overhead === "none") return `The mean of ${steps} that ran with nothing being recorded.`;
+  return `The mean of ${steps}. It includes about ${formatTime(cost.in_mean_us)} of the profiler's own cost.`;
+}
+
+/** @param {RankRow} rank */
+function stepPartsSection({ loop, profiler_cost: cost, typical_gpu_steps: gpuSteps }) {
+  if (!loop || loop.parts.length === 0 || loop.typical_steps === 0) return null;
+  const parts = loop.parts.filter((part) => part.step_us > 0).map(({ name, step_us: time }) =>
+    ({ label: name[0].toUpperCase() + name.slice(1), time, className: `part-${name}` }));
+  const device = gpuSteps ? " While the GPU works, the time goes to the part that launched the work." : "";
+  return card(`A step takes ${formatTime(loop.mean_us)}`, meanStepBasis(loop, cost) + device, splitBar(parts));
+}
