@@ -52,7 +52,7 @@ def test_tiles_and_bars_show_the_summary(tab, training, threads, has_steps):
     expect(page).to_have_title("Torch Profile")
     expect(page.locator("#heading")).to_contain_text("train_loop.py" if has_steps else "threads.py")
     first_tile = microseconds(page.locator(".tile .value").first.inner_text())
-    assert first_tile == pytest.approx(stats["median_us" if has_steps else "recorded_us"], rel=0.01)
+    assert first_tile == pytest.approx(stats["mean_us" if has_steps else "recorded_us"], rel=0.01)
     outside = page.locator(".legend li", has_text="Outside any operator").locator("strong")
     assert microseconds(outside.inner_text()) == pytest.approx(stats["outside_us"], rel=0.01)
 

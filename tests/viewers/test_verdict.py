@@ -104,16 +104,16 @@ def test_the_navigation_bar_leads_to_the_chapters_that_have_content_in_a_strict_
 def test_kinds_of_step_are_told_apart(tab, run, tmp_path):
     (rank,) = run.summary["ranks"]
     kinds = [
-        {"name": "training", "steps": 2, "typical_steps": 2, "median_us": 1000, "p90_us": 1000},
-        {"name": "validation", "steps": 1, "typical_steps": 1, "median_us": 4000, "p90_us": 4000},
+        {"name": name, "steps": count, "typical_steps": count, "mean_us": us, "median_us": us, "p90_us": us}
+        for name, count, us in (("training", 2, 1000), ("validation", 1, 4000))
     ]
     steps = [step | {"warmup": False, "kind": 0} for step in run.summary["steps"]]
     steps[2] |= {"kind": 1, "dur_us": 4000}
-    ranks = [rank | {"loop": rank["loop"] | {"kinds": kinds}}]
+    ranks = [rank | {"loop": rank["loop"] | {"kinds": kinds, "headline_steps": 2}}]
     page = tab.open(edited_report(run, tmp_path, ranks=ranks, steps=steps))
     expect(page.locator("#tiles .tile").first).to_contain_text("of 2 steps: training")
     expect(page.locator(".kinds tbody tr")).to_have_text(
-        ["training21.00 ms1.00 ms", "validation14.00 ms4.00 ms"]
+        ["training2" + "1.00 ms" * 3, "validation1" + "4.00 ms" * 3]
     )
     first, _, other = (bar.bounding_box()["height"] for bar in page.locator(".step").all())
     assert other == pytest.approx(4 * first, abs=1)

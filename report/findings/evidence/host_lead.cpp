@@ -52,8 +52,9 @@ IntervalSet starved_time(const RuleContext& context) {
 }
 
 // Tracing stretches the replay of a CUDA graph, and so the host's wait for it. Returns the share of each wait
-// that would remain without the profiler.
+// that would surely remain without the profiler, whose cost is known only roughly.
 double unprofiled_share_of_waits(const RuleContext& context) {
+  constexpr double kMargin = 1.25;
   const OwnCost& own = context.rank.own_cost;
   Nanos in_graphs{};
   Nanos all{};
@@ -67,7 +68,7 @@ double unprofiled_share_of_waits(const RuleContext& context) {
     if (call.effect == CallEffect::kSync || call.copies()) waits += length_within(context.typical, call);
   }
   const double added = share_of(own.per_step.value_or(Nanos()) * context.typical_steps, waits);
-  return std::max(1 - added * share_of(in_graphs, all), 0.0);
+  return std::max(1 - kMargin * added * share_of(in_graphs, all), 0.0);
 }
 
 int64_t loop_thread(const RuleContext& context) {

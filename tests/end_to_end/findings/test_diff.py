@@ -102,6 +102,17 @@ def test_the_gate_sees_a_stall_in_one_step_of_four(tmp_path):
     assert "1.00 ms in A and 2.00 ms in B: 100.0% more time" in done.stderr
 
 
+def test_the_gate_sees_time_that_was_added_between_the_steps(tmp_path):
+    def with_gaps(name, gap):
+        steps = [annotation(f"ProfilerStep#{i}", at := 1000 + i * (1000 + gap), at + 1000) for i in range(30)]
+        work = [operator("aten::mm", step["ts"], step["ts"] + 900) for step in steps]
+        return write(tmp_path / name, steps + work)
+
+    done = torchprof("diff", with_gaps("a.json", 0), with_gaps("b.json", 500), "--fail-over", "5%")
+    assert done.returncode == 3
+    assert "from one step to the next takes 1.00 ms in A and 1.50 ms in B" in done.stdout.splitlines()[0]
+
+
 def test_the_range_of_a_change_is_welchs_interval(tmp_path):
     before = [plan(outside=400 + more) for more in (-100, 0, 100)]
     after = [plan(outside=1400 + more) for more in (-100, 0, 100)]

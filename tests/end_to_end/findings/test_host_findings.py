@@ -116,8 +116,9 @@ def test_without_workers_the_gain_is_the_gpus_idle_time(tmp_path):
         return [annotation(ALONE, at, at + 8000), *launched(ids, at + 8000, at + 8000, at + 12_000)]
 
     finding = found(report_on(tmp_path, steps(10_000, step)))["input-bound"]
-    assert "8.00 ms a step, which is 80%" in finding["title"]
     # Each kernel covers 2 ms of the next fetch, and it takes three workers to make a batch in under 4 ms.
+    # The first step ends with its kernel, at 12 ms, so the six steps take 62 ms.
+    assert "6.33 ms a step, which is 61%" in finding["title"]
     assert finding["step_recoverable_us"] == pytest.approx((8000 + 5 * 6000) / 6)
     assert "num_workers=3" in finding["fix"]
 
