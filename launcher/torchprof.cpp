@@ -101,8 +101,9 @@ void add_inspector(CLI::App& app, InspectOptions& options, int& exit_status) {
                       {"why k1204", "why aten::item traces/ --rank 3"});
   add_value(list, "--table", "NAME", options.table,
             "Print one of summary.json's tables instead, such as steps, kernels or findings");
-  add_value(top, "--by", "WHAT", options.by,
-            "kernel, op, shape, line, module or transfer (default: kernel if there are any, else op)");
+  add_value(
+      top, "--by", "WHAT", options.by,
+      "kernel, op, shape, line, module, transfer or host-line (default: kernel if there are any, else op)");
   add_value(top, "--sort", "COLUMN", options.sort,
             "total, self, device, count, mean or name (default: self for op and shape, else total)");
   add_value(events, "--kind", "KIND", options.kind,

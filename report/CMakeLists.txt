@@ -22,7 +22,8 @@ torchprof_layer(report/read/trace USES report/steps LIBRARIES zip ${CMAKE_DL_LIB
 torchprof_layer(report/attribute USES report/model)
 torchprof_layer(report/analyse/host USES report/attribute)
 torchprof_layer(report/analyse/gpu USES report/analyse/host)
-torchprof_layer(report/analyse/code USES report/attribute)
+torchprof_layer(report/analyse/samples USES report/analyse/host)
+torchprof_layer(report/analyse/code USES report/analyse/samples)
 torchprof_layer(report/analyse/flops USES report/analyse/host)
 torchprof_layer(report/analyse/memory USES report/analyse/host)
 torchprof_layer(report/results USES report/analyse/gpu report/analyse/code report/analyse/flops report/analyse/memory

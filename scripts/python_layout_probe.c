@@ -1,5 +1,5 @@
 // Compiled to assembly against one CPython's headers by generate_python_layouts.py, and never run. Each FIELD
-// leaves a line with a number that the compiler worked out, in the order of shim/python/frames.cpp.
+// leaves a line with a number that the compiler worked out, in the order of shim/python/layout.h.
 #define Py_BUILD_CORE
 #include <Python.h>
 #include <stddef.h>
@@ -25,6 +25,8 @@ _Static_assert(offsetof(PyTypeObject, tp_vectorcall_offset) == 56, "");
 _Static_assert(offsetof(PyVarObject, ob_size) == 16 && offsetof(PyBytesObject, ob_sval) == 32, "");
 _Static_assert(offsetof(PyASCIIObject, length) == 16 && offsetof(PyASCIIObject, state) == 32, "");
 _Static_assert(Py_tp_descr_get == 54 && Py_TPFLAGS_IMMUTABLETYPE == 1 << 8, "");
+_Static_assert(offsetof(PyThreadState, prev) == 0 && offsetof(PyThreadState, next) == 8, "");
+_Static_assert(offsetof(PyThreadState, interp) == 16, "");
 _Static_assert(offsetof(PyDictObject, ma_used) == 16, "");
 
 void probe(void) {
@@ -54,6 +56,8 @@ void probe(void) {
   FIELD(instructions, offsetof(PyCodeObject, co_code_adaptive));
 #endif
   FIELD(argument_count, offsetof(PyCodeObject, co_argcount));
+  FIELD(flags, offsetof(PyCodeObject, co_flags));
   FIELD(characters, sizeof(PyASCIIObject));
   FIELD(wide_characters, sizeof(PyCompactUnicodeObject));
+  FIELD(thread_id, offsetof(PyThreadState, thread_id));
 }

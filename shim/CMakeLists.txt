@@ -5,11 +5,12 @@ torchprof_layer(shim/os OBJECT SEPARATE USES collector/base LIBRARIES ${CMAKE_DL
 torchprof_layer(shim/process OBJECT SEPARATE USES shim/os collector/schedule OPTIONS ${inside_the_job})
 torchprof_layer(shim/python OBJECT SEPARATE USES shim/process OPTIONS ${inside_the_job})
 torchprof_layer(shim/stacks OBJECT SEPARATE USES shim/python OPTIONS ${inside_the_job})
+torchprof_layer(shim/sampler OBJECT SEPARATE USES shim/python collector/sampling OPTIONS ${inside_the_job})
 torchprof_layer(shim/torch OBJECT SEPARATE USES shim/process OPTIONS ${inside_the_job})
 # shim/gpu is an interface, which shim/cuda or shim/no_cuda implements.
 torchprof_layer(shim/gpu OBJECT SEPARATE USES shim/process OPTIONS ${inside_the_job})
 torchprof_layer(shim/spans OBJECT SEPARATE USES shim/stacks shim/torch shim/gpu OPTIONS ${inside_the_job})
-torchprof_layer(shim/observer OBJECT SEPARATE USES shim/spans OPTIONS ${inside_the_job})
+torchprof_layer(shim/observer OBJECT SEPARATE USES shim/spans shim/sampler OPTIONS ${inside_the_job})
 torchprof_layer(shim/reporting OBJECT SEPARATE USES shim/gpu OPTIONS ${inside_the_job})
 torchprof_layer(shim/entry OBJECT SEPARATE USES shim/observer shim/reporting OPTIONS ${inside_the_job})
 if(TORCHPROF_CUDA)

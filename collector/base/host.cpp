@@ -148,7 +148,8 @@ ProcessStatus parse_process_status(std::string_view text) {
   const auto fields = split(text.substr(text.rfind(')') + 1), ' ');
   if (fields.size() <= 20 || fields[1].empty()) return {};
   return {fields[1].front(), parse_number<pid_t>(fields[2]).value_or(0),
-          parse_number<uint64_t>(fields[20]).value_or(0)};
+          parse_number<uint64_t>(fields[20]).value_or(0),
+          fields.size() > 37 ? parse_number<int>(fields[37]).value_or(0) : 0};
 }
 
 std::string file_name_part(std::string text) {

@@ -35,6 +35,7 @@ struct ProcessStatus {
   char state = 0;  // such as 'R' for running, or 'Z' for zombie
   pid_t parent = 0;
   uint64_t birth = 0;  // start time, which distinguishes processes that reuse a pid; survives exec
+  int core = 0;        // where it last ran
 };
 ProcessStatus process_status(pid_t pid);
 // Returns the pids of up to `max_count` ancestors of this process, starting with its parent.

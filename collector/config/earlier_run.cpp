@@ -39,7 +39,7 @@ std::string start_of_earlier_run(const Run& run) {
   const uint64_t job = scheduler_job();
   std::string oldest;
   for (const std::string& folder : {recording_folder(run.folder), read_small_file(spool_link(run.folder))}) {
-    for (const std::string& name : recording_names(folder)) {
+    for (const std::string& name : recorded_file_names(folder)) {
       if (creation_time(name) >= run.started) return {};
       const std::optional<PeekedRecording> recording = peek_recording(path_in(folder, name));
       if (!recording) continue;

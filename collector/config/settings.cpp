@@ -32,6 +32,13 @@ bool megabytes(std::string_view value, Settings& settings) {
   return true;
 }
 
+bool sample_rate(std::string_view value, Settings& settings) {
+  const auto rate = parse_number<double>(value);
+  if (!rate || !(*rate == 0 || (*rate >= 1 && *rate <= 10'000))) return false;
+  settings.sample_hz = *rate;
+  return true;
+}
+
 bool run_name(std::string_view value, Settings& settings) {
   if (value.find('/') != std::string_view::npos || value.size() > 200) return false;
   if (value == "." || value == ".." || value == "latest") return false;
@@ -82,6 +89,8 @@ constexpr auto kTable = std::to_array<Setting>({
     {"STACK", "", "on", "record source lines and module paths", kBooleans, boolean<&Settings::stack>},
     {"MEMORY", "", "off", "record tensor allocations", kBooleans, boolean<&Settings::memory>},
     {"CUDA", "", "on", "record GPU activity and NVTX ranges", kBooleans, boolean<&Settings::cuda>},
+    {"SAMPLE_HZ", "RATE", "100", "Python samples a second, for the whole run; 0 for none",
+     "0, or a number from 1 to 10000", sample_rate},
     {"RANKS", "LIST", "all", "ranks that record operators; the others record only step times",
      "all, or a list such as 0,8-15", parsed<&Settings::ranks, RankSet::parse>},
     {"MAX_MB", "MB", "1024", "size limit for one process's recording", "a number from 1 to 32768",

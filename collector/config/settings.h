@@ -25,6 +25,7 @@ struct Settings {
   bool stack = false;
   bool memory = false;
   bool cuda = false;
+  double sample_hz = 0;
   RankSet ranks;
   uint64_t max_bytes = 0;
   uint64_t max_run_bytes = 0;

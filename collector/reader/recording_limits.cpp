@@ -139,8 +139,19 @@ bool drop_impossible_records(Recording& recording) {
               [&](const auto& time) { return life.has(time.begin) && life.has(time.end); }) +
       keep_if(recording.module_calls, [&](const auto& call) { return life.has(call.time); }) +
       keep_if(recording.compilations, [&](const auto& compilation) { return life.has(compilation.time); }) +
-      drop_from(recording.gpu, life) + drop_from(recording.memory, life) +
-      keep_first(recording.notices, kMaxNotices) + keep_first(recording.library_folders, kMaxLibraryFolders);
+      keep_if(recording.samples,
+              [&](const auto& sample) {
+                return life.has(sample.time) && sample.ticks >= 0 && life.can_last(sample.ticks);
+              }) +
+      keep_if(recording.cpu,
+              [&](const auto& reading) {
+                return life.has(reading.time) &&
+                       are_sizes(reading.used.count() / 1024, reading.waited.count() / 1024,
+                                 reading.throttled.count() / 1024);
+              }) +
+      keep_first(recording.debug_variables, kMaxLibraryFolders) + drop_from(recording.gpu, life) +
+      drop_from(recording.memory, life) + keep_first(recording.notices, kMaxNotices) +
+      keep_first(recording.library_folders, kMaxLibraryFolders);
   return dropped != 0;
 }
 

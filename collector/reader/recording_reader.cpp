@@ -203,6 +203,13 @@ class Reader {
         result_.modules[ModuleId{id}] = *module;
       } else if (const auto compilation = decode_if<CompilationRecord>(Tag::kCompilation, bytes)) {
         result_.compilations.push_back(*compilation);
+      } else if (head.tag >= Tag::kSample && head.tag <= Tag::kThreadNow) {
+        if (const auto sample = decode<SampleRecord>(bytes); sample && sample->tid != 0)
+          result_.samples.push_back(*sample);
+      } else if (const auto cpu = decode_if<CpuRecord>(Tag::kCpu, bytes)) {
+        result_.cpu.push_back(*cpu);
+      } else if (head.tag == Tag::kDebugVariable) {
+        result_.debug_variables.push_back(text());
       } else if (head.tag == Tag::kLibraryFolder) {
         result_.library_folders.push_back(text());
       } else if (head.tag == Tag::kNotice) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "collector/recording/memory_records.h"
+#include "collector/recording/sample_records.h"
 
 namespace torchprof {
 
@@ -72,6 +73,10 @@ struct Recording {
   std::map<ModuleId, ModuleRecord> modules;
   std::vector<std::string> library_folders;  // the folders of PyTorch and of Python's standard library
   std::vector<CompilationRecord> compilations;
+  std::vector<std::string> debug_variables;
+  // Only a sample file has the next two. `samples` has all three kinds of SampleRecord.
+  std::vector<SampleRecord> samples;
+  std::vector<CpuRecord> cpu;
   RecordedGpu gpu;
   RecordedMemory memory;
   std::vector<TickInterval> evicted;  // intervals in which some thread's events were evicted

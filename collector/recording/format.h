@@ -57,7 +57,8 @@ enum class StepSource : uint32_t {
 enum class WindowReason : uint32_t { kNone, kProvisional, kScheduled, kManual };
 
 // Why a process with a CUDA build of PyTorch has no GPU data, in cases where CUPTI was never started.
-enum class GpuAbsence : uint32_t { kNone, kNoDriver };
+// With kNoDriver, the host has no GPU, or an older release did not look for one.
+enum class GpuAbsence : uint32_t { kNone, kNoDriver, kGpuWithoutDriver };
 
 struct TickInterval {
   Ticks begin;
@@ -145,8 +146,13 @@ struct FileHeader {
   uint32_t copied;        // 1 in a copy of a running process's file; the latest anchor is the copy's time
   uint32_t run_by_shell;  // see is_run_by_shell()
   uint32_t reserved;
+
+  // For the account of the run's time. Older recordings have zeros from here on.
+  Nanos process_started;      // CLOCK_MONOTONIC at the exec, or at the fork of a forked process
+  uint32_t samples_refused;   // 1 if there was no room for the process's sample file
+  uint32_t siblings_removed;  // in a sample file, 1 if older workers' files were deleted to make room for it
 };
-static_assert(sizeof(FileHeader) == 672);
+static_assert(sizeof(FileHeader) == 688);
 
 enum class ChunkKind : uint32_t { kUnused = 0, kJournal = 1, kOpenSpans = 2, kEvents = 3, kTimeline = 4 };
 
@@ -199,6 +205,13 @@ enum class Tag : uint8_t {
   // In the timeline.
   kStep = 32,
   kWindow = 33,
+  // In the journal: NAME=value of an environment variable that slows PyTorch down for debugging.
+  kDebugVariable = 36,
+  // In a sample file; see sample_records.h.
+  kSample = 37,
+  kCollection = 38,
+  kThreadNow = 39,
+  kCpu = 40,
 };
 
 // Every record starts with this, so that readers can skip unknown tags, except those that embed a ShortSpan.

@@ -50,6 +50,8 @@ bool is_compilers_frame(std::string_view file, std::string_view function) {
          (file.ends_with("_dynamo/convert_frame.py") || file.ends_with("_inductor/compile_fx.py"));
 }
 
+bool is_import_frame(std::string_view file) { return file.starts_with("<frozen importlib._bootstrap"); }
+
 bool is_valid_marker(std::string_view marker) {
   if (!marker.starts_with(kPythonMarkerPrefix)) return !marker.empty();
   const auto parts = split(marker.substr(kPythonMarkerPrefix.size()), '.');

@@ -51,6 +51,7 @@ struct Markers {
 KnownName known_name_of(std::string_view range_name);
 // Whether the frame is torch.compile's entry point. Operators under it are tracing or tuning, not the model.
 bool is_compilers_frame(std::string_view file, std::string_view function);
+bool is_import_frame(std::string_view file);
 bool is_valid_marker(std::string_view marker);
 // In `pattern`, '*' matches any text, and every other character matches itself.
 bool matches_pattern(std::string_view pattern, std::string_view name);

@@ -6,14 +6,16 @@
 #include "collector/base/host.h"
 #include "collector/base/text.h"
 #include "collector/recording/mapped_file.h"
+#include "collector/recording/sample_records.h"
 
 namespace torchprof {
 
-std::vector<std::string> recording_names(const std::string& folder, std::string_view host) {
+std::vector<std::string> recording_names(const std::string& folder, std::string_view host,
+                                         std::string_view suffix) {
   const std::string prefix = host.empty() ? "" : std::string(host) + "_";
   std::vector<std::pair<Nanos, std::string>> dated;
   for (std::string& name : names_in_folder(folder)) {
-    if (name.starts_with(prefix) && name.ends_with(kRecordingSuffix))
+    if (name.starts_with(prefix) && name.ends_with(suffix))
       dated.emplace_back(creation_time(name), std::move(name));
   }
   std::ranges::sort(dated);
@@ -21,6 +23,16 @@ std::vector<std::string> recording_names(const std::string& folder, std::string_
   names.reserve(dated.size());
   for (auto& [time, name] : dated) names.push_back(std::move(name));
   return names;
+}
+
+std::vector<std::string> recorded_file_names(const std::string& folder, std::string_view host) {
+  std::vector<std::string> names = recording_names(folder, host);
+  for (std::string& name : recording_names(folder, host, kSampleSuffix)) names.push_back(std::move(name));
+  return names;
+}
+
+bool is_recorded_file(std::string_view name) {
+  return name.ends_with(kRecordingSuffix) || name.ends_with(kSampleSuffix);
 }
 
 Nanos creation_time(std::string_view name) {

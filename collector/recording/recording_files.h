@@ -10,7 +10,11 @@
 namespace torchprof {
 
 // Returns the file names of the recordings in a folder, oldest first. A non-empty `host` filters by host.
-std::vector<std::string> recording_names(const std::string& folder, std::string_view host = {});
+std::vector<std::string> recording_names(const std::string& folder, std::string_view host = {},
+                                         std::string_view suffix = kRecordingSuffix);
+// The same for recordings and sample files together.
+std::vector<std::string> recorded_file_names(const std::string& folder, std::string_view host = {});
+bool is_recorded_file(std::string_view name);
 // The Unix time in a recording's file name, or 0.
 Nanos creation_time(std::string_view name);
 

@@ -9,14 +9,13 @@
 
 namespace torchprof {
 
-int RecordingWriter::create(const std::string& folder, const DiskQuota& quota, ClockKind clock,
-                            const Anchor& origin) {
+int create_recording_file(ChunkPool& pool, const std::string& folder, std::string_view suffix,
+                          const DiskQuota& quota, ClockKind clock, const Anchor& origin) {
   const std::string host = host_name();
   const std::string name = host + "_" + std::to_string(getpid()) + "." +
-                           std::to_string(system_time(CLOCK_REALTIME).count()) +
-                           std::string(kRecordingSuffix);
-  if (const int error = pool_.create(folder + "/" + name, quota)) return error;
-  FileHeader& file = header();
+                           std::to_string(system_time(CLOCK_REALTIME).count()) + std::string(suffix);
+  if (const int error = pool.create(folder + "/" + name, quota)) return error;
+  FileHeader& file = pool.header();
   file.version = kFormatVersion;
   file.clock = clock;
   set_field(file.host, host);
@@ -26,9 +25,21 @@ int RecordingWriter::create(const std::string& folder, const DiskQuota& quota, C
   std::ranges::copy(ancestors(file.ancestors.size()), file.ancestors.begin());
   file.created = read_ticks(clock);
   file.first_anchor = origin;
-  pool_.refresh_anchor();
+  pool.refresh_anchor();
   store_release(file.magic, kMagic);
   return 0;
+}
+
+void seal_recording_file(ChunkPool& pool, int exit_status) {
+  FileHeader& header = pool.header();
+  header.exit_status_plus_one = (static_cast<uint32_t>(exit_status) & 0xff) + 1;
+  pool.refresh_anchor();
+  store_release(header.sealed, read_ticks(header.clock));
+}
+
+int RecordingWriter::create(const std::string& folder, const DiskQuota& quota, ClockKind clock,
+                            const Anchor& origin) {
+  return create_recording_file(pool_, folder, kRecordingSuffix, quota, clock, origin);
 }
 
 ThreadBuffer* RecordingWriter::enter_thread(uint32_t autograd_thread) {
@@ -89,10 +100,6 @@ void RecordingWriter::set_rank(RankSource source, int rank, int world_size) {
   store_release(header().rank_source, source);
 }
 
-void RecordingWriter::seal(int exit_status) {
-  header().exit_status_plus_one = (static_cast<uint32_t>(exit_status) & 0xff) + 1;
-  pool_.refresh_anchor();
-  store_release(header().sealed, read_ticks(header().clock));
-}
+void RecordingWriter::seal(int exit_status) { seal_recording_file(pool_, exit_status); }
 
 }  // namespace torchprof

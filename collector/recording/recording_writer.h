@@ -13,6 +13,11 @@
 
 namespace torchprof {
 
+// These two also serve for a sample file. See RecordingWriter::create() and seal().
+int create_recording_file(ChunkPool& pool, const std::string& folder, std::string_view suffix,
+                          const DiskQuota& quota, ClockKind clock, const Anchor& origin);
+void seal_recording_file(ChunkPool& pool, int exit_status);
+
 class RecordingWriter {
  public:
   explicit RecordingWriter(Markers markers = {}) : names_(journal_, pool_, std::move(markers)) {}

@@ -19,7 +19,7 @@ namespace {
 
 uint64_t bytes_of_own_recordings(const std::string& folder) {
   uint64_t bytes = 0;
-  for (const std::string& name : recording_names(folder, host_name())) {
+  for (const std::string& name : recorded_file_names(folder, host_name())) {
     struct stat file {};
     if (lstat(path_in(folder, name).c_str(), &file) == 0) bytes += static_cast<uint64_t>(file.st_size);
   }

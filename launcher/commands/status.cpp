@@ -7,6 +7,8 @@
 #include "report/io/readable.h"
 #include "report/read/recording/attempts.h"
 #include "report/read/recording/process_record.h"
+#include "report/read/recording/recorded_samples.h"
+#include "report/read/recording/recorded_stacks.h"
 #include "report/read/recording/run_folder.h"
 
 namespace torchprof {
@@ -56,6 +58,27 @@ void print_threads(const Recording& recording, const ClockLine& clock, std::stri
              recording.info.header.window == WindowReason::kNone ? "a range" : "a range or an operator");
 }
 
+// Prints where each Python thread was at its latest sample.
+void print_lines(const RecordingInfo& file, const std::vector<std::string>& library_folders,
+                 const ClockLine& clock, std::string_view indent) {
+  constexpr std::array kStates = {"running", "blocked", "waiting for the GIL", "waiting for a core"};
+  Recording recording = read_outline(file);
+  recording.library_folders = library_folders;
+  Stacks stacks;
+  std::vector<std::string> notices;
+  const StackIndices indices(recording, stacks, notices);
+  for (const SampleRecord& now : recording.samples) {
+    const StackIndex stack = indices[StackId{now.head.value}];
+    if (now.head.tag != Tag::kThreadNow || stack == StackIndex::kNone) continue;
+    const Frame& innermost = stacks[stacks[stack].frame];
+    const Frame own = stacks.find(stacks.own_frame(stack)).value_or(innermost);
+    fmt::print("{}thread {} {} {} at {} for {}{}\n", indent, now.tid, file.running() ? "is" : "was",
+               kStates.at(now.head.flags & kThreadStateMask), readable_frame(own),
+               readable_time(clock.length(now.time.end - now.time.begin)),
+               own == innermost ? "" : ", inside " + readable_frame(innermost));
+  }
+}
+
 void print_lagging_ranks(const std::map<int, uint64_t>& collectives, int world_size) {
   using Entry = std::pair<const int, uint64_t>;
   const auto& [furthest_rank, max_count] = *std::ranges::max_element(collectives, {}, &Entry::second);
@@ -78,7 +101,7 @@ void status(const std::string& path) {
   const RunFolder run = list_run(find_run(path));
   require_recordings(run);
   const std::vector<std::vector<RecordingInfo>> attempts = split_into_attempts(run.recordings);
-  const Clocks clocks(run.recordings);
+  const Clocks clocks(run.all_files());
   fmt::print("{}{}\n", printable(run.path.filename().string()),
              attempts.size() > 1 ? fmt::format(", attempt {}", attempts.size()) : "");
   std::map<int, uint64_t> collectives;
@@ -100,6 +123,9 @@ void status(const std::string& path) {
         fmt::print("  helper, pid {}: {}\n", info.header.pid, activity_of(info));
       }
       print_threads(recording, clock, main ? "  " : "    ");
+      if (const RecordingInfo* file = sample_file_of(info, run.sample_files);
+          file != nullptr && info.header.sealed == Ticks{})
+        print_lines(*file, recording.library_folders, clocks.line(*file), main ? "  " : "    ");
     }
   }
   print_lagging_ranks(collectives, world_size);

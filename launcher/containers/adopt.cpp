@@ -4,6 +4,7 @@
 
 #include "collector/config/run.h"
 #include "collector/config/spool.h"
+#include "collector/recording/recording_files.h"
 #include "launcher/cli/messages.h"
 #include "launcher/containers/fetch.h"
 #include "report/io/atomic_file.h"
@@ -52,7 +53,7 @@ void adopt_recordings(const fs::path& run, const std::optional<Container>& conta
       fs::remove_all(recordings / name, ignored);
     } else {
       needs_fetch |= name.ends_with(kSpoolSuffix) ||
-                     (name.ends_with(kRecordingSuffix) && access((recordings / name).c_str(), R_OK) != 0);
+                     (is_recorded_file(name) && access((recordings / name).c_str(), R_OK) != 0);
     }
   }
   if (container && needs_fetch) status_of([&] { fetch_through_engine(run, *container, run_inside); });
@@ -61,13 +62,12 @@ void adopt_recordings(const fs::path& run, const std::optional<Container>& conta
   if (container) fs::remove(recordings / (container->host + std::string(kSpoolSuffix)), ignored);
 
   const RunFolder listed = list_run(run);
-  for (const RecordingInfo& info : listed.recordings) {
+  for (const RecordingInfo& info : listed.all_files()) {
     if (!info.alive) take_ownership(info.path);
   }
   if (std::ranges::any_of(listed.recordings, &RecordingInfo::alive)) return;
   for (const std::string& name : names_in_folder(recordings)) {
-    if (!name.ends_with(kRecordingSuffix) && !name.ends_with(kSpoolSuffix))
-      fs::remove(recordings / name, ignored);
+    if (!is_recorded_file(name) && !name.ends_with(kSpoolSuffix)) fs::remove(recordings / name, ignored);
   }
 }
 

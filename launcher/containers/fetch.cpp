@@ -7,6 +7,7 @@
 
 #include "collector/base/text.h"
 #include "collector/recording/format.h"
+#include "collector/recording/recording_files.h"
 #include "report/io/atomic_file.h"
 
 namespace torchprof {
@@ -85,7 +86,7 @@ class RecordingFetcher {
 
  private:
   static bool is_recording(std::string_view name) {
-    return name.ends_with(kRecordingSuffix) && name.find('/') == std::string::npos;
+    return is_recorded_file(name) && name.find('/') == std::string::npos;
   }
 
   bool fetch_with_exec(const std::string& folder) {

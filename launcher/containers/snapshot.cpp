@@ -58,6 +58,10 @@ void Snapshot::make_consistent(const Container& container, const std::string& fo
   if (!container.running || std::ranges::all_of(run.recordings, is_sealed)) return;
   const std::string failure = fetch_recordings(container, folder, scratch);
   if (!failure.empty()) throw std::runtime_error("cannot copy " + folder + ": " + failure);
+  // A sample file never reuses a chunk, but it may have grown while it was being copied.
+  for (RecordingInfo& info : run.sample_files) {
+    if (!is_sealed(info)) drop_reused_chunks(info, info.path);
+  }
   std::set<std::pair<std::string, int>> processes;
   for (size_t i = run.recordings.size(); i-- > 0;) {
     RecordingInfo& info = run.recordings[i];

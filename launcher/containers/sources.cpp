@@ -51,7 +51,7 @@ void fetch_sources(const Container& container, const RunFolder& run) {
   ReferencedFiles files;
   Nanos began = Nanos::max();
   bool local = true;
-  for (const RecordingInfo& info : run.recordings) {
+  for (const RecordingInfo& info : run.all_files()) {
     began = std::min(began, info.header.first_anchor.unix_time);
     local &= field_text(info.header.boot_id) == boot_id();
     add_files(read_outline(info), files);

@@ -3,6 +3,7 @@
 
 #include "launcher/cli/messages.h"
 #include "launcher/inspect/commands.h"
+#include "launcher/inspect/host_lines.h"
 #include "launcher/inspect/tallies.h"
 #include "report/io/readable.h"
 
@@ -149,11 +150,12 @@ void find_alternatives(const Selection& selection, std::set<std::string_view>& f
 }  // namespace
 
 void top(const InspectOptions& options, Query& query, Output& output) {
+  if (options.by == "host-line") return top_host_lines(options, query, output, kTopRowsShown);
   const bool by_default = options.by.empty();
   Tallies chosen{Grouping::kKernel, options.short_names};
   if (!by_default)
-    chosen.grouping =
-        Grouping(choose("--by", options.by, {"kernel", "op", "shape", "line", "module", "transfer"}));
+    chosen.grouping = Grouping(
+        choose("--by", options.by, {"kernel", "op", "shape", "line", "module", "transfer", "host-line"}));
   std::optional<Order> order;
   if (!options.sort.empty())
     order = Order(choose("--sort", options.sort, {"total", "self", "device", "count", "mean", "name"}));

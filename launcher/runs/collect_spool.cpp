@@ -19,10 +19,10 @@ namespace fs = std::filesystem;
 // The link is removed before the spool. A process that starts recording meanwhile either makes rmdir fail, in
 // which case the link is restored, or creates both the spool and the link again.
 void remove_if_empty(const fs::path& run, const fs::path& spool) {
-  if (!recording_names(spool, host_name()).empty()) return;
+  if (!recorded_file_names(spool, host_name()).empty()) return;
   unlink(spool_link(run).c_str());
   unlink(control_path(spool).c_str());
-  if (rmdir(spool.c_str()) != 0 && !recording_names(spool, host_name()).empty())
+  if (rmdir(spool.c_str()) != 0 && !recorded_file_names(spool, host_name()).empty())
     write_small_file(spool_link(run), spool);
 }
 
@@ -58,7 +58,7 @@ void collect_spool(const fs::path& run) {
   flock(lock.descriptor(), LOCK_EX);
   uint64_t bytes_left = share_of_disk(destination, 0);
   std::exception_ptr failure;
-  for (const RecordingInfo& info : list_run(run).recordings) {
+  for (const RecordingInfo& info : list_run(run).all_files()) {
     try {
       if (info.path.parent_path() == spool) collect(info, destination, bytes_left);
     } catch (const std::system_error&) {

@@ -21,6 +21,14 @@ constexpr auto kRankRules = std::to_array<Rule<RuleContext>>({
     {"tensor-cores-unused", find_tensor_cores_unused},
     {"recompilation", find_recompilation},
     {"slow-step", find_slow_step},
+    {"host-bound", find_host_bound},
+    {"garbage-collection", find_garbage_collection},
+    {"gil-contention", find_gil_contention},
+    {"cpu-starved", find_cpu_starved},
+    {"slowing-down", find_slowing_down},
+    {"slow-start", find_slow_start},
+    {"validation-heavy", find_validation_heavy},
+    {"debug-mode", find_debug_mode},
     {"memory-growth", find_memory_growth},
     {"memory-near-limit", find_memory_near_limit},
     {"unfinished", find_unfinished},
@@ -28,25 +36,63 @@ constexpr auto kRankRules = std::to_array<Rule<RuleContext>>({
 
 constexpr auto kRunRules = std::to_array<Rule<Summary>>({
     {"straggler", find_straggler},
+    {"straggler", find_late_pauses},
     {"exposed-communication", find_exposed_communication},
 });
 
-// A job that died or hangs is listed first, and then the findings with the largest estimated saving.
-auto priority(const Finding& finding) { return std::pair(finding.id == "unfinished", finding.recoverable); }
+// A job that died or hangs is listed first. A debugging aid comes next, because it distorts every other
+// figure. The findings with the largest estimated saving follow.
+auto priority(const Finding& finding) {
+  return std::tuple(finding.id == "unfinished", finding.id == "debug-mode", finding.recoverable);
+}
+
+// Several rules can see the same lost time. Of two findings at one line, the one with the earlier id here
+// says more.
+constexpr auto kMostSpecificFirst =
+    std::to_array<std::string_view>({"straggler", "garbage-collection", "slowing-down", "recompilation",
+                                     "input-bound", "slow-step", "host-bound"});
+
+bool repeats(const Finding& finding, const Finding& other) {
+  const auto* own = std::ranges::find(kMostSpecificFirst, finding.id);
+  const auto* others = std::ranges::find(kMostSpecificFirst, other.id);
+  if (own == kMostSpecificFirst.end() || others > own || !finding.line || !other.line ||
+      !is_same_line(*finding.line, *other.line))
+    return false;
+  if (own == others) return finding.id == "straggler" && &other < &finding;
+  const bool same_rank =
+      finding.rank == other.rank || std::ranges::count(other.other_ranks, finding.rank) != 0;
+  return same_rank && other.recoverable.value_or(Nanos()) * 2 >= finding.recoverable.value_or(Nanos());
+}
 
 bool is_same_on_other_rank(const Finding& a, const Finding& b) {
   const auto place = [](const Finding& finding) {
     return finding.line ? std::pair(finding.line->file, finding.line->line) : std::pair(std::string(), 0);
   };
-  return a.id == b.id && a.rank != b.rank && a.id != "straggler" && place(a) == place(b) &&
+  return a.id == b.id && a.rank != b.rank && a.id != "straggler" &&
+         (a.id != "debug-mode" || a.title == b.title) && place(a) == place(b) &&
          std::ranges::count(a.other_ranks, b.rank) == 0;
+}
+
+// The rules that look at operators name the line that called them, which may be inside an installed package.
+// The finding then gets the user's own line from which most of that line's operators were reached.
+void name_own_line(const Profile& profile, Finding& finding) {
+  if (!finding.line || finding.line->is_own() || finding.library) return;
+  const Stacks& stacks = profile.stacks;
+  std::map<FrameIndex, int64_t> calls;
+  each_span(profile.main(), [&](const Span& span) {
+    const FrameIndex own = stacks.own_frame(span.stack);
+    if (own != stacks.users_frame(span.stack) &&
+        is_same_line(stacks[stacks.users_frame(span.stack)], *finding.line))
+      ++calls[own];
+  });
+  if (!calls.empty()) finding.library = std::exchange(finding.line, stacks[largest_entry(calls).first]);
 }
 
 }  // namespace
 
 std::vector<Finding> examine_rank(const Profile& profile, const Attribution& attribution,
-                                  const RankSummary& rank) {
-  RuleContext context{profile, attribution, rank, profile.main().windows};
+                                  const RankSummary& rank, const RunPhases& phases) {
+  RuleContext context{profile, attribution, rank, phases, profile.main().windows};
   if (rank.loop && rank.loop->shown_step) {
     context.typical = rank.loop->typical;
     context.typical_steps = rank.loop->typical_steps;
@@ -59,6 +105,7 @@ std::vector<Finding> examine_rank(const Profile& profile, const Attribution& att
     for (Finding& finding : rule.find(context)) {
       finding.id = rule.id;
       finding.rank = profile.rank;
+      name_own_line(profile, finding);
       findings.push_back(std::move(finding));
     }
   }
@@ -72,6 +119,11 @@ std::vector<Finding> examine_run(const Summary& summary) {
   for (const auto& rule : kRunRules) {
     for (Finding& finding : rule.find(summary)) findings.emplace_back(std::move(finding)).id = rule.id;
   }
+  std::vector<Finding> distinct;
+  std::ranges::copy_if(findings, std::back_inserter(distinct), [&](const Finding& finding) {
+    return std::ranges::none_of(findings, [&](const Finding& other) { return repeats(finding, other); });
+  });
+  findings = std::move(distinct);
   std::ranges::stable_sort(findings, {}, &Finding::rank);
   std::ranges::stable_sort(findings, std::greater(), priority);
   std::vector<Finding> ranked;

@@ -6,7 +6,7 @@
 namespace torchprof {
 
 std::vector<Finding> examine_rank(const Profile& profile, const Attribution& attribution,
-                                  const RankSummary& rank);
+                                  const RankSummary& rank, const RunPhases& phases);
 
 // Applies the rules that compare ranks, and returns their findings together with each rank's, largest first.
 // A finding that several ranks share is listed once, for the rank where it is largest.

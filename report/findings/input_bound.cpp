@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "report/findings/evidence/host_lead.h"
+#include "report/findings/evidence/sampled_loading.h"
 #include "report/findings/rules.h"
 
 namespace torchprof {
@@ -214,7 +215,7 @@ std::optional<Activity> explain_producers(const Profile& profile, const Producer
   }
   if (share_of(seen, producers.time) < kMajority) {
     add_evidence(finding,
-                 "{} outside any operator or range. Add record_function to the dataset to see where.",
+                 "{} outside any operator or range, and too few Python samples were taken to say where.",
                  spend(producers.time - seen));
     return std::nullopt;
   }
@@ -233,21 +234,34 @@ std::optional<Activity> explain_producers(const Profile& profile, const Producer
 
 // To keep up, the workers must produce a batch in the time that a step would take without the wait.
 std::string fix_for(const RuleContext& context, const Producers& producers, Nanos whole, Nanos rest,
-                    std::optional<bool> blocks, const std::string& cause) {
+                    std::optional<bool> blocks, std::optional<int> spare_cores, const std::string& cause) {
   const Nanos producing = producers.workers > 0 ? whole * producers.workers : whole - rest;
   const double needed = std::max(std::ceil(kHeadroom * share_of(producing, std::max(rest, Nanos(1)))),
                                  static_cast<double>(producers.workers + 1));
+  if (blocks == false && spare_cores && *spare_cores < needed) {
+    if (*spare_cores <= producers.workers)
+      return fmt::format(
+          "Make {} faster, or cache its results. Loading computes and has no free core, so more workers "
+          "cannot help.",
+          cause);
+    return fmt::format(
+        "Make {} faster, or cache its results. Loading computes, and the job has free cores only for "
+        "num_workers={}.",
+        cause, *spare_cores);
+  }
   const std::string_view cores =
-      !blocks   ? "If loading is CPU-bound, each worker needs a free core."
-      : *blocks ? "Loading mostly waits, so more workers will help unless the storage or cores are saturated."
-                : "Loading is CPU-bound, so more workers will help only if each has a free core.";
+      !blocks ? " If loading is CPU-bound, each worker needs a free core."
+      : *blocks
+          ? " Loading mostly waits, so more workers will help unless the storage or cores are saturated."
+      : spare_cores ? ""
+                    : " Loading is CPU-bound, so more workers will help only if each has a free core.";
   if (needed > kMaxWorkers) {
     return fmt::format(
         "Make {} faster, or cache its results: the rest of the loop takes only {}, and it would take more "
-        "than {} workers to keep up. Raising num_workers shortens the wait in proportion. {}",
+        "than {} workers to keep up. Raising num_workers shortens the wait in proportion.{}",
         cause, readable_cost(context, rest), kMaxWorkers, cores);
   }
-  return fmt::format("Give the DataLoader num_workers={} or more, or make {} faster. {}", needed, cause,
+  return fmt::format("Give the DataLoader num_workers={} or more, or make {} faster.{}", needed, cause,
                      cores);
 }
 
@@ -352,7 +366,12 @@ Findings examine(const RuleContext& context, const Fetches& fetches) {
   }
   if (!has_workers)
     add_evidence(finding, "The DataLoader has no workers, so the loop loads each batch itself.");
-  if (has_workers && producers.workers == 0) {
+  const std::optional<SampledLoading> sampled =
+      unpacks ? std::nullopt : explain_loading(context, has_workers, finding);
+  if (sampled) {
+    finding.fix = fix_for(context, producers, rest + cost, rest, sampled->is_blocked, sampled->spare_cores,
+                          "this line");
+  } else if (has_workers && producers.workers == 0) {
     add_evidence(finding, "The DataLoader has workers, but their activity was not recorded.");
     finding.fix = fmt::format(
         "Multiply num_workers by about {:.1f} if there are cores to spare, or make the dataset faster.",
@@ -364,9 +383,10 @@ Findings examine(const RuleContext& context, const Fetches& fetches) {
   } else {
     const std::optional<Activity> cause = explain_producers(profile, producers, finding);
     const Activity timed = has_workers ? cause.value_or(Activity()) : fetching;
-    finding.fix = fix_for(context, producers, rest + cost, rest,
-                          timed.measured > Nanos() ? std::optional(timed.blocks()) : std::nullopt,
-                          cause ? readable_name(profile.names[cause->name].text) : "the dataset");
+    finding.fix =
+        fix_for(context, producers, rest + cost, rest,
+                timed.measured > Nanos() ? std::optional(timed.blocks()) : std::nullopt, std::nullopt,
+                cause ? readable_name(profile.names[cause->name].text) : "the dataset");
   }
   if (fetches.restarts && has_workers)
     finding.fix = "Most fetches begin or end an epoch. Keep one iterator, or set persistent_workers=True.";
@@ -380,10 +400,18 @@ Findings examine(const RuleContext& context, const Fetches& fetches) {
 }  // namespace
 
 Findings find_input_bound(const RuleContext& context) {
+  const std::optional<Finding> restarts = find_worker_restarts(context);
   const std::vector<SpanPlace> all = loop_fetches(context);
-  if (all.empty()) return {};
-  const RuleContext loop = with_gaps(with_gpu_data_only(context), all);
-  return examine(loop, classify_fetches(loop, all));
+  Findings findings;
+  if (!all.empty()) {
+    const RuleContext loop = with_gaps(with_gpu_data_only(context), all);
+    const Fetches fetches = classify_fetches(loop, all);
+    if (!restarts || !fetches.restarts) findings = examine(loop, fetches);
+  } else if (const std::optional<Finding> wait = restarts ? std::nullopt : find_sampled_data_wait(context)) {
+    findings.push_back(*wait);
+  }
+  if (restarts) findings.push_back(*restarts);
+  return findings;
 }
 
 }  // namespace torchprof

@@ -18,12 +18,21 @@ Findings find_pageable_copy(const RuleContext& context);
 Findings find_tensor_cores_unused(const RuleContext& context);
 Findings find_recompilation(const RuleContext& context);
 Findings find_slow_step(const RuleContext& context);
+Findings find_host_bound(const RuleContext& context);
+Findings find_garbage_collection(const RuleContext& context);
+Findings find_gil_contention(const RuleContext& context);
+Findings find_cpu_starved(const RuleContext& context);
+Findings find_slowing_down(const RuleContext& context);
+Findings find_slow_start(const RuleContext& context);
+Findings find_validation_heavy(const RuleContext& context);
+Findings find_debug_mode(const RuleContext& context);
 Findings find_memory_growth(const RuleContext& context);
 Findings find_memory_near_limit(const RuleContext& context);
 Findings find_unfinished(const RuleContext& context);
 
 // These rules run after the ranks have been compared.
 Findings find_straggler(const Summary& summary);
+Findings find_late_pauses(const Summary& summary);
 Findings find_exposed_communication(const Summary& summary);
 
 }  // namespace torchprof

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "collector/recording/markers.h"
+#include "report/findings/evidence/sampled_stall.h"
 #include "report/findings/evidence/step_contrast.h"
 #include "report/findings/rules.h"
 
@@ -92,7 +93,9 @@ std::vector<Outlier> find_outliers(const RuleContext& context, const std::vector
              length - usual >= std::max<Nanos>(kMinExcess, peers.spread() * kMinSpreads);
     };
     const Nanos length = rows[i].time.length();
-    if (!stands_out(length, median)) continue;
+    if (!stands_out(length, median) ||
+        !stands_out(length - time_lost_to_other_jobs(context, steps[i]), median))
+      continue;
     if (!stands_out(length, std::max(median, median_around(rows, members, at))) ||
         touches(compiling, steps[i]) || is_at_edge_of_capture(context.rank, i))
       continue;
@@ -153,6 +156,7 @@ Findings find_slow_step(const RuleContext& context) {
   finding.title = fmt::format("Step {} took {}, where a usual step takes {}.", step.index,
                               readable_time(length), readable_time(worst.median));
   contrast_steps(context, step, steps[worst.usual_step], finding);
+  blame_stall(context, step, worst.excess, finding);
   if (outliers.size() > 1) finding.evidence.push_back(list_other_outliers(context.rank.steps, outliers));
   return {finding};
 }

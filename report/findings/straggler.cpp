@@ -1,5 +1,6 @@
 // Finds ranks that arrive late at collectives and make the others wait. A late rank is one that waits least.
 #include "collector/base/text.h"
+#include "report/findings/evidence/sampled_loop.h"
 #include "report/findings/rules.h"
 #include "report/ranks/rank_comparison.h"
 #include "report/ranks/time_breakdown.h"
@@ -20,7 +21,7 @@ constexpr int64_t kMinRoundsWithoutSteps = 4;
 constexpr double kMinShareOfCause = 0.15;  // a cause must explain this share of the lateness
 constexpr size_t kMaxCauses = 3;
 
-struct Cause {
+struct Delay {
   const TimeShare* late = nullptr;  // the late rank's time on one activity
   Nanos others{};                   // the median of the other ranks
 
@@ -81,14 +82,14 @@ class StragglerSearch {
     });
   }
 
-  [[nodiscard]] std::vector<Cause> find_causes(Nanos lateness) const {
-    std::vector<Cause> causes;
+  [[nodiscard]] std::vector<Delay> find_causes(Nanos lateness) const {
+    std::vector<Delay> causes;
     for (const TimeShare& row : collectives_of(late_.front()).breakdown) {
-      const Cause cause{
+      const Delay cause{
           &row, median_of_others([&](size_t rank) { return time_on(collectives_of(rank).breakdown, row); })};
       if (share_of(cause.excess(), lateness) >= kMinShareOfCause) causes.push_back(cause);
     }
-    std::ranges::stable_sort(causes, std::greater(), &Cause::excess);
+    std::ranges::stable_sort(causes, std::greater(), &Delay::excess);
     return causes;
   }
 
@@ -124,15 +125,15 @@ class StragglerSearch {
 
   // Adds evidence for each cause. Returns the largest if it explains at least half of the lateness.
   const TimeShare* add_causes(Nanos lateness, Finding& finding) const {
-    std::vector<Cause> causes = find_causes(lateness / rounds());
+    std::vector<Delay> causes = find_causes(lateness / rounds());
     // A source line's time repeats that of its operators, so the line is listed last.
-    const auto is_line = [](const Cause& cause) { return cause.late->activity == Activity::kLine; };
+    const auto is_line = [](const Delay& cause) { return cause.late->activity == Activity::kLine; };
     const auto line = std::ranges::find_if(causes, is_line);
-    const std::optional<Cause> worst_line = line == causes.end() ? std::nullopt : std::optional(*line);
+    const std::optional<Delay> worst_line = line == causes.end() ? std::nullopt : std::optional(*line);
     std::erase_if(causes, is_line);
     causes.resize(std::min(causes.size(), kMaxCauses));
     if (worst_line) causes.push_back(*worst_line);
-    for (const Cause& cause : causes) {
+    for (const Delay& cause : causes) {
       const TimeShare& row = *cause.late;
       std::string text = fmt::format(
           "Rank {} spends {} {} {}; the other ranks spend {}.", finding.rank, time(row.time * rounds()),
@@ -150,6 +151,30 @@ class StragglerSearch {
       return nullptr;
     }
     return causes.front().late;
+  }
+
+  // Names the line at which the late rank spends that much longer than the others, outside operators.
+  void add_sampled_line(const RankSummary& rank, Nanos lateness, Finding& finding) const {
+    const auto per_step = [](const RankSummary& each, const LoopLine& wanted) {
+      const auto found = std::ranges::find_if(each.account.loop_lines, [&](const LoopLine& line) {
+        return line.is_collection == wanted.is_collection && is_same_line(line.line, wanted.line);
+      });
+      return found == each.account.loop_lines.end()
+                 ? Nanos()
+                 : found->time / std::max<int64_t>(each.account.loop_steps, 1);
+    };
+    for (const LoopLine& line : rank.account.loop_lines) {
+      const Nanos others =
+          median_of_others([&](size_t other) { return per_step(summary_.ranks[other], line); });
+      if (rank.account.loop_steps == 0 || (per_step(rank, line) - others) * 2 < lateness) continue;
+      add_evidence(finding, "Rank {} spends {} a step at {}; the other ranks spend {}.", rank.rank,
+                   readable_time(per_step(rank, line)), readable_line(line), readable_time(others));
+      finding.line = line.line;
+      finding.library = line.library;
+      finding.fix =
+          "Move this line's work to a background thread, do it less often, or spread it over the ranks.";
+      return;
+    }
   }
 
   Finding describe(int64_t late_rounds) {
@@ -186,6 +211,7 @@ class StragglerSearch {
     if (cause != nullptr) finding.line = cause->line;
     finding.location = cause != nullptr && cause->location ? cause->location : late.location;
 
+    add_sampled_line(rank, lateness / rounds(), finding);
     // Once the late ranks are fixed, the latest of the other ranks sets the pace.
     const Nanos gain = totals_[others_.front()].waiting - total.waiting;
     if (share_of(gain, lateness) < 0.8) {

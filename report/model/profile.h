@@ -12,6 +12,7 @@
 #include "report/model/intervals.h"
 #include "report/model/memory.h"
 #include "report/model/names.h"
+#include "report/model/samples.h"
 #include "report/model/stacks.h"
 
 namespace torchprof {
@@ -147,6 +148,11 @@ struct Profile {
   // time at which GPU tracing began. Switching GPU tracing off does not give the speed back.
   IntervalSet observed;
   std::optional<Nanos> gpu_traced_from;
+  Samples samples;
+  // The main process's whole life, from its exec. Unset for a trace, and for a recording of an older release.
+  std::optional<Interval> run;
+  bool ran_operators = true;
+  std::vector<std::string> debug_variables;  // each is NAME=value
   std::vector<std::string> notices;
   uint64_t lost_events = 0;
 

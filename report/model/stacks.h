@@ -18,10 +18,16 @@ struct Frame {
   std::string function;
   int line = 0;                // 0 if unknown
   bool at_definition = false;  // `line` is the function's `def`, which is all that torch.profiler knows
-  bool users = false;          // user code: not PyTorch, the standard library or generated code
+  bool users = false;          // not PyTorch, the standard library or generated code
+  std::string package;         // see package_of(); Stacks::intern() sets it
 
+  // Whether the user wrote the code, and did not only install it.
+  [[nodiscard]] bool is_own() const { return users && package.empty(); }
   auto operator<=>(const Frame&) const = default;
 };
+
+// For example, "train.py:12 in main" or "Image.py:1420 in Image.filter (PIL)".
+std::string readable_frame(const Frame& frame);
 
 // An nn.Module.
 struct Module {
@@ -47,7 +53,7 @@ struct Call {
 
 class Stacks {
  public:
-  FrameIndex intern(Frame frame) { return frames_.intern(std::move(frame)); }
+  FrameIndex intern(Frame frame);
   ModuleIndex intern(Module module) { return modules_.intern(std::move(module)); }
   StackIndex intern(const Call& call);
 
@@ -64,12 +70,17 @@ class Stacks {
   // The innermost user frame and the innermost module of a stack.
   [[nodiscard]] FrameIndex users_frame(StackIndex stack) const { return facts(stack).users_frame; }
   [[nodiscard]] std::optional<Frame> users_line(StackIndex stack) const { return find(users_frame(stack)); }
+  // The innermost frame that the user wrote. If there is none, users_frame() serves.
+  [[nodiscard]] FrameIndex own_frame(StackIndex stack) const {
+    return facts(stack).own_frame != FrameIndex::kNone ? facts(stack).own_frame : users_frame(stack);
+  }
   [[nodiscard]] ModuleIndex module(StackIndex stack) const { return facts(stack).module; }
   [[nodiscard]] bool is_compiling(StackIndex stack) const { return facts(stack).compiling; }
 
  private:
   struct Facts {
     FrameIndex users_frame{};
+    FrameIndex own_frame{};
     ModuleIndex module{};
     bool compiling = false;
   };

@@ -48,6 +48,22 @@ bool is_in_library(std::string_view file, std::string_view folder) {
 
 }  // namespace
 
+std::string package_of(std::string_view file, bool is_users) {
+  const std::vector<std::string_view> parts = split(file, '/');
+  if (file.empty() || parts.empty()) return {};
+  for (size_t i = parts.size() - 1; i > 0; --i) {
+    if (is_package_folder(parts[i - 1])) return std::string(parts[i].substr(0, parts[i].find('.')));
+  }
+  // pip writes a package's commands into a folder named bin.
+  const bool is_command =
+      parts.size() > 1 && parts.end()[-2] == "bin" && parts.back().find('.') == std::string_view::npos;
+  if (is_users) return is_command ? std::string(parts.back()) : "";
+  if (file.starts_with("<frozen ")) return std::string(kStandardLibrary);
+  if (file.starts_with('<') || is_generated(parts)) return std::string(kGeneratedCode);
+  if (!file.ends_with(".py")) return {};
+  return std::ranges::count(parts, "torch") != 0 ? "torch" : std::string(kStandardLibrary);
+}
+
 bool is_users_file(std::string_view file, std::span<const std::string> library_folders) {
   if (file.starts_with('<'))
     return std::ranges::any_of(kInteractiveSources,

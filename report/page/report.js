@@ -5,37 +5,38 @@
 
 /** @type {Chapter[]} */
 const CHAPTERS = [
-  { label: "Verdict", title: "", sections: [
-    runSection("verdict", verdictSection),
-    runSection("endings", endingsSection),
-    runSection("notices", noticesSection),
+  { label: "Verdict", sections: [element("div", { class: "overview" },
+    cardColumn(
+      runSection("verdict", verdictSection),
+      runSection("endings", endingsSection),
+      runSection("notices", noticesSection)),
+    cardColumn(
+      rankSection("run-parts", runPartsSection),
+      rankSection("step-parts", stepPartsSection),
+      rankSection("gpu-figures", gpuFiguresSection))),
   ] },
-  { label: "Time", title: "Where the time goes", sections: [
+  { label: "Steps", sections: [
     rankSection("tiles", tilesSection),
-    rankSection("step-parts", stepPartsSection),
     rankSection("steps", stepsSection),
-    rankSection("devices", devicesSection),
-    rankSection("device-time", deviceTimeSection),
-    rankSection("top-operators", topOperatorsSection),
     rankSection("waiting", waitingSection),
   ] },
-  { label: "Ranks", title: "Ranks and communication", sections: [runSection("ranks", ranksSection)] },
-  { label: "Timeline", title: "What ran when", sections: [rankSection("timeline", timelineSection)] },
-  { label: "Code", title: "Your code", sections: [
-    rankSection("lines", linesSection),
-    rankSection("modules", modulesSection),
-    rankSection("flame-graph", flameGraphSection),
+  { label: "Python", sections: [
+    rankSection("causes", causesSection),
+    rankSection("host-lines", hostLinesSection),
+    rankSection("run-details", runDetailsSection),
   ] },
-  { label: "Compute", title: "FLOPs and compilation", sections: [
-    rankSection("flops", flopsSection),
-    rankSection("compilations", compilationsSection),
-  ] },
-  { label: "Memory", title: "Memory", sections: [rankSection("memory", memorySection)] },
-  { label: "Tables", title: "Everything recorded", sections: [
+  { label: "GPU", sections: [rankSection("devices", devicesSection), rankSection("device-time", deviceTimeSection)] },
+  { label: "Operators", sections: [
+    rankSection("top-operators", topOperatorsSection),
     rankSection("operator-table", operatorTableSection),
-    rankSection("processes", processesSection),
   ] },
-  { label: "Trace", title: "The whole trace", sections: [runSection("trace", traceSection)] },
+  { label: "Ranks", sections: [runSection("ranks", ranksSection)] },
+  { label: "Timeline", sections: [rankSection("timeline", timelineSection)] },
+  { label: "Code", sections: [rankSection("lines", linesSection), rankSection("modules", modulesSection)] },
+  { label: "Flame graph", sections: [rankSection("flame-graph", flameGraphSection)] },
+  { label: "Compute", sections: [rankSection("flops", flopsSection), rankSection("compilations", compilationsSection)] },
+  { label: "Memory", sections: [rankSection("memory", memorySection)] },
+  { label: "Trace", sections: [runSection("trace", traceSection), rankSection("processes", processesSection)] },
 ];
 
 drawPage(runSection("heading", headingSection), runSection("rank-picker", rankPickerSection), CHAPTERS);

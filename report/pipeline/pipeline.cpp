@@ -5,6 +5,7 @@
 #include "collector/base/text.h"
 #include "report/findings/findings.h"
 #include "report/io/readable.h"
+#include "report/pipeline/bound.h"
 #include "report/pipeline/timeline.h"
 #include "report/prepare/fold_names.h"
 #include "report/ranks/rank_comparison.h"
@@ -12,6 +13,7 @@
 namespace torchprof {
 namespace {
 
+constexpr size_t kQuotedHostLines = 15;
 constexpr double kMinNotableLead = 0.02;  // as a share of the mean step
 
 void add_gpu_figures(const Selection& selection, const IntervalSet& typical, RankSummary& rank) {
@@ -77,6 +79,8 @@ void add_excerpts(const Summary& summary, RankSummary& rank) {
   for (const LineRow& row : rank.code.lines) {
     if (row.hot) read(row.frame.file, row.frame.line);
   }
+  for (const HostLine& row : first_n(rank.account.host_lines, summary.quotes_source ? kQuotedHostLines : 0))
+    read(row.line.file, row.line.line);
   for (const auto* devices : {&rank.memory.main, &rank.memory.helpers}) {
     for (const DeviceMemoryFigures& device : *devices) {
       read_holders(device.peak);
@@ -91,6 +95,7 @@ Summary start_summary(const Source& source) {
   Summary summary{.run = source.name,
                   .command = source.command,
                   .is_recording = source.is_recording,
+                  .quotes_source = source.is_recording && source.settings.stack,
                   .schedule = source.is_recording ? valid_utf8(source.settings.schedule.text) : "",
                   .started = source.started,
                   .copies = source.copies};
@@ -128,7 +133,10 @@ void add_rank(const Profile& profile, const Attribution& attribution, Purpose pu
   rank.has_gpu_data = everything.has_gpu_data;
   if (rank.has_gpu_data) add_gpu_figures(everything, typical, rank);
   add_mean_step(profile, attribution, rank);
-  rank.code = describe_code(everything, typical);
+  const RunPhases phases(profile, rank.loop, rank.steps);
+  rank.account = make_account(profile, attribution, phases);
+  rank.bound = describe_bound(rank);
+  rank.code = describe_code(everything, typical, phases, rank.typical_steps());
   rank.memory = describe_memory(profile, attribution);
   rank.compiling = describe_compiling(profile, attribution);
   rank.flops = count_flops(profile, attribution, typical, rank.operators);
@@ -136,7 +144,7 @@ void add_rank(const Profile& profile, const Attribution& attribution, Purpose pu
   // Source is never read for an imported trace, because an untrusted trace could name any local file.
   if (purpose == Purpose::kReport && summary.is_recording) add_excerpts(summary, rank);
 
-  rank.findings = examine_rank(profile, attribution, rank);
+  rank.findings = examine_rank(profile, attribution, rank, phases);
   // The timeline is built after the findings, because it has a view for each finding.
   if (purpose == Purpose::kReport) rank.timeline = build_timeline(profile, attribution, rank);
   if (const size_t merged = limit_rows(rank.kernels) + limit_rows(rank.transfers)) {
@@ -154,6 +162,12 @@ void add_rank(const Profile& profile, const Attribution& attribution, Purpose pu
 void finish_summary(Summary& summary) {
   compare_ranks(summary);
   summary.findings = examine_run(summary);
+  SourceText files(summary.started, summary.copies);
+  for (Finding& finding : summary.findings) {
+    if (!summary.quotes_source || !finding.line) continue;
+    if (const auto excerpt = files.around(finding.line->file, finding.line->line))
+      finding.source = excerpt->text_of(finding.line->line);
+  }
 }
 
 void drop_tables(RankSummary& rank) {
@@ -162,11 +176,14 @@ void drop_tables(RankSummary& rank) {
     rank.loop->range_names.clear();
     for (StepKind& kind : rank.loop->kinds) kind.typical = IntervalSet();
   }
+  rank.account.host_lines.clear();
   rank = {.rank = rank.rank,
           .is_recording = rank.is_recording,
           .has_tables = false,
           .loop = std::move(rank.loop),
           .step_parts = rank.step_parts,
+          .account = std::move(rank.account),
+          .bound = std::move(rank.bound),
           .recorded = rank.recorded,
           .in_operators = rank.in_operators,
           .spans = rank.spans,

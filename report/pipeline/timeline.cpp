@@ -7,6 +7,7 @@
 
 #include "report/io/readable.h"
 #include "report/model/kernel_names.h"
+#include "report/pipeline/code_rows.h"
 
 namespace torchprof {
 namespace {
@@ -46,11 +47,12 @@ std::string describe_event_size(const DeviceEvent& event) {
                      fmt::join(event.shape.block, "\u00d7"));
 }
 
-// A span, CUDA call or device event that may become a slice. It is a span if both pointers are null.
+// Something that may become a slice. It is a span if all the pointers are null.
 struct SliceCandidate : Interval {
   SpanPlace place;
   const PlacedCall* call = nullptr;
   const PlacedEvent* event = nullptr;
+  const CodeSlice* code = nullptr;
 };
 
 struct PendingRow {
@@ -149,6 +151,12 @@ class TimelineBuilder {
     for (const ProcessAttribution& source : attribution_)
       add_rows(source, &source == attribution_.data(), view.extent, rows);
     if (rows.empty()) return;
+    const std::vector<CodeRow> code = code_rows(profile_, attribution_.front(), view.extent);
+    for (const CodeRow& row : code) {
+      rows.push_back({row.row, attribution_.data(), transformed(row.slices, [](const CodeSlice& slice) {
+                        return SliceCandidate{slice, {}, nullptr, nullptr, &slice};
+                      })});
+    }
     view.rows_left_out = static_cast<int64_t>(keep_busiest(rows));
     std::ranges::stable_sort(rows, {}, [](const PendingRow& pending) { return pending.row.kind; });
     view.longest_shortened = longest_to_merge(rows, max_slices_);
@@ -220,7 +228,10 @@ class TimelineBuilder {
   Slice describe(const ProcessAttribution& source, const SliceCandidate& candidate, TimelineView& view) {
     Slice slice{candidate};
     slice.name = name_of(source, candidate);
-    if (candidate.event != nullptr) {
+    if (candidate.code != nullptr) {
+      slice.kind = candidate.code->kind;
+      slice.module = text(candidate.code->module);
+    } else if (candidate.event != nullptr) {
       describe_work(source, *candidate.event, slice, view);
     } else if (candidate.call != nullptr) {
       slice.kind = SliceKind::kCall;
@@ -260,9 +271,8 @@ class TimelineBuilder {
     if (const InputsIndex inputs = source.process().span(place).inputs; inputs != InputsIndex::kNone)
       slice.shapes = text(shapes_of(profile_.inputs[inputs]));
     if (const std::optional<Frame> frame = stacks.users_line(origin.stack)) {
-      slice.line = text(fmt::format("{}{} {} {}", frame->file.substr(frame->file.rfind('/') + 1),
-                                    frame->line > 0 ? fmt::format(":{}", frame->line) : "",
-                                    frame->at_definition ? "def" : "in", frame->function));
+      const Frame& own = stacks[stacks.own_frame(origin.stack)];
+      slice.line = text(readable_frame(own) + (own == *frame ? "" : ", inside " + readable_frame(*frame)));
     }
     if (origin.module != ModuleIndex::kNone) {
       const Module& module = stacks[origin.module];
@@ -272,6 +282,7 @@ class TimelineBuilder {
   }
 
   TextIndex name_of(const ProcessAttribution& source, const SliceCandidate& candidate) {
+    if (candidate.code != nullptr) return text(candidate.code->name);
     if (candidate.call != nullptr) return text(profile_.names[candidate.call->call->name].text);
     if (candidate.event == nullptr)
       return text(profile_.names[source.process().span(candidate.place).name].text);

@@ -18,7 +18,10 @@ enum class SliceKind : uint8_t {
   kKernel,
   kCommunication,
   kCopy,
-  kMerged
+  kMerged,
+  kModule,
+  kSample,
+  kCollection
 };
 
 // A span, a CUDA call or a device event, or a merged run of short ones that is named after the longest.
@@ -47,9 +50,9 @@ struct SliceMerge {
   Nanos total{};
 };
 
-// One row of the timeline, which shows a host thread or a GPU stream.
+// One row of the timeline, which shows a host thread, its modules or its samples, or a GPU stream.
 struct TimelineRow {
-  enum class Kind : uint8_t { kThread, kStream, kWorker };
+  enum class Kind : uint8_t { kThread, kModules, kSamples, kStream, kWorker };
 
   Kind kind{};
   int64_t pid = 0;

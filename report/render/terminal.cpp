@@ -9,66 +9,61 @@
 namespace torchprof {
 namespace {
 
-constexpr size_t kMaxLines = 5;  // in each section
+constexpr size_t kMaxLines = 3;  // in each section
+constexpr size_t kTopRows = 3;   // on each line
+constexpr double kMinShown = 0.005;
 
-// Returns up to `limit` rows whose `time` is positive, longest first.
-template <typename Row, typename Time>
-std::vector<const Row*> longest_rows(const std::vector<Row>& all, Time time, size_t limit) {
-  std::vector<const Row*> rows;
-  for (const Row& row : all) {
-    if (time(&row) > Nanos()) rows.push_back(&row);
-  }
-  keep_largest(rows, limit, time);
-  return rows;
+// One line with the longest few of some named times.
+std::string top_line(std::string_view title, int64_t steps, const std::map<std::string, Nanos>& times) {
+  std::vector<std::pair<std::string, Nanos>> rows(times.begin(), times.end());
+  std::erase_if(rows, [](const auto& row) { return row.second <= Nanos(); });
+  keep_largest(rows, kTopRows, &std::pair<std::string, Nanos>::second);
+  if (rows.empty()) return {};
+  const auto parts = transformed(rows, [&](const auto& row) {
+    return readable_name(row.first, 40) + " " + readable_time(row.second / std::max<int64_t>(steps, 1));
+  });
+  return fmt::format("torchprof: {}{}: {}\n", title, steps > 0 ? ", per step" : "", fmt::join(parts, ", "));
+}
+
+std::string place_of(const Frame& frame) {
+  return std::string(base_name(frame.file)) +
+         (frame.line > 0 ? fmt::format(":{}", frame.line) : " in " + frame.function) +
+         (frame.package.empty() ? "" : " (" + frame.package + ")");
 }
 
 // Times are per typical step if there are any, which excludes start-up.
 std::string top_operators(const RankSummary& rank) {
-  const int64_t steps = rank.typical_steps();
-  const auto self = [steps](const OperatorTotals* row) -> Nanos {
-    if (row->name.kind != SpanKind::kOperator) return Nanos();
-    return steps > 0 ? row->self_in_steps / steps : row->self;
-  };
-  const auto rows = longest_rows(rank.operators, self, kMaxLines);
-  if (rows.empty()) return {};
-  std::string lines =
-      fmt::format("torchprof: top operators by self time{}:\n", steps > 0 ? ", per step" : "");
-  for (const OperatorTotals* row : rows) {
-    const std::string calls =
-        steps > 0
-            ? fmt::format("{:.4g}", static_cast<double>(row->count_in_steps) / static_cast<double>(steps))
-            : std::to_string(row->count);
-    lines +=
-        fmt::format("  {:>9}  {:>8}x  {}\n", readable_time(self(row)), calls, readable_name(row->name.text));
+  std::map<std::string, Nanos> times;
+  for (const OperatorTotals& row : rank.operators) {
+    if (row.name.kind == SpanKind::kOperator)
+      times[row.name.text] = rank.typical_steps() > 0 ? row.self_in_steps : row.self;
   }
-  if (!rank.in_operators) return lines;
-  const Nanos outside = steps > 0 ? rank.loop->outside_operators / steps : rank.recorded - *rank.in_operators;
-  return lines +
-         fmt::format("  {:>9}  {:>9}  (main thread, outside any operator)\n", readable_time(outside), "");
+  return top_line("top operators by self time", rank.typical_steps(), times);
 }
 
 // Lines are ranked by GPU time if there is any, because their host time is then mostly launch overhead.
 std::string top_lines(const RankSummary& rank) {
-  constexpr size_t kTopLines = 3;
   const bool device = std::ranges::any_of(
       rank.code.lines, [](const LineRow& row) { return row.cost.recorded.device() > Nanos(); });
   const int64_t steps = device ? rank.typical_gpu_steps : rank.typical_steps();
-  const auto time = [&](const LineRow* row) {
-    const Passes& passes = steps > 0 ? row->cost.in_steps : row->cost.recorded;
-    return (device ? passes.device() : passes.host()) / std::max<int64_t>(steps, 1);
-  };
-  const auto rows = longest_rows(rank.code.lines, time, kTopLines);
-  if (rows.empty()) return {};
-  std::string lines = fmt::format("torchprof: top lines by {} time{}:\n", device ? "device" : "operator",
-                                  steps > 0 ? ", per step" : "");
-  for (const LineRow* row : rows) {
-    const Frame& frame = row->frame;
-    lines +=
-        fmt::format("  {:>9}  {}{} {} {}\n", readable_time(time(row)), readable_name(base_name(frame.file)),
-                    frame.line > 0 ? fmt::format(":{}", frame.line) : "", frame.at_definition ? "def" : "in",
-                    readable_name(frame.function));
+  std::map<std::string, Nanos> times;
+  for (const LineRow& row : rank.code.lines) {
+    const Passes& passes = steps > 0 ? row.cost.in_steps : row.cost.recorded;
+    times[place_of(row.own_line.value_or(row.frame))] += device ? passes.device() : passes.host();
   }
-  return lines;
+  return top_line(device ? "top lines by device time" : "top lines by operator time", steps, times);
+}
+
+std::string top_host_lines(const RankSummary& rank) {
+  const Account& account = rank.account;
+  std::map<std::string, Nanos> times;
+  for (const HostLine& row : account.host_lines) {
+    // A gap between operators is known only in windows, and a smaller share rests on too few samples.
+    const Nanos time = account.loop_steps > 0 ? row.in_loop : row.time;
+    if (!row.previous && row.thread != ThreadKind::kThread && time >= std::chrono::milliseconds(50))
+      times[place_of(row.line)] += time;
+  }
+  return top_line("top lines outside operators", account.loop_steps, times);
 }
 
 std::string device_line(const DeviceFigures& device) {
@@ -86,20 +81,28 @@ std::string device_line(const DeviceFigures& device) {
 }
 
 std::string top_kernels(const RankSummary& rank) {
-  const auto time = [&](const WorkTotals* row) {
-    return rank.per_gpu_step(row->total_in_steps).value_or(row->total);
-  };
-  const auto rows = longest_rows(rank.kernels, time, kMaxLines);
-  if (rows.empty()) return {};
-  std::string lines =
-      fmt::format("torchprof: top kernels{}:\n", rank.typical_gpu_steps > 0 ? ", per step" : "");
-  for (const WorkTotals* row : rows) {
-    const std::optional<double> per_step = rank.per_gpu_step(static_cast<double>(row->count_in_steps));
-    lines += fmt::format("  {:>9}  {:>8}x  {}\n", readable_time(time(row)),
-                         per_step ? fmt::format("{:.4g}", *per_step) : std::to_string(row->count),
-                         readable_name(short_kernel_name(row->name)));
+  std::map<std::string, Nanos> times;
+  for (const WorkTotals& row : rank.kernels)
+    times[short_kernel_name(row.name)] += rank.typical_gpu_steps > 0 ? row.total_in_steps : row.total;
+  return top_line("top kernels", rank.typical_gpu_steps, times);
+}
+
+template <size_t kCount>
+std::string list_shares(const std::array<std::string_view, kCount>& names,
+                        const std::array<Nanos, kCount>& times) {
+  const Nanos whole = sum_of(times, std::identity());
+  std::vector<std::string> parts;
+  for (size_t i = 0; i < kCount; ++i) {
+    if (share_of(times.at(i), whole) >= kMinShown)
+      parts.push_back(fmt::format("{} {}", names.at(i), readable_share(times.at(i), whole)));
   }
-  return lines;
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string run_line(const std::optional<RunAccount>& run) {
+  return !run ? ""
+              : fmt::format("torchprof: the run is {}: {}\n", readable_time(run->total),
+                            list_shares(kRunPartNames, run->parts));
 }
 
 std::string headline(const RankSummary& rank) {
@@ -117,18 +120,11 @@ std::string headline(const RankSummary& rank) {
 
 // The parts of the mean step, and how much of it is the profiler's.
 std::string step_line(const RankSummary& rank) {
-  constexpr double kMinShown = 0.005;
   if (!rank.step_parts || rank.typical_steps() == 0) return {};
   const Nanos mean_step = sum_of(*rank.step_parts, std::identity());
-  std::vector<std::string> parts;
-  for (size_t i = 0; i < kStepPartNames.size(); ++i) {
-    const Nanos time = (*rank.step_parts)[i];
-    if (share_of(time, mean_step) >= kMinShown)
-      parts.push_back(fmt::format("{} {}", kStepPartNames[i], readable_share(time, mean_step)));
-  }
   const Nanos own = rank.own_cost.in_mean.value_or(Nanos());
   return fmt::format(
-      "torchprof: a step is {}{}\n", fmt::join(parts, ", "),
+      "torchprof: a step is {}{}\n", list_shares(kStepPartNames, *rank.step_parts),
       share_of(own, mean_step) >= kMinShown
           ? fmt::format("; it includes about {} of the profiler's own cost", readable_time(own))
           : "");
@@ -159,6 +155,10 @@ std::string memory_line(const DeviceMemoryFigures& memory) {
 
 std::string top_findings(const Summary& summary) {
   constexpr size_t kTopFindings = 3;
+  if (summary.findings.empty()) {
+    const std::string& bound = summary.ranks.front().bound;
+    return bound.empty() ? "" : "torchprof: no findings. " + printable(bound) + "\n";
+  }
   std::string lines;
   for (const Finding& finding : first_n(summary.findings, kTopFindings)) {
     const std::string place =
@@ -174,6 +174,7 @@ std::string top_findings(const Summary& summary) {
       lines += fmt::format(" Fixing this would save about {}{}.", readable_time(*saving),
                            finding.recoverable_per_step ? " per step" : "");
     lines += '\n';
+    if (!finding.fix.empty()) lines += fmt::format("torchprof:   fix: {}\n", readable_name(finding.fix, 300));
   }
   if (summary.findings.size() > kTopFindings)
     lines +=
@@ -199,11 +200,12 @@ std::string closing_lines(const Summary& summary, const std::filesystem::path& f
   for (const RankSummary& rank : summary.ranks) add_process_states(rank, states);
   const std::vector<std::string> devices = transformed(first.devices, device_line);
   const std::vector<std::string> peaks = transformed(first.memory.main, memory_line);
-  return fmt::format("torchprof: {}{}\n{}{}{}{}{}{}{}{}{}torchprof: report: {}\n", which, headline(first),
-                     step_line(first), top_operators(first), top_lines(first), first_few_lines(devices),
-                     top_kernels(first), first_few_lines(peaks), first_few_lines(states),
-                     first_few_lines(summary.notices), top_findings(summary),
-                     printable((folder / "report.html").string()));
+  const std::string kernels = top_kernels(first);
+  return top_findings(summary) + fmt::format("torchprof: {}{}\n", which, headline(first)) + step_line(first) +
+         run_line(first.account.run) + first_few_lines(devices) +
+         (kernels.empty() ? top_operators(first) : kernels) + top_lines(first) + top_host_lines(first) +
+         first_few_lines(peaks) + first_few_lines(states) + first_few_lines(summary.notices) +
+         fmt::format("torchprof: report: {}\n", printable((folder / "report.html").string()));
 }
 
 }  // namespace torchprof

@@ -21,7 +21,7 @@ inline std::vector<int64_t> slice_fields(const TimelineView& view, const Slice& 
       slice.line, slice.module);
   if (slice.kind == SliceKind::kMerged) {
     add(view.merges[slice.more].count, view.merges[slice.more].total.count());
-  } else if (slice.kind >= SliceKind::kKernel) {
+  } else if (slice.kind >= SliceKind::kKernel && slice.kind < SliceKind::kMerged) {
     const SliceLaunch& launch = view.launches[slice.more];
     add(launch.full_name, launch.size, launch.owner, launch.call, launch.tid, time_in(view, launch.time));
   } else if (slice.unfinished) {
@@ -41,7 +41,7 @@ inline void write_timeline_view(RowWriter& out, const TimelineView& view) {
   out.field("too_deep", view.too_deep);
   out.field("rows_left_out", view.rows_left_out);
   out.list("rows", view.rows, [&](RowWriter& out, const TimelineRow& row) {
-    constexpr std::array kKinds = {"thread", "stream", "worker"};
+    constexpr std::array kKinds = {"thread", "modules", "samples", "stream", "worker"};
     out.field("kind", kKinds[static_cast<size_t>(row.kind)]);
     out.field("pid", row.pid);
     out.field("tid", row.tid);

@@ -28,7 +28,9 @@ struct Finding {
   std::optional<double> step_share;  // recoverable_per_step as a share of the mean step
   int rank = 0;
   std::vector<int> other_ranks;  // the other ranks that have the same finding
-  std::optional<Frame> line;
+  std::optional<Frame> line;     // the user's own, if the stack has one
+  std::optional<Frame> library;  // where in an installed package that line spends the time
+  std::string source;            // the text of `line`, if it could be read
   std::optional<TimelineLocation> location;
   std::optional<int64_t> step;
 };

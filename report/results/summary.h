@@ -14,6 +14,7 @@
 #include "report/analyse/host/steps.h"
 #include "report/analyse/host/threads.h"
 #include "report/analyse/memory/memory.h"
+#include "report/analyse/samples/account.h"
 #include "report/results/finding.h"
 #include "report/symbolize/source_text.h"
 
@@ -36,6 +37,8 @@ struct RankSummary {
   std::vector<StepRow> steps;
   std::optional<LoopFigures> loop;
   std::optional<StepParts> step_parts;
+  Account account;
+  std::string bound;  // a sentence that says what limits the rank's speed; empty if that is unknown
   Nanos recorded{};
   std::optional<Nanos> in_operators;  // on the main process's main thread, and its autograd threads
   uint64_t spans = 0;
@@ -83,6 +86,7 @@ struct Summary {
   std::string run;
   std::string command;
   bool is_recording = false;
+  bool quotes_source = false;
   std::string schedule;  // empty for an imported trace
   Nanos started{};
   std::string copies;  // the folder with the job's files, if it ran in a container

@@ -14,6 +14,12 @@ namespace torchprof {
 struct Excerpt {
   int first_line = 0;
   std::vector<std::string> lines;  // valid UTF-8, and cut short if very long
+
+  // Empty if the excerpt lacks that line.
+  [[nodiscard]] std::string text_of(int line) const {
+    const auto position = static_cast<size_t>(line - first_line);
+    return position < lines.size() ? lines[position] : "";
+  }
 };
 
 class SourceText {

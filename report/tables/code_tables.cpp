@@ -77,6 +77,8 @@ void write_line(RowWriter& out, const RankSummary& rank, const LineRow& row) {
   out.field("line", known_if(row.frame.line > 0, row.frame.line));
   out.field("function", if_known(row.frame.function));
   out.field("at_definition", row.frame.at_definition);
+  out.field("package", if_known(row.frame.package));
+  write_frame(out, "own_line", row.own_line);
   // Without links to forward operators, the whole backward pass is charged to the line of backward().
   write_passes(out, rank, row.cost, rank.code.backward_known || row.cost.recorded.backward.count > 0);
   out.list("operators", row.operators,
@@ -111,15 +113,24 @@ void write_module(RowWriter& out, const RankSummary& rank, const ModuleRow& row)
 }
 
 void write_flame(RowWriter& out, const RankSummary& rank, const FlameRow& row) {
-  constexpr std::array kKinds = {"line", "module", "operator", "backward", "no_line", "rest"};
+  constexpr std::array kKinds = {"line", "module", "operator", "backward", "no_line", "rest", "python"};
   out.field("depth", row.depth);
   out.field("kind", kKinds.at(static_cast<size_t>(row.kind)));
   out.field("name", row.name);
   if (row.kind == FlameKind::kLine) {
     out.field("file", row.file);
     out.field("line", known_if(row.line > 0, row.line));
+    out.field("package", if_known(row.package));
   }
   write_totals(out, rank, row.cost);
+  for (const CostWriter& writer : cost_writers(out, rank))
+    writer.host("python_us", writer.of(row.cost).python, rank.account.samples > 0);
+  if (row.kernels.empty()) return;
+  out.list("kernels", row.kernels, [&](RowWriter& out, const FlameKernel& kernel) {
+    out.field("name", kernel.name);
+    for (const CostWriter& writer : cost_writers(out, rank))
+      writer.device("device_us", writer.of(kernel.cost).device());
+  });
 }
 
 }  // namespace

@@ -76,6 +76,7 @@ void write_rank(RowWriter& out, const RankSummary& rank) {
   out.field("compilation_us", rank.compiling.totals.total);
   out.field("recompilation_count", rank.compiling.totals.recompilations);
   out.field("recompilation_us", rank.compiling.totals.recompiling);
+  write_account(out, rank);
   out.object("profiler_cost", rank.is_recording, [&](RowWriter& out) { write_own_cost(out, rank.own_cost); });
   out.object("loop", rank.loop.has_value(),
              [&](RowWriter& out) { write_loop(out, *rank.loop, rank.step_parts); });

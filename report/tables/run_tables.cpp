@@ -56,6 +56,9 @@ void write_finding(RowWriter& out, const Finding& finding) {
   out.field("file", if_known(frame.file));
   out.field("line", known_if(frame.line > 0, frame.line));
   out.field("function", if_known(frame.function));
+  out.field("package", if_known(frame.package));
+  out.field("source", if_known(finding.source));
+  write_frame(out, "library", finding.library);
 }
 
 void each_compared_rank(const Summary& summary, const RowVisitor& visit) {

@@ -29,6 +29,7 @@ const std::vector<RunTable>& run_tables();
 
 // The parts of rank_tables(). Each is defined in the .cpp file of the same name.
 RankTables host_tables();
+RankTables account_tables();
 RankTables gpu_tables();
 RankTables code_tables();
 RankTables flop_tables();
@@ -52,6 +53,11 @@ RankTable table(std::string_view name, void (*describe)(RowWriter&, const RankSu
 
 // Describes a table with exactly one row per rank.
 RankTable one_row_per_rank(std::string_view name, void (*describe)(RowWriter&, const RankSummary&));
+
+// Writes an object with the frame's file, line, function and package, or null.
+void write_frame(RowWriter& out, const char* key, const std::optional<Frame>& frame);
+// Writes the fields of a rank's row that come from its Account.
+void write_account(RowWriter& out, const RankSummary& rank);
 
 template <typename T>
 std::optional<T> known_if(bool known, T value) {

@@ -1,10 +1,12 @@
 // Decides whether and when this process starts its only Capture, and adds a notice if it cannot.
 #include "shim/gpu/gpu.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "collector/base/environment.h"
 #include "collector/base/errno_guard.h"
+#include "collector/base/host.h"
 #include "shim/cuda/capture.h"
 #include "shim/cuda/driver.h"
 #include "shim/os/symbols.h"
@@ -27,6 +29,15 @@ GpuHooks hooks;
 bool is_unclaimed(std::string_view name) {
   const std::string_view value = variable(name);
   return value.empty() || value == "none" || base_name(value) == "libtorchprof.so";
+}
+
+// A container can see its host's devices here, even if it was started without access to them.
+bool host_has_gpu() {
+  const std::string devices = "/sys/bus/pci/devices/";
+  return std::ranges::any_of(names_in_folder(devices), [&](const std::string& name) {
+    return read_small_file(devices + name + "/vendor").starts_with("0x10de") &&  // NVIDIA
+           read_small_file(devices + name + "/class").starts_with("0x03");       // a display controller
+  });
 }
 
 }  // namespace
@@ -64,7 +75,8 @@ void look_for_cuda() {
   const ErrnoGuard guard;
   if (driver_has_started()) return start_capture();
   if (count == 1 && loaded_library("libtorch_cuda") != nullptr && !host_has_driver())
-    store_release(existing_recording()->header().gpu_absence, GpuAbsence::kNoDriver);
+    store_release(existing_recording()->header().gpu_absence,
+                  host_has_gpu() ? GpuAbsence::kGpuWithoutDriver : GpuAbsence::kNoDriver);
 }
 
 void apply_gpu_phase() {

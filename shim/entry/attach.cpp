@@ -15,6 +15,8 @@
 #include "shim/python/api.h"
 #include "shim/python/threads.h"
 #include "shim/reporting/background_report.h"
+#include "shim/sampler/operator_site.h"
+#include "shim/sampler/sampler.h"
 #include "shim/spans/span_edges.h"
 #include "shim/torch/callback_lists.h"
 #include "shim/torch/collectives.h"
@@ -44,6 +46,7 @@ void attach_once() {
   prepare_recording(torch.autograd_thread, {watch_operators, start_background_report});
   prepare_span_edges(torch);
   observe_torch(torch);
+  anomaly_mode = torch.anomaly_mode;
   // Exit handlers run in reverse order of registration, so these run before most of LibTorch's destructors.
   std::atexit(withdraw_callbacks);
   register_exit_handler();
@@ -77,6 +80,7 @@ constexpr int32_t kCallsPerPoll = 4096;
 [[gnu::always_inline]] inline void* call(const std::atomic<GetCallbacks*>& real, void* result,
                                          uint8_t scope) {
   const ScheduleController* controller = this_controller.load(std::memory_order_acquire);
+  note_operator_site();
   PollState& poll_state = this_thread_poll_state;
   if (controller == nullptr || --poll_state.calls_until_poll < 0 ||
       controller->changes() != poll_state.changes_seen || controller->deadline_passed()) [[unlikely]] {

@@ -17,6 +17,7 @@
 #include "shim/python/threads.h"
 #include "shim/reporting/background_report.h"
 #include "shim/reporting/renderer.h"
+#include "shim/sampler/sampling.h"
 #include "shim/spans/spans.h"
 
 namespace torchprof {
@@ -95,6 +96,7 @@ void on_process_exit(int exit_status, void* /*unused*/) {
   if (std::exchange(handled_in, getpid()) == getpid()) return;
   const ErrnoGuard guard;
   const Run& run = startup().run;
+  end_sampling(exit_status);
   RecordingWriter* recording = existing_recording();
   if (recording != nullptr) {
     if (was_removed(*recording))

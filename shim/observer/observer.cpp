@@ -4,6 +4,7 @@
 #include "shim/observer/python_marker.h"
 #include "shim/process/startup.h"
 #include "shim/python/modules.h"
+#include "shim/sampler/sampling.h"
 #include "shim/spans/spans.h"
 #include "shim/stacks/module_calls.h"
 #include "shim/torch/callback_lists.h"
@@ -11,12 +12,25 @@
 namespace torchprof {
 namespace {
 
+constinit std::atomic<bool> sampler_was_checked = false;
+
+// Sampling normally begins as torch is loaded. A program that links to LibTorch loads it before Python runs.
+[[gnu::noinline]] void check_sampler() {
+  if (python() != nullptr && !sampling_has_begun()) {
+    if (const GilGuard gil; gil) begin_sampling();
+    if (!sampling_has_begun()) return;
+  }
+  if (sampler_was_checked.exchange(true)) return;
+  if (const char* reason = reason_for_no_samples()) add_notice(reason);
+}
+
 // May take the GIL. Call only outside operators, where this thread holds no lock that Python could wait for.
 void install_python_hooks() {
   if (this_thread_is_compiling) return;
   if (module_call_code.load(std::memory_order_relaxed) == nullptr) look_for_modules();
   if (python_markers_are_missing()) look_for_python_markers();
   look_for_compiler();
+  if (!sampler_was_checked.load(std::memory_order_relaxed)) check_sampler();
 }
 
 // The span is its own observer context, so the end callback finds it in any order and on any thread.

@@ -7,10 +7,8 @@
 #include "collector/base/errno_guard.h"
 #include "collector/base/host.h"
 #include "collector/base/secrets.h"
-#include "collector/config/earlier_run.h"
-#include "collector/config/run_name.h"
-#include "collector/config/spool.h"
 #include "collector/schedule/leader.h"
+#include "shim/process/recording_folder.h"
 #include "shim/process/standard_error.h"
 #include "shim/process/startup.h"
 
@@ -31,31 +29,7 @@ bool has_thread_exit_key;
 
 pthread_once_t opened = PTHREAD_ONCE_INIT;
 std::atomic<RecordingWriter*> recording;
-bool gave_up;  // inherited by forked children, so that they do not repeat the error message
-
-std::string quoted_command(pid_t pid) {
-  std::string line;
-  for (const std::string& word : command_line(pid)) {
-    const bool plain =
-        !word.empty() && word.find_first_of(" \t\n'\"\\$`&|;<>()*?[]#~!{}") == std::string::npos;
-    line += line.empty() ? "" : " ";
-    line += plain ? "" : "'";
-    for (const char c : word) line += c == '\'' ? std::string("'\\''") : std::string(1, c);
-    line += plain ? "" : "'";
-  }
-  return mask_command(line);
-}
-
-// Returns the pid of the process that runs the command that the user typed.
-pid_t top_of_command(const FileHeader& header) {
-  const Run& run = startup().run;
-  pid_t below = header.pid;
-  for (const pid_t ancestor : header.ancestors) {
-    if (ancestor == run.top) return run.top_is_launcher ? below : ancestor;
-    below = ancestor;
-  }
-  return header.pid;
-}
+std::atomic<bool> gave_up;  // inherited by forked children, so that they do not repeat the error message
 
 // The process group's rank replaces this one later. mp.spawn sets none of these variables.
 void take_rank_from_environment(RecordingWriter& recording) {
@@ -75,36 +49,8 @@ void take_rank_from_environment(RecordingWriter& recording) {
   }
 }
 
-void describe_process(RecordingWriter& writer) {
-  FileHeader& header = writer.header();
-  header.run_started = startup().run.started;
-  header.program_hash = hash_text(program_name(command_line(getpid())));
-  header.run_by_shell = is_run_by_shell() ? 1 : 0;
-  header.scheduler_job = scheduler_job();
-  header.top = startup().run.top;
-  header.top_birth = startup().run.top_birth;
-  header.forked = startup().pid != getpid() ? 1 : 0;
-  if (const auto restarts = parse_number<uint16_t>(variable("TORCHELASTIC_RESTART_COUNT")))
-    header.restarts_plus_one = *restarts + 1U;
-  writer.journal().append_text(Tag::kCommand, quoted_command(getpid()));
-  writer.journal().append_text(Tag::kRunCommand, quoted_command(top_of_command(header)));
-  for (const std::string& given : startup().settings.given)
-    writer.journal().append_text(Tag::kSetting, mask_text(given));
-  for (const std::string& line : startup().refused_settings) {
-    writer.journal().append_text(Tag::kNotice, mask_text(line) + ". It was ignored.");
-  }
-  take_rank_from_environment(writer);
-}
-
-// Returned instead of an errno. Nothing is printed for it, because the report says that helpers are missing.
-constexpr int kNoRoomForHelper = -2;
-
-// Returns 0, an errno, kRunCapReached or kNoRoomForHelper.
-int record_in(const std::string& folder) {
+int record_in(const std::string& folder, ControlPage& control) {
   const Settings& settings = startup().settings;
-  const Run& run = startup().run;
-  if (const int error = prepare_spool(run, folder)) return error;
-  ControlPage& control = open_control(folder, recording_folder(run.folder));
   const DiskBudget budget(control.recorded_bytes, settings.max_run_bytes);
   const FileHeader* leader = find_leader(folder);
   if (leader != nullptr) remove_obsolete_helpers(folder, *leader, budget);
@@ -114,38 +60,17 @@ int record_in(const std::string& folder) {
   if (writer == nullptr) return ENOMEM;
   const DiskQuota quota{settings.max_bytes, budget, is_helper ? DiskUse::kNewHelper : DiskUse::kNewProcess};
   const int error = writer->create(folder, quota, clock_kind, origin);
+  // Nothing is printed for this, because the report says that helpers are missing.
   if (is_helper && (error == ENOSPC || error == kRunCapReached)) {
     store_release(control.helpers_refused, 1U);
-    return kNoRoomForHelper;
+    return kGiveUpSilently;
   }
   if (error != 0) return error;
-  // Write the link file again, in case a renderer has just found the spool empty and removed the link.
-  prepare_spool(run, folder);
-  describe_process(*writer);
-  mark_latest(run.folder);
+  describe_process(writer->header(), writer->journal());
+  take_rank_from_environment(*writer);
   recording = writer.release();
   this_controller = new ScheduleController(*recording, settings, hooks, control, leader);
   return 0;
-}
-
-// Returns an error message, or empty on success and for a failure that should not be printed.
-std::string create_recording() {
-  const Run& run = startup().run;
-  set_earlier_run_aside(run);
-  if (const int error = make_folders(recording_folder(run.folder)))
-    return run.folder + ": " + error_text(error);
-  std::string problem =
-      run.folder + ": it is not on a local disk; set TORCHPROF_SPOOL to a folder on a local disk";
-  for (const std::string& folder : spool_candidates(run)) {
-    int error = record_in(folder);
-    if (error == ENOENT) error = record_in(folder);  // a renderer has just removed the empty spool
-    if (error == 0 || error == kNoRoomForHelper) return {};
-    if (error == kRunCapReached) return folder + ": the run's recordings have reached TORCHPROF_MAX_RUN_MB";
-    const bool unmappable = error == ENODEV || error == EINVAL || error == EOPNOTSUPP;
-    problem = folder + ": " + (unmappable ? "its file system has no shared mappings" : error_text(error));
-    if (!unmappable) break;
-  }
-  return problem;
 }
 
 void on_thread_exit(void* /*unused*/) {
@@ -171,6 +96,7 @@ void on_fork_in_child() {
   this_controller = nullptr;
   this_thread_buffer = nullptr;
   opened = PTHREAD_ONCE_INIT;
+  note_fork();
 }
 
 }  // namespace
@@ -188,7 +114,7 @@ RecordingWriter* open_recording() {
   pthread_once(&opened, [] {
     const ErrnoGuard guard;
     if (gave_up) return;
-    const std::string problem = create_recording();
+    const std::string problem = create_in_run(record_in);
     gave_up = recording == nullptr;
     if (!gave_up) return;
     if (!problem.empty()) print_message("cannot record in " + problem + ". The program runs unprofiled.");
@@ -197,7 +123,9 @@ RecordingWriter* open_recording() {
   return recording;
 }
 
-RecordingWriter* existing_recording() { return recording.load(std::memory_order_relaxed); }
+RecordingWriter* existing_recording() { return recording.load(std::memory_order_acquire); }
+
+bool recording_was_refused() { return gave_up; }
 
 ThreadBuffer* open_thread_buffer() {
   RecordingWriter* writer = open_recording();

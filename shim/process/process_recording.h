@@ -19,6 +19,7 @@ void prepare_recording(uint64_t (*autograd_thread)(), ScheduleHooks hooks);
 // Creates the recording on the first call. Returns null, after printing the reason, if that failed.
 RecordingWriter* open_recording();
 RecordingWriter* existing_recording();  // null if the recording has not been created
+bool recording_was_refused();
 
 ThreadBuffer* open_thread_buffer();
 inline ThreadBuffer* thread_buffer() {

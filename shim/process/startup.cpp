@@ -17,6 +17,8 @@ void start() {
   state = new Startup{.settings = default_settings(), .pid = getpid()};
   state->refused_settings = apply_environment(environ, state->settings);
   if (!state->settings.enable) return;
+  // Nothing but loading has happened since the exec. The kernel's start time is that of the earlier fork.
+  state->process_started = system_time(CLOCK_MONOTONIC) - system_time(CLOCK_PROCESS_CPUTIME_ID);
   const std::vector<std::string> command = command_line(getpid());
   state->run = join_run(state->settings, command);
   state->destination = find_destination(state->settings, state->run, command, Viewpoint::kOwnCommand);
@@ -30,6 +32,8 @@ void start() {
 }
 
 }  // namespace
+
+void note_fork() { state->process_started = system_time(CLOCK_MONOTONIC); }
 
 const Startup& startup() {
   static pthread_once_t once = PTHREAD_ONCE_INIT;

@@ -19,7 +19,8 @@ struct Startup {
   Run run;
   std::optional<Destination> destination;
   std::string library_path;
-  pid_t pid = 0;  // differs from getpid() in a forked child
+  pid_t pid = 0;            // differs from getpid() in a forked child
+  Nanos process_started{};  // see FileHeader
   struct stat standard_error {};
 
   [[nodiscard]] bool is_publisher() const { return destination && destination->publisher == getpid(); }
@@ -27,5 +28,6 @@ struct Startup {
 
 // Safe to call before our constructor, which matters because another library's may run operators first.
 const Startup& startup();
+void note_fork();  // call in a forked child
 
 }  // namespace torchprof

@@ -3,6 +3,7 @@
 #include "collector/base/field_at.h"
 #include "collector/base/text.h"
 #include "shim/os/symbols.h"
+#include "shim/python/layout.h"
 
 namespace torchprof {
 namespace {
@@ -119,10 +120,7 @@ Reference Reference::code_of_function() const {
   return borrowed(is_a(python()->PyFunction_Type) ? python()->PyFunction_GetCode(object_) : nullptr);
 }
 
-const void* type_of(const PyObject* object) {
-  constexpr size_t kType = 8;
-  return field_at<const void*>(object, kType);
-}
+const void* type_of(const PyObject* object) { return field_at<const void*>(object, kObjectType); }
 
 std::optional<uint64_t> running_optimizer() {
   const GilGuard gil;

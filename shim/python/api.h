@@ -28,6 +28,11 @@ struct PyMethodDef {
   const char* documentation;
 };
 
+struct BuiltinModule {
+  const char* name;
+  void* (*definition)();
+};
+
 // Each member of struct Python has the name and the type of the CPython symbol.
 #define TORCHPROF_PYTHON_FUNCTIONS(X)                                  \
   X(Py_IsInitialized, int())                                           \
@@ -69,6 +74,19 @@ struct PyMethodDef {
   X(PyCapsule_New, PyObject*(void*, const char*, void (*)(PyObject*))) \
   X(PyCapsule_GetPointer, void*(PyObject*, const char*))               \
   X(PyCFunction_NewEx, PyObject*(PyMethodDef*, PyObject*, PyObject*))  \
+  X(PyGILState_Check, int())                                           \
+  X(Py_AddPendingCall, int(int (*)(void*), void*))                     \
+  X(Py_BuildValue, PyObject*(const char*, ...))                        \
+  X(PyObject_Call, PyObject*(PyObject*, PyObject*, PyObject*))         \
+  X(PyList_Append, int(PyObject*, PyObject*))                          \
+  X(PyModule_New, PyObject*(const char*))                              \
+  X(PyModule_ExecDef, int(PyObject*, void*))                           \
+  X(PyImport_Inittab, const BuiltinModule*)                            \
+  X(_PyRuntime, void)                                                  \
+  X(PyBytes_Type, PyObject)                                            \
+  X(PyCFunction_Type, PyObject)                                        \
+  X(PyCode_Type, PyObject)                                             \
+  X(PyUnicode_Type, PyObject)                                          \
   X(PyExc_StopIteration, PyObject*)                                    \
   X(PyClassMethod_Type, PyObject)                                      \
   X(PyFunction_Type, PyObject)                                         \

@@ -10,28 +10,8 @@
 namespace torchprof {
 namespace {
 
-// Offsets in bytes: from the thread state to its frame (`frame`, and in some versions `then`), and of the
-// fields within a frame, a code object and a string.
-struct PythonLayout {
-  int minor_version = 0;
-  size_t frame = 0;
-  std::optional<size_t> then;
-  size_t caller = 0;
-  size_t code = 0;
-  size_t position = 0;
-  size_t locals = 0;
-  std::optional<size_t> owner;
-  size_t file = 0;
-  size_t first_line = 0;
-  size_t line_table = 0;
-  size_t function = 0;
-  std::optional<size_t> instructions;  // set if a position is an address, and not an instruction index
-  size_t argument_count = 0;
-  size_t characters = 0;
-  size_t wide_characters = 0;  // for strings with non-ASCII characters
-};
-
 constexpr auto kLayouts = std::to_array<PythonLayout>({
+#include "shim/python/layout.h"
 #include "shim/python/layouts.inc"
 });
 
@@ -43,38 +23,47 @@ const PyObject* reference_at(const void* holder, size_t offset) {
   return reinterpret_cast<const PyObject*>(tagged - (reinterpret_cast<uintptr_t>(tagged) & 3));
 }
 
-constexpr size_t kLength = 16;  // the offset of the length in str and bytes objects
-
-// Returns empty for an instance of a str subclass, whose characters are stored outside the object.
 std::string_view stored_characters(const void* string) {
-  constexpr size_t kState = 32;
-  const auto state = field_at<uint8_t>(string, kState);
-  const size_t width = state >> 2 & 7;
-  const bool compact = (state & 32) != 0;
-  const bool ascii = (state & 64) != 0;
-  return {static_cast<const char*>(string) + (ascii ? layout->characters : layout->wide_characters),
-          compact ? width * field_at<size_t>(string, kLength) : 0};
+  const StoredCharacters stored = find_characters(string).value_or(StoredCharacters());
+  return {static_cast<const char*>(string) + stored.offset, stored.width * stored.count};
 }
 
 std::string_view stored_bytes(const void* bytes) {
-  constexpr size_t kContents = 32;
-  return {static_cast<const char*>(bytes) + kContents, field_at<size_t>(bytes, kLength)};
+  return {static_cast<const char*>(bytes) + kBytesContents, field_at<size_t>(bytes, kObjectLength)};
 }
 
-// Python keeps a file name's undecodable bytes as surrogates.
 std::string utf8_of(const PyObject* string) {
   std::string text;
-  for (ssize_t i = 0, length = python()->PyUnicode_GetLength(string); i < length; ++i) {
-    const uint32_t point = python()->PyUnicode_ReadChar(string, i);
-    const bool is_byte = point < 0x80 || (point >= 0xdc80 && point <= 0xdcff);
-    const int more = is_byte ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-    text += static_cast<char>(is_byte ? point : 0xff80U >> more | point >> 6 * more);
-    for (int left = more - 1; left >= 0; --left) text += static_cast<char>(0x80 | (point >> 6 * left & 63));
-  }
+  for (ssize_t i = 0, length = python()->PyUnicode_GetLength(string); i < length; ++i)
+    append_utf8(python()->PyUnicode_ReadChar(string, i), text);
   return text;
 }
 
 }  // namespace
+
+const PythonLayout& python_layout() { return *layout; }
+
+std::optional<StoredCharacters> find_characters(const void* string) {
+  const auto state = field_at<uint8_t>(string, kStringState);
+  const size_t width = state >> 2 & 7;
+  const bool compact = (state & 32) != 0;
+  const bool ascii = (state & 64) != 0;
+  if (!compact || width == 0 || width > sizeof(uint32_t)) return std::nullopt;
+  return StoredCharacters{ascii ? layout->characters : layout->wide_characters, width,
+                          field_at<size_t>(string, kObjectLength)};
+}
+
+// Python keeps a file name's undecodable bytes as surrogates.
+void append_utf8(uint32_t point, std::string& text) {
+  const bool is_byte = point < 0x80 || (point >= 0xdc80 && point <= 0xdcff);
+  const int more = is_byte ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+  text += static_cast<char>(is_byte ? point : 0xff80U >> more | point >> 6 * more);
+  for (int left = more - 1; left >= 0; --left) text += static_cast<char>(0x80 | (point >> 6 * left & 63));
+}
+
+uint32_t instruction_offset(uintptr_t code, uint32_t position) {
+  return layout->instructions ? position - static_cast<uint32_t>(code + *layout->instructions) : position * 2;
+}
 
 const PyObject* PythonFrame::first_argument() const {
   return field_at<int>(code, layout->argument_count) > 0 ? reference_at(locals, 0) : nullptr;
@@ -96,10 +85,7 @@ std::string PythonFrame::function() const {
 }
 
 int PythonFrame::line() const {
-  const uint32_t offset =
-      layout->instructions
-          ? position - static_cast<uint32_t>(reinterpret_cast<uintptr_t>(code) + *layout->instructions)
-          : position * 2;
+  const uint32_t offset = instruction_offset(reinterpret_cast<uintptr_t>(code), position);
   return python()->PyCode_Addr2Line(code, static_cast<int>(offset));
 }
 
@@ -127,12 +113,12 @@ bool prepare_python_frames() {
 }
 
 [[gnu::hot]] uint64_t FrameWalk::location() const {
-  return frame_ == nullptr ? 0 : hash_word(field_at<uint32_t>(frame_, layout->position), frame_);
+  return frame_ == nullptr
+             ? 0
+             : location_of(reinterpret_cast<uintptr_t>(frame_), field_at<uint32_t>(frame_, layout->position));
 }
 
 std::optional<PythonFrame> FrameWalk::next() {
-  // A frame with a higher `owner` value has no code, and only marks where C called into Python.
-  constexpr uint8_t kLastOwnerWithCode = 2;
   while (frame_ != nullptr) {
     const void* frame = std::exchange(frame_, field_at<const void*>(frame_, layout->caller));
     if (layout->owner && field_at<uint8_t>(frame, *layout->owner) > kLastOwnerWithCode) continue;

@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "collector/base/word_hash.h"
 #include "shim/python/api.h"
 
 namespace torchprof {
@@ -35,6 +36,11 @@ struct StackSummary {
   uint64_t hash_in_module = 0;  // the same hash, over only that module's frame and the frames inside it
 };
 
+// Hashes a frame's address and its position.
+inline uint64_t location_of(uintptr_t frame, uint32_t position) {
+  return hash_word(position, uint64_t{frame});
+}
+
 // Iterates over the frames from the innermost outwards.
 class FrameWalk {
  public:
@@ -51,5 +57,18 @@ class FrameWalk {
 };
 
 const char* type_name(const PyObject* object);
+
+// The rest decodes objects, and serves for copies of them too.
+
+struct StoredCharacters {
+  size_t offset = 0;  // from the start of the object
+  size_t width = 0;
+  size_t count = 0;
+};
+// Returns nullopt for an instance of a str subclass, whose characters are stored outside the object.
+std::optional<StoredCharacters> find_characters(const void* string);
+void append_utf8(uint32_t point, std::string& text);
+// Converts a frame's position to an offset in bytes within its code.
+uint32_t instruction_offset(uintptr_t code, uint32_t position);
 
 }  // namespace torchprof

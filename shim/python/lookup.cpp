@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "collector/base/text.h"
+#include "shim/python/layout.h"
 
 namespace torchprof {
 namespace {
@@ -81,9 +82,8 @@ Reference find_python_object(std::string_view dotted_name) {
 
 std::string_view why_not_a_marker(const Reference& object) {
   if (!object.is_a(python()->PyFunction_Type)) return "it is not a function or method written in Python";
-  constexpr long kSuspends = 0x20 | 0x80 | 0x200;  // CO_GENERATOR, CO_COROUTINE, CO_ASYNC_GENERATOR
-  const bool suspends =
-      (object.code_of_function().attribute("co_flags").integer().value_or(kSuspends) & kSuspends) != 0;
+  const bool suspends = (object.code_of_function().attribute("co_flags").integer().value_or(kCodeSuspends) &
+                         kCodeSuspends) != 0;
   return suspends ? "calling a generator or an async function does not run it" : "";
 }
 

@@ -43,6 +43,7 @@ std::optional<LibTorch> find_libtorch() {
                         find(torch.construct, "_ZN2at14RecordFunctionC1ENS_11RecordScopeE") &&
                         find(torch.destroy, "_ZN2at14RecordFunctionD1Ev");
   find(torch.step_callbacks_unless_empty, STEP_CALLBACKS_UNLESS_EMPTY);
+  find(torch.anomaly_mode, "_ZN5torch8autograd11AnomalyMode8_enabledE");
   find(torch.thread_callbacks, "_ZN2at24get_record_function_tls_Ev");
   find(torch.enable_record_function, "_ZN2at20enableRecordFunctionEb");
   return complete ? std::optional(with_functions_for_inputs(torch)) : std::nullopt;

@@ -23,6 +23,8 @@ struct LibTorch {
   const ThreadCallbacks* (*thread_callbacks)() = nullptr;
   void (*enable_record_function)(bool) = nullptr;
 
+  const bool* anomaly_mode = nullptr;  // null if it cannot be found
+
   // Needed only for recording inputs. If one is missing, all are null.
   bool (*is_tensor_list)(const Value*) = nullptr;
   // Returns the address of a shared_ptr: `space` in versions that return by value, otherwise a reference.

@@ -28,6 +28,11 @@ class SiteTable {
     add(site.cost.recorded.*pass, recorded);
     add(site.cost.in_steps.*pass, in_steps);
   }
+  void add_kernel(uint32_t position, NameIndex name, const PassCost& recorded, const PassCost& in_steps) {
+    charge(position, recorded, in_steps);
+    sites_[position].kernels[name] += {{recorded}, {in_steps}};
+  }
+
   std::vector<CallSite> take() { return std::move(sites_); }
 
  private:
@@ -71,7 +76,10 @@ std::vector<SpanSite> charge_track(const Names& names, const ProcessSelection& p
 }
 
 double importance(const Cost& part, const Cost& whole) {
+  const auto on_host = [](const Passes& passes) { return passes.host() + passes.python; };
   return std::max({share_of(part.recorded.host(), whole.recorded.host()),
+                   share_of(on_host(part.in_steps), on_host(whole.in_steps)),
+                   share_of(on_host(part.recorded), on_host(whole.recorded)),
                    share_of(part.recorded.device(), whole.recorded.device()),
                    share_of(part.in_steps.host(), whole.in_steps.host()),
                    share_of(part.in_steps.device(), whole.in_steps.device())});
@@ -84,6 +92,8 @@ Cost& Cost::operator+=(const Cost& other) {
   add(recorded.backward, other.recorded.backward);
   add(in_steps.forward, other.in_steps.forward);
   add(in_steps.backward, other.in_steps.backward);
+  recorded.python += other.recorded.python;
+  in_steps.python += other.in_steps.python;
   return *this;
 }
 
@@ -100,8 +110,8 @@ std::vector<CallSite> total_call_sites(const Selection& selection, const Interva
       const std::optional<SpanPlace> owner = placed.launcher();
       const uint32_t site = owner ? sites[owner->track][owner->span].site : kNoSite;
       const PassCost work{.device = placed.event->length()};
-      table.charge(site != kNoSite ? site : table.find({}, std::nullopt), work,
-                   gpu_steps.is_typical(placed.step) ? work : PassCost());
+      table.add_kernel(site != kNoSite ? site : table.find({}, std::nullopt), placed.event->name, work,
+                       gpu_steps.is_typical(placed.step) ? work : PassCost());
     });
   }
   return table.take();
@@ -124,7 +134,8 @@ std::vector<uint32_t> most_important(const std::vector<Cost>& costs, const Cost&
   return transformed(first_n(order, max_count), &std::pair<double, uint32_t>::second);
 }
 
-CodeFigures describe_code(const Selection& selection, const IntervalSet& typical_steps) {
+CodeFigures describe_code(const Selection& selection, const IntervalSet& typical_steps,
+                          const RunPhases& phases, int64_t typical_count) {
   constexpr size_t kMaxLines = 500;
   constexpr size_t kMaxModules = 3000;
   const Profile& profile = selection.profile;
@@ -132,7 +143,7 @@ CodeFigures describe_code(const Selection& selection, const IntervalSet& typical
   const std::vector<CallSite> sites = total_call_sites(selection, typical_steps);
   CodeFigures figures{.backward_known = is_backward_known(profile, sites),
                       .modules = total_modules(profile.stacks, sites, kMaxModules),
-                      .flame_graph = build_flame_graph(profile, sites)};
+                      .flame_graph = build_flame_graph(profile, sites, phases, typical_count)};
   total_lines(profile, sites, kMaxLines, figures);
   return figures;
 }

@@ -13,6 +13,7 @@ struct CallSite {
   std::optional<NameIndex> name;  // unset for device work that no operator launched
   bool backward = false;
   Cost cost;
+  std::map<NameIndex, Cost> kernels;  // and copies
 };
 
 // Returns the sites in the order of their first calls, one thread after another.
@@ -35,6 +36,8 @@ void total_lines(const Profile& profile, const std::vector<CallSite>& sites, siz
 std::vector<ModuleRow> total_modules(const Stacks& stacks, const std::vector<CallSite>& sites,
                                      size_t max_rows);
 // Groups sites by stack, keeping only user frames and module calls. A row's children, if any, add up to it.
-std::vector<FlameRow> build_flame_graph(const Profile& profile, const std::vector<CallSite>& sites);
+// Sampled time outside operators is added under its lines, scaled to `typical_count` steps.
+std::vector<FlameRow> build_flame_graph(const Profile& profile, const std::vector<CallSite>& sites,
+                                        const RunPhases& phases, int64_t typical_count);
 
 }  // namespace torchprof

@@ -1,6 +1,7 @@
 // Time by source line, module and stack. Each table is bounded in size, and still adds up to the total.
 #pragma once
 
+#include "report/analyse/samples/run_phases.h"
 #include "report/attribute/selection.h"
 
 namespace torchprof {
@@ -14,6 +15,7 @@ struct PassCost {
 struct Passes {
   PassCost forward;  // everything outside a backward pass, including the optimizer
   PassCost backward;
+  Nanos python{};  // sampled time outside operators, which only the flame graph has
 
   [[nodiscard]] Nanos host() const { return forward.host + backward.host; }
   [[nodiscard]] Nanos device() const { return forward.device + backward.device; }
@@ -34,6 +36,8 @@ struct LineOperator {
 
 struct LineRow {
   Frame frame;
+  std::optional<Frame>
+      own_line;  // if `frame` is in a package, the user's line that most of its time is under
   Cost cost;
   bool hot = false;                     // the report shows this line's source text
   std::vector<LineOperator> operators;  // only the costliest few of `operator_names`
@@ -55,7 +59,12 @@ struct ModuleRow {
   size_t unlisted_children = 0;
 };
 
-enum class FlameKind : uint8_t { kLine, kModule, kOperator, kBackward, kNoLine, kRest };
+enum class FlameKind : uint8_t { kLine, kModule, kOperator, kBackward, kNoLine, kRest, kPython };
+
+struct FlameKernel {
+  std::string name;
+  Cost cost;
+};
 
 struct FlameRow {
   uint32_t depth = 0;
@@ -64,6 +73,8 @@ struct FlameRow {
   std::string file;  // the base name only
   int line = 0;
   Cost cost;
+  std::string package;
+  std::vector<FlameKernel> kernels;  // of an operator, only the longest few
 };
 
 // All the tables are empty if the profile has no stacks.
@@ -76,6 +87,7 @@ struct CodeFigures {
   std::vector<FlameRow> flame_graph;
 };
 
-CodeFigures describe_code(const Selection& selection, const IntervalSet& typical_steps);
+CodeFigures describe_code(const Selection& selection, const IntervalSet& typical_steps,
+                          const RunPhases& phases, int64_t typical_count);
 
 }  // namespace torchprof

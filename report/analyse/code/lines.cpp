@@ -27,14 +27,20 @@ struct SiteGroups {
 LineRow describe_line(const Profile& profile, const std::vector<const CallSite*>& sites, const Cost& cost) {
   SiteGroups<std::pair<std::string_view, bool>> operators;
   SiteGroups<ModuleIndex> modules;
+  SiteGroups<FrameIndex> own_lines;
   for (const CallSite* site : sites) {
     operators.add({operator_name(profile.names, *site), site->backward}, *site);
+    own_lines.add(profile.stacks.own_frame(site->stack), *site);
     if (site->module != ModuleIndex::kNone) modules.add(site->module, *site);
   }
   LineRow row{.frame = profile.stacks[profile.stacks.users_frame(sites.front()->stack)],
               .cost = cost,
               .operator_names = operators.costs.size(),
               .module_count = modules.costs.size()};
+  const CallSite& main_caller = *own_lines.sites[most_important(own_lines.costs, cost, 1).front()].front();
+  if (const Frame& own = profile.stacks[profile.stacks.own_frame(main_caller.stack)];
+      own.is_own() && !row.frame.is_own())
+    row.own_line = own;
   for (const uint32_t i : most_important(operators.costs, cost, kMaxLineOperators)) {
     const CallSite& site = *operators.sites[i].front();
     row.operators.push_back(

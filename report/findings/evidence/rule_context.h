@@ -12,6 +12,7 @@ struct RuleContext {
   const Profile& profile;
   const Attribution& attribution;
   const RankSummary& rank;
+  const RunPhases& phases;
   // The time over which recurring costs are measured: the typical steps, or the windows if there are none.
   IntervalSet typical;
   int64_t typical_steps = 0;

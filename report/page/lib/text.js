@@ -53,6 +53,21 @@ function fileAndLine(file, line) {
 }
 
 /**
+ * Shows "train.py:8 in main", and the package if the frame is in one.
+ * @param {Frame} frame
+ */
+function frameLabel(frame, preposition = " in ") {
+  return element("span", {}, fileAndLine(frame.file, frame.line),
+    frame.function !== null && muted(preposition, nameText(frame.function, 60)),
+    frame.package !== null && element("span", { class: "tag" }, ...visibleText(frame.package)));
+}
+
+/** @param {Frame} frame Where in an installed package one of the user's lines spends its time. */
+function libraryLabel(frame) {
+  return element("span", { class: "library caption" }, "inside ", frameLabel(frame));
+}
+
+/**
  * Shows a sentence that torchprof wrote, with each `backticked` part as code. The sentence may quote a user's
  * name that holds a backtick, so a backtick inside a word, or with a space on its inner side, stays text.
  * @param {string} text

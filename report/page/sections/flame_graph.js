@@ -1,4 +1,4 @@
-// Operator time by call stack, with callers above callees. Widths are percentages and heights are fixed, so
+// Python, operators and kernels by call stack, with callers above callees. Widths are percentages and heights are fixed, so
 // the layout is never measured. Only one box is in the tab order, and the arrow keys move among the boxes.
 
 const FLAME_ROW_PIXELS = 22;
@@ -20,7 +20,7 @@ const MIN_FLAME_LABEL_WIDTH = 0.02;
 /** @param {FlameRow} row */
 function flameLabel(row) {
   if (row.kind !== "line") return row.name;
-  return `${row.name} ${row.file}${row.line ? `:${row.line}` : ""}`;
+  return `${row.name} ${row.file}${row.line ? `:${row.line}` : ""}${row.package ? ` (${row.package})` : ""}`;
 }
 
 /**
@@ -32,17 +32,26 @@ function flameNodes(rows, metric) {
   /** @type {FlameNode[]} */
   const nodes = [{ label: "All", kind: "rest", time: 0, start: 0, depth: 0, parent: null, children: [] }];
   const ancestors = [nodes[0]];
-  for (const row of rows) {
-    const time = timeIn(row, metric);
-    if (!time) continue;
-    const parent = ancestors[row.depth];
+  /** @type {(parent: FlameNode, label: string, kind: string, time: number) => FlameNode} */
+  const add = (parent, label, kind, time) => {
     const before = parent.children[parent.children.length - 1];
     const start = before ? before.start + before.time : parent.start;
-    const depth = row.depth + 1;
-    ancestors[depth] = { label: flameLabel(row), kind: row.kind, time, start, depth, parent, children: [] };
-    parent.children.push(ancestors[depth]);
-    nodes.push(ancestors[depth]);
-    if (row.depth === 0) parent.time += time;
+    /** @type {FlameNode} */
+    const node = { label, kind, time, start, depth: parent.depth + 1, parent, children: [] };
+    parent.children.push(node);
+    nodes.push(node);
+    return node;
+  };
+  for (const row of rows) {
+    const time = (timeIn(row, metric) || 0) + (metric.device ? 0 : statIn(row, metric, "python_us") || 0);
+    if (!time) continue;
+    const node = add(ancestors[row.depth], flameLabel(row), row.package ? "package" : row.kind, time);
+    ancestors[row.depth + 1] = node;
+    if (row.depth === 0) nodes[0].time += time;
+    for (const kernel of (metric.device && row.kernels) || []) {
+      const own = metric.perStep ? kernel.step_device_us : kernel.device_us;
+      if (own) add(node, kernel.name, "kernel", own);
+    }
   }
   return nodes;
 }
@@ -162,7 +171,8 @@ function flameGraph(nodes) {
 
   search.addEventListener("input", highlight);
   zoomTo(root, false);
-  const kinds = [["line", "Your line"], ["module", "Module"], ["operator", "Operator"], ["backward", "Backward"]];
+  const kinds = [["line", "Your line"], ["package", "Installed package"], ["module", "Module"], ["operator", "Operator"],
+    ["backward", "Backward"], ["python", "Outside operators"], ["kernel", "Kernel"]];
   return element("div", {},
     element("div", { class: "controls" }, search, found, reset),
     element("div", { class: "flame-window" }, graph),
@@ -175,7 +185,7 @@ function flameGraph(nodes) {
 function flameGraphSection(rank) {
   const rows = rowsOfRank(summary.flame_graph, rank);
   return metricCard("Flame graph",
-    "Operator time by call stack, without PyTorch's own frames. " +
+    "Time by call stack, without PyTorch's own frames. Host time is operators and sampled Python; GPU time is kernels. " +
       "Click a box to zoom in, or use the arrow keys, Enter and Escape.",
     rows, (metric) => flameGraph(flameNodes(rows, metric)));
 }

@@ -16,7 +16,7 @@ function meanStepBasis(loop, cost) {
 function stepPartsSection({ loop, profiler_cost: cost, typical_gpu_steps: gpuSteps }) {
   if (!loop || loop.parts.length === 0 || loop.typical_steps === 0) return null;
   const parts = loop.parts.filter((part) => part.step_us > 0).map(({ name, step_us: time }) =>
-    ({ label: name[0].toUpperCase() + name.slice(1), time, className: `part-${name}` }));
-  const device = gpuSteps ? " While the GPU works, the time goes to the part that launched the work." : "";
+    ({ label: capitalised(name), time, className: `part-${name}` }));
+  const device = gpuSteps ? " GPU work counts for the part that launched it." : "";
   return card(`A step takes ${formatTime(loop.mean_us)}`, meanStepBasis(loop, cost) + device, splitBar(parts));
 }

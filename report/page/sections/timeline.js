@@ -150,7 +150,7 @@ function timelineCard({ views, texts }) {
     return node;
   };
   const node = card("Timeline",
-    "Each row is a thread, a GPU stream or a worker process. For the whole trace, see the Trace chapter.",
+    "A row is a thread, its modules, its Python samples, a GPU stream or a worker. The Trace tab has the whole trace.",
     element("div", { class: "controls", role: "group", "aria-label": "What the timeline shows" }, ...viewButtons),
     element("div", { class: "controls timeline-tools" }, input,
       zoomButton("−", "Zoom out", 0.5), zoomButton("+", "Zoom in", 2),
@@ -158,6 +158,7 @@ function timelineCard({ views, texts }) {
     count, findingTitle, element("div", {}, container, details), notes);
 
   showFinding = ({ view, location }, title) => {
+    revealChapterOf(node);
     input.value = "";
     const plot = open(view);
     findingTitle.replaceChildren(element("span", {}, ...textWithCode(title)));

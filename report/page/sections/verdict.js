@@ -1,7 +1,7 @@
 // The findings, largest saving first. A run without findings is called healthy only if enough was recorded
 // to check it, and the section then names the checks that did not apply.
 
-const OPEN_FINDINGS = 3;
+const OPEN_FINDINGS = 2;
 const RANKS_NAMED = 8;
 
 /** @param {Finding} finding */
@@ -40,15 +40,12 @@ function findingTags(finding) {
 
 /** @param {Finding} finding */
 function findingLine(finding) {
-  const { file, line } = finding;
+  const { file } = finding;
   if (file === null) return null;
-  // Only some lines have a source excerpt, but the excerpt of a nearby line may include the finding's line.
-  const [text] = summary.lines.flatMap(({ file: other, source }) =>
-    (other === file && source && line !== null && source.lines[line - source.first_line]) || []);
   return element("div", { class: "finding-line" },
-    element("p", {}, fileAndLine(file, line),
-      finding.function !== null && muted(" in ", nameText(finding.function, 60))),
-    text ? element("code", {}, ...visibleText(text.trim())) : null);
+    element("p", {}, frameLabel({ ...finding, file })),
+    finding.source ? element("code", {}, ...visibleText(finding.source.trim())) : null,
+    finding.library && element("p", {}, libraryLabel(finding.library)));
 }
 
 /**
@@ -92,12 +89,18 @@ function reasonForNoVerdict() {
   return null;
 }
 
+/** Says what limits the first rank's speed. */
+function boundSentence() {
+  const bound = summary.ranks.length > 0 && summary.ranks[0].bound;
+  return bound ? element("p", { class: "bound" }, ...visibleText(bound)) : null;
+}
+
 function healthyCaption() {
   const emptyRanks = summary.ranks.filter((rank) => !rank.spans).length;
   return [
     "None of the checks found a problem in what was recorded.",
     !summary.ranks.some((rank) => rank.loop) && "No steps were found, so the checks that need steps were skipped.",
-    summary.devices.length === 0 && "No GPU work was recorded, so the GPU checks were skipped.",
+    !summary.ranks.some((rank) => rank.sampling) && "There are no Python samples, so the checks that need them were skipped.",
     emptyRanks > 0 && `Nothing was recorded for ${counted(emptyRanks, "rank")}.`,
     !!summary.lost_events && "Some events were lost.",
   ].filter(Boolean).join(" ");
@@ -112,7 +115,7 @@ function healthyCaption() {
 function verdictWithoutFindings(className, mark, title, caption) {
   return element("section", { class: `card verdict plain ${className}` },
     element("span", { class: "number", "aria-hidden": "true" }, mark),
-    element("header", {}, element("h2", {}, title), element("p", { class: "caption" }, caption)));
+    element("header", {}, element("h2", {}, title), boundSentence(), element("p", { class: "caption" }, caption)));
 }
 
 function verdictSection() {

@@ -10,6 +10,9 @@ const SLICE_KINDS = [
   { className: "communication", label: "Communication" },
   { className: "copy", label: "Copy or memset" },
   { className: "merged", label: "Short spans, merged" },
+  { className: "module", label: "Module" },
+  { className: "sample", label: "Python sample" },
+  { className: "collection", label: "Garbage collection" },
 ];
 
 /**

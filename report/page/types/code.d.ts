@@ -18,6 +18,8 @@ interface LineRow extends PassTimes {
   file: string;
   line: number | null;
   function: string | null;
+  package: string | null;
+  own_line: Frame | null; // For a line of an installed package, the user's line that leads to it.
   at_definition: boolean; // Whether `line` is the function's `def`, because the exact line is unknown.
   operators: (CodeTimes & TotalAndPerStep<"count"> & { name: string; backward: boolean })[];
   operator_names: number;
@@ -37,11 +39,13 @@ interface ModuleRow extends PassTimes, HostAndDevice<"self"> {
   unlisted_children: number;
 }
 
-interface FlameRow extends CodeTimes {
+interface FlameRow extends CodeTimes, TotalAndPerStep<"python_us"> {
   rank: number;
   depth: number;
-  kind: "line" | "module" | "operator" | "backward" | "no_line" | "rest";
+  kind: "line" | "module" | "operator" | "backward" | "no_line" | "rest" | "python";
   name: string;
-  file?: string; // Only rows of the kind "line" have `file` and `line`.
+  file?: string; // Only rows of the kind "line" have `file`, `line` and `package`.
   line?: number | null;
+  package?: string | null;
+  kernels?: (TotalAndPerStep<"device_us"> & { name: string })[];
 }

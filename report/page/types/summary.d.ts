@@ -35,6 +35,9 @@ interface Finding {
   file: string | null;
   line: number | null;
   function: string | null;
+  package: string | null;
+  source: string | null; // The text of the line.
+  library: Frame | null;
 }
 
 interface RankRow {

@@ -24,7 +24,7 @@ interface ViewData {
 }
 
 interface RowData {
-  kind: "thread" | "stream" | "worker";
+  kind: "thread" | "modules" | "samples" | "stream" | "worker";
   pid: number;
   tid: number;
   title: string;

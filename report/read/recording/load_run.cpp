@@ -5,11 +5,13 @@
 #include <memory>
 
 #include "collector/base/text.h"
+#include "report/io/readable.h"
 #include "report/prepare/backward_links.h"
 #include "report/prepare/nesting.h"
 #include "report/read/recording/attempts.h"
 #include "report/read/recording/recorded_gpu.h"
 #include "report/read/recording/recorded_memory.h"
+#include "report/read/recording/recorded_samples.h"
 #include "report/read/recording/window_choice.h"
 #include "report/steps/complete_steps.h"
 #include "report/symbolize/copied_files.h"
@@ -49,10 +51,13 @@ StepEvidence step_evidence(const ProcessRecord& record) {
                                 record.evicted.empty()};
 }
 
-Profile load_rank(int rank, const std::vector<ProcessImages>& members, const Clocks& clocks,
+Profile load_rank(int rank, const std::vector<ProcessImages>& members,
+                  const std::vector<RecordingInfo>& sample_files, const Clocks& clocks,
                   const RunSelection& selection) {
   Profile profile{.rank = rank};
   profile.trace_name = members.front().front().path.stem().string() + ".pt.trace.json.gz";
+  profile.ran_operators = members.front().front().path.extension() != kSampleSuffix;
+  std::vector<std::string> library_folders;
   const auto leave_out = [&](const ProcessImages& images) {
     // Until the main process has ended, the rank's windows can change.
     const bool is_final =
@@ -75,6 +80,8 @@ Profile load_rank(int rank, const std::vector<ProcessImages>& members, const Clo
       complete_steps(step_evidence(record), record.loop, profile);
       process.windows = choose_windows(record, profile, profile.notices);
       profile.life = record.life;
+      profile.debug_variables = transformed(record.debug_variables, short_name);
+      library_folders = record.library_folders;
       profile.observed = record.recorded;
       if (!process.gpu.devices.empty() && !record.gpu_captured.empty())
         profile.gpu_traced_from = record.gpu_captured.front().start;
@@ -94,6 +101,9 @@ Profile load_rank(int rank, const std::vector<ProcessImages>& members, const Clo
       leave_out(images);
     }
   }
+  if (!profile.ran_operators)
+    profile.notices = {"The job has run no PyTorch operator, so there are only Python samples."};
+  add_samples(sample_files, members.front(), library_folders, clocks, profile);
   return profile;
 }
 
@@ -117,16 +127,17 @@ Source open_run(const RunFolder& run, const RunSelection& selection) {
   if (!run.unseen_hosts.empty()) source.notices.push_back(advice_on_unseen_hosts(run));
   for (const std::string& reason : run.unreadable)
     source.notices.push_back(valid_utf8("Left out " + reason + "."));
-  const auto clocks = std::make_shared<Clocks>(run.recordings);
+  const auto clocks = std::make_shared<Clocks>(run.all_files());
   for (const RecordingInfo& info : recordings)
     source.started = std::min(source.started, clocks->line(info).unix_time(info.header.first_anchor.ticks));
   const Recording first = read_outline(recordings.front());
   source.settings = settings_from(first.settings);
   source.command = valid_utf8(first.run_command);
-  for (const auto& [rank, members] : group_by_rank(recordings)) {
-    source.ranks.emplace_back([rank = rank, members = members, clocks, selection] {
-      return load_rank(rank, members, *clocks, selection);
-    });
+  const auto ranks = group_by_rank(recordings);
+  auto sample_files = assign_sample_files(run.sample_files, ranks);
+  for (const auto& [rank, members] : ranks) {
+    source.ranks.emplace_back([rank = rank, members = members, files = sample_files[rank], clocks,
+                               selection] { return load_rank(rank, members, files, *clocks, selection); });
   }
   return source;
 }

@@ -106,6 +106,12 @@ void add_notices(const Recording& recording, Profile& profile) {
         "The run's recordings on {} reached their cap, which TORCHPROF_MAX_RUN_MB sets, and stopped growing.",
         host));
   }
+  if (header.samples_refused != 0) {
+    notices.push_back(
+        fmt::format("Some processes on {} have no Python samples. The run had used half of "
+                    "TORCHPROF_MAX_RUN_MB, or the disk is nearly full.",
+                    host));
+  }
   if (header.helpers_refused != 0) {
     notices.push_back(fmt::format(
         "Some helper processes on {}, such as DataLoader workers, were not recorded, so their totals are "
@@ -215,14 +221,16 @@ ProcessRecord read_process(const ProcessImages& images, const Clocks& clocks, Pr
   for (const RecordingInfo& image : images) {
     Recording recording = read_recording(image);
     const ClockLine clock = clocks.line(image);
-    const StackIndices stacks(recording, profile);
+    const StackIndices stacks(recording, profile.stacks, profile.notices);
     add_spans(recording, clock, stacks, process, profile);
     add_compilations(recording, clock, stacks, process);
     add_timeline(recording, clock, record, profile.names);
-    add_notices(recording, profile);
+    if (image.path.extension() != kSampleSuffix) add_notices(recording, profile);
     add_gpu_activity(recording, clock, record, profile);
     add_memory(recording, clock, stacks, record);
     record.settings = settings_from(recording.settings);
+    record.library_folders = recording.library_folders;
+    record.debug_variables = recording.debug_variables;
     if (process.command.empty()) process.command = valid_utf8(recording.command);
     if (image.header.rank_source != RankSource::kNone && !profile.world_size)
       profile.world_size = image.header.world_size;

@@ -31,6 +31,8 @@ inline Interval unix_interval(const ClockLine& clock, const TickInterval& ticks)
 struct ProcessRecord {
   Process process;  // nested, and with no windows yet
   Settings settings;
+  std::vector<std::string> library_folders;
+  std::vector<std::string> debug_variables;
   Loop loop;
   Interval life = kNoTime;
   std::optional<Interval> open_step;  // an unfinished step, extended to the end of `life`

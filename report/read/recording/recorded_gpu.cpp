@@ -111,9 +111,9 @@ void add_events(const Recording& recording, const ClockLine& clock, GpuNames& na
 }
 
 void add_notices(const FileHeader& header, Profile& profile) {
-  if (header.gpu_absence == GpuAbsence::kNoDriver && header.cupti_version == 0) {
+  if (header.gpu_absence == GpuAbsence::kGpuWithoutDriver && header.cupti_version == 0) {
     profile.notices.emplace_back(
-        "There is no GPU data: PyTorch was built for CUDA, but the host has no NVIDIA driver.");
+        "There is no GPU data: the host has an NVIDIA GPU, but the job cannot reach its driver.");
   }
   if (header.gpu_dropped != 0) {
     profile.notices.push_back(

@@ -59,12 +59,11 @@ std::map<NameId, Symbols> look_up_native_frames(const Recording& recording,
 
 }  // namespace
 
-StackIndices::StackIndices(const Recording& recording, Profile& profile) {
-  Stacks& stacks = profile.stacks;
+StackIndices::StackIndices(const Recording& recording, Stacks& stacks, std::vector<std::string>& notices) {
   bool modules_cut = false;
   bool stacks_cut = false;
   std::map<ModuleId, ModuleIndex> modules = add_modules(recording, stacks, modules_cut);
-  std::map<NameId, Symbols> symbols = look_up_native_frames(recording, profile.notices);
+  std::map<NameId, Symbols> symbols = look_up_native_frames(recording, notices);
   std::map<std::tuple<NameId, NameId, uint32_t>, FrameIndex> python_frames;
   std::unordered_map<StackId, Depth> depths;
   for (const auto& [id, record] : recording.frames) {
@@ -96,9 +95,9 @@ StackIndices::StackIndices(const Recording& recording, Profile& profile) {
     }
     indices_[id] = stack;
   }
-  if (modules_cut) profile.notices.push_back(notice_of_deep_modules());
+  if (modules_cut) notices.push_back(notice_of_deep_modules());
   if (stacks_cut) {
-    profile.notices.push_back(
+    notices.push_back(
         fmt::format("Some operators have no line or module: stacks are limited to {} frames, {} module calls "
                     "and {} libraries.",
                     kMaxFrames, kMaxModuleDepth, kMaxNativeFiles));

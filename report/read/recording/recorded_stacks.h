@@ -8,8 +8,8 @@ namespace torchprof {
 
 class StackIndices {
  public:
-  // Adds the stacks, and any notice about them, to the profile.
-  StackIndices(const Recording& recording, Profile& profile);
+  // Adds the recording's stacks to `stacks`, and any notice about them to `notices`.
+  StackIndices(const Recording& recording, Stacks& stacks, std::vector<std::string>& notices);
 
   // Returns kNone for an id that is not in the recording.
   StackIndex operator[](StackId id) const {

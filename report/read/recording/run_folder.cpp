@@ -46,6 +46,13 @@ std::vector<std::string> hosts_with_nothing_copied(const RunFolder& run) {
 
 }  // namespace
 
+std::vector<RecordingInfo> RunFolder::all_files() const {
+  std::vector<RecordingInfo> files = sample_files;
+  std::ranges::copy_if(recordings, std::back_inserter(files),
+                       [](const RecordingInfo& info) { return info.path.extension() != kSampleSuffix; });
+  return files;
+}
+
 bool is_run_folder(const fs::path& path) {
   std::error_code ignored;
   return fs::is_directory(recording_folder(path), ignored);
@@ -57,20 +64,24 @@ RunFolder list_run(const fs::path& path) {
   const fs::path home = recording_folder(path);
   // If hosts share a spool, only a recording's own host can tell whether its process runs.
   const fs::path spool = read_small_file(spool_link(path));
-  for (const std::string& name : recording_names(spool, host_name())) files.try_emplace(name, spool / name);
-  for (const std::string& name : recording_names(home)) files.try_emplace(name, home / name);
+  for (const std::string& name : recorded_file_names(spool, host_name()))
+    files.try_emplace(name, spool / name);
+  for (const std::string& name : recorded_file_names(home)) files.try_emplace(name, home / name);
   RunFolder run{.path = path};
   for (auto& [name, file] : files) {
     // Another torchprof process may have moved the file out of the spool since it was listed.
     if (std::error_code ignored; !fs::exists(file, ignored)) file = home / name;
     try {
-      if (const auto info = inspect_recording(file)) run.recordings.push_back(*info);
+      if (const auto info = inspect_recording(file))
+        (name.ends_with(kSampleSuffix) ? run.sample_files : run.recordings).push_back(*info);
     } catch (const std::runtime_error& error) {
       // The job may have deleted an exited helper's recording since it was listed.
       if (fs::exists(file)) run.unreadable.emplace_back(error.what());
     }
   }
   sort_by_age(run.recordings);
+  sort_by_age(run.sample_files);
+  if (run.recordings.empty() && run.unreadable.empty()) run.recordings = run.sample_files;
   run.unseen_hosts = hosts_with_nothing_copied(run);
   return run;
 }
@@ -78,6 +89,7 @@ RunFolder list_run(const fs::path& path) {
 RunFolder list_runs(const std::vector<fs::path>& paths) {
   RunFolder all{.path = paths.front()};
   std::set<fs::path> files;
+  std::set<fs::path> sample_files;
   std::map<int, fs::path> folder_of_rank;
   for (const fs::path& path : paths) {
     RunFolder run = list_run(path);
@@ -91,9 +103,13 @@ RunFolder list_runs(const std::vector<fs::path>& paths) {
           folder_of_rank[rank].string(), path.string(), rank));
     }
     std::ranges::move(run.recordings, std::back_inserter(all.recordings));
+    for (const RecordingInfo& info : run.sample_files) {
+      if (sample_files.insert(info.path.filename()).second) all.sample_files.push_back(info);
+    }
     std::ranges::move(run.unreadable, std::back_inserter(all.unreadable));
   }
   sort_by_age(all.recordings);
+  sort_by_age(all.sample_files);
   return all;
 }
 

@@ -10,8 +10,12 @@ namespace torchprof {
 struct RunFolder {
   std::filesystem::path path;
   std::vector<RecordingInfo> recordings;  // oldest first
+  // Oldest first. If no process has run an operator yet, these are also listed as the recordings.
+  std::vector<RecordingInfo> sample_files;
   std::vector<std::string> unreadable;    // an error message for each unreadable recording
   std::vector<std::string> unseen_hosts;  // other hosts that have copied nothing from their spools yet
+
+  [[nodiscard]] std::vector<RecordingInfo> all_files() const;  // each file once
 };
 
 bool is_run_folder(const std::filesystem::path& path);

@@ -4,6 +4,7 @@
 
 #include "collector/recording/markers.h"
 #include "report/attribute/module_spans.h"
+#include "report/attribute/sample_spans.h"
 #include "report/io/json.h"
 #include "report/model/kineto_names.h"
 
@@ -179,6 +180,7 @@ HostTracks TraceWriter::add_process(const RankOutput& output, const ProcessAttri
                      process.span(backward).start, places[backward.track]);
   }
   add_modules(profile, source, host.pid);
+  add_samples(profile, process, host.pid);
   add_memory_events(events_, process, host.pid);
   return host;
 }
@@ -200,6 +202,34 @@ void TraceWriter::add_modules(const Profile& profile, const ProcessAttribution& 
       }
       events_.begin(prefix, place, span);
       events_.argument("Module", path);
+      events_.end();
+    }
+  }
+}
+
+// Like module calls, these have tracks and categories of their own.
+void TraceWriter::add_samples(const Profile& profile, const Process& process, int64_t pid) {
+  const SampledProcess* sampled = profile.samples.of(process.pid);
+  if (sampled == nullptr) return;
+  const Stacks& stacks = profile.samples.stacks;
+  int64_t position = 2 * std::ssize(process.tracks);
+  const auto add_track = [&](int64_t base, std::string_view what, int64_t tid) {
+    ++position;
+    return events_.add_track(pid, base * kFirstSyntheticId + position,
+                             fmt::format("{} of thread {}", what, tid), position);
+  };
+  for (const SampledThread& thread : sampled->threads) {
+    std::string place;
+    for (const SampleSpan& span : sample_spans(stacks, thread, process.windows)) {
+      if (place.empty()) place = add_track(5, "Python samples", thread.tid);
+      events_.begin(event_prefix("python_sample", readable_frame(stacks[span.frame])), place, span);
+      events_.end();
+    }
+    place.clear();
+    for (const Collections& span : collection_spans(*sampled, thread.tid, process.windows)) {
+      if (place.empty()) place = add_track(6, "garbage collections", thread.tid);
+      events_.begin(event_prefix("python_gc", "garbage collection"), place, span);
+      events_.argument("generation", int64_t{span.generation});
       events_.end();
     }
   }

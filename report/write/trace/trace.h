@@ -21,6 +21,7 @@ class TraceWriter {
  private:
   HostTracks add_process(const RankOutput& output, const ProcessAttribution& source);
   void add_modules(const Profile& profile, const ProcessAttribution& source, int64_t pid);
+  void add_samples(const Profile& profile, const Process& process, int64_t pid);
   void add_steps(const Profile& profile, int64_t pid);
 
   TraceEvents events_;

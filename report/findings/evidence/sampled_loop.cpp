@@ -1,0 +1,103 @@
+#include "report/findings/evidence/sampled_loop.h"
+
+namespace torchprof {
+
+double share_of_loop(const Account& account, Nanos cost) {
+  return share_of(cost, account.loop_time - account.time_of(Cause::kCore));
+}
+
+Nanos delay_from(const RankSummary& rank, Nanos cost) {
+  for (const DeviceFigures& device : rank.devices) {
+    if (!device.step_times || rank.account.loop_steps == 0) continue;
+    cost = std::min(cost, rank.account.loop_time - device.step_times->busy * rank.account.loop_steps);
+  }
+  return std::max(cost, Nanos());
+}
+
+std::string set_loop_saving(const RankSummary& rank, Nanos cost, Finding& finding) {
+  const Account& account = rank.account;
+  finding.recoverable = cost;
+  if (account.loop_steps == 0 || !rank.loop || !rank.loop->mean())
+    return fmt::format("{} ({} of the time after start-up)", readable_time(cost),
+                       readable_share(cost, account.loop_time));
+  // The loop also has the time between steps, unless that is validation.
+  const Nanos gap = rank.loop->source == "optimizer" ? Nanos() : rank.loop->between_steps / rank.loop->steps;
+  const Nanos step = *rank.loop->mean() + gap;
+  const auto saving =
+      std::chrono::duration_cast<Nanos>(step * std::min(share_of(cost, account.loop_time), 1.0));
+  finding.recoverable_per_step = saving;
+  finding.step_share = share_of(saving, step);
+  return fmt::format("{} a step ({} of the loop)", readable_time(saving), readable_share(saving, step));
+}
+
+void blame(const RuleContext& context, const SampledLine& line, Finding& finding) {
+  finding.line = line.line;
+  finding.library = line.library;
+  const Process& process = context.profile.main();
+  const SampledThread* thread = context.phases.thread();
+  if (thread == nullptr || finding.location) return;
+  const auto is_there = [&](const Sample& sample) {
+    return sample.stack != StackIndex::kNone &&
+           is_same_line(line_of(context.phases.stacks(), sample.stack), line.line);
+  };
+  const IntervalSet shown = intersect(context.phases.moments(is_there), context.typical);
+  if (!shown.empty())
+    finding.location =
+        TimelineLocation{process.pid, thread->tid, std::ranges::max(shown, {}, &Interval::length)};
+}
+
+std::string readable_line(const SampledLine& line) {
+  return readable_frame(line.line) + (line.library ? ", inside " + readable_frame(*line.library) : "");
+}
+
+std::string advice_for(const RuleContext& context, const SampledLine& line) {
+  const StackRole& role = context.phases.roles()[line.longest];
+  if (role.task == Task::kCheckpoint)
+    return "Save less often, or copy the state and write it in the background, as "
+           "torch.distributed.checkpoint.async_save does.";
+  if (role.task == Task::kImport) return "Move this import out of the loop, to the top of the program.";
+  if (role.task == Task::kLoad) return "Load this once before the loop, or in a DataLoader's workers.";
+  if (line.longest.collecting)
+    return "Call gc.freeze() once the model and the data are set up, so that collections have less to scan.";
+  if (line.blocks() && role.leaf == Leaf::kSocket)
+    return "This line waits for the network. Make the call from a background thread, or only once every "
+           "several steps.";
+  if (line.blocks())
+    return "This line waits and computes nothing. Make the call from a background thread, or only once every "
+           "several steps.";
+  return "This line computes outside PyTorch's operators. Do its work once before the loop, on whole tensors "
+         "or "
+         "arrays, or in a DataLoader's workers.";
+}
+
+LineTotals lines_of_others(const RuleContext& context, const IntervalSet& waits) {
+  const RunPhases& phases = context.phases;
+  LineTotals lines(phases.stacks());
+  for (const SampledProcess& process : context.profile.samples.processes) {
+    if (!process.is_main && process.has_own_steps) continue;
+    for (const SampledThread& thread : process.threads) {
+      // A thread that never wakes, such as a monitor that sleeps, is not what the loop waits for.
+      if (&thread == phases.thread() ||
+          (thread.samples.size() == 1 && thread.samples.front().time > total_length(phases.loop())))
+        continue;
+      RunPhases::each_sample(&thread, waits, [&](const Sample& sample, Nanos time) {
+        if (!phases.roles().is_idle(sample)) lines.add(sample, time);
+      });
+    }
+  }
+  return lines;
+}
+
+std::optional<SampledLine> cause_of_wait(const RuleContext& context, const SampledLine& line,
+                                         const IntervalSet& time) {
+  const RunPhases& phases = context.phases;
+  if (!line.blocks() || phases.roles()[line.longest].leaf != Leaf::kSynchronisation) return std::nullopt;
+  const IntervalSet waits = intersect(time, phases.moments([&](const Sample& sample) {
+    return phases.roles().is_idle(sample) && is_same_line(line_of(phases.stacks(), sample.stack), line.line);
+  }));
+  const std::vector<SampledLine> others = lines_of_others(context, waits).longest_first();
+  if (others.empty() || others.front().time * 2 < total_length(waits)) return std::nullopt;
+  return others.front();
+}
+
+}  // namespace torchprof

@@ -1,0 +1,15 @@
+// What the Python samples say about one slow step.
+#pragma once
+
+#include "report/findings/evidence/sampled_loop.h"
+
+namespace torchprof {
+
+// The part of a step that the machine's other work can explain: its waits for a core, and those of the
+// threads that run its operators.
+Nanos time_lost_to_other_jobs(const RuleContext& context, const Step& step);
+
+// If one line takes much of the step's `excess`, adds it to the finding, with advice.
+void blame_stall(const RuleContext& context, const Step& step, Nanos excess, Finding& finding);
+
+}  // namespace torchprof

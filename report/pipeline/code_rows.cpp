@@ -1,0 +1,52 @@
+#include "report/pipeline/code_rows.h"
+
+#include <fmt/format.h>
+
+#include "report/attribute/module_spans.h"
+#include "report/attribute/sample_spans.h"
+
+namespace torchprof {
+
+std::vector<CodeRow> code_rows(const Profile& profile, const ProcessAttribution& source,
+                               const Interval& extent) {
+  const Process& process = source.process();
+  std::vector<CodeRow> rows;
+  const auto add_row = [&](TimelineRow::Kind kind, const char* title, int64_t tid,
+                           std::vector<CodeSlice> slices) {
+    const std::string thread = tid == process.pid ? "main thread" : fmt::format("thread {}", tid);
+    if (!slices.empty()) rows.push_back({{kind, process.pid, tid, title, thread}, std::move(slices)});
+  };
+  for (uint32_t track = 0; track < process.tracks.size(); ++track) {
+    std::vector<CodeSlice> slices;
+    for (const ModuleSpan& span : module_spans(profile, source, track)) {
+      if (!touches({extent}, span)) continue;
+      const Module& module = profile.stacks[span.module];
+      const std::string name = module.path.empty()
+                                   ? module.model
+                                   : module.path.substr(module.path.rfind('.') + 1) + " " + module.type;
+      slices.push_back(
+          {span, SliceKind::kModule, span.backward ? name + " backward" : name, module.full_path()});
+    }
+    add_row(TimelineRow::Kind::kModules, "Modules", process.tracks[track].tid, std::move(slices));
+  }
+  const SampledProcess* sampled = profile.samples.main();
+  if (sampled == nullptr) return rows;
+  const Stacks& stacks = profile.samples.stacks;
+  for (const SampledThread& thread : sampled->threads) {
+    const std::vector<SampleSpan> spans = sample_spans(stacks, thread, {extent});
+    if (std::ranges::any_of(spans, [&](const SampleSpan& span) { return stacks[span.frame].is_own(); }) ||
+        thread.tid == process.pid) {
+      add_row(TimelineRow::Kind::kSamples, "Python samples", thread.tid,
+              transformed(spans, [&](const SampleSpan& span) {
+                return CodeSlice{span, SliceKind::kSample, readable_frame(stacks[span.frame])};
+              }));
+    }
+    add_row(TimelineRow::Kind::kSamples, "Garbage collection", thread.tid,
+            transformed(collection_spans(*sampled, thread.tid, {extent}), [](const Collections& span) {
+              return CodeSlice{span, SliceKind::kCollection, fmt::format("generation {}", span.generation)};
+            }));
+  }
+  return rows;
+}
+
+}  // namespace torchprof

@@ -1,0 +1,49 @@
+// Where CPython keeps the fields that the library reads. The offsets come from CPython's headers, and a
+// layout is used only after it has been checked against the C API.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+namespace torchprof {
+
+// Offsets in bytes: from the thread state to its frame (`frame`, and in some versions `then`), and of the
+// fields within a frame, a code object, a string and a thread state.
+struct PythonLayout {
+  int minor_version = 0;
+  size_t frame = 0;
+  std::optional<size_t> then;
+  size_t caller = 0;
+  size_t code = 0;
+  size_t position = 0;
+  size_t locals = 0;
+  std::optional<size_t> owner;
+  size_t file = 0;
+  size_t first_line = 0;
+  size_t line_table = 0;
+  size_t function = 0;
+  std::optional<size_t> instructions;  // set if a position is an address, and not an instruction index
+  size_t argument_count = 0;
+  size_t flags = 0;
+  size_t characters = 0;
+  size_t wide_characters = 0;  // for strings with non-ASCII characters
+  size_t thread_id = 0;
+};
+
+// These offsets are the same in every version.
+constexpr size_t kObjectType = 8;
+constexpr size_t kObjectLength = 16;  // in str and bytes objects
+constexpr size_t kStringState = 32;
+constexpr size_t kBytesContents = 32;
+constexpr size_t kNewerThread = 0;  // in a thread state
+constexpr size_t kOlderThread = 8;
+constexpr size_t kThreadsInterpreter = 16;
+
+constexpr int kCodeSuspends = 0x20 | 0x80 | 0x200;  // CO_GENERATOR, CO_COROUTINE, CO_ASYNC_GENERATOR
+
+// A frame with a higher `owner` value has no code, and only marks where C called into Python.
+constexpr unsigned kLastOwnerWithCode = 2;
+
+const PythonLayout& python_layout();  // valid once prepare_python_frames() has succeeded
+
+}  // namespace torchprof
