@@ -54,7 +54,7 @@ void write_totals(RowWriter& out, const RankSummary& rank, const Cost& cost) {
 void write_passes(RowWriter& out, const RankSummary& rank, const Cost& cost, bool backward_known) {
   write_totals(out, rank, cost);
   for (const CostWriter& writer : cost_writers(out, rank)) {
-    const auto& [forward, backward] = writer.of(cost);
+    const auto& [forward, backward, python] = writer.of(cost);
     writer.count("count", forward.count);
     writer.host("forward_us", forward.host);
     writer.device("forward_device_us", forward.device);

@@ -6,12 +6,12 @@
 #include "collector/base/field_at.h"
 #include "collector/base/text.h"
 #include "collector/base/word_hash.h"
+#include "shim/python/layout.h"
 
 namespace torchprof {
 namespace {
 
 constexpr auto kLayouts = std::to_array<PythonLayout>({
-#include "shim/python/layout.h"
 #include "shim/python/layouts.inc"
 });
 

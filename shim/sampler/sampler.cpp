@@ -1,5 +1,6 @@
 #include "shim/sampler/sampler.h"
 
+#include <algorithm>
 #include <cerrno>
 
 #include "shim/process/startup.h"

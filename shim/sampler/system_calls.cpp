@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <utility>
 
 #include "collector/base/host.h"
 #include "collector/base/text.h"
