@@ -15,6 +15,7 @@ constexpr int64_t kMaxBytes = int64_t{1} << 48;
 constexpr uint32_t kMaxDevices = 4096;
 constexpr uint64_t kMaxSliceShift = 53;
 constexpr size_t kMaxNotices = 1000;
+constexpr size_t kMaxPackageFolders = 500;
 constexpr size_t kMaxLibraryFolders = 16;
 
 class Lifetime {
@@ -152,6 +153,7 @@ bool drop_impossible_records(Recording& recording) {
       keep_first(recording.debug_variables, kMaxLibraryFolders) + drop_from(recording.gpu, life) +
       drop_from(recording.memory, life) + keep_first(recording.notices, kMaxNotices) +
       keep_first(recording.library_folders, kMaxLibraryFolders);
+  keep_first(recording.package_folders, kMaxPackageFolders);
   return dropped != 0;
 }
 

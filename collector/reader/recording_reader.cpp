@@ -208,6 +208,8 @@ class Reader {
           result_.samples.push_back(*sample);
       } else if (const auto cpu = decode_if<CpuRecord>(Tag::kCpu, bytes)) {
         result_.cpu.push_back(*cpu);
+      } else if (head.tag == Tag::kPackageFolder) {
+        result_.package_folders.push_back(text());
       } else if (head.tag == Tag::kDebugVariable) {
         result_.debug_variables.push_back(text());
       } else if (head.tag == Tag::kLibraryFolder) {

@@ -73,6 +73,7 @@ struct Recording {
   std::map<ModuleId, ModuleRecord> modules;
   std::vector<std::string> library_folders;  // the folders of PyTorch and of Python's standard library
   std::vector<CompilationRecord> compilations;
+  std::vector<std::string> package_folders;  // besides site-packages
   std::vector<std::string> debug_variables;
   // Only a sample file has the next two. `samples` has all three kinds of SampleRecord.
   std::vector<SampleRecord> samples;

@@ -212,6 +212,8 @@ enum class Tag : uint8_t {
   kCollection = 38,
   kThreadNow = 39,
   kCpu = 40,
+  // In the journal: a folder on PYTHONPATH that packages are installed in.
+  kPackageFolder = 41,
 };
 
 // Every record starts with this, so that readers can skip unknown tags, except those that embed a ShortSpan.

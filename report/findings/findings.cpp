@@ -53,6 +53,9 @@ constexpr auto kMostSpecificFirst =
                                      "input-bound", "slow-step", "host-bound"});
 
 bool repeats(const Finding& finding, const Finding& other) {
+  // A send or a receive cannot tell a transfer from a wait for a late peer.
+  if (finding.id == "exposed-communication" && other.id == "straggler")
+    return other.recoverable.value_or(Nanos()) * 4 >= finding.recoverable.value_or(Nanos()) * 3 && other.line;
   const auto* own = std::ranges::find(kMostSpecificFirst, finding.id);
   const auto* others = std::ranges::find(kMostSpecificFirst, other.id);
   if (own == kMostSpecificFirst.end() || others > own || !finding.line || !other.line ||

@@ -241,7 +241,7 @@ std::string fix_for(const RuleContext& context, const Producers& producers, Nano
   if (blocks == false && spare_cores && *spare_cores < needed) {
     if (*spare_cores <= producers.workers)
       return fmt::format(
-          "Make {} faster, or cache its results. Loading computes and has no free core, so more workers "
+          "Make {} faster, or cache its results. The job is short of cores, so more workers "
           "cannot help.",
           cause);
     return fmt::format(

@@ -34,8 +34,8 @@ Finding describe(const SharedLine& shared, Nanos delay) {
   const std::string_view what = line->is_collection ? "collect garbage" : "pause";
   finding.title =
       numbers.size() == 1
-          ? fmt::format("Only rank {} stops to {}, and the other ranks wait for it for {}.", rank->rank, what,
-                        cost)
+          ? fmt::format("Rank {} alone {}, and the other ranks wait for it for {}.", rank->rank,
+                        line->is_collection ? "collects garbage" : "pauses", cost)
           : fmt::format("The ranks {} at different times, and wait for each other for {}.", what, cost);
   add_evidence(finding, "Rank {} pauses {} at {}, for {} in all.", rank->rank,
                counted(std::ssize(line->pauses), "time"), readable_line(*line),

@@ -48,7 +48,10 @@ bool has_died(const Profile& profile, const Process& process) {
   const ProcessState& state = process.state;
   if (!state.ended_abruptly() || state.exit_status == 0) return false;
   if (&process != &profile.main()) return state.is(Kind::kKilled) && state.signal != SIGTERM;
-  return !state.is(Kind::kVanished) || !state.may_be_forked || !profile.world_size ||
+  // So may a pool's worker, whose parent then finishes.
+  const bool parent_finished = std::ranges::any_of(
+      profile.processes, [](const Process& other) { return other.finished && other.state.exit_status == 0; });
+  return !state.is(Kind::kVanished) || !state.may_be_forked || !(profile.world_size || parent_finished) ||
          !open_spans(process).empty();
 }
 

@@ -15,7 +15,7 @@ std::string readable_frame(const Frame& frame) {
 
 FrameIndex Stacks::intern(Frame frame) {
   // A native frame without a line has its program as its file, which is not a Python command.
-  if (frame.line > 0) frame.package = package_of(frame.file, frame.users);
+  if (frame.line > 0 && frame.package.empty()) frame.package = package_of(frame.file, frame.users);
   return frames_.intern(std::move(frame));
 }
 

@@ -64,6 +64,17 @@ std::string package_of(std::string_view file, bool is_users) {
   return std::ranges::count(parts, "torch") != 0 ? "torch" : std::string(kStandardLibrary);
 }
 
+std::string package_in(std::string_view file, std::span<const std::string> package_folders) {
+  for (std::string_view folder : package_folders) {
+    if (folder.ends_with('/')) folder.remove_suffix(1);
+    if (!is_in_library(file, folder)) continue;
+    // A script may lie beside the packages that it needs.
+    const std::vector<std::string_view> parts = split(file.substr(folder.size() + 1), '/');
+    if (parts.size() > 1) return std::string(parts.front());
+  }
+  return {};
+}
+
 bool is_users_file(std::string_view file, std::span<const std::string> library_folders) {
   if (file.starts_with('<'))
     return std::ranges::any_of(kInteractiveSources,

@@ -17,5 +17,7 @@ constexpr std::string_view kGeneratedCode = "generated";
 // The installed package that a Python file belongs to, or one of the two names above. Empty for a file that
 // the user wrote, and for native code. `is_users` is the result of is_users_file().
 std::string package_of(std::string_view file, bool is_users);
+// The same for packages that were installed in other folders. Empty unless the file is in such a package.
+std::string package_in(std::string_view file, std::span<const std::string> package_folders);
 
 }  // namespace torchprof

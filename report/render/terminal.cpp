@@ -143,7 +143,9 @@ void add_process_states(const RankSummary& rank, std::vector<std::string>& lines
       lines.push_back(fmt::format("{}, with thread {} inside {}", who, thread.tid, path));
     }
     const bool main = &row == rank.processes.data();
-    if (main && lines.size() == before && !process.state.is(ProcessState::Kind::kFinished))
+    const bool left_quietly = process.state.is(ProcessState::Kind::kVanished) &&
+                              std::ranges::count(rank.findings, "unfinished", &Finding::id) == 0;
+    if (main && lines.size() == before && !left_quietly && !process.state.is(ProcessState::Kind::kFinished))
       lines.push_back(who);
   }
 }

@@ -96,6 +96,11 @@ void describe_process(FileHeader& header, Journal& journal) {
     if (lower_case(trim(variable(name))) == lower_case(value))
       journal.append_text(Tag::kDebugVariable, std::string(name).append("=").append(value));
   }
+  for (const std::string_view entry : split(variable("PYTHONPATH"), ':')) {
+    const auto is_installed = [](const std::string& name) { return name.ends_with(".dist-info"); };
+    if (entry.starts_with('/') && std::ranges::any_of(names_in_folder(std::string(entry)), is_installed))
+      journal.append_text(Tag::kPackageFolder, entry);
+  }
   for (const std::string& given : startup().settings.given)
     journal.append_text(Tag::kSetting, mask_text(given));
   for (const std::string& line : startup().refused_settings) {

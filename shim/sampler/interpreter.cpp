@@ -64,15 +64,19 @@ std::optional<Interpreter> Interpreter::find() {
   return found.gil_ != 0 && found.tid_offset_ != 0 ? std::optional(found) : std::nullopt;
 }
 
-std::optional<std::vector<PythonThread>> Interpreter::threads(MemoryCopy& memory) const {
+std::optional<std::vector<PythonThread>> Interpreter::threads(MemoryCopy& memory,
+                                                              const std::vector<PythonThread>& known) const {
   std::vector<PythonThread> threads;
   Address state = oldest_thread_;
   for (size_t seen = 0; state != 0 && seen < kMaxThreads; ++seen) {
     const auto newer = memory.at<Address>(state + kNewerThread);
     if (!newer || memory.at<Address>(state + kThreadsInterpreter) != interpreter_) return std::nullopt;
-    // A new thread's state has its creator's id until the thread runs.
-    if (innermost_frame(state, memory) != Address{0}) {
-      const Address pthread = memory.at<Address>(state + python_layout().thread_id).value_or(0);
+    const Address pthread = memory.at<Address>(state + python_layout().thread_id).value_or(0);
+    const auto same = std::ranges::find(known, state, &PythonThread::state);
+    if (same != known.end() && same->pthread == pthread) {
+      threads.push_back(*same);
+    } else if (innermost_frame(state, memory) !=
+               Address{0}) {  // until a thread runs, its state has its creator's id
       const pid_t tid = memory.at<pid_t>(pthread + tid_offset_).value_or(0);
       if (tid > 0 && std::ranges::count(threads, tid, &PythonThread::tid) == 0)
         threads.push_back({tid, state, pthread});

@@ -20,8 +20,10 @@ class Interpreter {
   // Needs the GIL and a running frame. Returns nullopt if the structures are not as expected.
   static std::optional<Interpreter> find();
 
-  // Leaves out threads that have no frame. Returns nullopt if the list changed while it was being read.
-  std::optional<std::vector<PythonThread>> threads(MemoryCopy& memory) const;
+  // Leaves out threads that have no frame, unless they are among the `known` ones. Returns nullopt if the
+  // list changed while it was being read.
+  std::optional<std::vector<PythonThread>> threads(MemoryCopy& memory,
+                                                   const std::vector<PythonThread>& known) const;
   [[nodiscard]] bool holds_gil(const PythonThread& thread, MemoryCopy& memory) const;
   // Whether a thread that waits on this futex is waiting for the GIL.
   [[nodiscard]] bool is_gil(Address futex) const;

@@ -14,10 +14,8 @@ namespace {
 
 constexpr size_t kMaxBlocks = 1024;  // the most that one system call takes
 
-// Uses this thread's id, because the process's id stops working once the first thread has exited.
 ssize_t copy_all(std::span<const iovec> from, std::span<const iovec> to) {
-  return syscall(SYS_process_vm_readv, syscall(SYS_gettid), to.data(), to.size(), from.data(), from.size(),
-                 0);
+  return syscall(SYS_process_vm_readv, getpid(), to.data(), to.size(), from.data(), from.size(), 0);
 }
 
 iovec bytes_at(Address address, size_t bytes) {
@@ -32,35 +30,43 @@ int copy_memory(Address from, void* to, size_t bytes) {
 }
 
 void MemoryCopy::refresh() {
-  std::vector<iovec> from;
-  std::vector<iovec> to;
-  size_t kept = 0;
-  for (Block& block : blocks_) {
-    if (!std::exchange(block.used, false)) continue;
-    Block& place = blocks_[kept++];
-    place.start = block.start;
-    to.push_back({place.bytes.data(), kBlockBytes});
-    from.push_back(bytes_at(place.start, kBlockBytes));
+  wanted_.clear();
+  for (const Block& block : blocks_) {
+    if (block.used) wanted_.push_back(block.start);
   }
-  const ssize_t copied = kept == 0 ? 0 : copy_all(from, to);
-  blocks_.resize(static_cast<size_t>(std::max<ssize_t>(copied, 0)) / kBlockBytes);
-  latest_ = 0;
+  std::ranges::sort(wanted_);
+  blocks_.resize(wanted_.size());
+  from_.clear();
+  to_.clear();
+  for (size_t i = 0; i < wanted_.size(); ++i) {
+    blocks_[i].start = wanted_[i];
+    blocks_[i].used = false;
+    to_.push_back({blocks_[i].bytes.data(), kBlockBytes});
+    // The kernel's cost is mostly for each range, so neighbouring blocks share one.
+    if (i > 0 && wanted_[i - 1] + kBlockBytes == wanted_[i]) {
+      from_.back().iov_len += kBlockBytes;
+    } else {
+      from_.push_back(bytes_at(wanted_[i], kBlockBytes));
+    }
+  }
+  const ssize_t copied = wanted_.empty() ? 0 : copy_all(from_, to_);
+  wanted_.resize(static_cast<size_t>(std::max<ssize_t>(copied, 0)) / kBlockBytes);
+  blocks_.resize(wanted_.size());
 }
 
 const std::byte* MemoryCopy::find(Address address) {
   const Address start = address - address % kBlockBytes;
-  size_t tried = 0;
-  for (; tried < blocks_.size() && blocks_[latest_].start != start; ++tried)
-    latest_ = (latest_ + 1) % blocks_.size();
-  if (tried == blocks_.size()) {
-    Block block{start};
-    if (blocks_.size() == kMaxBlocks || copy_memory(start, block.bytes.data(), kBlockBytes) != 0)
+  auto block = blocks_.begin() + (std::ranges::lower_bound(wanted_, start) - wanted_.begin());
+  if (block == blocks_.end() || block->start != start)
+    block = std::ranges::find(blocks_.begin() + std::ssize(wanted_), blocks_.end(), start, &Block::start);
+  if (block == blocks_.end()) {
+    Block added{start};
+    if (blocks_.size() == kMaxBlocks || copy_memory(start, added.bytes.data(), kBlockBytes) != 0)
       return nullptr;
-    latest_ = blocks_.size();
-    blocks_.push_back(block);
+    block = blocks_.insert(block, added);
   }
-  blocks_[latest_].used = true;
-  return blocks_[latest_].bytes.data() + (address - start);
+  block->used = true;
+  return block->bytes.data() + (address - start);
 }
 
 }  // namespace torchprof

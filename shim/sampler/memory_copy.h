@@ -2,9 +2,12 @@
 // gives an error and never a signal. The bytes may still be torn or stale, and callers must check them.
 #pragma once
 
+#include <sys/uio.h>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <vector>
 
@@ -28,12 +31,12 @@ class MemoryCopy {
     const std::byte* found = address % alignof(T) == 0 ? find(address) : nullptr;
     if (found == nullptr) return std::nullopt;
     T value;
-    __builtin_memcpy(&value, found, sizeof value);
+    std::memcpy(&value, found, sizeof value);
     return value;
   }
 
  private:
-  static constexpr size_t kBlockBytes = 1024;
+  static constexpr size_t kBlockBytes = 512;
   struct Block {
     Address start = 0;
     bool used = false;
@@ -43,7 +46,9 @@ class MemoryCopy {
   const std::byte* find(Address address);
 
   std::vector<Block> blocks_;
-  size_t latest_ = 0;
+  std::vector<Address> wanted_;  // the starts of the first blocks, which refresh() copied, in order
+  std::vector<iovec> from_;
+  std::vector<iovec> to_;
 };
 
 }  // namespace torchprof

@@ -1,6 +1,9 @@
 #include "shim/sampler/sampler.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <bit>
 #include <cerrno>
 
 #include "shim/process/startup.h"
@@ -17,9 +20,12 @@ constexpr Nanos kMaxCostPerPeriod = 200us;
 // CPU readings come this often at first, and then less often as the job ages, so their number stays small.
 constexpr Nanos kFirstCpuPause = 250ms;
 constexpr int kCpuPauseOfAge = 100;
-constexpr int kCpuPauseOfCost = 500;
+constexpr int kCpuPauseOfCost = 1000;
+constexpr uint32_t kRoundsPerIdleListing = 8;
+constexpr uint64_t kNotableWaits = 16;
+constexpr Nanos kNotableDelay = 30ms;
 // A torn read can leave the cache with a code object that had just been freed.
-constexpr Nanos kCodeLifetime = 2s;
+constexpr Nanos kCodeLifetime = 5s;
 
 }  // namespace
 
@@ -40,7 +46,7 @@ void Sampler::thread_ends() {
   own_time_ = {};
 }
 
-std::optional<Nanos> Sampler::take_round() {
+std::optional<Nanos> Sampler::take_round(bool is_last) {
   const Anchor now{read_ticks(clock_), system_time(CLOCK_MONOTONIC)};
   const ClockLine line(origin_, now);
   is_refused_ = is_refused_ || !output_.begin_round(previous_, line, time_outside_imports_);
@@ -53,27 +59,41 @@ std::optional<Nanos> Sampler::take_round() {
     sample_threads({previous_, now.ticks}, line.length(now.ticks - previous_));
   previous_ = std::max(previous_, now.ticks);
   while (const std::optional<GarbageCollection> collection = next_collection()) output_.add(*collection);
-  if (may_open_files_ && now.ticks >= next_cpu_reading_) read_cpu(now.ticks, line);
-  return is_refused_ ? std::nullopt : std::optional(next_pause());
+  if (std::exchange(began_to_starve_, false)) next_cpu_reading_ = now.ticks;
+  if (may_open_files_ &&
+      (now.ticks >= next_cpu_reading_ || (is_last && line.length(now.ticks - cpu_read_) > kFirstCpuPause)))
+    read_cpu(now.ticks, line);
+  return is_refused_ ? std::nullopt : std::optional(pause_ = next_pause());
+}
+
+void Sampler::list_threads() {
+  bool any_has_run = false;
+  for (auto& [tid, thread] : threads_)
+    any_has_run |= thread.has_run = !thread.probe || thread.probe->has_run();
+  // A new thread nearly always comes from one that has run.
+  if (!any_has_run && ++rounds_ % kRoundsPerIdleListing != 0 && !threads_.empty()) return;
+  list_memory_.refresh();
+  if (auto list = interpreter_.threads(list_memory_, list_)) {
+    list_ = std::move(*list);
+  } else if (Nanos copy; copy_memory(address_of(&period_), &copy, sizeof copy) == EPERM) {
+    is_refused_ = true;
+    output_.add(std::string("Python sampling stopped early, because the kernel began to refuse it."));
+  }
 }
 
 void Sampler::sample_threads(TickInterval time, Nanos length) {
-  list_memory_.refresh();
-  if (auto list = interpreter_.threads(list_memory_)) {
-    list_ = std::move(*list);
-  } else if (Nanos copy; copy_memory(address_of(&length), &copy, sizeof copy) == EPERM) {
-    is_refused_ = true;
-    return output_.add(std::string("Python sampling stopped early, because the kernel began to refuse it."));
-  }
+  list_threads();
   bool importing = false;
   for (const PythonThread& listed : list_) {
     Thread& thread = threads_[listed.tid];
-    thread.seen = true;
     const uint8_t flags = flags_of(listed, thread, length);
+    thread.seen = !thread.probe->has_exited() && !thread.stack.value_or(SampledStack()).has_left_python;
+    if (!thread.seen) continue;
     output_.add(ThreadSample{listed.tid, thread.stack.value_or(SampledStack()).node, flags, time});
     importing |= !thread.stack || thread.stack->is_importing;
   }
   if (!importing) time_outside_imports_ += length;
+  std::erase_if(list_, [&](const PythonThread& listed) { return !threads_[listed.tid].seen; });
   for (auto thread = threads_.begin(); thread != threads_.end();) {
     const bool ended = !std::exchange(thread->second.seen, false);
     if (ended) output_.add(SampleOutput::ThreadEnded{thread->first});
@@ -83,16 +103,20 @@ void Sampler::sample_threads(TickInterval time, Nanos length) {
 
 uint8_t Sampler::flags_of(const PythonThread& python_thread, Thread& thread, Nanos length) {
   if (!thread.probe) {
-    thread.probe.emplace(python_thread.tid, may_open_files_);
-    if (!thread.probe->sees_waits() && threads_.size() == 1 && !std::exchange(waits_are_unseen_, true)) {
+    thread.has_run = thread.probe.emplace(python_thread.tid, may_open_files_).has_run();
+    if (!thread.probe->sees_waits() && python_thread.tid == getpid() &&
+        !std::exchange(waits_are_unseen_, true)) {
       output_.add(
           std::string("This kernel does not show what a thread waits for, so waits for the GIL or a core "
                       "count as blocked."));
     }
   }
-  const bool has_run = thread.probe->has_run();
-  const ThreadState state = thread.probe->state(length, interpreter_);
-  if (has_run || !thread.stack)
+  const ThreadState state = thread.probe->state(length, length > pause_ + kNotableDelay, interpreter_);
+  // A short job would otherwise end before its rivals are counted.
+  if (state == ThreadState::kWaitingForCore && ++waits_for_core_ >= kNotableWaits &&
+      std::has_single_bit(waits_for_core_))
+    began_to_starve_ = true;
+  if (thread.has_run || !thread.stack)
     thread.stack = thread.reader.read(python_thread, interpreter_, codes_, output_.stacks());
   const SampledStack stack = thread.stack.value_or(SampledStack());
   const bool* anomaly = anomaly_mode.load(std::memory_order_acquire);
@@ -117,7 +141,7 @@ void Sampler::read_cpu(Ticks now, const ClockLine& line) {
 // The pause varies, so that the samples cannot fall into step with a loop.
 Nanos Sampler::next_pause() {
   const Nanos own_time = system_time(CLOCK_THREAD_CPUTIME_ID);
-  usual_cost_ += (std::min<Nanos>(own_time - std::exchange(own_time_, own_time), 10ms) - usual_cost_) / 32;
+  usual_cost_ += (std::min<Nanos>(own_time - std::exchange(own_time_, own_time), 10ms) - usual_cost_) / 8;
   const Nanos mean = std::max(period_, period_ * (usual_cost_ * 16 / kMaxCostPerPeriod) / 16);
   return mean * 3 / 4 + mean / 2000 * static_cast<int64_t>(random_() % 1000);
 }

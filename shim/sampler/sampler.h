@@ -25,7 +25,7 @@ class Sampler {
   void thread_ends();
 
   // Samples every thread once. Returns how long to sleep, or nullopt if sampling cannot go on.
-  std::optional<Nanos> take_round();
+  std::optional<Nanos> take_round(bool is_last);
 
   SampleOutput& output() { return output_; }
 
@@ -34,9 +34,11 @@ class Sampler {
     std::optional<ThreadProbe> probe;
     StackReader reader;
     std::optional<SampledStack> stack;
+    bool has_run = false;
     bool seen = false;
   };
 
+  void list_threads();
   void sample_threads(TickInterval time, Nanos length);
   uint8_t flags_of(const PythonThread& python_thread, Thread& thread, Nanos length);
   void read_cpu(Ticks now, const ClockLine& line);
@@ -60,7 +62,11 @@ class Sampler {
   Ticks cpu_read_;
   Ticks next_cpu_reading_{};
   Ticks codes_forgotten_{};
+  Nanos pause_{};
   Nanos time_outside_imports_{};
+  uint32_t rounds_ = 0;
+  uint64_t waits_for_core_ = 0;
+  bool began_to_starve_ = false;
   Nanos own_time_{};
   Nanos usual_cost_{};
   std::minstd_rand random_;

@@ -54,7 +54,7 @@ void* run(void* argument) {
   sampling.sampler.thread_begins(sampling.allowed.leave_descriptors && leave_descriptors());
   for (bool is_last = false; !is_last;) {
     is_last = sampling.must_stop != 0;
-    const std::optional<Nanos> pause = sampling.sampler.take_round();
+    const std::optional<Nanos> pause = sampling.sampler.take_round(is_last);
     if (!pause) break;
     const timespec timeout{*pause / 1s, (*pause % 1s).count()};
     syscall(SYS_futex, &sampling.must_stop, FUTEX_WAIT_PRIVATE, 0, &timeout);

@@ -23,6 +23,7 @@ std::optional<SampledStack> StackReader::read(const PythonThread& thread, const 
     codes.forget_if_stale();
     memory_.refresh();
     SampledStack found{.holds_gil = interpreter.holds_gil(thread, memory_)};
+    if (innermost_frame(thread.state, memory_) == Address{0}) return SampledStack{.has_left_python = true};
     if (!copy_frames(thread, found)) continue;
     // A frame that has just returned or yielded seems to have no caller. A new root, as in another greenlet,
     // must therefore be seen twice.

@@ -12,6 +12,7 @@ struct SampledStack {
   bool holds_gil = false;
   bool calls_operator = false;  // the thread's latest operator was called by the instruction that it is at
   bool is_importing = false;
+  bool has_left_python = false;
 };
 
 class StackReader {

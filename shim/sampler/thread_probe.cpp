@@ -13,7 +13,6 @@ using enum ThreadState;
 using Line = std::array<char, 256>;
 
 constexpr std::chrono::milliseconds kMaxUnassignedWait(200);
-constexpr std::chrono::milliseconds kLongGap(50);
 
 // The kernel's id for the clock of a thread's CPU time.
 clockid_t cpu_clock_of(pid_t tid) { return static_cast<clockid_t>(~static_cast<unsigned>(tid) << 3 | 6); }
@@ -54,22 +53,22 @@ bool ThreadProbe::has_run() {
   const Nanos used = system_time(clock_);
   const Nanos before = std::exchange(used_, used);
   newly_used_ = before < Nanos() ? Nanos::max() / 4 : used - before;
-  return used != before || used == Nanos();
+  return used != before;
 }
 
-ThreadState ThreadProbe::state(Nanos elapsed, const Interpreter& interpreter) {
+ThreadState ThreadProbe::state(Nanos elapsed, bool is_late, const Interpreter& interpreter) {
   if (newly_used_ == Nanos() && state_ == kBlocked) return state_;
   Line line{};
   const std::string_view call = read_line(system_call_, line);
   if (call.empty()) return state_ = newly_used_ * 2 >= elapsed ? kRunning : kBlocked;
-  if (call == "running") return state_ = state_when_runnable(elapsed);
+  if (call == "running") return state_ = state_when_runnable(elapsed, is_late);
   return state_ = interpreter.is_gil(futex_in(call)) ? kWaitingForGil : kBlocked;
 }
 
 // The kernel does not say whether a runnable thread has a core, and the sampler itself may have taken that
 // core. So runnable samples are divided in proportion to the thread's total wait, which the kernel does
 // count.
-ThreadState ThreadProbe::state_when_runnable(Nanos elapsed) {
+ThreadState ThreadProbe::state_when_runnable(Nanos elapsed, bool is_late) {
   Line line{};
   const bool was_runnable = state_ == kRunning || state_ == kWaitingForCore;
   if (const std::optional<ScheduleTimes> times = parse_schedstat(read_line(schedule_, line))) {
@@ -77,10 +76,9 @@ ThreadState ThreadProbe::state_when_runnable(Nanos elapsed) {
     unassigned_wait_ = std::min<Nanos>(unassigned_wait_ + waited, kMaxUnassignedWait);
   }
   // A wait is counted only once it ends, and time that a hypervisor takes is not counted at all.
-  const bool stood_still =
-      was_runnable && (newly_used_ == Nanos() || (elapsed > kLongGap && newly_used_ * 2 < elapsed));
+  const bool stood_still = was_runnable && (newly_used_ == Nanos() || (is_late && newly_used_ * 2 < elapsed));
   if (!stood_still && unassigned_wait_ * 2 < elapsed) return kRunning;
-  unassigned_wait_ = std::max<Nanos>(unassigned_wait_ - elapsed, -kLongGap);
+  unassigned_wait_ = std::max<Nanos>(unassigned_wait_ - elapsed, -kMaxUnassignedWait);
   return kWaitingForCore;
 }
 

@@ -18,12 +18,14 @@ class ThreadProbe {
 
   // Whether the thread has run since the previous call. If not, it has the same stack as it had then.
   bool has_run();
-  // Call after has_run(). `elapsed` is the time that this sample stands for.
-  ThreadState state(Nanos elapsed, const Interpreter& interpreter);
+  [[nodiscard]] bool has_exited() const { return used_ == Nanos(); }
+  // Call after has_run(). `elapsed` is the time that this sample stands for. `is_late` says that the sampler
+  // itself has been held up.
+  ThreadState state(Nanos elapsed, bool is_late, const Interpreter& interpreter);
   [[nodiscard]] bool sees_waits() const { return system_call_ >= 0; }
 
  private:
-  ThreadState state_when_runnable(Nanos elapsed);
+  ThreadState state_when_runnable(Nanos elapsed, bool is_late);
 
   clockid_t clock_;
   int system_call_ = -1;  // descriptors of two files in /proc

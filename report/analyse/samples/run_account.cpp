@@ -27,7 +27,10 @@ std::string name_of(const StackRole& role) {
 std::vector<RunDetail> details_of(const Profile& profile, const RunPhases& phases, RunPart part) {
   std::map<std::string, Nanos> times;
   phases.each_sample(phases[part], [&](const Sample& sample, Nanos time) {
-    times[name_of(phases.roles()[sample])] += time;
+    const StackRole& role = phases.roles()[sample];
+    times[part == RunPart::kOther && role.task == Task::kProgram && role.in_model
+              ? "model calls outside steps"
+              : name_of(role)] += time;
   });
   const Nanos unnamed = std::exchange(times[""], Nanos());
   if (part == RunPart::kStartUp) {

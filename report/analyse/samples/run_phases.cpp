@@ -62,14 +62,16 @@ RunPhases::RunPhases(const Profile& profile, const std::optional<LoopFigures>& l
 }
 
 void RunPhases::add_steps(const LoopFigures& loop, const std::vector<StepRow>& rows) {
-  const IntervalSet compiling =
-      unite({profile_.main().compilations.begin(), profile_.main().compilations.end()});
+  // What a warm-up step compiles or imports, it does only once.
+  const IntervalSet importing =
+      moments([&](const Sample& sample) { return roles_[sample].task == Task::kImport; });
+  const IntervalSet once =
+      unite({profile_.main().compilations.begin(), profile_.main().compilations.end()}, importing);
   for (size_t i = 0; i < rows.size(); ++i) {
     const StepRow& row = rows[i];
     const bool validates = trains_ && loop.kinds[row.kind].name.starts_with("validation");
     of(validates ? kValidation : kSteps).push_back(row.time);
-    if (row.warmup)
-      std::ranges::copy(intersect(compiling, unite({row.time})), std::back_inserter(of(kStartUp)));
+    if (row.warmup) std::ranges::copy(intersect(once, unite({row.time})), std::back_inserter(of(kStartUp)));
     if (row.warmup || row.kind != 0 || !row.length || validates) continue;
     loop_.push_back(profile_.loop.steps[i]);
     ++loop_steps_;

@@ -11,7 +11,9 @@ function hasOpenSpans(process) {
  */
 function hasDied(process) {
   if (process.ending === null) return false;
-  return process.main || hasOpenSpans(process) || process.state === "killed";
+  // A forked main process, such as a pool's worker, ends that way too. The finding knows which is which.
+  const leftQuietly = process.state === "vanished" && !summary.findings.some((finding) => finding.id === "unfinished");
+  return (process.main && !leftQuietly) || hasOpenSpans(process) || process.state === "killed";
 }
 
 /** @param {ProcessRow} process */

@@ -89,7 +89,8 @@ StackIndices::StackIndices(const Recording& recording, Stacks& stacks, std::vect
         frame = stacks.intern(Frame{.file = file,
                                     .function = short_name(text_of(recording, record.function)),
                                     .line = static_cast<int>(record.head.value),
-                                    .users = is_users_file(file, recording.library_folders)});
+                                    .users = is_users_file(file, recording.library_folders),
+                                    .package = package_in(file, recording.package_folders)});
       }
       stack = stacks.intern(Call{stack, frame, modules[record.module]});
     }
