@@ -31,13 +31,13 @@ struct Mean {
   double degrees_of_freedom = 1;
 };
 
-Mean mean_of(const std::vector<Nanos>& lengths) {
+Mean mean_of(const std::vector<Nanos>& lengths, size_t max_batches) {
   const auto average = [&](size_t first, size_t last) {
     const Nanos total = std::accumulate(lengths.data() + first, lengths.data() + last, Nanos());
     return static_cast<double>(total.count()) / static_cast<double>(last - first);
   };
   Mean mean{average(0, lengths.size())};
-  const size_t batches = std::min(lengths.size(), kMaxBatches);
+  const size_t batches = std::min(lengths.size(), max_batches);
   if (batches < 2) return mean;
   mean.degrees_of_freedom = static_cast<double>(batches - 1);
   for (size_t i = 0; i < batches; ++i) {
@@ -70,7 +70,8 @@ double run_noise(const StepChange& change) {
 GateResult apply_limit(const StepChange& change, double limit, bool is_main_kind) {
   // A rare kind of step, such as a single prefill, has no spread by which to judge it.
   const bool has_enough_steps = is_main_kind || fewest_steps(change) >= kMinSteps;
-  const bool spread_explains_it = change.measured() <= change.spread + kProcessNoise;
+  const bool spread_explains_it =
+      change.measured() <= std::min(change.spread, change.scatter) + kProcessNoise;
   if (change.lowest() > limit ||
       (change.measured() > kSureFailure * limit && has_enough_steps && !spread_explains_it))
     return GateResult::kFail;
@@ -115,15 +116,16 @@ double StepChange::highest() const {
 
 StepChange measure_change(std::string kind, const std::vector<Nanos>& before, const std::vector<Nanos>& after,
                           double machine) {
-  const Mean a = mean_of(before);
-  const Mean b = mean_of(after);
+  const Mean a = mean_of(before, kMaxBatches);
+  const Mean b = mean_of(after, kMaxBatches);
   return {std::move(kind),
           Nanos(std::llround(a.value)),
           Nanos(std::llround(b.value)),
           before.size(),
           after.size(),
           half_width(a, b) / std::max(a.value, 1.0),
-          machine};
+          machine,
+          half_width(mean_of(before, SIZE_MAX), mean_of(after, SIZE_MAX)) / std::max(a.value, 1.0)};
 }
 
 Verdict judge(const std::vector<StepChange>& changes, std::optional<double> limit, bool has_steps) {

@@ -25,6 +25,7 @@ struct StepChange {
   size_t steps_after = 0;
   double spread = 0;   // half the width of the change's 95% interval, from the steps' own variation
   double machine = 1;  // the factor by which B's machine seems slower than A's
+  double scatter = 0;  // as `spread`, but taking the steps as independent, so that a drift counts for little
 
   [[nodiscard]] double measured() const;
   // The range of the true change, allowing for the spread, the process and the machine.

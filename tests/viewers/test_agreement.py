@@ -17,7 +17,7 @@ def test_the_page_the_terminal_and_the_summary_agree(tab, tmp_path, name):
     with tarfile.open(ROOT / f"tests/recordings/h200/{name}.tar.xz") as archive:
         archive.extractall(tmp_path)
     run = Run(tmp_path / name, stderr=torchprof("report", tmp_path / name).stderr)
-    page = tab.open(run.folder / "report.html")
+    page = tab.open(run.folder)
 
     mean = milliseconds(run.loop()["mean_us"])
     assert f"mean {mean}," in run.stderr

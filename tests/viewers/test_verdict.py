@@ -47,7 +47,7 @@ def test_findings_come_first_with_their_evidence_line_fix_and_saving(tab, run, t
     )
     expect(second.locator(".saving")).to_have_text("Fixing this would save about 600 µs over the run")
     expect(third.locator(".saving")).to_have_count(0)
-    expect(third.locator(".tag")).to_have_text(["sync-in-loop", "ranks 1, 3", "step 2"])
+    expect(third.locator(".tag")).to_have_text(["sync-in-loop", "rank 1", "also rank 3", "step 2"])
     expect(fourth.locator(".fix")).to_be_hidden()
     fourth.locator("summary").press("Enter")
     expect(fourth.locator(".fix")).to_be_visible()

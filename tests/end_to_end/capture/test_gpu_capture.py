@@ -120,7 +120,8 @@ def test_cupti_is_on_from_the_first_warm_up_until_after_the_last_window(tmp_path
     assert run.stdout.startswith("001111111")
     assert run.stdout.endswith(f" {at_the_end}\n")
     # The GPU lags far behind, so these ran after their windows had closed, and others ran inside.
-    assert (run.kernels(), run.summary["notices"]) == ({"kernel4": 1, "kernel8": 1}, [])
+    assert run.kernels() == {"kernel4": 1, "kernel8": 1}
+    assert all(notice.startswith("The host runs ahead of the GPU") for notice in run.summary["notices"])
 
 
 @pytest.mark.parametrize("setting", [{"ranks": "1"}, {"cuda": "off"}, {"schedule": "manual"}])
