@@ -7,6 +7,7 @@ import ctypes
 import os
 import runpy
 import sys
+import threading
 import time
 from collections.abc import Callable
 from functools import partial
@@ -74,6 +75,16 @@ WORKLOADS: dict[str, Callable[[], Step]] = {
 }
 
 
+def call_at_depth(depth: int, function: Step) -> object:
+    return call_at_depth(depth - 1, function) if depth else function()
+
+
+def wake_often() -> None:
+    """A thread that has not run costs the sampler almost nothing, so these threads run now and then."""
+    while True:
+        time.sleep(0.05)
+
+
 def set_up(setup: str, step: Step, on_gpu: bool) -> object:
     """Applies a set-up, and returns the profiler, if any, which the caller must keep alive."""
     if setup in ("profiling", "profiling-everything", "profiled"):
@@ -107,6 +118,10 @@ def set_up(setup: str, step: Step, on_gpu: bool) -> object:
 def main() -> None:
     workload, setup = sys.argv[1:]
     step = WORKLOADS[workload]()
+    if setup in ("deep", "threads"):
+        step = partial(call_at_depth, 100, step)
+    for _ in range(16 if setup == "threads" else 0):
+        threading.Thread(target=call_at_depth, args=(100, wake_often), daemon=True).start()
     on_gpu = workload.startswith("gpu")
     for _ in range(20):
         step()

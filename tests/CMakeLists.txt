@@ -2,7 +2,7 @@ add_subdirectory(fuzz)
 
 include(GoogleTest)
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.cpp)
-set(tested_layers report_analyse_host report_read_recording report_write_trace)
+set(tested_layers report_analyse_host report_read_recording report_write_trace collector_sampling)
 if(TORCHPROF_SANITIZER STREQUAL "thread")
   set(unit_tests unit/races_test.cpp)
   set(tested_layers collector_reader collector_schedule)

@@ -134,8 +134,8 @@ class Run:
 
     @property
     def notices(self):
-        """The run's notices, except the one that a CUDA build always gets on a machine with no GPU."""
-        return [notice for notice in self.summary["notices"] if "has no NVIDIA driver" not in notice]
+        """The run's notices, except the one that a machine gets if its GPU has no driver."""
+        return [notice for notice in self.summary["notices"] if "cannot reach its driver" not in notice]
 
     def kernels(self, rank=0):
         return {row["name"]: row["count"] for row in self.summary["kernels"] if row["rank"] == rank}

@@ -6,6 +6,7 @@ recordings and synthetic traces, so no program is profiled and PyTorch is not ne
 
 import gzip
 import os
+import struct
 import sys
 import tarfile
 from pathlib import Path
@@ -14,7 +15,8 @@ import synthetic_ranks
 import synthetic_stacks
 from harness import ROOT, torchprof
 from synthetic_memory import change
-from synthetic_recording import Recording
+from synthetic_recording import START, TIMELINE, Recording
+from synthetic_samples import BLOCKED, job_of, library, own
 from synthetic_trace import annotation, operator, report, report_on, training
 
 RECORDINGS = ROOT / "tests/recordings"
@@ -31,7 +33,34 @@ def write_recording_with_source(folder):
     recording.write(folder)
 
 
+def write_sampled_job(folder):
+    """Has findings and lines with and without a library's frame, and a C++ program's gaps beside it."""
+    folder.mkdir()
+    source = folder / "train.py"
+    source.write_text("log()\n")
+    os.utime(source, (0, 0))
+
+    def step(job, _):
+        job.spend(30, own(1, file=str(source)), library("wandb/log.py", "log"), flags=BLOCKED)
+        job.spend(30, library("trainer/loop.py", "fit"), flags=BLOCKED)
+        job.collect(1, 0, line=5)
+
+    job = job_of(step)
+    job.cpu(cores=4, quota=2)
+    caller = job.recording.frame(0, *own(3))
+    job.recording.span("aten::mm", 1000, 2000, stack=job.recording.frame(caller, *library("peft/lora.py", "forward")))
+    job.recording.add(TIMELINE, 33, struct.pack("<QQ", START, START + 10**6), flags=3)
+    job.report(folder)
+
+    native = Recording()
+    native.process_started = 1
+    for line, start in (1, 1000), (2, 500_000):
+        native.span("aten::mm", start, start + 1000, stack=native.frame(0, "/bin/trainer", "main", line))
+    native.write(folder.with_name("native"))
+
+
 def report_on_recordings(folder):
+    write_sampled_job(folder / "sampled")
     write_recording_with_source(folder / "with_source")
     for archive in RECORDINGS.glob("h200/*.tar.xz"):
         with tarfile.open(archive) as files:

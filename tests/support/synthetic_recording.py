@@ -14,7 +14,8 @@ RANGE = 1
 class Recording:
     def __init__(self, length=10**9):
         self.length, self.chunks, self.latest, self.ids = length, [], {}, {}
-        self.rank = self.step_source = self.gpu_from = 0
+        self.rank = self.step_source = self.gpu_from = self.process_started = 0
+        self.pid, self.parent, self.suffix = 1, 0, "tprec"
         self.thread(1)
         self.add(TIMELINE, 33, struct.pack("<QQ", START, START + length), flags=2)
 
@@ -70,7 +71,8 @@ class Recording:
     def __bytes__(self):
         header, end = bytearray(CHUNK), START + self.length
         struct.pack_into("<8sII64s", header, 0, b"TORPREC\n", 1, 0, b"node0")
-        struct.pack_into("<i", header, 128, 1)
+        struct.pack_into("<ii", header, 128, self.pid, self.parent)
+        struct.pack_into("<q", header, 672, self.process_started)
         struct.pack_into("<QqqQqq", header, 192, START, START, UNIX_START, end, end, UNIX_START + self.length)
         struct.pack_into("<IIIi8xQ", header, 264, 0, len(self.chunks), 0, self.rank, end)
         struct.pack_into("<I", header, 328, self.step_source)
@@ -82,7 +84,7 @@ class Recording:
         return b"".join(blocks)
 
     def write(self, folder):
-        (folder / "recording").mkdir()
-        path = folder / "recording/node0_1.1.tprec"
+        (folder / "recording").mkdir(parents=True, exist_ok=True)
+        path = folder / f"recording/node0_{self.pid}.{self.pid}.{self.suffix}"
         path.write_bytes(bytes(self))
         return path

@@ -31,8 +31,10 @@ class OfflineTab:
         if message.type == "error" and message.location["url"].endswith("report.html"):
             self.errors.append(message.text)
 
-    def open(self, folder):
+    def open(self, folder, chapter="All"):
         self.page.goto((folder / "report.html").as_uri())
+        if chapter:
+            self.page.get_by_role("tab", name=chapter, exact=True).click()
         return self.page
 
     def open_in_hidden_sandbox(self, folder, sandbox=FLYTE_SANDBOX):

@@ -276,7 +276,7 @@ def test_a_real_trace_replayed_gives_the_same_device_figures(tmp_path, name):
 
 
 @pytest.mark.every_torch
-def test_a_cuda_build_with_no_driver_runs_cleanly_and_says_so(tmp_path):
+def test_a_cuda_build_with_no_driver_runs_cleanly_and_gets_no_warning(tmp_path):
     source = """
         print(torch.version.cuda is not None, torch.cuda.is_available())
         torch.cuda.nvtx.range_push("outer")
@@ -292,10 +292,7 @@ def test_a_cuda_build_with_no_driver_runs_cleanly_and_says_so(tmp_path):
         pytest.skip("this needs a CUDA build of PyTorch, and no GPU")
     run = launch(tmp_path, PYTHON, program, options=["--quiet"])
     assert (run.status, run.stdout, run.stderr) == (0, plain.stdout, plain.stderr)
-    assert (run.summary["notices"], run.notices) == (
-        ["There is no GPU data: PyTorch was built for CUDA, but the host has no NVIDIA driver."],
-        [],
-    )
+    assert run.notices == []
     parents = {span["name"]: parent and parent["name"] for span, parent in nest(run.exact_events)}
     assert (parents["aten::sin"], parents["started"], run.counts()["started"]) == ("started", "outer", 1)
 
