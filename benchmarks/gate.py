@@ -63,7 +63,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for i in range(options.repeats):
             equal, base, slower = (Path(folder, f"{name}{i}") for name in ("equal", "base", "slower"))
-            record(options.python, folder, {equal.name: (10, 0), base.name: (10, 0), slower.name: (12, 0) if i % 2 else (10, 1)})
+            record(
+                options.python,
+                folder,
+                {equal.name: (10, 0), base.name: (10, 0), slower.name: (12, 0) if i % 2 else (10, 1)},
+            )
             for name, other in ("equal", equal), ("20% slower", slower):
                 command = [str(TORCHPROF), "diff", str(base), str(other), "--fail-over=5%"]
                 done = subprocess.run(command, capture_output=True, text=True, check=False)

@@ -45,7 +45,13 @@ def main() -> None:
         folder = Path(name)
         (folder / "program.py").write_text(PROGRAM)
         job = LAUNCHER, "--quiet", "on", "--schedule", "manual", options.python, "program.py", "times.json"
-        py_spy = Path(sys.executable).with_name("py-spy"), "record", "--idle", "--subprocesses", "--nonblocking"
+        py_spy = (
+            Path(sys.executable).with_name("py-spy"),
+            "record",
+            "--idle",
+            "--subprocesses",
+            "--nonblocking",
+        )
         # Both profilers watch the same run. py-spy's exit status says nothing about that run.
         subprocess.run([*py_spy, "-f", "raw", "-o", "stacks", "--", *job], cwd=folder, check=False)
         rows = read_summary(folder / "torchprof-out/latest")["host_lines"]

@@ -18,9 +18,13 @@ def main() -> None:
         slowdowns = []
         for _ in range(options.repeats):
             times = take_turns(options.python, "transformer", sides, options.turns)
-            slowdowns.append(statistics.median(on / off for on, off in zip(times["100"], times["0"], strict=True)) - 1)
+            slowdowns.append(
+                statistics.median(on / off for on, off in zip(times["100"], times["0"], strict=True)) - 1
+            )
         added = statistics.median(slowdowns)
-        print("{}: {:.1%} ({:.1%} to {:.1%})".format(title, added, *interval_of_median(slowdowns)), flush=True)
+        print(
+            "{}: {:.1%} ({:.1%} to {:.1%})".format(title, added, *interval_of_median(slowdowns)), flush=True
+        )
         targets[f"at most 1% with {title}"] = added <= 0.01
     check(targets)
 

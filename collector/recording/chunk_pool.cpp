@@ -8,13 +8,11 @@
 namespace torchprof {
 
 int ChunkPool::create(const std::string& path, const DiskQuota& quota) {
-  // The header plus one chunk of each kind: a smaller recording could not produce a report.
-  constexpr size_t kFirstBytes = 5 * kChunkBytes;
   budget_ = quota.budget;
-  if (const int refusal = budget_.take(std::string(folder_of(path)), kFirstBytes, quota.first_use))
+  if (const int refusal = budget_.take(std::string(folder_of(path)), quota.first_bytes, quota.first_use))
     return refusal;
-  const int error = file_.create(path, kFirstBytes, quota.max_bytes);
-  if (error != 0) budget_.give_back(kFirstBytes);
+  const int error = file_.create(path, quota.first_bytes, quota.max_bytes);
+  if (error != 0) budget_.give_back(quota.first_bytes);
   if (error == 0) retain_as(header().retention);
   return error;
 }

@@ -16,6 +16,8 @@ struct DiskQuota {
   uint64_t max_bytes = 0;
   DiskBudget budget;
   DiskUse first_use = DiskUse::kNewProcess;
+  // By default the header plus one chunk of each kind: a smaller recording could not produce a report.
+  size_t first_bytes = 5 * kChunkBytes;
 };
 
 class ChunkPool {

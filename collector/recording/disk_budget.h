@@ -13,7 +13,7 @@ constexpr int kRunCapReached = -1;
 
 // Each value is how many eighths of the budget that kind of request may fill. The remainder lets a rank that
 // starts late, for example after a restart, still create a recording.
-enum class DiskUse { kSamples = 4, kNewHelper = 6, kGrowth = 7, kNewProcess = 8 };
+enum class DiskUse { kNewHelper = 6, kGrowth = 7, kNewProcess = 8 };
 
 class DiskBudget {
  public:

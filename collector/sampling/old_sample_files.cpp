@@ -10,7 +10,7 @@
 namespace torchprof {
 
 bool remove_old_sample_files(const std::string& folder, const DiskBudget& budget) {
-  constexpr size_t kKeptAtEachEnd = 16;
+  constexpr size_t kKeptAtEachEnd = 32;
   const std::vector<std::string> names = recording_names(folder, host_name(), kSampleSuffix);
   if (names.size() <= 2 * kKeptAtEachEnd) return false;
   std::vector<std::string> dead;

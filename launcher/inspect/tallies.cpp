@@ -67,7 +67,7 @@ void add_lines(const Profile& profile, const std::vector<CallSite>& sites, Talli
     const Label label{describe_line(frame), "line", frame.line == 0 ? frame.function : "", frame.file,
                       frame.line};
     tallies.rows[label] += stats_of(row.cost, row.cost);
-    tallies.functions.try_emplace(label, frame.function);
+    tallies.lines.try_emplace(label, LineRow{frame, row.own_line});
     tallies.has_detail = true;
   }
   for (const UnlistedLines& row : code.unlisted_lines)

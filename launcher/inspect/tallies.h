@@ -1,6 +1,7 @@
 // Runs summary.json's analyses on each rank's selection, and sums the resulting rows over the ranks.
 #pragma once
 
+#include "report/analyse/code/code.h"
 #include "report/attribute/selection.h"
 
 namespace torchprof::inspector {
@@ -36,8 +37,8 @@ struct Tallies {
   Grouping grouping{};
   bool short_names = false;
   std::map<Label, Stats> rows;
-  Stats overall;                           // the total row, which counts nested time once
-  std::map<Label, std::string> functions;  // the function that contains each line
+  Stats overall;                   // the total row, which counts nested time once
+  std::map<Label, LineRow> lines;  // each line's frame, and the user's line that leads to it
   bool has_gpu_data = false;
   bool has_detail = false;  // whether the shapes, lines or modules to group by were recorded
   bool backward_known = true;

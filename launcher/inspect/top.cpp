@@ -65,8 +65,9 @@ void describe_row(const Tallies& tallies, const Label& label, const Stats& stats
   const Grouping grouping = tallies.grouping;
   const bool by_code = grouping == Grouping::kLine || grouping == Grouping::kModule;
   const bool is_total = label.kind == "total";
-  const auto function = tallies.functions.find(label);
-  const std::string& detail = function != tallies.functions.end() ? function->second : label.detail;
+  const auto known = tallies.lines.find(label);
+  const LineRow line = known != tallies.lines.end() ? known->second : LineRow();
+  const std::string& detail = known != tallies.lines.end() ? line.frame.function : label.detail;
   const bool backward_known = tallies.backward_known || stats.backward_count > 0;
 
   put({"name", ""}, label.name);
@@ -106,7 +107,14 @@ void describe_row(const Tallies& tallies, const Label& label, const Stats& stats
     if (!by_code)
       put({"inclusive_device_us", "device total"}, cell_if(tallies.has_gpu_data, stats.device_total));
   }
-  put({"", "name"}, detail.empty() || detail == label.name ? label.name : label.name + "  " + detail);
+  std::string name = detail.empty() || detail == label.name ? label.name : label.name + "  " + detail;
+  if (grouping == Grouping::kLine) {
+    put({"package", ""}, cell_if(!line.frame.package.empty(), line.frame.package));
+    put({"own_line", ""}, cell_if(line.own_line.has_value(), describe_line(line.own_line.value_or(Frame()))));
+    if (!line.frame.package.empty()) name = readable_frame(line.frame);
+    if (line.own_line) name = describe_line(*line.own_line) + " > " + name;
+  }
+  put({"", "name"}, name);
 }
 
 Table make_table(const Tallies& tallies, Order order, size_t limit) {

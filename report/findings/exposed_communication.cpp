@@ -49,7 +49,7 @@ std::string describe_kind(const RankCollectives& rank, const KindTotals& row, in
                      row.calls == (rank.has_steps ? rounds : 1) ? "" : "s");
 }
 
-std::string fix_for(const KindTotals& worst) {
+std::string fix_for(const KindTotals& worst, bool has_compute_to_spare) {
   if (worst.kind.sync == SyncKind::kPair && worst.matched_calls < worst.calls)
     return "The time of a send or receive includes waiting for its peer. Balance the pipeline's stages, or "
            "use more micro-batches.";
@@ -59,12 +59,14 @@ std::string fix_for(const KindTotals& worst) {
   if (worst.mean_bytes().value_or(kSmallMessage) < kSmallMessage)
     return "The messages are small, so latency dominates their cost. Combine them into fewer collectives, or "
            "start them with async_op=True and wait later.";
-  std::string fix =
-      "Communicate less per sample: use a larger batch, accumulate gradients under no_sync(), or reduce "
-      "in bfloat16. Overlap the remaining communication with compute, using smaller DDP buckets "
-      "(bucket_cap_mb), FSDP's prefetching or async_op=True.";
-  if (!worst.bus_bytes_per_second()) return fix;
-  return fix + " If the bus bandwidth is far below what the link supports, check which transport is used.";
+  if (!has_compute_to_spare)
+    return "Communicate less per sample: accumulate gradients over several batches under no_sync(), or use a "
+           "larger batch.";
+  if (worst.kind.name.find("gather") != std::string::npos ||
+      worst.kind.name.find("scatter") != std::string::npos)
+    return "Start each collective earlier, so that compute hides it. With FSDP, prefetch the next layers.";
+  return "Start each collective earlier, so that compute hides it: lower DDP's bucket_cap_mb, or pass "
+         "async_op=True.";
 }
 
 Finding describe(const RankSummary& rank, const RankTotals& total, bool has_all_ranks) {
@@ -72,14 +74,15 @@ Finding describe(const RankSummary& rank, const RankTotals& total, bool has_all_
   const auto time = [&](Nanos all) { return readable_time(collectives.per_step(all, total.rounds)); };
   std::vector<KindTotals> kinds = total_kinds(std::array{&collectives});
   std::ranges::stable_sort(kinds, std::greater(), &KindTotals::exposed_transfer);
-  Finding finding{.title = fmt::format("Collectives run without overlapping any compute for {} {} ({}).",
-                                       time(total.transfer), collectives.per_step_words(),
-                                       readable_share(total.transfer, whole_of(rank, total))),
-                  .fix = fix_for(kinds.front()),
-                  .rank = rank.rank,
-                  .line = collectives.line,
-                  .location = collectives.location,
-                  .step = collectives.shown_step};
+  Finding finding{
+      .title =
+          fmt::format("Collectives run without overlapping any compute for {} {} ({}).", time(total.transfer),
+                      collectives.per_step_words(), readable_share(total.transfer, whole_of(rank, total))),
+      .fix = fix_for(kinds.front(), collectives.compute.value_or(Nanos()) * total.rounds >= total.transfer),
+      .rank = rank.rank,
+      .line = collectives.line,
+      .location = collectives.location,
+      .step = collectives.shown_step};
   for (size_t i = 0; i < std::min(kinds.size(), kMaxKindsNamed); ++i) {
     if (i == 0 || share_of(kinds[i].exposed_transfer, total.transfer) >= kMinShare)
       finding.evidence.push_back(describe_kind(collectives, kinds[i], total.rounds));

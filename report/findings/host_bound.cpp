@@ -111,11 +111,9 @@ void describe_recurrence(const RuleContext& context, const SampledLine& line, Fi
   const auto own =
       std::ranges::find_if(placed, [&](const LoopLine& each) { return is_same_line(each.line, line.line); });
   const int64_t steps = context.rank.account.loop_steps;
-  if (own == placed.end() || total_length(own->pauses) < line.time * 9 / 10 ||
-      4 * std::ssize(own->pauses) > 3 * steps)
-    return;
-  add_evidence(finding, "The time comes as {} of about {} in {}.", counted(std::ssize(own->pauses), "pause"),
-               readable_time(total_length(own->pauses) / std::ssize(own->pauses)), counted(steps, "step"));
+  if (own != placed.end() && total_length(own->pauses) >= line.time * 9 / 10 && own->paused_steps > 0 &&
+      4 * own->paused_steps <= 3 * steps)
+    add_evidence(finding, "The time comes in {} of {}.", own->paused_steps, counted(steps, "step"));
 }
 
 Finding describe(const RuleContext& context, const Candidate& candidate, Nanos delay) {

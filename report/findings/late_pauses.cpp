@@ -10,7 +10,7 @@ namespace {
 constexpr double kMinShare = 0.1;
 // If the ranks pause together, the time in which any of them pauses is about the same as each one's.
 constexpr double kMinSpread = 1.5;
-constexpr size_t kMinPauses = 3;
+constexpr int64_t kMinPauses = 3;
 
 struct SharedLine {
   std::vector<std::pair<const RankSummary*, const LoopLine*>> ranks;
@@ -37,8 +37,8 @@ Finding describe(const SharedLine& shared, Nanos delay) {
           ? fmt::format("Rank {} alone {}, and the other ranks wait for it for {}.", rank->rank,
                         line->is_collection ? "collects garbage" : "pauses", cost)
           : fmt::format("The ranks {} at different times, and wait for each other for {}.", what, cost);
-  add_evidence(finding, "Rank {} pauses {} at {}, for {} in all.", rank->rank,
-               counted(std::ssize(line->pauses), "time"), readable_line(*line),
+  add_evidence(finding, "Rank {} pauses in {} at {}, for {} in all.", rank->rank,
+               counted(line->paused_steps, "step"), readable_line(*line),
                readable_time(total_length(line->pauses)));
   if (numbers.size() > 1) {
     add_evidence(finding, "The same pause comes on {}. At least one of them is paused for {}.",
@@ -71,13 +71,13 @@ Findings find_late_pauses(const Summary& summary) {
   }
   Findings findings;
   for (auto& [place, shared] : lines) {
-    const size_t pauses = shared.anyone.size();
+    const int64_t pauses = sum_of(shared.ranks, [](const auto& each) { return each.second->paused_steps; });
     shared.anyone = unite(std::move(shared.anyone));
     const RankSummary& rank = *shared.ranks.front().first;
     // Only each rank's first pauses are kept, so scale up to all of the line's time.
     const Nanos all = sum_of(shared.ranks, [](const auto& each) { return each.second->time; });
     const double overlap = share_of(total_length(shared.anyone), shared.summed);
-    const Nanos delay = delay_from(rank, std::chrono::duration_cast<Nanos>(all * overlap));
+    const Nanos delay = delay_from(rank, std::chrono::duration_cast<Nanos>(all * overlap), true);
     if (pauses >= kMinPauses && overlap * static_cast<double>(ranks) >= kMinSpread &&
         delay >= kMinSampledCost && share_of_loop(rank.account, delay) >= kMinShare)
       findings.push_back(describe(shared, delay));

@@ -100,8 +100,10 @@ Findings find_launch_bound(const RuleContext& context) {
                         readable_time(*overhead))
           : "The profiler's own cost on the host inflates the wait, so the estimate is half of the wait.");
   finding.fix =
-      "Launch fewer, larger kernels: use torch.compile(mode=\"reduce-overhead\") or CUDA graphs, a larger "
-      "batch, or fused operators and optimizers (fused=True).";
+      context.rank.compiling.totals.count > 0 || !context.rank.compiling.regions.empty()
+          ? "Pass mode=\"reduce-overhead\" to torch.compile, so that each step replays a CUDA graph."
+          : "Launch fewer kernels with torch.compile(mode=\"reduce-overhead\"), which fuses them and replays "
+            "a CUDA graph.";
   sample.estimate(net_wait / kSavingDivisor * std::max<int64_t>(context.rank.typical_gpu_steps, 1), finding);
   const Work& first = sample.work().front();
   finding.location =

@@ -5,6 +5,7 @@
 
 #include "collector/recording/markers.h"
 #include "report/findings/evidence/places.h"
+#include "report/findings/evidence/sampled_loop.h"
 #include "report/findings/rules.h"
 
 namespace torchprof {
@@ -138,6 +139,26 @@ void add_last_operator(const RuleContext& context, const ProcessAttribution& sou
   }
 }
 
+// A thread that stayed at one line for a while says more than an open span or an earlier operator.
+void add_last_sample(const RuleContext& context, const Process& process, Finding& finding) {
+  constexpr std::chrono::milliseconds kMinStay(500);
+  const SampledProcess* sampled = context.profile.samples.of(process.pid);
+  const SampledThread* thread = sampled == nullptr ? nullptr
+                                : sampled->is_main ? context.phases.thread()
+                                                   : sampled->thread(process.pid);
+  if (thread == nullptr || thread->samples.empty()) return;
+  LineTotals latest(context.phases.stacks());
+  const Nanos end = std::ranges::max(thread->samples, {}, &Sample::end).end;
+  RunPhases::each_sample(thread, {{end - kMinStay, end}},
+                         [&](const Sample& sample, Nanos time) { latest.add(sample, time); });
+  const std::vector<SampledLine> lines = latest.longest_first();
+  if (lines.empty() || lines.front().time < kMinStay * 9 / 10) return;
+  add_evidence(finding, "The latest Python samples are {} at {}.",
+               lines.front().blocks() ? "blocked" : "running", readable_line(lines.front()));
+  finding.line = lines.front().line;
+  finding.library = lines.front().library;
+}
+
 std::string_view fix_for(const ProcessState& state) {
   if (state.signal == SIGKILL)
     return "SIGKILL often comes from the kernel's out-of-memory killer or a scheduler's limit: check dmesg "
@@ -169,6 +190,7 @@ Findings find_unfinished(const RuleContext& context) {
   Finding finding;
   const std::string where = add_threads(profile, source, finding);
   add_last_operator(context, source, finding);
+  add_last_sample(context, process, finding);
   if (is_main && context.rank.loop) {
     const std::optional<Nanos>& median = context.rank.loop->kinds.front().median;
     add_evidence(finding, "The last step to finish was step {}{}.", profile.loop.steps.back().index,
@@ -177,10 +199,8 @@ Findings find_unfinished(const RuleContext& context) {
   if (stall) {
     finding.title =
         fmt::format("The job may be hung: it has shown no progress for {}{}.", readable_time(*stall), where);
-    finding.fix = fmt::format(
-        "Run `torchprof status` to see whether the job has progressed since, and `py-spy dump --pid {}` for "
-        "its Python stacks.",
-        process.pid);
+    finding.fix =
+        "Run `torchprof status` to see whether the job has progressed since, and each thread's current line.";
   } else {
     finding.title = fmt::format(
         "{} {}{}{}.", is_main ? "The job" : fmt::format("Helper process {}", process.pid),

@@ -25,7 +25,8 @@ const CHAPTERS = [
     rankSection("host-lines", hostLinesSection),
     rankSection("run-details", runDetailsSection),
   ] },
-  { label: "GPU", sections: [rankSection("devices", devicesSection), rankSection("device-time", deviceTimeSection)] },
+  { label: "GPU", sections: [rankSection("devices", devicesSection)] },
+  { label: "Kernels", sections: [rankSection("device-time", deviceTimeSection)] },
   { label: "Operators", sections: [
     rankSection("top-operators", topOperatorsSection),
     rankSection("operator-table", operatorTableSection),

@@ -52,7 +52,7 @@ struct SliceMerge {
 
 // One row of the timeline, which shows a host thread, its modules or its samples, or a GPU stream.
 struct TimelineRow {
-  enum class Kind : uint8_t { kThread, kModules, kSamples, kStream, kWorker };
+  enum class Kind : uint8_t { kThread, kStream, kModules, kSamples, kWorker };
 
   Kind kind{};
   int64_t pid = 0;

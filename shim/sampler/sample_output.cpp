@@ -57,16 +57,25 @@ bool SampleOutput::open() {
     const Settings& settings = startup().settings;
     const DiskBudget budget(control.recorded_bytes, settings.max_run_bytes);
     const bool removed = remove_old_sample_files(folder, budget);
-    const DiskQuota quota{std::min(settings.max_bytes, kMaxBytes), budget, DiskUse::kSamples};
+    const DiskQuota quota{std::min(settings.max_bytes, kMaxBytes), budget, DiskUse::kNewHelper,
+                          2 * kChunkBytes};
     if (const int error = log_.create(folder, quota, clock_, origin_)) return error;
     log_.pool().header().siblings_removed = removed ? 1 : 0;
     describe_process(log_.pool().header(), log_.journal());
     return 0;
   };
-  is_open_ = !recording_was_refused() && create_in_run(create_in).empty();
+  if (RecordingWriter* recording = existing_recording()) {
+    // The run's folder is not made again, in case the program has deleted it.
+    ControlPage& control = open_control(recording->folder(), recording->folder());
+    is_open_ = create_in(recording->folder(), control) == 0;
+    FileHeader& header = recording->header();
+    if (!is_open_)
+      store_release(load_acquire(header.helper_of) != 0 ? control.helpers_refused : header.samples_refused,
+                    1U);
+  } else {
+    is_open_ = !recording_was_refused() && create_in_run(create_in).empty();
+  }
   some_file_was_opened |= is_open_;
-  if (RecordingWriter* recording = existing_recording(); recording != nullptr && !is_open_)
-    store_release(recording->header().samples_refused, 1U);
   return is_open_;
 }
 

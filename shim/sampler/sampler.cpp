@@ -23,6 +23,7 @@ constexpr int kCpuPauseOfAge = 100;
 constexpr int kCpuPauseOfCost = 1000;
 constexpr uint32_t kRoundsPerIdleListing = 8;
 constexpr uint64_t kNotableWaits = 16;
+constexpr Nanos kMaxLead = 10ms;
 constexpr Nanos kNotableDelay = 30ms;
 // A torn read can leave the cache with a code object that had just been freed.
 constexpr Nanos kCodeLifetime = 5s;
@@ -55,15 +56,18 @@ std::optional<Nanos> Sampler::take_round(bool is_last) {
     codes_.forget();
     codes_forgotten_ = now.ticks;
   }
-  if (python()->Py_IsInitialized() != 0 && now.ticks > previous_)
-    sample_threads({previous_, now.ticks}, line.length(now.ticks - previous_));
-  previous_ = std::max(previous_, now.ticks);
+  // A sample stands for the time around it, up to halfway to the next one.
+  pause_ = next_pause();
+  const Ticks until = now.ticks + line.tick_count(is_last ? Nanos() : std::min(pause_ / 2, kMaxLead));
+  if (python()->Py_IsInitialized() != 0 && until > previous_)
+    sample_threads({previous_, until}, line.length(until - previous_));
+  previous_ = std::max(previous_, until);
   while (const std::optional<GarbageCollection> collection = next_collection()) output_.add(*collection);
   if (std::exchange(began_to_starve_, false)) next_cpu_reading_ = now.ticks;
   if (may_open_files_ &&
       (now.ticks >= next_cpu_reading_ || (is_last && line.length(now.ticks - cpu_read_) > kFirstCpuPause)))
     read_cpu(now.ticks, line);
-  return is_refused_ ? std::nullopt : std::optional(pause_ = next_pause());
+  return is_refused_ ? std::nullopt : std::optional(pause_);
 }
 
 void Sampler::list_threads() {
@@ -111,7 +115,7 @@ uint8_t Sampler::flags_of(const PythonThread& python_thread, Thread& thread, Nan
                       "count as blocked."));
     }
   }
-  const ThreadState state = thread.probe->state(length, length > pause_ + kNotableDelay, interpreter_);
+  const ThreadState state = thread.probe->state(length, length > 2 * pause_ + kNotableDelay, interpreter_);
   // A short job would otherwise end before its rivals are counted.
   if (state == ThreadState::kWaitingForCore && ++waits_for_core_ >= kNotableWaits &&
       std::has_single_bit(waits_for_core_))

@@ -1,6 +1,6 @@
 // Samples every Python thread of this process, from a thread of its own. It takes no lock that the program's
-// threads take, except the allocator's, and sends them no signal. Each sample stands for all the time since
-// the previous one, so a thread's samples add up to its life even when the sampler runs late.
+// threads take, except the allocator's, and sends them no signal. Each sample's time begins where the
+// previous one's ends, so a thread's samples add up to its life even when the sampler runs late.
 #pragma once
 
 #include <map>

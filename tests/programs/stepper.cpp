@@ -1,7 +1,8 @@
 // A LibTorch program that starts fast, for tests with many processes. Each step is a range named "step"
 // around one aten::neg_.
 //
-// Usage: stepper [STEPS]. Without STEPS, it runs as many steps as each line of its input says, and answers
+// Usage: stepper [STEPS [MILLISECONDS]]. With MILLISECONDS, each step then pauses, and runs an aten::abs_.
+// Without STEPS, it runs as many steps as each line of its input says, and answers
 // each line with "done".
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/ones.h>
@@ -9,14 +10,18 @@
 
 #include <iostream>
 #include <string>
+#include <thread>
 
 namespace {
 
-void run_steps(int count) {
+void run_steps(int count, int pause = 0) {
   const at::Tensor x = at::ones({4});
   for (int step = 0; step < count; ++step) {
     RECORD_USER_SCOPE("step");
     x.neg_();
+    if (pause == 0) continue;
+    std::this_thread::sleep_for(std::chrono::milliseconds(pause));
+    x.abs_();
   }
 }
 
@@ -24,7 +29,7 @@ void run_steps(int count) {
 
 int main(int argc, char** argv) {
   if (argc > 1) {
-    run_steps(std::stoi(argv[1]));
+    run_steps(std::stoi(argv[1]), argc > 2 ? std::stoi(argv[2]) : 0);
     return 0;
   }
   for (int count = 0; std::cin >> count;) {

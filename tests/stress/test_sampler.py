@@ -12,7 +12,9 @@ def test_sampling_changes_nothing_while_threads_generators_and_greenlets_come_an
     if execute(PYTHON, "-c", "import greenlet").returncode != 0:
         env["PYTHONPATH"] = need_installed("third-party")
     program = PYTHON, WORKLOADS / "churn.py"
-    settings = dice.settings(dice.in_turn("auto", "manual")) | {"TORCHPROF_SAMPLE_HZ": dice.in_turn(10_000, 100, 2000)}
+    settings = dice.settings(dice.in_turn("auto", "manual")) | {
+        "TORCHPROF_SAMPLE_HZ": dice.in_turn(10_000, 100, 2000)
+    }
     run = dice.start()(tmp_path, *program, size(2, 6), env=env | settings)
     check_unchanged(run, execute(*program, 0, env=env))
     assert run.stdout.startswith(f"alone {7 << 8}\n")

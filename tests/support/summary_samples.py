@@ -48,7 +48,9 @@ def write_sampled_job(folder):
     job = job_of(step)
     job.cpu(cores=4, quota=2)
     caller = job.recording.frame(0, *own(3))
-    job.recording.span("aten::mm", 1000, 2000, stack=job.recording.frame(caller, *library("peft/lora.py", "forward")))
+    job.recording.span(
+        "aten::mm", 1000, 2000, stack=job.recording.frame(caller, *library("peft/lora.py", "forward"))
+    )
     job.recording.add(TIMELINE, 33, struct.pack("<QQ", START, START + 10**6), flags=3)
     job.report(folder)
 

@@ -70,6 +70,7 @@ class Perfetto:
     """Opens Perfetto as a reader does: presses the report's button, and answers Yes to Perfetto's prompt."""
 
     def __init__(self, report):
+        report.get_by_role("tab", name="Trace").click()
         report.get_by_role("button", name="Open in Perfetto").click()
         self.frame = report.wait_for_selector("#trace iframe").content_frame()
         self.frame.get_by_role("button", name="Yes", exact=True).click()

@@ -34,7 +34,9 @@ def test_the_page_the_terminal_and_the_summary_agree(tab, tmp_path, name):
     saving, share = finding["step_recoverable_us"], finding["step_share"]
     assert share == pytest.approx(saving / run.loop()["mean_us"], rel=1e-3)
     assert f"{finding['title']} Fixing this would save about {milliseconds(saving)} per step." in run.stderr
-    expect(page.locator(".saving").first).to_contain_text(f"{milliseconds(saving)} per step {share:.0%} of a step")
+    expect(page.locator(".saving").first).to_contain_text(
+        f"{milliseconds(saving)} per step {share:.0%} of a step"
+    )
     [in_title] = re.findall(r"(\d+)%", finding["title"])
     [time_in_title] = re.findall(r"([\d.]+) ms", finding["title"])
     assert int(in_title) == pytest.approx(1e5 * float(time_in_title) / run.loop()["mean_us"], abs=1)

@@ -34,6 +34,7 @@ def test_the_tab_opens_next_to_the_tasks_own_tabs_and_both_buttons_work(tab, pod
     expect(report.get_by_role("heading", level=1)).to_have_text("Torch Profile")
     expect(page.get_by_text("café 0.25")).to_be_hidden()
     assert page.evaluate("document.documentElement.scrollHeight <= innerHeight"), "two scroll bars"
+    report.get_by_role("tab", name="Trace").click()
     with tab.page.expect_download() as download:
         report.get_by_role("button", name="Download trace").click()
     [trace] = pod.folder.glob("torchprof-out/latest/traces/*")

@@ -96,7 +96,7 @@ def test_the_table_sorts_both_ways(tab, training, index, label):
 
 def test_the_table_opens_filters_and_sorts_by_keyboard(tab, threads):
     page = tab.open(threads.folder)
-    page.get_by_role("button", name="Tables").press("Enter")
+    page.get_by_role("tab", name="Operators").press("Enter")
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     page.locator("#operator-table tbody").wait_for()
@@ -218,8 +218,9 @@ def test_the_page_works_after_loading_in_a_hidden_sandbox(tab, threads, sandbox)
     report = tab.open_in_hidden_sandbox(threads.folder, sandbox)
     expect(report.locator("#trace button").first).to_be_attached()
     tab.page.get_by_role("button", name="Show").click()
-    expect(report.locator(".bars .bar").first).to_be_visible()
-    assert report.locator(".bars .bar").first.bounding_box()["width"] > 300
+    report.get_by_role("tab", name="All").click()
+    expect(report.locator("#top-operators .bars .bar").first).to_be_visible()
+    assert report.locator("#top-operators .bars .bar").first.bounding_box()["width"] > 300
     open_table(report)
     assert table_counts(report)["aten::cos"] == "11"
     _, content = download(tab.page, report.get_by_role("button", name="Download"))

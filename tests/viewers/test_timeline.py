@@ -118,7 +118,7 @@ def test_fingers_tap_pinch_and_still_scroll_a_narrow_page(tab, run):
     screen = tab.page.context.new_cdp_session(tab.page)
     screen.send("Emulation.setTouchEmulationEnabled", {"enabled": True, "maxTouchPoints": 2})
     page = tab.open(run.folder)
-    page.get_by_role("button", name="Timeline", exact=True).click()
+    page.locator("#timeline").evaluate("node => node.scrollIntoView()")
     box = stream(page).bounding_box()
 
     def touch(*moments):
@@ -143,7 +143,7 @@ def test_the_timeline_is_painted_once_a_hidden_frame_is_shown(tab, run):
     report = tab.open_in_hidden_sandbox(run.folder, "allow-scripts")
     expect(stream(report)).to_be_attached()
     tab.page.get_by_role("button", name="Show").click()
-    report.get_by_role("button", name="Timeline", exact=True).click()
+    report.get_by_role("tab", name="Timeline").click()
     report.wait_for_function(
         """([canvas, colour]) => canvas.width > 800 &&
              canvas.getContext("2d").getImageData(canvas.width * 1250 / 1300, 6, 1, 1)

@@ -1,9 +1,13 @@
 """The top of the page: the verdict, the chapters, and the kinds of step."""
 
+import struct
+
 import pytest
 import synthetic_trace
 from edited_page import edited_report
 from playwright.sync_api import expect
+from synthetic_recording import START, TIMELINE
+from synthetic_samples import BLOCKED, MS, job_of, library, own
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 FINDING = {
@@ -20,6 +24,9 @@ FINDING = {
     "file": "/src/train.py",
     "line": 8,
     "function": "train",
+    "package": None,
+    "source": "  x.item()",
+    "library": None,
 }
 
 
@@ -32,10 +39,9 @@ def test_findings_come_first_with_their_evidence_line_fix_and_saving(tab, run, t
     once = FINDING | {"step_recoverable_us": None, "step_share": None}
     once |= {"recoverable_us": 600, "file": None, "step": 2}
     unknown = once | {"recoverable_us": None, "other_ranks": [3], "rank": 1}
-    line = {"rank": 1, "file": "/src/train.py", "source": {"first_line": 7, "lines": ["a", "  x.item()"]}}
     findings = [FINDING, once, unknown, unknown]
     tab.page.set_viewport_size({"width": 340, "height": 700})
-    page = tab.open(edited_report(run, tmp_path, places=[], findings=findings, lines=[line]))
+    page = tab.open(edited_report(run, tmp_path, places=[], findings=findings))
     expect(page.get_by_role("heading", name="4 things to fix")).to_be_in_viewport()
     first, second, third, fourth = page.locator(".finding").all()
     expect(first.get_by_role("heading")).to_have_text(FINDING["title"])
@@ -81,7 +87,7 @@ def test_a_run_is_called_healthy_only_if_enough_was_recorded(tab, run, tmp_path)
 
 def test_a_finding_leads_to_its_place_on_the_timeline(tab, run, tmp_path):
     places = [{"view": 0, "location": {"pid": 100, "tid": 100, "time": [420_000, 440_000]}}]
-    page = tab.open(edited_report(run, tmp_path, places=places, findings=[FINDING]))
+    page = tab.open(edited_report(run, tmp_path, places=places, findings=[FINDING]), chapter=None)
     page.get_by_role("button", name="Show on the timeline").press("Enter")
     expect(page.locator(".plot")).to_be_focused()
     expect(page.locator(".slice-details")).to_be_in_viewport()
@@ -89,16 +95,40 @@ def test_a_finding_leads_to_its_place_on_the_timeline(tab, run, tmp_path):
     expect(page.locator(".visible-range")).to_have_text("80.0 µs in view")
 
 
-def test_the_navigation_bar_leads_to_the_chapters_that_have_content_in_a_strict_sandbox(tab, run):
+def test_each_tab_shows_only_its_own_content_in_a_strict_sandbox(tab, run):
     report = tab.open_in_hidden_sandbox(run.folder, "allow-scripts")
     tab.page.get_by_role("button", name="Show").click()
-    entries = report.get_by_role("navigation").get_by_role("button")
-    expect(entries).to_have_text(["Verdict", "Time", "Ranks", "Timeline", "Tables", "Trace"])
+    tabs = report.get_by_role("tab")
+    names = ["Verdict", "Steps", "GPU", "Kernels", "Operators", "Ranks", "Timeline", "Trace", "All"]
+    expect(tabs).to_have_text(names)
     for name, section in ("Trace", "#trace"), ("Timeline", ".plot"), ("Verdict", "#verdict"):
-        entries.filter(has_text=name).click()
+        tabs.filter(has_text=name).click()
         expect(report.locator(section)).to_be_in_viewport()
-        expect(report.locator("nav [aria-current=true]")).to_have_text(name)
-        expect(report.get_by_role("navigation")).to_be_in_viewport()
+        expect(report.get_by_role("tabpanel")).to_have_count(1)
+    tabs.first.press("ArrowRight")
+    expect(report.get_by_role("tab", selected=True)).to_have_text("Steps")
+
+
+def test_the_first_screen_has_the_verdict_and_both_bars_and_the_python_tab_has_the_lines(tab, tmp_path):
+    def step(job, _):
+        job.compute(10)
+        job.spend(30, own(12, MARKUP), library("wandb/log.py", "log", 7), flags=BLOCKED)
+
+    job = job_of(step)
+    job.recording.add(TIMELINE, 33, struct.pack("<QQ", START, START + 10**10), flags=3)
+    job.recording.span("aten::mm", 101 * MS, 102 * MS, stack=job.recording.frame(0, *own(10)))
+    tab.page.set_viewport_size({"width": 1280, "height": 720})
+    page = tab.open(job.report(tmp_path).folder, chapter=None)
+    for section in ".finding", "#run-parts", "#step-parts":
+        expect(page.locator(section)).to_be_in_viewport(ratio=1)
+    expect(page.locator("#run-parts")).to_contain_text("Steps 1.60 s")
+    expect(page.locator(".finding-line")).to_contain_text("inside log.py:7 in logwandb")
+    page.get_by_role("tab", name="Python").click()
+    expect(page.locator("#causes li").first).to_have_text("Blocked1.20 s75.0%")
+    expect(page.locator("#host-lines .line-row").first).to_contain_text(f"train.py:12 in {MARKUP}")
+    page.get_by_role("tab", name="Timeline").click()
+    expect(page.locator(".lane-label", has_text="Python samples")).to_be_visible()
+    expect(page.locator("main img")).to_have_count(0)
 
 
 def test_kinds_of_step_are_told_apart(tab, run, tmp_path):

@@ -32,7 +32,10 @@ def switch():
 def compile_and_run():
     for number in range(30):
         scope = {}
-        exec(compile(f"def f{number}(): return sum(range(2000))\nresult = f{number}()", f"<{number}>", "exec"), scope)
+        exec(
+            compile(f"def f{number}(): return sum(range(2000))\nresult = f{number}()", f"<{number}>", "exec"),
+            scope,
+        )
 
 
 async def gather():
@@ -63,7 +66,13 @@ sys.setswitchinterval(1e-4)
 threading.Thread(target=for_ever, daemon=True).start()
 results, until = set(), time.monotonic() + float(sys.argv[1])
 while time.monotonic() < until or not results:
-    tasks = switch, compile_and_run, lambda: asyncio.run(gather()), lambda: recurse(500), lambda: torch.ones(9).sum()
+    tasks = (
+        switch,
+        compile_and_run,
+        lambda: asyncio.run(gather()),
+        lambda: recurse(500),
+        lambda: torch.ones(9).sum(),
+    )
     threads = [threading.Thread(target=task) for task in tasks * 2]
     for thread in threads:
         thread.start()

@@ -16,7 +16,7 @@ IntervalSet long_pauses(const RunPhases& phases, auto is_wanted) {
   return pauses;
 }
 
-std::vector<LoopLine> find_loop_lines(const RunPhases& phases) {
+std::vector<LoopLine> find_loop_lines(const Profile& profile, const RunPhases& phases) {
   const auto is_host = [&](const Sample& sample) {
     const Cause cause = phases.roles().cause_of(sample);
     return cause == Cause::kPython || cause == Cause::kBlocked;
@@ -39,6 +39,14 @@ std::vector<LoopLine> find_loop_lines(const RunPhases& phases) {
     lines.push_back({interrupted.front(), true, long_pauses(phases, std::mem_fn(&Sample::collecting))});
     lines.back().time = collecting.total();
   }
+  for (LoopLine& line : lines) {
+    const std::vector<Step>& steps = profile.loop.steps;
+    for (size_t i = 0; i < steps.size(); ++i) {
+      const Interval with_gap{i > 0 ? std::min(steps[i - 1].end, steps[i].start) : steps[i].start,
+                              steps[i].end};
+      line.paused_steps += length_within(line.pauses, with_gap) >= kMinPause / 2 ? 1 : 0;
+    }
+  }
   return lines;
 }
 
@@ -59,7 +67,7 @@ Account make_account(const Profile& profile, const Attribution& attribution, con
                   .dropped_samples = profile.samples.dropped,
                   .loop_time = total_length(phases.loop()),
                   .loop_steps = phases.loop_steps(),
-                  .loop_lines = find_loop_lines(phases),
+                  .loop_lines = find_loop_lines(profile, phases),
                   .host_lines = find_host_lines(profile, attribution, phases)};
   keep_largest(account.host_lines, kMaxHostLines, &HostLine::time);
   if (profile.run) account.run = account_for_run(profile, phases);

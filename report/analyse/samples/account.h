@@ -31,7 +31,8 @@ struct HostLine : SampledLine {
 // A line that takes the loop's time outside operators, and when it did so for long enough to be placed.
 struct LoopLine : SampledLine {
   bool is_collection = false;  // the garbage collections, whichever lines they interrupted
-  IntervalSet pauses;
+  IntervalSet pauses;          // neighbouring pauses merge if no sample fell between them
+  int64_t paused_steps = 0;    // the steps that overlap those pauses for long enough
 };
 
 struct CollectionTotals {

@@ -14,7 +14,14 @@ const Frame* LineTotals::add(const Sample& sample, Nanos time) {
   Totals& totals = lines_[{frame.line, frame.file}];
   SampledLine& line = totals.line;
   if (line.time == Nanos() || sample.time > line.longest.time) line.longest = sample;
-  if (line.time == Nanos()) line.line = frame;
+  // A comprehension is named after the function that it is in.
+  for (StackIndex stack = sample.stack; line.time == Nanos() && stack != StackIndex::kNone;
+       stack = stacks_[stack].caller) {
+    if (const Frame& outer = stacks_[stacks_[stack].frame];
+        is_same_line(outer, frame) && (line.line.file.empty() || line.line.function.ends_with("comp>") ||
+                                       line.line.function.ends_with("<genexpr>")))
+      line.line = outer;
+  }
   line.time += time;
   line.by_state.at(static_cast<size_t>(sample.state)) += time;
   if (const FrameIndex innermost = stacks_[sample.stack].frame; &stacks_[innermost] != &frame)

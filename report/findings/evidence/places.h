@@ -19,7 +19,8 @@ inline std::string at(const std::optional<Frame>& frame) {
   if (frame->line == 0) return fmt::format(" in {} ({})", readable_name(frame->function), file);
   if (frame->at_definition)
     return fmt::format(" in {} ({}:{})", readable_name(frame->function), file, frame->line);
-  return fmt::format(" at {}:{}", file, frame->line);
+  return fmt::format(" at {}:{}{}", file, frame->line,
+                     frame->package.empty() ? "" : " (" + readable_name(frame->package) + ")");
 }
 
 // Returns text such as "by aten::cat at model.py:40".

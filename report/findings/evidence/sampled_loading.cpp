@@ -1,5 +1,7 @@
 #include "report/findings/evidence/sampled_loading.h"
 
+#include <set>
+
 namespace torchprof {
 namespace {
 
@@ -91,7 +93,11 @@ std::optional<Finding> find_worker_restarts(const RuleContext& context) {
   const IntervalSet avoidable = subtract(waits, unite(std::move(producing)));
   const Nanos delay =
       delay_from(context.rank, total_length(avoidable) - phases.time_in(avoidable, Cause::kCore));
-  if (waits.size() < 2 || delay < 2 * kMinSampledCost ||
+  // One epoch's workers start in one step.
+  std::set<const Step*> epochs;
+  const std::vector<const Step*> steps = steps_in_time_order(context.profile.loop);
+  for (const Interval& start : intersect(started, waits)) epochs.insert(step_at(steps, start.end));
+  if (std::max(epochs.size(), waits.size()) < 2 || delay < 2 * kMinSampledCost ||
       share_of_loop(context.rank.account, delay) < kMinRestartShare)
     return std::nullopt;
 
@@ -99,8 +105,8 @@ std::optional<Finding> find_worker_restarts(const RuleContext& context) {
                       "Pass persistent_workers=True to the DataLoader, so that its workers start only once."};
   finding.title = fmt::format("The loop waits for new DataLoader workers in each epoch, for {}.",
                               set_loop_saving(context.rank, delay, finding));
-  add_evidence(finding, "Workers were started {} after the first epoch, which took {} each time.",
-               counted(std::ssize(waits), "time"), readable_time(delay / std::ssize(waits)));
+  add_evidence(finding, "After the first epoch, stopping and starting workers took {}.",
+               readable_time(delay));
   LineTotals own(phases.stacks());
   phases.each_sample(waits, [&](const Sample& sample, Nanos time) { own.add(sample, time); });
   if (const std::vector<SampledLine> lines = own.longest_first(); !lines.empty())

@@ -6,10 +6,12 @@ double share_of_loop(const Account& account, Nanos cost) {
   return share_of(cost, account.loop_time - account.time_of(Cause::kCore));
 }
 
-Nanos delay_from(const RankSummary& rank, Nanos cost) {
+Nanos delay_from(const RankSummary& rank, Nanos cost, bool across_ranks) {
   for (const DeviceFigures& device : rank.devices) {
     if (!device.step_times || rank.account.loop_steps == 0) continue;
-    cost = std::min(cost, rank.account.loop_time - device.step_times->busy * rank.account.loop_steps);
+    const Nanos busy =
+        device.step_times->busy - (across_ranks ? device.step_times->exposed_communication : Nanos());
+    cost = std::min(cost, rank.account.loop_time - busy * rank.account.loop_steps);
   }
   return std::max(cost, Nanos());
 }

@@ -12,7 +12,8 @@ constexpr std::chrono::milliseconds kMinSampledCost(250);
 // The share of the loop that `cost` is. Waits for a core are left out, so a busy machine changes no share.
 double share_of_loop(const Account& account, Nanos cost);
 // The part of the host's `cost` that delays the loop. With a GPU, that is at most the GPU's idle time.
-Nanos delay_from(const RankSummary& rank, Nanos cost);
+// With `across_ranks`, the time in which the GPU only waits in a collective counts as idle.
+Nanos delay_from(const RankSummary& rank, Nanos cost, bool across_ranks = false);
 // Sets the saving from a cost over the whole loop. Returns text such as "50.0 ms a step (91% of the loop)".
 std::string set_loop_saving(const RankSummary& rank, Nanos cost, Finding& finding);
 

@@ -1,7 +1,7 @@
 // The findings, largest saving first. A run without findings is called healthy only if enough was recorded
 // to check it, and the section then names the checks that did not apply.
 
-const OPEN_FINDINGS = 2;
+const OPEN_FINDINGS = 3;
 const RANKS_NAMED = 8;
 
 /** @param {Finding} finding */

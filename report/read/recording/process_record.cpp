@@ -108,9 +108,9 @@ void add_notices(const Recording& recording, Profile& profile) {
   }
   if (header.samples_refused != 0) {
     notices.push_back(
-        fmt::format("Some processes on {} have no Python samples. The run had used half of "
-                    "TORCHPROF_MAX_RUN_MB, or the disk is nearly full.",
-                    host));
+        fmt::format("Process {} has no Python samples. The run was near TORCHPROF_MAX_RUN_MB, or a quarter "
+                    "of the disk's free space.",
+                    header.pid));
   }
   if (header.helpers_refused != 0) {
     notices.push_back(fmt::format(

@@ -23,7 +23,7 @@ def test_a_devices_time_is_broken_down_over_the_window_and_per_step(tmp_path):
     assert [parts(step) for step in device["steps"]] == [[1000, 450, 550, 300, 200, 150, 0]] * 3
     assert parts(device["per_step"]) == [1000, 450, 550, 300, 200, 150, 0]
     assert "GPU 0 busy 45% of 1.00 ms per step" in run.stderr
-    assert "300 us         1x  gemm" in run.stderr
+    assert "top kernels, per step: gemm 300 us" in run.stderr
 
 
 def test_idle_time_is_shared_out_by_what_the_host_was_doing(tmp_path):

@@ -69,7 +69,7 @@ def test_each_line_has_the_operators_that_it_called(profile):
     assert pick(copy, "module_count device_us") == (8, None)
     assert run.summary["lines"].index(copy) < run.summary["lines"].index(noop)
     assert copy["source"]["lines"][copy["line"] - copy["source"]["first_line"]].endswith("# COPY")
-    assert f"item_per_layer.py:{copy['line']} in {copy['function']}\n" in run.stderr
+    assert f"item_per_layer.py:{copy['line']} " in run.stderr.split("top lines by operator time")[1]
     layers = [row for n in range(8) for row in ((f"{n}", "Layer", 140), (f"{n}.fc", "Linear", 20))]
     assert [pick(row, "path type count") for row in run.summary["modules"]] == [
         ("", "Sequential", 1120),

@@ -20,7 +20,7 @@ NEW_WORKERS = f"""
 
 
 def recorded_bytes(run):
-    return sum(path.stat().st_size for path in run.folder.glob("recording/*.tprec"))
+    return sum(path.stat().st_size for path in run.folder.glob("recording/*.tp*"))
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,8 @@ def test_the_process_looks_the_same_from_inside(start, tmp_path):
             gone = weakref.ref(x)
             del x
             print(gone())
-        print(sorted(os.listdir("/proc/self/fd")), len(os.listdir("/proc/self/task")))
+        names = [open(f"/proc/self/task/{thread}/comm").read() for thread in os.listdir("/proc/self/task")]
+        print(sorted(os.listdir("/proc/self/fd")), len(names) - names.count("torchprof\\n"))
         print([line for line in open("/proc/self/status") if line.startswith(("SigBlk", "SigIgn", "SigCgt"))])
         print("to stderr", file=sys.stderr)
         sys.exit(3)

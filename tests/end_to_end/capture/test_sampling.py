@@ -18,7 +18,9 @@ def line_of(program, text):
 
 def host_line(run, program, text):
     [row] = [
-        row for row in run.summary["host_lines"] if (row["file"], row["line"]) == (str(program), line_of(program, text))
+        row
+        for row in run.summary["host_lines"]
+        if (row["file"], row["line"]) == (str(program), line_of(program, text))
     ]
     return row
 
@@ -55,16 +57,29 @@ def test_samples_have_the_line_state_and_thread_and_agree_with_the_programs_time
         print(json.dumps(times))
     """
     program = script(tmp_path, source)
-    run = launch(tmp_path, PYTHON, program, env=ONE_THREAD, options=["--schedule", "wait=2,active=3", "--sample-hz", "500"])
+    run = launch(
+        tmp_path,
+        PYTHON,
+        program,
+        env=ONE_THREAD,
+        options=["--step", "step", "--schedule", "wait=2,active=3", "--sample-hz", "500"],
+    )
     times = json.loads(run.stdout)
     for name in "before", "computes", "sleeps":
         assert host_line(run, program, f"# {name}")["total_us"] / 1e6 == pytest.approx(times[name], rel=0.3)
     computes, sleeps = (host_line(run, program, f"# {name}") for name in ("computes", "sleeps"))
     assert (computes["function"].split(".")[0] in ("größe", "<genexpr>"), computes["blocked_us"]) == (True, 0)
     assert sleeps["blocked_us"] > 10 * sleeps["running_us"]
-    outside = [row["total_us"] for row in run.summary["host_lines"] if row["source"] and "# operator" in row["source"]]
+    outside = [
+        row["total_us"]
+        for row in run.summary["host_lines"]
+        if row["source"] and "# operator" in row["source"]
+    ]
     assert sum(outside) / 1e6 < 0.2 * times["operator"]
-    assert [host_line(run, program, text)["thread"] for text in ("# loads", "# spins")] == ["worker", "thread"]
+    assert [host_line(run, program, text)["thread"] for text in ("# loads", "# spins")] == [
+        "worker",
+        "thread",
+    ]
     contends = host_line(run, program, "# contends")
     assert contends["gil_us"] > contends["blocked_us"] + contends["running_us"]
 
@@ -86,7 +101,11 @@ def test_samples_have_the_line_state_and_thread_and_agree_with_the_programs_time
 def test_a_job_that_hangs_before_its_first_operator_has_a_status_and_survives_a_kill(tmp_path):
     program = script(tmp_path, "print(os.getpid(), flush=True)\ntime.sleep(600)  # hangs\n")
     job = subprocess.Popen(
-        [LAUNCHER, PYTHON, program], cwd=tmp_path, env=environment(), stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        [LAUNCHER, PYTHON, program],
+        cwd=tmp_path,
+        env=environment(),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
     )
     pid = int(job.stdout.readline())
     try:
@@ -114,10 +133,10 @@ def test_the_program_cannot_tell_that_it_is_sampled(tmp_path):
             time.sleep(0.05)
             os._exit(ctypes.CDLL(None).unshare(0x10000000) + 1)
         fork(enter_namespace)
-        # This child ends when its only thread returns.
+        # This child ends when its only thread returns. Python 3.11 then aborts, with addresses in its message.
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            thread = threading.Thread(target=fork, args=[lambda: time.sleep(0.05)])
+            thread = threading.Thread(target=fork, args=[lambda: (os.close(2), time.sleep(0.05))])
             thread.start()
             thread.join()
     """
@@ -141,7 +160,7 @@ import torch
 print("{name}", torch.ones(2).sum().item())
 """)
     run = launch(tmp_path, PYTHON, program)
-    assert (run.status, run.stdout, run.counts()["aten::sum"]) == (0, f"{name} 2.0\n", 1)
+    assert (run.status, run.stdout, run.counts()["aten::ones"]) == (0, f"{name} 2.0\n", 1)
     assert (run.summary["host_lines"], len(run.notices)) == ([], 1)
     assert "the kernel refuses process_vm_readv" in run.notices[0]
 

@@ -64,9 +64,9 @@ def cast(at, source, target):
 @pytest.mark.every_torch
 def test_sleeping_workers_are_named_as_the_cause(profile):
     [(name, finding)] = found(profile("slow_loader.py", env=ONE_THREAD)).items()
-    assert (name, finding["line"]) == ("input-bound", line_of("slow_loader.py", 'record_function("decode")'))
-    assert "The 2 workers" in finding["evidence"][0]
-    assert "waiting, not computing" in finding["evidence"][0]
+    assert (name, finding["line"]) == ("input-bound", line_of("slow_loader.py", "time.sleep("))
+    assert "of the time to make batches is spent waiting at slow_loader.py" in finding["evidence"][0]
+    assert "more workers will help" in finding["fix"]
 
 
 @pytest.mark.every_torch

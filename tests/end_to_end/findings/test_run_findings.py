@@ -92,12 +92,10 @@ def test_a_stall_is_found_whether_recorded_or_only_timed(profile, schedule):
     # A busy machine can add a worse one.
     if found["step"] != 437:
         assert "437 (" in evidence
-    elif schedule == "last=20":
-        assert found["line"] == line_of(WORKLOADS / "long_run.py", "x.neg_()")
-        assert "outside any operator, between aten::neg_" in evidence
     else:
-        assert "only timed" in found["fix"]
-        assert "waiting for" in evidence
+        assert found["line"] == line_of(WORKLOADS / "long_run.py", "time.sleep(")
+        assert ("outside any operator, between aten::neg_" in evidence) == (schedule == "last=20")
+        assert "The step waited for" in evidence
 
 
 def allocating(sizes, name="aten::empty", base=100 * MB):

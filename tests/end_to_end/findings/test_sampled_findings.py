@@ -25,7 +25,9 @@ def verdict(job, folder):
 def parts_of(run):
     account = run.summary["ranks"][0]["run"]
     assert sum(part["total_us"] for part in account["parts"]) == pytest.approx(account["total_us"])
-    return {part["name"]: round(part["total_us"] / 1000) for part in account["parts"] if part["total_us"] > 10}
+    return {
+        part["name"]: round(part["total_us"] / 1000) for part in account["parts"] if part["total_us"] > 10
+    }
 
 
 def test_a_healthy_job_is_told_what_bounds_it(tmp_path):
@@ -35,17 +37,19 @@ def test_a_healthy_job_is_told_what_bounds_it(tmp_path):
 
     run = job_of(step).report(tmp_path)
     assert run.summary["findings"] == []
-    assert run.stderr.startswith("torchprof: no findings. The largest part of the loop, 90%, is in operators.")
+    assert run.stderr.startswith(
+        "torchprof: no findings. The largest part of the loop, 90%, is in operators."
+    )
 
 
 @pytest.mark.parametrize(("every", "pause"), [(1, 30), (3, 90)])
 def test_a_line_that_blocks_in_every_step_or_in_some(tmp_path, every, pause):
     def step(job, index):
         job.compute(40)
-        if index % every == every - 1:
+        if index % every == 0 and index >= 3:
             job.spend(pause, own(12), own(3, "log"), standard("socket.py", "readinto"), flags=BLOCKED)
 
-    job = job_of(step, steps=30)
+    job = job_of(step, steps=33)
     assert verdict(job, tmp_path) == [("host-bound", 3, 900)]
     [finding] = job.report(tmp_path).summary["findings"]
     assert (finding["library"]["package"], "waits for the network" in finding["fix"]) == ("python", True)
@@ -61,7 +65,9 @@ def test_a_single_stall_outside_any_window_has_its_line(tmp_path):
     assert verdict(job, tmp_path) == [("slow-step", 15, 900)]
     run = job.report(tmp_path)
     assert "async_save" in run.summary["findings"][0]["fix"]
-    assert {"part": "steps", "name": "checkpoints", "total_us": 900_000} in run.summary["ranks"][0]["run"]["details"]
+    assert {"part": "steps", "name": "checkpoints", "total_us": 900_000} in run.summary["ranks"][0]["run"][
+        "details"
+    ]
 
 
 def test_a_function_whose_time_is_spread_over_its_lines(tmp_path):
@@ -77,7 +83,9 @@ def test_a_wait_on_a_queue_is_followed_to_the_thread_that_fills_it(tmp_path):
     def step(job, _):
         job.compute(20)
         job.meanwhile(30, own(50, "produce"), flags=BLOCKED)
-        job.spend(30, own(11), standard("queue.py", "Queue.get"), standard("threading.py", "wait"), flags=BLOCKED)
+        job.spend(
+            30, own(11), standard("queue.py", "Queue.get"), standard("threading.py", "wait"), flags=BLOCKED
+        )
 
     assert verdict(job_of(step), tmp_path) == [("host-bound", 50, 1200)]
 
@@ -106,7 +114,11 @@ def test_a_busy_machine_is_no_finding(tmp_path):
     [
         ({"cores": 1, "own_rivals": 2, "used": 0.4, "waited": 0.6}, 1200, "more cores"),
         ({"cores": 64, "quota": 0.5, "used": 0.4, "waited": 0.6, "throttled": 0.6}, 1200, "CPU limit"),
-        ({"cores": 64, "quota": 4, "busy": 64, "used": 4, "waited": 30, "throttled": 5}, None, "OMP_NUM_THREADS=4"),
+        (
+            {"cores": 64, "quota": 4, "busy": 64, "used": 4, "waited": 30, "throttled": 5},
+            None,
+            "OMP_NUM_THREADS=4",
+        ),
     ],
 )
 def test_a_job_that_is_short_of_cores(tmp_path, cpu, saving, fix):
@@ -178,7 +190,14 @@ def test_start_up_counts_from_ten_seconds_and_imports_from_a_minute(tmp_path, fr
 
 def test_the_account_names_validation_and_adds_up(tmp_path):
     job = SampledJob()
-    job.spend(400, own(2), IMPORT, library("pandas/__init__.py", "<module>"), IMPORT, library("numpy/a.py", "<module>"))
+    job.spend(
+        400,
+        own(2),
+        IMPORT,
+        library("pandas/__init__.py", "<module>"),
+        IMPORT,
+        library("numpy/a.py", "<module>"),
+    )
     job.begin_step()
     for index in range(20):
         job.compute(20)
@@ -190,7 +209,9 @@ def test_the_account_names_validation_and_adds_up(tmp_path):
     assert verdict(job, tmp_path) == [("validation-heavy", 30, 1000)]
     run = job.report(tmp_path)
     assert parts_of(run) == {"start-up": 500, "steps": 400, "validation": 2000, "shut-down": 70}
-    details = {(row["part"], row["name"]): row["total_us"] for row in run.summary["ranks"][0]["run"]["details"]}
+    details = {
+        (row["part"], row["name"]): row["total_us"] for row in run.summary["ranks"][0]["run"]["details"]
+    }
     assert (details["start-up", "import pandas"], details["shut-down", "checkpoints"]) == (400_000, 70_000)
 
 

@@ -8,7 +8,6 @@ from synthetic_ranks import rank_events
 from synthetic_trace import annotation, call, event, kernel, operator, report, report_on, training, write
 
 
-
 def launch(correlation, at, call_us=5, kernel_us=50):
     """An operator, its launch call, and the kernel unless `kernel_us` is None."""
     end = at + 5 + call_us
