@@ -1,4 +1,4 @@
-"""Compares each line's share of a loop in torchprof's samples with the program's own timers, and with py-spy."""
+"""Compares each line's share of the samples with the program's own timers, and with py-spy."""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""Measures what sampling adds to a step of tiny_transformer.py, with a stack 100 frames deep and with 16 threads.
+"""Measures what sampling adds to a step of tiny_transformer.py, with a deep stack and with 16 threads.
 
 Both sides run under torchprof with no window open, and one has TORCHPROF_SAMPLE_HZ=0.
 """

@@ -53,6 +53,8 @@ constexpr auto kMostSpecificFirst =
                                      "input-bound", "slow-step", "host-bound"});
 
 bool repeats(const Finding& finding, const Finding& other) {
+  if (finding.id == "slow-step" && other.id == "validation-heavy")
+    return finding.line && other.line && is_same_line(*finding.line, *other.line);
   // A send or a receive cannot tell a transfer from a wait for a late peer.
   if (finding.id == "exposed-communication" && other.id == "straggler")
     return other.recoverable.value_or(Nanos()) * 4 >= finding.recoverable.value_or(Nanos()) * 3 && other.line;

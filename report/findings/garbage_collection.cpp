@@ -6,9 +6,6 @@ namespace torchprof {
 namespace {
 
 constexpr double kMinShare = 0.1;
-constexpr uint32_t kOldest = 2;
-// Python itself runs a full collection at most once in ten collections of the generation below.
-constexpr int64_t kYoungerPerFull = 10;
 
 }  // namespace
 
@@ -19,13 +16,13 @@ Findings find_garbage_collection(const RuleContext& context) {
   Nanos total{};
   Nanos longest{};
   Nanos in_full{};
-  std::array<int64_t, kOldest + 1> counts{};
+  std::array<int64_t, kOldestGeneration + 1> counts{};
   for (const Collections& each : process->collections) {
     if (!begins_in(phases.loop(), {each.middle()})) continue;
     total += each.time;
-    in_full += each.generation >= kOldest ? each.time : Nanos();
+    in_full += each.generation >= kOldestGeneration ? each.time : Nanos();
     longest = std::max(longest, each.time / std::max<int64_t>(each.count, 1));
-    counts.at(std::min(each.generation, kOldest)) += each.count;
+    counts.at(std::min(each.generation, kOldestGeneration)) += each.count;
   }
   // Collections are timed by the clock on the wall, which includes any wait for a core.
   const Nanos starved = phases.time_in(phases.loop(), [](const Sample& sample) {
@@ -39,10 +36,11 @@ Findings find_garbage_collection(const RuleContext& context) {
   finding.title = fmt::format("Python's garbage collector stops the loop for {}.",
                               set_loop_saving(context.rank, delay_from(context.rank, total), finding));
   add_evidence(finding, "{} took {}, and {} took {}. The longest took {}.",
-               counted(counts[kOldest], "full collection"), readable_time(in_full),
+               counted(counts[kOldestGeneration], "full collection"), readable_time(in_full),
                counted(counts[0] + counts[1], "younger one"), readable_time(total - in_full),
                readable_time(longest));
-  const bool is_forced = (counts[kOldest] - 1) * kYoungerPerFull > counts[1] && in_full * 2 > total;
+  const bool is_forced =
+      (counts[kOldestGeneration] - 1) * kYoungerPerFullCollection > counts[1] && in_full * 2 > total;
   const std::vector<LoopLine>& lines = context.rank.account.loop_lines;
   if (const auto line = std::ranges::find_if(lines, &LoopLine::is_collection); line != lines.end()) {
     add_evidence(finding, "The collections {} {}.", is_forced ? "are requested at" : "most often interrupt",

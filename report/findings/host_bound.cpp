@@ -121,15 +121,16 @@ Finding describe(const RuleContext& context, const Candidate& candidate, Nanos d
   const SampledLine& line = lines.front();
   Finding finding;
   const std::string cost = set_loop_saving(context.rank, delay, finding);
-  const bool is_spread = lines.size() > 1;
-  finding.title = fmt::format(
-      "{} {} for {}, outside any operator.",
-      is_spread ? readable_name(line.line.function) + "()"
-                : fmt::format("Line {} of {}", line.line.line, readable_name(base_name(line.line.file))),
-      context.phases.roles()[line.longest].task == Task::kCheckpoint ? "saves checkpoints"
-      : line.blocks()                                                ? "blocks"
-                                                                     : "computes",
-      cost);
+  const std::optional<SampledLine> cause = cause_of_wait(context, line, context.phases.loop());
+  const std::string subject = lines.size() > 1 ? readable_name(line.line.function) + "()"
+                                               : fmt::format("Line {} of {}", line.line.line,
+                                                             readable_name(base_name(line.line.file)));
+  const std::string_view verb = context.phases.roles()[line.longest].task == Task::kCheckpoint
+                                    ? "saves checkpoints"
+                                : cause         ? "waits on another thread or process"
+                                : line.blocks() ? "blocks"
+                                                : "computes";
+  finding.title = fmt::format("{} {} for {}, outside any operator.", subject, verb, cost);
   for (const SampledLine& each : first_n(lines, 1 + kMaxOtherLines))
     add_evidence(finding, "The loop's thread spends {} at {}.", readable_time(each.time),
                  readable_line(each));
@@ -137,7 +138,7 @@ Finding describe(const RuleContext& context, const Candidate& candidate, Nanos d
   if (delay < candidate.cost()) add_evidence(finding, "Only the part in which the GPU is idle counts.");
   blame(context, line, finding);
   finding.fix = advice_for(context, line);
-  if (const std::optional<SampledLine> cause = cause_of_wait(context, line, context.phases.loop())) {
+  if (cause) {
     add_evidence(finding, "Meanwhile another thread or process spends {} at {}.", readable_time(cause->time),
                  readable_line(*cause));
     blame(context, *cause, finding);

@@ -249,6 +249,9 @@ std::string fix_for(const RuleContext& context, const Producers& producers, Nano
         "num_workers={}.",
         cause, *spare_cores);
   }
+  if (blocks == true && spare_cores && needed > kMaxWorkers)
+    return "Loading mostly waits, so more workers will help in proportion. Raise num_workers, or cache what "
+           "this line waits for.";
   const std::string_view cores =
       !blocks ? " If loading is CPU-bound, each worker needs a free core."
       : *blocks

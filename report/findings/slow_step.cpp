@@ -21,6 +21,8 @@ constexpr double kMinShareOfLoop = 0.01;
 constexpr int kStallRatio = 20;
 // If more than one step in this many has a slow fetch, the loader is slow, which input-bound reports.
 constexpr size_t kRareFetch = 20;
+// A warm-up step is slow for many harmless reasons, and one routine garbage collection is not worth a fix.
+constexpr std::chrono::seconds kMinIfExpected(1);
 constexpr size_t kMaxNamed = 5;
 
 // `step` and `usual_step` are positions in the rank's list of steps.
@@ -116,6 +118,18 @@ std::vector<Outlier> find_outliers(const RuleContext& context, const std::vector
   return outliers;
 }
 
+// The first step is left to start-up.
+void add_warm_up_stalls(const RuleContext& context, const std::vector<size_t>& members,
+                        std::vector<Outlier>& outliers) {
+  const std::vector<StepRow>& rows = context.rank.steps;
+  const Peers peers(rows, members);
+  for (size_t i = 1; i < rows.size() && rows[i].warmup; ++i) {
+    const Nanos pause = longest_own_pause(context, context.profile.loop.steps[i]);
+    if (pause >= std::max<Nanos>(kMinIfExpected, peers.median() * kMinRatio))
+      outliers.push_back({i, peers.median_step(), peers.median(), pause});
+  }
+}
+
 std::string list_other_outliers(const std::vector<StepRow>& steps, const std::vector<Outlier>& outliers) {
   std::vector<std::string> named;
   for (size_t i = 1; i < std::min(outliers.size(), kMaxNamed + 1); ++i) {
@@ -144,6 +158,10 @@ Findings find_slow_step(const RuleContext& context) {
     if (members.size() >= kMinSteps)
       std::ranges::copy(find_outliers(context, members), std::back_inserter(outliers));
   }
+  if (outliers.size() == 1 && outliers[0].excess < kMinIfExpected &&
+      is_routine_collection(context, steps[outliers[0].step], outliers[0].excess))
+    outliers.clear();
+  if (kinds[0].size() >= kMinSteps) add_warm_up_stalls(context, kinds[0], outliers);
   if (outliers.empty()) return {};
   std::ranges::stable_sort(outliers, std::greater(), &Outlier::excess);
   const Nanos excess = sum_of(outliers, &Outlier::excess);

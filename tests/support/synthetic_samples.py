@@ -1,4 +1,4 @@
-"""Writes a job with steps and Python samples, moment by moment, so that each figure's right value is known."""
+"""Writes a job with steps and Python samples, moment by moment, so that each right value is known."""
 
 import struct
 

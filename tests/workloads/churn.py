@@ -1,4 +1,4 @@
-"""Threads, generators, greenlets and code objects come and go, children are forked, and the exit waits for none.
+"""Threads, generators, greenlets and code objects come and go, with forks, and the exit waits for none.
 
 Usage: churn.py SECONDS. The output is the same in every run.
 """

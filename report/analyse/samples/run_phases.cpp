@@ -1,5 +1,7 @@
 #include "report/analyse/samples/run_phases.h"
 
+#include <set>
+
 #include "report/analyse/host/time_lists.h"
 #include "report/io/readable.h"
 
@@ -11,6 +13,7 @@ using enum RunPart;
 // A gap between training steps is validation if it is unusually long, and the model runs for this much of it.
 constexpr int kLongGapRatio = 3;
 constexpr double kMinModelShare = 0.1;
+constexpr std::chrono::milliseconds kMinValidation(50);
 
 const SampledThread* find_loop_thread(const Profile& profile, const StackRoles& roles) {
   const SampledProcess* process = profile.samples.main();
@@ -44,6 +47,7 @@ RunPhases::RunPhases(const Profile& profile, const std::optional<LoopFigures>& l
   for (const StepRow& row : rows) last_step_end = std::max(last_step_end, row.time.end);
   if (loop) add_steps(*loop, rows);
   add_gaps(rows);
+  if (loop && trains_ && thread_ != nullptr) add_validation_in_steps(*loop, rows);
   add_end(loop, last_step_end);
   // A job that does not train is idle while it waits for requests.
   if (!trains_) {
@@ -98,6 +102,35 @@ void RunPhases::add_gaps(const std::vector<StepRow>& rows) {
     const bool validates = trains_ && gap.length() > usual * kLongGapRatio &&
                            share_of(length_within(in_model, gap), gap.length()) >= kMinModelShare;
     (validates ? of(kValidation) : loop_).push_back(gap);
+  }
+}
+
+// Validation that uses no DataLoader is part of the next step. It shows as a long stretch without a backward
+// pass, in which the model is called from somewhere that the usual steps do not call it from.
+void RunPhases::add_validation_in_steps(const LoopFigures& loop, const std::vector<StepRow>& rows) {
+  const Nanos usual = loop.kinds.front().median.value_or(Nanos::max() / 4);
+  std::vector<Interval> long_steps;
+  for (const StepRow& row : rows) {
+    if (!row.warmup && row.kind == 0 &&
+        row.time.length() > std::max<Nanos>(usual * kLongGapRatio, kMinValidation))
+      long_steps.push_back(row.time);
+  }
+  const IntervalSet others = subtract(unite(loop_), unite(long_steps));
+  std::set<StackIndex> usual_calls = {StackIndex::kNone};
+  for (const Sample& sample : thread_->samples) {
+    // A sample at a step's edge may belong to its neighbour.
+    if (covers(others, sample)) usual_calls.insert(roles_[sample].model_call);
+  }
+  const IntervalSet unusual = moments([&](const Sample& sample) {
+    return roles_[sample].task == Task::kProgram && !usual_calls.contains(roles_[sample].model_call);
+  });
+  const IntervalSet backward = moments([&](const Sample& sample) { return roles_[sample].in_backward; });
+  for (const Interval& step : long_steps) {
+    const IntervalSet calls = intersect(unusual, {step});
+    if (calls.empty()) continue;
+    const Interval stretch = hull(calls.front(), calls.back());
+    if (total_length(calls) * 3 >= step.length() - usual && !touches(backward, stretch))
+      of(kValidation).push_back(stretch);
   }
 }
 

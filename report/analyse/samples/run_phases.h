@@ -59,6 +59,7 @@ class RunPhases {
   [[nodiscard]] Nanos end_of_work(Nanos earliest) const;
   void add_steps(const LoopFigures& loop, const std::vector<StepRow>& rows);
   void add_gaps(const std::vector<StepRow>& rows);
+  void add_validation_in_steps(const LoopFigures& loop, const std::vector<StepRow>& rows);
   void add_end(const std::optional<LoopFigures>& loop, Nanos last_step_end);
 
   const Profile& profile_;

@@ -110,6 +110,8 @@ StackRoles::StackRoles(const Stacks& stacks) : roles_(stacks.size()) {
     const auto [known, added] = meanings.try_emplace(call.frame);
     if (added) known->second = meaning_of(stacks[call.frame]);
     roles_[i] = role_of((*this)[call.caller], stacks[call.frame], known->second);
+    if (roles_[i].in_model && roles_[i].model_call == StackIndex::kNone)
+      roles_[i].model_call = static_cast<StackIndex>(i);
   }
 }
 

@@ -25,6 +25,7 @@ struct StackRole {
   Task task{};
   Leaf leaf{};
   std::string_view imported;  // for kImport, the package that the program asked for
+  StackIndex model_call{};    // the stack up to the outermost module's call
   bool in_model = false;
   bool in_backward = false;
   bool in_pytorch = false;  // only PyTorch and the standard library run inside PyTorch's outermost frame here

@@ -25,8 +25,7 @@ std::string set_loop_saving(const RankSummary& rank, Nanos cost, Finding& findin
   // The loop also has the time between steps, unless that is validation.
   const Nanos gap = rank.loop->source == "optimizer" ? Nanos() : rank.loop->between_steps / rank.loop->steps;
   const Nanos step = *rank.loop->mean() + gap;
-  const auto saving =
-      std::chrono::duration_cast<Nanos>(step * std::min(share_of(cost, account.loop_time), 1.0));
+  const Nanos saving = std::min(cost / account.loop_steps, step);
   finding.recoverable_per_step = saving;
   finding.step_share = share_of(saving, step);
   return fmt::format("{} a step ({} of the loop)", readable_time(saving), readable_share(saving, step));

@@ -9,6 +9,10 @@ namespace torchprof {
 // Less time than this is too few samples to judge by, and too little to be worth a fix.
 constexpr std::chrono::milliseconds kMinSampledCost(250);
 
+constexpr uint32_t kOldestGeneration = 2;
+// Python itself runs a full collection at most once in ten collections of the generation below.
+constexpr int64_t kYoungerPerFullCollection = 10;
+
 // The share of the loop that `cost` is. Waits for a core are left out, so a busy machine changes no share.
 double share_of_loop(const Account& account, Nanos cost);
 // The part of the host's `cost` that delays the loop. With a GPU, that is at most the GPU's idle time.

@@ -27,6 +27,32 @@ Nanos time_lost_to_other_jobs(const RuleContext& context, const Step& step) {
   return waiting + std::min(std::max(in_pool - waiting, Nanos()), phases.time_in({step}, Cause::kOperators));
 }
 
+Nanos longest_own_pause(const RuleContext& context, const Step& step) {
+  const RunPhases& phases = context.phases;
+  LineTotals lines(phases.stacks());
+  phases.each_sample({step}, [&](const Sample& sample, Nanos time) {
+    const Cause cause = phases.roles().cause_of(sample);
+    const StackRole& role = phases.roles()[sample];
+    if ((cause == Cause::kPython || cause == Cause::kBlocked) && !role.in_model && !role.in_backward &&
+        (role.task == Task::kProgram || role.task == Task::kCheckpoint))
+      lines.add(sample, time);
+  });
+  const std::vector<SampledLine> longest = lines.longest_first();
+  return longest.empty() ? Nanos() : longest.front().time;
+}
+
+bool is_routine_collection(const RuleContext& context, const Step& step, Nanos excess) {
+  const SampledProcess* process = context.profile.samples.main();
+  if (process == nullptr) return false;
+  int64_t younger = 0;
+  for (const Collections& each : process->collections) {
+    if (each.generation == kOldestGeneration && step.contains(each.middle()) && each.time * 2 > excess)
+      return younger >= kYoungerPerFullCollection;
+    younger = each.generation == kOldestGeneration ? 0 : younger + (each.generation == 1 ? each.count : 0);
+  }
+  return false;
+}
+
 void blame_stall(const RuleContext& context, const Step& step, Nanos excess, Finding& finding) {
   const RunPhases& phases = context.phases;
   const int64_t steps = context.rank.account.loop_steps;
@@ -45,8 +71,11 @@ void blame_stall(const RuleContext& context, const Step& step, Nanos excess, Fin
 
   const StackRole& role = phases.roles()[worst->longest];
   const bool in_operators = role.task == Task::kProgram && phases.roles().runs_operator(worst->longest);
-  // A recorded step's own operators say more.
-  if (in_operators && context.profile.recorded(step)) return;
+  if (length_within(phases[RunPart::kValidation], step) * 2 > excess) {
+    finding.fix = "This step includes validation. Validate less often, or on part of the data.";
+  } else if (in_operators && context.profile.recorded(step)) {
+    return;  // the step's own operators say more
+  }
   std::vector<std::string> known = std::exchange(finding.evidence, {});
   add_evidence(finding, "The step {} for {} at {}.",
                in_operators      ? "ran operators"

@@ -9,6 +9,13 @@ namespace torchprof {
 // threads that run its operators.
 Nanos time_lost_to_other_jobs(const RuleContext& context, const Step& step);
 
+// The time that a warm-up step spends at its longest line outside operators, imports, loading and compiling.
+Nanos longest_own_pause(const RuleContext& context, const Step& step);
+
+// Whether most of `excess` is a full collection that Python may have started by itself, as it does now and
+// then.
+bool is_routine_collection(const RuleContext& context, const Step& step, Nanos excess);
+
 // If one line takes much of the step's `excess`, adds it to the finding, with advice.
 void blame_stall(const RuleContext& context, const Step& step, Nanos excess, Finding& finding);
 

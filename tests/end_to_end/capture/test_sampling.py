@@ -52,7 +52,7 @@ def test_samples_have_the_line_state_and_thread_and_agree_with_the_programs_time
         timed("collects", gc.collect)
         list(torch.utils.data.DataLoader(Rows(), num_workers=1, multiprocessing_context="fork"))
         threading.Thread(target=spin).start()
-        for _ in range(60): time.sleep(0)  # contends
+        for _ in range(60): time.sleep(1e-4)  # contends
         done = True
         print(json.dumps(times))
     """
@@ -133,7 +133,7 @@ def test_the_program_cannot_tell_that_it_is_sampled(tmp_path):
             time.sleep(0.05)
             os._exit(ctypes.CDLL(None).unshare(0x10000000) + 1)
         fork(enter_namespace)
-        # This child ends when its only thread returns. Python 3.11 then aborts, with addresses in its message.
+        # This child ends when its only thread returns. Python 3.11 then aborts, and prints addresses.
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             thread = threading.Thread(target=fork, args=[lambda: (os.close(2), time.sleep(0.05))])
@@ -152,7 +152,8 @@ def test_a_sandbox_that_forbids_reading_memory_gets_a_notice(tmp_path, action, n
     program = tmp_path / "program.py"
     program.write_text(f"""
 import ctypes, struct
-rules = [(0x20, 0, 0, 0), (0x15, 0, 1, 310), (6, 0, 0, {action}), (6, 0, 0, 0x7FFF0000)]  # 310 is process_vm_readv
+# System call 310 is process_vm_readv.
+rules = [(0x20, 0, 0, 0), (0x15, 0, 1, 310), (6, 0, 0, {action}), (6, 0, 0, 0x7FFF0000)]
 code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *rule) for rule in rules))
 prctl = ctypes.CDLL(None).prctl
 assert prctl(38, 1, 0, 0, 0) == prctl(22, 2, struct.pack("HP", len(rules), ctypes.addressof(code)), 0, 0) == 0
@@ -169,7 +170,8 @@ def test_a_rate_of_zero_starts_no_thread(tmp_path):
     source = """
         import gc, glob
         torch.ones(1)
-        print(gc.callbacks, "torchprof\\n" in [open(name).read() for name in glob.glob("/proc/self/task/*/comm")])
+        names = [open(name).read() for name in glob.glob("/proc/self/task/*/comm")]
+        print(gc.callbacks, "torchprof\\n" in names)
     """
     run = launch(tmp_path, PYTHON, script(tmp_path, source), env={"TORCHPROF_SAMPLE_HZ": "0"})
     [rank] = run.summary["ranks"]

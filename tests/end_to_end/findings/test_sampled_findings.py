@@ -70,6 +70,40 @@ def test_a_single_stall_outside_any_window_has_its_line(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("frames", "expected"),
+    [([own(15)], [("slow-step", 15, 1500)]), ([own(15), IMPORT, library("wandb/a.py", "<module>")], [])],
+)
+def test_a_stall_in_a_warm_up_step_counts_unless_it_is_an_import(tmp_path, frames, expected):
+    def step(job, index):
+        job.compute(20)
+        if index == 2:
+            job.spend(1500, *frames, flags=BLOCKED)
+
+    assert verdict(job_of(step), tmp_path) == expected
+
+
+@pytest.mark.parametrize(("younger", "expected"), [(12, []), (0, [("slow-step", 12, 200)])])
+def test_one_full_collection_counts_only_if_the_program_asked_for_it(tmp_path, younger, expected):
+    def step(job, index):
+        job.compute(20)
+        if index < younger:
+            job.collect(0.01, 1, line=12)
+        if index == 30:
+            job.collect(200, 2, line=12)
+
+    assert verdict(job_of(step), tmp_path) == expected
+
+
+def test_validation_inside_a_step_is_told_by_where_the_model_is_called(tmp_path):
+    def step(job, index):
+        if index % 10 == 9:
+            job.compute(500, line=30)
+        job.compute(20)
+
+    assert verdict(job_of(step), tmp_path) == [("validation-heavy", 30, 1000)]
+
+
 def test_a_function_whose_time_is_spread_over_its_lines(tmp_path):
     def step(job, _):
         job.compute(60)
