@@ -10,7 +10,7 @@ from pathlib import Path
 from turns import LAUNCHER, check, parse_options, read_summary
 
 PROGRAM = """\
-import json, sys, time, torch
+import json, os, sys, time, torch; print(os.getpid(), flush=True)
 def calls(depth): return calls(depth - 1) + calls(depth - 1) if depth else 1
 def generates(): return sum(number * number for number in range(60_000))
 def sleeps(): return time.sleep(0.007)
@@ -45,15 +45,21 @@ def main() -> None:
         folder = Path(name)
         (folder / "program.py").write_text(PROGRAM)
         job = LAUNCHER, "--quiet", "on", "--schedule", "manual", options.python, "program.py", "times.json"
-        py_spy = (
-            Path(sys.executable).with_name("py-spy"),
-            "record",
-            "--idle",
-            "--subprocesses",
-            "--nonblocking",
-        )
         # Both profilers watch the same run. py-spy's exit status says nothing about that run.
-        subprocess.run([*py_spy, "-f", "raw", "-o", "stacks", "--", *job], cwd=folder, check=False)
+        with subprocess.Popen(job, cwd=folder, stdout=subprocess.PIPE, text=True) as launcher:
+            assert launcher.stdout
+            pid = launcher.stdout.readline().strip()
+            py_spy = (
+                Path(sys.executable).with_name("py-spy"),
+                "record",
+                "--idle",
+                "--nonblocking",
+                "--pid",
+                pid,
+            )
+            subprocess.run(
+                [*py_spy, "-f", "raw", "-o", "stacks"], cwd=folder, check=False, capture_output=True
+            )
         rows = read_summary(folder / "torchprof-out/latest")["host_lines"]
         sampled = {row["line"]: row["total_us"] for row in rows if row["file"].endswith("program.py")}
         ours = shares([sampled[line] for line in LINES])

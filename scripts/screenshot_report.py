@@ -1,7 +1,7 @@
 """Makes docs/start/report.png from a real run of a small training loop with two faults.
 
 Usage: screenshot_report.py PYTHON, where PYTHON has torch. This script itself needs the tests' tools.
-The host's name is left out, and so are the sections between the headline figures and the timeline.
+The host's name is left out.
 """
 
 import os
@@ -64,7 +64,6 @@ train()
 LEAVE_OUT = """() => {
   const host = [...document.querySelectorAll("#heading dt")].find((term) => term.textContent === "Host");
   host.parentElement.remove();
-  document.querySelectorAll("#notices, #tiles ~ .slot").forEach((section) => section.remove());
 }"""
 
 
@@ -82,17 +81,16 @@ def main() -> None:
         report = record(Path(sys.argv[1]).absolute(), Path(folder))
         executable = shutil.which("chromium") or shutil.which("chromium-browser")
         page = playwright.chromium.launch(executable_path=executable).new_page()
-        page.set_viewport_size({"width": 1100, "height": 2400})
+        page.set_viewport_size({"width": 1280, "height": 1600})
         page.goto(report.as_uri())
         page.evaluate(LEAVE_OUT)
         assert page.locator(".finding").count() > 0, "the run has no findings"
         text = page.locator("main").inner_text()
         assert socket.gethostname() not in text and folder not in text
-        page.wait_for_function("document.querySelector('.plot canvas').width > 300")
-        box = page.locator("#timeline").bounding_box()
+        box = page.locator(".overview").bounding_box()
         assert box is not None
         page.screenshot(
-            path=PICTURE, clip={"x": 0, "y": 0, "width": 1100, "height": box["y"] + box["height"] + 20}
+            path=PICTURE, clip={"x": 0, "y": 0, "width": 1280, "height": box["y"] + box["height"] + 20}
         )
     size = PICTURE.stat().st_size
     print(f"{PICTURE}: {size / 1000:.0f} kB")

@@ -76,6 +76,7 @@ struct BuiltinModule {
   X(PyCFunction_NewEx, PyObject*(PyMethodDef*, PyObject*, PyObject*))  \
   X(PyGILState_Check, int())                                           \
   X(Py_AddPendingCall, int(int (*)(void*), void*))                     \
+  X(Py_AtExit, int(void (*)()))                                        \
   X(Py_BuildValue, PyObject*(const char*, ...))                        \
   X(PyObject_Call, PyObject*(PyObject*, PyObject*, PyObject*))         \
   X(PyList_Append, int(PyObject*, PyObject*))                          \

@@ -25,6 +25,9 @@ class Interpreter {
   std::optional<std::vector<PythonThread>> threads(MemoryCopy& memory,
                                                    const std::vector<PythonThread>& known) const;
   [[nodiscard]] bool holds_gil(const PythonThread& thread, MemoryCopy& memory) const;
+  [[nodiscard]] bool is_oldest(const void* thread_state) const {
+    return address_of(thread_state) == oldest_thread_;
+  }
   // Whether a thread that waits on this futex is waiting for the GIL.
   [[nodiscard]] bool is_gil(Address futex) const;
 

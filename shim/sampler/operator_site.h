@@ -4,16 +4,32 @@
 
 #include <atomic>
 
+#include "collector/base/field_at.h"
 #include "shim/python/frames.h"
+#include "shim/python/layout.h"
 
 namespace torchprof {
 
 // The FrameWalk::location() of this thread's latest operator or range.
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local uint64_t operator_site = 0;
-inline constinit std::atomic<bool> operator_sites_wanted = false;
+// Set only on the main thread, whose state lasts as long as the interpreter. Looking the state up at every
+// operator would slow a loop of tiny operators by about 1%.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local const void* lasting_thread_state = nullptr;
+// Null unless the sites are wanted.
+inline constinit std::atomic<const PythonLayout*> operator_site_layout = nullptr;
 
-inline void note_operator_site() {
-  if (operator_sites_wanted.load(std::memory_order_acquire)) operator_site = FrameWalk().location();
+[[gnu::always_inline]] inline void note_operator_site() {
+  const PythonLayout* layout = operator_site_layout.load(std::memory_order_acquire);
+  if (layout == nullptr) return;
+  if (lasting_thread_state == nullptr) {
+    operator_site = FrameWalk().location();
+    return;
+  }
+  const auto* frame = field_at<const void*>(lasting_thread_state, layout->frame);
+  if (layout->then) frame = field_at<const void*>(frame, *layout->then);
+  if (frame != nullptr)
+    operator_site =
+        location_of(reinterpret_cast<uintptr_t>(frame), field_at<uint32_t>(frame, layout->position));
 }
 
 }  // namespace torchprof

@@ -112,8 +112,8 @@ bool stop_thread() {
   return true;
 }
 
-// Needs the GIL.
-void start_in_this_process() {
+// Needs the GIL. A forked child may descend from a thread whose state ends before the interpreter does.
+void start_in_this_process(bool is_forked) {
   const ErrnoGuard guard;
   const AllowedCalls allowed = find_allowed_calls();
   const std::optional<Interpreter> interpreter = Interpreter::find();
@@ -126,7 +126,10 @@ void start_in_this_process() {
   } else {
     current =
         new Sampling{{*interpreter, clock_kind, startup().settings.sample_hz}, allowed, copy_environment()};
-    operator_sites_wanted = true;
+    if (!is_forked && syscall(SYS_gettid) == getpid() &&
+        interpreter->is_oldest(python()->PyGILState_GetThisThreadState()))
+      lasting_thread_state = python()->PyGILState_GetThisThreadState();
+    operator_site_layout = &python_layout();
     start_thread();
   }
 }
@@ -172,7 +175,7 @@ void after_fork_in_child() {
   if (caller.attribute("co_name").text() == "_execute_child") return;
   // A process ends when its last thread returns, and the sampler must not keep it alive.
   pthread_setspecific(forking_thread_key, &forking_thread_key);
-  start_in_this_process();
+  start_in_this_process(true);
 }
 
 // Runs for every fork, even one that Python knows nothing of.
@@ -203,12 +206,13 @@ void begin_sampling() {
   if (startup().settings.sample_hz > 0 && python()->PyEval_GetFrame() == nullptr) return;
   if (has_begun.exchange(true) || startup().settings.sample_hz == 0) return;
   const ErrnoGuard guard;
-  if (!prepare_python_frames() || !watch_code(python()->PyCode_Type) || !watch_forks()) {
+  if (!prepare_python_frames() || !watch_code(python()->PyCode_Type) || !watch_forks() ||
+      python()->Py_AtExit([] { operator_site_layout = nullptr; }) != 0) {
     no_samples_because = "There are no Python samples, because torchprof does not know this build of Python.";
     return;
   }
   clock_kind = choose_clock();
-  start_in_this_process();
+  start_in_this_process(false);
   if (current != nullptr) watch_collections(clock_kind);
 }
 
