@@ -61,7 +61,7 @@ std::string top_host_lines(const RankSummary& rank) {
     // A gap between operators is known only in windows, and a smaller share rests on too few samples.
     const Nanos time = account.loop_steps > 0 ? row.in_loop : row.time;
     if (!row.previous && row.thread != ThreadKind::kThread && time >= std::chrono::milliseconds(50))
-      times[place_of(row.line)] += time;
+      times[place_of(row.line) + (row.thread == ThreadKind::kWorker ? " in workers" : "")] += time;
   }
   return top_line("top lines outside operators", account.loop_steps, times);
 }
