@@ -21,7 +21,8 @@ constexpr double kMinShareOfLoop = 0.01;
 constexpr int kStallRatio = 20;
 // If more than one step in this many has a slow fetch, the loader is slow, which input-bound reports.
 constexpr size_t kRareFetch = 20;
-// A warm-up step is slow for many harmless reasons, and one routine garbage collection is not worth a fix.
+// A warm-up step is slow for many harmless reasons. The start of an epoch, or one routine garbage collection,
+// is not worth a fix.
 constexpr std::chrono::seconds kMinIfExpected(1);
 constexpr size_t kMaxNamed = 5;
 
@@ -110,6 +111,14 @@ std::vector<Outlier> find_outliers(const RuleContext& context, const std::vector
     if (!is_evenly_slower(context, steps[i], steps[usual]))
       outliers.push_back({i, usual, median, length - median});
   }
+  // A step that begins an epoch has one more fetch, which finds the last epoch at its end. It may also have
+  // to stop and start the workers.
+  std::erase_if(outliers, [&](const Outlier& outlier) {
+    const StepRange own = fetches_in(profile.names, rows[outlier.step]);
+    return outlier.excess < kMinIfExpected &&
+           own.calls > fetches_in(profile.names, rows[outlier.usual_step]).calls &&
+           (own.total * 2 > outlier.excess || is_spent_loading(context, steps[outlier.step], outlier.excess));
+  });
   const auto is_fetching = [&](const Outlier& outlier) {
     return fetches_in(profile.names, rows[outlier.step]).total * 2 > outlier.excess;
   };

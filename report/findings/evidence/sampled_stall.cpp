@@ -53,6 +53,14 @@ bool is_routine_collection(const RuleContext& context, const Step& step, Nanos e
   return false;
 }
 
+bool is_spent_loading(const RuleContext& context, const Step& step, Nanos excess) {
+  Nanos loading{};
+  context.phases.each_sample({step}, [&](const Sample& sample, Nanos time) {
+    if (context.phases.roles()[sample].task == Task::kDataLoader) loading += time;
+  });
+  return loading * 2 > excess;
+}
+
 void blame_stall(const RuleContext& context, const Step& step, Nanos excess, Finding& finding) {
   const RunPhases& phases = context.phases;
   const int64_t steps = context.rank.account.loop_steps;

@@ -19,4 +19,7 @@ bool is_routine_collection(const RuleContext& context, const Step& step, Nanos e
 // If one line takes much of the step's `excess`, adds it to the finding, with advice.
 void blame_stall(const RuleContext& context, const Step& step, Nanos excess, Finding& finding);
 
+// Whether half of `excess` was spent in a DataLoader.
+bool is_spent_loading(const RuleContext& context, const Step& step, Nanos excess);
+
 }  // namespace torchprof

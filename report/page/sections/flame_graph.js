@@ -1,5 +1,5 @@
-// Python, operators and kernels by call stack, with callers above callees. Widths are percentages and heights are fixed, so
-// the layout is never measured. Only one box is in the tab order, and the arrow keys move among the boxes.
+// Python, operators and kernels by call stack, with callers above callees. Widths are percentages and
+// heights are fixed, so the layout is never measured. Only one box is in the tab order, and the arrow keys move among the boxes.
 
 const FLAME_ROW_PIXELS = 22;
 // These widths are fractions of the graph's width. Narrower boxes and labels appear after zooming in.
@@ -171,7 +171,8 @@ function flameGraph(nodes) {
 
   search.addEventListener("input", highlight);
   zoomTo(root, false);
-  const kinds = [["line", "Your line"], ["package", "Installed package"], ["module", "Module"], ["operator", "Operator"],
+  const kinds = [["line", "Your line"], ["package", "Installed package"], ["module", "Module"],
+    ["operator", "Operator"],
     ["backward", "Backward"], ["python", "Outside operators"], ["kernel", "Kernel"]];
   return element("div", {},
     element("div", { class: "controls" }, search, found, reset),
@@ -185,7 +186,8 @@ function flameGraph(nodes) {
 function flameGraphSection(rank) {
   const rows = rowsOfRank(summary.flame_graph, rank);
   return metricCard("Flame graph",
-    "Time by call stack, without PyTorch's own frames. Host time is operators and sampled Python; GPU time is kernels. " +
+    "Time by call stack, without PyTorch's own frames. " +
+      "Host time is operators and sampled Python; GPU time is kernels. " +
       "Click a box to zoom in, or use the arrow keys, Enter and Escape.",
     rows, (metric) => flameGraph(flameNodes(rows, metric)));
 }

@@ -16,13 +16,16 @@ function causesSection({ sampling, cpu }) {
   if (!sampling || causes.length === 0) return null;
   const { collections } = sampling;
   return card("Where the loop's time goes",
-    `From samples of the loop's thread over ${formatTime(sampling.loop_us)}. Start-up, warm-up and validation are left out.`,
+    `From samples of the loop's thread over ${formatTime(sampling.loop_us)}. ` +
+      "Start-up, warm-up and validation are left out.",
     topBars(causes.map(({ name, total_us: time }) => ({ label: () => element("span", {}, capitalised(name)), time })),
       "other cause"),
     element("dl", { class: "facts" },
-      fact("Samples", formatCount(sampling.samples) + (sampling.dropped ? ` (${formatCount(sampling.dropped)} dropped)` : "")),
+      fact("Samples",
+        formatCount(sampling.samples) + (sampling.dropped ? ` (${formatCount(sampling.dropped)} dropped)` : "")),
       collections.length > 0 && fact("Garbage collections in the run",
-        `${formatCount(sum(collections.map((each) => each.count)))}, taking ${formatTime(sum(collections.map((each) => each.total_us)))}`),
+        `${formatCount(sum(collections.map((each) => each.count)))}, ` +
+          `taking ${formatTime(sum(collections.map((each) => each.total_us)))}`),
       cpu && fact("Cores", formatCount(cpu.cores) + (cpu.quota_cores ? ` (quota: ${cpu.quota_cores})` : "")),
       cpu && fact("Threads", formatCount(cpu.threads))));
 }
@@ -37,8 +40,10 @@ function hostLineRow(row, time, longest, whole) {
   const states = THREAD_STATES.filter(({ key }) => row[key]);
   return element("div", { class: "line-row" },
     element("span", { class: "line-label" },
-      element("span", {}, row.previous && element("span", {}, "from ", frameLabel(row.previous), " to "), frameLabel(row),
-        row.thread !== "loop" && element("span", { class: "tag" }, row.thread === "worker" ? "worker" : "other thread")),
+      element("span", {}, row.previous && element("span", {}, "from ", frameLabel(row.previous), " to "),
+        frameLabel(row),
+        row.thread !== "loop" &&
+          element("span", { class: "tag" }, row.thread === "worker" ? "worker" : "other thread")),
       row.source ? element("code", {}, ...visibleText(row.source.trim())) : null,
       row.library && libraryLabel(row.library)),
     element("span", { class: "track" }, ...(states.length === 0 ? [bar(time / longest)]
@@ -52,8 +57,10 @@ function hostLinesSection(rank) {
   const all = rowsOfRank(summary.host_lines, rank);
   if (all.length === 0) return null;
   const scopes = [
-    { label: "In the loop", time: (/** @type {HostLine} */ row) => row.loop_us, whole: rank.sampling && rank.sampling.loop_us },
-    { label: "In the whole run", time: (/** @type {HostLine} */ row) => row.total_us, whole: rank.run && rank.run.total_us },
+    { label: "In the loop", time: (/** @type {HostLine} */ row) => row.loop_us,
+      whole: rank.sampling && rank.sampling.loop_us },
+    { label: "In the whole run", time: (/** @type {HostLine} */ row) => row.total_us,
+      whole: rank.run && rank.run.total_us },
   ].filter(({ time }) => all.some(time));
   const picker = element("select", { "aria-label": "Time covered by the lines outside operators" },
     ...scopes.map(({ label }) => element("option", {}, label)));
@@ -78,7 +85,8 @@ function hostLinesSection(rank) {
   draw();
   const states = THREAD_STATES.filter(({ key }) => all.some((row) => row[key]));
   const node = card("Lines outside operators",
-    rank.sampling ? "Wall time by your line, summed over threads and workers, so the shares can add up to more than 100%."
+    rank.sampling
+      ? "Wall time by your line, summed over threads and workers, so the shares can add up to more than 100%."
       : "The gaps between operators in the recorded windows, by the lines on either side.",
     list, element("footer", { class: "controls" },
       legend(states.map(({ className, label }) => legendEntry(className, label))), more));

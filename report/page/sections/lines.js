@@ -11,7 +11,8 @@ function formatCalls(count) {
 function lineLabel(row) {
   const text = row.source && row.line !== null && row.source.lines[row.line - row.source.first_line];
   return element("span", { class: "line-label" },
-    element("span", {}, row.own_line && element("span", {}, fileAndLine(row.own_line.file, row.own_line.line), muted(" › ")),
+    element("span", {},
+      row.own_line && element("span", {}, fileAndLine(row.own_line.file, row.own_line.line), muted(" › ")),
       frameLabel(row, row.at_definition ? " def " : " in ")),
     text ? element("code", {}, ...visibleText(text.trim())) : null);
 }
@@ -107,8 +108,11 @@ function linesSection(rank) {
   const unlisted = rowsOfRank(summary.unlisted_lines, rank);
   const definitions = rows.some((row) => row.at_definition)
     ? ' A line marked "def" stands for its whole function, because the trace has no finer detail.' : "";
-  const packages = rows.some((row) => row.own_line) ? " A line of an installed package comes after your line that leads to it." : "";
+  const packages = rows.some((row) => row.own_line)
+    ? " A line of an installed package comes after your line that leads to it."
+    : "";
   return metricCard("Top lines",
-    `The time of the operators that each line of your code called, including their backward passes.${packages}${definitions}`,
+    "The time of the operators that each line of your code called, including their backward passes." +
+      packages + definitions,
     rows, (metric) => lineList(rows, unlisted, metric));
 }

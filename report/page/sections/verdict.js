@@ -32,7 +32,8 @@ function findingTags(finding) {
     finding.id,
     (summary.ranks.length > 1 || finding.rank !== 0) && `rank ${finding.rank}`,
     others.length > RANKS_NAMED && `also ${counted(others.length, "other rank")}`,
-    others.length > 0 && others.length <= RANKS_NAMED && `also ${others.length > 1 ? "ranks" : "rank"} ${others.join(", ")}`,
+    others.length > 0 && others.length <= RANKS_NAMED &&
+      `also ${others.length > 1 ? "ranks" : "rank"} ${others.join(", ")}`,
     finding.step !== null && `step ${formatCount(finding.step)}`,
   ];
   return element("span", { class: "tags" }, ...tags.map((tag) => tag && element("span", { class: "tag" }, tag)));
@@ -100,7 +101,8 @@ function healthyCaption() {
   return [
     "None of the checks found a problem in what was recorded.",
     !summary.ranks.some((rank) => rank.loop) && "No steps were found, so the checks that need steps were skipped.",
-    !summary.ranks.some((rank) => rank.sampling) && "There are no Python samples, so the checks that need them were skipped.",
+    !summary.ranks.some((rank) => rank.sampling) &&
+      "There are no Python samples, so the checks that need them were skipped.",
     emptyRanks > 0 && `Nothing was recorded for ${counted(emptyRanks, "rank")}.`,
     !!summary.lost_events && "Some events were lost.",
   ].filter(Boolean).join(" ");

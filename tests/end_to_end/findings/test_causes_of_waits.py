@@ -54,3 +54,20 @@ def test_a_cpp_program_gets_the_lines_on_either_side_of_a_gap(tmp_path):
     finding = run.summary["findings"][0]
     assert (finding["id"], finding["line"]) == ("host-bound", gap["previous"]["line"])
     assert finding["step_share"] == pytest.approx(1, abs=0.1)
+
+
+def test_a_short_wait_at_the_start_of_an_epoch_is_not_a_slow_step(tmp_path):
+    source = """
+        model = torch.nn.Linear(4, 4)
+        optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+        pause = lambda _: time.sleep(0.2)
+        loader = torch.utils.data.DataLoader(torch.ones(60, 4), num_workers=1, worker_init_fn=pause)
+        for epoch in range(2):
+            for batch in loader:
+                model(batch).sum().backward()
+                time.sleep(0.02)
+                optimizer.step()
+    """
+    run = launch(tmp_path, PYTHON, script(tmp_path, source))
+    assert run.steps()[60]["dur_us"] > 200_000
+    assert 60 not in [finding["step"] for finding in run.summary["findings"] if finding["id"] == "slow-step"]
