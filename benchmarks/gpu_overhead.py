@@ -1,33 +1,32 @@
-"""Measures the time that profilers add to GPU jobs: before, in, between and after their windows.
-
-torch.profiler costs nothing before its first window, and is in the same state between windows as after them.
-"""
+"""Measures the time that profilers add to GPU jobs, and what each state of CUPTI adds to a launch."""
 
 from turns import NEVER, Side, check, compare, parse_options, torchprof
 
+BETWEEN = "duration=2s,every=1d"
 SIDES = {
-    "torchprof, before": torchprof(SCHEDULE=NEVER),
-    "torchprof": torchprof(SCHEDULE="all"),
-    "torchprof, between": torchprof("let-window-pass", SCHEDULE="duration=2s,every=1d"),
-    "torchprof, after": torchprof("let-window-pass", SCHEDULE="duration=2s"),
+    "torchprof, before a window": torchprof(SCHEDULE=NEVER, STEP="step"),
+    "torchprof, in a window": torchprof(SCHEDULE="all", STEP="step"),
+    "torchprof, between windows": torchprof("let-window-pass", SCHEDULE=BETWEEN, STEP="step"),
+    "torchprof, light": torchprof(SCHEDULE=NEVER, STEP="step", CUDA="light"),
     "torch.profiler": Side(setup="profiling"),
-    "torch.profiler, between or after": Side(setup="profiled"),
 }
-# These configurations break the cost of a kernel launch into its parts.
-PARTS = {
-    "torchprof, no CUPTI": torchprof(SCHEDULE="all", CUDA="off"),
-    "torchprof, kernels only": torchprof("kernels-only", SCHEDULE="all"),
-    "torchprof, all calls": torchprof("all-calls", SCHEDULE="all"),
-}
+JOBS = "gpu-decode", "gpu-decode-graph", "gpu-denoiser", "gpu-gpt"
+# These run without torchprof. Finalising kills a process that has made a graph, so the workload makes none.
+CUPTI_STATES = {state: Side(setup=state) for state in ("subscribed", "unsubscribed", "disabled", "finalised")}
 
 
 def main() -> None:
-    options = parse_options(__doc__, repeats=3)
-    launches, _ = compare("gpu-launches", SIDES | PARTS, options)
-    training, _ = compare("gpu-transformer", SIDES, options)
-    compare("gpu-matrices", SIDES, options)
-    cheaper = all(added["torchprof"] < added["torch.profiler"] for added in (launches, training))
-    check({"less than torch.profiler adds, where launches are the bottleneck": cheaper})
+    options = parse_options(__doc__, repeats=2)
+    compare("gpu-launches", CUPTI_STATES, options)
+    targets = {}
+    for job in JOBS:
+        added, _ = compare(job, SIDES, options)
+        for side in "torchprof, between windows", "torchprof, light":
+            targets[f"{job}: at most 1% for {side}"] = added[side] <= 0.01
+        targets[f"{job}: in a window, half of what torch.profiler adds"] = (
+            added["torchprof, in a window"] <= added["torch.profiler"] / 2
+        )
+    check(targets)
 
 
 if __name__ == "__main__":

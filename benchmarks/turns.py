@@ -80,7 +80,7 @@ def take_turns(python: str, workload: str, sides: dict[str, Side], turns: int) -
         workers = {name: Worker(python, workload, side, folder) for name, side in sides.items()}
         for worker in workers.values():
             assert worker.answer() == "ready"
-            if workload != "threads":
+            if workload != "threads" and not workload.startswith("gpu"):  # these need several cores
                 os.sched_setaffinity(worker.process.pid, {max(os.sched_getaffinity(0))})
         times: dict[str, list[float]] = {name: [] for name in workers}
         pace = PACES.get(workload, Pace())

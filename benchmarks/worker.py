@@ -3,7 +3,6 @@
 For each number on standard input, the worker runs that many steps and prints their times.
 """
 
-import ctypes
 import os
 import runpy
 import sys
@@ -14,17 +13,15 @@ from functools import partial
 from pathlib import Path
 
 import torch
+from cupti_states import STATES, enter_state
 
-TINY_TRANSFORMER = Path(__file__).resolve().parent.parent / "tests/workloads/tiny_transformer.py"
-CUPTI_CALL_KINDS = 4, 5  # driver and runtime
+TESTS = Path(__file__).resolve().parent.parent / "tests"
 
 Step = Callable[[], object]
 
 
-def transformer(device: str) -> Step:
-    workload = runpy.run_path(str(TINY_TRANSFORMER))
-    workload["model"].to(device)
-    workload["batch"].data = workload["batch"].to(device)
+def transformer() -> Step:
+    workload = runpy.run_path(str(TESTS / "workloads/tiny_transformer.py"))
     return partial(workload["train"], 1)
 
 
@@ -50,28 +47,26 @@ def generation() -> Step:
     return partial(model.generate, **prompt, max_new_tokens=2, do_sample=False, pad_token_id=0)
 
 
-def matrices() -> Step:
-    """Large kernels that keep the GPU busy."""
-    layers = [torch.nn.Linear(4096, 4096, device="cuda", dtype=torch.bfloat16) for _ in range(8)]
-    model = torch.nn.Sequential(*layers)
-    optimizer = torch.optim.SGD(model.parameters(), lr=0.0)
-    batch = torch.randn(8192, 4096, device="cuda", dtype=torch.bfloat16)
+def gpu_job(name: str, options: str = "") -> Step:
+    os.environ["JOB_OPTIONS"] = options
+    work = runpy.run_path(str(TESTS / f"gpu/jobs/{name}.py"))["step"]
 
     def step() -> None:
-        optimizer.zero_grad()
-        model(batch).mean().backward()
-        optimizer.step()
+        with torch.profiler.record_function("step"):
+            work()
 
     return step
 
 
 WORKLOADS: dict[str, Callable[[], Step]] = {
-    "transformer": partial(transformer, "cpu"),
+    "transformer": transformer,
     "operator": partial(tiny_operator, "cpu"),
     "distilgpt2": generation,
-    "gpu-transformer": partial(transformer, "cuda"),
     "gpu-launches": partial(tiny_operator, "cuda"),
-    "gpu-matrices": matrices,
+    "gpu-decode": partial(gpu_job, "decode"),
+    "gpu-decode-graph": partial(gpu_job, "decode", "graph"),
+    "gpu-denoiser": partial(gpu_job, "denoiser"),
+    "gpu-gpt": partial(gpu_job, "gpt", "bf16+sdpa+padded+fused+small"),
 }
 
 
@@ -87,7 +82,7 @@ def wake_often() -> None:
 
 def set_up(setup: str, step: Step, on_gpu: bool) -> object:
     """Applies a set-up, and returns the profiler, if any, which the caller must keep alive."""
-    if setup in ("profiling", "profiling-everything", "profiled"):
+    if setup in ("profiling", "profiling-everything"):
         kinds = torch.profiler.ProfilerActivity
         everything = setup == "profiling-everything"
         profiler = torch.profiler.profile(
@@ -98,20 +93,13 @@ def set_up(setup: str, step: Step, on_gpu: bool) -> object:
         )
         profiler.start()
         step()
-        if setup == "profiled":
-            profiler.stop()
         return profiler
     if setup == "let-window-pass":
         for _ in range(50):
             time.sleep(0.1)
             step()
-    if setup in ("kernels-only", "all-calls"):
-        # Calls CUPTI directly. Enabling a kind again removes torchprof's filter on which calls are recorded.
-        maps = Path("/proc/self/maps").read_text().split()
-        cupti = ctypes.CDLL(next(word for word in maps if "/libcupti" in word))
-        for kind in CUPTI_CALL_KINDS:
-            assert cupti.cuptiActivityDisable(kind) == 0
-            assert setup == "kernels-only" or cupti.cuptiActivityEnable(kind) == 0
+    if setup in STATES:
+        enter_state(setup)
     return None
 
 

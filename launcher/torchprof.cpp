@@ -171,15 +171,14 @@ void add_env(CLI::App& app, EnvOptions& options) {
   add_value(command, "--prefix", "DIR", options.prefix,
             "Where torchprof is installed for the job, such as /opt/venv (default: this installation)");
   for (const Setting& setting : setting_table()) {
-    const bool boolean = setting.argument.empty();
     const auto take = [&options, name = std::string(setting.name)](const std::string& value) {
       options.settings[name] = value;
     };
     CLI::Option* option =
         command->add_option_function<std::string>(flag_of(setting), take, std::string(setting.meaning));
-    option->group("Settings")->option_text(boolean ? "[on|off]" : std::string(setting.argument));
+    option->group("Settings")->option_text(std::string(setting.argument));
     option->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-    if (boolean) option->expected(0, 1)->default_str("on");
+    if (setting.value_is_optional()) option->expected(0, 1)->default_str("on");
   }
   command->footer(value_syntax_help() + command->get_footer());
   command->callback([&options] { print_env(options); });

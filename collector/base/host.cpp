@@ -23,12 +23,12 @@ std::string read_process_file(pid_t pid, const char* name) {
 
 }  // namespace
 
-std::string read_small_file(const std::string& path) {
+std::string read_small_file(const std::string& path, size_t max_bytes) {
   std::string text;
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) return text;
   std::array<char, 4096> block{};
-  for (ssize_t size = 0; text.size() < (1U << 20) && (size = read(file, block.data(), block.size())) > 0;) {
+  for (ssize_t size = 0; text.size() < max_bytes && (size = read(file, block.data(), block.size())) > 0;) {
     text.append(block.data(), static_cast<size_t>(size));
   }
   close(file);

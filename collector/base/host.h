@@ -10,7 +10,8 @@
 
 namespace torchprof {
 
-std::string read_small_file(const std::string& path);                    // empty if the file cannot be read
+// Returns about the first `max_bytes`, or nothing if the file cannot be read.
+std::string read_small_file(const std::string& path, size_t max_bytes = 1 << 20);
 int write_small_file(const std::string& path, const std::string& text);  // returns 0 or an errno
 std::vector<std::string> names_in_folder(const std::string& folder);
 int make_folders(const std::string& path);  // like `mkdir -p`; returns 0 or an errno

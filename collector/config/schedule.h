@@ -48,6 +48,7 @@ class RankSet {
  public:
   static std::optional<RankSet> parse(std::string_view text);
   [[nodiscard]] bool contains(int rank) const;
+  [[nodiscard]] bool is_all() const { return ranges_.empty(); }
 
  private:
   std::vector<std::pair<int, int>> ranges_;  // inclusive; an empty list means all ranks

@@ -13,6 +13,9 @@ namespace torchprof {
 
 constexpr std::string_view kSettingPrefix = "TORCHPROF_";
 
+// With kLight, the GPU is watched without CUPTI: one CUDA event for each step, and NVML.
+enum class CudaMode : uint8_t { kOff, kLight, kFull };
+
 // The real defaults are in the settings table, so create a Settings with default_settings().
 struct Settings {
   bool enable = false;
@@ -24,7 +27,7 @@ struct Settings {
   bool shapes = false;
   bool stack = false;
   bool memory = false;
-  bool cuda = false;
+  CudaMode cuda = CudaMode::kOff;
   double sample_hz = 0;
   RankSet ranks;
   uint64_t max_bytes = 0;
@@ -40,11 +43,14 @@ struct Settings {
 
 struct Setting {
   std::string_view name;      // without the prefix
-  std::string_view argument;  // the value's placeholder in --help; empty for a boolean
+  std::string_view argument;  // the value's placeholder in --help
   std::string_view fallback;  // the default, parsed like a user's value; empty if there is none
   std::string_view meaning;
   std::string_view allowed;
   bool (*parse)(std::string_view value, Settings& settings);
+
+  // Whether the setting's flag alone means "on".
+  [[nodiscard]] bool value_is_optional() const { return argument.starts_with('['); }
 };
 
 std::span<const Setting> setting_table();

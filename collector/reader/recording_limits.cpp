@@ -90,7 +90,17 @@ size_t drop_from(RecordedMemory& memory, const Lifetime& life) {
 }
 
 size_t drop_from(RecordedGpu& gpu, const Lifetime& life) {
-  return keep_if(gpu.calls, [&](const auto& call) { return life.has(call.time); }) +
+  const auto in_life = [&](const auto& record) { return life.has(record.time); };
+  return keep_if(gpu.calls, in_life) + keep_if(gpu.launch_sites, in_life) + keep_if(gpu.pauses, in_life) +
+         keep_if(gpu.moments, in_life) +
+         keep_if(gpu.steps_done,
+                 [&](const auto& step) {
+                   return life.has({step.step_end, step.done});
+                 }) +
+         keep_if(gpu.states,
+                 [&](const auto& state) {
+                   return in_life(state) && state.head.value < kMaxDevices && state.readings > 0;
+                 }) +
          keep_if(gpu.events,
                  [&](const auto& event) {
                    return life.has(event.time) && event.bytes <= uint64_t{kMaxBytes} &&

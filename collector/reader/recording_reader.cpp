@@ -31,6 +31,13 @@ std::optional<Record> decode_if(Tag tag, Bytes bytes) {
   return static_cast<Tag>(bytes.front()) == tag ? decode<Record>(bytes) : std::nullopt;
 }
 
+template <typename Record>
+bool add_if(Tag tag, Bytes bytes, std::vector<Record>& records) {
+  const auto record = decode_if<Record>(tag, bytes);
+  if (record) records.push_back(*record);
+  return record.has_value();
+}
+
 // Returns 0 for a record that starts with a RecordHead.
 size_t size_of_short_span(Tag tag) {
   if (tag == Tag::kShortSpan) return sizeof(ShortSpan);
@@ -152,11 +159,8 @@ class Reader {
     each_record(chunk, [&](const RecordHead& head, Bytes bytes) {
       if (size_of_short_span(head.tag) != 0) {
         result_.spans.push_back(decode_short_span(head.tag, bytes, origin, thread));
-      } else if (const auto inputs = decode_if<InputsRecord>(Tag::kInputs, bytes)) {
-        const auto [entry, added] = result_.inputs.try_emplace(inputs->id);
-        for (bytes = bytes.subspan(sizeof *inputs); added && !bytes.empty();
-             bytes = bytes.subspan(sizeof(int64_t)))
-          entry->second.push_back(*decode<int64_t>(bytes));
+      } else if (head.tag == Tag::kInputs) {
+        read_inputs(bytes);
       } else if (head.tag == Tag::kThreadSwitch) {
         thread = ThreadId{head.value};
       } else if (const auto span = decode_if<FullSpan>(Tag::kSpan, bytes)) {
@@ -171,10 +175,21 @@ class Reader {
     });
   }
 
+  void read_inputs(Bytes bytes) {
+    const auto inputs = decode<InputsRecord>(bytes);
+    if (!inputs) return;
+    const auto [entry, added] = result_.inputs.try_emplace(inputs->id);
+    for (bytes = bytes.subspan(sizeof *inputs); added && !bytes.empty();
+         bytes = bytes.subspan(sizeof(int64_t)))
+      entry->second.push_back(*decode<int64_t>(bytes));
+  }
+
   void read_timeline(const Chunk& chunk) {
     each_record(chunk, [&](const RecordHead& head, Bytes bytes) {
       if (const auto window = decode_if<WindowRecord>(Tag::kWindow, bytes))
         result_.windows.push_back({window->time, static_cast<WindowReason>(head.flags)});
+      add_if(Tag::kGpuPause, bytes, result_.gpu.pauses);
+      add_if(Tag::kStepDone, bytes, result_.gpu.steps_done);
       const auto record = decode_if<StepRecord>(Tag::kStep, bytes);
       if (!record || head.value != result_.info.header.step_numbering) return;
       RecordedStep& step = result_.steps.emplace_back(RecordedStep{*record});
@@ -208,6 +223,15 @@ class Reader {
           result_.samples.push_back(*sample);
       } else if (const auto cpu = decode_if<CpuRecord>(Tag::kCpu, bytes)) {
         result_.cpu.push_back(*cpu);
+      } else if (const auto call = decode_if<CapturedCallRecord>(Tag::kCapturedCall, bytes)) {
+        result_.gpu.captured_calls[CapturedCallId{id}] = *call;
+      } else if (head.tag == Tag::kInputs) {
+        read_inputs(bytes);
+      } else if (head.tag == Tag::kCompiledCode) {
+        const auto part = static_cast<CompiledCodePart>(head.flags);
+        auto& documents = result_.compiled_code;
+        if (part != CompiledCodePart::kMore || documents.empty()) documents.emplace_back(part, "");
+        documents.back().second += text();
       } else if (head.tag == Tag::kPackageFolder) {
         result_.package_folders.push_back(text());
       } else if (head.tag == Tag::kDebugVariable) {
@@ -233,12 +257,13 @@ class Reader {
 
   void read_gpu_record(const RecordHead& head, Bytes bytes) {
     RecordedGpu& gpu = result_.gpu;
-    if (const auto call = decode_if<CudaCallRecord>(Tag::kCudaCall, bytes)) {
-      gpu.calls.push_back(*call);
-    } else if (const auto event = decode_if<DeviceEventRecord>(Tag::kDeviceEvent, bytes)) {
-      gpu.events.push_back(*event);
-    } else if (const auto device = decode_if<DeviceRecord>(Tag::kDevice, bytes)) {
-      gpu.devices.push_back(*device);
+    if (add_if(Tag::kCudaCall, bytes, gpu.calls) || add_if(Tag::kDeviceEvent, bytes, gpu.events) ||
+        add_if(Tag::kDevice, bytes, gpu.devices) || add_if(Tag::kEventUse, bytes, gpu.event_uses) ||
+        add_if(Tag::kLaunchSite, bytes, gpu.launch_sites) || add_if(Tag::kGpuMoment, bytes, gpu.moments) ||
+        add_if(Tag::kDeviceState, bytes, gpu.states))
+      return;
+    if (const auto captured = decode_if<CapturedNodeRecord>(Tag::kCapturedNode, bytes)) {
+      gpu.captured_nodes.try_emplace(captured->node, CapturedCallId{head.value});
     } else if (const auto node = decode_if<GraphNodeRecord>(Tag::kGraphNode, bytes)) {
       GraphNodeRecord& known = gpu.graph_nodes.try_emplace(node->node, *node).first->second;
       if (node->original != 0) known = *node;

@@ -9,6 +9,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "collector/recording/compiled_code_records.h"
+#include "collector/recording/gpu_records.h"
 #include "collector/recording/memory_records.h"
 #include "collector/recording/sample_records.h"
 
@@ -54,6 +56,14 @@ struct RecordedGpu {
   std::vector<std::pair<CollectiveRecord, std::string>> collectives;
   std::vector<DeviceRecord> devices;
   std::unordered_map<uint64_t, GraphNodeRecord> graph_nodes;
+  std::map<CapturedCallId, CapturedCallRecord> captured_calls;
+  std::unordered_map<uint64_t, CapturedCallId> captured_nodes;
+  std::vector<EventUseRecord> event_uses;
+  std::vector<LaunchSiteRecord> launch_sites;
+  std::vector<GpuPauseRecord> pauses;
+  std::vector<StepDoneRecord> steps_done;
+  std::vector<GpuMomentRecord> moments;
+  std::vector<DeviceStateRecord> states;
 };
 
 struct Recording {
@@ -73,7 +83,8 @@ struct Recording {
   std::map<ModuleId, ModuleRecord> modules;
   std::vector<std::string> library_folders;  // the folders of PyTorch and of Python's standard library
   std::vector<CompilationRecord> compilations;
-  std::vector<std::string> package_folders;  // besides site-packages
+  std::vector<std::pair<CompiledCodePart, std::string>> compiled_code;  // whole documents
+  std::vector<std::string> package_folders;                             // besides site-packages
   std::vector<std::string> debug_variables;
   // Only a sample file has the next two. `samples` has all three kinds of SampleRecord.
   std::vector<SampleRecord> samples;

@@ -214,6 +214,18 @@ enum class Tag : uint8_t {
   kCpu = 40,
   // In the journal: a folder on PYTHONPATH that packages are installed in.
   kPackageFolder = 41,
+  // See gpu_records.h. The first two are in event chunks, the next two in the timeline, and the rest in the
+  // journal.
+  kEventUse = 42,
+  kLaunchSite = 43,
+  kGpuPause = 44,
+  kStepDone = 45,
+  kGpuMoment = 46,
+  kDeviceState = 47,
+  kCapturedCall = 48,
+  kCapturedNode = 49,
+  // In the journal; see compiled_code_records.h.
+  kCompiledCode = 50,
 };
 
 // Every record starts with this, so that readers can skip unknown tags, except those that embed a ShortSpan.
@@ -346,7 +358,8 @@ struct DeviceEventRecord {
   std::array<uint32_t, 3> block;
 };
 
-// A CUDA graph node: either created by the operator that head.value names, or cloned from `original`.
+// A CUDA graph node that was cloned from `original`. In older recordings, `original` may be 0, and head.value
+// then names the operator that created the node.
 struct GraphNodeRecord {
   RecordHead head;
   uint64_t node;

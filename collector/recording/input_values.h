@@ -41,6 +41,8 @@ struct InputsHash {
 
 class InputValues {
  public:
+  static constexpr size_t kMaxWords = 2048;
+
   void add(const ValueHead& head) { add(std::bit_cast<int64_t>(head)); }
   void add(int64_t word) {
     words_[size_++ % kMaxWords] = word;
@@ -67,8 +69,6 @@ class InputValues {
   }
 
  private:
-  static constexpr size_t kMaxWords = 2048;
-
   size_t size_ = 0;
   InputsHash hash_;
   std::array<uint64_t, 1024> stored_{};  // a cache: each entry is an id plus its chunk's number

@@ -19,9 +19,11 @@ const RecordHead* Journal::append(RecordHead head, std::span<const std::byte> bo
   head.words = static_cast<uint16_t>(bytes / 8);
   const std::lock_guard lock(mutex_);
   if (chunk_ == nullptr || used_ + bytes > kChunkPayload) {
-    // Limit names, frames and graph nodes, so that generating them endlessly leaves room for events.
-    const bool is_capped =
-        head.tag == Tag::kName || (head.tag >= Tag::kGraphNode && head.tag <= Tag::kCompilation);
+    // Limit names, frames, graphs and compiled code, so that generating them endlessly leaves room for
+    // events.
+    const bool is_capped = head.tag == Tag::kName || head.tag == Tag::kInputs ||
+                           (head.tag >= Tag::kGraphNode && head.tag <= Tag::kCompilation) ||
+                           (head.tag >= Tag::kCapturedCall && head.tag <= Tag::kCompiledCode);
     if (is_capped && chunk_count_ > pool_.capacity() / 4) return nullptr;
     ChunkHeader* next = pool_.acquire(kind_, 0, chunk_count_);
     if (next == nullptr) return nullptr;

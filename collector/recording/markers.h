@@ -10,6 +10,8 @@
 namespace torchprof {
 
 constexpr std::string_view kPythonMarkerPrefix = "py:";
+// The operator that stands for a call of cudaGraphLaunch, around which PyTorch has none.
+constexpr const char* kGraphReplayName = "CUDA graph replay";
 constexpr std::string_view kCompilingPrefix = "torch.compile: ";  // starts the name of a compilation's range
 
 // PyTorch's built-in range names, by meaning. kCollectiveCall is the operator record_param_comms.

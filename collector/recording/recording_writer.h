@@ -41,6 +41,11 @@ class RecordingWriter {
   ChunkPool& pool() { return pool_; }
   Journal& journal() { return journal_; }
   Journal& timeline() { return timeline_; }
+  // Returns the id of a record that journal() returned, which is 0 for null.
+  template <typename Id>
+  [[nodiscard]] Id id_of(const RecordHead* record) const {
+    return static_cast<Id>(record == nullptr ? 0 : record - reinterpret_cast<const RecordHead*>(&header()));
+  }
   std::string folder() { return std::string(folder_of(pool_.file().path())); }
   NameTable& names() { return names_; }
   StackTable& stacks() { return stacks_; }

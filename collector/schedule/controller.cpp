@@ -110,6 +110,7 @@ void ScheduleController::step_ended(const OpenStep& step, Ticks end, bool has_to
                           .thread = step.thread,
                           .cpu_time = timed ? at_edge_.used - at_step_begin_.used : kUnknownCpuTime};
   recording_.timeline().append(record, std::as_bytes(std::span(totals_)));
+  last_step_end_ = end;
   if (recording() && step.begin != Ticks{}) retention_.step_recorded(numbering, {step.begin, end});
 }
 
@@ -132,10 +133,10 @@ void ScheduleController::update(Ticks now) {
     last_window_end_ = std::max(last_window_end_.load(), load_acquire(leader_->last_window_end));
   }
   if (settings_.ranks.contains(rank())) {
-    gpu_phase_ = next_gpu_phase(gpu_phase_, settings_.schedule, job, reason, header_.schedule_origin);
+    gpu_need_ = gpu_need_at(settings_.schedule, job, reason, header_.schedule_origin);
   } else {
     reason = WindowReason::kNone;
-    gpu_phase_ = GpuPhase::kNotYet;
+    gpu_need_ = GpuNeed::kNever;
   }
   store_release(header_.following, following ? leader_->pid : 0);
   store_release(header_.helper_of, is_helper() && !has_markers() ? leader_->pid : 0);

@@ -51,13 +51,15 @@ class ScheduleController final : private StepSink {
   void begin(const SpanEdge& edge, SpanKind kind);
   void end(const SpanEdge& edge);
   void poll();
+  void request_poll() { ++switches_; }  // makes each thread poll before its next operator; takes no lock
   // Call at exit. Afterwards operator callbacks are never switched, because LibTorch may have been destroyed.
   void finish();
   // Pass 1 to keep operator callbacks on outside windows, and -1 to release that request. Used while
   // searching for a py: function, and while a CUDA graph is being captured.
   void need_operators(int change);
 
-  [[nodiscard]] GpuPhase gpu_phase() const { return gpu_phase_.load(std::memory_order_relaxed); }
+  [[nodiscard]] GpuNeed gpu_need() const { return gpu_need_.load(std::memory_order_relaxed); }
+  [[nodiscard]] Ticks last_step_end() const { return last_step_end_.load(std::memory_order_relaxed); }
   // Returns the latest windows, oldest first, for filtering late GPU events. An open window ends at kNever.
   std::vector<TickInterval> recent_windows();
   [[nodiscard]] StepSource step_source() const { return load_acquire(header_.step_source); }
@@ -99,7 +101,8 @@ class ScheduleController final : private StepSink {
   std::atomic<Ticks> deadline_ = kNever;
   std::atomic<uint64_t> switches_ = 1;
   std::atomic<uint32_t> depth_of_interest_ = 0;
-  std::atomic<GpuPhase> gpu_phase_ = GpuPhase::kNotYet;
+  std::atomic<GpuNeed> gpu_need_ = GpuNeed::kLater;
+  std::atomic<Ticks> last_step_end_{};
   RangeTotals range_totals_;
 
   std::mutex mutex_;

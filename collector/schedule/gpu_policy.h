@@ -1,20 +1,15 @@
-// Decides when CUPTI tracing is on. Tracing has overhead, and enabling it a second time has known bugs, so it
-// is enabled once, just before the first window, and disabled once, after the last. GPU activity between
-// windows is traced and then discarded.
+// Decides when a process needs GPU tracing: in each window, and just before it. CUPTI slows every launch, so
+// it is not wanted at any other time.
 #pragma once
 
 #include "collector/schedule/window_plan.h"
 
 namespace torchprof {
 
-// A process only moves forwards through these phases, unless it turns out to be a rank that RANKS excludes.
-enum class GpuPhase : uint8_t { kNotYet, kCapturing, kOver };
+// kNever means that the schedule has no window left. `torchprof start` can still open one.
+enum class GpuNeed : uint8_t { kNever, kLater, kNow };
 
 // `window` is WindowPlan's decision, and `origin` is the time from which `delay=` counts.
-GpuPhase next_gpu_phase(GpuPhase phase, const Schedule& schedule, const JobState& job, WindowReason window,
-                        Nanos origin);
-
-// CUPTI 13.0 before its first update can deadlock when kernel tracing is disabled.
-constexpr bool can_disable_cupti(uint32_t version) { return version != 130000; }
+GpuNeed gpu_need_at(const Schedule& schedule, const JobState& job, WindowReason window, Nanos origin);
 
 }  // namespace torchprof

@@ -136,7 +136,7 @@ void check_profiling(const fs::path& prefix, const std::string& python, const Se
     checklist.note("LD_PRELOAD", "LD_PRELOAD cannot hold " + library + ", which has a space or a colon",
                    "use torchprof-run, or a link to the library");
   }
-  check_features(launched, settings.cuda, checklist);
+  check_features(launched, settings.cuda == CudaMode::kFull, checklist);
 }
 
 }  // namespace

@@ -59,7 +59,7 @@ void check_gpu(const Trial& trial, const JsonValue& summary, bool cuda, Checklis
   const std::string gpu = trial.fact("gpu");
   const int64_t kernels = sum_rows(summary.at("kernels"), "count", "name", "");
   if (!cuda) {
-    checklist.note("GPU", "not tried, since TORCHPROF_CUDA is off");
+    checklist.note("GPU", "not tried, since TORCHPROF_CUDA is off or light");
   } else if (trial.fact("cuda").empty()) {
     checklist.note("GPU", "not tried: this PyTorch was not built for CUDA");
   } else if (gpu.empty()) {

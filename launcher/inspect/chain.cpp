@@ -85,12 +85,18 @@ ChainFinder::Causes ChainFinder::causes(const Event& event) const {
   return found;
 }
 
+Origin ChainFinder::origin_of(const Event& event, const Causes& causes) const {
+  if (const auto maker = event.device != nullptr ? part_.source().maker_of(*event.device) : std::nullopt)
+    return maker->origin();
+  return causes.owner ? part_.source().origin(*causes.owner) : Origin();
+}
+
 std::vector<uint32_t> ChainFinder::key(const Event& event) const {
   const Causes found = causes(event);
   const auto number = [&](NameIndex name) {
     return is_step_[name] != 0 ? kAnyStepKey : static_cast<uint32_t>(name);
   };
-  const Origin origin = found.owner ? part_.source().origin(*found.owner) : Origin();
+  const Origin origin = origin_of(event, found);
   const std::optional<NameIndex> captured =
       event.device != nullptr ? event.device->event->captured_operator : std::nullopt;
   std::vector<uint32_t> key = {number(event.name()),
@@ -130,6 +136,8 @@ Chain ChainFinder::describe(const Event& event, bool short_names) const {
   if (event.device != nullptr) {
     if (const auto captured = event.device->event->captured_operator)
       add(chain, {"captured in", profile.names[*captured].text});
+    if (const auto awaited = event.device->event->awaited)
+      add(chain, {"waits for", fmt::format("an event on stream {}", awaited->stream)});
     if (found.launch == nullptr) {
       add(chain, {"note", "The event's launch call was not recorded."});
       return chain;
@@ -148,14 +156,16 @@ Chain ChainFinder::describe(const Event& event, bool short_names) const {
 void ChainFinder::add_code(const Event& event, const Causes& causes, Chain& chain) const {
   const Profile& profile = selection_.profile;
   const Stacks& stacks = profile.stacks;
-  const Origin origin = causes.owner ? part_.source().origin(*causes.owner) : Origin();
+  const Origin origin = origin_of(event, causes);
   if (origin.module != ModuleIndex::kNone)
     add(chain, {"module", stacks[origin.module].full_path(), stacks[origin.module].type});
-  if (!causes.owner || origin.stack == StackIndex::kNone)
+  if (origin.stack == StackIndex::kNone)
     return add(chain, {"note", "No Python stack was recorded for this event."});
-  if (!causes.forward.empty() && part_.source().origin(causes.forward.front()).stack == origin.stack) {
+  if (event.device != nullptr && event.device->event->captured_call) {
+    add(chain, {"note", "The stack below is that of the graph's capture."});
+  } else if (!causes.forward.empty() && part_.source().origin(causes.forward.front()).stack == origin.stack) {
     add(chain, {"note", "The stack below is that of the forward operator."});
-  } else if (event.span() == nullptr &&
+  } else if (event.span() == nullptr && causes.owner &&
              profile.names[part_.process().span(*causes.owner).name].kind == SpanKind::kRange) {
     add(chain, {"note", "The call is in no operator, so the stack shows where its range was opened."});
   }

@@ -51,6 +51,7 @@ class ChainFinder {
 
   [[nodiscard]] Causes causes(const Event& event) const;
   void add_with_ancestors(SpanPlace from, std::vector<SpanPlace>& places) const;
+  [[nodiscard]] Origin origin_of(const Event& event, const Causes& causes) const;
   void add_code(const Event& event, const Causes& causes, Chain& chain) const;
 
   const Selection& selection_;

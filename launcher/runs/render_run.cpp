@@ -68,7 +68,9 @@ RenderedReport render_once(RunFolder run, bool may_remove_helpers) {
   std::set<fs::path> unused;
   RunSelection selection;
   if (may_remove_helpers) selection.on_unused = [&](const RecordingInfo& info) { unused.insert(info.path); };
-  RenderedReport report = render_report(open_run(run, selection), run.path);
+  const Source source = open_run(run, selection);
+  RenderedReport report = render_report(source, run.path);
+  source.quotes->save();
   for (const fs::path& path : unused) remove_recording(path);
   std::erase_if(run.recordings, [&](const RecordingInfo& info) { return unused.contains(info.path); });
   mark_rendered(run);

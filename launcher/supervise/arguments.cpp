@@ -19,13 +19,12 @@ std::string help() {
       "Profiles a PyTorch program, Python or C++, with no change to it.\n"
       "Each option is also a variable: --max-mb 64 is TORCHPROF_MAX_MB=64.\n\n";
   for (const Setting& setting : setting_table()) {
-    const std::string usage =
-        fmt::format("{} {}", flag_of(setting), setting.argument.empty() ? "[on|off]" : setting.argument);
+    const std::string usage = fmt::format("{} {}", flag_of(setting), setting.argument);
     const std::string fallback =
         setting.fallback.empty() ? "" : fmt::format(" (default: {})", setting.fallback);
-    text += fmt::format("  {:<22}{}{}\n", usage, setting.meaning, fallback);
+    text += fmt::format("  {:<23}{}{}\n", usage, setting.meaning, fallback);
   }
-  return text + fmt::format("  {:<22}print this text\n  {:<22}print the version\n\n{}{}", "-h, --help",
+  return text + fmt::format("  {:<23}print this text\n  {:<23}print the version\n\n{}{}", "-h, --help",
                             "--version", value_syntax_help(), kExamples);
 }
 
@@ -50,19 +49,18 @@ Arguments parse_arguments(const std::vector<std::string>& words) {
     if (word == "--version") return {.message = "torchprof-run " TORCHPROF_VERSION "\n"};
     const size_t equals = word.find('=');
     const Setting& setting = setting_for(std::string_view(word).substr(0, equals));
-    bool ignored = false;
+    Settings scratch;
     std::string value;
     if (equals != std::string::npos) {
       value = word.substr(equals + 1);
-    } else if (setting.argument.empty()) {
-      // A boolean's value is optional. The last word is always the program, even if it is called `true`.
-      value = next + 1 < words.size() && parse_boolean(words[next], ignored) ? words[next++] : "on";
+    } else if (setting.value_is_optional()) {
+      // The last word is always the program, even if it is called `true`.
+      value = next + 1 < words.size() && setting.parse(words[next], scratch) ? words[next++] : "on";
     } else if (next < words.size()) {
       value = words[next++];
     } else {
       throw UsageError(fmt::format("{} needs a value: {}", word, setting.allowed));
     }
-    Settings scratch;
     if (!trim(value).empty() && !setting.parse(trim(value), scratch)) {
       throw UsageError(
           fmt::format("{} cannot be '{}'; it takes {}", flag_of(setting), value, setting.allowed));

@@ -27,6 +27,18 @@ ProcessAttribution::ProcessAttribution(const Profile& profile, const Process& pr
   }
   place_calls();
   place_events(profile.loop);
+  if (!process.graph_captures.empty())
+    graph_captures_ = std::make_unique<ProcessAttribution>(profile, process.graph_captures.front());
+}
+
+const Span& Maker::span() const { return source->process().span(place); }
+const Origin& Maker::origin() const { return source->origin(place); }
+
+std::optional<Maker> ProcessAttribution::maker_of(const PlacedEvent& placed) const {
+  if (const std::optional<SpanPlace> captured = placed.event->captured_call)
+    return Maker{graph_captures(), *captured};
+  const std::optional<SpanPlace> launcher = placed.launcher();
+  return launcher ? std::optional(Maker{this, *launcher}) : std::nullopt;
 }
 
 void ProcessAttribution::place_calls() {
@@ -64,6 +76,7 @@ void ProcessAttribution::place_events(const Loop& loop) {
     if (by_correlation[i]->call->correlation == by_correlation[i - 1]->call->correlation)
       by_correlation[i]->reuse = by_correlation[i - 1]->reuse + 1;
   }
+  if (process_.gpu.events.empty()) return;
   const std::vector<const Step*> steps = steps_in_time_order(loop);
   events_.reserve(process_.gpu.events.size());
   for (const DeviceEvent& event : process_.gpu.events) {

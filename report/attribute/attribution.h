@@ -2,6 +2,8 @@
 // analyses and the trace both use these links, so they cannot disagree. The profile must outlive them.
 #pragma once
 
+#include <memory>
+
 #include "report/attribute/origins.h"
 
 namespace torchprof {
@@ -25,6 +27,18 @@ struct PlacedEvent {
   [[nodiscard]] Nanos launched() const { return launch != nullptr ? launch->call->start : event->start; }
 };
 
+class ProcessAttribution;
+
+// The span that says where device work came from: the call that was captured for a node of a CUDA graph, and
+// otherwise the owner of the launch.
+struct Maker {
+  const ProcessAttribution* source = nullptr;  // of the process, or of its graph captures
+  SpanPlace place;
+
+  [[nodiscard]] const Span& span() const;
+  [[nodiscard]] const Origin& origin() const;
+};
+
 class ProcessAttribution {
  public:
   ProcessAttribution(const Profile& profile, const Process& process);
@@ -36,6 +50,8 @@ class ProcessAttribution {
   // Calls and events are both sorted by start time.
   [[nodiscard]] const std::vector<PlacedCall>& calls() const { return calls_; }
   [[nodiscard]] const std::vector<PlacedEvent>& events() const { return events_; }
+  [[nodiscard]] std::optional<Maker> maker_of(const PlacedEvent& placed) const;
+  [[nodiscard]] const ProcessAttribution* graph_captures() const { return graph_captures_.get(); }
   // For the track of an autograd thread, returns the track of the thread that called backward().
   [[nodiscard]] std::optional<uint32_t> caller_of(uint32_t track) const { return callers_[track]; }
   // Returns the tracks of a thread, and those of the autograd threads that run its backward passes.
@@ -57,6 +73,7 @@ class ProcessAttribution {
   std::vector<std::optional<uint32_t>> callers_;
   std::vector<PlacedCall> calls_;
   std::vector<PlacedEvent> events_;
+  std::unique_ptr<ProcessAttribution> graph_captures_;
 };
 
 using Attribution = std::vector<ProcessAttribution>;  // one for each of the profile's processes

@@ -133,7 +133,7 @@ RunStats run_stats_of(const Source& source) {
   RunStats run{.name = source.name,
                .ranks = source.ranks.size(),
                .settings = fmt::format("{} {} {} {}", settings.shapes, settings.stack, settings.memory,
-                                       settings.cuda)};
+                                       static_cast<int>(settings.cuda))};
   Summary summary = start_summary(source);
   for (size_t position = 0; position < source.ranks.size(); ++position) {
     const Profile profile = load_with_folded_names(source, position);

@@ -19,6 +19,7 @@ constexpr auto kRankRules = std::to_array<Rule<RuleContext>>({
     {"copy-in-loop", find_copy_in_loop},
     {"pageable-copy", find_pageable_copy},
     {"tensor-cores-unused", find_tensor_cores_unused},
+    {"throttled", find_throttled},
     {"recompilation", find_recompilation},
     {"slow-step", find_slow_step},
     {"host-bound", find_host_bound},
@@ -93,6 +94,27 @@ void name_own_line(const Profile& profile, Finding& finding) {
   if (!calls.empty()) finding.library = std::exchange(finding.line, stacks[largest_entry(calls).first]);
 }
 
+// These rules blame the host, and know of the GPU only through captured work.
+constexpr auto kHostDelays =
+    std::to_array<std::string_view>({"input-bound", "sync-in-loop", "copy-in-loop", "host-bound",
+                                     "garbage-collection", "gil-contention", "cpu-starved"});
+
+// With CUDA=light, a faster host gains at most the GPU's idle time. Returns false if that is too little.
+bool limit_to_idle_gpu(const RankSummary& rank, Finding& finding) {
+  constexpr double kMinIdleShare = 0.1;
+  const std::optional<double> busy = watched_busy_share(rank.loop, rank.device_states);
+  if (!busy || std::ranges::count(kHostDelays, finding.id) == 0) return true;
+  const double idle = 1 - *busy;
+  if (const double share = finding.step_share.value_or(0); share > idle) {
+    for (std::optional<Nanos>* saving : {&finding.recoverable, &finding.recoverable_per_step})
+      *saving = std::chrono::duration_cast<Nanos>(saving->value_or(Nanos()) * (idle / share));
+    finding.step_share = idle;
+    add_evidence(finding, "The GPU is idle for only {:.0f}% of the time, which limits the saving.",
+                 100 * idle);
+  }
+  return idle >= kMinIdleShare;
+}
+
 }  // namespace
 
 std::vector<Finding> examine_rank(const Profile& profile, const Attribution& attribution,
@@ -111,7 +133,7 @@ std::vector<Finding> examine_rank(const Profile& profile, const Attribution& att
       finding.id = rule.id;
       finding.rank = profile.rank;
       name_own_line(profile, finding);
-      findings.push_back(std::move(finding));
+      if (limit_to_idle_gpu(rank, finding)) findings.push_back(std::move(finding));
     }
   }
   return findings;

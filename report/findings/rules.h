@@ -16,6 +16,7 @@ Findings find_sync_in_loop(const RuleContext& context);
 Findings find_copy_in_loop(const RuleContext& context);
 Findings find_pageable_copy(const RuleContext& context);
 Findings find_tensor_cores_unused(const RuleContext& context);
+Findings find_throttled(const RuleContext& context);
 Findings find_recompilation(const RuleContext& context);
 Findings find_slow_step(const RuleContext& context);
 Findings find_host_bound(const RuleContext& context);

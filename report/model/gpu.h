@@ -8,6 +8,7 @@
 
 #include "report/model/intervals.h"
 #include "report/model/names.h"
+#include "report/model/span_place.h"
 
 namespace torchprof {
 
@@ -53,6 +54,12 @@ struct KernelShape {
   uint32_t shared_bytes = 0;  // static and dynamic
 };
 
+// The recording of a CUDA event, for which a stream or the host waits.
+struct AwaitedEvent {
+  int64_t stream = 0;        // the wait ends when the work that was queued here before the event has ended
+  uint64_t correlation = 0;  // of the call that recorded the event
+};
+
 // A kernel, copy, memset or sync. A sync is a wait by the host or a stream, not device work.
 struct DeviceEvent : Interval {
   NameIndex name{};  // in Kineto's format: demangled, "Memcpy HtoD (Pageable -> Device)", "Stream Sync"
@@ -68,6 +75,9 @@ struct DeviceEvent : Interval {
   uint32_t graph = 0;  // 0 unless the event was replayed from a CUDA graph
   uint64_t graph_node = 0;
   std::optional<NameIndex> captured_operator;  // innermost operator when the graph node was captured
+  std::optional<SpanPlace> captured_call;      // that operator, in Process::graph_captures
+  // For a sync on an event. Any other sync waits for its own stream, or without one, for its whole context.
+  std::optional<AwaitedEvent> awaited;
 };
 
 // One entry of a collective's metadata. A trace stores these entries in the operator's `args`.
@@ -114,6 +124,7 @@ struct GpuActivity {
   // The parts of the process's windows in which launches were captured. Work belongs to the window in which
   // it was launched, even if it ran later. Empty if there is no GPU data.
   IntervalSet windows;
+  IntervalSet capturing;  // a CUDA graph was being captured, so operators queued no work on a GPU
   std::vector<CudaCall> calls;
   std::vector<DeviceEvent> events;
   std::vector<Collective> collectives;

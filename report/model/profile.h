@@ -7,6 +7,8 @@
 #include <map>
 
 #include "collector/reader/process_state.h"
+#include "report/io/kept_quotes.h"
+#include "report/model/device_readings.h"
 #include "report/model/gpu.h"
 #include "report/model/inputs.h"
 #include "report/model/intervals.h"
@@ -50,14 +52,6 @@ std::vector<const Span*> outermost_operators(const Track& track, const Names& na
 // The index of the innermost span that is open at `time`, or kNoParent.
 uint32_t innermost_at(const Track& track, Nanos time);
 
-// Identifies a span within its process, by index.
-struct SpanPlace {
-  uint32_t track = 0;
-  uint32_t span = 0;
-
-  auto operator<=>(const SpanPlace&) const = default;
-};
-
 struct BackwardLink {
   SpanPlace forward;
   SpanPlace backward;
@@ -70,6 +64,12 @@ struct Compilation : Interval {
   std::string id;        // Dynamo's frame and version, such as "0/1"; empty if unknown
   std::optional<bool> is_recompilation;
   bool start_seen = true;  // false for a compilation that was already under way when it was first seen
+};
+
+// What one call of a kernel that torch.compile generated was made from.
+struct FusedWork {
+  std::vector<std::string> operators;  // such as "aten.add"; empty if the generated code does not list them
+  std::vector<StackIndex> origins;     // each has a line of the model, and perhaps a module
 };
 
 struct ProcessFacts {
@@ -88,6 +88,10 @@ struct Process : ProcessFacts {
   std::vector<Track> tracks;
   std::vector<BackwardLink> links;
   GpuActivity gpu;
+  // Empty, or one Process whose spans are the calls that ran while this one captured CUDA graphs. Their times
+  // give only their order and nesting.
+  std::vector<Process> graph_captures;
+  std::map<StackIndex, FusedWork> fused_work;  // by the stack of the kernel's span
   MemoryActivity memory;
   std::vector<Compilation> compilations;                 // of the whole run, in order
   std::map<std::pair<int64_t, Nanos>, Nanos> cpu_times;  // thread CPU time of each range, by tid and start
@@ -120,6 +124,7 @@ struct Step : Interval {
   bool start_known = true;  // if false, the step has zero length
   std::optional<std::vector<StepRange>> ranges;
   std::optional<Nanos> cpu_time;  // of the step's thread
+  std::optional<Nanos> gpu_done;  // when the GPU finished the step, as a CUDA event showed
 };
 
 struct Loop {
@@ -145,9 +150,10 @@ struct Profile {
   Interval life;                   // the main process's lifetime, from its first operator
   Loop loop;                       // of the main process
   // When the profiler slowed the main process: all windows, even those whose events were not kept, and the
-  // time at which GPU tracing began. Switching GPU tracing off does not give the speed back.
+  // time at which CUPTI was first used. Switching GPU tracing off does not give the speed back.
   IntervalSet observed;
   std::optional<Nanos> gpu_traced_from;
+  std::vector<DeviceReading> device_readings;  // by the main process
   Samples samples;
   // The main process's whole life, from its exec. Unset for a trace, and for a recording of an older release.
   std::optional<Interval> run;
@@ -155,6 +161,7 @@ struct Profile {
   std::vector<std::string> debug_variables;  // each is NAME=value
   std::vector<std::string> notices;
   uint64_t lost_events = 0;
+  std::shared_ptr<KeptQuotes> quotes;  // null for a trace
 
   [[nodiscard]] const Process& main() const { return processes.front(); }
   // The span's name before fold_names().

@@ -15,6 +15,7 @@ struct Source {
   Nanos started{};                         // no later than any event
   Settings settings = default_settings();  // the settings that the job ran with
   std::string copies;                      // the folder with copies of a container job's files
+  std::shared_ptr<KeptQuotes> quotes;      // null for traces
   std::vector<std::string> notices;
   std::vector<std::function<Profile()>> ranks;  // in rank order
 };

@@ -25,7 +25,10 @@ const CHAPTERS = [
     rankSection("host-lines", hostLinesSection),
     rankSection("run-details", runDetailsSection),
   ] },
-  { label: "GPU", sections: [rankSection("devices", devicesSection)] },
+  { label: "GPU", sections: [
+    rankSection("devices", devicesSection),
+    rankSection("device-states", deviceStatesSection),
+  ] },
   { label: "Kernels", sections: [rankSection("device-time", deviceTimeSection)] },
   { label: "Operators", sections: [
     rankSection("top-operators", topOperatorsSection),
@@ -35,7 +38,11 @@ const CHAPTERS = [
   { label: "Timeline", sections: [rankSection("timeline", timelineSection)] },
   { label: "Code", sections: [rankSection("lines", linesSection), rankSection("modules", modulesSection)] },
   { label: "Flame graph", sections: [rankSection("flame-graph", flameGraphSection)] },
-  { label: "Compute", sections: [rankSection("flops", flopsSection), rankSection("compilations", compilationsSection)] },
+  { label: "Compute", sections: [rankSection("flops", flopsSection)] },
+  { label: "Compiled", sections: [
+    rankSection("compiled-kernels", compiledKernelsSection),
+    rankSection("compilations", compilationsSection),
+  ] },
   { label: "Memory", sections: [rankSection("memory", memorySection)] },
   { label: "Trace", sections: [runSection("trace", traceSection), rankSection("processes", processesSection)] },
 ];

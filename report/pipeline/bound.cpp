@@ -49,10 +49,21 @@ std::string bound_on_gpu(const RankSummary& rank) {
   return "The host bounds the job: the GPU " + busy;
 }
 
+// Without captured GPU work, CUDA events and NVML say what bounds the job.
+std::string bound_on_watched_gpu(const LoopFigures& loop, double busy) {
+  if (loop.gpu_lead > loop.mean())
+    return fmt::format("The GPU bounds the job: the host runs {} ahead of it.",
+                       readable_time(loop.gpu_lead.value_or(Nanos())));
+  return fmt::format("The {} bounds the job: NVML finds the GPU busy for {:.0f}% of the time.",
+                     busy >= kMinGpuShare ? "GPU" : "host", 100 * busy);
+}
+
 }  // namespace
 
 std::string describe_bound(const RankSummary& rank) {
   if (!rank.devices.empty()) return bound_on_gpu(rank);
+  if (const std::optional<double> busy = watched_busy_share(rank.loop, rank.device_states))
+    return bound_on_watched_gpu(*rank.loop, *busy);
   const Account& account = rank.account;
   if (account.sampled_time() >= kMinSampledTime) {
     const auto* largest = std::ranges::max_element(account.causes);

@@ -60,14 +60,17 @@ void add_step_notice(const RankSummary& rank, Summary& summary) {
   });
   if (share_of(ahead / rank.loop->kinds.front().basis_steps, *rank.loop->mean()) < kMinNotableLead) return;
   summary.add_notice(
-      "The host runs ahead of the GPU, and only the host's time was measured outside the windows. Those "
-      "steps' "
-      "times are estimated from the GPU's work in the recorded steps.");
+      rank.loop->gpu_lead
+          ? "The GPU had not finished the last steps when the recording ended, so their times are estimated."
+          : "The host runs ahead of the GPU, and only the host's time was measured outside the windows. "
+            "Those "
+            "steps' times are estimated from the GPU's work in the recorded steps. With --cuda light, every "
+            "step is measured.");
 }
 
 // Reads the source text of the hot lines, and of the lines that held memory.
 void add_excerpts(const Summary& summary, RankSummary& rank) {
-  SourceText files(summary.started, summary.copies);
+  SourceText files(summary.started, summary.copies, *summary.quotes);
   const auto read = [&](const std::string& file, int line) {
     if (auto excerpt = files.around(file, line)) rank.excerpts.try_emplace({file, line}, std::move(*excerpt));
   };
@@ -98,7 +101,8 @@ Summary start_summary(const Source& source) {
                   .quotes_source = source.is_recording && source.settings.stack,
                   .schedule = source.is_recording ? valid_utf8(source.settings.schedule.text) : "",
                   .started = source.started,
-                  .copies = source.copies};
+                  .copies = source.copies,
+                  .quotes = source.quotes ? source.quotes : std::make_shared<KeptQuotes>("")};
   for (const std::string& notice : source.notices) summary.add_notice(notice);
   return summary;
 }
@@ -132,6 +136,7 @@ void add_rank(const Profile& profile, const Attribution& attribution, Purpose pu
   rank.operators = total_operators(everything, typical, RowsBy::kName).rows;
   rank.has_gpu_data = everything.has_gpu_data;
   if (rank.has_gpu_data) add_gpu_figures(everything, typical, rank);
+  rank.device_states = describe_device_states(profile, rank.steps);
   add_mean_step(profile, attribution, rank);
   const RunPhases phases(profile, rank.loop, rank.steps);
   rank.account = make_account(profile, attribution, phases);
@@ -139,6 +144,7 @@ void add_rank(const Profile& profile, const Attribution& attribution, Purpose pu
   rank.code = describe_code(everything, typical, phases, rank.typical_steps());
   rank.memory = describe_memory(profile, attribution);
   rank.compiling = describe_compiling(profile, attribution);
+  rank.compiled_kernels = total_compiled_kernels(profile, attribution, typical);
   rank.flops = count_flops(profile, attribution, typical, rank.operators);
   add_collectives(profile, attribution, rank);
   // Source is never read for an imported trace, because an untrusted trace could name any local file.
@@ -162,7 +168,7 @@ void add_rank(const Profile& profile, const Attribution& attribution, Purpose pu
 void finish_summary(Summary& summary) {
   compare_ranks(summary);
   summary.findings = examine_run(summary);
-  SourceText files(summary.started, summary.copies);
+  SourceText files(summary.started, summary.copies, *summary.quotes);
   for (Finding& finding : summary.findings) {
     if (!summary.quotes_source || !finding.line) continue;
     if (const auto excerpt = files.around(finding.line->file, finding.line->line))

@@ -257,10 +257,11 @@ class TimelineBuilder {
     if (placed.launch != nullptr) {
       launch.call = text(profile_.names[placed.launch->call->name].text);
       launch.tid = placed.launch->call->tid;
-      if (placed.launch->owner) add_origin(source, *placed.launch->owner, slice);
-      // For a CUDA graph's kernel, the shapes belong to the operator that replayed the graph.
-      if (placed.event->graph != 0) slice.shapes = TextIndex::kNone;
     }
+    if (const std::optional<Maker> maker = source.maker_of(placed))
+      add_origin(*maker->source, maker->place, slice);
+    // Without its capture, a graph's kernel has only the operator that replayed the graph.
+    if (placed.event->graph != 0 && !placed.event->captured_call) slice.shapes = TextIndex::kNone;
     slice.more = static_cast<uint32_t>(view.launches.size());
     view.launches.push_back(launch);
   }

@@ -83,7 +83,10 @@ struct Family {
 };
 
 void each_span_of_rank(Profile& profile, auto visit) {
-  for (Process& process : profile.processes) each_span(process, visit);
+  for (Process& process : profile.processes) {
+    each_span(process, visit);
+    for (Process& captures : process.graph_captures) each_span(captures, visit);
+  }
 }
 
 // Maps each name used by a span or a step's totals to its index in `folded`.

@@ -60,7 +60,9 @@ std::string top_host_lines(const RankSummary& rank) {
   for (const HostLine& row : account.host_lines) {
     // A gap between operators is known only in windows, and a smaller share rests on too few samples.
     const Nanos time = account.loop_steps > 0 ? row.in_loop : row.time;
-    if (!row.previous && row.thread != ThreadKind::kThread && time >= std::chrono::milliseconds(50))
+    const bool is_wanted =
+        row.thread == ThreadKind::kLoop || (row.thread == ThreadKind::kWorker && row.line.is_own());
+    if (!row.previous && is_wanted && time >= std::chrono::milliseconds(50))
       times[place_of(row.line) + (row.thread == ThreadKind::kWorker ? " in workers" : "")] += time;
   }
   return top_line("top lines outside operators", account.loop_steps, times);
@@ -78,6 +80,17 @@ std::string device_line(const DeviceFigures& device) {
   if (idle.empty()) return line;
   return line + fmt::format("; top reason for idling: {} ({})", wording_of(idle.front().reason).label,
                             readable_time(idle.front().time));
+}
+
+std::string state_line(const DeviceStateFigures& state) {
+  std::vector<std::string> parts;
+  if (state.clock_mhz && state.max_clock_mhz)
+    parts.push_back(fmt::format("{:.0f} of {:.0f} MHz", *state.clock_mhz, *state.max_clock_mhz));
+  if (state.watts) parts.push_back(fmt::format("{:.0f} W", *state.watts));
+  if (state.joules_per_step) parts.push_back(fmt::format("{:.3g} J per step", *state.joules_per_step));
+  if (state.other_processes > 0) parts.push_back("shared with other processes");
+  return fmt::format("GPU {} ran at {}", state.device,
+                     parts.empty() ? "an unknown clock" : fmt::format("{}", fmt::join(parts, ", ")));
 }
 
 std::string top_kernels(const RankSummary& rank) {
@@ -121,13 +134,17 @@ std::string headline(const RankSummary& rank) {
 // The parts of the mean step, and how much of it is the profiler's.
 std::string step_line(const RankSummary& rank) {
   if (!rank.step_parts || rank.typical_steps() == 0) return {};
+  if (rank.loop && rank.loop->gpu_lead)
+    return fmt::format("torchprof: the GPU finishes the median step {} after the host\n",
+                       readable_time(*rank.loop->gpu_lead));
   const Nanos mean_step = sum_of(*rank.step_parts, std::identity());
   const Nanos own = rank.own_cost.in_mean.value_or(Nanos());
   return fmt::format(
-      "torchprof: a step is {}{}\n", list_shares(kStepPartNames, *rank.step_parts),
+      "torchprof: a step is {}{}{}\n", list_shares(kStepPartNames, *rank.step_parts),
       share_of(own, mean_step) >= kMinShown
           ? fmt::format("; it includes about {} of the profiler's own cost", readable_time(own))
-          : "");
+          : "",
+      rank.own_cost.advice.empty() ? "" : ". " + rank.own_cost.advice);
 }
 
 void add_process_states(const RankSummary& rank, std::vector<std::string>& lines) {
@@ -205,6 +222,7 @@ std::string closing_lines(const Summary& summary, const std::filesystem::path& f
   const std::string kernels = top_kernels(first);
   return top_findings(summary) + fmt::format("torchprof: {}{}\n", which, headline(first)) + step_line(first) +
          run_line(first.account.run) + first_few_lines(devices) +
+         first_few_lines(transformed(first_n(first.device_states, 1), state_line)) +
          (kernels.empty() ? top_operators(first) : kernels) + top_lines(first) + top_host_lines(first) +
          first_few_lines(peaks) + first_few_lines(states) + first_few_lines(summary.notices) +
          fmt::format("torchprof: report: {}\n", printable((folder / "report.html").string()));

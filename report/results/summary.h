@@ -5,7 +5,9 @@
 #include <memory>
 
 #include "report/analyse/code/code.h"
+#include "report/analyse/code/compiled_kernels.h"
 #include "report/analyse/flops/flops.h"
+#include "report/analyse/gpu/device_states.h"
 #include "report/analyse/gpu/devices.h"
 #include "report/analyse/gpu/kernels.h"
 #include "report/analyse/host/compiling.h"
@@ -50,6 +52,8 @@ struct RankSummary {
   bool has_gpu_data = false;
   int64_t typical_gpu_steps = 0;  // the number of typical steps that have GPU data
   std::vector<DeviceFigures> devices;
+  std::vector<DeviceStateFigures> device_states;
+  std::vector<CompiledKernel> compiled_kernels;
   std::vector<WorkTotals> kernels;
   std::vector<WorkTotals> transfers;
   CodeFigures code;
@@ -90,6 +94,7 @@ struct Summary {
   std::string schedule;  // empty for an imported trace
   Nanos started{};
   std::string copies;  // the folder with the job's files, if it ran in a container
+  std::shared_ptr<KeptQuotes> quotes;
   std::vector<RankSummary> ranks;
   std::shared_ptr<RankComparison> comparison;
   std::vector<Finding> findings;  // of all ranks, largest first

@@ -56,6 +56,9 @@ std::string line_for_display(std::string_view line) {
 
 std::optional<Excerpt> SourceText::around(const std::string& file, int line) {
   if (line <= 0) return std::nullopt;
+  Excerpt excerpt{.first_line = std::max(1, line - kContextLines)};
+  if (auto kept = kept_.find(file, std::to_string(line)))
+    return Excerpt{excerpt.first_line, std::move(*kept)};
   const auto [entry, added] = files_.try_emplace(file);
   if (added) {
     entry->second = mask_literals(
@@ -63,13 +66,14 @@ std::optional<Excerpt> SourceText::around(const std::string& file, int line) {
                         : read_if_quotable(std::filesystem::absolute(copy_of(copies_, file)), Nanos::max()));
   }
   std::string_view rest = entry->second;
-  Excerpt excerpt{.first_line = std::max(1, line - kContextLines)};
   int number = 1;
   for (; !rest.empty() && number - line <= kContextLines; ++number) {
     const std::string_view text = take_line(rest);
     if (number >= excerpt.first_line) excerpt.lines.push_back(line_for_display(text));
   }
-  return number > line ? std::optional(excerpt) : std::nullopt;
+  if (number <= line) return std::nullopt;
+  kept_.keep(file, std::to_string(line), excerpt.lines);
+  return excerpt;
 }
 
 }  // namespace torchprof

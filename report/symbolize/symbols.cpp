@@ -75,10 +75,11 @@ bool is_unchanged(const std::string& file, Nanos since) {
          std::chrono::seconds(status.st_mtim.tv_sec) + Nanos(status.st_mtim.tv_nsec) <= since;
 }
 
-}  // namespace
-
-Symbols look_up_symbols(const std::string& file, const std::set<uint64_t>& addresses, Nanos loaded,
-                        std::vector<std::string>& notices, const std::string& copies) {
+// Returns addr2line's two lines for each frame of each address, innermost frame first.
+std::map<uint64_t, KeptQuotes::Texts> ask_addr2line(const std::string& file,
+                                                    const std::set<uint64_t>& addresses, Nanos loaded,
+                                                    std::vector<std::string>& notices,
+                                                    const std::string& copies) {
   // One byte before a return address is inside the call instruction, whose line is the one wanted.
   std::string input;
   for (const uint64_t address : addresses) input += fmt::format("{:#x}\n", address - 1);
@@ -90,22 +91,41 @@ Symbols look_up_symbols(const std::string& file, const std::set<uint64_t>& addre
   if (!problem.empty())
     notices.push_back(valid_utf8(fmt::format("Calls from {} are shown as addresses: {}.", file, problem)));
 
-  // addr2line echoes each address, followed by two lines for each frame, innermost first.
-  Symbols symbols;
-  const std::vector<std::string_view> lines = split(output, '\n');
+  // addr2line echoes each address before its frames.
+  std::map<uint64_t, KeptQuotes::Texts> answers;
   auto next = addresses.begin();
-  std::vector<Frame>* frames = nullptr;
-  for (size_t i = 0; i + 1 < lines.size(); ++i) {
-    if (lines[i].starts_with("0x") && next != addresses.end()) {
-      frames = &symbols[*next++];
-    } else if (const std::string_view function = lines[i++]; frames != nullptr && function != "??") {
-      frames->insert(frames->begin(), frame_of(file, function, lines[i]));
+  KeptQuotes::Texts* texts = nullptr;
+  for (const std::string_view line : split(output, '\n')) {
+    if (line.starts_with("0x") && next != addresses.end()) {
+      texts = &answers[*next++];
+    } else if (texts != nullptr && !line.empty()) {
+      texts->push_back(valid_utf8(line));
     }
   }
+  return answers;
+}
+
+}  // namespace
+
+Symbols look_up_symbols(const std::string& file, const std::set<uint64_t>& addresses, Nanos loaded,
+                        std::vector<std::string>& notices, const std::string& copies, KeptQuotes* kept) {
+  const auto place_of = [](uint64_t address) { return fmt::format("{:#x}", address); };
+  std::map<uint64_t, KeptQuotes::Texts> answers;
+  std::set<uint64_t> unknown;
   for (const uint64_t address : addresses) {
-    if (symbols[address].empty())
-      symbols[address] = {
-          {.file = valid_utf8(file), .function = fmt::format("{:#x}", address), .users = true}};
+    const auto texts = kept != nullptr ? kept->find(valid_utf8(file), place_of(address)) : std::nullopt;
+    texts ? static_cast<void>(answers[address] = *texts) : static_cast<void>(unknown.insert(address));
+  }
+  if (!unknown.empty()) answers.merge(ask_addr2line(file, unknown, loaded, notices, copies));
+  Symbols symbols;
+  for (const uint64_t address : addresses) {
+    const KeptQuotes::Texts& texts = answers[address];
+    if (kept != nullptr && !texts.empty()) kept->keep(valid_utf8(file), place_of(address), texts);
+    std::vector<Frame>& frames = symbols[address];
+    for (size_t i = 0; i + 1 < texts.size(); i += 2) {
+      if (texts[i] != "??") frames.insert(frames.begin(), frame_of(file, texts[i], texts[i + 1]));
+    }
+    if (frames.empty()) frames = {{.file = valid_utf8(file), .function = place_of(address), .users = true}};
   }
   return symbols;
 }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "collector/base/clock.h"
+#include "report/io/kept_quotes.h"
 #include "report/model/stacks.h"
 
 namespace torchprof {
@@ -12,8 +13,10 @@ namespace torchprof {
 using Symbols = std::map<uint64_t, std::vector<Frame>>;
 
 // A file that has changed since `loaded` is not read. A frame that cannot be resolved is named by its
-// address. If `copies` names a folder, only the copies in that folder are read: see copied_files.h.
+// address. If `copies` names a folder, only the copies in that folder are read: see copied_files.h. The names
+// in `kept` are used first, and new names are added to it.
 Symbols look_up_symbols(const std::string& file, const std::set<uint64_t>& addresses, Nanos loaded,
-                        std::vector<std::string>& notices, const std::string& copies = {});
+                        std::vector<std::string>& notices, const std::string& copies = {},
+                        KeptQuotes* kept = nullptr);
 
 }  // namespace torchprof

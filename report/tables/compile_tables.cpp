@@ -1,4 +1,4 @@
-// The tables of torch.compile's compilations and compiled regions.
+// The tables of torch.compile's compilations, compiled regions and generated kernels.
 #include "report/tables/table.h"
 
 namespace torchprof {
@@ -28,11 +28,30 @@ void write_region(RowWriter& out, const RankSummary& rank, const RegionRow& row)
   out.list("operators", row.operators, write_named_total);
 }
 
+void write_compiled_kernel(RowWriter& out, const RankSummary& rank, const CompiledKernel& row) {
+  out.field("name", row.name);
+  out.field("shapes", if_known(row.shapes));
+  out.field("on_gpu", row.on_gpu);
+  out.field("count", row.count);
+  out.field("total_us", row.total);
+  out.field("step_total_us", row.on_gpu  ? rank.per_gpu_step(row.total_in_steps)
+                             : rank.loop ? rank.loop->per_step(row.total_in_steps)
+                                         : std::nullopt);
+  out.field("bytes", row.bytes);
+  out.field("operators", row.operators);
+  out.list("lines", row.lines, [](RowWriter& out, const Frame& frame) {
+    out.field("file", frame.file);
+    out.field("line", frame.line);
+  });
+  out.field("modules", row.modules);
+}
+
 }  // namespace
 
 RankTables compile_tables() {
   return {table("compilations", write_compilation, &RankSummary::compiling, &CompileFigures::compilations),
-          table("compiled_regions", write_region, &RankSummary::compiling, &CompileFigures::regions)};
+          table("compiled_regions", write_region, &RankSummary::compiling, &CompileFigures::regions),
+          table("compiled_kernels", write_compiled_kernel, &RankSummary::compiled_kernels)};
 }
 
 }  // namespace torchprof

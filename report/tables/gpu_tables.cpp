@@ -82,12 +82,37 @@ void write_transfer(RowWriter& out, const RankSummary& rank, const WorkTotals& t
             nanos > 0 ? std::optional(static_cast<double>(transfer.bytes) / nanos) : std::nullopt);
 }
 
+void write_device_state(RowWriter& out, const RankSummary& /*rank*/, const DeviceStateFigures& state) {
+  out.field("device", state.device);
+  out.field("measured_us", state.measured);
+  out.field("in_loop", state.in_loop);
+  out.field("busy_share", state.busy_share);
+  out.field("clock_mhz", state.clock_mhz);
+  out.field("max_clock_mhz", state.max_clock_mhz);
+  out.field("watts", state.watts);
+  out.field("limit_watts", state.limit_watts);
+  out.field("max_celsius", state.celsius);
+  out.field("max_memory_bytes", state.memory_bytes);
+  out.field("other_processes", state.other_processes);
+  out.field("joules", state.joules);
+  out.field("step_joules", state.joules_per_step);
+  std::vector<std::pair<std::string_view, double>> limits;
+  for (size_t i = 0; i < kClockLimits; ++i) {
+    if (state.limited[i] > 0) limits.emplace_back(kClockLimitNames[i], state.limited[i]);
+  }
+  out.list("clock_limits", limits, [](RowWriter& out, const auto& limit) {
+    out.field("reason", limit.first);
+    out.field("share", limit.second);
+  });
+}
+
 }  // namespace
 
 RankTables gpu_tables() {
   return {table("kernels", write_kernel, &RankSummary::kernels),
           table("transfers", write_transfer, &RankSummary::transfers),
-          table("devices", write_device, &RankSummary::devices)};
+          table("devices", write_device, &RankSummary::devices),
+          table("device_states", write_device_state, &RankSummary::device_states)};
 }
 
 }  // namespace torchprof

@@ -39,6 +39,7 @@ void write_loop(RowWriter& out, const LoopFigures& loop, const std::optional<Ste
   out.field("slowest_step", loop.slowest_step);
   out.field("cpu_us", loop.on_cpu);
   out.field("waiting_us", loop.waiting);
+  out.field("gpu_lead_us", loop.gpu_lead);
   out.field("operator_us", loop.per_step(loop.in_operators));
   out.field("outside_us", loop.per_step(loop.outside_operators));
   write_parts(out, parts);
@@ -59,6 +60,7 @@ void write_own_cost(RowWriter& out, const OwnCost& cost) {
   out.field("step_us", cost.per_step);
   out.field("measured", cost.is_measured);
   out.field("in_mean_us", cost.in_mean);
+  out.field("advice", if_known(cost.advice));
 }
 
 void write_rank(RowWriter& out, const RankSummary& rank) {

@@ -62,6 +62,11 @@ std::vector<std::span<uint8_t>> ActivityBuffers::take_full(uint64_t& discarded) 
   return std::exchange(full_, {});
 }
 
+bool ActivityBuffers::is_empty() {
+  const std::lock_guard lock(mutex_);
+  return lent_.empty() && full_.empty();
+}
+
 Ticks ActivityBuffers::oldest_outstanding() {
   const std::lock_guard lock(mutex_);
   Ticks oldest = kNever;

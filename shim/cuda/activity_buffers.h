@@ -34,6 +34,7 @@ class ActivityBuffers {
   std::vector<std::span<uint8_t>> take_full(uint64_t& discarded);
   // Returns the time at which the oldest buffer that CUPTI still holds was lent, or kNever.
   Ticks oldest_outstanding();
+  bool is_empty();  // no buffer is lent, and none is waiting to be read
 
  private:
   ClockKind clock_;

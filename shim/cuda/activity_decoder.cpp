@@ -44,6 +44,8 @@ class Decoder {
         return call(as<CUpti_ActivityAPI>(record), CallKind::kDriver, functions_.driver());
       case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:
         return sync(as<CUpti_ActivitySynchronization>(record));
+      case CUPTI_ACTIVITY_KIND_CUDA_EVENT:
+        return event_record(as<CUpti_ActivityCudaEvent>(record));
       case CUPTI_ACTIVITY_KIND_OVERHEAD:
         return overhead(record, version);
       default:
@@ -112,6 +114,14 @@ class Decoder {
                                   .correlation = sync.correlationId};
     add(batch_.events, event, sync, Tag::kDeviceEvent, DeviceEventKind::kSync,
         name_at(kSyncKinds, sync.type));
+    if (sync.cudaEventId == kNoId) return;
+    batch_.event_uses.push_back({head_of<EventUseRecord>(Tag::kEventUse, sync.cudaEventId, kAwaitsEvent),
+                                 sync.correlationId, sync.streamId});
+  }
+
+  void event_record(const CUpti_ActivityCudaEvent& event) {
+    batch_.event_uses.push_back(
+        {head_of<EventUseRecord>(Tag::kEventUse, event.eventId), event.correlationId, event.streamId});
   }
 
   // Unwanted calls are filtered here too, because CUPTI before 12.5 cannot disable individual functions.
@@ -119,6 +129,8 @@ class Decoder {
     if (api.cbid >= functions.size() || !functions[api.cbid].wanted) return;
     const CudaCallRecord call{.tid = api.threadId, .correlation = api.correlationId, .callback_id = api.cbid};
     add(batch_.calls, call, api, Tag::kCudaCall, kind, functions[api.cbid].name);
+    if (functions[api.cbid].queues_work && api.returnValue == 0) batch_.launches.push_back(api.correlationId);
+    if (functions[api.cbid].replays_graph) batch_.replays.insert(api.correlationId);
   }
 
   void overhead(const CUpti_Activity& record, uint32_t version) {

@@ -1,10 +1,12 @@
 #include "shim/cuda/capture.h"
 
-#include <pthread.h>
 #include <unistd.h>
 
 #include "collector/base/errno_guard.h"
-#include "shim/os/blocked_signals.h"
+#include "shim/cuda/graph_captures.h"
+#include "shim/cuda/programs_profiler.h"
+#include "shim/cuda/subscription.h"
+#include "shim/os/background_thread.h"
 #include "shim/process/process_recording.h"
 
 namespace torchprof {
@@ -13,28 +15,39 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Nanos kFlushPeriod = 250ms;
+constexpr Nanos kFlushPeriodAfterWindow = 20ms;
 // How long the exit waits for running kernels. The limit keeps a hung kernel from hanging the exit.
 constexpr Nanos kExitTimeout = 1s;
-// How long after a window closes its GPU work is assumed to have finished and been delivered.
+// If some launch of a window has no work, that work is taken to be missing this long after the window.
 constexpr Nanos kSettleTime = 1s;
 constexpr Nanos kMaxLag = 5s;
+constexpr Nanos kSameMoment = 1ms;
 
 // Never KERNEL, which serialises kernels, nor GRAPH_TRACE, which hides the kernels inside a CUDA graph.
-constexpr std::array kKinds = {
-    CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-    CUPTI_ACTIVITY_KIND_MEMCPY2,           CUPTI_ACTIVITY_KIND_MEMSET,
-    CUPTI_ACTIVITY_KIND_RUNTIME,           CUPTI_ACTIVITY_KIND_DRIVER,
-    CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,   CUPTI_ACTIVITY_KIND_OVERHEAD,
+// Nothing is recorded unless the first kind can be enabled.
+struct Kind {
+  CUpti_ActivityKind kind;
+  std::string_view records;  // for a notice; empty if the report loses little without the kind
 };
+constexpr auto kKinds = std::to_array<Kind>({
+    {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "kernels"},
+    {CUPTI_ACTIVITY_KIND_MEMCPY, "copies"},
+    {CUPTI_ACTIVITY_KIND_MEMCPY2, ""},
+    {CUPTI_ACTIVITY_KIND_MEMSET, "memsets"},
+    {CUPTI_ACTIVITY_KIND_RUNTIME, "the CUDA runtime's calls"},
+    {CUPTI_ACTIVITY_KIND_DRIVER, "the CUDA driver's calls"},
+    {CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, "synchronisations"},
+    {CUPTI_ACTIVITY_KIND_CUDA_EVENT, "CUDA events"},
+    {CUPTI_ACTIVITY_KIND_OVERHEAD, ""},
+});
+
+constexpr const char* kTakenByProgram =
+    "The program ran a profiler of its own, which needs CUPTI, so there is no GPU data while that ran.";
 
 std::atomic<Capture*> capture;
 
-std::string failure_notice(const Cupti& cupti, CUptiResult result) {
-  std::string reason = "CUPTI failed to start";
-  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
-    reason = "another profiler or debugger is using CUPTI";
-  if (result == CUPTI_ERROR_NOT_INITIALIZED) reason = "the NVIDIA driver is too old for this PyTorch's CUPTI";
-  return "There is no GPU data: " + reason + ", with " + cupti.describe(result) + ".";
+bool is_of_calls(CUpti_ActivityKind kind) {
+  return kind == CUPTI_ACTIVITY_KIND_RUNTIME || kind == CUPTI_ACTIVITY_KIND_DRIVER;
 }
 
 void disable_unwanted_calls(const std::vector<CudaCalls::Function>& functions,
@@ -44,6 +57,12 @@ void disable_unwanted_calls(const std::vector<CudaCalls::Function>& functions,
   }
 }
 
+// A recording has one stream of GPU records, however many Captures write to it.
+ActivityStore& store_of(RecordingWriter& recording, ScheduleController& controller) {
+  static auto& store = *new ActivityStore(recording, controller);
+  return store;
+}
+
 Nanos age_of(Ticks time, const FileHeader& header) {
   const Anchor now = take_anchor(header.clock);
   return ClockLine(header.first_anchor, now).length(now.ticks - time);
@@ -51,64 +70,89 @@ Nanos age_of(Ticks time, const FileHeader& header) {
 
 }  // namespace
 
+std::string notice_of_refusal(const Cupti& cupti, CUptiResult result) {
+  std::string reason = "CUPTI failed to start";
+  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+    reason = "another profiler or debugger is using CUPTI";
+  if (result == CUPTI_ERROR_NOT_INITIALIZED) reason = "the NVIDIA driver is too old for this PyTorch's CUPTI";
+  return "There is no GPU data: " + reason + ", with " + cupti.describe(result) + ".";
+}
+
 Capture::Capture(const Cupti& cupti, GpuHooks hooks)
     : cupti_(cupti),
-      hooks_(hooks),
       recording_(*existing_recording()),
+      header_(recording_.header()),
       controller_(*this_controller),
       functions_(cupti_),
-      buffers_(recording_.header().clock),
-      clock_(cupti_, recording_.header().clock),
-      store_(recording_, controller_) {}
+      callbacks_(cupti_, functions_, hooks, recording_),
+      buffers_(header_.clock),
+      clock_(cupti_, header_.clock),
+      store_(store_of(recording_, controller_)),
+      // This Capture may replace one that made way for Cuspy.
+      switched_off_(std::max(header_.gpu_until, header_.gpu_from)) {
+  cupti_.get_version(&version_);
+}
 
-Capture* Capture::start(const Cupti& cupti, GpuHooks hooks) {
+CUptiResult Capture::start(const Cupti& cupti, GpuHooks hooks) {
   auto* created = new Capture(cupti, hooks);
-  if (const std::string problem = created->subscribe(); !problem.empty()) {
-    add_notice(problem);
-    return nullptr;
-  }
+  if (const CUptiResult result = created->callbacks_.subscribe()) return result;
+  store_release(created->header_.cupti_version, created->version_);
+  if (created->needs(Remedy::kSubscribeWhenCudaStarts) && !programs_profiler::has_records())
+    created->take_records();
   capture = created;
   pthread_atfork(nullptr, nullptr, [] { capture = nullptr; });
   // Exit handlers run in reverse order of registration, and ours must run before CUPTI's.
   hooks.register_exit_handler();
-  created->apply_phase();
-  return created;
+  start_background_thread("torchprof", *created);
+  return CUPTI_SUCCESS;
 }
 
 Capture* Capture::current() { return capture.load(std::memory_order_acquire); }
 
-std::string Capture::subscribe() {
-  uint32_t version = 0;
-  cupti_.get_version(&version);
-  CUpti_SubscriberHandle subscriber = nullptr;
-  if (const CUptiResult result = cupti_.subscribe(&subscriber, on_callback, this))
-    return failure_notice(cupti_, result);
-  subscriber_ = subscriber;
-  store_release(recording_.header().cupti_version, version);
-  for (const CUpti_CallbackId id :
-       {CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
-        CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED}) {
-    cupti_.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
-  }
-  for (CUpti_CallbackId id = 0; id < functions_.driver().size(); ++id) {
-    const std::string& name = functions_.driver()[id].name;
-    if (name.starts_with("cuStreamBeginCapture") || name.starts_with("cuStreamEndCapture"))
-      cupti_.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
-  }
-  return {};
-}
-
-void Capture::apply_phase() {
-  if (state_ != State::kSubscribed || controller_.gpu_phase() != GpuPhase::kCapturing || graph_captures_ > 0)
-    return;
+void Capture::apply_need(Ticks asked) {
+  if (state_ != State::kOff || controller_.gpu_need() != GpuNeed::kNow) return;
   const ErrnoGuard guard;
-  const std::lock_guard lock(mutex_);
-  if (state_ == State::kSubscribed) enable();
+  const std::unique_lock lock(mutex_, kExitTimeout);
+  if (!lock) return;
+  cupti_.is_shared || programs_profiler::take_records_back() ? switch_on(asked)
+                                                             : add_notice_once(kTakenByProgram);
 }
 
-void Capture::enable() {
-  state_ = State::kEnded;
-  CUptiResult result = cupti_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
+void Capture::prepare_for_graph_capture() {
+  if (!needs(Remedy::kEnableBeforeGraphCapture)) return;
+  const std::unique_lock lock(mutex_, kExitTimeout);
+  if (lock && header_.gpu_from == Ticks{} && !programs_profiler::has_records()) switch_on();
+}
+
+void Capture::switch_on(Ticks asked) {
+  const OutsideGraphCaptures outside;
+  if (!outside || state_ != State::kOff) return;
+  CUptiResult result = take_records();
+  clock_.use(cupti_.is_shared ? nullptr : programs_profiler::clock());
+  clock_.read();
+  if (result == CUPTI_SUCCESS) result = enable_kinds();
+  if (result != CUPTI_SUCCESS) return abandon(notice_of_refusal(cupti_, result));
+  callbacks_.watch_launches(true);
+  if (callbacks_.has_seen_conditional_node()) {
+    add_notice_once(
+        "A CUDA graph has a conditional node, and was made before GPU tracing went on. CUPTI may then miss "
+        "the "
+        "kernels of a WHILE node, which would show as idle time. TORCHPROF_SCHEDULE=all avoids that.");
+  }
+  has_all_work_ = false;
+  if (!change_state(State::kOff, State::kOn)) return;
+  // The thread that opens a window launches nothing until tracing is on, so that window is covered whole.
+  const Ticks opened = load_acquire(header_.window_begin);
+  const bool just_opened = asked != kNever && controller_.recording() &&
+                           age_of(opened, header_) - age_of(asked, header_) < kSameMoment;
+  const Ticks now = just_opened ? opened : read_ticks(header_.clock);
+  const Ticks since = std::min(std::exchange(switched_off_, kNever), now);
+  if (header_.gpu_from == Ticks{}) return store_release(header_.gpu_from, now);
+  recording_.timeline().append(GpuPauseRecord{head_of<GpuPauseRecord>(Tag::kGpuPause), {since, now}});
+}
+
+CUptiResult Capture::take_records() {
+  if (has_records_) return CUPTI_SUCCESS;
   // CUPTI's buffer callbacks have no user-data argument, so they reach the buffers through a static.
   static ActivityBuffers* buffers;
   buffers = &buffers_;
@@ -119,39 +163,57 @@ void Capture::enable() {
   const auto take_back = [](CUcontext, uint32_t, uint8_t* buffer, size_t, size_t valid) {
     buffers->take_back(buffer, valid);
   };
+  CUptiResult result = cupti_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
   if (result == CUPTI_SUCCESS) result = cupti_.register_callbacks(lend, take_back);
-  clock_.read();
-  if (result == CUPTI_SUCCESS) result = cupti_.enable(kKinds.front());
-  if (result != CUPTI_SUCCESS) return add_notice(failure_notice(cupti_, result));
-  for (const CUpti_ActivityKind kind : std::span(kKinds).subspan(1)) cupti_.enable(kind);
-  disable_unwanted_calls(functions_.runtime(), cupti_.enable_runtime_api);
-  disable_unwanted_calls(functions_.driver(), cupti_.enable_driver_api);
-  if (cupti_.enable_all_sync_records != nullptr) cupti_.enable_all_sync_records(0);
-  state_ = State::kEnabled;
-  store_release(recording_.header().gpu_from, read_ticks(recording_.header().clock));
-
-  const BlockedSignals blocked;
-  pthread_t thread{};
-  if (pthread_create(
-          &thread, nullptr, [](void* self) -> void* { static_cast<Capture*>(self)->run(); }, this) == 0) {
-    pthread_setname_np(thread, "torchprof");
-    pthread_detach(thread);
-  }
+  has_records_ = result == CUPTI_SUCCESS;
+  return result;
 }
 
-void Capture::disable() {
-  if (can_disable_cupti(recording_.header().cupti_version)) {
-    for (const CUpti_ActivityKind kind : kKinds) cupti_.disable(kind);
-    disabled_ = read_ticks(recording_.header().clock);
+CUptiResult Capture::enable_kinds() {
+  for (const auto& [kind, records] : kKinds) {
+    if (enabled_kinds_.contains(kind) ||
+        (kind == CUPTI_ACTIVITY_KIND_CUDA_EVENT && needs(Remedy::kNoEventRecords)))
+      continue;
+    if (const CUptiResult result = cupti_.enable(kind); result != CUPTI_SUCCESS) {
+      if (kind == kKinds.front().kind) return result;
+      if (!records.empty())
+        add_notice_once("CUPTI would not record " + std::string(records) + ": " + cupti_.describe(result) +
+                        ".");
+      continue;
+    }
+    enabled_kinds_.insert(kind);
+    // Enabling a kind of call resets the choice of functions.
+    if (kind == CUPTI_ACTIVITY_KIND_RUNTIME)
+      disable_unwanted_calls(functions_.runtime(), cupti_.enable_runtime_api);
+    if (kind == CUPTI_ACTIVITY_KIND_DRIVER)
+      disable_unwanted_calls(functions_.driver(), cupti_.enable_driver_api);
   }
-  state_ = State::kDisabled;
+  if (cupti_.enable_all_sync_records != nullptr) cupti_.enable_all_sync_records(0);
+  return CUPTI_SUCCESS;
+}
+
+bool Capture::may_switch_off() const {
+  return !needs(Remedy::kNeverDisable) && !(has_made_graph() && needs(Remedy::kNeverDisableAfterGraphs));
+}
+
+void Capture::switch_off(bool keep_calls) {
+  if (change_state(State::kOn, State::kOff)) switched_off_ = read_ticks(header_.clock);
+  if (state_ == State::kEnded) return;
+  callbacks_.watch_launches(false);
+  store_.stop_awaiting_work();
+  if (!may_switch_off()) return;
+  std::erase_if(enabled_kinds_, [&](CUpti_ActivityKind kind) {
+    return !(keep_calls && is_of_calls(kind)) && cupti_.disable(kind) == CUPTI_SUCCESS;
+  });
 }
 
 void Capture::flush(bool forced) {
-  FileHeader& header = recording_.header();
-  const Ticks asked = read_ticks(header.clock);
-  cupti_.flush_all(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
-  const Ticks complete_until = std::min({asked, buffers_.oldest_outstanding(), disabled_});
+  if (state_ == State::kEnded) return;
+  const Ticks asked = read_ticks(header_.clock);
+  const CUptiResult result = cupti_.flush_all(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+  if (state_ == State::kEnded) return;  // CUPTI reported a fatal error meanwhile
+  const Ticks complete_until =
+      std::min({asked, forced ? kNever : buffers_.oldest_outstanding(), switched_off_});
   ActivityBatch batch;
   for (const std::span<uint8_t> buffer : buffers_.take_full(batch.unreadable)) {
     decode_activity(cupti_, functions_, recording_.names(), buffer, batch);
@@ -160,109 +222,91 @@ void Capture::flush(bool forced) {
   size_t dropped = 0;
   if (cupti_.get_dropped_records(nullptr, 0, &dropped) == CUPTI_SUCCESS) batch.unreadable += dropped;
   clock_.read();
-  store_.store(batch, clock_);
-  store_release(header.gpu_until,
-                std::max(header.gpu_until, forced ? std::min(asked, disabled_) : complete_until));
+  store_.store(batch, clock_, switched_off_);
+  has_all_work_ = store_.has_all_work();
+  if (result != CUPTI_SUCCESS)
+    return add_notice_once("CUPTI failed to deliver its records: " + cupti_.describe(result) + ".");
+  store_release(header_.gpu_until, std::max(header_.gpu_until, complete_until));
+}
+
+void Capture::drain() {
+  if (!has_records_ || header_.gpu_from == Ticks{}) return;
+  const Nanos deadline = system_time(CLOCK_MONOTONIC) + kExitTimeout;
+  for (flush(false); state_ != State::kEnded && buffers_.oldest_outstanding() != kNever &&
+                     system_time(CLOCK_MONOTONIC) < deadline;
+       flush(false))
+    usleep(5000);
+  // A flush acts on every subscriber's buffers, and a forced one would corrupt the others' records.
+  if (!cupti_.is_shared) flush(true);
+}
+
+void Capture::tend() {
+  const std::lock_guard lock(mutex_);
+  const OutsideGraphCaptures outside;
+  if (!outside || !has_records_ || (enabled_kinds_.empty() && buffers_.is_empty())) return;
+  flush(false);
+  if (state_ != State::kOn || controller_.gpu_need() == GpuNeed::kNow || !may_switch_off() ||
+      awaits_records_until(load_acquire(header_.last_window_end)))
+    return;
+  switch_off(has_made_graph() && needs(Remedy::kKeepCallsAfterGraphs));
+  // A thread that needed tracing a moment ago found it still on.
+  if (controller_.gpu_need() == GpuNeed::kNow) switch_on();
 }
 
 void Capture::run() {
-  while (true) {
-    buffers_.wait(kFlushPeriod);
-    {
-      const std::lock_guard lock(mutex_);
-      if (state_ == State::kEnded) break;
-      if (graph_captures_ > 0) continue;
-      flush(false);
-      if (state_ == State::kEnabled && controller_.gpu_phase() != GpuPhase::kCapturing &&
-          !awaits_records_until(load_acquire(recording_.header().last_window_end)))
-        disable();
-    }
-    controller_.poll();  // a background report may have been waiting for these records
+  while (state_ != State::kEnded) {
+    const bool window_is_over = state_ == State::kOn && controller_.gpu_need() != GpuNeed::kNow;
+    buffers_.wait(window_is_over && may_switch_off() ? kFlushPeriodAfterWindow : kFlushPeriod);
+    tend();
+    // A background report may have been waiting for these records.
+    if (state_ != State::kEnded) controller_.poll();
   }
-  while (true) pause();
 }
 
 bool Capture::awaits_records_until(Ticks time) const {
-  const FileHeader& header = recording_.header();
-  if (state_ != State::kEnabled || time == Ticks{}) return false;
-  const Nanos age = age_of(time, header);
-  return age < kMaxLag &&
-         age - age_of(std::max(load_acquire(header.gpu_until), header.gpu_from), header) < kSettleTime;
-}
-
-void Capture::end() {
-  if (state_ == State::kEnabled || state_ == State::kDisabled) {
-    const Nanos deadline = system_time(CLOCK_MONOTONIC) + kExitTimeout;
-    for (flush(false); buffers_.oldest_outstanding() != kNever && system_time(CLOCK_MONOTONIC) < deadline;
-         flush(false))
-      usleep(5000);
-    flush(true);
-  }
+  if (state_ != State::kOn || time == Ticks{}) return false;
+  const Ticks complete_until = std::max(load_acquire(header_.gpu_until), header_.gpu_from);
+  if (has_all_work_ && complete_until >= time) return false;
+  const Nanos age = age_of(time, header_);
+  return age < kMaxLag && age - age_of(complete_until, header_) < kSettleTime;
 }
 
 void Capture::finish() {
   // The background thread may hold the mutex in a flush that is blocked by a hung GPU.
-  if (!mutex_.try_lock_for(2 * kExitTimeout)) return;
-  end();
+  const std::unique_lock lock(mutex_, 2 * kExitTimeout);
+  if (lock) drain();
   state_ = State::kEnded;
-  mutex_.unlock();
 }
 
-void Capture::give_up_subscription() {
-  if (CUpti_SubscriberHandle subscriber = subscriber_.exchange(nullptr)) cupti_.unsubscribe(subscriber);
-}
-
-void Capture::give_up_records() {
+bool Capture::give_up_records() {
   const std::lock_guard lock(mutex_);
-  if (state_ == State::kEnded) return;
-  if (state_ != State::kDisabled) {
-    add_notice(
-        "The program started a GPU profiler of its own. CUPTI supports one profiler at a time, so there is "
-        "no GPU data after that point.");
-  }
-  if (state_ == State::kEnabled) disable();
-  end();
-  if (state_ != State::kSubscribed) cupti_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT);
+  if (state_ == State::kEnded || !has_records_) return false;
+  if (state_ == State::kOn && controller_.gpu_need() == GpuNeed::kNow) add_notice_once(kTakenByProgram);
+  switch_off(false);
+  drain();
+  has_records_ = false;
+  if (cupti_.enable_all_sync_records != nullptr) cupti_.enable_all_sync_records(1);
+  // Kinds that stay enabled would fill the other client's buffers, so they never all come back.
+  if (!enabled_kinds_.empty()) abandon("This version of CUPTI cannot be taken back from another profiler.");
+  return true;
+}
+
+void Capture::give_up_cupti() {
+  if (give_up_records()) cupti_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT);
+  leave_subscription(Subscriber::kTorchprof, cupti_);
   state_ = State::kEnded;
+  callbacks_.follow_graph_captures();
+  capture = nullptr;
 }
 
-void Capture::on_callback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-  if (self != current()) return;
-  const ErrnoGuard guard;
-  auto& capture = *static_cast<Capture*>(self);
-  if (domain == CUPTI_CB_DOMAIN_RESOURCE)
-    return capture.on_resource(id, *static_cast<const CUpti_ResourceData*>(data));
-  if (domain != CUPTI_CB_DOMAIN_DRIVER_API || id >= capture.functions_.driver().size()) return;
-  capture.on_graph_capture(capture.functions_.driver()[id].name.starts_with("cuStreamBegin"),
-                           *static_cast<const CUpti_CallbackData*>(data));
+void Capture::abandon(std::string_view reason) {
+  const State before = state_.exchange(State::kEnded);
+  if (before == State::kOn || (before == State::kOff && controller_.gpu_need() != GpuNeed::kNever))
+    add_notice(reason);
 }
 
-// No operator runs when a CUDA graph is replayed, so record which operator created each graph node.
-void Capture::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
-  if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
-    // The CUDA runtime has now registered its teardown handler, and ours must run before that one.
-    return hooks_.register_exit_handler();
-  }
-  const auto& graph = *static_cast<const CUpti_GraphData*>(resource.resourceDescriptor);
-  const bool cloned = id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED;
-  const NameId name = cloned ? NameId::kNone : hooks_.innermost_operator();
-  GraphNodeRecord record{head_of<GraphNodeRecord>(Tag::kGraphNode, static_cast<uint32_t>(name))};
-  if (state_ > State::kEnabled || (!cloned && name == NameId::kNone)) return;
-  if (cupti_.get_graph_node_id(graph.node, &record.node) != CUPTI_SUCCESS) return;
-  if (cloned && cupti_.get_graph_node_id(graph.originalNode, &record.original) != CUPTI_SUCCESS) return;
-  recording_.journal().append(record);
-}
-
-void Capture::on_graph_capture(bool begins, const CUpti_CallbackData& call) {
-  // A failed end call still ends the graph capture. A failed begin call means that no capture started.
-  const bool leaving = call.callbackSite == CUPTI_API_EXIT;
-  const bool failed = leaving && *static_cast<const CUresult*>(call.functionReturnValue) != CUDA_SUCCESS;
-  int change = 0;
-  if (begins && !leaving) change = 1;
-  if (leaving && (begins ? failed : graph_captures_ > 0)) change = -1;
-  if (change == 0) return;
-  graph_captures_ += change;
-  controller_.need_operators(change);
+void Capture::add_notice_once(const std::string& notice) {
+  if (notices_.insert(notice).second) add_notice(notice);
 }
 
 }  // namespace torchprof

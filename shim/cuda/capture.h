@@ -1,66 +1,79 @@
-// One process's CUPTI session, from subscribing to the last flush. A background thread flushes a few times a
-// second, so that a killed job loses little. A Capture is never destroyed and never calls cuptiFinalize. It
-// forces a flush only at the very end, because that corrupts the records of kernels that are still running.
+// One process's CUPTI session, from subscribing to the last flush. Tracing goes on just before each window,
+// and off once the window's work has arrived. A background thread flushes a few times a second, so that a
+// killed job loses little. A Capture is never destroyed. It forces a flush only when it gives CUPTI up,
+// because that corrupts the records of kernels that are still running.
 #pragma once
 
 #include <mutex>
 
 #include "shim/cuda/activity_buffers.h"
 #include "shim/cuda/activity_store.h"
-#include "shim/gpu/gpu.h"
+#include "shim/cuda/cupti_callbacks.h"
+#include "shim/cuda/cupti_faults.h"
 
 namespace torchprof {
 
 class Capture {
  public:
-  // Subscribes to CUPTI without enabling tracing. If CUPTI refuses, adds a notice and returns null; do not
-  // retry. Makes no CUDA call, so it is safe while the driver is initialising.
-  static Capture* start(const Cupti& cupti, GpuHooks hooks);
+  // Subscribes to CUPTI without enabling tracing. Makes no CUDA call, so it is safe while the driver is
+  // initialising. After an error, do not retry with the same functions.
+  static CUptiResult start(const Cupti& cupti, GpuHooks hooks);
   // Returns null in a forked child, where a flush would wait for ever for CUPTI's thread.
   static Capture* current();
 
-  // Enables tracing, on the calling thread, if the controller's GpuPhase asks for it.
-  void apply_phase();
-  // Call these when another client wants CUPTI's only subscription, or its only stream of activity records.
-  void give_up_subscription();
-  void give_up_records();
+  // Switches tracing on, on the calling thread, if the controller needs it now. `asked` is when the thread
+  // stopped launching work in order to do so.
+  void apply_need(Ticks asked);
+  void prepare_for_graph_capture();
+  void follow_graph_captures() { callbacks_.follow_graph_captures(); }
+  // Leaves the stream of records to another client. Returns whether torchprof had set that stream up.
+  bool give_up_records();
+  // Leaves the records and the subscription, for good.
+  void give_up_cupti();
+  // Call if CUPTI has been finalised, or is about to be. Calls no CUPTI function and takes no lock.
+  void abandon(std::string_view reason);
   void finish();
+  [[nodiscard]] bool is_shared() const { return cupti_.is_shared; }
   [[nodiscard]] bool awaits_records_until(Ticks time) const;
+  void run();  // the background thread
 
  private:
-  enum class State : uint8_t { kSubscribed, kEnabled, kDisabled, kEnded };
+  enum class State : uint8_t { kOff, kOn, kEnded };
 
   Capture(const Cupti& cupti, GpuHooks hooks);
-  std::string subscribe();
-  void enable();
-  void disable();
-  void end();
+  [[nodiscard]] bool needs(Remedy remedy) const { return torchprof::needs(remedy, version_); }
+  bool change_state(State from, State to) { return state_.compare_exchange_strong(from, to); }
+  void switch_on(Ticks asked = kNever);
+  CUptiResult take_records();
+  CUptiResult enable_kinds();
+  [[nodiscard]] bool may_switch_off() const;
+  void switch_off(bool keep_calls);
   void flush(bool forced);
-  [[noreturn]] void run();
-  static void on_callback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
-  void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource);
-  void on_graph_capture(bool begins, const CUpti_CallbackData& call);
+  void drain();
+  void tend();
+  void add_notice_once(const std::string& notice);
 
   const Cupti cupti_;
-  const GpuHooks hooks_;
   RecordingWriter& recording_;
+  FileHeader& header_;
   ScheduleController& controller_;
+  uint32_t version_ = 0;
   const CudaCalls functions_;
+  CuptiCallbacks callbacks_;
   ActivityBuffers buffers_;
-  std::atomic<State> state_ = State::kSubscribed;
-  std::atomic<CUpti_SubscriberHandle> subscriber_ = nullptr;
-  // CUDA graph captures in progress. Switching CUPTI on or off may allocate or wait, which breaks them.
-  std::atomic<int> graph_captures_ = 0;
+  std::atomic<State> state_ = State::kOff;
+  std::atomic<bool> has_all_work_ = false;
 
   std::timed_mutex mutex_;  // guards switching and flushing; no CUPTI callback takes it
   CuptiClock clock_;
-  ActivityStore store_;
-  Ticks disabled_ = kNever;
+  ActivityStore& store_;
+  std::set<CUpti_ActivityKind> enabled_kinds_;
+  bool has_records_ = false;  // CUPTI uses our buffers
+  Ticks switched_off_;        // kNever while tracing is on
+  std::set<std::string> notices_;
 };
 
-// Call after attaching to LibTorch. Only the first call has an effect; it adds a notice if it fails.
-void start_capture();
-// Leaves CUPTI's activity records to the program's own profiler, whether or not capture has started.
-void give_up_records();
+// Returns the notice for a CUPTI that refused to start.
+std::string notice_of_refusal(const Cupti& cupti, CUptiResult result);
 
 }  // namespace torchprof

@@ -10,28 +10,37 @@ namespace {
 
 constexpr CUpti_CallbackId kMaxIds = 1500;
 
-constexpr auto kRuntimeNoise = std::to_array<std::string_view>({
-    "cudaGetDevice*",           "cudaSetDevice",
-    "cudaDeviceGet*",           "cudaGetLastError",
-    "cudaPeekAtLastError",      "cudaEventQuery",
-    "cudaEventCreate*",         "cudaEventDestroy",
-    "cudaStreamQuery*",         "cudaStreamIsCapturing*",
-    "cudaStreamGet*",           "cudaFuncGetAttributes",
-    "cudaFuncSetAttribute",     "cudaOccupancy*",
-    "cudaPointerGetAttributes", "cudaThreadExchangeStreamCaptureMode",
-    "*CallConfiguration",       "*cudaGetKernel",
-    "cudaGetDriverEntryPoint*",
+constexpr auto kRuntimeWork = std::to_array<std::string_view>({
+    "*Launch*",
+    "cudaMemcpy*",
+    "cudaMemset*",
+    "cudaMemPrefetch*",
+    "*Synchronize*",
+    "cudaStreamWaitEvent*",
+    "cudaEventRecord*",
+    "cudaMalloc*",
+    "cudaFree*",
+    "cudaHostAlloc",
+    "cudaHostRegister",
+    "cudaHostUnregister",
+    "cudaMemGetInfo",
+    "cudaGraphInstantiate*",
 });
 constexpr auto kDriverWork = std::to_array<std::string_view>({
     "*Launch*",
     "cuMemcpy*",
     "cuMemset*",
     "*Synchronize*",
+    "cuStreamWaitEvent*",
+    "cuEventRecord*",
     "cuMemCreate",
     "cuMemMap",
     "cuMemUnmap",
     "cuMemRelease",
 });
+
+constexpr auto kQueuesWork =
+    std::to_array<std::string_view>({"*Launch*Kernel*", "*GraphLaunch*", "*Memcpy*", "*Memset*"});
 
 // Converts a name such as "cudaLaunchKernel_v7000" to "cudaLaunchKernel".
 std::string without_version(std::string_view name) {
@@ -42,16 +51,20 @@ std::string without_version(std::string_view name) {
 }
 
 std::vector<CudaCalls::Function> list(const Cupti& cupti, CUpti_CallbackDomain domain,
-                                      std::span<const std::string_view> patterns, bool keep_matches) {
+                                      std::span<const std::string_view> patterns) {
   std::vector<CudaCalls::Function> functions;
   for (CUpti_CallbackId id = 1; id < kMaxIds; ++id) {
     const char* spelling = nullptr;
     if (cupti.get_callback_name(domain, id, &spelling) != CUPTI_SUCCESS || spelling == nullptr) continue;
     functions.resize(id + 1);
     functions[id].name = without_version(spelling);
-    const bool matched = std::ranges::any_of(
+    functions[id].wanted = std::ranges::any_of(
         patterns, [&](std::string_view pattern) { return matches_pattern(pattern, functions[id].name); });
-    functions[id].wanted = matched == keep_matches;
+    functions[id].replays_graph = matches_pattern("*GraphLaunch*", functions[id].name);
+    functions[id].queues_work =
+        functions[id].wanted && std::ranges::any_of(kQueuesWork, [&](std::string_view pattern) {
+          return matches_pattern(pattern, functions[id].name);
+        });
   }
   return functions;
 }
@@ -59,7 +72,7 @@ std::vector<CudaCalls::Function> list(const Cupti& cupti, CUpti_CallbackDomain d
 }  // namespace
 
 CudaCalls::CudaCalls(const Cupti& cupti)
-    : runtime_(list(cupti, CUPTI_CB_DOMAIN_RUNTIME_API, kRuntimeNoise, false)),
-      driver_(list(cupti, CUPTI_CB_DOMAIN_DRIVER_API, kDriverWork, true)) {}
+    : runtime_(list(cupti, CUPTI_CB_DOMAIN_RUNTIME_API, kRuntimeWork)),
+      driver_(list(cupti, CUPTI_CB_DOMAIN_DRIVER_API, kDriverWork)) {}
 
 }  // namespace torchprof

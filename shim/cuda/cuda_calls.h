@@ -1,6 +1,5 @@
-// Lists CUDA's API functions by callback id, and decides which to record, since programs poll some of them
-// thousands of times a step. The runtime API has a deny list, so that new launch functions are recorded. The
-// driver API, which is mostly called by the runtime, has an allow list.
+// Lists CUDA's API functions by callback id, and chooses those to record: the calls that launch, copy, wait
+// or allocate. Programs call some of the others thousands of times a step.
 #pragma once
 
 #include <vector>
@@ -14,6 +13,8 @@ class CudaCalls {
   struct Function {
     std::string name;  // without its version suffix; empty for an unused id
     bool wanted = false;
+    bool queues_work = false;  // the call leads to a record of work on the device
+    bool replays_graph = false;
   };
 
   explicit CudaCalls(const Cupti& cupti);

@@ -1,6 +1,7 @@
 #include "shim/cuda/cupti_clock.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace torchprof {
 namespace {
@@ -15,9 +16,9 @@ void CuptiClock::read() {
   Pair best{};
   int64_t tightest = INT64_MAX;
   for (int attempt = 0; attempt < 5; ++attempt) {
-    uint64_t timestamp = 0;
     const Ticks before = read_ticks(clock_);
-    if (cupti_.get_timestamp(&timestamp) != CUPTI_SUCCESS) return;
+    uint64_t timestamp = source_ != nullptr ? source_() : 0;
+    if (source_ == nullptr && cupti_.get_timestamp(&timestamp) != CUPTI_SUCCESS) return;
     if (const int64_t width = read_ticks(clock_) - before; width < tightest) {
       tightest = width;
       best = {Ticks{timestamp}, before + width / 2};
@@ -29,6 +30,10 @@ void CuptiClock::read() {
   if (count >= 2 && pairs_[count - 1].timestamp - pairs_[count - 2].timestamp < kMinGap) pairs_.pop_back();
   if (count == kMaxPairs) pairs_.erase(pairs_.begin() + 1);
   pairs_.push_back(best);
+}
+
+void CuptiClock::use(CUpti_TimestampCallbackFunc source) {
+  if (std::exchange(source_, source) != source) pairs_.clear();
 }
 
 Ticks CuptiClock::ticks(Ticks timestamp) const {

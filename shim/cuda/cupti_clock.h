@@ -15,6 +15,8 @@ class CuptiClock {
 
   // Reads both clocks. Call before tracing is enabled, and again before converting each batch.
   void read();
+  // Call if another client has given CUPTI a clock. `source` is that clock, or null.
+  void use(CUpti_TimestampCallbackFunc source);
   [[nodiscard]] Ticks ticks(Ticks timestamp) const;
 
  private:
@@ -25,6 +27,7 @@ class CuptiClock {
 
   const Cupti& cupti_;
   ClockKind clock_;
+  CUpti_TimestampCallbackFunc source_ = nullptr;
   std::deque<Pair> pairs_;
 };
 

@@ -9,7 +9,11 @@
 
 namespace torchprof {
 
+constexpr std::string_view kCuptiLibrary = "libcupti";
+
 struct Cupti {
+  void* library;
+  bool is_shared;  // see shared_cupti.h
   decltype(&cuptiGetVersion) get_version;
   decltype(&cuptiGetResultString) get_result_string;
   decltype(&cuptiGetTimestamp) get_timestamp;
@@ -18,6 +22,9 @@ struct Cupti {
   decltype(&cuptiSubscribe) subscribe;
   decltype(&cuptiUnsubscribe) unsubscribe;
   decltype(&cuptiEnableCallback) enable_callback;
+  decltype(&cuptiEnableDomain) enable_domain;
+  decltype(&cuptiEnableAllDomains) enable_all_domains;
+  decltype(&cuptiActivityRegisterTimestampCallback) register_clock;
   decltype(&cuptiSetThreadIdType) set_thread_id_type;
   decltype(&cuptiActivityRegisterCallbacks) register_callbacks;
   decltype(&cuptiActivityEnable) enable;
@@ -34,10 +41,6 @@ struct Cupti {
   [[nodiscard]] std::string describe(CUptiResult result) const;
 };
 
-// CUPTI's symbols are versioned, so two major versions can share a process, and each client must reach the
-// copy that the dynamic linker would give it. This returns the function that the code at `caller` would have
-// called if torchprof did not interpose `name`.
-void* cupti_function_for(const void* caller, const char* name);
 // Returns a handle, for bind_cupti(), to the copy that PyTorch's own profiler uses. Null if none is loaded.
 void* cupti_of_torch();
 // Calls no CUPTI function. Returns nullopt if `library` is null or lacks a required function.

@@ -3,12 +3,11 @@
 #include <cuda.h>
 #include <unistd.h>
 
+#include "collector/base/text.h"
 #include "shim/os/symbols.h"
 
 namespace torchprof {
 namespace {
-
-constexpr std::string_view kDriverLibrary = "libcuda.so";
 
 // In the order of DeviceRecord::attributes.
 constexpr std::array<CUdevice_attribute, 12> kAttributes = {
@@ -44,6 +43,34 @@ bool host_has_driver() {
   // /dev/dxg is the GPU device under WSL.
   return access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0 ||
          loaded_library(kDriverLibrary) != nullptr;
+}
+
+std::vector<uint32_t> devices_in_use() {
+  void* driver = loaded_library(kDriverLibrary);
+  int count = 0;
+  ask<decltype(cuDeviceGetCount)>(driver, "cuDeviceGetCount", &count);
+  std::vector<uint32_t> ordinals;
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    CUdevice device = 0;
+    unsigned flags = 0;
+    int active = 0;
+    if (ask<decltype(cuDeviceGet)>(driver, "cuDeviceGet", &device, ordinal) &&
+        ask<decltype(cuDevicePrimaryCtxGetState)>(driver, "cuDevicePrimaryCtxGetState", device, &flags,
+                                                  &active) &&
+        active != 0)
+      ordinals.push_back(static_cast<uint32_t>(ordinal));
+  }
+  return ordinals;
+}
+
+std::string pci_address_of(uint32_t ordinal) {
+  void* driver = loaded_library(kDriverLibrary);
+  CUdevice device = 0;
+  std::array<char, 32> address{};
+  if (ask<decltype(cuDeviceGet)>(driver, "cuDeviceGet", &device, static_cast<int>(ordinal)))
+    ask<decltype(cuDeviceGetPCIBusId)>(driver, "cuDeviceGetPCIBusId", address.data(),
+                                       static_cast<int>(address.size()), device);
+  return field_text(address);
 }
 
 DeviceRecord describe_device(uint32_t ordinal) {

@@ -132,7 +132,7 @@ int initialize_nvtx(NvtxGetExportTableFunc_t get_table) {
   const ErrnoGuard guard;
   const auto* modules = static_cast<const NvtxExportTableCallbacks*>(get_table(NVTX_ETID_CALLBACKS));
   const Settings& settings = start_library().settings;
-  if (modules == nullptr || !settings.enable || !settings.cuda || !is_preloaded()) return 0;
+  if (modules == nullptr || !settings.enable || settings.cuda == CudaMode::kOff || !is_preloaded()) return 0;
   NvtxFunctionTable table = nullptr;
   unsigned size = 0;
   if (modules->GetModuleFunctionTable(NVTX_CB_MODULE_CORE, &table, &size) != 0) fill_core(table, size);

@@ -7,13 +7,11 @@
 
 #include "collector/base/errno_guard.h"
 #include "shim/entry/lifecycle.h"
-#include "shim/gpu/gpu.h"
 #include "shim/observer/observer.h"
 #include "shim/os/symbols.h"
 #include "shim/process/process_recording.h"
 #include "shim/process/standard_error.h"
 #include "shim/python/api.h"
-#include "shim/python/threads.h"
 #include "shim/reporting/background_report.h"
 #include "shim/sampler/operator_site.h"
 #include "shim/sampler/sampler.h"
@@ -53,23 +51,10 @@ void attach_once() {
   profiling = true;
 }
 
-// The schedule depends on event counts and active time, so a busy thread polls even if nothing has changed.
-constexpr int32_t kCallsPerPoll = 4096;
-
 [[gnu::noinline]] void* poll_and_call(const std::atomic<GetCallbacks*>& real, void* result, uint8_t scope) {
   if (&real == &real_step_callbacks) confirm_interposition();
   ScheduleController* controller = attach() && open_recording() != nullptr ? this_controller.load() : nullptr;
-  if (controller == nullptr) return real.load()(result, scope);
-  track_python_thread();
-  PollState& poll_state = this_thread_poll_state;
-  const bool changed = controller->changes() != poll_state.changes_seen || controller->deadline_passed();
-  const bool watching = watch_grad_mode();
-  poll_state.calls_until_poll = watching ? 0 : kCallsPerPoll;
-  if (watching && !changed) return real.load()(result, scope);
-  poll_state.changes_seen = controller->changes();
-  controller->poll();
-  look_for_cuda();
-  apply_gpu_phase();
+  if (controller == nullptr || !poll_schedule(*controller)) return real.load()(result, scope);
   // After callbacks are switched, this call takes a PyTorch lock. Our mutex prevents a fork while it is held.
   controller->mutex().lock();
   real.load()(result, scope);
@@ -81,9 +66,7 @@ constexpr int32_t kCallsPerPoll = 4096;
                                          uint8_t scope) {
   const ScheduleController* controller = this_controller.load(std::memory_order_acquire);
   note_operator_site();
-  PollState& poll_state = this_thread_poll_state;
-  if (controller == nullptr || --poll_state.calls_until_poll < 0 ||
-      controller->changes() != poll_state.changes_seen || controller->deadline_passed()) [[unlikely]] {
+  if (controller == nullptr || is_poll_due(*controller)) [[unlikely]] {
     return poll_and_call(real, result, scope);
   }
   return real.load(std::memory_order_relaxed)(result, scope);

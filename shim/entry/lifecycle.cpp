@@ -18,7 +18,7 @@
 #include "shim/reporting/background_report.h"
 #include "shim/reporting/renderer.h"
 #include "shim/sampler/sampling.h"
-#include "shim/spans/spans.h"
+#include "shim/spans/launches.h"
 
 namespace torchprof {
 namespace {
@@ -122,8 +122,9 @@ void register_hooks() {
   const ErrnoGuard guard;
   const Startup& start = startup();
   if (!start.settings.enable) return;
-  if (start.settings.cuda)
-    register_with_cuda(start.library_path, {innermost_operator, register_exit_handler});
+  if (start.settings.cuda != CudaMode::kOff)
+    register_with_cuda(start.library_path,
+                       {record_captured_calls, captured_call_of_launch, note_launch, register_exit_handler});
   // The top process must report even if it records nothing: its children may record and then call _exit.
   if (start.run.top == getpid() || start.is_publisher()) register_exit_handler();
 }

@@ -9,11 +9,13 @@ namespace torchprof {
 
 void register_with_cuda(const std::string& /*library_path*/, GpuHooks /*hooks*/) {}
 void look_for_cuda() {}
-void apply_gpu_phase() {}
+void apply_gpu_need() {}
+void after_marker() {}
+void make_way_for_cuspy() {}
 bool gpu_data_is_pending() { return false; }
 
 void finish_gpu() {
-  if (startup().settings.cuda && loaded_library("libcuda.so") != nullptr)
+  if (startup().settings.cuda != CudaMode::kOff && loaded_library("libcuda.so") != nullptr)
     add_notice("There is no GPU data: this torchprof was built without CUDA.");
 }
 

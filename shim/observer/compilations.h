@@ -7,7 +7,7 @@ namespace torchprof {
 // While this is set, operators are not recorded, because they are the compiler's work and not the model's.
 [[gnu::tls_model("initial-exec")]] extern constinit thread_local bool this_thread_is_compiling;
 
-// Hooks the compiler once it is imported. Cheap, unless sys.modules has changed size; then it takes the GIL.
-void look_for_compiler();
+// Hooks the compiler if it has been imported. Returns false while it is being imported. Needs the GIL.
+bool hook_compiler();
 
 }  // namespace torchprof

@@ -102,6 +102,12 @@ Reference Reference::item(const char* key) const {
   return borrowed(object_ != nullptr ? python()->PyDict_GetItemString(object_, key) : nullptr);
 }
 
+Reference Reference::element(ssize_t index) const {
+  if (object_ == nullptr) return Reference();
+  const Reference of_tuple = borrowed(python()->PyTuple_GetItem(object_, index));
+  return of_tuple ? of_tuple : borrowed(python()->PyList_GetItem(object_, index));
+}
+
 std::string_view Reference::text() const {
   const char* text = object_ != nullptr ? python()->PyUnicode_AsUTF8(object_) : nullptr;
   if (text == nullptr) python()->PyErr_Clear();

@@ -63,6 +63,7 @@ struct BuiltinModule {
   X(_PyType_Lookup, PyObject*(const void*, PyObject*))                 \
   X(PyWeakref_NewRef, PyObject*(PyObject*, PyObject*))                 \
   X(PyTuple_GetItem, PyObject*(PyObject*, ssize_t))                    \
+  X(PyList_GetItem, PyObject*(PyObject*, ssize_t))                     \
   X(PyCode_Addr2Line, int(const PyObject*, int))                       \
   X(PyUnicode_GetLength, ssize_t(const PyObject*))                     \
   X(PyUnicode_ReadChar, uint32_t(const PyObject*, ssize_t))            \
@@ -150,7 +151,8 @@ class Reference {
   // Whether the object's type is `type`, or a subclass of it.
   [[nodiscard]] bool is_a(const void* type) const;
   [[nodiscard]] std::optional<long> integer() const;
-  [[nodiscard]] Reference item(const char* key) const;  // null unless the object is a dict
+  [[nodiscard]] Reference item(const char* key) const;   // null unless the object is a dict
+  [[nodiscard]] Reference element(ssize_t index) const;  // null unless the object is a tuple or a list
   [[nodiscard]] std::string_view text() const;
   [[nodiscard]] Reference caller() const;  // for a frame, the calling frame
   // These two read f_code and __code__ without raising an audit event.

@@ -2,8 +2,11 @@
 
 #include <pthread.h>
 
+#include <bit>
+
 #include "collector/base/errno_guard.h"
 #include "collector/base/field_at.h"
+#include "collector/base/text.h"
 
 namespace torchprof {
 namespace {
@@ -57,6 +60,25 @@ PyObject* evaluate(void* thread, void* frame, int throwing);
 
 }  // namespace
 
+const PyObject* module_of_builtin(const Reference& function) {
+  constexpr size_t kSelf = 24;
+  return field_at<const PyObject*>(function.get(), kSelf);
+}
+
+// Python's specialised calls read the method's definition each time, but bypass the vectorcall pointer.
+BuiltinCall* hook_builtin_calls(const Reference& function, BuiltinCall* hook) {
+  constexpr size_t kDefinition = 16;
+  constexpr int kTuple = 0x1;
+  constexpr int kArray = 0x80;
+  if (type_of(function.get()) != python()->PyCFunction_Type) return nullptr;
+  auto*& definition = *reinterpret_cast<PyMethodDef**>(reinterpret_cast<char*>(function.get()) + kDefinition);
+  auto* original = std::bit_cast<BuiltinCall*>(definition->function);
+  if (original == hook || (definition->flags != kTuple && definition->flags != kArray)) return nullptr;
+  definition = new PyMethodDef(*definition);
+  definition->function = std::bit_cast<decltype(PyMethodDef::function)>(hook);
+  return original;
+}
+
 Vectorcall* hook_calls(const Reference& function, Vectorcall* hook) {
   constexpr size_t kVectorcallOffset = 56;  // of PyTypeObject.tp_vectorcall_offset
   auto** pointer =
@@ -69,6 +91,19 @@ Vectorcall* hook_calls(const Reference& function, Vectorcall* hook) {
     *pointer = hook;
   }
   return original;
+}
+
+bool is_being_imported(const Reference& module) {
+  return module.attribute("__spec__").attribute("_initializing").integer() == 1;
+}
+
+bool FunctionHook::set(Vectorcall* hook) {
+  const Reference holder = original == nullptr ? imported_modules().item(module) : Reference();
+  if (!holder) return true;
+  Reference found = holder;
+  for (const std::string_view name : split(function, '.')) found = found.attribute(std::string(name).c_str());
+  if (found.is_a(python()->PyFunction_Type)) original = hook_calls(found, hook);
+  return original != nullptr || !is_being_imported(holder);
 }
 
 bool make_all_calls_use_hooks() {

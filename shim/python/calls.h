@@ -10,6 +10,27 @@ namespace torchprof {
 // Redirects calls of `function`, which must be written in Python, to `hook`. Returns the original to call.
 Vectorcall* hook_calls(const Reference& function, Vectorcall* hook);
 
+// A function written in C, with positional arguments. If those are a tuple, `count` means nothing.
+using BuiltinCall = PyObject*(PyObject* module, void* arguments, ssize_t count);
+// Redirects calls of such a function. Returns the original, or null for any other object or a second hook.
+BuiltinCall* hook_builtin_calls(const Reference& function, BuiltinCall* hook);
+const PyObject* module_of_builtin(const Reference& function);
+
+constexpr size_t kArgumentCountMask = SIZE_MAX >> 1;  // the top bit of a vectorcall's count is a flag
+
+inline Reference imported_modules() { return Reference::borrowed(python()->PyImport_GetModuleDict()); }
+bool is_being_imported(const Reference& module);
+
+// A hook on a function of a module that may not have been imported yet.
+struct FunctionHook {
+  const char* module;
+  std::string_view function;       // may be "Class.method"
+  Vectorcall* original = nullptr;  // null until the hook is set
+
+  // Sets the hook if it can. Returns false if the module is still being imported.
+  bool set(Vectorcall* hook);
+};
+
 // Python 3.11 ignores the vectorcall pointer in a plain call from Python code, unless the interpreter has a
 // custom frame evaluator (PEP 523). So on 3.11 this installs one, which only calls the default evaluator.
 // Returns false while another evaluator, such as Dynamo's, is installed; try again later.

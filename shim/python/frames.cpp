@@ -140,9 +140,11 @@ std::optional<PythonFrame> FrameWalk::next() {
   return summary;
 }
 
-const char* type_name(const PyObject* object) {
+const char* type_name(const PyObject* object) { return name_of_type(type_of(object)); }
+
+const char* name_of_type(const void* type) {
   constexpr size_t kName = 24;
-  return field_at<const char*>(type_of(object), kName);
+  return field_at<const char*>(type, kName);
 }
 
 }  // namespace torchprof

@@ -57,6 +57,7 @@ class FrameWalk {
 };
 
 const char* type_name(const PyObject* object);
+const char* name_of_type(const void* type);
 
 // The rest decodes objects, and serves for copies of them too.
 

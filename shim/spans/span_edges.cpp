@@ -3,6 +3,7 @@
 #include "shim/gpu/gpu.h"
 #include "shim/process/process_recording.h"
 #include "shim/python/api.h"
+#include "shim/python/threads.h"
 
 namespace torchprof {
 
@@ -31,6 +32,15 @@ SpanEdge edge_of(const OpenSpan& span, NameRole role) {
           .depth = span.depth};
 }
 
+// Samples the grad mode for a few operators after each DataLoader fetch, to tell validation from training.
+// Returns true while it needs to see more operators.
+bool watch_grad_mode() {
+  if (since_fetch.operators_to_watch == 0) return false;
+  since_fetch.ran_without_grad = !torch.grad_enabled();
+  since_fetch.operators_to_watch = since_fetch.ran_without_grad ? 0 : since_fetch.operators_to_watch - 1;
+  return since_fetch.operators_to_watch > 0;
+}
+
 }  // namespace
 
 void prepare_span_edges(const LibTorch& found) { torch = found; }
@@ -56,7 +66,7 @@ void on_span_begin(OpenSpan& span, SpanKind kind, ScheduleController& controller
       edge.ran_without_grad = since_fetch.ran_without_grad;
     }
     controller.begin(edge, kind);
-    apply_gpu_phase();
+    after_marker();
   }
   // Totals start after the controller is told, so that a range that begins a step is counted in that step.
   // ProfilerStep ranges are skipped because each has a different name.
@@ -88,7 +98,7 @@ void on_span_end(const OpenSpan& span, SpanKind kind, Ticks end, ScheduleControl
     this_thread_poll_state.calls_until_poll = 0;
   }
   controller.end(edge);
-  apply_gpu_phase();
+  after_marker();
 }
 
 void optimizer_stepped(const void* optimizer, std::string_view name) {
@@ -102,14 +112,21 @@ void optimizer_stepped(const void* optimizer, std::string_view name) {
                                .begin = now,
                                .end = now,
                                .optimizer = reinterpret_cast<uint64_t>(optimizer)});
-  apply_gpu_phase();
+  after_marker();
 }
 
-bool watch_grad_mode() {
-  if (since_fetch.operators_to_watch == 0) return false;
-  since_fetch.ran_without_grad = !torch.grad_enabled();
-  since_fetch.operators_to_watch = since_fetch.ran_without_grad ? 0 : since_fetch.operators_to_watch - 1;
-  return since_fetch.operators_to_watch > 0;
+bool poll_schedule(ScheduleController& controller) {
+  track_python_thread();
+  PollState& state = this_thread_poll_state;
+  const bool changed = controller.changes() != state.changes_seen || controller.deadline_passed();
+  const bool watching = watch_grad_mode();
+  state.calls_until_poll = watching ? 0 : kCallsPerPoll;
+  if (watching && !changed) return false;
+  state.changes_seen = controller.changes();
+  controller.poll();
+  look_for_cuda();
+  apply_gpu_need();
+  return true;
 }
 
 }  // namespace torchprof

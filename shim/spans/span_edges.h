@@ -14,6 +14,17 @@ struct PollState {
 };
 [[gnu::tls_model("initial-exec")]] extern constinit thread_local PollState this_thread_poll_state;
 
+// Counts one call. The schedule depends on event counts and active time, so a busy thread polls every
+// kCallsPerPoll calls even if nothing has changed.
+constexpr int32_t kCallsPerPoll = 4096;
+[[gnu::always_inline]] inline bool is_poll_due(const ScheduleController& controller) {
+  PollState& state = this_thread_poll_state;
+  return --state.calls_until_poll < 0 || controller.changes() != state.changes_seen ||
+         controller.deadline_passed();
+}
+// Returns false if the controller was not polled, because only the grad mode was being watched.
+bool poll_schedule(ScheduleController& controller);
+
 void prepare_span_edges(const LibTorch& torch);
 
 // Call these only for a range, or for an operator that has a NameRole.
@@ -21,9 +32,5 @@ void on_span_begin(OpenSpan& span, SpanKind kind, ScheduleController& controller
 void on_span_end(const OpenSpan& span, SpanKind kind, Ticks end, ScheduleController& controller);
 // Reports a step of an optimizer that emits no range.
 void optimizer_stepped(const void* optimizer, std::string_view name);
-
-// Call before operators. Samples the grad mode for a few operators after each DataLoader fetch, to tell
-// validation from training. Returns true while it needs to see more operators.
-bool watch_grad_mode();
 
 }  // namespace torchprof

@@ -53,8 +53,6 @@ void end_any_span(OpenSpan* span) {
 template void end_any_span<SpanKind::kOperator>(OpenSpan*);
 template void end_any_span<SpanKind::kRange>(OpenSpan*);
 
-NameId innermost_operator() { return operator_depth == 0 ? NameId::kNone : operator_at(operator_depth).name; }
-
 StackId stack_of_allocation(ThreadBuffer& buffer) {
   const OpenOperator& open = operator_at(operator_depth);
   const FrameWalk frames = current_python_frames();

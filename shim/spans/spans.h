@@ -2,6 +2,7 @@
 // RecordFunction callback in shim/observer compiles to one function. Ranges and markers are out of line.
 #pragma once
 
+#include "collector/recording/gpu_records.h"
 #include "shim/process/process_recording.h"
 #include "shim/stacks/stacks.h"
 #include "shim/torch/inputs.h"
@@ -15,6 +16,7 @@ struct alignas(64) ObserverConfig {
   const TorchLayout* layout;
   bool with_inputs;
   bool with_stacks;
+  bool in_graph_capture;  // changes while other threads read it
 };
 constinit inline ObserverConfig observer_config{};
 
@@ -22,6 +24,7 @@ struct OpenOperator {
   NameId name;
   uint32_t python_location;  // FrameWalk::location(); 0 without Python frames, or if not recorded
   StackId stack;             // the operator's stack, or else its caller's; kNone if not recorded
+  CapturedCallId captured;
 };
 [[gnu::tls_model("initial-exec")]] constinit inline thread_local uint32_t operator_depth = 0;
 // Indexed by depth, modulo the array's size.
@@ -74,8 +77,6 @@ void end_any_span(OpenSpan* span);
 OpenSpan* begin_range(std::string_view text, const RecordFunction* function = nullptr);
 inline void end_range(OpenSpan* span) { end_any_span<SpanKind::kRange>(span); }
 
-// Returns the calling thread's innermost open operator, which is known only while operator callbacks are on.
-NameId innermost_operator();
 // Gives the same result as current_stack(), but reuses the enclosing operator's stack where it can.
 StackId stack_of_allocation(ThreadBuffer& buffer);
 

@@ -1,5 +1,6 @@
 #include "shim/torch/inputs.h"
 
+#include <set>
 #include <span>
 
 #include "shim/torch/layout.h"
@@ -105,6 +106,29 @@ bool prepare_inputs(const LibTorch& torch) {
   const InputsId id{values.hash};
   const bool is_known = id == InputsId::kNone || buffer.inputs().has_stored(id, buffer.events());
   return is_known ? id : store_inputs(function, buffer);
+}
+
+InputsId record_inputs_for_good(const RecordFunction& function, Journal& journal) {
+  struct Words : InputsHash {
+    std::vector<int64_t> words;
+
+    void add(const ValueHead& head) { add(std::bit_cast<int64_t>(head)); }
+    void add(int64_t word) {
+      InputsHash::add(word);
+      words.push_back(word);
+    }
+  } values;
+  add_inputs(function, values);
+  if (values.words.empty() || values.words.size() > InputValues::kMaxWords) return InputsId::kNone;
+  const InputsId id{values.hash};
+  static std::mutex mutex;
+  static auto& stored = *new std::set<InputsId>;
+  const std::lock_guard lock(mutex);
+  if (!stored.contains(id) && journal.append(InputsRecord{head_of<InputsRecord>(Tag::kInputs), id},
+                                             std::as_bytes(std::span(values.words))) == nullptr)
+    return InputsId::kNone;
+  stored.insert(id);
+  return id;
 }
 
 }  // namespace torchprof

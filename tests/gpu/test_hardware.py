@@ -1,49 +1,13 @@
 """GPU capture on a real GPU. scripts/gpu-check runs these."""
 
 from collections import Counter
-from functools import cache
 from pathlib import Path
 
 import pytest
 from harness import PYTHON, end, execute, launch, load_trace, nest, preload, script
+from real_gpu import CALLS, count_kernels, gpu_count, run_source, work_in
 
 WORKLOAD = Path(__file__).with_name("workload.py")
-WORK = ("kernel", "gpu_memcpy", "gpu_memset")
-CALLS = ("cuda_runtime", "cuda_driver")
-
-
-@cache
-def gpu_count():
-    return int(execute(PYTHON, "-c", "import torch; print(torch.cuda.device_count())").stdout)
-
-
-@pytest.fixture(autouse=True)
-def _needs_a_gpu():
-    if gpu_count() == 0:
-        pytest.skip("there is no GPU")
-
-
-def work_in(events, range_name=None):
-    """Returns (event, its launch call, the name of its operator) for the GPU work launched in a range."""
-    launches = {e["args"]["correlation"]: e for e in events if e.get("cat") in CALLS}
-    operators = {e["args"]["External id"]: e["name"] for e in events if e.get("cat") == "cpu_op"}
-    ranges = [e for e in events if e.get("cat") == "user_annotation" and e["name"] == range_name]
-    work = [(e, launches[e["args"]["correlation"]]) for e in events if e.get("cat") in WORK]
-    return [
-        (event, call, operators.get(event["args"].get("External id")))
-        for event, call in work
-        if range_name is None or any(each["ts"] <= call["ts"] < end(each) for each in ranges)
-    ]
-
-
-def count_kernels(run, word):
-    return sum(row["count"] for row in run.summary["kernels"] if word in row["name"])
-
-
-def run_source(tmp_path, source, *options, start=launch):
-    run = start(tmp_path, PYTHON, script(tmp_path, source), **({"options": options} if options else {}))
-    assert run.status == 0, run.stderr
-    return run
 
 
 @pytest.mark.parametrize("mode", ["eager", "compiled", "graph", "loader"])
@@ -194,7 +158,7 @@ def test_the_programs_own_profiler_gets_all_its_kernels(tmp_path):
     assert described(shared) == described(alone) != {}
     times = [float(sum(e["dur"] for e, _, _ in work if e["cat"] == "kernel")) for work in (alone, shared)]
     assert times[0] == pytest.approx(times[1], rel=0.03)
-    assert "a GPU profiler of its own" in run.summary["notices"][0]
+    assert "a profiler of its own" in run.summary["notices"][0]
     assert count_kernels(run, "GeluBackward") == 3
 
 

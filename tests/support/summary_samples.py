@@ -15,7 +15,7 @@ import synthetic_ranks
 import synthetic_stacks
 from harness import ROOT, torchprof
 from synthetic_memory import change
-from synthetic_recording import START, TIMELINE, Recording
+from synthetic_recording import JOURNAL, START, TIMELINE, Recording
 from synthetic_samples import BLOCKED, job_of, library, own
 from synthetic_trace import annotation, operator, report, report_on, training
 
@@ -61,7 +61,33 @@ def write_sampled_job(folder):
     native.write(folder.with_name("native"))
 
 
+def write_watched_gpu(folder):
+    """Has NVML's readings, the completions of steps, and a generated kernel with its sizes."""
+    recording = Recording()
+    for step in range(8):
+        start, end = 10**8 * step + 1, 10**8 * (step + 1)
+        recording.step(step, start, end)
+        recording.add(TIMELINE, 45, struct.pack("<QQ", START + end, START + end + 1000))
+    readings = 1, 1400, 650_000, 99, 70, 1000, 0, 1980, 700_000, 700_000, 1, 0, 0, 0
+    recording.add(
+        JOURNAL, 47, struct.pack("<QQ14IQ", START + 2 * 10**8, START + 7 * 10**8, *readings, 325_000)
+    )
+    wrapper = '/torchinductor_me/c.py\n1\thash\x1fFile "/model.py", line 5, in forward\n\n'
+    recording.text(
+        50, wrapper + "a = empty_strided_cpu((8, ), (1, ), torch.float32)\ncpp_fused_sin_0(a)\n", 2
+    )
+    model = recording.frame(0, "/torch/nn/module.py", "__call__", 1, recording.module(0, "Net", "Net"))
+    recording.span(
+        "cpp_fused_sin_0",
+        3 * 10**8 + 5,
+        3 * 10**8 + 900,
+        stack=recording.frame(model, "/torchinductor_me/c.py", "call", 2),
+    )
+    recording.write(folder)
+
+
 def report_on_recordings(folder):
+    write_watched_gpu(folder / "watched")
     write_sampled_job(folder / "sampled")
     write_recording_with_source(folder / "with_source")
     for archive in RECORDINGS.glob("h200/*.tar.xz"):

@@ -41,8 +41,8 @@ class Recording:
     def thread(self, number):
         self.add(JOURNAL, 17, struct.pack("<iIQ16s", number, 1, 0, b"python"), number)
 
-    def span(self, name, start, end, kind=0, stack=0, thread=1):
-        fields = (START + start, self.name(name, kind), thread, -1, 0, stack, 0, -1, START + end)
+    def span(self, name, start, end, kind=0, stack=0, thread=1, inputs=0):
+        fields = (START + start, self.name(name, kind), thread, -1, 0, stack, inputs, -1, START + end)
         self.add(EVENTS, 2, struct.pack("<QIIqIIQqQ", *fields))
 
     def frame(self, caller, file, function, line, module=0, native=False):

@@ -108,7 +108,11 @@ std::vector<CallSite> total_call_sites(const Selection& selection, const Interva
     part.each_work([&](const PlacedEvent& placed) {
       // Work launched directly in a range gets no line: a range's stack only says where it was opened.
       const std::optional<SpanPlace> owner = placed.launcher();
-      const uint32_t site = owner ? sites[owner->track][owner->span].site : kNoSite;
+      uint32_t site = owner ? sites[owner->track][owner->span].site : kNoSite;
+      if (const ProcessAttribution* captures = part.source().graph_captures(); placed.event->captured_call) {
+        const Maker call{captures, captures->outermost_call(*placed.event->captured_call)};
+        site = table.find(call.origin(), call.span().name);
+      }
       const PassCost work{.device = placed.event->length()};
       table.add_kernel(site != kNoSite ? site : table.find({}, std::nullopt), placed.event->name, work,
                        gpu_steps.is_typical(placed.step) ? work : PassCost());

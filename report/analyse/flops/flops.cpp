@@ -69,6 +69,14 @@ struct LaunchedWork {
   bool incomplete = false;  // one of the call's kernels is missing from the profile
 };
 
+// What one replay of a CUDA graph ran of one captured call.
+struct ReplayedCall {
+  std::optional<FlopCost> cost;
+  Nanos time{};
+  uint64_t runs = 0;  // more than one in a WHILE node
+  std::map<uint64_t, uint64_t> runs_by_node;
+};
+
 // What one call adds to a FlopTotal.
 struct CallFlops {
   CheckedCount flops;
@@ -107,6 +115,7 @@ class FlopCounter {
       launched_.emplace_back(calls_.back().size());
     }
     add_device_work(source);
+    add_replays(source);
     for (uint32_t track = 0; track < calls_.size(); ++track) {
       add_host_time(source.process(), track);
       for (size_t i = 0; i < calls_[track].size(); ++i) add_call(source, track, i);
@@ -175,7 +184,10 @@ class FlopCounter {
 
   // Returns the index in calls_[place.track] of the costed call that is, or encloses, the span at `place`.
   [[nodiscard]] std::optional<size_t> call_around(SpanPlace place) const {
-    const std::vector<CostedCall>& calls = calls_[place.track];
+    return call_around(calls_[place.track], place);
+  }
+
+  static std::optional<size_t> call_around(const std::vector<CostedCall>& calls, SpanPlace place) {
     const auto found = std::ranges::lower_bound(calls, place.span, {}, &CostedCall::last);
     if (found == calls.end() || found->span > place.span) return std::nullopt;
     return found - calls.begin();
@@ -189,7 +201,7 @@ class FlopCounter {
       if (placed.launch == nullptr) continue;
       has_work[placed.launch - source.calls().data()] = true;
       const std::optional<SpanPlace> owner = placed.launch->owner;
-      if (!owner) continue;
+      if (!owner || placed.event->captured_call) continue;
       const Span& span = source.process().span(*owner);
       if (const std::optional<size_t> call = call_around(*owner)) {
         launched_[owner->track][*call].time += placed.event->length();
@@ -200,18 +212,62 @@ class FlopCounter {
     }
     for (size_t i = 0; i < has_work.size(); ++i) {
       const PlacedCall& placed = source.calls()[i];
-      if (placed.call->effect == CallEffect::kGraphLaunch) {
-        // No operator runs during the replay of a CUDA graph, so the replay's FLOPs are unknown.
-        ++left_out_[{placed.call->name, FlopStatus::kGraphReplay}];
-        const bool backward = placed.innermost && source.origin(*placed.innermost).backward;
-        charge(source, placed.innermost,
-               {.left_out = true,
-                .backward = backward,
-                .in_steps = begins_in(source.process().own_part_of(steps_), *placed.call)});
-      } else if (!has_work[i] && placed.owner && placed.call->effect == CallEffect::kLaunch) {
+      if (!has_work[i] && placed.owner && placed.call->effect == CallEffect::kLaunch) {
         if (const auto call = call_around(*placed.owner))
           launched_[placed.owner->track][*call].incomplete = true;
       }
+    }
+  }
+
+  // No operator runs during the replay of a CUDA graph. Each call that was captured counts once for each time
+  // that its nodes ran.
+  void add_replays(const ProcessAttribution& source) {
+    const ProcessAttribution* captures = source.graph_captures();
+    std::vector<std::vector<CostedCall>> captured;
+    if (captures != nullptr)
+      captured =
+          transformed(captures->process().tracks, [&](const Track& track) { return costs_.pick(track); });
+    std::map<const PlacedCall*, std::vector<const DeviceEvent*>> replays;
+    for (const PlacedCall& placed : source.calls()) {
+      if (placed.call->effect == CallEffect::kGraphLaunch) replays[&placed];
+    }
+    for (const PlacedEvent& placed : source.events()) {
+      if (const auto replay = replays.find(placed.launch); replay != replays.end() && placed.is_work())
+        replay->second.push_back(placed.event);
+    }
+    for (const auto& [launch, work] : replays) {
+      const bool in_steps = begins_in(source.process().own_part_of(steps_), *launch->call);
+      std::map<SpanPlace, ReplayedCall> calls;
+      bool has_unknown_work = work.empty();
+      for (const DeviceEvent* event : work) {
+        has_unknown_work |= event->kind == DeviceEventKind::kKernel && !event->captured_call;
+        if (!event->captured_call) continue;
+        SpanPlace place = *event->captured_call;
+        const std::optional<size_t> costed = call_around(captured[place.track], place);
+        if (costed) place.span = captured[place.track][*costed].span;
+        ReplayedCall& call = calls[place];
+        if (costed) call.cost = captured[place.track][*costed].cost;
+        call.time += event->length();
+        call.runs = std::max(call.runs, ++call.runs_by_node[event->graph_node]);
+      }
+      for (const auto& [place, call] : calls)
+        add_replayed_call(source, *launch, in_steps, {captures, place}, call);
+      if (!has_unknown_work) continue;
+      ++left_out_[{launch->call->name, FlopStatus::kGraphReplay}];
+      const Origin origin = launch->innermost ? source.origin(*launch->innermost) : Origin();
+      charge(source, launch->innermost, origin.module,
+             {.left_out = true, .backward = origin.backward, .in_steps = in_steps});
+    }
+  }
+
+  void add_replayed_call(const ProcessAttribution& source, const PlacedCall& launch, bool in_steps,
+                         const Maker& maker, const ReplayedCall& call) {
+    ShapeTotals& row = shape_row(maker.span(), call.cost ? std::optional(call.cost->status) : std::nullopt);
+    row.count += call.runs;
+    row.on_device += call.time;
+    for (uint64_t run = 0; call.cost && run < call.runs; ++run) {
+      if (add_cost(source, launch.innermost, maker, *call.cost, in_steps, row))
+        add_rate(*call.cost, call.time / static_cast<int64_t>(call.runs), row, device_rate_);
     }
   }
 
@@ -242,41 +298,57 @@ class FlopCounter {
     const Span& span = process.span(place);
     if (span.cut && !begins_in(process.windows, span)) return;
     ShapeTotals& row = shape_row(span, cost.status);
-    ++row.count;
     row.host += process.recorded_length(span);
+    if (!row.device.is_cpu() && begins_in(process.gpu.capturing, span))
+      return;  // it counts when it is replayed
+    ++row.count;
     row.on_device += launched.time;
-    if (cost.status == FlopStatus::kNoWork) return;
-    const CallFlops amount{.flops = cost.flops,
-                           .left_out = cost.status != FlopStatus::kCounted,
-                           .backward = source.origin(place).backward,
-                           .in_steps = begins_in(process.own_part_of(steps_), span)};
-    amount.add_to(operators_[span.name]);
-    charge(source, place, amount);
-    if (amount.left_out) {
-      ++left_out_[{span.name, cost.status}];
+    if (!add_cost(source, place, {&source, place}, cost, begins_in(process.own_part_of(steps_), span), row))
       return;
-    }
-    row.flops += cost.flops;
-    row.bytes += cost.bytes;
     // torch.profiler does not say where a tensor is, but it does list the machine's GPUs.
     const bool no_gpu = process.gpu.windows.empty() && process.gpu.devices.empty();
     const bool on_cpu = row.device.is_cpu() || (!row.device.is_known() && no_gpu);
     const Nanos time = on_cpu ? span.length() : launched.time;
-    if (time <= Nanos() || !(on_cpu || (launched.has_kernel && !launched.incomplete))) return;
-    for (FlopRate* rate : {&row.rate, on_cpu ? &host_rate_ : &device_rate_}) {
+    if (on_cpu || (launched.has_kernel && !launched.incomplete))
+      add_rate(cost, time, row, on_cpu ? host_rate_ : device_rate_);
+  }
+
+  // `place` is where the program was when the work was launched. Returns whether the call's FLOPs are known.
+  bool add_cost(const ProcessAttribution& source, std::optional<SpanPlace> place, const Maker& maker,
+                const FlopCost& cost, bool in_steps, ShapeTotals& row) {
+    if (cost.status == FlopStatus::kNoWork) return false;
+    const CallFlops amount{.flops = cost.flops,
+                           .left_out = cost.status != FlopStatus::kCounted,
+                           .backward = maker.origin().backward,
+                           .in_steps = in_steps};
+    amount.add_to(operators_[maker.span().name]);
+    charge(source, place, maker.origin().module, amount);
+    if (amount.left_out) {
+      ++left_out_[{maker.span().name, cost.status}];
+      return false;
+    }
+    row.flops += cost.flops;
+    row.bytes += cost.bytes;
+    return true;
+  }
+
+  static void add_rate(const FlopCost& cost, Nanos time, ShapeTotals& row, FlopRate& total) {
+    if (time <= Nanos()) return;
+    for (FlopRate* rate : {&row.rate, &total}) {
       rate->flops += static_cast<double>(cost.flops.if_positive().value_or(0));
       rate->bytes += static_cast<double>(cost.bytes.if_positive().value_or(0));
       rate->time += time;
     }
   }
 
-  // Adds `amount` to the rank's total, and to every module and range that encloses `place`.
-  void charge(const ProcessAttribution& source, std::optional<SpanPlace> place, const CallFlops& amount) {
+  // Adds `amount` to the rank's total, to `module` and its ancestors, and to every range that encloses
+  // `place`.
+  void charge(const ProcessAttribution& source, std::optional<SpanPlace> place, ModuleIndex module,
+              const CallFlops& amount) {
     amount.add_to(figures_.total);
-    if (!place) return;
-    for (ModuleIndex module = source.origin(*place).module; module != ModuleIndex::kNone;
-         module = profile_.stacks[module].parent)
+    for (; module != ModuleIndex::kNone; module = profile_.stacks[module].parent)
       amount.add_to(modules_[static_cast<size_t>(module)]);
+    if (!place) return;
     ++charges_;
     const auto charge_ranges = [&](const Track& track, uint32_t innermost) {
       for (uint32_t i = innermost; i != kNoParent; i = track.spans[i].parent) {

@@ -73,7 +73,14 @@ class OperatorTotaller {
       return find(span.name, span.inputs);
     };
     Entry* owner = nullptr;
-    if (placed.event->captured_operator) {
+    if (const ProcessAttribution* captures = part.source().graph_captures(); placed.event->captured_call) {
+      for (SpanPlace place = *placed.event->captured_call; place.span != kNoParent;
+           place.span = captures->process().span(place).parent) {
+        const Span& span = captures->process().span(place);
+        include_in(find(span.name, span.inputs));
+        if (place == placed.event->captured_call) owner = find(span.name, span.inputs);
+      }
+    } else if (placed.event->captured_operator) {
       owner = find(*placed.event->captured_operator, InputsIndex::kNone);
     } else if (const std::optional<SpanPlace> launcher = placed.launcher()) {
       owner = entry_at(*launcher);

@@ -1,7 +1,10 @@
 #include "report/analyse/host/own_cost.h"
 
+#include <fmt/format.h>
+
 #include "report/analyse/host/step_basis.h"
 #include "report/attribute/gpu_steps.h"
+#include "report/io/readable.h"
 
 namespace torchprof {
 namespace {
@@ -63,6 +66,28 @@ void add_step_costs(const Profile& profile, const LoopFigures& loop, const std::
   cost.in_mean = std::min(total / kind.basis_steps, *kind.mean);
 }
 
+std::string advice_on(const Profile& profile, const LoopFigures& loop, const OwnCost& cost) {
+  constexpr double kNotableShare = 0.05;
+  constexpr double kLargeShare = 0.2;
+  constexpr int64_t kStepsForLateWindow = 17;
+  const Nanos in_mean = cost.in_mean.value_or(Nanos());
+  const Nanos clean = loop.mean().value_or(Nanos()) - in_mean;
+  std::vector<std::string> sentences;
+  if (share_of(in_mean, clean) >= kNotableShare) {
+    sentences.push_back(
+        fmt::format("To time steps without the profiler's cost, run with --schedule {}.",
+                    loop.steps >= kStepsForLateWindow ? "wait=12,warmup=2,active=3" : "manual"));
+  }
+  if (const Nanos added = cost.per_step.value_or(Nanos());
+      profile.gpu_traced_from && share_of(added, clean) >= kLargeShare) {
+    sentences.push_back(
+        fmt::format("Full GPU capture makes a recorded step about {} longer, and leaves later steps slower. "
+                    "For a long run, use --cuda light.",
+                    readable_share(added, clean)));
+  }
+  return fmt::format("{}", fmt::join(sentences, " "));
+}
+
 }  // namespace
 
 OwnCost estimate_own_cost(const Profile& profile, const std::optional<LoopFigures>& loop,
@@ -80,6 +105,7 @@ OwnCost estimate_own_cost(const Profile& profile, const std::optional<LoopFigure
   if (!loop) return cost;
   cost.estimated_per_step = loop->per_step(in_steps);
   add_step_costs(profile, *loop, steps, gpu_idle.value_or(Nanos::max()), cost);
+  cost.advice = advice_on(profile, *loop, cost);
   return cost;
 }
 

@@ -17,6 +17,7 @@ struct OwnCost {
   std::optional<Nanos> per_step;
   bool is_measured = false;      // no part of `per_step` is an estimate
   std::optional<Nanos> in_mean;  // the part of the mean step that is the profiler's
+  std::string advice;            // how to get steps without that cost; empty if it is small
 };
 
 // `gpu_idle` is the idle time of the busiest GPU in a recorded step. A slower host can cost no more than

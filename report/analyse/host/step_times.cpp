@@ -84,11 +84,35 @@ std::map<uint32_t, UsualWork> usual_work(const Profile& profile, const StepGroup
   return usual;
 }
 
+// Uses the times at which CUDA events showed the steps to be complete. The last few steps of a killed job
+// have none. While the GPU is still behind, each of those is given the time of the latest step that has one.
+void use_completions(const Profile& profile, std::vector<StepTime>& times) {
+  std::map<int64_t, std::pair<Nanos, Nanos>> by_thread;
+  // A step whose start is unknown can still keep the GPU from the next one.
+  for (const Step& step : profile.loop.steps) {
+    if (!step.start_known && step.index == 0) by_thread[step.tid].first = step.gpu_done.value_or(Nanos());
+  }
+  for (const Step* step : steps_in_time_order(profile.loop)) {
+    auto& [previous_end, usual] = by_thread[step->tid];
+    StepTime& time = times[static_cast<size_t>(step - profile.loop.steps.data())];
+    time.start = std::max(step->start, previous_end);
+    time.estimated = !step->gpu_done && time.start + usual > step->end && time.start > step->start;
+    time.end = std::max(
+        {time.start, step->end, time.estimated ? time.start + usual : step->gpu_done.value_or(step->end)});
+    if (step->gpu_done) usual = time.length();
+    previous_end = time.end;
+  }
+}
+
 }  // namespace
 
 std::vector<StepTime> time_steps(const Profile& profile, const Attribution& attribution,
                                  const StepGroups& groups) {
   auto times = transformed(profile.loop.steps, [](const Step& step) { return StepTime{step}; });
+  if (std::ranges::any_of(profile.loop.steps, [](const Step& step) { return step.gpu_done.has_value(); })) {
+    use_completions(profile, times);
+    return times;
+  }
   const std::map<const Step*, Launched> captured = launched_by_step(profile, attribution);
   if (captured.empty()) return times;
   std::map<uint32_t, UsualWork> usual = usual_work(profile, groups, captured);

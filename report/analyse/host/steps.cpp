@@ -114,6 +114,15 @@ void add_cpu_time(const std::vector<StepRow>& rows, LoopFigures& loop) {
   loop.waiting = (length - on_cpu) / count;
 }
 
+void add_gpu_lead(const Profile& profile, const std::vector<StepRow>& rows, LoopFigures& loop) {
+  std::vector<Nanos> leads;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const Step& step = profile.loop.steps[i];
+    if (step.gpu_done && loop.is_headline(rows[i])) leads.push_back(*step.gpu_done - step.end);
+  }
+  if (!leads.empty()) loop.gpu_lead = median(std::move(leads));
+}
+
 void add_typical_steps(const Profile& profile, const Attribution& attribution,
                        const std::vector<StepRow>& rows, LoopFigures& loop) {
   std::map<int64_t, IntervalSet> busy;
@@ -202,6 +211,7 @@ std::optional<LoopFigures> describe_loop(const Profile& profile, const Attributi
     loop.kinds.back().name = name;
   }
   add_cpu_time(rows, loop);
+  add_gpu_lead(profile, rows, loop);
   add_typical_steps(profile, attribution, rows, loop);
   return loop;
 }

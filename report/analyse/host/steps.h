@@ -60,6 +60,8 @@ struct LoopFigures {
   // Means over the headline steps whose CPU time is known.
   std::optional<Nanos> on_cpu;
   std::optional<Nanos> waiting;
+  // How long after the host the GPU finishes the median headline step. Only CUDA events give this.
+  std::optional<Nanos> gpu_lead;
   // The typical steps, which per-step means cover: the recorded steps, minus warm-up steps if any remain.
   IntervalSet typical;
   int64_t typical_steps = 0;

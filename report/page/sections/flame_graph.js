@@ -1,5 +1,5 @@
-// Python, operators and kernels by call stack, with callers above callees. Widths are percentages and
-// heights are fixed, so the layout is never measured. Only one box is in the tab order, and the arrow keys move among the boxes.
+// Python, operators and kernels by call stack, with callers above callees. Widths are percentages and heights are
+// fixed, so the layout is never measured. Only one box is in the tab order, and the arrow keys move among the boxes.
 
 const FLAME_ROW_PIXELS = 22;
 // These widths are fractions of the graph's width. Narrower boxes and labels appear after zooming in.

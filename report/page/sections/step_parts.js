@@ -18,5 +18,8 @@ function stepPartsSection({ loop, profiler_cost: cost, typical_gpu_steps: gpuSte
   const parts = loop.parts.filter((part) => part.step_us > 0).map(({ name, step_us: time }) =>
     ({ label: capitalised(name), time, className: `part-${name}` }));
   const device = gpuSteps ? " GPU work counts for the part that launched it." : "";
-  return card(`A step takes ${formatTime(loop.mean_us)}`, meanStepBasis(loop, cost) + device, splitBar(parts));
+  const unseen = loop.gpu_lead_us === null ? "" : " Kernels were not captured, so the wait for them is in Other.";
+  const advice = cost && cost.advice ? ` ${cost.advice}` : "";
+  return card(`A step takes ${formatTime(loop.mean_us)}`, meanStepBasis(loop, cost) + device + unseen + advice,
+    splitBar(parts));
 }

@@ -3,6 +3,7 @@
 interface Summary {
   compilations: CompilationRow[];
   compiled_regions: RegionRow[];
+  compiled_kernels: CompiledKernelRow[];
 }
 
 /** These totals include the compilations that the page's copy of the table leaves out. */
@@ -23,6 +24,20 @@ interface CompilationRow {
   step: number | null;
   file: string | null;
   line: number | null;
+}
+
+interface CompiledKernelRow {
+  rank: number;
+  name: string;
+  shapes: string | null;
+  on_gpu: boolean;
+  count: number;
+  total_us: number;
+  step_total_us: Stat;
+  bytes: Stat; // The size of one call's tensors.
+  operators: string[];
+  lines: { file: string; line: number }[];
+  modules: string[];
 }
 
 type RegionRow = NamedTotal & { rank: number; device_us: Stat; kernels: NamedTotal[]; operators: NamedTotal[] };

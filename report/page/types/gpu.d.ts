@@ -2,6 +2,7 @@
 
 interface Summary {
   devices: DeviceRow[];
+  device_states: DeviceStateRow[];
   kernels: KernelRow[];
   transfers: TransferRow[];
 }
@@ -38,6 +39,24 @@ interface DeviceRow extends Breakdown {
   } | null;
   per_step: (Breakdown & { idle_reasons: IdleReason[] }) | null;
   steps: DeviceStep[];
+}
+
+interface DeviceStateRow {
+  rank: number;
+  device: number;
+  measured_us: number;
+  in_loop: boolean; // Whether the readings are those of the loop, and not of the whole run.
+  busy_share: Stat;
+  clock_mhz: Stat;
+  max_clock_mhz: Stat;
+  watts: Stat;
+  limit_watts: Stat;
+  max_celsius: Stat;
+  max_memory_bytes: Stat;
+  other_processes: Stat;
+  joules: Stat;
+  step_joules: Stat;
+  clock_limits: { reason: "power_cap" | "heat" | "hardware" | "clock_setting"; share: number }[];
 }
 
 type WorkRow = NamedTotal & { rank: number; step_count: Stat; step_total_us: Stat; operator: string | null };

@@ -63,6 +63,7 @@ interface ProfilerCost {
   step_us: Stat; // How much longer a recorded step takes, GPU tracing included.
   measured: boolean; // Whether no part of step_us is an estimate.
   in_mean_us: Stat;
+  advice: string | null; // How to get steps without that cost, if it is large.
 }
 
 type Overhead = "none" | "gpu_tracing" | "recording";
@@ -101,6 +102,7 @@ interface Loop {
   waiting_us: Stat;
   operator_us: Stat;
   outside_us: Stat;
+  gpu_lead_us: Stat; // How long after the host the GPU finishes a step. Only with TORCHPROF_CUDA=light.
 }
 
 interface StepRow {

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "collector/base/text.h"
+#include "collector/config/run.h"
 #include "report/io/readable.h"
 #include "report/prepare/backward_links.h"
 #include "report/prepare/nesting.h"
@@ -53,8 +54,8 @@ StepEvidence step_evidence(const ProcessRecord& record) {
 
 Profile load_rank(int rank, const std::vector<ProcessImages>& members,
                   const std::vector<RecordingInfo>& sample_files, const Clocks& clocks,
-                  const RunSelection& selection) {
-  Profile profile{.rank = rank};
+                  const RunSelection& selection, const std::shared_ptr<KeptQuotes>& quotes) {
+  Profile profile{.rank = rank, .quotes = quotes};
   profile.trace_name = members.front().front().path.stem().string() + ".pt.trace.json.gz";
   profile.ran_operators = members.front().front().path.extension() != kSampleSuffix;
   std::vector<std::string> library_folders;
@@ -76,6 +77,7 @@ Profile load_rank(int rank, const std::vector<ProcessImages>& members,
     ProcessRecord& record = *kept;
     Process& process = record.process;
     link_backward_spans(process);
+    record.compiled_code.trace_to_source(process, profile);
     if (profile.processes.empty()) {
       complete_steps(step_evidence(record), record.loop, profile);
       process.windows = choose_windows(record, profile, profile.notices);
@@ -84,7 +86,8 @@ Profile load_rank(int rank, const std::vector<ProcessImages>& members,
       library_folders = record.library_folders;
       profile.observed = record.recorded;
       if (!process.gpu.devices.empty() && !record.gpu_captured.empty())
-        profile.gpu_traced_from = record.gpu_captured.front().start;
+        profile.gpu_traced_from = std::min(record.gpu_captured.front().start, record.cupti_touched);
+      profile.device_readings = std::move(record.device_readings);
       profile.loop = std::move(record.loop);
     } else {
       process.has_own_steps = record.loop.source > StepSource::kRepeatedRange;
@@ -93,6 +96,7 @@ Profile load_rank(int rank, const std::vector<ProcessImages>& members,
     trim_gpu_activity(record, profile);
     trim_memory(record, profile);
     if (trim_to_windows(process)) link_backward_spans(process);
+    if (profile.processes.empty()) check_for_missing_gpu_work(record, profile);
     const bool has_nothing =
         process.tracks.empty() && process.gpu.events.empty() && images.back().header.reaped == Ticks{};
     if (profile.processes.empty() || !has_nothing) {
@@ -122,7 +126,9 @@ Source open_run(const RunFolder& run, const RunSelection& selection) {
   Source source{.name = valid_utf8(run.path.filename().string()),
                 .is_recording = true,
                 .started = Nanos::max(),
-                .copies = copies_of_run(run.path)};
+                .copies = copies_of_run(run.path),
+                .quotes = std::make_shared<KeptQuotes>(
+                    fmt::format("{}/quotes.{}.json", recording_folder(run.path), shown))};
   if (attempts.size() > 1) source.notices.push_back(describe_attempts(attempts, shown));
   if (!run.unseen_hosts.empty()) source.notices.push_back(advice_on_unseen_hosts(run));
   for (const std::string& reason : run.unreadable)
@@ -136,8 +142,9 @@ Source open_run(const RunFolder& run, const RunSelection& selection) {
   const auto ranks = group_by_rank(recordings);
   auto sample_files = assign_sample_files(run.sample_files, ranks);
   for (const auto& [rank, members] : ranks) {
-    source.ranks.emplace_back([rank = rank, members = members, files = sample_files[rank], clocks,
-                               selection] { return load_rank(rank, members, files, *clocks, selection); });
+    source.ranks.emplace_back(
+        [rank = rank, members = members, files = sample_files[rank], clocks, selection,
+         quotes = source.quotes] { return load_rank(rank, members, files, *clocks, selection, quotes); });
   }
   return source;
 }

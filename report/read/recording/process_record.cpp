@@ -9,6 +9,7 @@
 #include "collector/recording/markers.h"
 #include "collector/recording/range_totals.h"
 #include "report/io/readable.h"
+#include "report/prepare/backward_links.h"
 #include "report/prepare/compilations.h"
 #include "report/prepare/gpu_facts.h"
 #include "report/prepare/nesting.h"
@@ -146,6 +147,8 @@ Loop loop_of(const Recording& recording, const ClockLine& clock, Names& names) {
   Loop loop{.source = header.step_source};
   if (const auto marker = recording.names.find(header.step_marker); marker != recording.names.end())
     loop.marker = valid_utf8(marker->second.text);
+  std::unordered_map<Ticks, Ticks> gpu_done;
+  for (const StepDoneRecord& step : recording.gpu.steps_done) gpu_done[step.step_end] = step.done;
   for (const auto& [record, totals] : recording.steps) {
     Step& step = loop.steps.emplace_back();
     step.index = record.index;
@@ -155,6 +158,8 @@ Loop loop_of(const Recording& recording, const ClockLine& clock, Names& names) {
     if (const auto thread = recording.threads.find(record.thread); thread != recording.threads.end())
       step.tid = thread->second.tid;
     if (record.cpu_time >= Nanos()) step.cpu_time = std::min(record.cpu_time, step.length());
+    if (const auto done = gpu_done.find(record.end); done != gpu_done.end())
+      step.gpu_done = clock.unix_time(done->second);
     if (!totals) continue;
     step.ranges.emplace();
     for (const RangeTotal& total : *totals) {
@@ -221,14 +226,15 @@ ProcessRecord read_process(const ProcessImages& images, const Clocks& clocks, Pr
   for (const RecordingInfo& image : images) {
     Recording recording = read_recording(image);
     const ClockLine clock = clocks.line(image);
-    const StackIndices stacks(recording, profile.stacks, profile.notices);
+    const StackIndices stacks(recording, profile.stacks, profile.notices, profile.quotes.get());
     add_spans(recording, clock, stacks, process, profile);
     add_compilations(recording, clock, stacks, process);
     add_timeline(recording, clock, record, profile.names);
     if (image.path.extension() != kSampleSuffix) add_notices(recording, profile);
-    add_gpu_activity(recording, clock, record, profile);
-    add_memory(recording, clock, stacks, record);
     record.settings = settings_from(recording.settings);
+    record.compiled_code.add(recording);
+    add_gpu_activity(recording, clock, stacks, record, profile);
+    add_memory(recording, clock, stacks, record);
     record.library_folders = recording.library_folders;
     record.debug_variables = recording.debug_variables;
     if (process.command.empty()) process.command = valid_utf8(recording.command);
@@ -244,6 +250,7 @@ ProcessRecord read_process(const ProcessImages& images, const Clocks& clocks, Pr
   limit_spans(process, profile.notices);
   separate_compilations(process, profile);
   add_gpu_facts(profile.names, process);
+  for (Process& captures : process.graph_captures) link_backward_spans(captures);
   return record;
 }
 

@@ -5,6 +5,7 @@
 
 #include "collector/config/settings.h"
 #include "report/model/profile.h"
+#include "report/read/recording/compiled_code.h"
 #include "report/read/recording/ranks.h"
 #include "report/steps/module_steps.h"
 
@@ -37,12 +38,15 @@ struct ProcessRecord {
   Interval life = kNoTime;
   std::optional<Interval> open_step;  // an unfinished step, extended to the end of `life`
   std::vector<ModuleCall> module_calls;
-  bool subscribed = false;  // the process subscribed to CUPTI
-  bool following = false;   // the process follows another process's windows
-  IntervalSet recorded;     // all windows, whatever opened them
-  IntervalSet scheduled;    // windows opened by the schedule
-  IntervalSet manual;       // windows opened by `torchprof start`
-  IntervalSet evicted;      // intervals that lost events when the recording filled up
+  CompiledCode compiled_code;
+  std::vector<DeviceReading> device_readings;
+  bool wanted_cupti = false;  // CUDA started, with full GPU capture asked for
+  Nanos cupti_touched = Nanos::max();
+  bool following = false;  // the process follows another process's windows
+  IntervalSet recorded;    // all windows, whatever opened them
+  IntervalSet scheduled;   // windows opened by the schedule
+  IntervalSet manual;      // windows opened by `torchprof start`
+  IntervalSet evicted;     // intervals that lost events when the recording filled up
   IntervalSet gpu_captured;
 };
 

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include "collector/base/text.h"
+#include "report/io/readable.h"
 #include "report/model/find_launch.h"
 #include "report/prepare/gpu_facts.h"
+#include "report/read/recording/graph_replays.h"
+#include "report/read/recording/launch_spans.h"
 #include "report/symbolize/demangle.h"
 
 namespace torchprof {
@@ -24,12 +27,10 @@ class GpuNames {
     return entry->second;
   }
 
-  // Follows a node back to its original: instantiating or cloning a CUDA graph copies the nodes.
+  // Only older recordings name a node's operator directly.
   std::optional<NameIndex> operator_of(uint64_t node) {
     const auto& nodes = recording_.gpu.graph_nodes;
-    auto found = nodes.find(node);
-    for (int copies = 0; found != nodes.end() && found->second.original != 0 && copies < 16; ++copies)
-      found = nodes.find(found->second.original);
+    const auto found = nodes.find(original_node(recording_.gpu, node));
     if (found == nodes.end() || !recording_.names.contains(NameId{found->second.head.value}))
       return std::nullopt;
     return of(found->second.head);
@@ -79,8 +80,46 @@ void add_calls(const Recording& recording, const ClockLine& clock, GpuNames& nam
   all.insert(all.end(), calls.begin(), calls.end());
 }
 
+// Maps the correlation id of each wait for an event to the latest recording of that event.
+std::unordered_map<uint32_t, AwaitedEvent> awaited_events(std::vector<EventUseRecord> uses) {
+  std::ranges::sort(uses, {}, &EventUseRecord::correlation);
+  std::unordered_map<uint32_t, AwaitedEvent> latest;
+  std::unordered_map<uint32_t, AwaitedEvent> awaited;
+  for (const EventUseRecord& use : uses) {
+    if ((use.head.flags & kAwaitsEvent) == 0) {
+      latest[use.head.value] = {use.stream, use.correlation};
+    } else if (const auto recorded = latest.find(use.head.value); recorded != latest.end()) {
+      awaited[use.correlation] = recorded->second;
+    }
+  }
+  return awaited;
+}
+
+DeviceReading reading_of(const DeviceStateRecord& state, const ClockLine& clock) {
+  const auto known = [](uint32_t value, double unit = 1) {
+    return value == kNoReading ? std::nullopt : std::optional(value * unit);
+  };
+  DeviceReading reading{unix_interval(clock, state.time),
+                        {.device = static_cast<int32_t>(state.head.value),
+                         .readings = state.readings,
+                         .clock_mhz = known(state.clock_mhz),
+                         .watts = known(state.milliwatts, 1e-3),
+                         .busy_share = known(state.busy_percent, 0.01),
+                         .max_clock_mhz = known(state.max_clock_mhz),
+                         .limit_watts = known(state.limit_milliwatts, 1e-3),
+                         .default_limit_watts = known(state.default_limit_milliwatts, 1e-3),
+                         .celsius = known(state.celsius),
+                         .memory_bytes = known(state.memory_mib, 1 << 20),
+                         .other_processes = known(state.other_processes)}};
+  for (size_t i = 0; i < kClockLimits; ++i)
+    reading.limited[i] = std::min(1.0, static_cast<double>(state.limited[i]) / state.readings);
+  if (state.millijoules != 0) reading.joules = static_cast<double>(state.millijoules) / 1000;
+  return reading;
+}
+
 void add_events(const Recording& recording, const ClockLine& clock, GpuNames& names,
                 std::vector<DeviceEvent>& events) {
+  const std::unordered_map<uint32_t, AwaitedEvent> awaited = awaited_events(recording.gpu.event_uses);
   std::map<uint32_t, uint32_t> device_of_context;
   for (const DeviceEventRecord& event : recording.gpu.events) {
     if (event.device != kNoId) device_of_context[event.context] = event.device;
@@ -104,6 +143,9 @@ void add_events(const Recording& recording, const ClockLine& clock, GpuNames& na
     } else {
       event.bytes = record.bytes;
     }
+    if (const auto found = awaited.find(record.correlation);
+        found != awaited.end() && event.kind == DeviceEventKind::kSync)
+      event.awaited = found->second;
     event.graph = record.graph;
     event.graph_node = record.graph_node;
     if (record.graph != 0) event.captured_operator = names.operator_of(record.graph_node);
@@ -133,7 +175,7 @@ void add_notices(const FileHeader& header, Profile& profile) {
 void add_gaps(const ProcessRecord& record, Profile& profile) {
   const IntervalSet& windows = record.process.windows;
   const GpuActivity& gpu = record.process.gpu;
-  if (!record.subscribed || windows.empty()) return;
+  if (!record.wanted_cupti || windows.empty()) return;
   const bool inferred = !profile.loop.steps.empty() && profile.loop.source <= StepSource::kModuleCall;
   const bool late = gpu.windows.empty() || gpu.windows.front().start > windows.front().start;
   if (inferred && late && record.settings.schedule.kind == ScheduleKind::kSteps) {
@@ -153,21 +195,45 @@ void add_gaps(const ProcessRecord& record, Profile& profile) {
 
 }  // namespace
 
-void add_gpu_activity(const Recording& recording, const ClockLine& clock, ProcessRecord& record,
-                      Profile& profile) {
+void add_gpu_activity(const Recording& recording, const ClockLine& clock, const StackIndices& stacks,
+                      ProcessRecord& record, Profile& profile) {
   const FileHeader& header = recording.info.header;
   GpuActivity& gpu = record.process.gpu;
   GpuNames names(recording, profile.names);
   add_notices(header, profile);
-  record.subscribed |= header.cupti_version != 0;
+  record.wanted_cupti |= header.cupti_version != 0 ||
+                         (!recording.gpu.moments.empty() && record.settings.cuda == CudaMode::kFull);
+  bool subscribed_late = false;
+  for (const GpuMomentRecord& moment : recording.gpu.moments) {
+    const auto what = static_cast<GpuMoment>(moment.head.flags);
+    if (what == GpuMoment::kCaptureBegan)
+      gpu.capturing.push_back({clock.unix_time(moment.time), clock.unix_time(recording.end)});
+    if (what == GpuMoment::kCaptureEnded && !gpu.capturing.empty())
+      gpu.capturing.back().end = clock.unix_time(moment.time);
+    if (what != GpuMoment::kCudaStarted)
+      record.cupti_touched = std::min(record.cupti_touched, clock.unix_time(moment.time));
+    subscribed_late |= what == GpuMoment::kSubscribedLate;
+  }
+  gpu.capturing = unite(std::move(gpu.capturing));
+  for (const DeviceStateRecord& state : recording.gpu.states)
+    record.device_readings.push_back(reading_of(state, clock));
   for (const auto& [collective, text] : recording.gpu.collectives) {
     const auto thread = recording.threads.find(collective.thread);
     if (thread != recording.threads.end())
       gpu.collectives.push_back({thread->second.tid, clock.unix_time(collective.begin), arguments_of(text)});
   }
   if (header.gpu_from == Ticks{}) return;
-  add_calls(recording, clock, names, gpu.calls);
-  add_events(recording, clock, names, gpu.events);
+  const IntervalSet pauses = unite(transformed(
+      recording.gpu.pauses, [&](const GpuPauseRecord& pause) { return unix_interval(clock, pause.time); }));
+  GpuActivity added;
+  add_calls(recording, clock, names, added.calls);
+  add_events(recording, clock, names, added.events);
+  const LaunchContext context{recording, clock, stacks, record.compiled_code, record.process, profile};
+  add_captured_calls(context, added);
+  tie_replays_to_launches(unite(record.recorded), pauses, subscribed_late, added, profile);
+  add_launch_spans(context, added);
+  std::ranges::move(added.calls, std::back_inserter(gpu.calls));
+  std::ranges::move(added.events, std::back_inserter(gpu.events));
   for (const DeviceRecord& device : recording.gpu.devices) gpu.devices.push_back(properties_of(device));
 
   // If the process was killed or is still running, records of its most recent launches have not arrived.
@@ -179,7 +245,8 @@ void add_gpu_activity(const Recording& recording, const ClockLine& clock, Proces
       if (const CudaCall* launch = find_launch(gpu.calls, event)) until = std::max(until, launch->end);
     }
   }
-  record.gpu_captured.push_back({clock.unix_time(header.gpu_from), until});
+  std::ranges::copy(subtract(unite({{clock.unix_time(header.gpu_from), until}}), pauses),
+                    std::back_inserter(record.gpu_captured));
 }
 
 void trim_gpu_activity(ProcessRecord& record, Profile& profile) {
@@ -214,6 +281,32 @@ void trim_gpu_activity(ProcessRecord& record, Profile& profile) {
     gpu.windows.clear();  // CUDA was initialized, as by is_available(), but never used
     gpu.calls.clear();
   }
+}
+
+void check_for_missing_gpu_work(const ProcessRecord& record, Profile& profile) {
+  const auto is_work = [](const DeviceEvent& event) { return event.kind != DeviceEventKind::kSync; };
+  const auto explains = [](const std::string& notice) {
+    return notice.find("GPU data") != std::string::npos;
+  };
+  if (record.settings.cuda != CudaMode::kFull || std::ranges::any_of(record.process.gpu.events, is_work) ||
+      std::ranges::any_of(profile.notices, explains))
+    return;
+  std::vector<bool> on_gpu(profile.inputs.size());
+  for (uint32_t i = 0; i < on_gpu.size(); ++i) {
+    for (const Input& input : profile.inputs[InputsIndex{i}]) {
+      for (const TensorShape& tensor : input.tensors)
+        on_gpu[i] = on_gpu[i] || tensor.device.type == Device::kCuda;
+    }
+  }
+  if (std::ranges::count(on_gpu, true) == 0) return;
+  int64_t count = 0;
+  each_span(record.process,
+            [&](const Span& span) { count += on_gpu[static_cast<size_t>(span.inputs)] ? 1 : 0; });
+  if (count == 0) return;
+  profile.notices.push_back(
+      fmt::format("There is no GPU data, although {} had inputs on a GPU. CUPTI delivered no work, and "
+                  "reported no error.",
+                  counted(count, "recorded operator")));
 }
 
 }  // namespace torchprof

@@ -41,8 +41,8 @@ std::map<ModuleId, ModuleIndex> add_modules(const Recording& recording, Stacks& 
   return indices;
 }
 
-std::map<NameId, Symbols> look_up_native_frames(const Recording& recording,
-                                                std::vector<std::string>& notices) {
+std::map<NameId, Symbols> look_up_native_frames(const Recording& recording, std::vector<std::string>& notices,
+                                                KeptQuotes* kept) {
   std::map<NameId, std::set<uint64_t>> addresses;
   for (const auto& [id, frame] : recording.frames) {
     if ((frame.head.flags & kNativeFrame) != 0 &&
@@ -52,18 +52,20 @@ std::map<NameId, Symbols> look_up_native_frames(const Recording& recording,
   const std::string copies = copies_of_run(recording.info.path.parent_path().parent_path());
   std::map<NameId, Symbols> symbols;
   for (const auto& [file, wanted] : addresses)
-    symbols[file] = look_up_symbols(std::string(text_of(recording, file).substr(0, kMaxShortNameLength)),
-                                    wanted, recording.info.header.first_anchor.unix_time, notices, copies);
+    symbols[file] =
+        look_up_symbols(std::string(text_of(recording, file).substr(0, kMaxShortNameLength)), wanted,
+                        recording.info.header.first_anchor.unix_time, notices, copies, kept);
   return symbols;
 }
 
 }  // namespace
 
-StackIndices::StackIndices(const Recording& recording, Stacks& stacks, std::vector<std::string>& notices) {
+StackIndices::StackIndices(const Recording& recording, Stacks& stacks, std::vector<std::string>& notices,
+                           KeptQuotes* kept) {
   bool modules_cut = false;
   bool stacks_cut = false;
   std::map<ModuleId, ModuleIndex> modules = add_modules(recording, stacks, modules_cut);
-  std::map<NameId, Symbols> symbols = look_up_native_frames(recording, notices);
+  std::map<NameId, Symbols> symbols = look_up_native_frames(recording, notices, kept);
   std::map<std::tuple<NameId, NameId, uint32_t>, FrameIndex> python_frames;
   std::unordered_map<StackId, Depth> depths;
   for (const auto& [id, record] : recording.frames) {

@@ -9,7 +9,8 @@ namespace torchprof {
 class StackIndices {
  public:
   // Adds the recording's stacks to `stacks`, and any notice about them to `notices`.
-  StackIndices(const Recording& recording, Stacks& stacks, std::vector<std::string>& notices);
+  StackIndices(const Recording& recording, Stacks& stacks, std::vector<std::string>& notices,
+               KeptQuotes* kept = nullptr);
 
   // Returns kNone for an id that is not in the recording.
   StackIndex operator[](StackId id) const {

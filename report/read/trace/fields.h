@@ -30,7 +30,7 @@ constexpr auto kKeys = [] {
        // CUDA calls and device events.
        "correlation", "cbid", "device", "inDevice", "context", "inContext", "stream", "bytes", "grid",
        "block", "registers per thread", "shared memory", "graph id", "graph node id", "captured operator",
-       "original_stream",
+       "original_stream", "wait_on_stream", "wait_on_cuda_event_record_corr_id",
        // Memory events.
        "Bytes", "Addr", "Device Type", "Device Id", "Total Allocated", "Total Reserved",
        // File and device metadata.

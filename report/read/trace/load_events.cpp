@@ -35,8 +35,8 @@ Number number(const Fields& args, Key key) {
 }
 
 // CUPTI's ids have 32 bits, but torchprof's traces offset them per rank, so larger ids are allowed.
-uint64_t correlation_of(const Fields& args) {
-  const auto id = number<uint64_t>(args, "correlation");
+uint64_t correlation_of(const Fields& args, Key key = "correlation") {
+  const auto id = number<uint64_t>(args, key);
   return id < uint64_t{1} << 44 ? id : 0;
 }
 
@@ -217,6 +217,10 @@ class Loader {
     result.graph_node = parse_number<uint64_t>(args.text("graph node id")).value_or(0);
     if (const std::string_view name = args.text("captured operator"); !name.empty())
       result.captured_operator = name_of(name);
+    // Kineto writes -1 if it did not see the event being recorded.
+    if (const int64_t stream = args.integer("wait_on_stream").value_or(-1);
+        stream >= 0 && stream < UINT32_MAX)
+      result.awaited = {stream, correlation_of(args, "wait_on_cuda_event_record_corr_id")};
     profile_.processes.front().gpu.events.push_back(result);
   }
 

@@ -98,9 +98,8 @@ class GpuTracks {
   }
 
   // Viewers match correlation ids across the whole file, so each process and each reuse gets its own offset.
-  void add_correlation(uint64_t id, uint32_t reuse) {
-    events_.argument("correlation",
-                     id == 0 ? 0 : first_correlation_ + reuse * id_stride_ + static_cast<int64_t>(id));
+  void add_correlation(uint64_t id, uint32_t reuse, std::string_view key = "correlation") {
+    events_.argument(key, id == 0 ? 0 : first_correlation_ + reuse * id_stride_ + static_cast<int64_t>(id));
   }
 
   void add_stream(int64_t pid, int64_t stream, const StreamEvents& activity) {
@@ -179,15 +178,21 @@ class GpuTracks {
       const SpanPlace owner = *launch->owner;
       const Span& span = source_.process().span(owner);
       events_.argument("External id", host_.external_id(owner));
-      output_.arguments.add_origin(source_.origin(owner));
       const Arguments* values = host_.collective(launch->call->tid, span, names_[span.name]);
       if (values != nullptr && event.kind == DeviceEventKind::kKernel) events_.arguments(*values);
     }
+    if (const std::optional<Maker> maker = source_.maker_of(placed))
+      output_.arguments.add_origin(maker->origin());
     events_.argument("device", event.device);
     events_.argument("context", event.context);
     events_.argument("stream", event.stream);
     add_correlation(event.correlation, launch != nullptr ? launch->reuse : 0);
     add_details(event);
+    if (event.awaited) {
+      events_.argument("wait_on_stream", event.awaited->stream);
+      add_correlation(event.awaited->correlation, launch != nullptr ? launch->reuse : 0,
+                      "wait_on_cuda_event_record_corr_id");
+    }
     if (placed.step != nullptr) events_.argument("step", placed.step->index);
     events_.end();
     if (launch != nullptr) {

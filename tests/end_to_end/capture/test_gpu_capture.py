@@ -1,19 +1,16 @@
-"""The whole path of GPU capture, with real PyTorch on a fake driver and libcupti.
-
-The fakes abort the program on any call that CUPTI's documents forbid, so every test checks that too.
-"""
+"""The whole path of GPU capture, with real PyTorch on a fake driver and libcupti."""
 
 import json
 import re
-import textwrap
+import struct
 
 import pytest
+from fake_gpu_runs import FAKES, device_time_by_line, line_with, on_gpu
 from harness import (
     BUILD,
     CACHE,
     PYTHON,
     ROOT,
-    WORKLOADS,
     Run,
     execute,
     launch,
@@ -23,14 +20,9 @@ from harness import (
     script,
     torchprof,
 )
+from synthetic_recording import EVENTS, Recording
 
-FAKES = BUILD / "tests/fakes/cuda"
 TRACES = ROOT.parent / "shared/traces"
-PREAMBLE = """
-import fake_gpu as gpu
-import ctypes, os, sys, time, torch
-from torch.autograd.profiler import record_function
-"""
 STEPS = """
     gpu.start(*sys.argv[1:])
     for step in range(12):
@@ -38,18 +30,6 @@ STEPS = """
             print(gpu.cupti.fake_is_tracing(), end="")
             gpu.run(f"kernel{step}", 30_000)
 """
-
-
-def on_gpu(tmp_path, source, *arguments, start=launch, status=0, **settings):
-    program = tmp_path / "program.py"
-    program.write_text(PREAMBLE + textwrap.dedent(source))
-    env = {"PYTHONPATH": WORKLOADS, "FAKE_FOLDER": FAKES}
-    env |= {
-        name if name.isupper() else f"TORCHPROF_{name.upper()}": value for name, value in settings.items()
-    }
-    run = start(tmp_path, PYTHON, program, *arguments, env=env)
-    assert run.status == status, run.stderr
-    return run
 
 
 @pytest.mark.parametrize("version", ["11.8.87", "12.1.105", "12.9.79", "13.0.85"])
@@ -102,54 +82,42 @@ def test_kernels_are_tied_to_their_calls_and_operators(tmp_path, age, start):
     assert (device["name"], device["numSms"], device["totalGlobalMem"]) == ("Fake GPU", 108, 40 << 30)
 
 
-@pytest.mark.parametrize(("quirk", "at_the_end"), [("none", 0), ("13.0.0", 1)])
-def test_cupti_is_on_from_the_first_warm_up_until_after_the_last_window(tmp_path, quirk, at_the_end):
-    linger = """
-    until = time.monotonic() + (3 if "13.0.0" in sys.argv else 60)
-    while gpu.cupti.fake_is_tracing() and time.monotonic() < until:
-        time.sleep(0.05)
-    print("", gpu.cupti.fake_is_tracing())
-    """
-    run = on_gpu(
-        tmp_path,
-        STEPS + linger,
-        quirk,
-        step="step",
-        schedule="skip_first=1,wait=1,warmup=2,active=1,repeat=2",
-    )
-    assert run.stdout.startswith("001111111")
-    assert run.stdout.endswith(f" {at_the_end}\n")
-    # The GPU lags far behind, so these ran after their windows had closed, and others ran inside.
-    assert run.kernels() == {"kernel4": 1, "kernel8": 1}
-    assert all(notice.startswith("The host runs ahead of the GPU") for notice in run.summary["notices"])
-
-
-@pytest.mark.parametrize("setting", [{"ranks": "1"}, {"cuda": "off"}, {"schedule": "manual"}])
-def test_nothing_is_enabled_where_nothing_is_wanted(tmp_path, setting):
-    run = on_gpu(tmp_path, STEPS, **setting)
-    assert (run.stdout, run.kernels(), run.summary["devices"]) == ("0" * 12, {}, [])
-
-
-def test_a_graphs_kernels_go_to_the_operators_that_were_captured_outside_any_window(tmp_path):
+def test_a_launch_outside_any_operator_gets_its_line(tmp_path):
     source = """
         gpu.start()
-        for step in range(6):
-            if step == 1:
-                gpu.cupti.fake_capture(1)
+        for _ in range(10):
             with record_function("step"):
-                if step == 1:
-                    gpu.run("first", 300)
-                    gpu.triton("second", 50)
-                elif step > 1:
-                    gpu.cupti.fake_replay()
-            if step == 1:
-                gpu.cupti.fake_capture(0)
+                gpu.cupti.fake_launch(b"_Z9my_kernelPf", 300_000, 0)  # by hand
+                gpu.run("theirs", 100)  # by an operator
     """
-    run = on_gpu(tmp_path, source, step="step", schedule="wait=1,warmup=2,active=3")
-    assert run.kernels() == {"first": 3, "second": 3}
-    assert [run.op(name)["device_us"] for name in ("gpu::run", "gpu::triton")] == pytest.approx(
-        [900, 150], rel=1e-3
-    )
+    run = on_gpu(tmp_path, source)
+    lines = [line_with(tmp_path / "program.py", text) for text in ("by hand", "by an operator")]
+    assert device_time_by_line(run) == dict(zip(lines, (3000, 1000), strict=True))
+    assert {row["name"]: row["operator"] for row in run.summary["kernels"]} == {
+        "my_kernel(float*)": "my_kernel",
+        "theirs": "gpu::run",
+    }
+
+
+def test_a_wait_names_the_latest_recording_of_its_event_in_a_recording_and_in_its_trace(tmp_path):
+    source = """
+        gpu.start()
+        gpu.run("kernel", 10)
+        gpu.cupti.fake_record_event(1, 20)
+        gpu.cupti.fake_record_event(1, 21)
+        gpu.cupti.fake_record_event(2, 22)
+        gpu.cupti.fake_wait_for_event(1, 7)
+        gpu.cupti.fake_record_event(1, 23)
+        gpu.cupti.fake_wait_for_event(3, 7)
+    """
+    run = on_gpu(tmp_path, source)
+    assert torchprof("report", run.traces[0], "-o", tmp_path / "imported").returncode == 0
+    for each in run, Run(tmp_path / "imported"):
+        records = [event["args"]["correlation"] for event in each.spans("cudaEventRecord")]
+        waits = [event["args"] for event in each.spans("Stream Wait Event")]
+        assert [
+            (wait.get("wait_on_stream"), wait.get("wait_on_cuda_event_record_corr_id")) for wait in waits
+        ] == [(21, records[1]), (None, None)]
 
 
 def test_records_reach_the_disk_while_the_job_runs(tmp_path):
@@ -218,20 +186,53 @@ def test_capture_starts_late_if_the_driver_never_calls(tmp_path):
     assert on_gpu(tmp_path, source).kernels() == {"kernel": 1}
 
 
-def test_the_programs_own_profiler_gets_cupti(tmp_path):
+@pytest.mark.parametrize(
+    ("quirk", "failure", "kernels", "notice"),
+    [
+        (
+            "none",
+            "gpu.cupti.fake_fatal_error()",
+            {},
+            "CUPTI failed with CUPTI_ERROR (9), the device is lost.",
+        ),
+        ("the program finalises", "gpu.linked.cuptiFinalize()", {}, "The program shut CUPTI down"),
+        ("flush fails", "", {}, "CUPTI failed to deliver its records"),
+        ("no copies", "", {"kernel": 1}, "CUPTI would not record copies"),
+    ],
+)
+def test_a_failure_of_cupti_is_named(tmp_path, quirk, failure, kernels, notice):
+    run = on_gpu(tmp_path, f"gpu.start({quirk!r})\n{failure}\ngpu.run('kernel', 10)")
+    assert (run.kernels(), run.counts()["gpu::run"]) == (kernels, 1)
+    assert run.notices[0].startswith(notice)
+
+
+def test_the_time_after_a_fatal_error_does_not_pass_for_an_idle_gpu(tmp_path):
     source = """
         gpu.start()
-        gpu.run("ours", 10)
-        linked = ctypes.CDLL(None)  # as LibTorch's calls are bound
-        print(linked.cuptiSubscribe(ctypes.byref(ctypes.c_void_p()), ctypes.c_void_p(8), None))
-        print(linked.cuptiActivityRegisterTimestampCallback(None), end=" ")
-        print(linked.cuptiActivityRegisterCallbacks(None, None))
-        print(gpu.cupti.fake_is_tracing())
-        gpu.run("theirs", 10)
+        for step in range(20):
+            with record_function("step"):
+                gpu.run("kernel", 1000)
+                time.sleep(0.1)
+            if step == 9:
+                gpu.cupti.fake_fatal_error()
     """
     run = on_gpu(tmp_path, source)
-    assert (run.stdout, run.kernels(), run.counts()["gpu::run"]) == ("0\n0 0\n0\n", {"ours": 1}, 2)
-    assert "a GPU profiler of its own" in run.summary["notices"][0]
+    assert 0 < run.summary["ranks"][0]["typical_gpu_steps"] <= 10
+    assert run.summary["kernels"][0]["step_count"] == 1
+    assert "have no GPU data" in run.notices[1]
+
+
+@pytest.mark.parametrize(
+    ("device_type", "setting", "notices"), [(1, "on", 1), (0, "on", 0), (1, "light", 0), (1, "off", 0)]
+)
+def test_operators_on_a_gpu_with_no_gpu_work_get_a_notice(tmp_path, device_type, setting, notices):
+    recording = Recording()
+    recording.text(19, f"CUDA={setting}")
+    recording.add(EVENTS, 9, struct.pack("<QBBbbIqq", 77, 1, 6, device_type, 0, 1, 4, 1))
+    recording.span("aten::sin", 1000, 2000, inputs=77)
+    recording.write(tmp_path)
+    assert torchprof("report", tmp_path).returncode == 0
+    assert ["had inputs on a GPU" in notice for notice in Run(tmp_path).notices] == [True] * notices
 
 
 @pytest.mark.parametrize("name", ["a100_ddp_nccl_metadata", "a100_cuda_graphs_triton"])

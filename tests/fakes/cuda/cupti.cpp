@@ -1,5 +1,5 @@
-// A fake of libcupti's functions, which aborts on any use that is known to go wrong. With OLD_CUPTI=1,
-// it has only the functions of versions before 12.5.
+// A fake of libcupti's functions. It acts out the known faults of the version that it is set to, and aborts
+// where the real library would crash or hang. With OLD_CUPTI=1, it has only the functions from before 12.5.
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,27 +9,29 @@
 #include <utility>
 
 #include "tests/fakes/cuda/cupti_state.h"
-#include "tests/fakes/cuda/driver.h"
 
 namespace {
 
-std::unique_lock<std::recursive_mutex> enter() {
-  forbid(driver_state() == DriverState::kLoaded, "a CUPTI call before the driver has started");
-  forbid(state().owner != 0 && state().owner != getpid(), "a CUPTI call in a forked child, which hangs");
-  return std::unique_lock(state().mutex);
-}
-
-bool has_quirk(const char* name) { return state().quirks.contains(name); }
+// With several subscribers allowed, the older functions fail.
+bool is_refused() { return state().allows_several && !state().in_v2_call; }
 
 void deliver(Buffer& buffer) {
   std::shuffle(buffer.records.begin(), buffer.records.end(), std::mt19937(buffer.used));
   uint8_t* next = buffer.memory;
   for (std::vector<uint8_t>& record : buffer.records) {
     auto* kernel = reinterpret_cast<CUpti_ActivityKernel9*>(record.data());
-    if (kernel->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && kernel->end > now()) kernel->end = 0;
+    if (kernel->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && kernel->end > record_time(now()))
+      kernel->end = 0;
     next = std::ranges::copy(record, next).out;
   }
   std::thread([&] { state().complete(nullptr, 0, buffer.memory, buffer.size, buffer.used); }).join();
+}
+
+void finalise() {
+  const std::lock_guard lock(state().mutex);
+  state().finalised = true;
+  state().enabled.clear();
+  state().callbacks.clear();
 }
 
 }  // namespace
@@ -39,12 +41,39 @@ State& state() {
   return the_state;
 }
 
-uint64_t now() {
-  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+std::unique_lock<std::recursive_mutex> enter() {
+  forbid(driver_state() == DriverState::kLoaded, "a CUPTI call before the driver has started");
+  forbid(state().owner != 0 && state().owner != getpid(), "a CUPTI call in a forked child, which hangs");
+  forbid(state().finalised, "a call that would start CUPTI again after it was finalised");
+  state().touched = true;
+  return std::unique_lock(state().mutex);
+}
+
+bool has_quirk(const char* name) { return state().quirks.contains(name); }
+
+// A client's clock must be the Unix time in nanoseconds, halved.
+uint64_t record_time(uint64_t unix_time) { return state().clock != nullptr ? unix_time / 2 : unix_time; }
+
+void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  std::unique_lock lock(state().mutex);
+  const bool is_missed = domain == CUPTI_CB_DOMAIN_RESOURCE && state().version >= 22 &&
+                         state().version <= 23 && state().ever_enabled.empty();
+  const bool is_wanted = state().callbacks.contains({domain, id}) && !is_missed;
+  lock.unlock();
+  if (is_wanted) state().callback(state().callback_data, domain, id, data);
+}
+
+void call_back_driver(CUpti_CallbackId id, CUpti_ApiCallbackSite site, const void* parameters) {
+  CUresult result = CUDA_SUCCESS;
+  const CUpti_CallbackData call{.callbackSite = site,
+                                .functionParams = parameters,
+                                .functionReturnValue = &result,
+                                .correlationId = last_correlation()};
+  call_back(CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
 }
 
 void add_bytes(CUpti_ActivityKind kind, std::vector<uint8_t> bytes, uint64_t complete_at) {
-  const auto lock = enter();
+  const std::lock_guard lock(state().mutex);
   std::list<Buffer>& buffers = state().buffers;
   if (!state().enabled.contains(kind)) return;
   if (buffers.empty() || buffers.back().used + bytes.size() > buffers.back().size) {
@@ -61,7 +90,7 @@ void add_bytes(CUpti_ActivityKind kind, std::vector<uint8_t> bytes, uint64_t com
 
 CUptiResult cuptiGetVersion(uint32_t* version) {
   enter();
-  *version = OLD_CUPTI ? 18 : has_quirk("13.0.0") ? 130000 : 130001;
+  *version = state().version;
   return CUPTI_SUCCESS;
 }
 
@@ -81,8 +110,16 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
 #define DRIVER(function) \
   { {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_##function}, #function }
   static const auto& names = *new std::map<std::pair<CUpti_CallbackDomain, uint32_t>, const char*>{
-      RUNTIME(cudaLaunchKernel_v7000), RUNTIME(cudaGraphLaunch_v10000), RUNTIME(cudaEventQuery_v3020),
-      DRIVER(cuLaunchKernel),          DRIVER(cuStreamBeginCapture_v2), DRIVER(cuStreamEndCapture),
+      RUNTIME(cudaLaunchKernel_v7000),
+      RUNTIME(cudaGraphLaunch_v10000),
+      RUNTIME(cudaEventQuery_v3020),
+      RUNTIME(cudaEventRecord_v3020),
+      RUNTIME(cudaStreamWaitEvent_v3020),
+      RUNTIME(cudaCtxResetPersistingL2Cache_v11000),
+      DRIVER(cuGraphLaunch),
+      DRIVER(cuLaunchKernel),
+      DRIVER(cuStreamBeginCapture_v2),
+      DRIVER(cuStreamEndCapture),
   };
   enter();
   const auto found = names.find({domain, id});
@@ -98,6 +135,7 @@ CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t* id) {
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* data) {
   const auto lock = enter();
+  if (is_refused()) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   forbid(state().refused, "subscribing again after a refusal");
   state().refused = has_quirk("old driver") || has_quirk("taken") || state().callback != nullptr;
   if (has_quirk("old driver")) return CUPTI_ERROR_NOT_INITIALIZED;
@@ -114,23 +152,38 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*handle*/) {
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiEnableCallback(uint32_t /*on*/, CUpti_SubscriberHandle /*handle*/,
-                                CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle /*handle*/, CUpti_CallbackDomain domain,
+                                CUpti_CallbackId id) {
   const auto lock = enter();
-  state().callbacks.emplace(domain, id);
+  state().callbacks.erase({domain, id});
+  if (on != 0) state().callbacks.emplace(domain, id);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableDomain(uint32_t on, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain) {
+  for (CUpti_CallbackId id = 1; id < 1000; ++id) cuptiEnableCallback(on, handle, domain, id);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableAllDomains(uint32_t on, CUpti_SubscriberHandle handle) {
+  for (int domain = 1; domain < CUPTI_CB_DOMAIN_SIZE; ++domain)
+    cuptiEnableDomain(on, handle, static_cast<CUpti_CallbackDomain>(domain));
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) {
   const auto lock = enter();
+  if (is_refused()) return CUPTI_ERROR_NOT_SUPPORTED;
   forbid(!state().enabled.empty(), "changing the type of thread ids while tracing");
+  forbid(!std::exchange(state().thread_ids_were_set, true) && state().has_launched && state().version <= 20,
+         "setting the type of thread ids late, which is a race before 12.3");
   state().system_thread_ids = type == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM;
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc /*clock*/) {
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
   const auto lock = enter();
-  forbid(std::exchange(state().has_clock, true) || !state().enabled.empty(),
+  forbid(std::exchange(state().clock, clock) != nullptr || !state().enabled.empty(),
          "a second or late timestamp callback");
   return CUPTI_SUCCESS;
 }
@@ -138,28 +191,47 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc /
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
                                            CUpti_BuffersCallbackCompleteFunc complete) {
   const auto lock = enter();
+  if (is_refused()) return CUPTI_ERROR_NOT_SUPPORTED;
   forbid(state().refused, "taking the records after another client got the subscription");
   forbid(!state().buffers.empty(), "leaving one client's buffers to another");
-  std::tie(state().request, state().complete) = std::pair(request, complete);
+  std::tie(state().request, state().complete, state().was_forced) = std::tuple(request, complete, false);
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
   const auto lock = enter();
+  State& cupti = state();
+  if (is_refused()) return CUPTI_ERROR_NOT_SUPPORTED;
   forbid(kind == CUPTI_ACTIVITY_KIND_KERNEL || kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE,
          "a kind that serialises or hides kernels");
-  forbid(state().request == nullptr, "enabling before there are buffer callbacks");
-  forbid(!state().ever_enabled.insert(kind).second, "enabling a kind again");
-  forbid(state().capturing, "enabling during a graph's capture");
-  if (kind == CUPTI_ACTIVITY_KIND_MEMCPY2) return CUPTI_ERROR_NOT_COMPATIBLE;
-  state().enabled.insert(kind);
+  forbid(kind == CUPTI_ACTIVITY_KIND_CUDA_EVENT && cupti.version >= 26 && cupti.version <= 28,
+         "records of events that take timestamps on the device");
+  forbid(cupti.request == nullptr, "enabling before there are buffer callbacks");
+  forbid(is_capturing(), "enabling during a graph's capture");
+  forbid(cupti.graph_predates_cupti && cupti.version <= 18,
+         "tracing a graph that is older than CUPTI, which crashes");
+  if (kind == CUPTI_ACTIVITY_KIND_MEMCPY2 || (kind == CUPTI_ACTIVITY_KIND_MEMCPY && has_quirk("no copies")))
+    return CUPTI_ERROR_NOT_COMPATIBLE;
+  const bool again = !cupti.ever_enabled.insert(kind).second && !cupti.enabled.contains(kind);
+  if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+    cupti.kernels_were_enabled_again |= again;
+    cupti.enabled_since_graph = cupti.has_graph;
+  }
+  if (kind == CUPTI_ACTIVITY_KIND_RUNTIME) {
+    cupti.silenced_runtime_calls.clear();
+    cupti.graph_kernels_are_lost |= again && cupti.has_graph && cupti.version != 130001;
+  }
+  cupti.enabled.insert(kind);
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
   const auto lock = enter();
-  forbid(has_quirk("13.0.0") && kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+  if (is_refused()) return CUPTI_ERROR_NOT_SUPPORTED;
+  forbid(state().version == 130000 && kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
          "disabling kernels in 13.0.0, which deadlocks");
+  forbid(state().version <= 18 && state().has_replayed, "disabling after a graph's replay, which hangs");
+  forbid(is_capturing(), "disabling during a graph's capture");
   state().enabled.erase(kind);
   return CUPTI_SUCCESS;
 }
@@ -172,11 +244,25 @@ CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, uint8_t on) {
   if (on == 0) state().silenced_runtime_calls.insert(id);
   return CUPTI_SUCCESS;
 }
+
+CUptiResult cuptiActivityEnableAllSyncRecords(uint8_t on) {
+  const auto lock = enter();
+  state().all_sync_records = on != 0;
+  return CUPTI_SUCCESS;
+}
 #endif
 
 CUptiResult cuptiActivityFlushAll(uint32_t forced) {
+  if (has_quirk("slow flush")) {
+    state().flushing = true;
+    usleep(100'000);
+    state().flushing = false;
+  }
   const auto lock = enter();
-  forbid(std::exchange(state().ended, forced != 0), "a forced flush before the end");
+  forbid(is_capturing(), "a flush during a graph's capture");
+  forbid(forced != 0 && state().allows_several, "a forced flush of another subscriber's buffers");
+  forbid(std::exchange(state().was_forced, forced != 0), "a forced flush before the client's last");
+  if (has_quirk("flush fails")) return CUPTI_ERROR_UNKNOWN;
   state().buffers.remove_if([&](Buffer& buffer) {
     const bool ready = forced != 0 || buffer.complete_at <= now();
     if (ready) deliver(buffer);
@@ -200,6 +286,10 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t valid, CUpti_Acti
         return sizeof(CUpti_ActivityMemcpy5);
       case CUPTI_ACTIVITY_KIND_MEMSET:
         return sizeof(CUpti_ActivityMemset4);
+      case CUPTI_ACTIVITY_KIND_CUDA_EVENT:
+        return sizeof(CUpti_ActivityCudaEvent);
+      case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:
+        return sizeof(CUpti_ActivitySynchronization);
       default:
         return sizeof(CUpti_ActivityAPI);
     }
@@ -211,6 +301,16 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t valid, CUpti_Acti
 }
 
 CUptiResult cuptiFinalize() {
-  forbid(true, "cuptiFinalize");
+  forbid(!has_quirk("the program finalises"), "cuptiFinalize");
+  finalise();
   return CUPTI_SUCCESS;
+}
+
+extern "C" void fake_fatal_error() {
+  CUpti_StateData error{};
+  error.notification = {CUPTI_ERROR_HARDWARE, "the device is lost"};
+  const std::lock_guard lock(state().mutex);
+  call_back(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR, &error);
+  state().enabled.clear();
+  state().callbacks.clear();
 }

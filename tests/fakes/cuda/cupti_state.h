@@ -12,6 +12,8 @@
 #include <string>
 #include <vector>
 
+#include "tests/fakes/cuda/driver.h"
+
 struct Buffer {
   uint8_t* memory = nullptr;
   size_t size = 0;
@@ -23,7 +25,13 @@ struct Buffer {
 struct State {
   std::recursive_mutex mutex;
   std::set<std::string> quirks;
+  uint32_t version = OLD_CUPTI ? 18 : 130101;
+  std::atomic<bool> touched = false;
+  std::atomic<bool> flushing = false;
+  bool finalised = false;
   pid_t owner = 0;
+  bool allows_several = false;  // another subscriber has chosen that, and only the _v2 functions work
+  bool in_v2_call = false;
   bool refused = false;
   CUpti_CallbackFunc callback = nullptr;
   void* callback_data = nullptr;
@@ -31,9 +39,18 @@ struct State {
   CUpti_BuffersCallbackRequestFunc request = nullptr;
   CUpti_BuffersCallbackCompleteFunc complete = nullptr;
   bool system_thread_ids = false;
-  bool has_clock = false;
-  bool capturing = false;
-  bool ended = false;  // true after a forced flush
+  bool thread_ids_were_set = false;
+  CUpti_TimestampCallbackFunc clock = nullptr;
+  bool all_sync_records = true;
+  bool was_forced = false;  // the current client has forced a flush
+  // What the faults of some versions depend on.
+  bool has_launched = false;
+  bool has_graph = false;
+  bool graph_predates_cupti = false;
+  bool has_replayed = false;
+  bool enabled_since_graph = false;
+  bool kernels_were_enabled_again = false;
+  bool graph_kernels_are_lost = false;
   std::set<CUpti_ActivityKind> enabled;
   std::set<CUpti_ActivityKind> ever_enabled;
   std::set<CUpti_CallbackId> silenced_runtime_calls;
@@ -42,7 +59,21 @@ struct State {
 };
 
 State& state();
-uint64_t now();
+std::unique_lock<std::recursive_mutex> enter();  // for each of CUPTI's functions
+bool has_quirk(const char* name);
+uint64_t record_time(uint64_t unix_time);  // on the clock of the records
+void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
+void call_back_driver(CUpti_CallbackId id, CUpti_ApiCallbackSite site, const void* parameters = nullptr);
+
+// The device's side. The first starts a call, and returns its time.
+uint64_t begin_call();
+uint32_t last_correlation();
+void add_call(CUpti_ActivityKind kind, CUpti_CallbackId id, uint32_t correlation, uint64_t start,
+              uint64_t end);
+// A length of 0 gives zero timestamps, as when the GPU is out of memory.
+void queue_kernel(const char* name, uint64_t nanos, uint32_t correlation, uint64_t node, bool recorded);
+void add_graph_node(const char* name, uint64_t nanos, int iterations);
+
 void add_bytes(CUpti_ActivityKind kind, std::vector<uint8_t> bytes, uint64_t complete_at);
 
 template <typename Record>

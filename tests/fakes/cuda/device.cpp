@@ -6,36 +6,7 @@
 
 namespace {
 
-uint32_t last_correlation;
-uint64_t stream_free_at;
-
-struct Node {
-  std::string name;
-  uint64_t nanos;
-};
-std::vector<Node> graph;
-constexpr uint64_t kCopiedNode = 1000;
-
-void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-  if (state().callbacks.contains({domain, id})) state().callback(state().callback_data, domain, id, data);
-}
-
-void announce_node(CUpti_CallbackId id, uint64_t node, uint64_t original) {
-  CUpti_GraphData data{};
-  std::memcpy(static_cast<void*>(&data.node), &node, sizeof node);
-  std::memcpy(static_cast<void*>(&data.originalNode), &original, sizeof original);
-  CUpti_ResourceData resource{};
-  resource.resourceDescriptor = &data;
-  call_back(CUPTI_CB_DOMAIN_RESOURCE, id, &resource);
-}
-
-void add_call(CUpti_ActivityKind kind, CUpti_CallbackId id, uint32_t correlation, uint64_t start,
-              uint64_t end) {
-  if (kind == CUPTI_ACTIVITY_KIND_RUNTIME && state().silenced_runtime_calls.contains(id)) return;
-  const auto thread = static_cast<uint32_t>(state().system_thread_ids ? gettid() : pthread_self());
-  add_record(
-      CUpti_ActivityAPI{kind, id, start, end, static_cast<uint32_t>(getpid()), thread, correlation, 0});
-}
+uint32_t correlations;
 
 template <typename Work>
 Work work_of(CUpti_ActivityKind kind, uint32_t correlation, uint64_t start, uint64_t end, uint32_t device,
@@ -58,23 +29,76 @@ void add_kernel(CUpti_ActivityKernel9 kernel, const char* name) {
   kernel.blockX = 256;
   kernel.gridY = kernel.gridZ = kernel.blockY = kernel.blockZ = 1;
   kernel.registersPerThread = 32;
-  add_record(kernel, kernel.end);
-}
-
-// Queues a kernel on the only stream. A length of 0 gives zero timestamps, as when the GPU is out of memory.
-void queue_kernel(const char* name, uint64_t nanos, uint64_t node = 0) {
-  const uint64_t start = std::max(now() + 2000, stream_free_at);
-  stream_free_at = start + nanos;
-  auto kernel = work_of<CUpti_ActivityKernel9>(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, last_correlation,
-                                               nanos == 0 ? 0 : start, nanos == 0 ? 0 : stream_free_at, 0, 7);
-  kernel.graphId = node == 0 ? 0 : 1;
-  kernel.graphNodeId = node;
-  add_kernel(kernel, name);
+  const uint64_t end = kernel.end;
+  kernel.start = record_time(kernel.start);
+  kernel.end = record_time(end);
+  add_record(kernel, end);
 }
 
 }  // namespace
 
+uint64_t begin_call() {
+  ++correlations;
+  state().has_launched = true;
+  return now();
+}
+
+uint32_t last_correlation() { return correlations; }
+
+void add_call(CUpti_ActivityKind kind, CUpti_CallbackId id, uint32_t correlation, uint64_t start,
+              uint64_t end) {
+  const std::lock_guard lock(state().mutex);
+  if (kind == CUPTI_ACTIVITY_KIND_RUNTIME && state().silenced_runtime_calls.contains(id)) return;
+  const auto thread = static_cast<uint32_t>(state().system_thread_ids ? gettid() : pthread_self());
+  add_record(CUpti_ActivityAPI{kind, id, record_time(start), record_time(end),
+                               static_cast<uint32_t>(getpid()), thread, correlation, 0});
+}
+
+void queue_kernel(const char* name, uint64_t nanos, uint32_t correlation, uint64_t node, bool recorded) {
+  const uint64_t start = nanos == 0 ? 0 : std::max(now() + 2000, queue_is_free_at().load());
+  if (nanos != 0) queue_is_free_at() = start + nanos;
+  auto kernel = work_of<CUpti_ActivityKernel9>(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, correlation, start,
+                                               start + nanos, 0, 7);
+  kernel.graphId = node == 0 ? 0 : 1;
+  kernel.graphNodeId = node;
+  if (recorded) add_kernel(kernel, name);
+}
+
 extern "C" {
+
+void fake_version(uint32_t version) { state().version = version; }
+
+uint64_t fake_clients_clock() { return now() / 2; }
+
+int fake_was_touched() { return state().touched ? 1 : 0; }
+
+int fake_has_default_settings() { return !state().system_thread_ids && state().all_sync_records ? 1 : 0; }
+
+void fake_synchronize() {
+  while (now() < queue_is_free_at()) usleep(200);
+}
+
+// PyTorch's own function fails without a real driver.
+int aoti_torch_get_current_cuda_stream(int /*device*/, void** stream) {
+  *stream = &correlations;
+  return 0;
+}
+
+void fake_record_event(uint32_t event, uint32_t stream) {
+  const uint64_t start = begin_call();
+  add_record(CUpti_ActivityCudaEvent{CUPTI_ACTIVITY_KIND_CUDA_EVENT, correlations, 1, stream, event, 0});
+  add_call(CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_RUNTIME_TRACE_CBID_cudaEventRecord_v3020, correlations, start,
+           now());
+}
+
+void fake_wait_for_event(uint32_t event, uint32_t stream) {
+  const uint64_t start = begin_call();
+  add_record(CUpti_ActivitySynchronization{CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,
+                                           CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_WAIT_EVENT, start,
+                                           now(), correlations, 1, stream, event});
+  add_call(CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_RUNTIME_TRACE_CBID_cudaStreamWaitEvent_v3020, correlations,
+           start, now());
+}
 
 void fake_quirk(const char* name) { state().quirks.insert(name); }
 
@@ -88,47 +112,21 @@ void fake_drop(int records) {
   state().dropped += records;
 }
 
-// Reports a launch by the driver. With `through_runtime`, also reports the runtime's call and a poll of an
-// event.
+// Reports a launch by the driver. With `through_runtime`, also reports the runtime's call and two calls that
+// do no work.
 void fake_launch(const char* name, uint64_t nanos, int through_runtime) {
-  if (state().capturing) {
-    graph.push_back({name, nanos});
-    return announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, graph.size(), 0);
-  }
-  const uint64_t start = now();
-  ++last_correlation;
-  queue_kernel(name, nanos);
-  add_call(CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, last_correlation, start + 10,
+  const uint64_t start = begin_call();
+  call_back_driver(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, CUPTI_API_ENTER);
+  is_capturing() ? add_graph_node(name, nanos, 0) : queue_kernel(name, nanos, correlations, 0, true);
+  call_back_driver(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, CUPTI_API_EXIT);
+  add_call(CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, correlations, start + 10,
            now());
   if (through_runtime == 0) return;
-  add_call(CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000, last_correlation,
-           start, now());
-  add_call(CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_RUNTIME_TRACE_CBID_cudaEventQuery_v3020, ++last_correlation,
-           now(), now() + 1);
-}
-
-void fake_capture(int begin) {
-  CUresult result = CUDA_SUCCESS;
-  for (const CUpti_ApiCallbackSite site : {CUPTI_API_ENTER, CUPTI_API_EXIT}) {
-    const CUpti_CallbackData call{.callbackSite = site, .functionReturnValue = &result};
-    call_back(CUPTI_CB_DOMAIN_DRIVER_API,
-              begin != 0 ? CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2
-                         : CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture,
-              &call);
-    state().capturing = begin != 0;
-  }
-  for (uint64_t node = 1; begin == 0 && node <= graph.size(); ++node) {
-    announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, kCopiedNode + node, node);
-  }
-}
-
-void fake_replay() {
-  const uint64_t start = now();
-  ++last_correlation;
-  for (size_t i = 0; i < graph.size(); ++i)
-    queue_kernel(graph[i].name.c_str(), graph[i].nanos, kCopiedNode + i + 1);
-  add_call(CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_RUNTIME_TRACE_CBID_cudaGraphLaunch_v10000, last_correlation,
-           start, now());
+  add_call(CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000, correlations, start,
+           now());
+  for (const CUpti_CallbackId id : {CUPTI_RUNTIME_TRACE_CBID_cudaEventQuery_v3020,
+                                    CUPTI_RUNTIME_TRACE_CBID_cudaCtxResetPersistingL2Cache_v11000})
+    add_call(CUPTI_ACTIVITY_KIND_RUNTIME, id, ++correlations, now(), now() + 1);
 }
 
 // Replays one event of a real trace.

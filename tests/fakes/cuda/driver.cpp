@@ -4,11 +4,16 @@
 #include <cuda.h>
 #include <dlfcn.h>
 
+#include <chrono>
 #include <map>
+#include <utility>
 
 namespace {
 
-DriverState state = DriverState::kLoaded;
+std::atomic<DriverState> state = DriverState::kLoaded;
+thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+
+uint64_t& time_of(CUevent event) { return *reinterpret_cast<uint64_t*>(event); }
 
 CUresult answer() {
   forbid(state == DriverState::kStarting, "a CUDA call while the driver is starting");
@@ -18,6 +23,20 @@ CUresult answer() {
 }  // namespace
 
 DriverState driver_state() { return state; }
+
+uint64_t now() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+std::atomic<uint64_t>& queue_is_free_at() {
+  static std::atomic<uint64_t> time;
+  return time;
+}
+
+std::atomic<bool>& is_capturing() {
+  static std::atomic<bool> capturing;
+  return capturing;
+}
 
 CUresult cuInit(unsigned /*flags*/) {
   state = DriverState::kStarting;
@@ -60,5 +79,61 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
       {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, 167936},
   };
   *value = values[attribute];
+  return answer();
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned* /*flags*/, int* active) {
+  *active = device == 0 ? 1 : 0;
+  return answer();
+}
+
+CUresult cuDeviceGetPCIBusId(char* address, int length, CUdevice device) {
+  std::snprintf(address, length, "0000:%02x:00.0", device + 0x10);
+  return answer();
+}
+
+CUresult cuCtxGetCurrent(CUcontext* context) {
+  *context = reinterpret_cast<CUcontext>(&state);
+  return answer();
+}
+
+CUresult cuCtxGetDevice(CUdevice* device) {
+  *device = 0;
+  return answer();
+}
+
+CUresult cuStreamIsCapturing(CUstream /*stream*/, CUstreamCaptureStatus* status) {
+  *status = is_capturing() ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+  return answer();
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  std::swap(*mode, capture_mode);
+  return answer();
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
+  *event = reinterpret_cast<CUevent>(new uint64_t);
+  return answer();
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  forbid(is_capturing(), "recording an event into the program's graph");
+  forbid(stream == nullptr, "an event on the default stream, which is not PyTorch's current one");
+  time_of(event) = std::max(now(), queue_is_free_at().load());
+  return answer();
+}
+
+CUresult cuEventQuery(CUevent event) {
+  forbid(is_capturing() && capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED,
+         "a query that breaks a graph's capture");
+  return time_of(event) <= now() ? answer() : CUDA_ERROR_NOT_READY;
+}
+
+// Newer headers give this name to a second version. The driver exports both.
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float* milliseconds, CUevent first, CUevent second) {
+  forbid(time_of(first) > now() || time_of(second) > now(), "timing an event that has not been reached");
+  *milliseconds = static_cast<float>(time_of(second) - time_of(first)) / 1e6F;
   return answer();
 }
