@@ -99,6 +99,23 @@ void add_inspector(CLI::App& app, InspectOptions& options, int& exit_status) {
                          {"events --step 7 --name gemm"});
   CLI::App* why = add("why", "Trace a kernel or operator back to the code that ran it", InspectCommand::kWhy,
                       {"why k1204", "why aten::item traces/ --rank 3"});
+  CLI::App* what_if =
+      add("what-if", "Predict a step's time after some fixes or changes", InspectCommand::kWhatIf,
+          {"what-if --fix full-precision --fix unfused-attention",
+           "what-if traces/ --scale kernel:gemm=0.5 --format json"});
+
+  what_if
+      ->add_option("--fix", options.fixes,
+                   "Apply the fix of the finding with this id, whether or not it was reported")
+      ->type_name("ID")
+      ->allow_extra_args(false);
+  what_if
+      ->add_option("--scale", options.scalings,
+                   "Multiply the time of kernel:PATTERN, op:PATTERN, line:FILE:N, host, gpu or "
+                   "communication; 0.5 is twice as fast")
+      ->type_name("WHAT=FACTOR")
+      ->allow_extra_args(false);
+  add_value(what_if, "--rank", "RANKS", options.ranks, "Change only these ranks, such as 0 or 0,8-15");
   add_value(list, "--table", "NAME", options.table,
             "Print one of summary.json's tables instead, such as steps, kernels or findings");
   add_value(
@@ -112,18 +129,19 @@ void add_inspector(CLI::App& app, InspectOptions& options, int& exit_status) {
             "Only events whose name has this in it; * matches anything");
   why->add_option("ID|NAME", options.name, "An id from `torchprof events`, or a name or part of one")
       ->required();
-  for (CLI::App* command : {list, top, events, why}) {
+  for (CLI::App* command : {list, top, events, why, what_if}) {
     command->add_option("PATH", options.paths,
                         "A run's folder (default: the latest), or torch.profiler's traces");
+    add_value(command, "--format", "FORMAT", options.format,
+              "table, csv or json (default: by the name of the output, else table)");
+    add_value(command, "-o,--output", "FILE", options.output, "Where to write (default: standard output)");
+    if (command == what_if) continue;
     add_value(command, "--step", "STEPS", options.steps, "Only these steps, such as 7 or 3,10-12");
     add_value(command, "--window", "RANGE", options.window,
               "Only what ran or was launched inside this range; * matches anything");
     add_value(command, "--rank", "RANKS", options.ranks, "Only these ranks, such as 0 or 0,8-15");
     add_value(command, "-n,--limit", "N", options.limit,
               "At most this many rows; 0 for all (default: a screenful on a terminal, else all)");
-    add_value(command, "--format", "FORMAT", options.format,
-              "table, csv or json (default: by the name of the output, else table)");
-    add_value(command, "-o,--output", "FILE", options.output, "Where to write (default: standard output)");
     if (command == list) continue;
     command->add_flag("--short-names", options.short_names,
                       "Name kernels without namespaces and template arguments");

@@ -26,8 +26,9 @@ torchprof_layer(report/analyse/samples USES report/analyse/host)
 torchprof_layer(report/analyse/code USES report/analyse/samples)
 torchprof_layer(report/analyse/flops USES report/analyse/host)
 torchprof_layer(report/analyse/memory USES report/analyse/host)
-torchprof_layer(report/results USES report/analyse/gpu report/analyse/code report/analyse/flops report/analyse/memory
-  report/symbolize)
+torchprof_layer(report/analyse/roof USES report/analyse/flops report/analyse/gpu)
+torchprof_layer(report/replay USES report/analyse/roof report/analyse/samples)
+torchprof_layer(report/results USES report/replay report/analyse/code report/analyse/memory report/symbolize)
 torchprof_layer(report/ranks USES report/results)
 torchprof_layer(report/findings/evidence USES report/ranks)
 # Each finding gives its thresholds the same names.

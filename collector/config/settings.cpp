@@ -47,6 +47,14 @@ bool sample_rate(std::string_view value, Settings& settings) {
   return true;
 }
 
+template <double Settings::*kField>
+bool peak_rate(std::string_view value, Settings& settings) {
+  const auto rate = parse_number<double>(value);
+  if (!rate || !(*rate >= 0.001 && *rate <= 1'000'000)) return false;
+  settings.*kField = *rate;
+  return true;
+}
+
 bool run_name(std::string_view value, Settings& settings) {
   if (value.find('/') != std::string_view::npos || value.size() > 200) return false;
   if (value == "." || value == ".." || value == "latest") return false;
@@ -109,6 +117,10 @@ constexpr auto kTable = std::to_array<Setting>({
      "a number from 1 to 100000000", megabytes<&Settings::max_run_bytes, 1, 100'000'000>},
     {"MAX_EMBED_MB", "MB", "50", "largest gzipped trace to embed in the report; a larger one is linked",
      "a number from 0 to 32768", megabytes<&Settings::max_embed_bytes, 0>},
+    {"PEAK_TFLOPS", "RATE", "", "the roof in TFLOP/s, for every dtype; by default the device's own",
+     "a number from 0.001 to 1000000", peak_rate<&Settings::peak_tflops>},
+    {"PEAK_GB_S", "RATE", "", "the roof in GB/s of memory traffic; by default the device's own",
+     "a number from 0.001 to 1000000", peak_rate<&Settings::peak_gb_s>},
     {"TAB", "TITLE", "Torch Profile", "the report's title, and its tab in Flyte", "any text",
      any_text<&Settings::tab>},
     {"PUBLISH", "WHERE", "auto", "where to publish the report: auto (to Flyte, in a task), off, or a URI",

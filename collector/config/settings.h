@@ -33,6 +33,8 @@ struct Settings {
   uint64_t max_bytes = 0;
   uint64_t max_run_bytes = 0;
   uint64_t max_embed_bytes = 0;
+  double peak_tflops = 0;  // 0 for the device's own
+  double peak_gb_s = 0;
   std::string tab;
   std::string publish;  // auto, off, or the URI or path of a page
   bool quiet = false;

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "collector/recording/markers.h"
 #include "launcher/containers/fetch.h"
 #include "report/model/users_code.h"
 #include "report/symbolize/copied_files.h"
@@ -22,6 +23,17 @@ struct ReferencedFiles {
   std::map<std::string, std::set<uint64_t>> programs;  // the return addresses in each native binary
 };
 
+// The samples of an import pass through hundreds of installed files, which the report does not quote.
+bool is_importing(const Recording& recording, const FrameRecord* frame) {
+  for (size_t depth = 0; frame != nullptr && depth < recording.frames.size(); ++depth) {
+    const auto file = recording.names.find(frame->file);
+    if (file != recording.names.end() && is_import_frame(file->second.text)) return true;
+    const auto caller = recording.frames.find(frame->caller);
+    frame = caller != recording.frames.end() ? &caller->second : nullptr;
+  }
+  return false;
+}
+
 void add_files(const Recording& recording, ReferencedFiles& files) {
   for (const auto& [id, frame] : recording.frames) {
     const auto name = recording.names.find(frame.file);
@@ -29,7 +41,8 @@ void add_files(const Recording& recording, ReferencedFiles& files) {
     const std::string& file = name->second.text;
     if ((frame.head.flags & kNativeFrame) != 0) {
       files.programs[file].insert(frame.address);
-    } else if (is_users_file(file, recording.library_folders)) {
+    } else if (is_users_file(file, recording.library_folders) &&
+               (package_of(file, true).empty() || !is_importing(recording, &frame))) {
       ++files.sources[file];
     }
   }
@@ -81,8 +94,10 @@ void fetch_sources(const Container& container, const RunFolder& run) {
       }
     }
   }
-  std::multimap<size_t, std::string, std::greater<>> by_use;
-  for (const auto& [file, frames] : files.sources) by_use.emplace(frames, file);
+  // The user's own files come first.
+  std::multimap<std::pair<bool, size_t>, std::string, std::greater<>> by_use;
+  for (const auto& [file, frames] : files.sources)
+    by_use.emplace(std::pair(package_of(file, true).empty(), frames), file);
   for (const auto& [frames, file] : by_use) fetch(file, kMaxSourceBytes);
 }
 

@@ -1,4 +1,4 @@
-// The inspector's four commands. Each checks its own options before it reads the input, and writes no output
+// The inspector's commands. Each checks its own options before it reads the input, and writes no output
 // until its result is complete.
 #pragma once
 
@@ -12,6 +12,7 @@ void summary_table(const InspectOptions& options, Query& query, Output& output);
 void top(const InspectOptions& options, Query& query, Output& output);
 void events(const InspectOptions& options, Query& query, Output& output);
 void why(const InspectOptions& options, Query& query, Output& output);
+void what_if(const InspectOptions& options, Query& query, Output& output);
 
 // Returns the index of an option's value in `allowed`. Throws UsageError for any other value.
 size_t choose(std::string_view flag, const std::string& given,

@@ -78,7 +78,7 @@ int inspect(InspectCommand command, InspectOptions options) {
   Output output(choose_format(options), parse_limit(options.limit), options.output);
   if (output.is_file()) check_output_is_not_input(options.output, options.paths);
   try {
-    std::array{list, top, events, why}.at(static_cast<size_t>(command))(options, query, output);
+    std::array{list, top, events, why, what_if}.at(static_cast<size_t>(command))(options, query, output);
     output.finish();
   } catch (const BrokenPipe&) {
     return 0;

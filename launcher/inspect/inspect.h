@@ -1,4 +1,4 @@
-// The entry point of the inspector's commands: torchprof list, top, events and why.
+// The entry point of the inspector's commands: torchprof list, top, events, why and what-if.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,7 @@
 
 namespace torchprof::inspector {
 
-enum class InspectCommand : uint8_t { kList, kTop, kEvents, kWhy };
+enum class InspectCommand : uint8_t { kList, kTop, kEvents, kWhy, kWhatIf };
 
 // The options as the user typed them. An option that was not given is empty.
 struct InspectOptions {
@@ -23,6 +23,8 @@ struct InspectOptions {
   std::string sort;
   std::string kind;
   std::string name;  // `why` also accepts an event id
+  std::vector<std::string> fixes;
+  std::vector<std::string> scalings;
   bool short_names = false;
 };
 

@@ -65,7 +65,7 @@ void summary_table(const InspectOptions& options, Query& query, Output& output) 
       collected.add(std::move(cells));
   };
   const Source source = open_input(options.paths);
-  Summary summary = start_summary(source);
+  Summary summary = start_summary(source, with_environment(source.settings));
   for (size_t position = 0; position < source.ranks.size(); ++position) {
     const Profile profile = load_with_folded_names(source, position);
     add_rank(profile, attribute(profile), Purpose::kReport, summary);

@@ -134,7 +134,7 @@ RunStats run_stats_of(const Source& source) {
                .ranks = source.ranks.size(),
                .settings = fmt::format("{} {} {} {}", settings.shapes, settings.stack, settings.memory,
                                        static_cast<int>(settings.cuda))};
-  Summary summary = start_summary(source);
+  Summary summary = start_summary(source, source.settings);
   for (size_t position = 0; position < source.ranks.size(); ++position) {
     const Profile profile = load_with_folded_names(source, position);
     add_rank(profile, attribute(profile), Purpose::kComparison, summary);

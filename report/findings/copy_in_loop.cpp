@@ -1,5 +1,5 @@
 // Finds needless copies in the loop: uploads in each layer, and dtype casts that are immediately undone.
-#include "report/findings/evidence/host_lead.h"
+#include "report/findings/evidence/blocking_calls.h"
 #include "report/findings/rules.h"
 
 namespace torchprof {
@@ -56,8 +56,11 @@ RoundTrips find_round_trips(const RuleContext& context) {
       const Span& second_cast = thread.spans[i];
       if (cast && before && undoes(*cast, *before) && begins_in(context.typical, first_cast)) {
         trips.parts[{track, first}] = trips.parts[{track, i}] = trips.calls.size();
-        trips.calls.push_back({hull(first_cast, second_cast), SpanPlace{track, first}, first_cast.name,
-                               thread.tid, first_cast.length() + second_cast.length()});
+        trips.calls.push_back({hull(first_cast, second_cast),
+                               SpanPlace{track, first},
+                               first_cast.name,
+                               thread.tid,
+                               {first_cast, second_cast}});
         before.reset();
       } else {
         before = cast;
@@ -68,54 +71,31 @@ RoundTrips find_round_trips(const RuleContext& context) {
   return trips;
 }
 
-// Adds the cost of the backward pass, which casts the gradients in the same way.
+// Adds the operators of the backward pass, which casts the gradients in the same way.
 void add_backward(const ProcessAttribution& source, RoundTrips& trips) {
   for (const auto& [forward, backward] : source.process().links) {
     const auto part = trips.parts.find(source.outermost_call(forward));
     if (part == trips.parts.end()) continue;
     if (trips.parts.try_emplace(source.outermost_call(backward), part->second).second)
-      trips.calls[part->second].cost += source.process().span(backward).length();
+      trips.calls[part->second].parts.push_back(source.process().span(backward));
   }
 }
 
-// The casts cost a busy GPU their kernel time, and a starved GPU their launch time. Charges the larger total.
-void charge_gpu(const RuleContext& context, RoundTrips& trips) {
-  const ProcessAttribution& source = context.attribution.front();
-  std::vector<Nanos> in_kernels(trips.calls.size());
-  for (const PlacedEvent& placed : source.events()) {
-    const std::optional<SpanPlace> owner = placed.launcher();
-    if (!placed.is_work() || !owner) continue;
-    const auto part = trips.parts.find(source.outermost_call(*owner));
-    if (part != trips.parts.end()) in_kernels[part->second] += placed.event->length();
-  }
-  std::vector<BlamedCall> by_kernels = trips.calls;
-  Nanos kernels_less_idle{};
-  std::ranges::sort(trips.calls, {}, &BlamedCall::start);
-  charge_idle_time(context, trips.calls);
-  for (size_t i = 0; i < in_kernels.size(); ++i) {
-    by_kernels[i].cost = in_kernels[i];
-    kernels_less_idle += in_kernels[i] - trips.calls[i].cost;
-  }
-  if (kernels_less_idle > Nanos()) trips.calls = std::move(by_kernels);
+// Removes the operators in that time, with their waits and their work on the GPU.
+Edit remove_operators(IntervalSet time) {
+  return [time = std::move(time)](Scenario& scenario) { scenario.remove_calls(time); };
 }
 
 void add_round_trips(const RuleContext& context, Findings& findings) {
   RoundTrips trips = find_round_trips(context);
   if (trips.calls.empty()) return;
   add_backward(context.attribution.front(), trips);
-  if (drives_gpu(context)) {
-    charge_gpu(context, trips);
-  } else {
-    for (BlamedCall& call : trips.calls) call.cost = without_own_cost(context, call.cost);
-  }
-  const std::vector<BlamedLine> lines = repeated_lines(context, trips.calls, kMinTripsPerStep);
-  const Nanos whole = context.whole();
-  if (share_of(cost_of(lines), whole) < kMinShare) return;
+  std::vector<BlamedLine> lines = repeated_lines(context, trips.calls, kMinTripsPerStep);
+  if (lines.empty()) return;
 
-  Finding& finding = findings.emplace_back(blame_lines(context, lines));
-  finding.title = fmt::format("A tensor is cast to another dtype and straight back {}, which costs {} ({}).",
-                              readable_rate(context, calls_of(lines)), readable_cost(context, cost_of(lines)),
-                              readable_share(cost_of(lines), whole));
+  Finding& finding = findings.emplace_back(blame_lines(context, lines, remove_operators, kMinShare));
+  finding.title = fmt::format("A tensor is cast to another dtype and straight back {}, which costs {}.",
+                              readable_rate(context, calls_of(lines)), readable_gain(context, finding));
   for (const BlamedLine& line : first_n(lines, kMaxLines)) {
     const std::optional<SpanPlace> place = line.calls.front().place;
     const std::optional<Cast> cast = place ? cast_at(context.profile, *place) : std::nullopt;
@@ -159,20 +139,14 @@ std::vector<BlamedCall> uploads_between_kernels(const RuleContext& context) {
 }
 
 void add_uploads(const RuleContext& context, Findings& findings) {
-  std::vector<BlamedCall> calls;
-  for (const BlamedLine& line : repeated_lines(context, uploads_between_kernels(context), kMinUploadsPerStep))
-    calls.insert(calls.end(), line.calls.begin(), line.calls.end());
-  std::ranges::sort(calls, {}, &BlamedCall::start);
-  charge_idle_time(context, calls);
-  const std::vector<BlamedLine> lines = repeated_lines(context, calls, kMinUploadsPerStep);
-  const Nanos whole = context.whole();
-  if (share_of(cost_of(lines), whole) < kMinShare) return;
+  std::vector<BlamedLine> lines =
+      repeated_lines(context, uploads_between_kernels(context), kMinUploadsPerStep);
+  if (lines.empty()) return;
 
-  Finding& finding = findings.emplace_back(blame_lines(context, lines));
+  Finding& finding = findings.emplace_back(blame_lines(context, lines, remove_operators, kMinShare));
   finding.title =
-      fmt::format("The model's layers copy a tensor to the GPU {}, which leaves the GPU idle for {} ({}).",
-                  readable_rate(context, calls_of(lines)), readable_cost(context, cost_of(lines)),
-                  readable_share(cost_of(lines), whole));
+      fmt::format("The model's layers copy a tensor to the GPU {}, which leaves the GPU idle for {}.",
+                  readable_rate(context, calls_of(lines)), readable_gain(context, finding));
   for (const BlamedLine& line : first_n(lines, kMaxLines)) {
     add_evidence(finding, "{} copies to the GPU {}, which leaves the GPU idle for {}.",
                  readable_call(line.name, line.frame), readable_rate(context, line.calls.size()),

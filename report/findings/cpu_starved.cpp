@@ -24,8 +24,9 @@ Findings find_cpu_starved(const RuleContext& context) {
   const Account& account = context.rank.account;
   if (!account.cpu || account.cpu->cores == 0 || account.loop_time < 2 * kMinSampledCost) return {};
   const CpuFigures& cpu = *account.cpu;
-  const Nanos waiting = delay_from(context.rank, account.time_of(Cause::kCore));
-  const double share = share_of(waiting, account.loop_time);
+  const HostDelay waiting =
+      delay_from(context, account.time_of(Cause::kCore), &Scenario::remove_wait_for_cores);
+  const double share = share_of(waiting.time, account.loop_time);
   const auto threads = static_cast<int>(std::round(cpu.busy_threads));
   const auto fitting = static_cast<int>(std::max(cpu.usable_cores(), 1.0));
   const bool is_throttled =
@@ -34,7 +35,7 @@ Findings find_cpu_starved(const RuleContext& context) {
   const bool has_too_many_threads =
       is_far_too_many(cpu.busy_threads, cpu.usable_cores()) &&
       share_of(std::max(cpu.waited, cpu.throttled), cpu.used + cpu.waited) >= kMinWaitingShare &&
-      delay_from(context.rank, account.loop_time) * 4 > account.loop_time;
+      delay_from(context, account.loop_time, &Scenario::remove_wait_for_cores).time * 4 > account.loop_time;
   const bool has_rivals = is_far_too_many(cpu.busy_threads + cpu.own_rivals, cpu.cores) &&
                           cpu.own_rivals > cpu.other_rivals && share >= kMinWaitingShare;
   if (!is_throttled && !has_too_many_threads && !has_rivals) return {};
@@ -48,11 +49,11 @@ Findings find_cpu_starved(const RuleContext& context) {
   } else if (is_throttled) {
     finding.title =
         fmt::format("A CPU quota of {} holds the loop back for {}.", readable_cores(cpu.usable_cores()),
-                    set_loop_saving(context.rank, waiting, finding));
+                    set_loop_saving(context, waiting, finding));
     finding.fix = "Raise the container's CPU limit.";
   } else {
     finding.title = fmt::format("The job is short of cores: the loop waits for one for {}.",
-                                set_loop_saving(context.rank, waiting, finding));
+                                set_loop_saving(context, waiting, finding));
     add_evidence(finding, "About {:.0f} other processes of this job want the same cores.", cpu.own_rivals);
     finding.fix = "Give the job more cores, or run fewer processes and threads in it.";
   }

@@ -47,10 +47,11 @@ Findings find_anomaly_detection(const RuleContext& context) {
       .fix =
           "Remove torch.autograd.set_detect_anomaly(True), detect_anomaly() or your trainer's detect_anomaly "
           "option."};
-  const Nanos tracebacks = phases.time_in(
-      phases.loop(), [&](const Sample& sample) { return phases.roles()[sample].saves_traceback; });
-  if (const Nanos delay = delay_from(context.rank, tracebacks); delay >= kMinSampledCost)
-    add_evidence(finding, "The tracebacks alone take {}.", set_loop_saving(context.rank, delay, finding));
+  const auto saves_traceback = [&](const Sample& sample) { return phases.roles()[sample].saves_traceback; };
+  const HostDelay delay =
+      delay_in_samples(context, phases.time_in(phases.loop(), saves_traceback), saves_traceback);
+  if (delay.time >= kMinSampledCost)
+    add_evidence(finding, "The tracebacks alone take {}.", set_loop_saving(context, delay, finding));
   return {finding};
 }
 

@@ -15,6 +15,8 @@ constexpr double kMinShareOnHost = 0.2;
 constexpr Nanos kMinOnHost = 20ms;
 constexpr double kSmallMessage = 1e6;  // bytes; below this, latency matters more than bandwidth
 constexpr size_t kMaxKindsNamed = 3;
+// The replay covers fewer steps than the comparison of ranks, so it overrules only a clearly larger figure.
+constexpr double kMinReplayedShare = 0.9;
 
 bool is_exposed(const RankCollectives& rank) {
   const bool on_host = std::ranges::all_of(rank.kinds, &CollectiveKind::on_host);
@@ -98,7 +100,15 @@ Finding describe(const RankSummary& rank, const RankTotals& total, bool has_all_
     add_evidence(finding, "Without every rank's collectives, waiting for a late rank cannot be ruled out.");
   }
   add_evidence(finding, "The estimate is an upper bound, with all collectives overlapped or removed.");
-  set_saving(rank, total.transfer, collectives.has_steps ? total.rounds : 0, finding);
+  Nanos gain = total.transfer;
+  if (const std::optional<Nanos> most = rank.replay ? rank.replay->gain_without_communication : std::nullopt;
+      most && collectives.has_steps && *most * total.rounds < scaled(gain, kMinReplayedShare)) {
+    gain = *most * total.rounds;
+    add_evidence(finding,
+                 "Without its collectives, a step would be only {} shorter, because the host then limits it.",
+                 readable_time(*most));
+  }
+  set_saving(rank, gain, collectives.has_steps ? total.rounds : 0, finding);
   return finding;
 }
 

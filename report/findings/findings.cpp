@@ -1,5 +1,7 @@
 #include "report/findings/findings.h"
 
+#include <set>
+
 #include "report/findings/rules.h"
 #include "report/ranks/rank_comparison.h"
 
@@ -12,13 +14,24 @@ struct Rule {
   Findings (*find)(const Input&);
 };
 
+// Fixes are applied to the graph in this order, because a kernel's precision decides what the later ones
+// gain.
 constexpr auto kRankRules = std::to_array<Rule<RuleContext>>({
     {"input-bound", find_input_bound},
+    {"tensor-cores-unused", find_tensor_cores_unused},
+    {"full-precision", find_full_precision},
+    {"misaligned-shape", find_misaligned_shape},
+    {"unfused-attention", find_unfused_attention},
+    {"layout-conversion", find_layout_conversion},
+    {"copy-in-loop", find_copy_in_loop},
+    {"unfused-optimizer", find_unfused_optimizer},
+    {"unfused-elementwise", find_unfused_elementwise},
     {"launch-bound", find_launch_bound},
     {"sync-in-loop", find_sync_in_loop},
-    {"copy-in-loop", find_copy_in_loop},
     {"pageable-copy", find_pageable_copy},
-    {"tensor-cores-unused", find_tensor_cores_unused},
+    {"allocator-churn", find_allocator_churn},
+    {"changing-shapes", find_changing_shapes},
+    {"exposed-communication", find_buffer_broadcast},
     {"throttled", find_throttled},
     {"recompilation", find_recompilation},
     {"slow-step", find_slow_step},
@@ -34,6 +47,8 @@ constexpr auto kRankRules = std::to_array<Rule<RuleContext>>({
     {"memory-near-limit", find_memory_near_limit},
     {"unfinished", find_unfinished},
 });
+
+constexpr std::string_view kIdleId = "gpu-idle";
 
 constexpr auto kRunRules = std::to_array<Rule<Summary>>({
     {"straggler", find_straggler},
@@ -54,6 +69,8 @@ constexpr auto kMostSpecificFirst =
                                      "input-bound", "slow-step", "host-bound"});
 
 bool repeats(const Finding& finding, const Finding& other) {
+  if (other.is_minor) return false;
+  if (finding.id == kIdleId) return other.id == "straggler";
   if (finding.id == "slow-step" && other.id == "validation-heavy")
     return finding.line && other.line && is_same_line(*finding.line, *other.line);
   // A send or a receive cannot tell a transfer from a wait for a late peer.
@@ -94,32 +111,33 @@ void name_own_line(const Profile& profile, Finding& finding) {
   if (!calls.empty()) finding.library = std::exchange(finding.line, stacks[largest_entry(calls).first]);
 }
 
-// These rules blame the host, and know of the GPU only through captured work.
-constexpr auto kHostDelays =
-    std::to_array<std::string_view>({"input-bound", "sync-in-loop", "copy-in-loop", "host-bound",
-                                     "garbage-collection", "gil-contention", "cpu-starved"});
-
-// With CUDA=light, a faster host gains at most the GPU's idle time. Returns false if that is too little.
-bool limit_to_idle_gpu(const RankSummary& rank, Finding& finding) {
-  constexpr double kMinIdleShare = 0.1;
-  const std::optional<double> busy = watched_busy_share(rank.loop, rank.device_states);
-  if (!busy || std::ranges::count(kHostDelays, finding.id) == 0) return true;
-  const double idle = 1 - *busy;
-  if (const double share = finding.step_share.value_or(0); share > idle) {
-    for (std::optional<Nanos>* saving : {&finding.recoverable, &finding.recoverable_per_step})
-      *saving = std::chrono::duration_cast<Nanos>(saving->value_or(Nanos()) * (idle / share));
-    finding.step_share = idle;
-    add_evidence(finding, "The GPU is idle for only {:.0f}% of the time, which limits the saving.",
-                 100 * idle);
+void add_range(const RuleContext& context, Finding& finding) {
+  const Replay& replay = context.replay;
+  if (!finding.edit || finding.is_minor || !finding.recoverable) return;
+  if (!replay.is_trusted()) {
+    finding.recoverable = finding.recoverable_per_step = std::nullopt;
+    finding.step_share = std::nullopt;
+    return add_evidence(finding,
+                        "The replay does not reproduce the recorded steps, so these times are rough, and no "
+                        "saving is given.");
   }
-  return idle >= kMinIdleShare;
+  if (const Nanos least = replay.timing().least_step;
+      least > Nanos() && replay.predict({&finding.edit, 1}) == least)
+    add_evidence(finding, "The GPU is idle for only {} of the time, which limits the saving.",
+                 readable_share(replay.step() - least, replay.step()));
+  // Only the edits of GPU work have figures that are uncertain.
+  if (!replay.graph().has_device_work) return;
+  const Nanos likely = finding.recoverable_per_step.value_or(*finding.recoverable);
+  const Nanos worst = replay.gain(finding.edit, Outlook::kWorst);
+  const Nanos best = replay.gain(finding.edit, Outlook::kBest);
+  if (worst != best) finding.range = std::minmax({worst, likely, best});
 }
 
 }  // namespace
 
 std::vector<Finding> examine_rank(const Profile& profile, const Attribution& attribution,
-                                  const RankSummary& rank, const RunPhases& phases) {
-  RuleContext context{profile, attribution, rank, phases, profile.main().windows};
+                                  const RankSummary& rank, const Replay& replay) {
+  RuleContext context{profile, attribution, rank, replay.phases(), replay, profile.main().windows};
   if (rank.loop && rank.loop->shown_step) {
     context.typical = rank.loop->typical;
     context.typical_steps = rank.loop->typical_steps;
@@ -128,15 +146,31 @@ std::vector<Finding> examine_rank(const Profile& profile, const Attribution& att
     context.shown = hull(context.typical.front(), context.typical.back());
   }
   std::vector<Finding> findings;
-  for (const auto& rule : kRankRules) {
-    for (Finding& finding : rule.find(context)) {
-      finding.id = rule.id;
+  const auto add = [&](std::string_view id, Findings found) {
+    for (Finding& finding : found) {
+      finding.id = id;
       finding.rank = profile.rank;
       name_own_line(profile, finding);
-      if (limit_to_idle_gpu(rank, finding)) findings.push_back(std::move(finding));
+      add_range(context, finding);
+      findings.push_back(std::move(finding));
     }
+  };
+  for (const auto& rule : kRankRules) add(rule.id, rule.find(context));
+  add(kIdleId, find_gpu_idle(context, findings));
+  // Two fixes must not take the same time off the graph.
+  for (Finding& finding : findings) {
+    if (std::ranges::any_of(findings,
+                            [&](const Finding& other) { return other.edit && repeats(finding, other); }))
+      finding.edit = nullptr;
   }
   return findings;
+}
+
+std::vector<std::string_view> finding_ids() {
+  std::set<std::string_view> ids = {kIdleId};
+  for (const auto& rule : kRankRules) ids.insert(rule.id);
+  for (const auto& rule : kRunRules) ids.insert(rule.id);
+  return {ids.begin(), ids.end()};
 }
 
 std::vector<Finding> examine_run(const Summary& summary) {

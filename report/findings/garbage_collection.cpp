@@ -29,12 +29,15 @@ Findings find_garbage_collection(const RuleContext& context) {
     return sample.collecting && sample.state == ThreadState::kWaitingForCore;
   });
   // A single collection is left to the slow-step rule.
-  const Nanos recurring = delay_from(context.rank, total - std::max(longest, starved));
+  const Nanos recurring = total - std::max(longest, starved);
   if (recurring < kMinSampledCost || share_of_loop(context.rank.account, recurring) < kMinShare) return {};
 
-  Finding finding;
+  const HostDelay delay = delay_in_samples(context, total, &Sample::collecting);
+  Finding finding{.min_share = kMinShare,
+                  .is_minor = delay.time < kMinSampledCost ||
+                              share_of_loop(context.rank.account, delay.time) < kMinShare};
   finding.title = fmt::format("Python's garbage collector stops the loop for {}.",
-                              set_loop_saving(context.rank, delay_from(context.rank, total), finding));
+                              set_loop_saving(context, delay, finding));
   add_evidence(finding, "{} took {}, and {} took {}. The longest took {}.",
                counted(counts[kOldestGeneration], "full collection"), readable_time(in_full),
                counted(counts[0] + counts[1], "younger one"), readable_time(total - in_full),

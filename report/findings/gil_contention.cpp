@@ -10,8 +10,7 @@ Findings find_gil_contention(const RuleContext& context) {
   constexpr double kMaxOperatorShare = 0.1;
   const RunPhases& phases = context.phases;
   const Nanos waiting = context.rank.account.time_of(Cause::kGil);
-  const Nanos delay = delay_from(context.rank, waiting);
-  if (delay < kMinSampledCost || share_of_loop(context.rank.account, delay) < kMinShare) return {};
+  if (waiting < kMinSampledCost || share_of_loop(context.rank.account, waiting) < kMinShare) return {};
 
   LineTotals holders(phases.stacks());
   for (const SampledThread& thread : context.profile.samples.main()->threads) {
@@ -30,9 +29,13 @@ Findings find_gil_contention(const RuleContext& context) {
   const std::vector<SampledLine> lines = holders.longest_first();
   if (lines.empty() || holders.total() * 2 < waiting) return {};
 
-  Finding finding;
+  const HostDelay delay = delay_in_samples(
+      context, waiting, [&](const Sample& sample) { return phases.roles().cause_of(sample) == Cause::kGil; });
+  Finding finding{.min_share = kMinShare,
+                  .is_minor = delay.time < kMinSampledCost ||
+                              share_of_loop(context.rank.account, delay.time) < kMinShare};
   finding.title = fmt::format("The loop waits for the GIL for {}, while another thread runs Python.",
-                              set_loop_saving(context.rank, delay, finding));
+                              set_loop_saving(context, delay, finding));
   for (const SampledLine& line : first_n(lines, 3)) {
     if (line.time * 10 >= lines.front().time)
       add_evidence(finding, "Another thread holds the GIL for {} at {}.", readable_time(line.time),

@@ -116,16 +116,21 @@ void describe_recurrence(const RuleContext& context, const SampledLine& line, Fi
     add_evidence(finding, "The time comes in {} of {}.", own->paused_steps, counted(steps, "step"));
 }
 
-Finding describe(const RuleContext& context, const Candidate& candidate, Nanos delay) {
+Finding describe(const RuleContext& context, const Candidate& candidate) {
   const std::vector<SampledLine> lines = candidate.lines.longest_first();
   const SampledLine& line = lines.front();
-  Finding finding;
-  const std::string cost = set_loop_saving(context.rank, delay, finding);
+  const RunPhases& phases = context.phases;
+  const HostDelay delay = delay_in_samples(context, candidate.cost(), [&](const Sample& sample) {
+    return sample.stack != StackIndex::kNone && !phases.roles().runs_operator(sample) &&
+           candidate.lines.time_of(line_of(phases.stacks(), sample.stack)) > Nanos();
+  });
+  Finding finding{.min_share = kMinShare, .is_minor = !is_large(context.rank, delay.time)};
+  const std::string cost = set_loop_saving(context, delay, finding);
   const std::optional<SampledLine> cause = cause_of_wait(context, line, context.phases.loop());
   const std::string subject = lines.size() > 1 ? readable_name(line.line.function) + "()"
                                                : fmt::format("Line {} of {}", line.line.line,
                                                              readable_name(base_name(line.line.file)));
-  const std::string_view verb = context.phases.roles()[line.longest].task == Task::kCheckpoint
+  const std::string_view verb = context.phases.roles()[line.longest].task == StackTask::kCheckpoint
                                     ? "saves checkpoints"
                                 : cause         ? "waits on another thread or process"
                                 : line.blocks() ? "blocks"
@@ -135,7 +140,8 @@ Finding describe(const RuleContext& context, const Candidate& candidate, Nanos d
     add_evidence(finding, "The loop's thread spends {} at {}.", readable_time(each.time),
                  readable_line(each));
   describe_recurrence(context, line, finding);
-  if (delay < candidate.cost()) add_evidence(finding, "Only the part in which the GPU is idle counts.");
+  if (context.replay.graph().has_device_work && delay.time * 100 < candidate.cost() * 99)
+    add_evidence(finding, "Only the part in which the GPU is idle counts.");
   blame(context, line, finding);
   finding.fix = advice_for(context, line);
   if (cause) {
@@ -156,12 +162,13 @@ Findings find_long_gap(const RuleContext& context) {
   const HostLine& gap = std::ranges::max(gaps, {}, &HostLine::in_loop);
   // One long gap is left to the slow-step rule.
   const double share = share_of(gap.in_loop - gap.longest.time, recorded - gap.longest.time);
-  const Nanos delay =
-      delay_from(context.rank, std::chrono::duration_cast<Nanos>(context.rank.account.loop_time * share));
-  if (!is_large(context.rank, delay)) return {};
+  const HostDelay delay =
+      delay_from(context, scaled(context.rank.account.loop_time, share),
+                 [](Scenario& scenario, Nanos per_step) { scenario.remove_host_time(per_step, {}); });
+  if (!is_large(context.rank, delay.time)) return {};
   Finding finding{.line = gap.previous};
   finding.title =
-      fmt::format("The loop spends {} between two operators.", set_loop_saving(context.rank, delay, finding));
+      fmt::format("The loop spends {} between two operators.", set_loop_saving(context, delay, finding));
   add_evidence(finding, "The gap comes after the operator at {}, and before the operator at {}.",
                readable_frame(*gap.previous), readable_frame(gap.line));
   finding.fix =
@@ -178,9 +185,8 @@ Findings find_host_bound(const RuleContext& context) {
   for (const bool by_function : {false, true}) {
     const Candidates candidates(context, by_function, known);
     for (const Candidate* candidate : candidates.costliest_first()) {
-      const Nanos delay = delay_from(context.rank, candidate->cost());
-      if (findings.size() == kMaxFindings || !is_large(context.rank, delay)) break;
-      findings.push_back(describe(context, *candidate, delay));
+      if (findings.size() == kMaxFindings || !is_large(context.rank, candidate->cost())) break;
+      findings.push_back(describe(context, *candidate));
       known.push_back({.line = candidate->lines.longest_first().front().line});
     }
   }

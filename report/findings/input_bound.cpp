@@ -1,7 +1,7 @@
 // Finds a loop that waits for its DataLoader. A fetch is one request to the DataLoader for a batch.
 #include <cmath>
 
-#include "report/findings/evidence/host_lead.h"
+#include "report/findings/evidence/blocking_calls.h"
 #include "report/findings/evidence/sampled_loading.h"
 #include "report/findings/rules.h"
 
@@ -190,14 +190,6 @@ Nanos time_behind(const Fetches& fetches, const Producers& producers) {
   return behind;
 }
 
-Nanos gpu_idle_within(const RuleContext& context, const IntervalSet& time) {
-  std::vector<Interval> busy;
-  for (const PlacedEvent& placed : context.attribution.front().events()) {
-    if (placed.is_work()) busy.push_back(*placed.event);
-  }
-  return total_length(subtract(intersect(time, context.profile.main().gpu.windows), unite(std::move(busy))));
-}
-
 // Adds evidence on where loading time goes. Returns the activity that takes most of it, if there is one.
 std::optional<Activity> explain_producers(const Profile& profile, const Producers& producers,
                                           Finding& finding) {
@@ -274,7 +266,7 @@ struct Wait {
   int64_t fetches = 0;
   Nanos whole{};  // the time of those steps, without the fetches at the edges of epochs
   Nanos time{};
-  Nanos cost{};  // the part of `time` in which a GPU, if there is one, was idle
+  Nanos cost{};  // the part of `time` that delays the loop
   Nanos longest{};
 
   [[nodiscard]] double share() const { return share_of(cost, whole); }
@@ -284,7 +276,7 @@ struct Wait {
 Wait wait_in_windows(const RuleContext& context, const Fetches& fetches) {
   Wait wait{context.typical_steps, std::ssize(fetches.places),
             total_length(context.typical) - fetches.at_edges, total_length(fetches.time)};
-  wait.cost = drives_gpu(context) ? gpu_idle_within(context, fetches.time) : wait.time;
+  wait.cost = wait.time;
   for (const Interval& fetch : fetches.time) wait.longest = std::max(wait.longest, fetch.length());
   return wait;
 }
@@ -301,9 +293,6 @@ std::optional<Wait> wait_in_headline_steps(const RuleContext& context, const Fet
   const Names& names = context.profile.names;
   auto calls = transformed(steps, [&](const StepRow* row) { return fetches_in(names, *row).calls; });
   std::ranges::sort(calls);
-  Nanos gpu_time{};
-  for (const DeviceFigures& device : context.rank.devices)
-    gpu_time = std::max(gpu_time, device.step_times.value_or(Breakdown()).busy);
   Wait wait{.steps = std::ssize(steps)};
   for (const StepRow* row : steps) {
     const StepRange own = fetches_in(names, *row);
@@ -315,7 +304,6 @@ std::optional<Wait> wait_in_headline_steps(const RuleContext& context, const Fet
     }
     wait.fetches += own.calls;
     wait.time += own.total;
-    wait.cost += exposed_fetch_time(names, *row, gpu_time);
     wait.longest = std::max(wait.longest, own.total);
   }
   return wait;
@@ -326,11 +314,20 @@ Findings examine(const RuleContext& context, const Fetches& fetches) {
   const Process& process = profile.main();
   if (fetches.places.size() < kMinFetches) return {};
   const Wait in_windows = wait_in_windows(context, fetches);
-  const Wait wait = wait_in_headline_steps(context, fetches).value_or(in_windows);
+  Wait wait = wait_in_headline_steps(context, fetches).value_or(in_windows);
   // A single long fetch is left to the slow-step rule.
-  if (share_of(std::min(wait.cost, wait.time - wait.longest), wait.whole - wait.longest) < kMinShare ||
-      wait.share() < kMinShare || wait.each() < kMinWait)
+  if (share_of(wait.time - wait.longest, wait.whole - wait.longest) < kMinShare ||
+      wait.time < kMinWait * wait.fetches)
     return {};
+  Finding finding;
+  const int64_t steps = std::max<int64_t>(wait.steps, 1);
+  const Edit fix = [per_step = wait.time / steps](Scenario& scenario) {
+    scenario.remove_data_wait(per_step, {});
+  };
+  const Nanos gain = predict(context, fix, kMinShare, finding);
+  wait.cost = gain * steps;
+  finding.is_minor = wait.share() < kMinShare || wait.each() < kMinWait;
+
   Activity fetching;
   for (const SpanPlace place : fetches.places)
     fetching.add(process, process.tracks[place.track].tid, process.span(place), process.span(place).length());
@@ -356,13 +353,11 @@ Findings examine(const RuleContext& context, const Fetches& fetches) {
     return wait.steps > 0 ? time / wait.steps * context.typical_steps : time;
   };
   const Nanos cost = typical(wait.cost);
-  const Nanos rest = typical(wait.whole - wait.cost);
-  Finding finding{
-      .title = fmt::format("The loop waits for data for {}, which is {} of its time.",
-                           readable_cost(context, cost), readable_share(cost, context.whole())),
-      .line = profile.stacks.users_line(fetching.stack),
-      .location = TimelineLocation{process.pid, process.tracks[fetches.places.front().track].tid, seen}};
-  set_saving(context.rank, cost, context.typical_steps, finding, context.gap);
+  const Nanos rest = typical(std::max(wait.whole - wait.cost, Nanos()));
+  finding.title = fmt::format("The loop waits for data for {}, which is {} of its time.",
+                              readable_cost(context, cost), readable_share(gain, context.one_step()));
+  finding.line = profile.stacks.users_line(fetching.stack);
+  finding.location = {process.pid, process.tracks[fetches.places.front().track].tid, seen};
   if (drives_gpu(context)) {
     add_evidence(finding, "The fetches take {}. Only the part in which the GPU is idle counts as waiting.",
                  readable_cost(context, typical(wait.time)));

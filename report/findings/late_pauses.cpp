@@ -77,7 +77,9 @@ Findings find_late_pauses(const Summary& summary) {
     // Only each rank's first pauses are kept, so scale up to all of the line's time.
     const Nanos all = sum_of(shared.ranks, [](const auto& each) { return each.second->time; });
     const double overlap = share_of(total_length(shared.anyone), shared.summed);
-    const Nanos delay = delay_from(rank, std::chrono::duration_cast<Nanos>(all * overlap), true);
+    Nanos delay = scaled(all, overlap);
+    if (rank.replay && rank.replay->gain_with_only_compute)
+      delay = std::min(delay, *rank.replay->gain_with_only_compute * rank.account.loop_steps);
     if (pauses >= kMinPauses && overlap * static_cast<double>(ranks) >= kMinSpread &&
         delay >= kMinSampledCost && share_of_loop(rank.account, delay) >= kMinShare)
       findings.push_back(describe(shared, delay));

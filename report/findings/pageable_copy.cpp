@@ -1,7 +1,8 @@
 // Finds large copies between a GPU and unpinned memory, which block the host and overlap no compute.
+#include <algorithm>
 #include <set>
 
-#include "report/findings/evidence/gpu_sample.h"
+#include "report/findings/evidence/device_evidence.h"
 #include "report/findings/evidence/places.h"
 #include "report/findings/rules.h"
 
@@ -16,103 +17,83 @@ constexpr double kPcie3Rate = 12;
 constexpr double kPcie4Rate = 24;
 constexpr size_t kMaxLines = 3;
 
-struct Copies {
-  std::vector<const Work*> all;
-  int64_t bytes = 0;
-  Nanos time{};
+bool is_large_and_pageable(const DeviceCall& call) {
+  const DeviceEvent& event = *call.first().event;
+  return event.route.pageable && (event.route.uploads() || event.route.downloads()) &&
+         event.bytes >= kMinBytes && call.time > Nanos();
+}
 
-  void add(const Work& work) {
-    all.push_back(&work);
-    bytes += static_cast<int64_t>(work.placed->event->bytes);
-    time += work.length();
-  }
-  [[nodiscard]] std::string rate() const {
-    return readable_bytes(1e9 * static_cast<double>(bytes) / static_cast<double>(time.count())) + "/s";
-  }
-};
+Nanos time_if_pinned(const DeviceCall& call) {
+  const double rate = call.peaks->generation >= 8 ? kPcie4Rate : kPcie3Rate;
+  return std::min(call.time, scaled(Nanos(1), static_cast<double>(call.first().event->bytes) / rate));
+}
 
-struct Site {
-  FrameIndex frame{};
-  bool to_device = false;
+double bytes_per_step(const RuleContext& context, const CallIndices& copies) {
+  return sum_of(
+             copies,
+             [&](size_t i) { return static_cast<double>(context.replay.calls()[i]->first().event->bytes); }) /
+         context.replay.graph().steps;
+}
 
-  auto operator<=>(const Site&) const = default;
-};
-
-Nanos time_if_pinned(const Work& work) {
-  const DeviceProperties* device = work.source->process().gpu.find_device(work.placed->event->device);
-  const double rate = device != nullptr && device->compute_major >= 8 ? kPcie4Rate : kPcie3Rate;
-  return std::min(work.length(),
-                  Nanos(static_cast<int64_t>(static_cast<double>(work.placed->event->bytes) / rate)));
+// Pinned copies no longer block the host. On a stream of their own they also leave the kernels' path, but the
+// link must still carry them once in each step.
+Edit pin(const Replay& replay, const CallIndices& copies, bool on_own_stream) {
+  return [=, on_host = host_time_of(replay, copies)](Scenario& scenario) {
+    scenario.drop_waits(on_host);
+    scenario.scale_host(on_host, 0);
+    Nanos pinned{};
+    for (const size_t i : copies) {
+      EditedCall& call = scenario.calls()[i];
+      pinned += time_if_pinned(*call.recorded);
+      call.time = scaled(time_if_pinned(*call.recorded), on_own_stream ? scenario.pick(1, 0, 0) : 1);
+    }
+    scenario.timing().least_step = std::max(scenario.timing().least_step, scenario.replay().per_step(pinned));
+  };
 }
 
 }  // namespace
 
 Findings find_pageable_copy(const RuleContext& context) {
-  const auto is_pageable = [](const PlacedEvent& placed) {
-    const CopyRoute& route = placed.event->route;
-    return route.pageable && (route.uploads() || route.downloads());
-  };
-  const auto has_pageable = [&](const ProcessAttribution& source) {
-    return std::ranges::any_of(source.events(), is_pageable);
-  };
-  if (std::ranges::none_of(context.attribution, has_pageable)) return {};
-  const GpuSample sample(context);
-  // Without steps, loading a model's weights would look like this problem.
-  if (!sample.has_steps()) return {};
-  Copies total;
-  std::map<Site, Copies> by_site;
-  std::vector<Interval> copying;
-  std::vector<Interval> computing;
-  Nanos pinned{};
-  for (const Work& work : sample.work()) {
-    if (work.kind != WorkClass::kCopy) computing.push_back(work);
-    if (!is_pageable(*work.placed) || work.placed->event->bytes < kMinBytes || work.length() <= Nanos())
-      continue;
-    total.add(work);
-    by_site[{sample.frame_of(work), work.placed->event->route.uploads()}].add(work);
-    copying.push_back(work);
-    pinned += time_if_pinned(work);
-  }
-  // Copies in only a few steps, such as a checkpoint's, are left to the slow-step rule.
+  const Replay& replay = context.replay;
+  const CallIndices copies = calls_that(context, is_large_and_pageable);
+  // Without steps, loading a model's weights would look like this problem. Copies in only a few steps, such
+  // as a checkpoint's, are left to the slow-step rule.
   std::set<const Step*> steps;
-  for (const Work* work : total.all) steps.insert(work->placed->step);
-  if (2 * std::ssize(steps) < context.rank.typical_gpu_steps) return {};
-  computing = unite(std::move(computing));
-  const Nanos exposed = total_length(subtract(unite(std::move(copying)), computing));
-  const Nanos hidden = std::min(pinned, total_length(computing));
-  const Nanos gain = exposed - (pinned - hidden);
-  if (share_of(gain, sample.usual_span()) < kMinShare) return {};
-
-  std::vector<std::pair<Site, Copies>> sites(by_site.begin(), by_site.end());
-  keep_largest(sites, kMaxLines, [](const auto& site) { return site.second.time; });
+  std::map<std::pair<FrameIndex, bool>, CallIndices> by_site;
+  for (const size_t i : copies) {
+    const DeviceCall& call = *replay.calls()[i];
+    const bool has_line = call.maker && operator_of(context.profile, call) != nullptr;
+    steps.insert(call.first().step);
+    by_site[{context.profile.stacks.users_frame(has_line ? call.maker->origin().stack : StackIndex::kNone),
+             call.first().event->route.uploads()}]
+        .push_back(i);
+  }
+  if (!replay.has_steps() || copies.empty() || 2 * steps.size() < replay.steps().rows.size()) return {};
 
   Finding finding;
+  predict(context, pin(replay, copies, true), kMinShare, finding);
   finding.title =
-      fmt::format("Copying {} through unpinned memory stalls the GPU for {} of each step ({}).",
-                  readable_size(sample.per_step(total.bytes)), readable_share(exposed, sample.usual_span()),
-                  readable_time(sample.per_step(exposed)));
-  for (const auto& [site, copies] : sites) {
-    add_evidence(finding, "Copies {} the GPU{} move {} a step in {}, at {}.", site.to_device ? "to" : "from",
-                 places::at(context.profile.stacks.find(site.frame)),
-                 readable_size(sample.per_step(copies.bytes)), readable_time(sample.per_step(copies.time)),
-                 copies.rate());
+      fmt::format("Copying {} through unpinned memory costs {}.",
+                  readable_bytes(bytes_per_step(context, copies)), readable_gain(context, finding));
+  std::vector<std::pair<std::pair<FrameIndex, bool>, CallIndices>> sites(by_site.begin(), by_site.end());
+  keep_largest(sites, kMaxLines, [&](const auto& site) { return time_per_step(context, site.second); });
+  for (const auto& [site, own] : sites) {
+    const Nanos time = std::max(time_per_step(context, own), Nanos(1));
+    add_evidence(finding, "Copies {} the GPU{} move {} a step in {}, at {}/s.", site.second ? "to" : "from",
+                 places::at(context.profile.stacks.find(site.first)),
+                 readable_bytes(bytes_per_step(context, own)), readable_time(time),
+                 readable_bytes(1e9 * bytes_per_step(context, own) / static_cast<double>(time.count())));
   }
   add_evidence(finding,
-               "The estimate assumes that pinned copies would take {} a step, and that {} of that would "
-               "overlap kernels. Pinning alone would save {}.",
-               readable_time(sample.per_step(pinned)),
-               hidden == pinned ? "all" : readable_time(sample.per_step(hidden)),
-               readable_time(sample.per_step(std::max(exposed - pinned, Nanos()))));
-  const auto& [site, copies] = sites.front();
+               "The estimate is for pinned copies that overlap the kernels. Pinning alone would save {}.",
+               readable_time(replay.gain(pin(replay, copies, false))));
   finding.fix =
-      site.to_device
+      sites.front().first.second
           ? "Pin the source, with DataLoader(pin_memory=True) or a reused pinned buffer, and copy the next "
             "batch with non_blocking=True on a second stream while the current batch computes."
           : "Copy into a reused pinned buffer with non_blocking=True on a second stream, and wait for the "
             "copy only when you read the buffer. Alternatively, reduce the data on the GPU first.";
-  finding.line = context.profile.stacks.find(site.frame);
-  finding.location = sample.location_of(copies.all);
-  sample.estimate(gain, finding);
+  point_at_line(context, sites.front().second, finding);
   return {finding};
 }
 

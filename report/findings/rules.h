@@ -16,6 +16,15 @@ Findings find_sync_in_loop(const RuleContext& context);
 Findings find_copy_in_loop(const RuleContext& context);
 Findings find_pageable_copy(const RuleContext& context);
 Findings find_tensor_cores_unused(const RuleContext& context);
+Findings find_full_precision(const RuleContext& context);
+Findings find_misaligned_shape(const RuleContext& context);
+Findings find_unfused_attention(const RuleContext& context);
+Findings find_layout_conversion(const RuleContext& context);
+Findings find_unfused_optimizer(const RuleContext& context);
+Findings find_unfused_elementwise(const RuleContext& context);
+Findings find_allocator_churn(const RuleContext& context);
+Findings find_changing_shapes(const RuleContext& context);
+Findings find_buffer_broadcast(const RuleContext& context);
 Findings find_throttled(const RuleContext& context);
 Findings find_recompilation(const RuleContext& context);
 Findings find_slow_step(const RuleContext& context);
@@ -30,6 +39,9 @@ Findings find_debug_mode(const RuleContext& context);
 Findings find_memory_growth(const RuleContext& context);
 Findings find_memory_near_limit(const RuleContext& context);
 Findings find_unfinished(const RuleContext& context);
+
+// This rule runs after the rank's other rules.
+Findings find_gpu_idle(const RuleContext& context, const Findings& others);
 
 // These rules run after the ranks have been compared.
 Findings find_straggler(const Summary& summary);

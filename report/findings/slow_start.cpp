@@ -23,9 +23,9 @@ Findings find_slow_start(const RuleContext& context) {
   LineTotals own(phases.stacks());
   LineTotals importing(phases.stacks());
   phases.each_sample(start_up, [&](const Sample& sample, Nanos time) {
-    const Task task = phases.roles()[sample].task;
-    if (sample.state != ThreadState::kWaitingForCore && task != Task::kCompile)
-      (task == Task::kImport ? importing : own).add(sample, time);
+    const StackTask task = phases.roles()[sample].task;
+    if (sample.state != ThreadState::kWaitingForCore && task != StackTask::kCompile)
+      (task == StackTask::kImport ? importing : own).add(sample, time);
   });
   const Nanos before_torch = context.profile.samples.main()->life.start - start_up.front().start;
   const bool is_own =

@@ -57,14 +57,14 @@ void blame_growth(const RuleContext& context, const Stretch& first, const Stretc
                readable_time(later(*grown)), readable_time(earlier(*grown)));
   blame(context, *grown, finding);
   const StackRole& role = phases.roles()[grown->longest];
-  finding.fix = role.in_backward
-                    ? "The graph that backward() walks keeps growing. Call detach() on any state or total "
-                      "that is carried from one step to the next."
-                : role.task == Task::kDataLoader ? "Loading has become slower. Look for a cache that has "
-                                                   "filled up, or for later samples that are larger."
-                                                 : "This line's work grows with the steps. Look for a list, "
-                                                   "a dict or a tensor that is added to in every "
-                                                   "step and read here.";
+  finding.fix =
+      role.in_backward ? "The graph that backward() walks keeps growing. Call detach() on any state or total "
+                         "that is carried from one step to the next."
+      : role.task == StackTask::kDataLoader ? "Loading has become slower. Look for a cache that has "
+                                              "filled up, or for later samples that are larger."
+                                            : "This line's work grows with the steps. Look for a list, "
+                                              "a dict or a tensor that is added to in every "
+                                              "step and read here.";
 }
 
 }  // namespace

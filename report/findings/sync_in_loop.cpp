@@ -1,5 +1,5 @@
 // Finds a loop that reads values back from the GPU, which stops the host from queuing work ahead.
-#include "report/findings/evidence/host_lead.h"
+#include "report/findings/evidence/blocking_calls.h"
 #include "report/findings/rules.h"
 
 namespace torchprof {
@@ -23,6 +23,27 @@ constexpr int kCallsAfterDraw = 2;
 constexpr std::string_view kFix =
     "Keep the value in a tensor, and read it only once every several steps. Use torch.where or masked_fill "
     "instead of branching on a value, calling nonzero or indexing with a mask.";
+
+// Tracing slows the launch of a CUDA graph, even between windows. The host could hide that time if it did not
+// wait, but the job does not have it without the profiler.
+double share_in_graph_launches(const RuleContext& context) {
+  const Replay& replay = context.replay;
+  Nanos total{};
+  for (size_t i = 0; i < replay.graph().tasks.size(); ++i) {
+    if (replay.graph().tasks[i].kind == TaskKind::kLaunch &&
+        replay.source_of(i).call->call->effect == CallEffect::kGraphLaunch)
+      total += replay.graph().tasks[i].recorded.length();
+  }
+  return share_of(replay.per_step(total), context.one_step());
+}
+
+Edit stop_waiting(IntervalSet calls) {
+  return [calls = std::move(calls)](Scenario& scenario) { scenario.drop_waits(calls); };
+}
+
+Edit stop_reading(IntervalSet calls) {
+  return [calls = std::move(calls)](Scenario& scenario) { scenario.scale_host(calls, 0); };
+}
 
 Findings on_gpu(const RuleContext& context) {
   const ProcessAttribution& source = context.attribution.front();
@@ -48,15 +69,12 @@ Findings on_gpu(const RuleContext& context) {
     // A runtime call and the driver call inside it also count as one read.
     if (calls.empty() || calls.back().end <= call.start) calls.push_back(call);
   }
-  charge_idle_time(context, calls);
-  const std::vector<BlamedLine> lines = repeated_lines(context, calls, kMinCallsPerStep);
-  const Nanos whole = context.whole();
-  if (share_of(cost_of(lines), whole) < kMinShare) return {};
+  std::vector<BlamedLine> lines = repeated_lines(context, calls, kMinCallsPerStep);
+  if (lines.empty()) return {};
 
-  Finding finding = blame_lines(context, lines);
-  finding.title = fmt::format("The host waits for the GPU {}, which then leaves the GPU idle for {} ({}).",
-                              readable_rate(context, calls_of(lines)), readable_cost(context, cost_of(lines)),
-                              readable_share(cost_of(lines), whole));
+  Finding finding = blame_lines(context, lines, stop_waiting, kMinShare + share_in_graph_launches(context));
+  finding.title = fmt::format("The host waits for the GPU {}, which then leaves the GPU idle for {}.",
+                              readable_rate(context, calls_of(lines)), readable_gain(context, finding));
   for (const BlamedLine& line : first_n(lines, kMaxLines)) {
     add_evidence(finding, "{} waits {}, for {}, and leaves the GPU idle for {}.",
                  readable_call(line.name, line.frame), readable_rate(context, line.calls.size()),
@@ -112,8 +130,7 @@ std::vector<BlamedCall> reads_in_layers(const RuleContext& context, bool only_on
         continue;
       if (!calls.empty() && calls.back().tid == thread.tid && span.start < calls.back().end) continue;
       const SpanPlace place = source.outermost_call({track, i});
-      calls.push_back({span, place, profile.main().span(place).name, thread.tid,
-                       without_own_cost(context, span.length())});
+      calls.push_back({span, place, profile.main().span(place).name, thread.tid});
     }
   }
   return calls;
@@ -123,11 +140,12 @@ Findings without_gpu_data(const RuleContext& context) {
   bool has_device = false;
   for (uint32_t i = 1; i < context.profile.inputs.size() && !has_device; ++i)
     has_device = is_on_device(context.profile.inputs[InputsIndex{i}]);
-  const std::vector<BlamedLine> lines =
+  std::vector<BlamedLine> lines =
       repeated_lines(context, reads_in_layers(context, has_device), kMinCallsPerStepInLayers);
   if (lines.empty()) return {};
 
-  Finding finding = blame_lines(context, lines);
+  Finding finding = blame_lines(context, lines, stop_reading, 0);
+  const Nanos cost = sum_of(lines, &BlamedLine::cost);
   finding.title =
       fmt::format("The model's layers read a tensor's values {}", readable_rate(context, calls_of(lines)));
   for (const BlamedLine& line : first_n(lines, kMaxLines)) {
@@ -140,14 +158,15 @@ Findings without_gpu_data(const RuleContext& context) {
                  "The device's activity was not recorded, so the idle time that follows is unknown.");
     finding.recoverable = finding.recoverable_per_step = std::nullopt;
     finding.step_share = std::nullopt;
+    finding.edit = nullptr;
   } else {
     finding.title += fmt::format(", which costs {} on this CPU and would stall a GPU each time.",
-                                 readable_cost(context, cost_of(lines)));
+                                 readable_cost(context, cost));
     add_evidence(
         finding,
         "In this run the reads take {:.1f}% of the time, and the estimate covers only that. On a GPU each "
         "read would wait for all queued work, and the GPU would then idle until the next launch.",
-        100 * share_of(cost_of(lines), context.whole()));
+        100 * share_of(cost, context.whole()));
   }
   finding.fix = kFix;
   return {finding};

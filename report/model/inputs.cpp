@@ -61,6 +61,24 @@ std::string describe_inputs(const Inputs& inputs) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
+std::optional<uint64_t> bytes_of_tensors(const Inputs& inputs) {
+  uint64_t total = 0;
+  for (const Input& input : inputs) {
+    if (input.kind == Input::Kind::kOther) return std::nullopt;
+    for (const TensorShape& tensor : input.tensors) {
+      auto bytes = static_cast<uint64_t>(element_size(tensor.dtype));
+      if (std::ranges::count(tensor.sizes, 0) != 0) continue;
+      for (size_t i = 0; i < tensor.sizes.size(); ++i) {
+        const bool is_broadcast = i < tensor.strides.size() && tensor.strides[i] == 0;
+        if (!is_broadcast) bytes = plausible_product(bytes, static_cast<uint64_t>(tensor.sizes[i]));
+      }
+      if (bytes == 0) return std::nullopt;
+      total += bytes;
+    }
+  }
+  return total > 0 ? std::optional(total) : std::nullopt;
+}
+
 std::string dtype_name(int scalar_type) {
   const auto index = static_cast<size_t>(scalar_type);
   return index < kDtypes.size() ? std::string(kDtypes[index].name) : "dtype " + std::to_string(scalar_type);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "report/model/device.h"
@@ -34,6 +35,9 @@ enum class InputsIndex : uint32_t { kNone };
 
 // For example, "[32, 64] float, [64] float". Scalars are left out, since they may differ from call to call.
 std::string describe_inputs(const Inputs& inputs);
+
+// The size of all the tensors, with a broadcast dimension counted once. Unset if any input is unknown.
+std::optional<uint64_t> bytes_of_tensors(const Inputs& inputs);
 
 std::string dtype_name(int scalar_type);   // takes a value of c10::ScalarType
 int element_size(std::string_view dtype);  // in bytes; 0 if unknown

@@ -2,12 +2,20 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "collector/base/clock.h"
 #include "report/model/lists.h"
 
 namespace torchprof {
+
+// Rounds to the nearest nanosecond. The result is limited to about a year, so that sums of it cannot
+// overflow.
+inline Nanos scaled(Nanos time, double factor) {
+  constexpr double kLimit = 3e16;
+  return Nanos(std::llround(std::clamp(static_cast<double>(time.count()) * factor, -kLimit, kLimit)));
+}
 
 struct Interval {
   Nanos start{};

@@ -8,6 +8,7 @@ const CHAPTERS = [
   { label: "Verdict", sections: [element("div", { class: "overview" },
     cardColumn(
       runSection("verdict", verdictSection),
+      rankSection("plan", planSection),
       runSection("endings", endingsSection),
       runSection("notices", noticesSection)),
     cardColumn(
@@ -20,6 +21,7 @@ const CHAPTERS = [
     rankSection("steps", stepsSection),
     rankSection("waiting", waitingSection),
   ] },
+  { label: "Critical path", sections: [rankSection("critical-path", criticalPathSection)] },
   { label: "Python", sections: [
     rankSection("causes", causesSection),
     rankSection("host-lines", hostLinesSection),
@@ -30,6 +32,7 @@ const CHAPTERS = [
     rankSection("device-states", deviceStatesSection),
   ] },
   { label: "Kernels", sections: [rankSection("device-time", deviceTimeSection)] },
+  { label: "Roofline", sections: [rankSection("roofline", rooflineSection)] },
   { label: "Operators", sections: [
     rankSection("top-operators", topOperatorsSection),
     rankSection("operator-table", operatorTableSection),

@@ -49,4 +49,18 @@ std::vector<CodeRow> code_rows(const Profile& profile, const ProcessAttribution&
   return rows;
 }
 
+std::vector<CodeRow> critical_path_rows(const Replay& replay, const Interval& step) {
+  const std::vector<PathStretch> path = path_within(replay, step);
+  std::vector<CodeRow> rows;
+  for (const bool on_host : {true, false}) {
+    CodeRow row{{TimelineRow::Kind::kPath, replay.profile().main().pid, 0, "Critical path",
+                 on_host ? "on the host" : "on the GPU"}};
+    for (const PathStretch& stretch : path) {
+      if (stretch.on_host == on_host) row.slices.push_back({stretch, SliceKind::kCritical, stretch.name});
+    }
+    if (!row.slices.empty()) rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
 }  // namespace torchprof

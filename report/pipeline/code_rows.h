@@ -20,4 +20,7 @@ struct CodeRow {
 std::vector<CodeRow> code_rows(const Profile& profile, const ProcessAttribution& source,
                                const Interval& extent);
 
+// The critical path of a step with GPU work: one row for its parts on the host, and one for those on the GPU.
+std::vector<CodeRow> critical_path_rows(const Replay& replay, const Interval& step);
+
 }  // namespace torchprof

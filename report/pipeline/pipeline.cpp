@@ -6,6 +6,7 @@
 #include "report/findings/findings.h"
 #include "report/io/readable.h"
 #include "report/pipeline/bound.h"
+#include "report/pipeline/prediction.h"
 #include "report/pipeline/timeline.h"
 #include "report/prepare/fold_names.h"
 #include "report/ranks/rank_comparison.h"
@@ -94,12 +95,13 @@ void add_excerpts(const Summary& summary, RankSummary& rank) {
 
 }  // namespace
 
-Summary start_summary(const Source& source) {
+Summary start_summary(const Source& source, const Settings& settings) {
   Summary summary{.run = source.name,
                   .command = source.command,
                   .is_recording = source.is_recording,
                   .quotes_source = source.is_recording && source.settings.stack,
                   .schedule = source.is_recording ? valid_utf8(source.settings.schedule.text) : "",
+                  .peaks = {settings.peak_tflops, settings.peak_gb_s},
                   .started = source.started,
                   .copies = source.copies,
                   .quotes = source.quotes ? source.quotes : std::make_shared<KeptQuotes>("")};
@@ -113,7 +115,8 @@ Profile load_with_folded_names(const Source& source, size_t position) {
   return profile;
 }
 
-void add_rank(const Profile& profile, const Attribution& attribution, Purpose purpose, Summary& summary) {
+void add_rank(const Profile& profile, const Attribution& attribution, Purpose purpose, Summary& summary,
+              const FixVisitor& visit) {
   const StepGroups groups = group_steps(profile);
   RankSummary rank{.rank = profile.rank,
                    .is_recording = summary.is_recording,
@@ -150,9 +153,17 @@ void add_rank(const Profile& profile, const Attribution& attribution, Purpose pu
   // Source is never read for an imported trace, because an untrusted trace could name any local file.
   if (purpose == Purpose::kReport && summary.is_recording) add_excerpts(summary, rank);
 
-  rank.findings = examine_rank(profile, attribution, rank, phases);
+  const DeviceCalls calls = list_device_calls(profile, attribution, rank.device_states, summary.peaks);
+  rank.roofs = describe_roofs(profile, calls, GpuSteps(profile, typical), summary.peaks, rank.flops);
+  const ReplayedSteps steps =
+      choose_replayed_steps(profile, attribution.front(), rank.loop, rank.steps, phases);
+  const Replay replay(
+      {profile, steps, rank.loop, rank.steps, phases, rank.is_recording ? &rank.own_cost : nullptr,
+       watched_busy_share(rank.loop, rank.device_states)},
+      attribution.front(), calls);
+  add_predictions(attribution, replay, visit, rank);
   // The timeline is built after the findings, because it has a view for each finding.
-  if (purpose == Purpose::kReport) rank.timeline = build_timeline(profile, attribution, rank);
+  if (purpose == Purpose::kReport) rank.timeline = build_timeline(profile, attribution, replay, rank);
   if (const size_t merged = limit_rows(rank.kernels) + limit_rows(rank.transfers)) {
     summary.add_notice(
         fmt::format("There are too many kernel and copy names to list. The {} with the least time "
@@ -187,6 +198,7 @@ void drop_tables(RankSummary& rank) {
           .is_recording = rank.is_recording,
           .has_tables = false,
           .loop = std::move(rank.loop),
+          .gap_between_steps = rank.gap_between_steps,
           .step_parts = rank.step_parts,
           .account = std::move(rank.account),
           .bound = std::move(rank.bound),
@@ -199,6 +211,7 @@ void drop_tables(RankSummary& rank) {
           .processes = std::move(rank.processes),
           .has_gpu_data = rank.has_gpu_data,
           .typical_gpu_steps = rank.typical_gpu_steps,
+          .replay = std::move(rank.replay),
           .compiling = {.totals = rank.compiling.totals},
           .findings = std::move(rank.findings),
           .collectives = rank.collectives};

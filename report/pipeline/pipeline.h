@@ -10,14 +10,18 @@ namespace torchprof {
 // A comparison of two runs shows no timeline and no source text, so it skips both.
 enum class Purpose { kReport, kComparison };
 
-// A summary with the facts about the run, and no ranks yet.
-Summary start_summary(const Source& source);
+// A summary with the facts about the run, and no ranks yet. `settings` are those of the report.
+Summary start_summary(const Source& source, const Settings& settings);
 
 // Loads the rank at `position`, with few enough names that a table can have a row for each.
 Profile load_with_folded_names(const Source& source, size_t position);
 
+// Is shown a rank's replay and all of its findings, minor ones too, while their edits can still be applied.
+using FixVisitor = std::function<void(const Replay&, const std::vector<Finding>&)>;
+
 // Analyses one rank, and appends its results to the summary.
-void add_rank(const Profile& profile, const Attribution& attribution, Purpose purpose, Summary& summary);
+void add_rank(const Profile& profile, const Attribution& attribution, Purpose purpose, Summary& summary,
+              const FixVisitor& visit = {});
 
 // Compares the ranks and puts all findings in order. Call it once, after the last rank has been added.
 void finish_summary(Summary& summary);

@@ -137,7 +137,8 @@ class TimelineBuilder {
   [[nodiscard]] size_t max_slices() const { return max_slices_; }
   Timeline& timeline() { return timeline_; }
 
-  void add_view(const char* purpose, const Interval& time, std::optional<int64_t> step) {
+  void add_view(const char* purpose, const Interval& time, std::optional<int64_t> step,
+                std::vector<CodeRow> code = {}) {
     TimelineView view{purpose, step, time, time};
     for (const ProcessAttribution& source : attribution_) {
       for (const PlacedEvent& placed : source.events()) {
@@ -151,7 +152,7 @@ class TimelineBuilder {
     for (const ProcessAttribution& source : attribution_)
       add_rows(source, &source == attribution_.data(), view.extent, rows);
     if (rows.empty()) return;
-    const std::vector<CodeRow> code = code_rows(profile_, attribution_.front(), view.extent);
+    std::ranges::move(code_rows(profile_, attribution_.front(), view.extent), std::back_inserter(code));
     for (const CodeRow& row : code) {
       rows.push_back({row.row, attribution_.data(), transformed(row.slices, [](const CodeSlice& slice) {
                         return SliceCandidate{slice, {}, nullptr, nullptr, &slice};
@@ -359,12 +360,12 @@ std::optional<size_t> Timeline::view_of(const Finding& finding) const {
 }
 
 std::shared_ptr<Timeline> build_timeline(const Profile& profile, const Attribution& attribution,
-                                         const RankSummary& rank) {
+                                         const Replay& replay, const RankSummary& rank) {
   TimelineBuilder builder(profile, attribution, rank.findings);
   Timeline& timeline = builder.timeline();
   if (rank.loop && rank.loop->shown_step) {
     const Step& typical = *rank.loop->shown_step;
-    builder.add_view("typical", typical, typical.index);
+    builder.add_view("typical", typical, typical.index, critical_path_rows(replay, typical));
     if (const auto& slowest = rank.loop->slowest_recorded_step; slowest && slowest->index != typical.index)
       builder.add_view("slowest", *slowest, slowest->index);
   } else if (!profile.main().windows.empty()) {

@@ -21,7 +21,8 @@ enum class SliceKind : uint8_t {
   kMerged,
   kModule,
   kSample,
-  kCollection
+  kCollection,
+  kCritical
 };
 
 // A span, a CUDA call or a device event, or a merged run of short ones that is named after the longest.
@@ -52,7 +53,7 @@ struct SliceMerge {
 
 // One row of the timeline, which shows a host thread, its modules or its samples, or a GPU stream.
 struct TimelineRow {
-  enum class Kind : uint8_t { kThread, kStream, kModules, kSamples, kWorker };
+  enum class Kind : uint8_t { kPath, kThread, kStream, kModules, kSamples, kWorker };
 
   Kind kind{};
   int64_t pid = 0;
@@ -87,6 +88,6 @@ struct Timeline {
 
 // Returns null if there is nothing to show.
 std::shared_ptr<Timeline> build_timeline(const Profile& profile, const Attribution& attribution,
-                                         const RankSummary& rank);
+                                         const Replay& replay, const RankSummary& rank);
 
 }  // namespace torchprof

@@ -98,7 +98,7 @@ class Traces {
 };
 
 // Findings are known only after the last rank is analysed, so the ranks that they refer to are loaded again.
-void reload_ranks_with_findings(const Source& source, Summary& summary) {
+void reload_ranks_with_findings(const Source& source, const Settings& settings, Summary& summary) {
   std::set<size_t> wanted;
   for (const Finding& finding : summary.findings) {
     const auto position = static_cast<size_t>(
@@ -109,7 +109,7 @@ void reload_ranks_with_findings(const Source& source, Summary& summary) {
   for (const size_t position : wanted) {
     try {
       const Profile profile = load_with_folded_names(source, position);
-      Summary again = start_summary(source);
+      Summary again = start_summary(source, settings);
       add_rank(profile, attribute(profile), Purpose::kReport, again);
       restore_tables(summary.ranks[position], std::move(again.ranks.front()));
     } catch (const std::runtime_error& error) {
@@ -123,7 +123,7 @@ void reload_ranks_with_findings(const Source& source, Summary& summary) {
 }  // namespace
 
 Summary render(const Source& source, const Settings& settings, const fs::path& folder) {
-  Summary summary = start_summary(source);
+  Summary summary = start_summary(source, settings);
   summary.title = valid_utf8(settings.tab);
   Progress progress(!settings.quiet);
   Traces traces(source, folder);
@@ -144,7 +144,7 @@ Summary render(const Source& source, const Settings& settings, const fs::path& f
   traces.finish(settings.max_embed_bytes, summary);
 
   progress.begin("writing the report");
-  if (is_large_job) reload_ranks_with_findings(source, summary);
+  if (is_large_job) reload_ranks_with_findings(source, settings, summary);
   summary_file.commit(summary);
   limit_for_page(summary);
   write_page(folder, summary);

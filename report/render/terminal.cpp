@@ -68,12 +68,14 @@ std::string top_host_lines(const RankSummary& rank) {
   return top_line("top lines outside operators", account.loop_steps, times);
 }
 
-std::string device_line(const DeviceFigures& device) {
+std::string device_line(const RankSummary& rank, const DeviceFigures& device) {
   const Breakdown& times = device.step_times ? *device.step_times : device.times;
   const std::vector<IdleRow>& idle = device.step_times ? device.step_idle : device.idle;
   std::string line =
       fmt::format("GPU {} busy {} of {}{}", device.device, readable_share(times.busy, times.span()),
                   readable_time(times.span()), device.step_times ? " per step" : "");
+  if (const std::optional<double> mfu = rank.mfu(device.device))
+    line += fmt::format(", MFU {:.1f}%", 100 * *mfu);
   if (times.communication > Nanos())
     line +=
         fmt::format(", exposed communication {}", readable_share(times.exposed_communication, times.span()));
@@ -201,6 +203,16 @@ std::string top_findings(const Summary& summary) {
   return lines;
 }
 
+// One fix alone says no more than its finding does.
+std::string plan_line(const RankSummary& rank) {
+  if (rank.plan.size() < 2) return {};
+  const auto parts = transformed(rank.plan, [](const PlanStep& step) {
+    return fmt::format("{} ({})", step.id, readable_time(step.step));
+  });
+  return fmt::format("torchprof: the plan, with the step's time after each fix: {}\n",
+                     fmt::join(parts, ", then "));
+}
+
 std::string first_few_lines(const std::vector<std::string>& lines) {
   std::string text;
   for (const std::string& line : first_n(lines, kMaxLines)) text += "torchprof: " + printable(line) + "\n";
@@ -217,11 +229,12 @@ std::string closing_lines(const Summary& summary, const std::filesystem::path& f
       summary.ranks.size() > 1 ? fmt::format("{} ranks; rank {} has ", summary.ranks.size(), first.rank) : "";
   std::vector<std::string> states;
   for (const RankSummary& rank : summary.ranks) add_process_states(rank, states);
-  const std::vector<std::string> devices = transformed(first.devices, device_line);
+  const std::vector<std::string> devices =
+      transformed(first.devices, std::bind_front(device_line, std::cref(first)));
   const std::vector<std::string> peaks = transformed(first.memory.main, memory_line);
   const std::string kernels = top_kernels(first);
-  return top_findings(summary) + fmt::format("torchprof: {}{}\n", which, headline(first)) + step_line(first) +
-         run_line(first.account.run) + first_few_lines(devices) +
+  return top_findings(summary) + plan_line(first) + fmt::format("torchprof: {}{}\n", which, headline(first)) +
+         step_line(first) + run_line(first.account.run) + first_few_lines(devices) +
          first_few_lines(transformed(first_n(first.device_states, 1), state_line)) +
          (kernels.empty() ? top_operators(first) : kernels) + top_lines(first) + top_host_lines(first) +
          first_few_lines(peaks) + first_few_lines(states) + first_few_lines(summary.notices) +

@@ -41,7 +41,7 @@ inline void write_timeline_view(RowWriter& out, const TimelineView& view) {
   out.field("too_deep", view.too_deep);
   out.field("rows_left_out", view.rows_left_out);
   out.list("rows", view.rows, [&](RowWriter& out, const TimelineRow& row) {
-    constexpr std::array kKinds = {"thread", "stream", "modules", "samples", "worker"};
+    constexpr std::array kKinds = {"path", "thread", "stream", "modules", "samples", "worker"};
     out.field("kind", kKinds[static_cast<size_t>(row.kind)]);
     out.field("pid", row.pid);
     out.field("tid", row.tid);

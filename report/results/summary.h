@@ -16,7 +16,10 @@
 #include "report/analyse/host/steps.h"
 #include "report/analyse/host/threads.h"
 #include "report/analyse/memory/memory.h"
+#include "report/analyse/roof/roof.h"
 #include "report/analyse/samples/account.h"
+#include "report/io/readable.h"
+#include "report/replay/critical_path.h"
 #include "report/results/finding.h"
 #include "report/symbolize/source_text.h"
 
@@ -31,6 +34,19 @@ struct ProcessSummary {
   std::vector<ThreadTotals> threads;
 };
 
+// What the replay says about a rank with steps. Times are per step.
+struct ReplayFigures {
+  int64_t steps = 0;  // in the graph
+  Nanos recorded{};
+  Nanos replayed{};  // see Replay::replayed_step()
+  bool is_trusted = false;
+  Nanos step{};  // see Replay::step()
+  std::string limit;
+  // The most that changes across ranks can gain. Set only for a rank whose GPU communicates.
+  std::optional<Nanos> gain_without_communication;
+  std::optional<Nanos> gain_with_only_compute;
+};
+
 struct RankSummary {
   int rank = 0;
   bool is_recording = false;  // false for an imported trace
@@ -38,6 +54,7 @@ struct RankSummary {
   std::vector<WindowRow> windows;
   std::vector<StepRow> steps;
   std::optional<LoopFigures> loop;
+  Nanos gap_between_steps{};  // see ReplayedSteps::gap
   std::optional<StepParts> step_parts;
   Account account;
   std::string bound;  // a sentence that says what limits the rank's speed; empty if that is unknown
@@ -58,6 +75,10 @@ struct RankSummary {
   std::vector<WorkTotals> transfers;
   CodeFigures code;
   FlopFigures flops;
+  std::map<int32_t, DeviceRoof> roofs;  // by device
+  std::optional<ReplayFigures> replay;
+  CriticalPath critical_path;
+  std::vector<PlanStep> plan;
   MemoryFigures memory;
   CompileFigures compiling;
   std::map<std::pair<std::string, int>, Excerpt> excerpts;  // source text, by file and line
@@ -68,6 +89,12 @@ struct RankSummary {
   [[nodiscard]] const Excerpt* excerpt_at(const std::string& file, int line) const {
     const auto found = excerpts.find({file, line});
     return found == excerpts.end() ? nullptr : &found->second;
+  }
+  // Causal attention counts in full, so the FLOPs can exceed those that the device performed.
+  [[nodiscard]] std::optional<double> mfu(int32_t device) const {
+    const double share = share_of(roofs.at(device).step_at_peak.value_or(Nanos()),
+                                  loop ? loop->mean().value_or(Nanos()) : Nanos());
+    return share > 0 ? std::optional(std::min(share, 1.0)) : std::nullopt;
   }
   [[nodiscard]] int64_t typical_steps() const { return loop ? loop->typical_steps : 0; }
   [[nodiscard]] std::optional<Nanos> per_gpu_step(Nanos total) const {
@@ -92,6 +119,7 @@ struct Summary {
   bool is_recording = false;
   bool quotes_source = false;
   std::string schedule;  // empty for an imported trace
+  GivenPeaks peaks;
   Nanos started{};
   std::string copies;  // the folder with the job's files, if it ran in a container
   std::shared_ptr<KeptQuotes> quotes;

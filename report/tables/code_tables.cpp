@@ -83,6 +83,7 @@ void write_line(RowWriter& out, const RankSummary& rank, const LineRow& row) {
   write_passes(out, rank, row.cost, rank.code.backward_known || row.cost.recorded.backward.count > 0);
   out.list("operators", row.operators,
            [&](RowWriter& out, const LineOperator& each) { write_line_operator(out, rank, each); });
+  write_slack(out, rank.critical_path.lines, std::pair(row.frame.file, row.frame.line));
   out.field("operator_names", row.operator_names);
   out.field("modules", row.modules);
   out.field("module_count", row.module_count);
@@ -109,6 +110,9 @@ void write_module(RowWriter& out, const RankSummary& rank, const ModuleRow& row)
     writer.host("self_us", writer.of(row.self).host());
     writer.device("self_device_us", writer.of(row.self).device());
   }
+  const auto critical = rank.critical_path.modules.find(row.module.full_path());
+  out.field("critical_us",
+            critical != rank.critical_path.modules.end() ? std::optional(critical->second) : std::nullopt);
   out.field("unlisted_children", row.unlisted_children);
 }
 

@@ -54,11 +54,19 @@ void write_shape(RowWriter& out, const RankSummary& rank, const ShapeTotals& row
   out.field("bytes", row.bytes.if_positive());
   out.field("bytes_per_s", row.bytes.known() ? per_second(row.rate.bytes, row.rate.time) : std::nullopt);
   out.field("reason", reason(row.status));
+  const RoofShare roof = row.roof.value_or(RoofShare());
+  out.field("roof_share", known_if(row.roof.has_value(), roof.share));
+  out.field("bound",
+            known_if<std::string_view>(row.roof.has_value(), roof.memory_bound ? "memory" : "compute"));
+  out.field("lost_us", known_if(row.roof.has_value(), roof.lost));
+  out.field("step_lost_us", row.roof ? rank.per_gpu_step(roof.lost_in_steps) : std::nullopt);
 }
 
 void write_range(RowWriter& out, const RankSummary& rank, const RangeFlops& row) {
   out.field("name", row.name);
   write_flop_total(out, rank, row.total);
+  out.field("performed_flops", row.total.performed.if_positive());
+  out.field("bytes", row.total.bytes.if_positive());
 }
 
 void write_module_flops(RowWriter& out, const RankSummary& rank, const ModuleFlops& row) {

@@ -44,15 +44,42 @@ void write_work(RowWriter& out, const RankSummary& rank, const WorkTotals& row) 
   out.field("step_count", rank.per_gpu_step(static_cast<double>(row.count_in_steps)));
   out.field("step_total_us", rank.per_gpu_step(row.total_in_steps));
   out.field("operator", row.main_operator);
+  write_slack(out, rank.critical_path.kernels, row.name);
 }
 
-void write_device(RowWriter& out, const RankSummary& /*rank*/, const DeviceFigures& device) {
+void write_roof(RowWriter& out, const RankSummary& rank, const DeviceRoof& roof) {
+  const Peaks& peaks = roof.peaks;
+  const auto source_name = [](PeakSource source) {
+    return known_if(source != PeakSource::kUnknown, kPeakSourceNames.at(static_cast<size_t>(source)));
+  };
+  out.field("precision", roof.main_precision == Precision::kUnknown
+                             ? std::nullopt
+                             : std::optional(kPrecisionNames.at(static_cast<size_t>(roof.main_precision))));
+  out.field("peak_flops_per_s",
+            known_if(peaks.roof(roof.main_precision) > 0, 1e9 * peaks.roof(roof.main_precision)));
+  out.field("peak_flops_source", source_name(peaks.flops_source));
+  out.field("peak_bytes_per_s", known_if(peaks.bytes > 0, 1e9 * peaks.bytes));
+  out.field("peak_bytes_source", source_name(peaks.bytes_source));
+  std::vector<std::pair<std::string_view, KindTime>> kinds;
+  for (size_t i = 0; i < roof.kinds.size(); ++i) {
+    if (roof.kinds[i].total > Nanos()) kinds.emplace_back(kWorkKindNames[i], roof.kinds[i]);
+  }
+  out.list("classes", kinds, [&](RowWriter& out, const auto& kind) {
+    out.field("name", kind.first);
+    out.field("total_us", kind.second.total);
+    out.field("step_us", rank.per_gpu_step(kind.second.in_steps));
+  });
+}
+
+void write_device(RowWriter& out, const RankSummary& rank, const DeviceFigures& device) {
   out.field("device", device.device);
   out.field("name", device.name);
   write_breakdown(out, device.times);
   out.field("events", device.events);
   out.field("orphans", device.orphans);
   out.field("occupancy", device.occupancy);
+  out.field("mfu", rank.mfu(device.device));
+  write_roof(out, rank, rank.roofs.at(device.device));
   write_idle(out, device.idle);
   out.object("launches", device.launches.has_value(),
              [&](RowWriter& out) { write_launches(out, *device.launches); });

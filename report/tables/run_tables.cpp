@@ -49,6 +49,8 @@ void write_finding(RowWriter& out, const Finding& finding) {
   out.field("recoverable_us", finding.recoverable);
   out.field("step_recoverable_us", finding.recoverable_per_step);
   out.field("step_share", finding.step_share);
+  out.field("low_us", finding.range ? std::optional(finding.range->first) : std::nullopt);
+  out.field("high_us", finding.range ? std::optional(finding.range->second) : std::nullopt);
   out.field("rank", finding.rank);
   out.field("other_ranks", finding.other_ranks);
   out.field("step", finding.step);

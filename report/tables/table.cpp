@@ -5,8 +5,8 @@ namespace torchprof {
 const RankTables& rank_tables() {
   static const RankTables tables = [] {
     RankTables all;
-    for (const auto part :
-         {host_tables, account_tables, gpu_tables, code_tables, flop_tables, memory_tables, compile_tables})
+    for (const auto part : {host_tables, account_tables, gpu_tables, code_tables, flop_tables, replay_tables,
+                            memory_tables, compile_tables})
       std::ranges::move(part(), std::back_inserter(all));
     return all;
   }();

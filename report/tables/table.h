@@ -33,6 +33,7 @@ RankTables account_tables();
 RankTables gpu_tables();
 RankTables code_tables();
 RankTables flop_tables();
+RankTables replay_tables();
 RankTables memory_tables();
 RankTables compile_tables();
 
@@ -56,6 +57,14 @@ RankTable one_row_per_rank(std::string_view name, void (*describe)(RowWriter&, c
 
 // Writes an object with the frame's file, line, function and package, or null.
 void write_frame(RowWriter& out, const char* key, const std::optional<Frame>& frame);
+// Writes `critical_us` and `slack_us`, which are null if the replayed steps have no such task.
+template <typename Key>
+void write_slack(RowWriter& out, const std::map<Key, Slack>& all, const Key& key) {
+  const auto found = all.find(key);
+  out.field("critical_us", found != all.end() ? std::optional(found->second.critical) : std::nullopt);
+  out.field("slack_us", found != all.end() ? std::optional(found->second.least) : std::nullopt);
+}
+
 // Writes the fields of a rank's row that come from its Account.
 void write_account(RowWriter& out, const RankSummary& rank);
 

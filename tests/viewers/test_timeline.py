@@ -171,7 +171,9 @@ def test_without_steps_the_timeline_shows_part_of_the_recording_with_every_threa
     page.get_by_label("Search the timeline").fill("aten::erf")
     expect(page.locator(".matches")).to_contain_text("13 matches")
     (view,) = timeline_data(page)["views"]
-    assert {row["tid"] for row in view["rows"]} == {span["tid"] for span in threads.spans()}
+    assert {row["tid"] for row in view["rows"]} == {
+        span["tid"] for span in threads.spans() if span["cat"] == "cpu_op"
+    }
 
 
 def test_a_finding_outside_the_steps_gets_a_view_of_its_own(tab, killed):

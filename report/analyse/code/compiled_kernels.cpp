@@ -4,6 +4,7 @@
 
 #include "report/attribute/gpu_steps.h"
 #include "report/io/readable.h"
+#include "report/model/kernel_names.h"
 
 namespace torchprof {
 namespace {
@@ -62,11 +63,6 @@ constexpr auto kLongNames = std::to_array<std::string_view>({
     "_scaled_dot_product_cudnn_attention",
 });
 
-bool is_compiled_kernel(std::string_view name) {
-  return (name.starts_with("cpp_") || name.starts_with("triton_")) &&
-         name.find("_fused") != std::string_view::npos;
-}
-
 // For "cpp_fused_add_native_layer_norm_3", returns "aten.add" and "aten.native_layer_norm".
 std::vector<std::string> operators_in_name(std::string_view name) {
   constexpr std::string_view kBefore = "_fused_";
@@ -85,24 +81,6 @@ std::vector<std::string> operators_in_name(std::string_view name) {
     }
   }
   return operators;
-}
-
-std::optional<uint64_t> bytes_of(const Inputs& inputs) {
-  uint64_t total = 0;
-  for (const Input& input : inputs) {
-    if (input.kind == Input::Kind::kOther) return std::nullopt;
-    for (const TensorShape& tensor : input.tensors) {
-      auto bytes = static_cast<uint64_t>(element_size(tensor.dtype));
-      if (std::ranges::count(tensor.sizes, 0) != 0) continue;
-      for (size_t i = 0; i < tensor.sizes.size(); ++i) {
-        const bool is_broadcast = i < tensor.strides.size() && tensor.strides[i] == 0;
-        if (!is_broadcast) bytes = plausible_product(bytes, static_cast<uint64_t>(tensor.sizes[i]));
-      }
-      if (bytes == 0) return std::nullopt;
-      total += bytes;
-    }
-  }
-  return total > 0 ? std::optional(total) : std::nullopt;
 }
 
 template <typename Item>
@@ -124,7 +102,7 @@ class KernelTotaller {
       row = {.name = short_name(name),
              .shapes = describe_inputs(inputs),
              .on_gpu = on_gpu,
-             .bytes = bytes_of(inputs),
+             .bytes = bytes_of_tensors(inputs),
              .operators = operators_in_name(short_name(name))};
     }
     ++row.count;

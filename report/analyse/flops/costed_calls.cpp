@@ -37,8 +37,13 @@ bool prefers_inner_calls(const Track& track, const CostedCall& outer, bool is_pr
 }  // namespace
 
 CallCosts::CallCosts(const Profile& profile)
-    : profile_(profile), formulas_(profile.names, [](const Name& name) {
-        return name.kind == SpanKind::kOperator ? find_formula(name.text) : nullptr;
+    : profile_(profile),
+      formulas_(profile.names,
+                [](const Name& name) {
+                  return name.kind == SpanKind::kOperator ? find_formula(name.text) : nullptr;
+                }),
+      byte_formulas_(profile.names, [](const Name& name) {
+        return name.kind == SpanKind::kOperator ? find_byte_formula(name.text) : std::nullopt;
       }) {
   for (uint32_t i = 0; i < profile.inputs.size() && !strides_recorded_; ++i)
     strides_recorded_ = std::ranges::any_of(profile.inputs[InputsIndex{i}], has_strides);
@@ -49,6 +54,20 @@ FlopCost CallCosts::cost(const Span& span) {
   const auto [entry, added] = cache_.try_emplace(name_and_inputs(span));
   if (added) entry->second = cost_of(*formulas_[span.name], profile_.inputs[span.inputs], strides_recorded_);
   return entry->second;
+}
+
+CheckedCount CallCosts::bytes(const Span& span) {
+  const std::optional<ByteFormula>& formula = byte_formula(span);
+  if (!formula || span.inputs == InputsIndex::kNone) return 0;
+  const auto [entry, added] = byte_cache_.try_emplace(name_and_inputs(span));
+  if (added) entry->second = bytes_moved(*formula, profile_.inputs[span.inputs]);
+  return entry->second;
+}
+
+std::optional<size_t> call_around(const std::vector<CostedCall>& calls, uint32_t span) {
+  const auto found = std::ranges::lower_bound(calls, span, {}, &CostedCall::last);
+  if (found == calls.end() || found->span > span) return std::nullopt;
+  return found - calls.begin();
 }
 
 std::vector<CostedCall> CallCosts::pick(const Track& track) {

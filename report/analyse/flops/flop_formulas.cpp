@@ -2,87 +2,14 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
+
+#include "report/analyse/flops/operands.h"
+#include "report/model/kernel_names.h"
 
 namespace torchprof {
 namespace {
 
 using Count = CheckedCount;
-constexpr size_t kAbsent = SIZE_MAX;  // the position of an argument that the operator does not have
-
-}  // namespace
-
-// A call's arguments, by position. An argument that is missing or has the wrong type reads as unknown.
-class Operands {
- public:
-  explicit Operands(const Inputs& inputs) : inputs_(inputs) {}
-
-  [[nodiscard]] size_t count() const { return inputs_.size(); }
-  [[nodiscard]] bool is_scalar(size_t at) const {
-    return at < count() && inputs_[at].kind == Input::Kind::kScalar;
-  }
-  [[nodiscard]] const TensorShape* tensor(size_t at) const {
-    const bool found = at < count() && inputs_[at].kind == Input::Kind::kTensor;
-    return found && !inputs_[at].tensors.empty() ? inputs_[at].tensors.data() : nullptr;
-  }
-  [[nodiscard]] size_t dimensions(size_t at) const { return tensor(at) ? tensor(at)->sizes.size() : 0; }
-  [[nodiscard]] Count size(size_t at, size_t dimension) const {
-    return dimension < dimensions(at) ? tensor(at)->sizes[dimension] : Count::unknown();
-  }
-  // The product of the tensor's sizes, starting at dimension `from`.
-  [[nodiscard]] Count elements(size_t at, size_t from = 0) const {
-    Count product = tensor(at) ? 1 : Count::unknown();
-    for (size_t i = from; i < dimensions(at); ++i) product *= size(at, i);
-    return product;
-  }
-  [[nodiscard]] Count element_bytes(size_t at) const {
-    return tensor(at) ? bytes_of(tensor(at)->dtype) : Count::unknown();
-  }
-  [[nodiscard]] Count bytes(size_t at) const { return elements(at) * element_bytes(at); }
-  // A broadcast dimension (stride 0) is read only once. An optional tensor that was omitted reads 0 bytes.
-  [[nodiscard]] Count bytes_read(size_t at) const {
-    const TensorShape* shape = tensor(at);
-    if (shape == nullptr) return 0;
-    Count product = element_bytes(at);
-    for (size_t i = 0; i < shape->sizes.size(); ++i) {
-      if (i >= shape->strides.size() || shape->strides[i] != 0) product *= shape->sizes[i];
-    }
-    return product;
-  }
-  // The value of a scalar, or of one item of a list. A single value applies to every item, and True is 1.
-  [[nodiscard]] Count number(size_t at, size_t item = 0) const {
-    if (at >= count()) return Count::unknown();
-    std::string_view text = inputs_[at].value;
-    if (text.find(',') == std::string_view::npos) item = 0;
-    for (; item > 0; --item) {
-      const size_t comma = text.find(',');
-      if (comma == std::string_view::npos) return Count::unknown();
-      text.remove_prefix(comma + 1);
-    }
-    text.remove_prefix(std::min(text.find_first_not_of("[ "), text.size()));
-    text = text.substr(0, text.find_first_of(",]"));
-    if (text == "True" || text == "False") return text == "True" ? 1 : 0;
-    if (text.ends_with('.')) text.remove_suffix(1);
-    int64_t value = -1;
-    const char* end = text.data() + text.size();
-    return std::from_chars(text.data(), end, value).ptr == end ? value : Count::unknown();
-  }
-  // The result's element size: from the argument `out_dtype` if it was given, else from the tensor `like`.
-  [[nodiscard]] Count result_element_bytes(size_t out_dtype, size_t like) const {
-    if (!is_scalar(out_dtype)) return element_bytes(like);
-    const std::optional<int64_t> type = number(out_dtype).if_positive();
-    return type && *type < 256 ? bytes_of(dtype_name(static_cast<int>(*type))) : Count::unknown();
-  }
-
- private:
-  static Count bytes_of(std::string_view dtype) {
-    return element_size(dtype) > 0 ? element_size(dtype) : Count::unknown();
-  }
-
-  const Inputs& inputs_;
-};
-
-namespace {
 
 FlopCost multiply_adds(Count count, Count bytes) {
   const Count flops = 2 * count;
@@ -162,6 +89,46 @@ FlopCost linear(const Operands& in) {
 }
 // The overloads share a name. Those that fuse a binary operator take a second tensor before the weight.
 FlopCost fused_linear(const Operands& in) { return in.count() == 5 ? linear<2>(in) : linear<1>(in); }
+
+// Each operand is one matrix that offsets divide into groups, or has one matrix for each group. The offsets
+// are on the device, so rows that belong to no group and the weights of empty groups are counted too.
+FlopCost grouped_product(const Operands& in) {
+  const size_t left = in.dimensions(0);
+  const size_t right = in.dimensions(1);
+  if (left < 2 || left > 3 || right < 2 || right > 3 || in.size(0, left - 1) != in.size(1, right - 2))
+    return {};
+  const Count results =
+      (left == 3 && right == 3 ? in.size(0, 0) : 1) * in.size(0, left - 2) * in.size(1, right - 1);
+  const Count packed = in.tensor(0)->dtype == "c10::Float4_e2m1fn_x2" ? 2 : 1;
+  FlopCost cost = multiply_adds(results * in.size(0, left - 1) * packed,
+                                in.bytes_read(0) + in.bytes_read(1) + results * in.element_bytes(0));
+  cost.may_skip_bytes = true;
+  return cost;
+}
+
+// Recurrent layers
+
+// Each weight matrix is applied once to each token. The backward pass has two such products for each.
+FlopCost recurrent(const Operands& in, Count weights, int passes) {
+  const Count tokens = in.elements(0) / in.size(0, in.dimensions(0) - 1);
+  return multiply_adds(passes * tokens * weights, in.bytes_read(0) + passes * weights * in.element_bytes(0));
+}
+
+// (input, [weights and biases of all layers], …)
+template <int Passes>
+FlopCost stacked_recurrent(const Operands& in) {
+  if (in.tensors(1).empty()) return {};
+  Count weights;
+  for (const TensorShape& tensor : in.tensors(1))
+    weights += tensor.sizes.size() == 2 ? Count(tensor.sizes[0]) * tensor.sizes[1] : 0;
+  return recurrent(in, weights, Passes);
+}
+
+// (input, the input's weight, the hidden state's weight, …)
+template <int Passes>
+FlopCost recurrent_layer(const Operands& in) {
+  return recurrent(in, in.elements(1) + in.elements(2), Passes);
+}
 
 // Convolutions
 
@@ -273,6 +240,8 @@ struct AttentionArguments {
   // Positions of the tensors of sequence lengths, and of the sizes of a sliding window.
   std::array<size_t, 2> lengths = {kAbsent, kAbsent};
   std::array<size_t, 2> window = {kAbsent, kAbsent};
+  size_t causal = kAbsent;  // a flag, or a kind of mask that is 0 for none
+  bool backward = query == 1;
 };
 
 // The forward pass has two matrix products: the scores, and scores times values. The backward pass has five:
@@ -294,14 +263,36 @@ FlopCost attention(const Operands& in, const AttentionArguments& at) {
   const Count output = queries * in.size(value, 3) * in.element_bytes(query);
   const Count read =
       in.bytes_read(query) + in.bytes_read(key) + in.bytes_read(value) + in.bytes_read(at.mask);
-  if (query == 0) return multiply_adds(scores * (in.size(query, 3) + in.size(value, 3)), read + output);
-  return multiply_adds(scores * (3 * in.size(query, 3) + 2 * in.size(value, 3)),
-                       read + in.bytes_read(0) + output + in.bytes(query) + in.bytes(key) + in.bytes(value));
+  const Count gradients =
+      (query == 1 ? in.bytes_read(0) : output) + in.bytes(query) + in.bytes(key) + in.bytes(value);
+  FlopCost cost =
+      at.backward
+          ? multiply_adds(scores * (3 * in.size(query, 3) + 2 * in.size(value, 3)), read + output + gradients)
+          : multiply_adds(scores * (in.size(query, 3) + in.size(value, 3)), read + output);
+  if (in.number(at.causal).if_positive())
+    cost.performed = in.size(query, sequence) == in.size(key, sequence) ? 0.5 : 0;
+  return cost;
 }
 
-template <size_t Query, size_t Mask = kAbsent>
+template <size_t Query, size_t Causal, size_t Mask = kAbsent>
 FlopCost scaled_attention(const Operands& in) {
-  return attention(in, {.query = Query, .mask = Mask});
+  return attention(in, {.query = Query, .mask = Mask, .causal = Causal});
+}
+
+// The operators of the flash-attn package.
+template <size_t Query, size_t Causal>
+FlopCost packaged_flash(const Operands& in) {
+  return attention(
+      in, {.query = Query, .heads = Heads::kSecond, .window = {Causal + 1, Causal + 2}, .causal = Causal});
+}
+
+// Both of FlexAttention's generated kernels take the query first. Its block mask is on the device, so the
+// count is that of dense attention.
+template <bool Backward>
+FlopCost flex_attention(const Operands& in) {
+  FlopCost cost = attention(in, {.backward = Backward});
+  cost.performed = 0;
+  return cost;
 }
 
 FlopCost flash_forward(const Operands& in) {
@@ -309,21 +300,29 @@ FlopCost flash_forward(const Operands& in) {
   // argument in those places has the same type, so both sets of places can be tested.
   const auto is_window = [&](size_t at) { return in.is_scalar(at) && in.number(at).if_positive(); };
   if (is_window(14) || is_window(15) || in.dimensions(16) > 0) return {FlopStatus::kNoFormula};
-  return attention(in, {.heads = Heads::kSecond, .lengths = {3, 13}, .window = {11, 12}});
+  return attention(in, {.heads = Heads::kSecond, .lengths = {3, 13}, .window = {11, 12}, .causal = 8});
 }
 FlopCost flash_backward(const Operands& in) {
-  return attention(in, {.query = 1, .heads = Heads::kSecond, .lengths = {6, 7}, .window = {15, 16}});
+  return attention(
+      in, {.query = 1, .heads = Heads::kSecond, .lengths = {6, 7}, .window = {15, 16}, .causal = 11});
 }
 FlopCost efficient_forward(const Operands& in) {
-  return attention(in, {.heads = Heads::kSecond, .mask = 3, .lengths = {4, 12}, .window = {13, kAbsent}});
+  return attention(
+      in, {.heads = Heads::kSecond, .mask = 3, .lengths = {4, 12}, .window = {13, kAbsent}, .causal = 9});
 }
 FlopCost efficient_backward(const Operands& in) {
-  return attention(
-      in, {.query = 1, .heads = Heads::kSecond, .mask = 4, .lengths = {6, 7}, .window = {18, kAbsent}});
+  return attention(in, {.query = 1,
+                        .heads = Heads::kSecond,
+                        .mask = 4,
+                        .lengths = {6, 7},
+                        .window = {18, kAbsent},
+                        .causal = 14});
 }
-FlopCost cudnn_forward(const Operands& in) { return attention(in, {.mask = 3, .lengths = {4, 13}}); }
+FlopCost cudnn_forward(const Operands& in) {
+  return attention(in, {.mask = 3, .lengths = {4, 13}, .causal = 10});
+}
 FlopCost cudnn_backward(const Operands& in) {
-  return attention(in, {.query = 1, .mask = 8, .lengths = {9, 10}});
+  return attention(in, {.query = 1, .mask = 8, .lengths = {9, 10}, .causal = 14});
 }
 
 constexpr bool kProduct = true;
@@ -369,22 +368,33 @@ constexpr auto kFormulas = std::to_array<FlopFormula>({
     {"mkldnn::_convolution_pointwise_", padding_first_convolution<1, 2>},
     {"mkldnn::_convolution_transpose_pointwise", fused_transposed_convolution},
 
-    {"aten::_scaled_dot_product_flash_attention_for_cpu", scaled_attention<0, 5>},
-    {"aten::_scaled_dot_product_flash_attention_for_cpu_backward", scaled_attention<1, 8>},
-    {"aten::_scaled_dot_product_flash_attention", scaled_attention<0>},
-    {"aten::_scaled_dot_product_flash_attention_backward", scaled_attention<1>},
-    {"aten::_scaled_dot_product_efficient_attention", scaled_attention<0, 3>},
-    {"aten::_scaled_dot_product_efficient_attention_backward", scaled_attention<1, 4>},
-    {"aten::_scaled_dot_product_cudnn_attention", scaled_attention<0, 3>},
-    {"aten::_scaled_dot_product_cudnn_attention_backward", scaled_attention<1, 8>},
-    {"aten::_scaled_dot_product_fused_attention_overrideable", scaled_attention<0, 3>},
-    {"aten::_scaled_dot_product_fused_attention_overrideable_backward", scaled_attention<1, 4>},
+    {"aten::_scaled_dot_product_flash_attention_for_cpu", scaled_attention<0, 4, 5>},
+    {"aten::_scaled_dot_product_flash_attention_for_cpu_backward", scaled_attention<1, 7, 8>},
+    {"aten::_scaled_dot_product_flash_attention", scaled_attention<0, 4>},
+    {"aten::_scaled_dot_product_flash_attention_backward", scaled_attention<1, 11>},
+    {"aten::_scaled_dot_product_efficient_attention", scaled_attention<0, 6, 3>},
+    {"aten::_scaled_dot_product_efficient_attention_backward", scaled_attention<1, 11, 4>},
+    {"aten::_scaled_dot_product_cudnn_attention", scaled_attention<0, 6, 3>},
+    {"aten::_scaled_dot_product_cudnn_attention_backward", scaled_attention<1, 14, 8>},
+    {"aten::_scaled_dot_product_fused_attention_overrideable", scaled_attention<0, 5, 3>},
+    {"aten::_scaled_dot_product_fused_attention_overrideable_backward", scaled_attention<1, 13, 4>},
     {"aten::_flash_attention_forward", flash_forward},
     {"aten::_flash_attention_backward", flash_backward},
     {"aten::_efficient_attention_forward", efficient_forward},
     {"aten::_efficient_attention_backward", efficient_backward},
     {"aten::_cudnn_attention_forward", cudnn_forward},
     {"aten::_cudnn_attention_backward", cudnn_backward},
+    {"aten::_grouped_mm", grouped_product},
+    {"aten::_scaled_grouped_mm", grouped_product},
+    {"aten::_scaled_grouped_mm_v2", grouped_product},
+    {"aten::mkldnn_rnn_layer", recurrent_layer<1>},
+    {"aten::mkldnn_rnn_layer_backward", recurrent_layer<2>},
+    {"aten::_cudnn_rnn", stacked_recurrent<1>},
+    {"aten::_cudnn_rnn_backward", stacked_recurrent<2>},
+    {"aten::miopen_rnn", stacked_recurrent<1>},
+    {"aten::miopen_rnn_backward", stacked_recurrent<2>},
+    {"flash_attn::_flash_attn_forward", packaged_flash<0, 5>},
+    {"flash_attn::_flash_attn_backward", packaged_flash<1, 11>},
 
     // The operators below are listed so that a total can report them as left out. If one calls operators from
     // above, as the fused paths of MultiheadAttention and the Transformer layer do, those calls are counted.
@@ -404,9 +414,6 @@ constexpr auto kFormulas = std::to_array<FlopFormula>({
     {"aten::_flash_attention_forward_no_dropout_inplace", no_formula},
     {"aten::_cudnn_attention_forward_no_dropout_inplace", no_formula},
     {"aten::_foreach_mm", no_formula},
-    {"aten::_grouped_mm", no_formula},
-    {"aten::_scaled_grouped_mm", no_formula},
-    {"aten::_scaled_grouped_mm_v2", no_formula},
     {"aten::_weight_int4pack_mm", no_formula},
     {"aten::_weight_int4pack_mm_for_cpu", no_formula},
     {"aten::_weight_int4pack_mm_with_scales_and_zeros", no_formula},
@@ -422,12 +429,6 @@ constexpr auto kFormulas = std::to_array<FlopFormula>({
     {"aten::cudnn_convolution_transpose", no_formula},
     {"aten::cudnn_convolution_transpose_backward", no_formula},
     {"aten::mkldnn_convolution_backward", no_formula},
-    {"aten::mkldnn_rnn_layer", no_formula},
-    {"aten::mkldnn_rnn_layer_backward", no_formula},
-    {"aten::_cudnn_rnn", no_formula},
-    {"aten::_cudnn_rnn_backward", no_formula},
-    {"aten::miopen_rnn", no_formula},
-    {"aten::miopen_rnn_backward", no_formula},
     {"aten::quantized_lstm", no_formula},
     {"aten::quantized_gru", no_formula},
     {"aten::quantized_lstm_cell", no_formula},
@@ -473,8 +474,6 @@ constexpr auto kFormulas = std::to_array<FlopFormula>({
     {"onednn::qconv2d_pointwise", no_formula},
     {"onednn::qconv3d_pointwise", no_formula},
     {"symm_mem::_async_input_mm", no_formula},
-    {"flash_attn::_flash_attn_forward", no_formula},
-    {"flash_attn::_flash_attn_backward", no_formula},
     {"flash_attn::_flash_attn_varlen_forward", no_formula},
     {"flash_attn::_flash_attn_varlen_backward", no_formula},
     {"vllm::unified_attention", no_formula},
@@ -485,6 +484,10 @@ constexpr auto kFormulas = std::to_array<FlopFormula>({
 }  // namespace
 
 const FlopFormula* find_formula(std::string_view name) {
+  static constexpr FlopFormula kFlexForward{"", flex_attention<false>};
+  static constexpr FlopFormula kFlexBackward{"", flex_attention<true>};
+  if (name.starts_with("triton_tem_") && contains_any(name, std::array{"flex_attention"}))
+    return contains_any(name, std::array{"flex_attention_backward"}) ? &kFlexBackward : &kFlexForward;
   const auto* found = std::ranges::find(kFormulas, name, &FlopFormula::name);
   return found == kFormulas.end() ? nullptr : found;
 }

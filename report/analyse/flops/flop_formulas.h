@@ -24,6 +24,9 @@ struct FlopCost {
   FlopStatus status = FlopStatus::kUnknownInputs;
   CheckedCount flops;
   CheckedCount bytes;  // the size of the operands and results, each counted once
+  // The share of `flops` that the kernels perform. Causal attention skips half. 0 if the share is unknown.
+  double performed = 1;
+  bool may_skip_bytes = false;  // the kernels need not touch all of `bytes`
 };
 
 class Operands;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "collector/recording/markers.h"
 #include "report/analyse/flops/costed_calls.h"
 
@@ -36,32 +38,6 @@ std::string_view readable_dtype(std::string_view dtype) {
   return dtype.starts_with("c10::") ? dtype.substr(5) : dtype;
 }
 
-// Scalars are left out because they may differ from call to call, as an optimizer's step size does.
-ShapeTotals describe_tensors(const Inputs& inputs) {
-  ShapeTotals row;
-  std::vector<std::string> arguments;
-  std::vector<std::string_view> dtypes;
-  for (const Input& input : inputs) {
-    std::vector<std::string> sizes;
-    for (size_t i = 0; i < input.tensors.size(); ++i) {
-      const TensorShape& tensor = input.tensors[i];
-      if (i < kMaxTensorsShown) sizes.push_back(fmt::format("[{}]", fmt::join(tensor.sizes, ", ")));
-      if (i == kMaxTensorsShown) sizes.push_back(fmt::format("{} more", input.tensors.size() - i));
-      const std::string_view dtype = readable_dtype(tensor.dtype);
-      if (!dtype.empty() && std::ranges::find(dtypes, dtype) == dtypes.end()) dtypes.push_back(dtype);
-      // An operator on a GPU may take a scalar as a tensor on the CPU.
-      if (!row.device.is_known() || (row.device.is_cpu() && tensor.device.is_known()))
-        row.device = tensor.device;
-    }
-    std::string text = fmt::format("{}", fmt::join(sizes, ", "));
-    if (input.kind == Input::Kind::kTensorList) text = "(" + (text.empty() ? "…" : text) + ")";
-    if (!text.empty()) arguments.push_back(std::move(text));
-  }
-  row.shapes = fmt::format("{}", fmt::join(arguments, ", "));
-  row.dtypes = fmt::format("{}", fmt::join(dtypes, ", "));
-  return row;
-}
-
 // The device work that a costed call launched, directly or through nested calls.
 struct LaunchedWork {
   Nanos time{};
@@ -80,12 +56,16 @@ struct ReplayedCall {
 // What one call adds to a FlopTotal.
 struct CallFlops {
   CheckedCount flops;
+  CheckedCount performed;
+  CheckedCount bytes;
   bool left_out = false;
   bool backward = false;
   bool in_steps = false;
 
   void add_to(FlopTotal& total) const {
     (backward ? total.backward : total.forward) += flops;
+    total.performed += performed;
+    total.bytes += bytes;
     total.left_out += left_out ? 1 : 0;
     if (!in_steps) return;
     total.in_steps += flops;
@@ -117,7 +97,7 @@ class FlopCounter {
     add_device_work(source);
     add_replays(source);
     for (uint32_t track = 0; track < calls_.size(); ++track) {
-      add_host_time(source.process(), track);
+      add_host_time(source, track);
       for (size_t i = 0; i < calls_[track].size(); ++i) add_call(source, track, i);
     }
   }
@@ -182,15 +162,8 @@ class FlopCounter {
     return *cached.row;
   }
 
-  // Returns the index in calls_[place.track] of the costed call that is, or encloses, the span at `place`.
-  [[nodiscard]] std::optional<size_t> call_around(SpanPlace place) const {
-    return call_around(calls_[place.track], place);
-  }
-
-  static std::optional<size_t> call_around(const std::vector<CostedCall>& calls, SpanPlace place) {
-    const auto found = std::ranges::lower_bound(calls, place.span, {}, &CostedCall::last);
-    if (found == calls.end() || found->span > place.span) return std::nullopt;
-    return found - calls.begin();
+  [[nodiscard]] std::optional<size_t> costed_around(SpanPlace place) const {
+    return call_around(calls_[place.track], place.span);
   }
 
   void add_device_work(const ProcessAttribution& source) {
@@ -203,7 +176,7 @@ class FlopCounter {
       const std::optional<SpanPlace> owner = placed.launch->owner;
       if (!owner || placed.event->captured_call) continue;
       const Span& span = source.process().span(*owner);
-      if (const std::optional<size_t> call = call_around(*owner)) {
+      if (const std::optional<size_t> call = costed_around(*owner)) {
         launched_[owner->track][*call].time += placed.event->length();
         launched_[owner->track][*call].has_kernel |= placed.event->kind == DeviceEventKind::kKernel;
       } else if (profile_.names[span.name].kind == SpanKind::kOperator) {
@@ -213,7 +186,7 @@ class FlopCounter {
     for (size_t i = 0; i < has_work.size(); ++i) {
       const PlacedCall& placed = source.calls()[i];
       if (!has_work[i] && placed.owner && placed.call->effect == CallEffect::kLaunch) {
-        if (const auto call = call_around(*placed.owner))
+        if (const auto call = costed_around(*placed.owner))
           launched_[placed.owner->track][*call].incomplete = true;
       }
     }
@@ -243,7 +216,7 @@ class FlopCounter {
         has_unknown_work |= event->kind == DeviceEventKind::kKernel && !event->captured_call;
         if (!event->captured_call) continue;
         SpanPlace place = *event->captured_call;
-        const std::optional<size_t> costed = call_around(captured[place.track], place);
+        const std::optional<size_t> costed = call_around(captured[place.track], place.span);
         if (costed) place.span = captured[place.track][*costed].span;
         ReplayedCall& call = calls[place];
         if (costed) call.cost = captured[place.track][*costed].cost;
@@ -265,6 +238,8 @@ class FlopCounter {
     ShapeTotals& row = shape_row(maker.span(), call.cost ? std::optional(call.cost->status) : std::nullopt);
     row.count += call.runs;
     row.on_device += call.time;
+    if (!call.cost)
+      add_bytes(source, launch.innermost, costs_.bytes(maker.span()) * static_cast<int64_t>(call.runs), row);
     for (uint64_t run = 0; call.cost && run < call.runs; ++run) {
       if (add_cost(source, launch.innermost, maker, *call.cost, in_steps, row))
         add_rate(*call.cost, call.time / static_cast<int64_t>(call.runs), row, device_rate_);
@@ -272,7 +247,8 @@ class FlopCounter {
   }
 
   // Adds the self time of the operators that are neither costed calls nor nested in one.
-  void add_host_time(const Process& process, uint32_t track) {
+  void add_host_time(const ProcessAttribution& source, uint32_t track) {
+    const Process& process = source.process();
     const std::vector<Span>& spans = process.tracks[track].spans;
     std::vector<ShapeTotals*> rows(spans.size());
     auto call = calls_[track].begin();
@@ -285,9 +261,28 @@ class FlopCounter {
       } else if (profile_.names[span.name].kind == SpanKind::kOperator) {
         rows[i] = &shape_row(span, std::nullopt);
         rows[i]->host += length;
-        rows[i]->count += !span.cut || begins_in(process.windows, span) ? 1 : 0;
+        if (span.cut && !begins_in(process.windows, span)) continue;
+        ++rows[i]->count;
+        if (costs_.byte_formula(span) && !calls_itself(spans, i) &&
+            (rows[i]->device.is_cpu() || !begins_in(process.gpu.capturing, span)))
+          add_bytes(source, SpanPlace{track, i}, costs_.bytes(span), *rows[i]);
       }
     }
+  }
+
+  // PyTorch reports a call again once autocast has cast its inputs, or a scalar has become a tensor.
+  static bool calls_itself(const std::vector<Span>& spans, uint32_t outer) {
+    for (size_t i = outer + 1; i < spans.size() && spans[i].start < spans[outer].end; ++i) {
+      if (spans[i].name == spans[outer].name) return true;
+    }
+    return false;
+  }
+
+  void add_bytes(const ProcessAttribution& source, std::optional<SpanPlace> place, CheckedCount bytes,
+                 ShapeTotals& row) {
+    if (!bytes.if_positive()) return;
+    row.bytes += bytes;
+    if (place) charge_ranges(source, *place, {.bytes = bytes, .backward = source.origin(*place).backward});
   }
 
   void add_call(const ProcessAttribution& source, uint32_t track, size_t position) {
@@ -318,6 +313,10 @@ class FlopCounter {
                 const FlopCost& cost, bool in_steps, ShapeTotals& row) {
     if (cost.status == FlopStatus::kNoWork) return false;
     const CallFlops amount{.flops = cost.flops,
+                           .performed = cost.performed == 1  ? cost.flops
+                                        : cost.performed > 0 ? cost.flops / std::lround(1 / cost.performed)
+                                                             : CheckedCount::unknown(),
+                           .bytes = cost.bytes,
                            .left_out = cost.status != FlopStatus::kCounted,
                            .backward = maker.origin().backward,
                            .in_steps = in_steps};
@@ -329,6 +328,7 @@ class FlopCounter {
     }
     row.flops += cost.flops;
     row.bytes += cost.bytes;
+    row.performed = std::min(row.performed, cost.performed);
     return true;
   }
 
@@ -348,9 +348,12 @@ class FlopCounter {
     amount.add_to(figures_.total);
     for (; module != ModuleIndex::kNone; module = profile_.stacks[module].parent)
       amount.add_to(modules_[static_cast<size_t>(module)]);
-    if (!place) return;
+    if (place) charge_ranges(source, *place, amount);
+  }
+
+  void charge_ranges(const ProcessAttribution& source, SpanPlace place, const CallFlops& amount) {
     ++charges_;
-    const auto charge_ranges = [&](const Track& track, uint32_t innermost) {
+    const auto climb = [&](const Track& track, uint32_t innermost) {
       for (uint32_t i = innermost; i != kNoParent; i = track.spans[i].parent) {
         if (profile_.names[track.spans[i].name].kind != SpanKind::kRange) continue;
         RangeEntry& range = ranges_[track.spans[i].name];
@@ -358,10 +361,9 @@ class FlopCounter {
       }
     };
     const Process& process = source.process();
-    charge_ranges(process.tracks[place->track], place->span);
-    if (const std::optional<uint32_t> caller = source.caller_of(place->track); caller && amount.backward)
-      charge_ranges(process.tracks[*caller],
-                    innermost_at(process.tracks[*caller], process.span(*place).start));
+    climb(process.tracks[place.track], place.span);
+    if (const std::optional<uint32_t> caller = source.caller_of(place.track); caller && amount.backward)
+      climb(process.tracks[*caller], innermost_at(process.tracks[*caller], process.span(place).start));
   }
 
   void list_shapes() {
@@ -371,6 +373,9 @@ class FlopCounter {
     std::vector<ShapeTotals> others;
     for (auto& [key, row] : shapes_) {
       const bool counted = row.status == FlopStatus::kCounted;
+      if (const std::optional<int64_t> bytes = row.bytes.if_positive();
+          bytes && !row.status && row.device.is_cpu())
+        row.rate = {.bytes = static_cast<double>(*bytes), .time = row.host};
       (counted ? figures_.counted_time : figures_.uncounted_time) += time_of(row);
       if (row.count > 0 && !row.shapes.empty())
         (counted ? figures_.shapes : others).push_back(std::move(row));
@@ -405,6 +410,32 @@ class FlopCounter {
 };
 
 }  // namespace
+
+// Scalars are left out because they may differ from call to call, as an optimizer's step size does.
+ShapeTotals describe_tensors(const Inputs& inputs) {
+  ShapeTotals row;
+  std::vector<std::string> arguments;
+  std::vector<std::string_view> dtypes;
+  for (const Input& input : inputs) {
+    std::vector<std::string> sizes;
+    for (size_t i = 0; i < input.tensors.size(); ++i) {
+      const TensorShape& tensor = input.tensors[i];
+      if (i < kMaxTensorsShown) sizes.push_back(fmt::format("[{}]", fmt::join(tensor.sizes, ", ")));
+      if (i == kMaxTensorsShown) sizes.push_back(fmt::format("{} more", input.tensors.size() - i));
+      const std::string_view dtype = readable_dtype(tensor.dtype);
+      if (!dtype.empty() && std::ranges::find(dtypes, dtype) == dtypes.end()) dtypes.push_back(dtype);
+      // An operator on a GPU may take a scalar as a tensor on the CPU.
+      if (!row.device.is_known() || (row.device.is_cpu() && tensor.device.is_known()))
+        row.device = tensor.device;
+    }
+    std::string text = fmt::format("{}", fmt::join(sizes, ", "));
+    if (input.kind == Input::Kind::kTensorList) text = "(" + (text.empty() ? "…" : text) + ")";
+    if (!text.empty()) arguments.push_back(std::move(text));
+  }
+  row.shapes = fmt::format("{}", fmt::join(arguments, ", "));
+  row.dtypes = fmt::format("{}", fmt::join(dtypes, ", "));
+  return row;
+}
 
 FlopFigures count_flops(const Profile& profile, const Attribution& attribution,
                         const IntervalSet& typical_steps, std::vector<OperatorTotals>& rows) {

@@ -11,8 +11,10 @@ namespace torchprof {
 struct FlopTotal {
   CheckedCount forward;
   CheckedCount backward;
-  CheckedCount in_steps;  // forward and backward, within the typical steps
-  uint64_t left_out = 0;  // the number of calls that could not be counted
+  CheckedCount in_steps;   // forward and backward, within the typical steps
+  CheckedCount performed;  // without the FLOPs that the kernels skip
+  CheckedCount bytes;      // for a range, also those of the operators that have no FLOPs
+  uint64_t left_out = 0;   // the number of calls that could not be counted
   uint64_t left_out_in_steps = 0;
 
   [[nodiscard]] CheckedCount flops() const { return forward + backward; }
@@ -23,6 +25,14 @@ struct FlopRate {
   double flops = 0;
   double bytes = 0;
   Nanos time{};
+};
+
+// How some calls compare with the least time in which their device could run them. analyse/roof fills it in.
+struct RoofShare {
+  double share = 0;
+  bool memory_bound = false;
+  Nanos lost{};  // in the whole recording
+  Nanos lost_in_steps{};
 };
 
 // The calls of one operator on tensors of the same sizes, dtypes and device. No time is in two rows: a row
@@ -38,8 +48,13 @@ struct ShapeTotals {
   Nanos on_device{};
   CheckedCount flops;
   CheckedCount bytes;
+  double performed = 1;  // see FlopCost
   FlopRate rate;
+  std::optional<RoofShare> roof;
 };
+
+// Returns a row with only the shapes, dtypes and device set.
+ShapeTotals describe_tensors(const Inputs& inputs);
 
 struct LeftOut {
   std::string name;

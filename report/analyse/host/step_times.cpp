@@ -6,9 +6,6 @@
 namespace torchprof {
 namespace {
 
-// A launch blocks once about this many launches are queued, which bounds how far the host can run ahead.
-constexpr int64_t kLaunchQueueDepth = 1024;
-
 // What one step launched.
 struct Launched {
   std::vector<const PlacedEvent*> work;  // in order of their start

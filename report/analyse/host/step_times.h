@@ -14,6 +14,9 @@ constexpr std::chrono::milliseconds kMaxDelayWhenIdle(1);
 // The longest gap that is normal between queued kernels. Holistic Trace Analysis uses the same threshold.
 constexpr std::chrono::microseconds kMaxGapBetweenKernels(30);
 
+// A launch blocks once about this many launches are queued, which bounds how far the host can run ahead.
+constexpr int64_t kLaunchQueueDepth = 1024;
+
 struct StepTime : Interval {
   // The step has no GPU data, and the host left it sooner than the GPU can have finished it.
   bool estimated = false;

@@ -8,17 +8,17 @@ constexpr size_t kMaxImports = 8;
 
 std::string name_of(const StackRole& role) {
   switch (role.task) {
-    case Task::kImport:
+    case StackTask::kImport:
       return role.imported.empty() ? "other imports" : "import " + std::string(role.imported);
-    case Task::kCompile:
+    case StackTask::kCompile:
       return "compiling";
-    case Task::kLoad:
+    case StackTask::kLoad:
       return "loading";
-    case Task::kCheckpoint:
+    case StackTask::kCheckpoint:
       return "checkpoints";
-    case Task::kDataLoader:
+    case StackTask::kDataLoader:
       return "data loading";
-    case Task::kProgram:
+    case StackTask::kProgram:
       break;
   }
   return {};
@@ -28,7 +28,7 @@ std::vector<RunDetail> details_of(const Profile& profile, const RunPhases& phase
   std::map<std::string, Nanos> times;
   phases.each_sample(phases[part], [&](const Sample& sample, Nanos time) {
     const StackRole& role = phases.roles()[sample];
-    times[part == RunPart::kOther && role.task == Task::kProgram && role.in_model
+    times[part == RunPart::kOther && role.task == StackTask::kProgram && role.in_model
               ? "model calls outside steps"
               : name_of(role)] += time;
   });

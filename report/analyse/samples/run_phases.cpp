@@ -52,7 +52,8 @@ RunPhases::RunPhases(const Profile& profile, const std::optional<LoopFigures>& l
   // A job that does not train is idle while it waits for requests.
   if (!trains_) {
     of(kIdle) = moments([&](const Sample& sample) {
-      return roles_.is_idle(sample) && roles_[sample].task == Task::kProgram && sample.start >= first_work;
+      return roles_.is_idle(sample) && roles_[sample].task == StackTask::kProgram &&
+             sample.start >= first_work;
     });
   }
   of(kOther) = {*profile.run};
@@ -68,7 +69,7 @@ RunPhases::RunPhases(const Profile& profile, const std::optional<LoopFigures>& l
 void RunPhases::add_steps(const LoopFigures& loop, const std::vector<StepRow>& rows) {
   // What a warm-up step compiles or imports, it does only once.
   const IntervalSet importing =
-      moments([&](const Sample& sample) { return roles_[sample].task == Task::kImport; });
+      moments([&](const Sample& sample) { return roles_[sample].task == StackTask::kImport; });
   const IntervalSet once =
       unite({profile_.main().compilations.begin(), profile_.main().compilations.end()}, importing);
   for (size_t i = 0; i < rows.size(); ++i) {
@@ -122,7 +123,7 @@ void RunPhases::add_validation_in_steps(const LoopFigures& loop, const std::vect
     if (covers(others, sample)) usual_calls.insert(roles_[sample].model_call);
   }
   const IntervalSet unusual = moments([&](const Sample& sample) {
-    return roles_[sample].task == Task::kProgram && !usual_calls.contains(roles_[sample].model_call);
+    return roles_[sample].task == StackTask::kProgram && !usual_calls.contains(roles_[sample].model_call);
   });
   const IntervalSet backward = moments([&](const Sample& sample) { return roles_[sample].in_backward; });
   for (const Interval& step : long_steps) {
@@ -139,7 +140,7 @@ Nanos RunPhases::end_of_work(Nanos earliest) const {
   Nanos end = earliest;
   each_sample({{earliest, Nanos::max()}}, [&](const Sample& sample, Nanos /*time*/) {
     const StackRole& role = roles_[sample];
-    if (role.task == Task::kProgram && (role.in_model || (!trains_ && roles_.runs_operator(sample))))
+    if (role.task == StackTask::kProgram && (role.in_model || (!trains_ && roles_.runs_operator(sample))))
       end = std::max(end, sample.end);
   });
   if (thread_ == nullptr || profile_.loop.steps.empty()) {

@@ -15,19 +15,19 @@ struct KnownFrame {
   Meaning meaning;
 };
 
-constexpr auto kTasks = std::to_array<KnownFrame<Task>>({
-    {"*torch/utils/data/dataloader.py", "*", Task::kDataLoader},
-    {"*torch/serialization.py", "save", Task::kCheckpoint},
-    {"*torch/distributed/checkpoint/state_dict_saver.py", "*", Task::kCheckpoint},
-    {"*safetensors/torch.py", "save*", Task::kCheckpoint},
-    {"*", "*save_pretrained", Task::kCheckpoint},
-    {"*", "*save_checkpoint", Task::kCheckpoint},
-    {"*torch/serialization.py", "load", Task::kLoad},
-    {"*torch/distributed/checkpoint/state_dict_loader.py", "*", Task::kLoad},
-    {"*safetensors/torch.py", "load*", Task::kLoad},
-    {"*datasets/load.py", "load_*", Task::kLoad},
-    {"*", "*from_pretrained", Task::kLoad},
-    {"*", "*load_state_dict", Task::kLoad},
+constexpr auto kTasks = std::to_array<KnownFrame<StackTask>>({
+    {"*torch/utils/data/dataloader.py", "*", StackTask::kDataLoader},
+    {"*torch/serialization.py", "save", StackTask::kCheckpoint},
+    {"*torch/distributed/checkpoint/state_dict_saver.py", "*", StackTask::kCheckpoint},
+    {"*safetensors/torch.py", "save*", StackTask::kCheckpoint},
+    {"*", "*save_pretrained", StackTask::kCheckpoint},
+    {"*", "*save_checkpoint", StackTask::kCheckpoint},
+    {"*torch/serialization.py", "load", StackTask::kLoad},
+    {"*torch/distributed/checkpoint/state_dict_loader.py", "*", StackTask::kLoad},
+    {"*safetensors/torch.py", "load*", StackTask::kLoad},
+    {"*datasets/load.py", "load_*", StackTask::kLoad},
+    {"*", "*from_pretrained", StackTask::kLoad},
+    {"*", "*load_state_dict", StackTask::kLoad},
 });
 
 constexpr auto kLeaves = std::to_array<KnownFrame<Leaf>>({
@@ -68,32 +68,33 @@ std::optional<Meaning> meaning_of(const Frame& frame, const std::array<KnownFram
 }
 
 struct FrameMeaning {
-  Task task{};
+  StackTask task{};
   Leaf leaf{};
   bool StackRole::*flag = nullptr;
 };
 
 FrameMeaning meaning_of(const Frame& frame) {
-  const Task task = is_import_frame(frame.file) ? Task::kImport
-                    : is_compilers_frame(frame.file, frame.function)
-                        ? Task::kCompile
-                        : meaning_of(frame, kTasks).value_or(Task::kProgram);
+  const StackTask task = is_import_frame(frame.file) ? StackTask::kImport
+                         : is_compilers_frame(frame.file, frame.function)
+                             ? StackTask::kCompile
+                             : meaning_of(frame, kTasks).value_or(StackTask::kProgram);
   return {task, meaning_of(frame, kLeaves).value_or(Leaf::kOther),
           meaning_of(frame, kFlags).value_or(nullptr)};
 }
 
 StackRole role_of(StackRole role, const Frame& frame, const FrameMeaning& meaning) {
-  if (role.task == Task::kImport && role.imported.empty() && meaning.task != Task::kImport) {
+  if (role.task == StackTask::kImport && role.imported.empty() && meaning.task != StackTask::kImport) {
     // What runs as one of the user's own modules is imported is the program's own work.
-    if (frame.is_own()) role.task = Task::kProgram;
+    if (frame.is_own()) role.task = StackTask::kProgram;
     if (frame.function == "<module>") role.imported = frame.package;
   }
-  if (role.task == Task::kProgram) role.task = meaning.task;
+  if (role.task == StackTask::kProgram) role.task = meaning.task;
   role.leaf = meaning.leaf;
   if (meaning.flag != nullptr) role.*meaning.flag = true;
   // A logger and a checkpoint are the program's choice, and are no part of running a model.
   if (frame.package == "torch") {
-    role.in_pytorch = role.task == Task::kProgram && frame.file.find("/tensorboard/") == std::string::npos &&
+    role.in_pytorch = role.task == StackTask::kProgram &&
+                      frame.file.find("/tensorboard/") == std::string::npos &&
                       !frame.file.ends_with("_tensor_str.py");
   } else if (frame.users) {
     role.in_pytorch = false;
@@ -127,10 +128,11 @@ Cause StackRoles::cause_of(const Sample& sample) const {
   if (sample.state == ThreadState::kWaitingForGil) return Cause::kGil;
   if (sample.collecting) return Cause::kCollecting;
   if (sample.stack == StackIndex::kNone) return Cause::kUnknown;
-  if (role.task == Task::kDataLoader) return Cause::kData;
-  if (role.task == Task::kCompile) return Cause::kCompiling;
+  if (role.task == StackTask::kDataLoader) return Cause::kData;
+  if (role.task == StackTask::kCompile) return Cause::kCompiling;
   if (runs_operator(sample)) return Cause::kOperators;
-  if (role.task == Task::kProgram && role.leaf == Leaf::kCollective && blocked) return Cause::kCommunication;
+  if (role.task == StackTask::kProgram && role.leaf == Leaf::kCollective && blocked)
+    return Cause::kCommunication;
   if (role.leaf == Leaf::kDevice) return Cause::kDevice;
   if (role.in_pytorch && (!blocked || role.leaf == Leaf::kOther)) return Cause::kPyTorch;
   return blocked ? Cause::kBlocked : Cause::kPython;

@@ -9,7 +9,7 @@
 namespace torchprof {
 
 // The outermost frame that names one of these decides.
-enum class Task : uint8_t { kProgram, kImport, kCompile, kLoad, kCheckpoint, kDataLoader };
+enum class StackTask : uint8_t { kProgram, kImport, kCompile, kLoad, kCheckpoint, kDataLoader };
 
 // The innermost frame alone decides among these.
 enum class Leaf : uint8_t {
@@ -22,7 +22,7 @@ enum class Leaf : uint8_t {
 };
 
 struct StackRole {
-  Task task{};
+  StackTask task{};
   Leaf leaf{};
   std::string_view imported;  // for kImport, the package that the program asked for
   StackIndex model_call{};    // the stack up to the outermost module's call

@@ -10,13 +10,39 @@ namespace {
 constexpr double kMinCalls = 3;
 constexpr double kMinCallsWithoutSteps = 16;
 
-}  // namespace
+constexpr size_t kMaxReplayedLines = 5;
 
-Nanos without_own_cost(const RuleContext& context, Nanos time) {
-  const Nanos recorded = total_length(context.typical);
-  if (!context.rank.own_cost.is_measured || context.whole() >= recorded) return time;
-  return std::chrono::duration_cast<Nanos>(time * share_of(context.whole(), recorded));
+IntervalSet time_of_lines(const std::vector<BlamedLine>& lines, auto is_wanted) {
+  std::vector<Interval> time;
+  for (const BlamedLine& line : lines) {
+    for (const BlamedCall& call : is_wanted(line) ? std::span(line.calls) : std::span<const BlamedCall>()) {
+      if (call.parts.empty()) time.push_back(call);
+      time.insert(time.end(), call.parts.begin(), call.parts.end());
+    }
+  }
+  return unite(std::move(time));
 }
+
+// One wait can hide what removing another would gain. So a line's weight is what it gains when it is removed
+// first, plus what it gains when it is removed last.
+void divide_gain(const RuleContext& context, std::vector<BlamedLine>& lines, const Removal& removal,
+                 Nanos gain) {
+  std::vector<Nanos> weights(lines.size());
+  for (size_t i = 0; lines.size() > 1 && i < std::min(lines.size(), kMaxReplayedLines); ++i) {
+    const auto gain_of = [&](bool own) {
+      return context.replay.gain(
+          removal(time_of_lines(lines, [&](const BlamedLine& line) { return (&line == &lines[i]) == own; })));
+    };
+    weights[i] = gain_of(true) + std::max(gain - gain_of(false), Nanos());
+  }
+  if (sum_of(weights, std::identity()) == Nanos()) weights.front() = Nanos(1);
+  const Nanos all = sum_of(weights, std::identity());
+  for (size_t i = 0; i < lines.size(); ++i)
+    lines[i].cost = scaled(gain, share_of(weights[i], all)) * std::max<int64_t>(context.typical_steps, 1);
+  std::ranges::stable_sort(lines, std::greater(), &BlamedLine::cost);
+}
+
+}  // namespace
 
 std::vector<BlamedLine> repeated_lines(const RuleContext& context, const std::vector<BlamedCall>& calls,
                                        double times) {
@@ -34,7 +60,7 @@ std::vector<BlamedLine> repeated_lines(const RuleContext& context, const std::ve
       line.frame = profile.stacks.find(frame);
     }
     line.calls.push_back(call);
-    line.cost += call.cost;
+    line.cost += call.length();
   }
   const double fewest = context.typical_steps == 0
                             ? kMinCallsWithoutSteps
@@ -51,13 +77,18 @@ std::vector<BlamedLine> repeated_lines(const RuleContext& context, const std::ve
   return lines;
 }
 
-Finding blame_lines(const RuleContext& context, const std::vector<BlamedLine>& lines) {
+Finding blame_lines(const RuleContext& context, std::vector<BlamedLine>& lines, const Removal& removal,
+                    double min_share) {
+  Finding finding;
+  const Nanos gain =
+      predict(context, removal(time_of_lines(lines, [](const BlamedLine& /*line*/) { return true; })),
+              min_share, finding);
+  if (!finding.is_minor) divide_gain(context, lines, removal, gain);
   const BlamedCall& seen = *std::ranges::max_element(lines.front().calls, {}, [&](const BlamedCall& call) {
-    return std::pair(context.shown.contains(call.start), call.cost);
+    return std::pair(context.shown.contains(call.start), call.length());
   });
-  Finding finding{.line = lines.front().frame,
-                  .location = TimelineLocation{context.profile.main().pid, seen.tid, seen}};
-  set_saving(context.rank, cost_of(lines), context.typical_steps, finding);
+  finding.line = lines.front().frame;
+  finding.location = {context.profile.main().pid, seen.tid, seen};
   return finding;
 }
 

@@ -10,7 +10,7 @@ struct BlamedCall : Interval {
   std::optional<SpanPlace> place;  // in the main process; nothing for a CUDA call outside any span
   NameIndex name{};
   int64_t tid = 0;
-  Nanos cost{};
+  std::vector<Interval> parts;    // the time of its operators, if that is not simply the interval
   bool is_explicit_sync = false;  // the program itself called synchronize(), outside any operator
 };
 
@@ -18,19 +18,21 @@ struct BlamedLine {
   std::optional<Frame> frame;  // without a frame, calls are grouped by name
   std::string name;
   std::vector<BlamedCall> calls;
-  Nanos cost{};
+  Nanos cost{};  // over the typical steps
 };
 
-// Scales the time of operators in the typical steps down by the profiler's measured share of those steps.
-Nanos without_own_cost(const RuleContext& context, Nanos time);
-
-// Returns the lines called at least `times` per typical step, and in half of those steps or more, costliest
+// Returns the lines called at least `times` per typical step, and in half of those steps or more, longest
 // first. Without steps, returns the lines that are called often.
 std::vector<BlamedLine> repeated_lines(const RuleContext& context, const std::vector<BlamedCall>& calls,
                                        double times);
-// Starts a finding with the line and location of the first of `lines`, and an estimate for all of them.
-Finding blame_lines(const RuleContext& context, const std::vector<BlamedLine>& lines);
-inline Nanos cost_of(const std::vector<BlamedLine>& lines) { return sum_of(lines, &BlamedLine::cost); }
+// Makes the edit that removes the calls in the given time.
+using Removal = std::function<Edit(IntervalSet)>;
+
+// Starts a finding whose fix is to remove all of the lines' calls. It divides the gain among the lines, puts
+// the costliest first, and points at that one.
+Finding blame_lines(const RuleContext& context, std::vector<BlamedLine>& lines, const Removal& removal,
+                    double min_share);
+
 inline size_t calls_of(const std::vector<BlamedLine>& lines) {
   return sum_of(lines, [](const BlamedLine& line) { return line.calls.size(); });
 }

@@ -21,7 +21,7 @@ void each_worker_sample(const RuleContext& context, const IntervalSet& time, aut
 }
 
 bool is_loading(const RunPhases& phases, const Sample& sample) {
-  return phases.roles()[sample].task == Task::kDataLoader;
+  return phases.roles()[sample].task == StackTask::kDataLoader;
 }
 
 }  // namespace
@@ -91,8 +91,10 @@ std::optional<Finding> find_worker_restarts(const RuleContext& context) {
     }
   });
   const IntervalSet avoidable = subtract(waits, unite(std::move(producing)));
-  const Nanos delay =
-      delay_from(context.rank, total_length(avoidable) - phases.time_in(avoidable, Cause::kCore));
+  const HostDelay avoided = delay_from(
+      context, total_length(avoidable) - phases.time_in(avoidable, Cause::kCore),
+      [avoidable](Scenario& scenario, Nanos per_step) { scenario.remove_data_wait(per_step, avoidable); });
+  const Nanos delay = avoided.time;
   // One epoch's workers start in one step.
   std::set<const Step*> epochs;
   const std::vector<const Step*> steps = steps_in_time_order(context.profile.loop);
@@ -104,7 +106,7 @@ std::optional<Finding> find_worker_restarts(const RuleContext& context) {
   Finding finding{.fix =
                       "Pass persistent_workers=True to the DataLoader, so that its workers start only once."};
   finding.title = fmt::format("The loop waits for new DataLoader workers in each epoch, for {}.",
-                              set_loop_saving(context.rank, delay, finding));
+                              set_loop_saving(context, avoided, finding));
   add_evidence(finding, "After the first epoch, stopping and starting workers took {}.",
                readable_time(delay));
   LineTotals own(phases.stacks());
@@ -122,13 +124,15 @@ std::optional<Finding> find_worker_restarts(const RuleContext& context) {
 
 std::optional<Finding> find_sampled_data_wait(const RuleContext& context) {
   const Account& account = context.rank.account;
-  const Nanos delay = delay_from(context.rank, account.time_of(Cause::kData));
+  const HostDelay avoided =
+      delay_from(context, account.time_of(Cause::kData),
+                 [](Scenario& scenario, Nanos per_step) { scenario.remove_data_wait(per_step, {}); });
+  const Nanos delay = avoided.time;
   if (delay < kMinSampledCost || delay < account.loop_steps * std::chrono::milliseconds(1) ||
       share_of_loop(account, delay) < kMinWaitShare)
     return std::nullopt;
   Finding finding;
-  finding.title =
-      fmt::format("The loop waits for data for {}.", set_loop_saving(context.rank, delay, finding));
+  finding.title = fmt::format("The loop waits for data for {}.", set_loop_saving(context, avoided, finding));
   const std::optional<SampledLoading> in_workers = explain_loading(context, true, finding);
   const std::optional<SampledLoading> loading =
       in_workers ? in_workers : explain_loading(context, false, finding);

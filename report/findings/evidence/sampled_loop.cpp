@@ -6,14 +6,28 @@ double share_of_loop(const Account& account, Nanos cost) {
   return share_of(cost, account.loop_time - account.time_of(Cause::kCore));
 }
 
-Nanos delay_from(const RankSummary& rank, Nanos cost, bool across_ranks) {
-  for (const DeviceFigures& device : rank.devices) {
-    if (!device.step_times || rank.account.loop_steps == 0) continue;
-    const Nanos busy =
-        device.step_times->busy - (across_ranks ? device.step_times->exposed_communication : Nanos());
-    cost = std::min(cost, rank.account.loop_time - busy * rank.account.loop_steps);
-  }
-  return std::max(cost, Nanos());
+HostDelay delay_from(const RuleContext& context, Nanos cost,
+                     const std::function<void(Scenario&, Nanos)>& remove) {
+  if (cost < kMinSampledCost) return {};
+  const int64_t steps =
+      context.replay.has_steps() ? std::max<int64_t>(context.rank.account.loop_steps, 1) : 1;
+  Edit edit = [=](Scenario& scenario) { remove(scenario, cost / steps); };
+  const Nanos gain = context.replay.gain(edit);
+  return {std::move(edit), gain * steps};
+}
+
+HostDelay delay_in_samples(const RuleContext& context, Nanos cost,
+                           const std::function<bool(const Sample&)>& is_there) {
+  if (cost < kMinSampledCost) return {};
+  return delay_from(context, cost,
+                    [seen = context.phases.moments(is_there)](Scenario& scenario, Nanos per_step) {
+                      scenario.remove_host_time(per_step, seen);
+                    });
+}
+
+std::string set_loop_saving(const RuleContext& context, const HostDelay& delay, Finding& finding) {
+  finding.edit = delay.edit;
+  return set_loop_saving(context.rank, delay.time, finding);
 }
 
 std::string set_loop_saving(const RankSummary& rank, Nanos cost, Finding& finding) {
@@ -22,9 +36,7 @@ std::string set_loop_saving(const RankSummary& rank, Nanos cost, Finding& findin
   if (account.loop_steps == 0 || !rank.loop || !rank.loop->mean())
     return fmt::format("{} ({} of the time after start-up)", readable_time(cost),
                        readable_share(cost, account.loop_time));
-  // The loop also has the time between steps, unless that is validation.
-  const Nanos gap = rank.loop->source == "optimizer" ? Nanos() : rank.loop->between_steps / rank.loop->steps;
-  const Nanos step = *rank.loop->mean() + gap;
+  const Nanos step = *rank.loop->mean() + rank.gap_between_steps;
   const Nanos saving = std::min(cost / account.loop_steps, step);
   finding.recoverable_per_step = saving;
   finding.step_share = share_of(saving, step);
@@ -53,11 +65,11 @@ std::string readable_line(const SampledLine& line) {
 
 std::string advice_for(const RuleContext& context, const SampledLine& line) {
   const StackRole& role = context.phases.roles()[line.longest];
-  if (role.task == Task::kCheckpoint)
+  if (role.task == StackTask::kCheckpoint)
     return "Save less often, or copy the state and write it in the background, as "
            "torch.distributed.checkpoint.async_save does.";
-  if (role.task == Task::kImport) return "Move this import out of the loop, to the top of the program.";
-  if (role.task == Task::kLoad) return "Load this once before the loop, or in a DataLoader's workers.";
+  if (role.task == StackTask::kImport) return "Move this import out of the loop, to the top of the program.";
+  if (role.task == StackTask::kLoad) return "Load this once before the loop, or in a DataLoader's workers.";
   if (line.longest.collecting)
     return "Call gc.freeze() once the model and the data are set up, so that collections have less to scan.";
   if (line.blocks() && role.leaf == Leaf::kSocket)

@@ -15,11 +15,22 @@ constexpr int64_t kYoungerPerFullCollection = 10;
 
 // The share of the loop that `cost` is. Waits for a core are left out, so a busy machine changes no share.
 double share_of_loop(const Account& account, Nanos cost);
-// The part of the host's `cost` that delays the loop. With a GPU, that is at most the GPU's idle time.
-// With `across_ranks`, the time in which the GPU only waits in a collective counts as idle.
-Nanos delay_from(const RankSummary& rank, Nanos cost, bool across_ranks = false);
+// A fix that removes some of the host's time, and how much shorter the whole loop gets in the replay.
+struct HostDelay {
+  Edit edit;
+  Nanos time{};
+};
+
+// `cost` is a total over the loop. `remove` takes the cost of one step off the graph.
+HostDelay delay_from(const RuleContext& context, Nanos cost,
+                     const std::function<void(Scenario&, Nanos)>& remove);
+// For a cost that is in the samples of the loop's thread which `is_there` picks.
+HostDelay delay_in_samples(const RuleContext& context, Nanos cost,
+                           const std::function<bool(const Sample&)>& is_there);
+
 // Sets the saving from a cost over the whole loop. Returns text such as "50.0 ms a step (91% of the loop)".
 std::string set_loop_saving(const RankSummary& rank, Nanos cost, Finding& finding);
+std::string set_loop_saving(const RuleContext& context, const HostDelay& delay, Finding& finding);
 
 // Sets the finding's line, and its place on the timeline if the longest sample is in a window.
 void blame(const RuleContext& context, const SampledLine& line, Finding& finding);

@@ -34,7 +34,7 @@ Nanos longest_own_pause(const RuleContext& context, const Step& step) {
     const Cause cause = phases.roles().cause_of(sample);
     const StackRole& role = phases.roles()[sample];
     if ((cause == Cause::kPython || cause == Cause::kBlocked) && !role.in_model && !role.in_backward &&
-        (role.task == Task::kProgram || role.task == Task::kCheckpoint))
+        (role.task == StackTask::kProgram || role.task == StackTask::kCheckpoint))
       lines.add(sample, time);
   });
   const std::vector<SampledLine> longest = lines.longest_first();
@@ -56,7 +56,7 @@ bool is_routine_collection(const RuleContext& context, const Step& step, Nanos e
 bool is_spent_loading(const RuleContext& context, const Step& step, Nanos excess) {
   Nanos loading{};
   context.phases.each_sample({step}, [&](const Sample& sample, Nanos time) {
-    if (context.phases.roles()[sample].task == Task::kDataLoader) loading += time;
+    if (context.phases.roles()[sample].task == StackTask::kDataLoader) loading += time;
   });
   return loading * 2 > excess;
 }
@@ -78,7 +78,7 @@ void blame_stall(const RuleContext& context, const Step& step, Nanos excess, Fin
   if (worst == lines.end() || share_of(extra(*worst), excess) < kMinShareOfExcess) return;
 
   const StackRole& role = phases.roles()[worst->longest];
-  const bool in_operators = role.task == Task::kProgram && phases.roles().runs_operator(worst->longest);
+  const bool in_operators = role.task == StackTask::kProgram && phases.roles().runs_operator(worst->longest);
   if (length_within(phases[RunPart::kValidation], step) * 2 > excess) {
     finding.fix = "This step includes validation. Validate less often, or on part of the data.";
   } else if (in_operators && context.profile.recorded(step)) {
@@ -96,7 +96,7 @@ void blame_stall(const RuleContext& context, const Step& step, Nanos excess, Fin
     add_evidence(finding, "Meanwhile another thread or process spent {} at {}.", readable_time(cause->time),
                  readable_line(*cause));
     if (cause->line.users) blame(context, *cause, finding);
-  } else if (!in_operators && role.task != Task::kDataLoader) {
+  } else if (!in_operators && role.task != StackTask::kDataLoader) {
     finding.fix = advice_for(context, *worst);
   }
   std::ranges::move(known, std::back_inserter(finding.evidence));

@@ -19,6 +19,8 @@ function findingSaving(finding) {
     element("span", {},
       element("strong", {}, formatTime(recurs ? finding.step_recoverable_us : finding.recoverable_us)),
       element("span", { class: "caption" }, recurs ? " per step " : " over the run")),
+    finding.low_us !== null &&
+      element("span", { class: "caption" }, `between ${formatTime(finding.low_us)} and ${formatTime(finding.high_us)}`),
     share !== null && element("span", { class: "track" }, bar(share)),
     recurs && element("span", { class: "caption" },
       share !== null && `${Math.round(100 * share)}% of a step, or `,

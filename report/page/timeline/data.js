@@ -13,6 +13,7 @@ const SLICE_KINDS = [
   { className: "module", label: "Module" },
   { className: "sample", label: "Python sample" },
   { className: "collection", label: "Garbage collection" },
+  { className: "critical", label: "Critical path" },
 ];
 
 /**

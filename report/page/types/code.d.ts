@@ -13,7 +13,7 @@ type HostAndDevice<Part extends string> = TotalAndPerStep<`${Part}_us` | `${Part
 type CodeTimes = TotalAndPerStep<"total_us" | "device_us">;
 type PassTimes = CodeTimes & HostAndDevice<"forward" | "backward"> & TotalAndPerStep<"count" | "backward_count">;
 
-interface LineRow extends PassTimes {
+interface LineRow extends PassTimes, Slack {
   rank: number;
   file: string;
   line: number | null;
@@ -36,6 +36,7 @@ interface ModuleRow extends PassTimes, HostAndDevice<"self"> {
   path: string;
   type: string;
   depth: number;
+  critical_us: Stat;
   unlisted_children: number;
 }
 

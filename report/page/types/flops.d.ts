@@ -3,7 +3,7 @@
 interface Summary {
   flops: RankFlops[];
   shapes: ShapeRow[];
-  range_flops: (FlopTotal & { name: string })[];
+  range_flops: (FlopTotal & { name: string; performed_flops: Stat; bytes: Stat })[];
   module_flops: (FlopTotal & { model: string; path: string; type: string })[];
 }
 
@@ -40,4 +40,8 @@ interface ShapeRow {
   bytes: Stat;
   bytes_per_s: Stat;
   reason: string | null; // Why an operator that does arithmetic was not counted.
+  roof_share: Stat; // The least possible time, as a fraction of the time taken.
+  bound: "compute" | "memory" | null;
+  lost_us: Stat; // The time taken, less the least possible time.
+  step_lost_us: Stat;
 }

@@ -19,6 +19,7 @@ interface Breakdown {
 }
 
 type IdleReason = { reason: string; label: string; total_us: Stat; host: { name: string; total_us: Stat }[] };
+type PeakSource = "table" | "derived" | "observed" | "setting";
 type DeviceStep = Breakdown & { index: number };
 
 interface DeviceRow extends Breakdown {
@@ -28,6 +29,13 @@ interface DeviceRow extends Breakdown {
   events: number;
   orphans: number; // Events whose launch was not recorded.
   occupancy: Stat; // A fraction between 0 and 1.
+  mfu: Stat;
+  precision: string | null; // That of most of the device's FLOPs. peak_flops_per_s is the peak for it.
+  peak_flops_per_s: Stat;
+  peak_flops_source: PeakSource | null;
+  peak_bytes_per_s: Stat;
+  peak_bytes_source: PeakSource | null;
+  classes: { name: string; total_us: number; step_us: Stat }[];
   idle_reasons: IdleReason[];
   launches: {
     count: number;
@@ -59,6 +67,7 @@ interface DeviceStateRow {
   clock_limits: { reason: "power_cap" | "heat" | "hardware" | "clock_setting"; share: number }[];
 }
 
-type WorkRow = NamedTotal & { rank: number; step_count: Stat; step_total_us: Stat; operator: string | null };
+type WorkRow = NamedTotal & Slack &
+  { rank: number; step_count: Stat; step_total_us: Stat; operator: string | null };
 type KernelRow = WorkRow & { kind: "compute" | "communication"; short_name: string; occupancy: Stat };
 type TransferRow = WorkRow & { kind: "copy" | "memset"; bytes: Stat; gb_per_s: Stat };

@@ -29,6 +29,8 @@ interface Finding {
   recoverable_us: Stat; // The estimated saving over the whole run.
   step_recoverable_us: Stat;
   step_share: Stat; // step_recoverable_us as a fraction of the mean step.
+  low_us: Stat; // The range of an uncertain saving, per step if step_recoverable_us is set.
+  high_us: Stat;
   rank: number;
   other_ranks: number[];
   step: number | null;

@@ -24,7 +24,7 @@ interface ViewData {
 }
 
 interface RowData {
-  kind: "thread" | "modules" | "samples" | "stream" | "worker";
+  kind: "path" | "thread" | "modules" | "samples" | "stream" | "worker";
   pid: number;
   tid: number;
   title: string;

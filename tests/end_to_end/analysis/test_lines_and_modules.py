@@ -116,14 +116,14 @@ for _ in range(3):
     layer()
     gpu.run("short", 20)  # SHORT
 with torch.profiler.record_function("by hand"):
-    gpu.launch("loose", 5)
+    gpu.launch("loose", 5)  # LOOSE
 """)
     env = {"PYTHONPATH": WORKLOADS, "FAKE_FOLDER": BUILD / "tests/fakes/cuda"}
     run = launch(tmp_path, PYTHON, path, env=env)
     assert marked(run, path, "LONG")["device_us"] == pytest.approx(2100, rel=0.01)
     assert marked(run, path, "SHORT")["device_us"] == pytest.approx(60, rel=0.01)
     assert modules(run)[""]["device_us"] == marked(run, path, "LONG")["device_us"]
-    assert total(run.summary["unlisted_lines"], "device_us") == run.summary["kernels"][-1]["total_us"]
+    assert marked(run, path, "LOOSE")["device_us"] == run.summary["kernels"][-1]["total_us"]
     assert "top lines by device time" in run.stderr
 
 

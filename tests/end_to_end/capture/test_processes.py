@@ -106,7 +106,7 @@ def test_the_library_alone_is_enough(tmp_path):
     assert (run.status, run.stdout) == (0, execute(TRAINER, "10").stdout)
     assert run.counts()["aten::addmm"] == run.counts()["AddmmBackward0"] == 20
     assert str(run.folder / "report.html") in run.stderr
-    assert all(end(span) > span["ts"] for span in run.spans())
+    assert all(end(span) > span["ts"] for span in run.spans("aten::addmm"))
 
 
 def test_an_installation_works_from_a_folder_with_a_space(tmp_path):

@@ -195,4 +195,7 @@ def test_a_cpp_program_gets_its_lines_or_without_debug_information_its_functions
     }
 
     (tmp_path / "trainer").touch()
+    assert "has changed" not in execute(BUILD / "bin/torchprof", "report", cwd=tmp_path).stderr
+    for kept in run.folder.glob("recording/quotes.*"):
+        kept.unlink()
     assert "has changed since the run" in execute(BUILD / "bin/torchprof", "report", cwd=tmp_path).stderr

@@ -190,7 +190,7 @@ def test_a_job_that_leaks_runs_out_hangs_and_is_killed(tmp_path):
         [hung] = wait_until(lambda: findings(report(), "unfinished") or time.sleep(1))
     # The first report came at once, and must not have been the one.
     assert float(re.search(r"no progress for ([\d.]+) s inside stuck", hung["title"])[1]) >= 5
-    assert hung["line"] == line_of(program, '"stuck"')
+    assert hung["line"] == line_of(program, "sys.stdin.read")
 
     run = Run((tmp_path / "torchprof-out/latest").resolve())
     dead = run.summary["findings"][0]

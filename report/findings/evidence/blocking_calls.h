@@ -1,5 +1,4 @@
-// Estimates how much GPU idle time would disappear if some host calls were removed. Removing them lets the
-// host run ahead of the GPU, and that lead hides the host's slow periods. A rank's GPUs count as one.
+// The calls in which the loop's thread waits, for the GPU or for its DataLoader.
 #pragma once
 
 #include "report/findings/evidence/repeated_calls.h"
@@ -23,9 +22,5 @@ bool drives_gpu(const RuleContext& context);
 RuleContext with_gpu_data_only(const RuleContext& context);
 // Returns one span for each DataLoader fetch on the loop's thread.
 std::vector<SpanPlace> loop_fetches(const RuleContext& context);
-
-// Sets each call's cost to the GPU's starved time after it, capped by the lead that removing it and earlier
-// calls would give the host. Any remaining wait resets the lead. `calls` must be in time order.
-void charge_idle_time(const RuleContext& context, std::vector<BlamedCall>& calls);
 
 }  // namespace torchprof
