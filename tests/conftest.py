@@ -1,5 +1,7 @@
 import os
 import re
+import tarfile
+from functools import cache
 
 import harness
 import pytest
@@ -25,5 +27,21 @@ def profile(tmp_path_factory):
     def run(workload, *arguments, options=(), env=None):
         command = harness.PYTHON, harness.WORKLOADS / workload, *arguments
         return harness.launch(tmp_path_factory.mktemp("run"), *command, options=options, env=env)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def h200(tmp_path_factory):
+    """Returns the report on one of the recordings in tests/recordings/h200, by name."""
+
+    @cache
+    def run(name):
+        folder = tmp_path_factory.mktemp("h200")
+        with tarfile.open(harness.ROOT / f"tests/recordings/h200/{name}.tar.xz") as archive:
+            archive.extractall(folder)
+        done = harness.torchprof("report", folder / name)
+        assert done.returncode == 0, done.stderr
+        return harness.Run(folder / name, stderr=done.stderr)
 
     return run

@@ -12,13 +12,13 @@
 namespace torchprof::inspector {
 namespace {
 
-std::vector<Change> parse_changes(const InspectOptions& options) {
-  std::vector<Change> changes;
+std::vector<ChosenChange> parse_changes(const InspectOptions& options) {
+  std::vector<ChosenChange> changes;
   const std::vector<std::string_view> ids = finding_ids();
   for (const std::string& id : options.fixes) {
     if (std::ranges::count(ids, id) == 0)
       throw UsageError(fmt::format("--fix cannot be '{}'; it takes one of {}", id, fmt::join(ids, ", ")));
-    if (std::ranges::count(changes, id, &Change::name) == 0) changes.push_back({id});
+    if (std::ranges::count(changes, id, &ChosenChange::name) == 0) changes.push_back({id});
   }
   for (const std::string& text : options.scalings) {
     try {
@@ -37,7 +37,7 @@ Row row_of(const std::string& name, Nanos before, Nanos after) {
 }  // namespace
 
 void what_if(const InspectOptions& options, Query& query, Output& output) {
-  const std::vector<Change> changes = parse_changes(options);
+  const std::vector<ChosenChange> changes = parse_changes(options);
   const Source source = open_input(options.paths);
   const Prediction prediction = predict_changes(source, with_environment(source.settings), changes,
                                                 [&](int rank) { return query.wants_rank(rank); });
@@ -46,7 +46,7 @@ void what_if(const InspectOptions& options, Query& query, Output& output) {
 
   const Nanos step = prediction.step;
   const std::string range =
-      prediction.least < prediction.most
+      readable_time(prediction.least) != readable_time(prediction.most)
           ? fmt::format(" (from {} to {})", readable_time(prediction.least), readable_time(prediction.most))
           : "";
   Table table{.key = "changes",

@@ -111,6 +111,34 @@ void name_own_line(const Profile& profile, Finding& finding) {
   if (!calls.empty()) finding.library = std::exchange(finding.line, stacks[largest_entry(calls).first]);
 }
 
+// A trace's profiler slows the host by an unknown amount, and can make a GPU-bound job look host-bound.
+// Returns what the fix would gain if the host's calls took half their time.
+Nanos gain_with_faster_host(const Replay& replay, const Edit& edit) {
+  const std::vector<Edit> edits = {[](Scenario& scenario) {
+                                     scenario.scale_tasks(
+                                         [](const Task& task, const TaskSource& /*source*/) {
+                                           return task.on_host() && task.kind != TaskKind::kFetch &&
+                                                  task.recorded.length() < std::chrono::milliseconds(1);
+                                         },
+                                         0.5);
+                                   },
+                                   edit};
+  return replay.predict(first_n(edits, 1)) - replay.predict(edits);
+}
+
+void allow_for_profiler_of_trace(const RuleContext& context, Finding& finding) {
+  if (context.rank.is_recording || !finding.is_minor || !finding.edit ||
+      std::ranges::count(kKernelFixes, finding.id) == 0)
+    return;
+  const Nanos gain = gain_with_faster_host(context.replay, finding.edit);
+  if (share_of(gain, context.one_step()) < finding.min_share) return;
+  finding.is_minor = false;
+  add_evidence(finding,
+               "The host limits the step in this trace, but its profiler slows the host. With a host twice "
+               "as fast, the fix would save {}.",
+               readable_time(gain));
+}
+
 void add_range(const RuleContext& context, Finding& finding) {
   const Replay& replay = context.replay;
   if (!finding.edit || finding.is_minor || !finding.recoverable) return;
@@ -130,7 +158,7 @@ void add_range(const RuleContext& context, Finding& finding) {
   const Nanos likely = finding.recoverable_per_step.value_or(*finding.recoverable);
   const Nanos worst = replay.gain(finding.edit, Outlook::kWorst);
   const Nanos best = replay.gain(finding.edit, Outlook::kBest);
-  if (worst != best) finding.range = std::minmax({worst, likely, best});
+  if (readable_time(worst) != readable_time(best)) finding.range = std::minmax({worst, likely, best});
 }
 
 }  // namespace
@@ -151,6 +179,7 @@ std::vector<Finding> examine_rank(const Profile& profile, const Attribution& att
       finding.id = id;
       finding.rank = profile.rank;
       name_own_line(profile, finding);
+      allow_for_profiler_of_trace(context, finding);
       add_range(context, finding);
       findings.push_back(std::move(finding));
     }

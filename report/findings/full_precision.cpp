@@ -72,8 +72,9 @@ Findings find_full_precision(const RuleContext& context) {
   Finding finding;
   predict(context, apply_autocast, kMinShare, finding);
   const DeviceCall& call = point_at_line(context, wide, finding);
-  // Without TF32, the other rule gives the same advice.
-  if (call.peaks->generation > 0 && call.peaks->rate(Precision::kTf32) == 0) finding.is_minor = true;
+  // Without TF32, tensor-cores-unused gives the same advice.
+  if (call.peaks->generation > 0 && call.peaks->rate(Precision::kTf32) == 0)
+    std::tie(finding.is_minor, finding.min_share) = std::pair(true, 2);
   point_at_model(context, call, finding);
   finding.title =
       fmt::format("The model's matrix work runs in {} for {}, and could run in 16 bits.",

@@ -1,6 +1,7 @@
 // Explains a GPU's idle time where no other finding does.
 #include <algorithm>
 
+#include "report/findings/evidence/device_evidence.h"
 #include "report/findings/evidence/places.h"
 #include "report/findings/rules.h"
 
@@ -11,13 +12,9 @@ constexpr double kMinShare = 0.25;
 constexpr double kMinShareMentioned = 0.1;  // of the idle time
 constexpr size_t kMaxRows = 3;
 
-// These findings make kernels faster, and so say nothing about the time between them.
-constexpr auto kAboutKernels = std::to_array<std::string_view>(
-    {"tensor-cores-unused", "full-precision", "misaligned-shape", "unfused-attention", "layout-conversion"});
-
 Nanos explained_time(const RuleContext& context, const Findings& others) {
   return sum_of(others, [&](const Finding& other) {
-    if (other.is_minor || std::ranges::count(kAboutKernels, other.id) != 0 || other.id == "slow-start" ||
+    if (other.is_minor || std::ranges::count(kKernelFixes, other.id) != 0 || other.id == "slow-start" ||
         other.id == "validation-heavy")
       return Nanos();
     if (other.id == "debug-mode") return context.one_step();
@@ -59,12 +56,14 @@ Findings find_gpu_idle(const RuleContext& context, const Findings& others) {
   if (busiest == devices.end() || !busiest->step_times || busiest->step_idle.empty()) return {};
   const Nanos step = busiest->step_times->span();
   const Nanos idle = step - sum_of(devices, busy_time);
-  const Nanos jobs_idle = idle - context.rank.own_cost.in_mean.value_or(Nanos());
+  const Nanos jobs_idle = idle - context.rank.own_cost.in_mean.value_or(Nanos()) -
+                          scaled(step, context.rank.is_recording ? share_in_graph_launches(context) : 0);
   if (share_of(jobs_idle, step) <= kMinShare || 2 * explained_time(context, others) >= jobs_idle) return {};
 
   Finding finding{.title = fmt::format("The GPU is idle for {} a step ({}).", readable_time(idle),
                                        readable_share(idle, step)),
-                  .fix = std::string(fix_for(busiest->step_idle.front().reason))};
+                  .fix = std::string(fix_for(context.replay.is_trusted() ? busiest->step_idle.front().reason
+                                                                         : IdleReason::kDependency))};
   for (const IdleRow& row : first_n(busiest->step_idle, kMaxRows)) {
     if (share_of(row.time, idle) < kMinShareMentioned) break;
     add_evidence(finding, "{}: {} a step{}.", wording_of(row.reason).label, readable_time(row.time),
@@ -80,6 +79,19 @@ Findings find_gpu_idle(const RuleContext& context, const Findings& others) {
     add_evidence(finding, "The critical path has {} a step on the host, {}{}{}.", readable_time(row.time),
                  row.name == "outside operators" ? "" : "in ", readable_name(row.name), places::at(row.line));
     if (!finding.line) finding.line = row.line;
+  }
+  const std::vector<Task>& tasks = context.replay.graph().tasks;
+  const Nanos paused = context.replay.per_step(sum_of(tasks, [](const Task& task) {
+    return task.kind == TaskKind::kUnseenWork ? task.recorded.length() : Nanos();
+  }));
+  if (2 * paused > idle) {
+    add_evidence(
+        finding,
+        "{} a step are pauses within the replays of CUDA graphs, when all their work is queued already.",
+        readable_time(paused));
+    finding.fix =
+        "The GPU may not be idle at all: old versions of CUPTI leave out some of a graph's kernels. Profile "
+        "once without CUDA graphs, or with a newer CUDA, to see what runs there.";
   }
   if (!context.rank.is_recording)
     add_evidence(finding, "The idle time includes the cost of the profiler that made the trace.");

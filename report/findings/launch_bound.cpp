@@ -91,7 +91,8 @@ void capture(Scenario& scenario, const std::vector<Region>& regions) {
   // Guards, graph breaks and code that cannot be captured may keep some of the host's time.
   const double kept = scenario.pick(0.3, 0, 0);
   for (const Region& region : regions) {
-    scenario.timing().tasks[region.first].length += scaled(1us, scenario.pick(100, 15, 5));
+    // torch.compile checks a graph's inputs before each replay.
+    scenario.timing().tasks[region.first].length += scaled(1us, scenario.pick(300, 100, 15));
     for (size_t i = region.first + 2; i <= region.last; ++i) {
       TaskTiming& task = scenario.timing().tasks[i];
       if (tasks[i].on_host()) task = {.length = scaled(task.length, kept), .removed = true};

@@ -35,10 +35,9 @@ Findings find_layout_conversion(const RuleContext& context) {
     return tensors.empty() || is_channels_first(*tensors.front());
   });
   const Nanos time = time_per_step(context, conversions);
-  const Nanos in_kernels =
-      time_per_step(context, calls_that(context, [](const DeviceCall& call) {
-                      return call.kind != WorkKind::kCommunication && call.kind != WorkKind::kCopy;
-                    }));
+  const Nanos in_kernels = time_per_step(context, calls_that(context, [](const DeviceCall& call) {
+                                           return call.first().event->kind == DeviceEventKind::kKernel;
+                                         }));
   if (conversions.empty() || share_of(time, in_kernels) < kLargeShareOfKernels / 5) return {};
 
   Finding finding;

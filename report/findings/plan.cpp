@@ -32,7 +32,7 @@ std::vector<PlanStep> make_plan(const Replay& replay, const std::vector<Finding>
       if (!finding.edit || chosen.contains(i) || (plan.empty() && finding.is_minor)) continue;
       const Nanos after = plan.empty() ? step - finding.recoverable_per_step.value_or(Nanos())
                                        : replay.predict(edits_with(i));
-      if (share_of(step - after, step) >= std::max(kMinShare, finding.is_minor ? finding.min_share : 0) &&
+      if (share_of(step - after, step) >= std::max(kMinShare, finding.is_minor ? finding.min_share / 2 : 0) &&
           (!best || after < best->first))
         best = {after, i};
     }

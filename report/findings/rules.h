@@ -7,6 +7,10 @@ namespace torchprof {
 
 using Findings = std::vector<Finding>;
 
+// The fixes of these findings make kernels faster, and leave the time between kernels as it is.
+constexpr auto kKernelFixes = std::to_array<std::string_view>(
+    {"tensor-cores-unused", "full-precision", "misaligned-shape", "unfused-attention", "layout-conversion"});
+
 inline std::string readable_size(int64_t bytes) { return readable_bytes(static_cast<double>(bytes)); }
 
 // These rules examine one rank. The caller sets the rank of their findings.

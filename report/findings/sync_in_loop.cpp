@@ -1,11 +1,12 @@
 // Finds a loop that reads values back from the GPU, which stops the host from queuing work ahead.
 #include "report/findings/evidence/blocking_calls.h"
+#include "report/findings/evidence/device_evidence.h"
 #include "report/findings/rules.h"
 
 namespace torchprof {
 namespace {
 
-constexpr double kMinShare = 0.05;
+constexpr double kMinShare = 0.03;
 constexpr double kMinCallsPerStep = 0.5;
 // Without GPU data a read appears almost free, so only repeated reads inside layers are reported.
 constexpr double kMinCallsPerStepInLayers = 4;
@@ -23,19 +24,6 @@ constexpr int kCallsAfterDraw = 2;
 constexpr std::string_view kFix =
     "Keep the value in a tensor, and read it only once every several steps. Use torch.where or masked_fill "
     "instead of branching on a value, calling nonzero or indexing with a mask.";
-
-// Tracing slows the launch of a CUDA graph, even between windows. The host could hide that time if it did not
-// wait, but the job does not have it without the profiler.
-double share_in_graph_launches(const RuleContext& context) {
-  const Replay& replay = context.replay;
-  Nanos total{};
-  for (size_t i = 0; i < replay.graph().tasks.size(); ++i) {
-    if (replay.graph().tasks[i].kind == TaskKind::kLaunch &&
-        replay.source_of(i).call->call->effect == CallEffect::kGraphLaunch)
-      total += replay.graph().tasks[i].recorded.length();
-  }
-  return share_of(replay.per_step(total), context.one_step());
-}
 
 Edit stop_waiting(IntervalSet calls) {
   return [calls = std::move(calls)](Scenario& scenario) { scenario.drop_waits(calls); };

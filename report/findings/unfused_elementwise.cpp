@@ -11,6 +11,8 @@ namespace {
 
 constexpr double kMinShare = 0.1;
 
+constexpr std::chrono::microseconds kMaxPythonBetweenOperators(500);
+
 using Chain = CallIndices;
 
 double largest_operand(const Profile& profile, const DeviceCall& call) {
@@ -73,6 +75,22 @@ void fuse(Scenario& scenario, const Chain& chain) {
   kept->time = std::min<Nanos>(before, fused + kShortestKernel);
 }
 
+// Compiled code also skips the Python between a model's operators.
+IntervalSet python_in_models(const Replay& replay) {
+  const std::vector<Task>& tasks = replay.graph().tasks;
+  const auto is_in_model = [&](size_t task) {
+    const std::optional<SpanPlace> place = replay.source_of(task).place;
+    return place && replay.source().origin(*place).module != ModuleIndex::kNone;
+  };
+  std::vector<Interval> time;
+  for (size_t i = 1; i + 1 < tasks.size(); ++i) {
+    if (tasks[i].kind == TaskKind::kOutsideOperators &&
+        tasks[i].recorded.length() < kMaxPythonBetweenOperators && is_in_model(i - 1) && is_in_model(i + 1))
+      time.push_back(tasks[i].recorded);
+  }
+  return time;
+}
+
 }  // namespace
 
 Findings find_unfused_elementwise(const RuleContext& context) {
@@ -84,9 +102,11 @@ Findings find_unfused_elementwise(const RuleContext& context) {
     fused_away.insert(fused_away.end(), chain.begin() + 1, chain.end());
   }
   if (calls.empty()) return {};
+  std::ranges::sort(fused_away);
 
   Finding finding;
-  const Edit fix = [chains, on_host = host_time_of(context.replay, fused_away)](Scenario& scenario) {
+  const Edit fix = [chains, on_host = unite(host_time_of(context.replay, fused_away),
+                                            python_in_models(context.replay))](Scenario& scenario) {
     scenario.scale_host(on_host, scenario.pick(0.5, 0, 0));
     for (const Chain& chain : chains) fuse(scenario, chain);
   };

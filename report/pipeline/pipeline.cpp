@@ -38,7 +38,8 @@ void add_mean_step(const Profile& profile, const Attribution& attribution, RankS
     gpu_idle = std::min(gpu_idle.value_or(Nanos::max()), device.step_times->idle);
     gpu_busy = std::max(gpu_busy, device.step_times->busy);
   }
-  if (rank.is_recording) rank.own_cost = estimate_own_cost(profile, rank.loop, rank.steps, gpu_idle);
+  if (rank.is_recording)
+    rank.own_cost = estimate_own_cost(profile, attribution.front(), rank.loop, rank.steps, gpu_idle);
   if (!rank.loop) return;
   rank.step_parts = divide_mean_step(profile, attribution, *rank.loop, rank.steps, rank.own_cost);
   const StepKind& kind = rank.loop->kinds.front();

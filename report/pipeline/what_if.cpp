@@ -28,7 +28,7 @@ struct ReplayedRank {
 
 class Predictor {
  public:
-  Predictor(const std::vector<Change>& changes, bool joins)
+  Predictor(const std::vector<ChosenChange>& changes, bool joins)
       : changes_(changes), joins_(joins), applies_(changes.size()) {}
 
   void add_rank(const Replay& replay, const std::vector<Finding>& findings, bool is_changed) {
@@ -51,7 +51,7 @@ class Predictor {
     };
     for (const Finding& finding : findings) {
       if (finding.edit) replayed_titles_.insert(finding.title);
-      const auto change = std::ranges::find(changes_, finding.id, &Change::name);
+      const auto change = std::ranges::find(changes_, finding.id, &ChosenChange::name);
       if (is_changed && finding.edit && change != changes_.end())
         add(change - changes_.begin(), finding.edit);
     }
@@ -164,7 +164,7 @@ class Predictor {
                            collectives_);
   }
 
-  const std::vector<Change>& changes_;
+  const std::vector<ChosenChange>& changes_;
   bool joins_;
   std::vector<bool> applies_;
   bool has_changed_rank_ = false;
@@ -176,7 +176,8 @@ class Predictor {
 
 }  // namespace
 
-Prediction predict_changes(const Source& source, const Settings& settings, const std::vector<Change>& changes,
+Prediction predict_changes(const Source& source, const Settings& settings,
+                           const std::vector<ChosenChange>& changes,
                            const std::function<bool(int)>& is_changed_rank) {
   Summary summary = start_summary(source, settings);
   Predictor predictor(changes, source.ranks.size() > 1 && source.ranks.size() <= kMaxJoinedRanks);

@@ -6,7 +6,7 @@
 
 namespace torchprof {
 
-struct Change {
+struct ChosenChange {
   std::string name;  // a finding's id, unless there is a scaling
   std::optional<Scaling> scaling;
 };
@@ -23,7 +23,8 @@ struct Prediction {
   std::vector<std::string> notices;
 };
 
-Prediction predict_changes(const Source& source, const Settings& settings, const std::vector<Change>& changes,
+Prediction predict_changes(const Source& source, const Settings& settings,
+                           const std::vector<ChosenChange>& changes,
                            const std::function<bool(int)>& is_changed_rank);
 
 }  // namespace torchprof

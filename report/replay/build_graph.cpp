@@ -22,6 +22,8 @@ constexpr Nanos kUsualCall = 5us;
 // The most that a call takes to return once the work that it waits for has ended.
 constexpr Nanos kMaxWakeUp = 50us;
 
+constexpr Nanos kMinUnseenWork = 100us;
+
 // A CUDA call, with the work that it launched.
 struct Launch {
   const PlacedCall* placed = nullptr;
@@ -199,14 +201,26 @@ class GraphBuilder {
       const TaskKind kind = event.communicates                     ? TaskKind::kCommunication
                             : event.kind == DeviceEventKind::kCopy ? TaskKind::kCopy
                                                                    : TaskKind::kKernel;
+      const auto add_causes = [&] {
+        add_edge(launch_task, EdgeKind::kLaunch);
+        add_edge(previous, EdgeKind::kStream);
+        for (const AwaitedWork& other : others) add_edge(other, EdgeKind::kStream);
+      };
+      Nanos ready = std::max(previous.end, call.end);
+      for (const AwaitedWork& other : others) ready = std::max(ready, other.end);
+      const bool follows_pause =
+          call.effect == CallEffect::kGraphLaunch && previous.task && event.start - ready > kMinUnseenWork;
+      if (follows_pause) {
+        add_task(TaskKind::kUnseenWork, {ready, event.start}, event.start - ready,
+                 {launch.placed->owner, launch.placed});
+        add_causes();
+      }
       // A kernel may be allowed to start before its predecessor has ended.
       const uint32_t task = add_task(kind, event, event.end - std::max(event.start, previous.end),
                                      {launch.placed->owner, launch.placed, placed});
       built_.timing.tasks.back().in_graph =
           event.graph != 0 || launch.work.size() > 1 || event.start < previous.end;
-      add_edge(launch_task, EdgeKind::kLaunch);
-      add_edge(previous, EdgeKind::kStream);
-      for (const AwaitedWork& other : others) add_edge(other, EdgeKind::kStream);
+      follows_pause ? static_cast<void>(add_edge(task - 1, EdgeKind::kStream)) : add_causes();
       if (previous.task && others.empty()) measure_delay(call, event, previous.end);
       waits_.add_work(*placed, task, launch.from_loop);
       last_work_start_ = event.start;

@@ -123,7 +123,8 @@ class Calibrator {
     const auto apply = [&](double share) { scale_calls(recorded, share); };
     apply(kUsualHostShare);
     const double usual_error = error();
-    if (std::abs(usual_error) <= kTolerance) return;
+    timing_.host_is_assumed = std::abs(usual_error) <= kTolerance;
+    if (timing_.host_is_assumed) return;
     // If the host's speed cannot explain the difference, something else does.
     apply(usual_error > 0 ? kLeastHostShare : 1);
     const double extreme_error = error();

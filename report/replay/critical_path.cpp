@@ -76,6 +76,7 @@ std::vector<Nanos> measure_slack(const Graph& graph, const Timing& timing) {
 }
 
 PathKind path_kind_of(TaskKind kind) {
+  if (kind == TaskKind::kUnseenWork) return PathKind::kGap;
   if (kind == TaskKind::kCommunication || kind == TaskKind::kHostCommunication)
     return PathKind::kCommunication;
   return kind == TaskKind::kKernel ? PathKind::kKernel
@@ -84,6 +85,7 @@ PathKind path_kind_of(TaskKind kind) {
 }
 
 std::string name_of_task(const Names& names, TaskKind kind, std::optional<NameIndex> name) {
+  if (kind == TaskKind::kUnseenWork) return "inside a CUDA graph";
   if (!name) return "outside operators";
   const std::string& text = names[*name].text;
   if (kind == TaskKind::kFetch) return "data loading";
@@ -104,7 +106,7 @@ class PathTotaller {
       total = {total.critical + on_path.time, std::min(total.least, slack)};
     };
     if (origin.users_line != nullptr) add_slack(lines_[origin.users_line]);
-    if (origin.name && kind >= TaskKind::kKernel) add_slack(kernels_[*origin.name]);
+    if (origin.name && replay_.source_of(task).work != nullptr) add_slack(kernels_[*origin.name]);
     launch_delays_ += on_path.launch_delay;
     queue_delays_ += on_path.queue_delay;
     if (on_path.time == Nanos()) return;
@@ -202,8 +204,8 @@ std::vector<PathStretch> path_within(const Replay& replay, const Interval& time)
   std::optional<PathKind> previous;
   for (size_t i = 0; i < path.size(); ++i) {
     const Task& task = graph.tasks[i];
-    const PlacedEvent* work = replay.source_of(i).work;
-    if (path[i].time == Nanos() || !time.contains(work != nullptr ? work->launched() : task.recorded.start))
+    const PlacedCall* call = replay.source_of(i).call;
+    if (path[i].time == Nanos() || !time.contains(call != nullptr ? call->call->start : task.recorded.start))
       continue;
     const PathKind kind = path_kind_of(task.kind);
     if (std::exchange(previous, kind) == kind && stretches.back().on_host == task.on_host()) {
@@ -225,8 +227,8 @@ std::string_view limit_of(const Graph& graph, const Timing& timing) {
   std::map<std::string_view, Nanos> totals = {
       {"time outside the replayed steps", scaled(timing.stall, graph.steps)}};
   for (size_t i = 0; i < path.size(); ++i) {
-    constexpr auto kLimits =
-        std::to_array<std::string_view>({"the host", "the GPU", "copying", "communication"});
+    constexpr auto kLimits = std::to_array<std::string_view>(
+        {"the host", "the GPU", "copying", "communication", "pauses inside CUDA graphs"});
     const TaskKind kind = graph.tasks[i].kind;
     totals[kind == TaskKind::kFetch ? "data loading"
            : kind == TaskKind::kOperator && !graph.has_device_work

@@ -26,6 +26,7 @@ enum class TaskKind : uint8_t {
   kKernel,
   kCopy,
   kCommunication,
+  kUnseenWork,  // a pause within the replay of a CUDA graph, as when a node's kernel has no record
 };
 
 enum class EdgeKind : uint8_t {
@@ -81,10 +82,11 @@ struct TaskTiming {
 // Everything about a graph that a fix can change. Times that are not a task's are per step.
 struct Timing {
   std::vector<TaskTiming> tasks;
-  double scale = 1;     // evens out a small difference between the recorded steps and the mean step
-  Nanos stall{};        // time in the mean step that the recorded steps do not have
-  Nanos least_step{};   // what a device that is not in the graph allows
-  Nanos data_period{};  // what the DataLoader's workers allow
+  bool host_is_assumed = false;  // the mean step does not show how fast the host is without the profiler
+  double scale = 1;              // evens out a small difference between the recorded steps and the mean step
+  Nanos stall{};                 // time in the mean step that the recorded steps do not have
+  Nanos least_step{};            // what a device that is not in the graph allows
+  Nanos data_period{};           // what the DataLoader's workers allow
 };
 
 }  // namespace torchprof

@@ -154,14 +154,6 @@ Scaling parse_scaling(std::string_view text) {
 
 std::optional<Edit> edit_for(const Scaling& scaling, const Replay& replay) {
   const Names& names = replay.profile().names;
-  const auto of_kinds = [&](TaskKind one, TaskKind other) {
-    return edit_of_tasks(
-        replay,
-        [=](const Task& task, const TaskSource& /*source*/) {
-          return task.kind == one || task.kind == other;
-        },
-        scaling.factor);
-  };
   switch (scaling.target) {
     case Target::kKernel:
       return edit_of_tasks(
@@ -183,9 +175,19 @@ std::optional<Edit> edit_for(const Scaling& scaling, const Replay& replay) {
     case Target::kHost:
       return edit_of_host(scaling.factor);
     case Target::kGpu:
-      return of_kinds(TaskKind::kKernel, TaskKind::kCopy);
+      return edit_of_tasks(
+          replay,
+          [](const Task& task, const TaskSource& /*source*/) {
+            return !task.on_host() && task.kind != TaskKind::kCommunication;
+          },
+          scaling.factor);
     case Target::kCommunication:
-      return of_kinds(TaskKind::kCommunication, TaskKind::kHostCommunication);
+      return edit_of_tasks(
+          replay,
+          [](const Task& task, const TaskSource& /*source*/) {
+            return task.kind == TaskKind::kCommunication || task.kind == TaskKind::kHostCommunication;
+          },
+          scaling.factor);
   }
   return std::nullopt;
 }

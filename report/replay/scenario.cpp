@@ -46,7 +46,7 @@ void Scenario::scale_host(const IntervalSet& time, double factor) {
   const std::vector<Task>& tasks = replay_.graph().tasks;
   for (size_t i = 0; i < tasks.size(); ++i) {
     const double share = tasks[i].on_host() ? share_within(tasks[i]) : 0;
-    if (share == 0) continue;
+    if (share == 0 || (tasks[i].kind == TaskKind::kAllocation && factor < 1)) continue;
     TaskTiming& own = timing_.tasks[i];
     own.length = scaled(own.length, 1 + share * (factor - 1));
     own.removed |= share == 1 && factor == 0;

@@ -28,7 +28,7 @@ class Scenario {
   // In the order of Replay::calls().
   std::span<EditedCall> calls();
 
-  // Times are those of the recording.
+  // Times are those of the recording. A faster operator needs as much memory, so its allocations stay.
   void scale_host(const IntervalSet& time, double factor);
   void scale_tasks(auto is_wanted, double factor) {
     for (size_t i = 0; i < timing_.tasks.size(); ++i) {

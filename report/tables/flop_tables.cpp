@@ -50,7 +50,7 @@ void write_shape(RowWriter& out, const RankSummary& rank, const ShapeTotals& row
   out.field("host_us", row.host);
   out.field("device_us", known_if(rank.has_gpu_data, row.on_device));
   out.field("flops", row.flops.if_positive());
-  out.field("flops_per_s", per_second(row.rate.flops, row.rate.time));
+  out.field("flops_per_s", row.status ? per_second(row.rate.flops, row.rate.time) : std::nullopt);
   out.field("bytes", row.bytes.if_positive());
   out.field("bytes_per_s", row.bytes.known() ? per_second(row.rate.bytes, row.rate.time) : std::nullopt);
   out.field("reason", reason(row.status));

@@ -51,6 +51,12 @@ def torchprof(*arguments, **options):
     return execute(BUILD / "bin/torchprof", *arguments, **options)
 
 
+def what_if(*arguments, **options):
+    done = torchprof("what-if", *arguments, "--format=json", **options)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
 def script(folder, source, name="program.py"):
     """Writes a program, with the usual imports, and returns its path."""
     path = folder / name

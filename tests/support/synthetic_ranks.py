@@ -6,7 +6,9 @@ STEP = 10_000
 FETCH = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"
 
 
-def rank_events(rank, delays, transfer=200, steps=range(4), clock=0, group=None, elements=1_000_000):
+def rank_events(
+    rank, delays, transfer=200, steps=range(4), clock=0, group=None, elements=1_000_000, waits=False
+):
     """Each step loads data for 100 us and the rank's delay, computes for 3000, then all-reduces 4 MB."""
     members = group or list(range(len(delays)))
     metadata = {
@@ -34,6 +36,8 @@ def rank_events(rank, delays, transfer=200, steps=range(4), clock=0, group=None,
             call(2 * index + 2, at + 70, at + 80, **on),
             kernel(2 * index + 2, "ncclDevKernel_Generic", at + 3100, finish, stream=20),
         ]
+        if waits:
+            events.append(call(1000 + index, at + 95, finish, "cudaDeviceSynchronize", **on))
     return events
 
 

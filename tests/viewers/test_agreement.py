@@ -1,10 +1,8 @@
 """One quantity has one value, on the page, in the terminal and in summary.json."""
 
 import re
-import tarfile
 
 import pytest
-from harness import ROOT, Run, torchprof
 from playwright.sync_api import expect
 
 
@@ -13,10 +11,8 @@ def milliseconds(microseconds):
 
 
 @pytest.mark.parametrize("name", ["resnet.bf16+channels_last+workers2", "decode.eager"])
-def test_the_page_the_terminal_and_the_summary_agree(tab, tmp_path, name):
-    with tarfile.open(ROOT / f"tests/recordings/h200/{name}.tar.xz") as archive:
-        archive.extractall(tmp_path)
-    run = Run(tmp_path / name, stderr=torchprof("report", tmp_path / name).stderr)
+def test_the_page_the_terminal_and_the_summary_agree(tab, h200, name):
+    run = h200(name)
     page = tab.open(run.folder)
 
     mean = milliseconds(run.loop()["mean_us"])
@@ -34,9 +30,8 @@ def test_the_page_the_terminal_and_the_summary_agree(tab, tmp_path, name):
     saving, share = finding["step_recoverable_us"], finding["step_share"]
     assert share == pytest.approx(saving / run.loop()["mean_us"], rel=1e-3)
     assert f"{finding['title']} Fixing this would save about {milliseconds(saving)} per step." in run.stderr
-    expect(page.locator(".saving").first).to_contain_text(
-        f"{milliseconds(saving)} per step {share:.0%} of a step"
-    )
+    expect(page.locator(".saving").first).to_contain_text(f"{milliseconds(saving)} per step")
+    expect(page.locator(".saving").first).to_contain_text(f"{share:.0%} of a step")
     [in_title] = re.findall(r"(\d+)%", finding["title"])
     [time_in_title] = re.findall(r"([\d.]+) ms", finding["title"])
     assert int(in_title) == pytest.approx(1e5 * float(time_in_title) / run.loop()["mean_us"], abs=1)

@@ -17,6 +17,7 @@ constexpr Nanos kPerMemoryEvent(330);
 // Measured on an H200's host with CUPTI 13.0, against a process that never touched CUPTI.
 constexpr Nanos kPerTracedLaunch(7000);
 constexpr Nanos kPerTracedGraphNode(2000);
+constexpr std::chrono::microseconds kMinBacklog(500);
 
 Nanos overhead_of(const Span& span, const Profile& profile) {
   const int64_t inputs = span.inputs != InputsIndex::kNone ? std::ssize(profile.inputs[span.inputs]) : 0;
@@ -34,19 +35,25 @@ std::optional<Nanos> measure(const std::vector<StepRow>& steps, Overhead more, O
   return std::max(percentile(slowed, 50) - percentile(baseline, 50), Nanos());
 }
 
-Nanos estimate_tracing(const Profile& profile) {
+// A slower launch costs nothing while the GPU still has a queue of earlier work. A graph's nodes always
+// count, because tracing also slows them on the device.
+Nanos estimate_tracing(const Profile& profile, const ProcessAttribution& source) {
   const int64_t steps = std::ssize(GpuSteps(profile, {}).covered());
   if (!profile.gpu_traced_from || steps == 0) return {};
-  Nanos total{};
-  for (const DeviceEvent& event : profile.main().gpu.events)
-    total += event.kind != DeviceEventKind::kSync ? tracing_cost_of(event) : Nanos();
-  return total / steps;
+  return sum_of(source.events(),
+                [](const PlacedEvent& placed) {
+                  if (!placed.is_work() || placed.launch == nullptr) return Nanos();
+                  if (placed.event->graph != 0) return kPerTracedGraphNode;
+                  return placed.event->start - placed.launch->call->end < kMinBacklog ? kPerTracedLaunch
+                                                                                      : Nanos();
+                }) /
+         steps;
 }
 
-void add_step_costs(const Profile& profile, const LoopFigures& loop, const std::vector<StepRow>& steps,
+void add_step_costs(Nanos tracing_estimate, const LoopFigures& loop, const std::vector<StepRow>& steps,
                     Nanos gpu_idle, OwnCost& cost) {
   using enum Overhead;
-  const Nanos estimated_tracing = std::min(estimate_tracing(profile), gpu_idle);
+  const Nanos estimated_tracing = std::min(tracing_estimate, gpu_idle);
   const Nanos tracing = measure(steps, kGpuTracing, kNone).value_or(estimated_tracing);
   cost.per_step = cost.measured_per_step = measure(steps, kRecording, kNone);
   cost.is_measured = cost.per_step.has_value();
@@ -90,8 +97,9 @@ std::string advice_on(const Profile& profile, const LoopFigures& loop, const Own
 
 }  // namespace
 
-OwnCost estimate_own_cost(const Profile& profile, const std::optional<LoopFigures>& loop,
-                          const std::vector<StepRow>& steps, std::optional<Nanos> gpu_idle) {
+OwnCost estimate_own_cost(const Profile& profile, const ProcessAttribution& source,
+                          const std::optional<LoopFigures>& loop, const std::vector<StepRow>& steps,
+                          std::optional<Nanos> gpu_idle) {
   OwnCost cost;
   Nanos in_steps{};
   const auto add = [&](Nanos time, Nanos overhead) {
@@ -104,13 +112,9 @@ OwnCost estimate_own_cost(const Profile& profile, const std::optional<LoopFigure
   }
   if (!loop) return cost;
   cost.estimated_per_step = loop->per_step(in_steps);
-  add_step_costs(profile, *loop, steps, gpu_idle.value_or(Nanos::max()), cost);
+  add_step_costs(estimate_tracing(profile, source), *loop, steps, gpu_idle.value_or(Nanos::max()), cost);
   cost.advice = advice_on(profile, *loop, cost);
   return cost;
-}
-
-Nanos tracing_cost_of(const DeviceEvent& work) {
-  return work.graph != 0 ? kPerTracedGraphNode : kPerTracedLaunch;
 }
 
 }  // namespace torchprof

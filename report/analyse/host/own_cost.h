@@ -22,10 +22,8 @@ struct OwnCost {
 
 // `gpu_idle` is the idle time of the busiest GPU in a recorded step. A slower host can cost no more than
 // that.
-OwnCost estimate_own_cost(const Profile& profile, const std::optional<LoopFigures>& loop,
-                          const std::vector<StepRow>& steps, std::optional<Nanos> gpu_idle);
-
-// The estimated delay that GPU tracing adds to the launch of this work.
-Nanos tracing_cost_of(const DeviceEvent& work);
+OwnCost estimate_own_cost(const Profile& profile, const ProcessAttribution& source,
+                          const std::optional<LoopFigures>& loop, const std::vector<StepRow>& steps,
+                          std::optional<Nanos> gpu_idle);
 
 }  // namespace torchprof

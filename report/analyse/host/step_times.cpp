@@ -60,6 +60,16 @@ std::map<const Step*, Launched> launched_by_step(const Profile& profile, const A
   return steps;
 }
 
+// A trace may have the work of the step before its first one, without the launches. Correlation ids give the
+// order of launches. A step's first work may be on a side stream, and so need not wait for that earlier work.
+Nanos end_of_earlier_work(const std::vector<const DeviceEvent*>& orphans, const PlacedEvent& first) {
+  Nanos end = Nanos::min();
+  for (const DeviceEvent* orphan : orphans) {
+    if (orphan->correlation < first.event->correlation) end = std::max(end, orphan->end);
+  }
+  return end;
+}
+
 // What the captured steps of one kind say about the other steps of that kind.
 struct UsualWork {
   Nanos time{};
@@ -113,6 +123,11 @@ std::vector<StepTime> time_steps(const Profile& profile, const Attribution& attr
   const std::map<const Step*, Launched> captured = launched_by_step(profile, attribution);
   if (captured.empty()) return times;
   std::map<uint32_t, UsualWork> usual = usual_work(profile, groups, captured);
+  std::vector<const DeviceEvent*> orphans;
+  for (const PlacedEvent& placed : attribution.front().events()) {
+    if (placed.is_work() && placed.launch == nullptr && placed.event->correlation != 0)
+      orphans.push_back(placed.event);
+  }
   struct Completion {
     Nanos time = Nanos::min();
     bool measured = false;
@@ -135,6 +150,7 @@ std::vector<StepTime> time_steps(const Profile& profile, const Attribution& attr
     } else if (!found->second.work.empty()) {
       const PlacedEvent& first = *found->second.work.front();
       if (first.event->start - first.launch->call->end > kMaxDelayWhenIdle) time.start = first.event->start;
+      time.start = std::max(time.start, std::min(end_of_earlier_work(orphans, first), found->second.end()));
     }
     if (found != captured.end())
       time.end =

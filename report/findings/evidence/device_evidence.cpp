@@ -49,16 +49,40 @@ bool is_backward(const DeviceCall& call) { return call.maker && call.maker->orig
 
 IntervalSet host_time_of(const Replay& replay, const CallIndices& calls) {
   const ProcessAttribution& source = replay.source();
+  const auto outermost_of = [&](size_t i) {
+    const std::optional<SpanPlace> launcher =
+        i < replay.calls().size() ? replay.calls()[i]->first().launcher() : std::nullopt;
+    return launcher ? std::optional(source.outermost_call(*launcher)) : std::nullopt;
+  };
   std::vector<Interval> time;
   for (const size_t i : calls) {
     const PlacedEvent& work = replay.calls()[i]->first();
-    const std::optional<SpanPlace> launcher = work.launcher();
-    if (work.event->graph != 0 || !launcher) continue;
-    const SpanPlace outermost = source.outermost_call(*launcher);
-    time.push_back(source.origin(outermost).outermost ? Interval(source.process().span(outermost))
-                                                      : Interval(*work.launch->call));
+    const std::optional<SpanPlace> outermost = outermost_of(i);
+    if (work.event->graph != 0) continue;
+    if (!outermost || !source.origin(*outermost).outermost) {
+      time.push_back(*work.launch->call);
+      continue;
+    }
+    bool launches_more = false;
+    for (const size_t direction : {SIZE_MAX, size_t{1}}) {
+      for (size_t other = i + direction; !launches_more && outermost_of(other) == outermost;
+           other += direction)
+        launches_more = !std::ranges::binary_search(calls, other);
+    }
+    time.push_back(source.process().span(launches_more ? work.launcher().value_or(*outermost) : *outermost));
   }
   return unite(std::move(time));
+}
+
+double share_in_graph_launches(const RuleContext& context) {
+  const Replay& replay = context.replay;
+  Nanos total{};
+  for (size_t i = 0; i < replay.graph().tasks.size(); ++i) {
+    if (replay.graph().tasks[i].kind == TaskKind::kLaunch &&
+        replay.source_of(i).call->call->effect == CallEffect::kGraphLaunch)
+      total += replay.graph().tasks[i].recorded.length();
+  }
+  return share_of(replay.per_step(total), context.one_step());
 }
 
 const DeviceCall& point_at_line(const RuleContext& context, const CallIndices& calls, Finding& finding) {

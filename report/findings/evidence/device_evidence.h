@@ -18,8 +18,13 @@ const Span* operator_of(const Profile& profile, const DeviceCall& call);
 // The tensors among the inputs of that operator.
 std::vector<const TensorShape*> tensors_of(const Profile& profile, const DeviceCall& call);
 bool is_backward(const DeviceCall& call);
-// The time of the operators that the program called to launch these calls. Backward nodes count whole.
+// The time of the operators that the program called to launch these calls. An operator that also launches
+// other work counts only with the nested operators that made these calls.
 IntervalSet host_time_of(const Replay& replay, const CallIndices& calls);
+
+// Tracing slows the launch of a CUDA graph, even between windows. So this share of a step may be the
+// profiler's, although the mean step has it.
+double share_in_graph_launches(const RuleContext& context);
 
 // Points the finding at the line with the most time in `calls`, which must not be empty. Returns that line's
 // longest call, from the forward pass if possible.

@@ -128,7 +128,8 @@ function flopPartsCard(total, rank) {
   const modules = rowsOfRank(summary.module_flops, rank).map((row) => ({ ...row,
     label: () => element("span", {}, nameText(row.path ? `${row.model}.${row.path}` : row.model),
       row.path !== "" && element("span", { class: "tag" }, ...visibleText(row.type))) }));
-  const ranges = rowsOfRank(summary.range_flops, rank).map((row) => ({ ...row, label: () => nameText(row.name) }));
+  const ranges = rowsOfRank(summary.range_flops, rank).filter((row) => row.flops !== null || row.left_out_calls > 0)
+    .map((row) => ({ ...row, label: () => nameText(row.name) }));
   /** @type {[string, (FlopTotal & {label: () => Node})[]][]} */
   const kinds = [["Module", modules], ["Range", ranges]];
   const shown = kinds.filter(([, rows]) => rows.length > 0);

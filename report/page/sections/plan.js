@@ -5,7 +5,7 @@
  * @param {ReplayRow} replay
  */
 function planEntry(row, replay) {
-  const range = row.low_step_us < row.high_step_us
+  const range = formatTime(row.low_step_us) !== formatTime(row.high_step_us)
     ? `${formatTime(row.low_step_us)} to ${formatTime(row.high_step_us)}` : "";
   return element("li", {},
     element("div", {},

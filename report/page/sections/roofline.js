@@ -39,8 +39,7 @@ function classesCard(device, rank) {
 function rooflineCard(shapes, { peak_flops_per_s: peakFlops, peak_bytes_per_s: peakBytes, precision }) {
   const longest = Math.max(...shapes.map((row) => row.device_us || 0));
   const points = shapes.flatMap((row) => (!row.flops_per_s || !row.bytes_per_s ? [] : [{
-    label: visibleText(`${row.name} ${row.shapes}: ${formatPercent(row.roof_share)} of its roof`)
-      .map((part) => (typeof part === "string" ? part : part.textContent)).join(""),
+    label: nameText(`${row.name} ${row.shapes}: ${formatPercent(row.roof_share)} of its roof`).title,
     intensity: row.flops_per_s / row.bytes_per_s,
     rate: row.flops_per_s,
     weight: ratio(row.device_us, longest) || 0,

@@ -71,6 +71,7 @@ def test_known_operators_get_the_flops_worked_out_by_hand(profile):
         "autocast": 2 * 3 * 4 * 5,
         "vmap": 7 * 2 * 3 * 4 * 5 + 7 * 2 * (3 * 3 * 3) * (2 * 3 * 3),
         "sparse": None,
+        "empty": None,
     }
     assert left_out(run) == {("aten::bmm", "sparse"): 1}
     assert by_range(run)["conv2d_bwd"]["forward_flops"] is None
@@ -158,6 +159,8 @@ def test_operators_of_gpus_are_read_by_their_own_layouts(tmp_path):
         "_flash_attention_backward": ((by_sequence[0], *by_sequence), 10 * scores),
         "_efficient_attention_forward": ((*by_sequence, "", [3], [3]), None),  # sequences of unknown lengths
         "_scaled_mm": (([16, 32], [32, 64], [], [], "", "", "15"), 2 * 16 * 32 * 64),
+        "_grouped_mm": (([64, 32], [4, 32, 16], [4]), 2 * 64 * 32 * 16),
+        "_scaled_grouped_mm": (([4, 8, 32], [4, 32, 16]), 2 * 4 * 8 * 32 * 16),
         "_int_mm": (([17, 8], [8, 24]), 2 * 17 * 8 * 24),
         "cudnn_convolution": ((image, weight, "[0, 0]", "[2, 2]", "[1, 1]", "1"), 2 * 48 * 18),
         "cudnn_convolution_relu": ((image, weight, "", "[2, 2]", "[0, 0]", "[1, 1]", "1"), 2 * 48 * 18),

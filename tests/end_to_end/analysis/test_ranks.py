@@ -40,12 +40,18 @@ def test_ranks_that_are_late_together_are_one_finding(tmp_path):
 
 
 def test_balanced_ranks_have_no_straggler_and_long_transfers_are_exposed(tmp_path):
-    run = job(tmp_path, [0, 200, 100], transfer=2000)
+    run = job(tmp_path, [0, 200, 100], transfer=2000, waits=True)
     assert found(run, "straggler") == []
     [finding] = found(run, "exposed-communication")
     assert (finding["step_recoverable_us"], finding["other_ranks"]) == (2000, [1, 2])
     assert "all_reduce of 4.00 MB takes 2.00 ms per call, which is 2.00 GB/s" in finding["evidence"][0]
     assert "(a bus bandwidth of 2.67 GB/s)" in finding["evidence"][0]
+
+
+def test_collectives_that_the_host_does_not_wait_for_gain_nothing(tmp_path):
+    [finding] = found(job(tmp_path, [0, 200, 100], transfer=2000), "exposed-communication")
+    assert finding["step_recoverable_us"] == 0
+    assert "the host then limits it" in finding["evidence"][-2] + finding["evidence"][-1]
 
 
 def test_a_rank_waits_only_for_its_own_group(tmp_path):

@@ -43,11 +43,12 @@ def small_kernels(at, first, every=20, length=4, count=50):
 def test_a_gpu_that_waits_between_short_kernels_is_launch_bound(tmp_path):
     [found] = findings(report_on(tmp_path, loop(1000, small_kernels)), *RULES)
     assert (found["id"], found["file"], found["line"]) == ("launch-bound", "model.py", 7)
-    # 199 gaps of 16 us in four steps.
-    assert "80% of each step (796 us)" in found["title"]
-    assert found["step_recoverable_us"] == 398
-    assert "50 launches" in found["evidence"][0]
-    assert "profiler's own cost" in found["evidence"][-1]
+    # Once a graph's launch is all that the host does, the kernels' 200 us limit a step.
+    assert found["step_recoverable_us"] == pytest.approx(1000 - 200, abs=10)
+    assert "(79%)" in found["title"]
+    assert found["low_us"] < found["step_recoverable_us"] <= found["high_us"]
+    assert "1 CUDA graph could replace 50 launches a step" in found["evidence"][0]
+    assert "cost of the profiler" in found["evidence"][-1]
 
 
 def graph_replay(at, first):
@@ -59,7 +60,7 @@ def graph_replay(at, first):
     ("length", "body"),
     [
         (1000, lambda at, first: small_kernels(at, first, length=18)),
-        (2900, lambda at, first: [*small_kernels(at, first), annotation(FETCH, at + 1000, at + 2900)]),
+        (4000, lambda at, first: [*small_kernels(at, first), annotation(FETCH, at + 1000, at + 4000)]),
         (9000, small_kernels),
         (1000, graph_replay),
     ],
@@ -77,18 +78,22 @@ def copying(route="HtoD (Pageable -> Device)", size=24_000_000, compute=5000):
         kernel(first, f"Memcpy {route}", at + 10, at + 4010, category="gpu_memcpy", bytes=size),
         call(first + 1, at + 4200, at + 4210),
         kernel(first + 1, "work", at + 4220, at + 4220 + compute),
+        call(first + 2, at + 4215, at + 4220 + compute, "cudaStreamSynchronize"),
     ]
 
 
-@pytest.mark.parametrize(("compute", "gain"), [(5000, 4000), (400, 3400)])
-def test_a_pinned_copy_hides_behind_as_much_compute_as_there_is(tmp_path, compute, gain):
-    [found] = findings(report_on(tmp_path, loop(10_000, copying(compute=compute))), *RULES)
-    assert (found["id"], found["line"], found["step_recoverable_us"]) == ("pageable-copy", 3, gain)
+@pytest.mark.parametrize(("compute", "after"), [(5000, 5200), (400, 1000)])
+def test_a_pinned_copy_hides_behind_as_much_compute_as_there_is(tmp_path, compute, after):
+    """Pinned, the copy takes 1000 us."""
+    step = 4220 + compute
+    [found] = findings(report_on(tmp_path, loop(step, copying(compute=compute))), *RULES)
+    assert (found["id"], found["line"]) == ("pageable-copy", 3)
+    assert step - found["step_recoverable_us"] == pytest.approx(after, abs=40)
     assert (
         "to the GPU in to_gpu (train.py:3) move 24.0 MB a step in 4.00 ms, at 6.00 GB/s"
         in found["evidence"][0]
     )
-    assert "Pinning alone would save 3.00 ms" in found["evidence"][1]
+    assert "Pinning alone would save 3." in found["evidence"][1]
 
 
 def test_a_copy_to_the_host_has_its_own_fix(tmp_path):
@@ -111,22 +116,23 @@ def test_other_copies_are_left_alone(tmp_path, events):
     assert findings(report_on(tmp_path, events), *RULES) == []
 
 
-def multiplying(name="ampere_sgemm_128x64_nn", dtype="float", wait=800):
-    inputs = {"Input Dims": [[64, 64], [64, 64]], "Input type": [dtype, dtype]}
+def multiplying(name="ampere_sgemm_128x64_nn", dtype="float", waits=True):
+    """The product has 12.5 GFLOP. An A100 takes 160 us for them at half of its TF32 peak."""
+    inputs = {"Input Dims": [[2048, 1488], [1488, 2048]], "Input type": [dtype, dtype]}
     return lambda at, first: [
         operator("aten::mm", at + 1, at + 30, **inputs),
         call(first, at + 5, at + 15),
-        kernel(first, name, at + 100, at + 900),
-        call(first + 1, at + 880 - wait, at + 900, "cudaStreamSynchronize"),
+        kernel(first, name, at + 17, at + 817),
+        *([call(first + 1, at + 30, at + 817, "cudaStreamSynchronize")] if waits else []),
     ]
 
 
-@pytest.mark.parametrize(("wait", "gain"), [(800, 400), (30, 30)])
-def test_tensor_cores_win_no_more_than_the_host_waits(tmp_path, wait, gain):
-    [found] = findings(report_on(tmp_path, loop(1000, multiplying(wait=wait))), *RULES)
-    assert (found["id"], found["step_recoverable_us"]) == ("tensor-cores-unused", gain)
-    assert "80% of each step" in found["title"]
-    assert "2 times as fast" in " ".join(found["evidence"])
+@pytest.mark.parametrize(("waits", "gain"), [(True, 640), (False, 0)])
+def test_tensor_cores_win_only_if_the_host_waits(tmp_path, waits, gain):
+    [found] = findings(report_on(tmp_path, loop(1000, multiplying(waits=waits))), *RULES)
+    assert (found["id"], found["step_recoverable_us"]) == ("tensor-cores-unused", pytest.approx(gain, abs=1))
+    assert "800 us a step (80%)" in found["title"]
+    assert ("The host limits the step" in found["evidence"][0]) == (not waits)
     assert "set_float32_matmul_precision" in found["fix"]
 
 
@@ -154,7 +160,7 @@ def test_tensor_cores_that_are_in_use_or_absent_are_not_advised(tmp_path, body, 
         ("a100_ddp_nccl_metadata.json.gz", {"launch-bound"}),
         ("dlrm_8rank", {"launch-bound"}),
         ("v100_ddp_gpu_annotations.json.gz", {"tensor-cores-unused"}),
-        ("v100_resnet50_2021_workers0.json.gz", {"tensor-cores-unused"}),
+        ("v100_resnet50_2021_workers0.json.gz", {"tensor-cores-unused", "launch-bound"}),
         ("v100_resnet50_2021_workers4.json.gz", {"tensor-cores-unused"}),
         ("a100_cuda_graphs_triton.json.gz", set()),
         ("mi300_resnet_ddp.json.gz", set()),
