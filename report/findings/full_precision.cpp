@@ -13,25 +13,26 @@ constexpr std::chrono::microseconds kMinKernelTime(20);
 // Autocast keeps softmax and the norms in float32. It casts their input up, and the next product casts their
 // result down. Each cast moves 1.5 times the float32 tensor's size, and is slower than a plain copy.
 constexpr double kCastBytesPerTensor = 1.5;
-constexpr double kShareOfBandwidthInCasts = 0.6;
 constexpr double kShareOfBandwidthInPasses = 0.85;
 
 bool is_wide(Precision precision) {
   return precision == Precision::kFloat32 || precision == Precision::kTf32;
 }
 
-void halve_bytes(EditedCall& call) {
+// Some tensors stay in float32, such as a transformer's residual stream.
+void halve_bytes(const Scenario& scenario, EditedCall& call) {
   const Nanos moving =
       call.bytes > 0
           ? std::min(call.time, time_to_move(*call.recorded, call.bytes, kShareOfBandwidthInPasses))
           : call.time;
-  call.time -= moving / 2;
+  call.time -= scaled(moving, scenario.pick(0.25, 0.5, 0.5));
   call.bytes /= 2;
 }
 
-void add_casts(EditedCall& call, int casts) {
+void add_casts(const Scenario& scenario, EditedCall& call, int casts) {
   const double tensor = call.bytes / (is_backward(*call.recorded) ? 3 : 2);
-  call.time += time_to_move(*call.recorded, casts * kCastBytesPerTensor * tensor, kShareOfBandwidthInCasts);
+  call.time +=
+      time_to_move(*call.recorded, casts * kCastBytesPerTensor * tensor, scenario.pick(0.45, 0.6, 0.85));
 }
 
 void apply_autocast(Scenario& scenario) {
@@ -43,12 +44,12 @@ void apply_autocast(Scenario& scenario) {
     const std::vector<const TensorShape*> tensors = tensors_of(scenario.replay().profile(), recorded);
     if (tensors.empty() || tensors.front()->dtype != "float" || recorded.peaks->bytes == 0) continue;
     if (recorded.pass == PassKind::kSoftmax || recorded.pass == PassKind::kNorm) {
-      add_casts(call, recorded.pass == PassKind::kSoftmax ? 2 : 1);
+      add_casts(scenario, call, recorded.pass == PassKind::kSoftmax ? 2 : 1);
     } else if (recorded.pass == PassKind::kBatchNorm) {
       // In bfloat16, PyTorch's own batch norm replaces cuDNN's. It is slower unless the channels are last.
       if (is_channels_first(*tensors.front())) call.time = scaled(call.time, scenario.pick(1.5, 1.3, 0.8));
     } else if (recorded.pass != PassKind::kLogSoftmax && recorded.pass != PassKind::kReduction) {
-      halve_bytes(call);
+      halve_bytes(scenario, call);
     }
   }
 }

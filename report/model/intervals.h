@@ -14,7 +14,8 @@ namespace torchprof {
 // overflow.
 inline Nanos scaled(Nanos time, double factor) {
   constexpr double kLimit = 3e16;
-  return Nanos(std::llround(std::clamp(static_cast<double>(time.count()) * factor, -kLimit, kLimit)));
+  const double exact = std::clamp(static_cast<double>(time.count()) * factor, -kLimit, kLimit);
+  return Nanos(static_cast<int64_t>(exact + std::copysign(0.5, exact)));
 }
 
 struct Interval {

@@ -8,13 +8,13 @@ const CHAPTERS = [
   { label: "Verdict", sections: [element("div", { class: "overview" },
     cardColumn(
       runSection("verdict", verdictSection),
-      rankSection("plan", planSection),
       runSection("endings", endingsSection),
       runSection("notices", noticesSection)),
     cardColumn(
       rankSection("run-parts", runPartsSection),
       rankSection("step-parts", stepPartsSection),
-      rankSection("gpu-figures", gpuFiguresSection))),
+      rankSection("gpu-figures", gpuFiguresSection),
+      rankSection("plan", planSection))),
   ] },
   { label: "Steps", sections: [
     rankSection("tiles", tilesSection),

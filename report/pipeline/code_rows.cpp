@@ -53,8 +53,8 @@ std::vector<CodeRow> critical_path_rows(const Replay& replay, const Interval& st
   const std::vector<PathStretch> path = path_within(replay, step);
   std::vector<CodeRow> rows;
   for (const bool on_host : {true, false}) {
-    CodeRow row{{TimelineRow::Kind::kPath, replay.profile().main().pid, 0, "Critical path",
-                 on_host ? "on the host" : "on the GPU"}};
+    CodeRow row{{TimelineRow::Kind::kPath, replay.profile().main().pid, 0,
+                 on_host ? "Critical: host" : "Critical: GPU"}};
     for (const PathStretch& stretch : path) {
       if (stretch.on_host == on_host) row.slices.push_back({stretch, SliceKind::kCritical, stretch.name});
     }

@@ -270,11 +270,18 @@ class TimelineBuilder {
   void add_origin(const ProcessAttribution& source, SpanPlace place, Slice& slice) {
     const Stacks& stacks = profile_.stacks;
     const Origin& origin = source.origin(place);
-    if (const InputsIndex inputs = source.process().span(place).inputs; inputs != InputsIndex::kNone)
-      slice.shapes = text(shapes_of(profile_.inputs[inputs]));
-    if (const std::optional<Frame> frame = stacks.users_line(origin.stack)) {
-      const Frame& own = stacks[stacks.own_frame(origin.stack)];
-      slice.line = text(readable_frame(own) + (own == *frame ? "" : ", inside " + readable_frame(*frame)));
+    if (const InputsIndex inputs = source.process().span(place).inputs; inputs != InputsIndex::kNone) {
+      const auto [known, added] = shape_texts_.try_emplace(inputs);
+      if (added) known->second = text(shapes_of(profile_.inputs[inputs]));
+      slice.shapes = known->second;
+    }
+    if (const FrameIndex frame = stacks.users_frame(origin.stack); frame != FrameIndex::kNone) {
+      const FrameIndex own = stacks.own_frame(origin.stack);
+      const auto [known, added] = line_texts_.try_emplace({own, frame});
+      if (added)
+        known->second = text(readable_frame(stacks[own]) +
+                             (own == frame ? "" : ", inside " + readable_frame(stacks[frame])));
+      slice.line = known->second;
     }
     if (origin.module != ModuleIndex::kNone) {
       const Module& module = stacks[origin.module];
@@ -309,6 +316,8 @@ class TimelineBuilder {
   Timeline timeline_;
   std::unordered_map<std::string, TextIndex> texts_;
   PerName<TextIndex> short_names_;
+  std::unordered_map<InputsIndex, TextIndex> shape_texts_;
+  std::map<std::pair<FrameIndex, FrameIndex>, TextIndex> line_texts_;
 };
 
 // Returns the longest window, narrowed to the middle `max_slices` spans of its busiest thread if necessary.

@@ -50,7 +50,7 @@ std::vector<OnPath> follow_path(const Graph& graph, const Timing& timing, const 
 
 std::vector<OnPath> follow_path(const Graph& graph, const Timing& timing) {
   Simulation simulation(graph, timing, Simulation::laps_for(graph));
-  simulation.finish();
+  simulation.run_all();
   return follow_path(graph, timing, simulation);
 }
 
@@ -60,7 +60,7 @@ std::vector<Nanos> measure_slack(const Graph& graph, const Timing& timing) {
   if (!graph.has_device_work) return std::vector<Nanos>(count);
   const size_t laps = graph.repeats ? 3 : 1;
   Simulation simulation(graph, timing, laps);
-  simulation.finish();
+  simulation.run_all();
   Nanos end{};
   for (size_t i = 0; i < simulation.done(); ++i) end = std::max(end, simulation.end_of(i));
   std::vector<Nanos> slack(simulation.done(), Nanos::max());
@@ -220,7 +220,7 @@ std::vector<PathStretch> path_within(const Replay& replay, const Interval& time)
 
 std::string_view limit_of(const Graph& graph, const Timing& timing) {
   Simulation simulation(graph, timing, Simulation::laps_for(graph));
-  simulation.finish();
+  simulation.run_all();
   if (simulation.step_time() == timing.data_period) return "data loading";
   if (simulation.step_time() == timing.least_step) return "the GPU";
   const std::vector<OnPath> path = follow_path(graph, timing, simulation);

@@ -27,9 +27,8 @@ class Simulation {
   [[nodiscard]] Nanos next_start() const;
   void end_next_at(Nanos end);
   void run_next() { end_next_at(next_start() + timing_.tasks[next_].length); }
-  void finish() {
-    while (!is_finished()) run_next();
-  }
+  // Runs all tasks, much faster than one by one. None may have run yet.
+  void run_all();
 
   // These describe the tasks that have run.
   [[nodiscard]] Nanos end_of(size_t task) const { return ends_[task]; }

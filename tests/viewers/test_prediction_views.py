@@ -11,7 +11,9 @@ def test_the_page_gives_the_plan_the_path_and_the_roof(tab, h200):
         f"from 369 ms to about {plan[-1]['predicted_step_us'] / 1000:.1f} ms"
     )
     expect(page.locator("#plan li")).to_have_count(len(plan))
-    expect(page.locator("#plan li").nth(2)).to_contain_text("only after the fixes above. Pad the size 50257")
+    expect(page.locator("#plan li").nth(2)).to_contain_text(
+        "only after the fixes above \u203aPad the size 50257"
+    )
     expect(page.locator(".saving").first).to_contain_text("between")
 
     expect(page.locator("#critical-path h2").first).to_have_text(

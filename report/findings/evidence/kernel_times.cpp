@@ -72,7 +72,7 @@ void run_on_tensor_cores(const Scenario& scenario, EditedCall& call, Precision p
   const double health = std::min(reached / (was_misaligned ? kMinHealthyShare / 4 : kMinHealthyShare), 1.0);
   double rate = peaks.rate(precision) * share_of_peak(scenario, recorded, precision);
   if (!call.is_padded && misaligned_size(profile, recorded, precision))
-    rate = std::min(rate, misaligned_rate(peaks));
+    rate = std::min(rate, misaligned_rate(peaks) * scenario.pick(0.75, 1, 1.5));
   const double time =
       std::max(recorded.performed_flops / rate, to_move(call.bytes) / kShareOfBandwidth) / health;
   call.time = std::min<Nanos>(call.time, std::max<Nanos>(scaled(Nanos(1), time), kShortestKernel));

@@ -59,7 +59,7 @@ function replayCaption(replay) {
   const accuracy = `The replay of ${counted(replay.steps, "recorded step")} gives ` +
     `${formatTime(replay.replayed_step_us)} a step, where they took ${formatTime(replay.recorded_step_us)}.`;
   return replay.trusted
-    ? `A step gets shorter only if something on this path does. ${accuracy}`
+    ? `A step gets shorter only if something on this path does. The path is fitted to the mean step. ${accuracy}`
     : `${accuracy} Some dependencies must be missing, so this path is rough.`;
 }
 

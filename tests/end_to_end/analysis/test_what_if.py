@@ -19,8 +19,8 @@ def steps(length, body, count=4):
 
 def two_streams(at, n, records=False):
     """The host computes for 1000 us. Then `long` and `short` run side by side, and `last` waits for both."""
-    yield python_call("train.py(5): prepare", at, at + 995)
-    yield operator("aten::cumsum", at, at + 990)
+    yield python_call("train.py(5): prepare", at + 1, at + 995)
+    yield operator("aten::cumsum", at + 2, at + 992)
     for i, (name, start, end, stream) in enumerate([("long", 1010, 7010, 7), ("short", 1020, 3020, 8)]):
         yield operator(f"aten::{name}", at + start - 10, at + start)
         yield call(n + i, at + start - 8, at + start - 2)
