@@ -25,7 +25,8 @@ def summarise(path: Path, scratch: Path) -> dict[str, Any]:
         [path] = folder.iterdir()
     command = LAUNCHER.with_name("torchprof"), "report", path, "-o", folder / "report"
     subprocess.run(command, capture_output=True, check=True)
-    return read_summary(folder / "report")
+    summary: dict[str, Any] = read_summary(folder / "report")
+    return summary
 
 
 def pair_error(pair: dict[str, str], summary: dict[str, Any]) -> float:
@@ -58,9 +59,7 @@ def main() -> None:
         if summary["replays"]
     ]
     median = statistics.median(replays)
-    print(
-        f"The replay of {len(replays)} jobs is off by {median:.2%} at the median, and {max(replays):.1%} at worst."
-    )
+    print(f"{len(replays)} replays are off by {median:.2%} at the median, and {max(replays):.1%} at worst.")
     check(
         {
             "at most two predictions are off by over 15%": sum(error > 0.15 for error in errors) <= 2,

@@ -72,7 +72,7 @@ def test_the_critical_path_adds_up_and_a_kernel_beside_it_has_slack(tmp_path):
 
 
 def test_a_full_launch_queue_limits_how_much_of_a_pause_the_gpu_can_hide(tmp_path):
-    """The host launches 2048 kernels of 40 us, and then pauses for 60 ms. Only 1024 are still queued by then."""
+    """The host launches 2048 kernels of 40 us, and pauses for 60 ms. Only 1024 are still queued by then."""
 
     def step(at, n):
         for i in range(2048):

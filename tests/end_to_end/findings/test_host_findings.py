@@ -117,7 +117,8 @@ def test_without_workers_the_gain_is_the_gpus_idle_time(tmp_path):
 
     finding = found(report_on(tmp_path, steps(10_000, step)))["input-bound"]
     # Each kernel covers 2 ms of the next fetch, and it takes three workers to make a batch in under 4 ms.
-    # The first step ends with its kernel, at 12 ms, so the mean of the six is 10.33 ms, and the kernel is 40% of a step.
+    # The first step ends with its kernel, at 12 ms, so the mean of the six is 10.33 ms.
+    # The kernel is 40% of a step.
     assert "6.20 ms a step, which is 60%" in finding["title"]
     assert finding["step_recoverable_us"] == pytest.approx(0.6 * 62_000 / 6, rel=0.001)
     assert "num_workers=3" in finding["fix"]

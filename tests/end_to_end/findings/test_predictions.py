@@ -1,4 +1,4 @@
-"""Predictions from recordings of slow jobs on an H200, against the times of the fixed jobs without a profiler."""
+"""Predictions from recordings of slow jobs on an H200, against the fixed jobs' unprofiled times."""
 
 import csv
 
