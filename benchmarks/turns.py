@@ -142,12 +142,16 @@ class ReportCost(NamedTuple):
 
 
 def measure_report(*arguments: str | Path) -> ReportCost:
-    """Runs `torchprof report` with these arguments."""
+    return measure_command("report", *arguments)
+
+
+def measure_command(*arguments: str | Path) -> ReportCost:
+    """Runs `torchprof` with these arguments."""
     start = time.monotonic()
-    pid = os.posix_spawn(TORCHPROF, (TORCHPROF, "report", *arguments), {**os.environ, "TORCHPROF_QUIET": "1"})
+    pid = os.posix_spawn(TORCHPROF, (TORCHPROF, *arguments), {**os.environ, "TORCHPROF_QUIET": "1"})
     _, status, usage = os.wait4(pid, 0)
     seconds = time.monotonic() - start
-    assert status == 0, "torchprof report failed"
+    assert status == 0, f"torchprof {arguments[0]} failed"
     return ReportCost(seconds, (usage.ru_utime + usage.ru_stime) / seconds, usage.ru_maxrss * 1024 / 1e6)
 
 

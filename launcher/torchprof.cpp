@@ -115,6 +115,16 @@ void add_inspector(CLI::App& app, InspectOptions& options, int& exit_status) {
                    "communication; 0.5 is twice as fast")
       ->type_name("WHAT=FACTOR")
       ->allow_extra_args(false);
+  CLI::App* sql =
+      add("sql", "Answer an SQL query about steps, operators, kernels, samples and findings",
+          InspectCommand::kSql,
+          {"sql 'SELECT op, sum(dur_us) FROM kernels GROUP BY op'", "sql 'SELECT sql FROM sqlite_master'"});
+  sql->add_option("QUERY", options.name, "One SELECT statement, in SQLite's dialect")->required();
+  CLI::App* export_run = add("export", "Write the tables of `torchprof sql` to SQLite or CSV files",
+                             InspectCommand::kExport, {"export -o run.sqlite", "export traces/ -o tables/"});
+  add_value(export_run, "-o,--output", "FILE.sqlite|FOLDER", options.target,
+            "An SQLite file, or a folder for TABLE/rank=N/*.csv.gz")
+      ->required();
   add_value(what_if, "--rank", "RANKS", options.ranks, "Change only these ranks, such as 0 or 0,8-15");
   add_value(list, "--table", "NAME", options.table,
             "Print one of summary.json's tables instead, such as steps, kernels or findings");
@@ -129,19 +139,22 @@ void add_inspector(CLI::App& app, InspectOptions& options, int& exit_status) {
             "Only events whose name has this in it; * matches anything");
   why->add_option("ID|NAME", options.name, "An id from `torchprof events`, or a name or part of one")
       ->required();
-  for (CLI::App* command : {list, top, events, why, what_if}) {
+  for (CLI::App* command : {list, top, events, why, what_if, sql, export_run}) {
     command->add_option("PATH", options.paths,
                         "A run's folder (default: the latest), or torch.profiler's traces");
+    if (command != what_if)
+      add_value(command, "--rank", "RANKS", options.ranks, "Only these ranks, such as 0 or 0,8-15");
+    if (command == export_run) continue;
     add_value(command, "--format", "FORMAT", options.format,
               "table, csv or json (default: by the name of the output, else table)");
     add_value(command, "-o,--output", "FILE", options.output, "Where to write (default: standard output)");
     if (command == what_if) continue;
+    add_value(command, "-n,--limit", "N", options.limit,
+              "At most this many rows; 0 for all (default: a screenful on a terminal, else all)");
+    if (command == sql) continue;
     add_value(command, "--step", "STEPS", options.steps, "Only these steps, such as 7 or 3,10-12");
     add_value(command, "--window", "RANGE", options.window,
               "Only what ran or was launched inside this range; * matches anything");
-    add_value(command, "--rank", "RANKS", options.ranks, "Only these ranks, such as 0 or 0,8-15");
-    add_value(command, "-n,--limit", "N", options.limit,
-              "At most this many rows; 0 for all (default: a screenful on a terminal, else all)");
     if (command == list) continue;
     command->add_flag("--short-names", options.short_names,
                       "Name kernels without namespaces and template arguments");

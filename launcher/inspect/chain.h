@@ -4,7 +4,7 @@
 
 #include <unordered_map>
 
-#include "launcher/inspect/event.h"
+#include "launcher/events/event.h"
 
 namespace torchprof::inspector {
 

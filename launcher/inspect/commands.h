@@ -13,6 +13,8 @@ void top(const InspectOptions& options, Query& query, Output& output);
 void events(const InspectOptions& options, Query& query, Output& output);
 void why(const InspectOptions& options, Query& query, Output& output);
 void what_if(const InspectOptions& options, Query& query, Output& output);
+void sql(const InspectOptions& options, Query& query, Output& output);
+void export_run(const InspectOptions& options, Query& query, Output& output);
 
 // Returns the index of an option's value in `allowed`. Throws UsageError for any other value.
 size_t choose(std::string_view flag, const std::string& given,

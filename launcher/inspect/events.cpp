@@ -1,8 +1,8 @@
 // `torchprof events` lists events in time order, with the ids that `torchprof why` takes.
 #include <fmt/format.h>
 
+#include "launcher/events/event.h"
 #include "launcher/inspect/commands.h"
-#include "launcher/inspect/event.h"
 
 namespace torchprof::inspector {
 namespace {

@@ -43,7 +43,8 @@ void check_output_is_not_input(const fs::path& output, const std::vector<std::st
   }
 }
 
-// Accepts `why PATH NAME` as well as `why NAME PATH`, by checking which argument exists on disk.
+// Accepts `why PATH NAME` as well as `why NAME PATH`, and likewise for `sql`, by checking which argument
+// exists on disk.
 void put_name_first(InspectOptions& options) {
   std::error_code missing;
   if (options.paths.empty() || !fs::exists(options.name, missing) ||
@@ -73,12 +74,13 @@ size_t choose(std::string_view flag, const std::string& given,
 }
 
 int inspect(InspectCommand command, InspectOptions options) {
-  if (command == InspectCommand::kWhy) put_name_first(options);
+  if (command == InspectCommand::kWhy || command == InspectCommand::kSql) put_name_first(options);
   Query query(options);
   Output output(choose_format(options), parse_limit(options.limit), options.output);
   if (output.is_file()) check_output_is_not_input(options.output, options.paths);
   try {
-    std::array{list, top, events, why, what_if}.at(static_cast<size_t>(command))(options, query, output);
+    std::array{list, top, events, why, what_if, sql, export_run}.at(static_cast<size_t>(command))(
+        options, query, output);
     output.finish();
   } catch (const BrokenPipe&) {
     return 0;

@@ -1,4 +1,4 @@
-// The entry point of the inspector's commands: torchprof list, top, events, why and what-if.
+// The entry point of the inspector's commands: torchprof list, top, events, why, what-if, sql and export.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,7 @@
 
 namespace torchprof::inspector {
 
-enum class InspectCommand : uint8_t { kList, kTop, kEvents, kWhy, kWhatIf };
+enum class InspectCommand : uint8_t { kList, kTop, kEvents, kWhy, kWhatIf, kSql, kExport };
 
 // The options as the user typed them. An option that was not given is empty.
 struct InspectOptions {
@@ -18,11 +18,12 @@ struct InspectOptions {
   std::string limit;
   std::string format;
   std::string output;
+  std::string target;  // the file or folder that `export` writes
   std::string table;
   std::string by;
   std::string sort;
   std::string kind;
-  std::string name;  // `why` also accepts an event id
+  std::string name;  // for `why`, also an event id; for `sql`, the query
   std::vector<std::string> fixes;
   std::vector<std::string> scalings;
   bool short_names = false;

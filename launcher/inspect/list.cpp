@@ -1,6 +1,6 @@
 // `torchprof list` prints the input's ranks, steps, ranges and devices.
+#include "launcher/events/event.h"
 #include "launcher/inspect/commands.h"
-#include "launcher/inspect/event.h"
 #include "launcher/inspect/tallies.h"
 #include "report/analyse/gpu/devices.h"
 #include "report/analyse/host/steps.h"

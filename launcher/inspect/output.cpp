@@ -4,7 +4,9 @@
 #include <sys/ioctl.h>
 
 #include "launcher/cli/messages.h"
+#include "report/io/csv.h"
 #include "report/io/readable.h"
+#include "report/model/lists.h"
 
 namespace torchprof::inspector {
 namespace {
@@ -19,56 +21,18 @@ size_t display_width(std::string_view text) {
   return static_cast<size_t>(std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; }));
 }
 
-std::string for_text(const Cell& cell) {
+std::string for_text(const Cell& cell, bool keeps_digits) {
   if (const auto* text = std::get_if<std::string>(&cell)) return printable(*text);
   if (const auto* number = std::get_if<int64_t>(&cell)) return std::to_string(*number);
-  if (const auto* number = std::get_if<double>(&cell)) return fmt::format("{:.4g}", *number);
+  if (const auto* number = std::get_if<double>(&cell))
+    return keeps_digits && std::abs(*number) >= 1 ? fmt::format("{:.3f}", *number)
+                                                  : fmt::format("{:.4g}", *number);
   if (const auto* flag = std::get_if<bool>(&cell)) return *flag ? "yes" : "no";
   if (const auto* time = std::get_if<Nanos>(&cell)) return *time == Nanos() ? "0" : readable_time(*time);
   if (const auto* at = std::get_if<Instant>(&cell))
     return fmt::format("{:.3f} ms", static_cast<double>(at->since_start.count()) / 1e6);
   if (const auto* share = std::get_if<Share>(&cell)) return fmt::format("{:.1f}%", 100 * share->fraction);
   return "-";
-}
-
-// Formats a number, time or boolean for CSV and JSON. The cell must not be text or unknown.
-std::string format_scalar(const Cell& cell) {
-  if (const auto* number = std::get_if<int64_t>(&cell)) return std::to_string(*number);
-  if (const auto* number = std::get_if<double>(&cell)) return fmt::to_string(*number);
-  if (const auto* flag = std::get_if<bool>(&cell)) return *flag ? "true" : "false";
-  if (const auto* share = std::get_if<Share>(&cell)) return fmt::format("{:.6f}", share->fraction);
-  const auto* at = std::get_if<Instant>(&cell);
-  std::string text;
-  append_micros(text, at != nullptr ? at->since_start : std::get<Nanos>(cell));
-  return text;
-}
-
-// Puts ' before text that a spreadsheet would run as a formula. Spreadsheets skip leading spaces, accept
-// full-width signs, and in some locales start a new cell at a semicolon even inside quotes.
-std::string escape_formulas(std::string_view text) {
-  constexpr auto kSigns =
-      std::to_array<std::string_view>({"=", "+", "-", "@", "\uFF1D", "\uFF0B", "\uFF0D", "\uFF20"});
-  std::string safe;
-  for (const std::string_view part : split(text, ';')) {
-    const std::string_view start = part.substr(std::min(part.find_first_not_of(" \""), part.size()));
-    if (std::ranges::any_of(kSigns, [&](std::string_view sign) { return start.starts_with(sign); }))
-      safe += '\'';
-    safe.append(part).push_back(';');
-  }
-  safe.pop_back();
-  return safe;
-}
-
-std::string for_csv(const Cell& cell) {
-  if (std::holds_alternative<std::monostate>(cell)) return "";
-  const auto* nested = std::get_if<JsonText>(&cell);
-  const auto* given = nested != nullptr ? &nested->text : std::get_if<std::string>(&cell);
-  if (given == nullptr) return format_scalar(cell);
-  std::string text = escape_formulas(printable(*given));
-  if (text.find_first_of(",;\"") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
 }
 
 std::string for_json(const Cell& cell) {
@@ -104,7 +68,7 @@ struct ColumnLayout {
   bool has_values = false;
 };
 
-// Computes the column widths of a text table, and drops the columns in which every value is unknown.
+// Computes the column widths of a text table, and normally drops the columns in which every value is unknown.
 std::vector<ColumnLayout> lay_out(const Table& table, bool with_headings) {
   std::vector<ColumnLayout> layouts;
   for (size_t i = 0; i < table.columns.size(); ++i) {
@@ -114,12 +78,14 @@ std::vector<ColumnLayout> lay_out(const Table& table, bool with_headings) {
   each_row(table, [&](const Row& row) {
     for (ColumnLayout& layout : layouts) {
       const Cell& cell = row[layout.column];
-      layout.width = std::max(layout.width, std::min(display_width(for_text(cell)), kMaxPadding));
+      layout.width =
+          std::max(layout.width, std::min(display_width(for_text(cell, table.is_verbatim)), kMaxPadding));
       layout.is_text |= std::holds_alternative<std::string>(cell);
       layout.has_values |= !std::holds_alternative<std::monostate>(cell);
     }
   });
-  std::erase_if(layouts, [](const ColumnLayout& layout) { return !layout.has_values; });
+  std::erase_if(layouts,
+                [&](const ColumnLayout& layout) { return !layout.has_values && !table.is_verbatim; });
   return layouts;
 }
 
@@ -171,7 +137,7 @@ void Output::write_aligned(const Table& table, bool with_headings) {
   const auto write_row = [&](const Row& row) {
     std::string line;
     for (const ColumnLayout& layout : layouts) {
-      std::string text = for_text(row[layout.column]);
+      std::string text = for_text(row[layout.column], table.is_verbatim);
       const std::string padding(layout.width - std::min(layout.width, display_width(text)), ' ');
       line += "  ";
       if (with_headings && terminal_width_ != 0 && &layout == &layouts.back()) {
@@ -202,7 +168,8 @@ void Output::write_csv(const std::vector<Table>& tables) {
       if (!column.key.empty() && std::ranges::count(keys, column.key) == 0) keys.push_back(column.key);
     }
   }
-  write_raw(fmt::format("{}\n", fmt::join(keys, ",")));
+  const auto header = transformed(keys, [](std::string_view key) { return for_csv(std::string(key)); });
+  write_raw(fmt::format("{}\n", fmt::join(header, ",")));
   for (const Table& table : tables) {
     std::vector<size_t> positions;
     for (const std::string_view key : keys)
@@ -261,7 +228,10 @@ std::string json_members(const std::vector<Column>& columns, const Row& row) {
   std::string text;
   for (size_t i = 0; i < columns.size(); ++i) {
     if (columns[i].key.empty()) continue;
-    text.append(text.empty() ? "\"" : ", \"").append(columns[i].key).append("\": ").append(for_json(row[i]));
+    text.append(text.empty() ? "" : ", ")
+        .append(for_json(std::string(columns[i].key)))
+        .append(": ")
+        .append(for_json(row[i]));
   }
   return text;
 }

@@ -35,6 +35,7 @@ struct Table {
   std::function<Row(size_t)> row;  // rows are built on demand, because there may be millions
   size_t omitted = 0;              // the number of rows that --limit left out
   std::optional<Row> total;        // includes the omitted rows
+  bool is_verbatim = false;        // a text table keeps columns of unknown values, and three decimals
 
   void set_rows(std::vector<Row> rows, size_t limit = SIZE_MAX);
 };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "launcher/cli/messages.h"
+#include "launcher/export/export_rows.h"
 #include "launcher/runs/open_input.h"
 #include "report/attribute/gpu_steps.h"
 #include "report/io/readable.h"
@@ -72,6 +73,13 @@ void Query::each_rank(const Visit& visit) {
   std::erase_if(wanted_, [&](int64_t rank) { return visited_.contains(rank); });
   if (!wanted_.empty())
     add_notice(fmt::format("Nothing in {} matches the filters.", list_of("rank", wanted_)));
+}
+
+void Query::export_to(TableSink& sink, const std::set<TableId>& tables) {
+  source_ = open_input(options_.paths);
+  const ExportResult result = export_rows(source_, tables, std::bind_front(&Query::wants_rank, this), sink);
+  for (const std::string& notice : result.notices) add_notice(notice);
+  if (result.ranks == 0) throw_no_match();
 }
 
 // A rank's number is known only once the rank is loaded. Ranks are sorted, so the position of the next wanted

@@ -5,6 +5,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "launcher/export/schema.h"
 #include "launcher/inspect/inspect.h"
 #include "report/attribute/selection.h"
 #include "report/model/source.h"
@@ -35,6 +36,10 @@ class Query {
   bool narrow_to_rank(int rank);
   // Visits, in order, each rank in which the filters select something. Throws NoMatch if there is none.
   void each_rank(const Visit& visit);
+
+  // Writes the selected ranks' rows of some tables, in place of each_rank(). Throws NoMatch if there is no
+  // such rank.
+  void export_to(TableSink& sink, const std::set<TableId>& tables);
 
   [[nodiscard]] bool wants_rank(int rank) const { return ranks_.contains(rank); }
   [[nodiscard]] bool is_filtered() const { return steps_ || !options_.window.empty(); }

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "launcher/inspect/event.h"
+#include "launcher/events/event.h"
 #include "report/analyse/code/call_sites.h"
 #include "report/analyse/gpu/kernels.h"
 #include "report/analyse/host/operators.h"
