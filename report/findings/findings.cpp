@@ -31,6 +31,7 @@ constexpr auto kRankRules = std::to_array<Rule<RuleContext>>({
     {"pageable-copy", find_pageable_copy},
     {"allocator-churn", find_allocator_churn},
     {"changing-shapes", find_changing_shapes},
+    {"no-kv-cache", find_no_kv_cache},
     {"exposed-communication", find_buffer_broadcast},
     {"throttled", find_throttled},
     {"recompilation", find_recompilation},
@@ -71,6 +72,7 @@ constexpr auto kMostSpecificFirst =
 bool repeats(const Finding& finding, const Finding& other) {
   if (other.is_minor) return false;
   if (finding.id == kIdleId) return other.id == "straggler";
+  if (finding.id == "slowing-down" && other.id == "no-kv-cache") return true;
   if (finding.id == "slow-step" && other.id == "validation-heavy")
     return finding.line && other.line && is_same_line(*finding.line, *other.line);
   // A send or a receive cannot tell a transfer from a wait for a late peer.

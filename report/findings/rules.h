@@ -28,6 +28,7 @@ Findings find_unfused_optimizer(const RuleContext& context);
 Findings find_unfused_elementwise(const RuleContext& context);
 Findings find_allocator_churn(const RuleContext& context);
 Findings find_changing_shapes(const RuleContext& context);
+Findings find_no_kv_cache(const RuleContext& context);
 Findings find_buffer_broadcast(const RuleContext& context);
 Findings find_throttled(const RuleContext& context);
 Findings find_recompilation(const RuleContext& context);

@@ -6,6 +6,7 @@
 #include "collector/recording/markers.h"
 #include "report/findings/evidence/places.h"
 #include "report/findings/evidence/sampled_loop.h"
+#include "report/findings/evidence/waiting_for_work.h"
 #include "report/findings/rules.h"
 
 namespace torchprof {
@@ -18,6 +19,8 @@ using Kind = ProcessState::Kind;
 constexpr seconds kMinInSpan(5);
 constexpr seconds kMinInLoop(30);
 constexpr seconds kMinWithoutLoop(60);
+constexpr seconds kLastMoments(1);
+constexpr std::chrono::milliseconds kMinWaitingAtEnd(100);
 constexpr int kTimesMedianStep = 20;
 constexpr int kTimesLongest = 3;
 constexpr int64_t kMinSteps = 3;
@@ -56,6 +59,16 @@ bool has_died(const Profile& profile, const Process& process) {
          !open_spans(process).empty();
 }
 
+// A signal is the only way to stop a server.
+bool is_stopped_server(const RuleContext& context, const Process& process) {
+  const SampledProcess* sampled = context.profile.samples.main();
+  if (&process != &context.profile.main() || sampled == nullptr || !open_spans(process).empty() ||
+      (process.state.signal != SIGTERM && process.state.signal != SIGINT))
+    return false;
+  return time_waiting_for_work(context, {sampled->life.end - kLastMoments, sampled->life.end}) >=
+         kMinWaitingAtEnd;
+}
+
 // Returns the time since any span or step began or ended, if that is far longer than usual.
 std::optional<Nanos> stall_time(const RuleContext& context) {
   const Profile& profile = context.profile;
@@ -86,7 +99,8 @@ std::optional<Nanos> stall_time(const RuleContext& context) {
     if (profile.names[span->name].text.starts_with(kCompilingPrefix)) return std::nullopt;
     if (span->start >= last_step) threshold = std::max(threshold, longest[span->name] * kTimesLongest);
   }
-  const Nanos stall = profile.life.end - last_seen;
+  const Interval since{last_seen, std::max(last_seen, profile.life.end)};
+  const Nanos stall = since.length() - (open.empty() ? time_waiting_for_work(context, since) : Nanos());
   return stall >= threshold ? std::optional(stall) : std::nullopt;
 }
 
@@ -178,7 +192,7 @@ std::string_view fix_for(const ProcessState& state) {
 Findings find_unfinished(const RuleContext& context) {
   const Profile& profile = context.profile;
   const auto dead = std::ranges::find_if(context.attribution, [&](const ProcessAttribution& source) {
-    return has_died(profile, source.process());
+    return has_died(profile, source.process()) && !is_stopped_server(context, source.process());
   });
   const bool died = dead != context.attribution.end();
   const std::optional<Nanos> stall = !died && profile.main().running() ? stall_time(context) : std::nullopt;
