@@ -6,6 +6,7 @@
 #include <string>
 
 #include "collector/base/text.h"
+#include "shim/os/loader_lock.h"
 
 namespace torchprof {
 namespace {
@@ -13,6 +14,7 @@ namespace {
 // Collects the paths first, because calling dlopen inside dl_iterate_phdr's callback can deadlock.
 std::vector<std::string> loaded_paths() {
   std::vector<std::string> paths;
+  const std::lock_guard lock(library_list_mutex);
   dl_iterate_phdr(
       [](dl_phdr_info* info, size_t, void* found) {
         if (*info->dlpi_name != '\0')

@@ -8,6 +8,7 @@
 #include "collector/base/host.h"
 #include "collector/base/secrets.h"
 #include "collector/schedule/leader.h"
+#include "shim/os/loader_lock.h"
 #include "shim/process/recording_folder.h"
 #include "shim/process/standard_error.h"
 #include "shim/process/startup.h"
@@ -83,15 +84,18 @@ void before_fork() {
   ScheduleController* controller = this_controller;
   if (controller != nullptr) controller->mutex().lock();
   locked_for_fork = controller;
+  library_list_mutex.lock();
 }
 
 void on_fork_in_parent() {
+  library_list_mutex.unlock();
   if (ScheduleController* controller = std::exchange(locked_for_fork, nullptr)) controller->mutex().unlock();
 }
 
 // The child leaks the parent's objects, because another thread may have held their locks at the fork.
 void on_fork_in_child() {
   const ErrnoGuard guard;
+  library_list_mutex.unlock();
   if (RecordingWriter* parents = recording.exchange(nullptr)) parents->pool().file().unmap();
   this_controller = nullptr;
   this_thread_buffer = nullptr;

@@ -9,6 +9,7 @@
 
 #include "collector/base/errno_guard.h"
 #include "collector/base/x86_64.h"
+#include "shim/os/loader_lock.h"
 #include "shim/process/startup.h"
 
 namespace torchprof {
@@ -52,6 +53,7 @@ struct NativeFrame {
 
 std::vector<NativeFrame> unwind_from(const char* first) {
   std::vector<NativeFrame> frames;
+  const std::lock_guard lock(library_list_mutex);
   _Unwind_Backtrace(
       [](_Unwind_Context* context, void* found) {
         auto& frames = *static_cast<std::vector<NativeFrame>*>(found);
@@ -73,6 +75,7 @@ struct Location {
 // Avoids dladdr, which would block while another thread is in dlopen.
 Location locate(uintptr_t address) {
   Location location{address};
+  const std::lock_guard lock(library_list_mutex);
   dl_iterate_phdr(
       [](dl_phdr_info* file, size_t, void* wanted) {
         auto& location = *static_cast<Location*>(wanted);

@@ -13,6 +13,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstdio>
+#include <functional>
 #include <string>
 #include <thread>
 #include <vector>
@@ -123,6 +124,21 @@ void forks(const Arguments& arguments) {
   }
 }
 
+// FORKS. Meanwhile another thread runs operators on ever deeper stacks, whose lines are all new to the
+// profiler.
+void forks_while_learning(const Arguments& arguments) {
+  work("parent", 1);
+  std::atomic<bool> done = false;
+  const std::function<double(int)> descend = [&](int depth) {
+    const double result = work("worker", 1);
+    return done || depth == 0 ? result : descend(depth - 1) + result;
+  };
+  std::thread learner(descend, 100);
+  for (int index = 0; index < std::stoi(arguments[0]); ++index) fork_and_wait(false);
+  done = true;
+  learner.join();
+}
+
 // Goes past the dispatcher, which exit() destroys under a thread, profiled or not.
 void negate(at::Tensor& x) {
   RECORD_FUNCTION("background operator", c10::ArrayRef<const c10::IValue>());
@@ -171,8 +187,9 @@ void meanwhile(const Arguments& arguments) {
 
 int main(int argc, char** argv) {
   using Mode = std::pair<std::string_view, void (*)(const Arguments&)>;
-  for (const auto& [name, run] : {Mode{"killed", killed}, Mode{"threads", short_threads},
-                                  Mode{"forks", forks}, Mode{"leave", leave}, Mode{"meanwhile", meanwhile}}) {
+  for (const auto& [name, run] :
+       {Mode{"killed", killed}, Mode{"threads", short_threads}, Mode{"forks", forks},
+        Mode{"learning", forks_while_learning}, Mode{"leave", leave}, Mode{"meanwhile", meanwhile}}) {
     if (argc < 2 || name != argv[1]) continue;
     run({argv + 2, argv + argc});
     return kStatus;

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from harness import nest
+from harness import BUILD, launch, nest
 from stress_support import JOB, check_unchanged, rounds, size, unprofiled
 
 # Switching the operator callback takes locks of PyTorch's.
@@ -32,6 +32,11 @@ def test_forks_while_other_threads_record(tmp_path, dice):
         counts = [run.counts()[name] for name in ("worker", "child", "forking", "aten::mul_")]
         assert counts == [900 * forks, 5 * forks, forks, 905 * forks + 1]
         assert len(run.summary["processes"]) == forks + 1
+
+
+def test_a_fork_waits_for_threads_that_are_finding_their_lines(tmp_path):
+    run = launch(tmp_path, JOB, "learning", 10, env={"LD_PRELOAD": BUILD / "tests/libslow_library_list.so"})
+    assert run.stdout == f"child {3 << 8}\n" * 10
 
 
 @rounds(6, 60)
