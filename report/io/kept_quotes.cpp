@@ -26,9 +26,9 @@ std::optional<KeptQuotes::Texts> KeptQuotes::find(const std::string& file, const
   return places->second.at(place);
 }
 
-void KeptQuotes::keep(const std::string& file, const std::string& place, Texts texts) {
+void KeptQuotes::keep(const std::string& file, const std::string& place, const Texts& texts) {
   const std::lock_guard lock(mutex_);
-  changed_ |= files_[file].try_emplace(place, std::move(texts)).second;
+  changed_ |= files_[file].try_emplace(place, texts).second;
 }
 
 void KeptQuotes::save() {

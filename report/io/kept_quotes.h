@@ -19,7 +19,7 @@ class KeptQuotes {
 
   // `place` says which part of `file` is meant, such as a line. All text must be valid UTF-8.
   std::optional<Texts> find(const std::string& file, const std::string& place);
-  void keep(const std::string& file, const std::string& place, Texts texts);
+  void keep(const std::string& file, const std::string& place, const Texts& texts);
   void save();  // a failure only loses the new quotes
 
  private:

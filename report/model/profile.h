@@ -102,6 +102,7 @@ struct Process : ProcessFacts {
     static const IntervalSet none;
     return has_own_steps ? none : steps;
   }
+  const IntervalSet& own_part_of(IntervalSet&& temporary) const = delete;
   [[nodiscard]] Nanos recorded_length(const Span& span) const {
     return span.cut ? length_within(windows, span) : span.length();
   }

@@ -87,7 +87,7 @@ std::optional<Edit> edit_of_spans(const Replay& replay, const std::function<bool
 
 std::optional<Edit> edit_of_line(const Scaling& scaling, const Replay& replay) {
   const Names& names = replay.profile().names;
-  const std::optional<Edit> of_operators = edit_of_spans(
+  std::optional<Edit> of_operators = edit_of_spans(
       replay,
       [&names, through = stacks_through_line(scaling, replay.profile().stacks)](const Maker& maker) {
         return names[maker.span().name].kind == SpanKind::kOperator &&

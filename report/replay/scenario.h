@@ -30,7 +30,7 @@ class Scenario {
 
   // Times are those of the recording. A faster operator needs as much memory, so its allocations stay.
   void scale_host(const IntervalSet& time, double factor);
-  void scale_tasks(auto is_wanted, double factor) {
+  void scale_tasks(const auto& is_wanted, double factor) {
     for (size_t i = 0; i < timing_.tasks.size(); ++i) {
       if (is_wanted(replay_.graph().tasks[i], replay_.source_of(i)))
         timing_.tasks[i].length = scaled(timing_.tasks[i].length, factor);

@@ -2,8 +2,6 @@
 
 #include <pthread.h>
 
-#include <bit>
-
 #include "collector/base/errno_guard.h"
 #include "collector/base/field_at.h"
 #include "collector/base/text.h"
@@ -72,10 +70,10 @@ BuiltinCall* hook_builtin_calls(const Reference& function, BuiltinCall* hook) {
   constexpr int kArray = 0x80;
   if (type_of(function.get()) != python()->PyCFunction_Type) return nullptr;
   auto*& definition = *reinterpret_cast<PyMethodDef**>(reinterpret_cast<char*>(function.get()) + kDefinition);
-  auto* original = std::bit_cast<BuiltinCall*>(definition->function);
+  auto* original = reinterpret_cast<BuiltinCall*>(reinterpret_cast<void*>(definition->function));
   if (original == hook || (definition->flags != kTuple && definition->flags != kArray)) return nullptr;
   definition = new PyMethodDef(*definition);
-  definition->function = std::bit_cast<decltype(PyMethodDef::function)>(hook);
+  definition->function = reinterpret_cast<decltype(PyMethodDef::function)>(reinterpret_cast<void*>(hook));
   return original;
 }
 

@@ -25,7 +25,7 @@ TEST(SampleLog, ALongRunFitsASmallFileAndALateStallKeepsItsLine) {
   ASSERT_EQ(log.create(folder, {2 << 20}, ClockKind::kMonotonic, origin), 0);
   const ClockLine clock({}, {});
   const FunctionId function = stacks.function("train.py", "main").value();
-  std::minstd_rand random(1);
+  std::minstd_rand random(1);  // NOLINT(bugprone-random-generator-seed)
   Ticks now = origin.ticks;
   TickInterval stall{};
   const auto sample = [&](int64_t step, int line) {

@@ -53,7 +53,7 @@ def test_the_page_says_where_the_gpu_time_went(tab, two_gpus):
     expect(page.locator("#devices .stacked-bar")).to_have_count(3)
     expect(page.locator("#devices .bars li").first).to_contain_text("Host loading data")
     expect(page.locator("#device-time .bars li").first).to_contain_text("aten::addmm300 µs")
-    expect(page.get_by_title(GEMM)).to_have_text("gemm")
+    expect(page.locator("#device-time").get_by_title(GEMM)).to_have_text("gemm")
     page.get_by_text("All kernels").click()
     expect(page.locator("#device-time tbody tr").first).to_contain_text("50.0%")
 

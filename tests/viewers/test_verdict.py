@@ -18,6 +18,8 @@ FINDING = {
     "recoverable_us": 750,
     "step_recoverable_us": 250,
     "step_share": 0.25,
+    "low_us": None,
+    "high_us": None,
     "rank": 0,
     "other_ranks": [],
     "step": None,
@@ -99,7 +101,8 @@ def test_each_tab_shows_only_its_own_content_in_a_strict_sandbox(tab, run):
     report = tab.open_in_hidden_sandbox(run.folder, "allow-scripts")
     tab.page.get_by_role("button", name="Show").click()
     tabs = report.get_by_role("tab")
-    names = ["Verdict", "Steps", "GPU", "Kernels", "Operators", "Ranks", "Timeline", "Trace", "All"]
+    names = ["Verdict", "Steps", "Critical path", "GPU", "Kernels", "Roofline", "Operators", "Ranks"]
+    names += ["Timeline", "Trace", "All"]
     expect(tabs).to_have_text(names)
     for name, section in ("Trace", "#trace"), ("Timeline", ".plot"), ("Verdict", "#verdict"):
         tabs.filter(has_text=name).click()

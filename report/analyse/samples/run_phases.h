@@ -45,7 +45,7 @@ class RunPhases {
     return time_in(set, [&](const Sample& sample) { return roles_.cause_of(sample) == cause; });
   }
   // When the loop's thread had such samples. Sums, whose times are unknown, are left out.
-  [[nodiscard]] IntervalSet moments(auto is_wanted) const {
+  [[nodiscard]] IntervalSet moments(const auto& is_wanted) const {
     std::vector<Interval> found;
     if (thread_ == nullptr) return found;
     for (const Sample& sample : thread_->samples) {

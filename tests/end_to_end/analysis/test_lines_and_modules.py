@@ -116,7 +116,7 @@ for _ in range(3):
     layer()
     gpu.run("short", 20)  # SHORT
 with torch.profiler.record_function("by hand"):
-    gpu.launch("loose", 5)  # LOOSE
+    gpu.cupti.fake_launch(b"loose", 5000, True)  # LOOSE
 """)
     env = {"PYTHONPATH": WORKLOADS, "FAKE_FOLDER": BUILD / "tests/fakes/cuda"}
     run = launch(tmp_path, PYTHON, path, env=env)

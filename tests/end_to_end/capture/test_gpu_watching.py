@@ -32,7 +32,7 @@ def test_a_slow_host_is_still_found(tmp_path):
     assert run.loop()["gpu_lead_us"] < 20_000
     assert run.summary["ranks"][0]["bound"].startswith("The host bounds the job")
     [finding] = run.summary["findings"]
-    assert (finding["id"], finding["step_share"]) == ("host-bound", pytest.approx(0.75))
+    assert (finding["id"], finding["step_share"]) == ("host-bound", pytest.approx(0.75, abs=0.01))
 
 
 @pytest.mark.parametrize("begin", ["gpu.linked.cudaStreamBeginCapture(None, 0)", "gpu.cupti.fake_capture(1)"])

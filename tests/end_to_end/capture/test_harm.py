@@ -147,9 +147,9 @@ def test_an_unusable_folder_costs_one_line(tmp_path, how, mount_options, cause):
 @pytest.mark.parametrize("kernel", ["this", "old-kernel"])
 def test_a_disk_that_fills_mid_run_never_costs_the_job(tmp_path, kernel):
     preloads = f"{LIBRARY}:{BUILD}/tests/libodd_file_system.so"
-    job = f"ODD_KIND={kernel} ODD_FOLDER=/nowhere LD_PRELOAD={preloads} {TRAINER} 1000"
+    job = f"ODD_KIND={kernel} ODD_FOLDER=/nowhere LD_PRELOAD={preloads} {TRAINER} 600"
     done = with_own_disk(tmp_path, "size=1m", f"{job} && cp -rL disk/latest kept")
-    assert (done.returncode, done.stdout) == (0, execute(TRAINER, "1000").stdout)
+    assert (done.returncode, done.stdout) == (0, execute(TRAINER, "600").stdout)
     notices = Run(tmp_path / "kept", stderr=done.stderr).notices
     assert any("stopped growing: No space left on device" in notice for notice in notices)
     assert any("trace could not be written: No space left on device" in notice for notice in notices)

@@ -66,8 +66,10 @@ def test_devices_and_the_dtypes_in_a_list_are_added(ours):
 
 def test_a_report_from_our_trace_says_what_the_recording_did(ours, tmp_path):
     again = report(tmp_path, *ours.traces)
+    # A trace has no source text, and its replay cannot take off the profiler's cost.
+    differing = dict.fromkeys(["source", "critical_us", "slack_us"])
     for table in "lines", "modules":
-        before, after = ([row | {"source": None} for row in run.summary[table]] for run in (ours, again))
+        before, after = ([row | differing for row in run.summary[table]] for run in (ours, again))
         assert after == before != []
     [before], [after] = (run.spans("usual") for run in (ours, again))
     assert after["args"]["CPU time (us)"] == before["args"]["CPU time (us)"] > 0
