@@ -31,8 +31,7 @@ torchprof_layer(report/replay USES report/analyse/roof report/analyse/samples)
 torchprof_layer(report/results USES report/replay report/analyse/code report/analyse/memory report/symbolize)
 torchprof_layer(report/ranks USES report/results)
 torchprof_layer(report/findings/evidence USES report/ranks)
-# Each finding gives its thresholds the same names.
-torchprof_layer(report/findings SEPARATE USES report/findings/evidence)
+torchprof_layer(report/findings USES report/findings/evidence)
 torchprof_layer(report/pipeline USES report/findings report/prepare)
 
 # From results to files.

@@ -200,13 +200,17 @@ configure() {
 }
 
 # build PRESET [CMAKE BUILD OPTION...] builds into build/PRESET, including the C++ programs that need LibTorch.
-build() {
+# Two scripts that run at once take turns.
+build() (
+  mkdir -p "$root/build"
+  exec 9>"$root/build/$1.lock"
+  flock 9
   # With nvidia-cuda-crt, the CUDA packages that PyTorch depends on hold all the headers that the library needs.
   need_torch "$newest_torch" 'nvidia-cuda-crt==13.2.*'
   configure "$1" -DTORCHPROF_LIBTORCH="$(newest_package torch)" \
     -DTORCHPROF_CUDA_INCLUDE="$(newest_package nvidia)/cu13/include"
   cmake --build "$root/build/$1" "${@:2}"
-}
+)
 
 # run_pytest ARGUMENT... runs one worker on each core, up to eight.
 run_pytest() { "$tools/bin/pytest" -n "$(($(nproc) < 8 ? $(nproc) : 8))" "$@"; }

@@ -9,7 +9,7 @@
 #include "report/model/kernel_names.h"
 #include "report/replay/task_origin.h"
 
-namespace torchprof {
+namespace torchprof::rules::allocator_churn {
 namespace {
 
 constexpr double kMinShare = 0.05;
@@ -35,7 +35,7 @@ std::string_view fix_for(std::string_view call, bool is_in_operator) {
 
 }  // namespace
 
-Findings find_allocator_churn(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   const Replay& replay = context.replay;
   const std::vector<Task>& tasks = replay.graph().tasks;
   const Names& names = context.profile.names;
@@ -85,4 +85,4 @@ Findings find_allocator_churn(const RuleContext& context) {
   return {finding};
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::allocator_churn

@@ -4,7 +4,7 @@
 #include "report/findings/rules.h"
 #include "report/model/collective_names.h"
 
-namespace torchprof {
+namespace torchprof::rules::buffer_broadcast {
 namespace {
 
 constexpr double kMinShare = 0.05;
@@ -27,7 +27,7 @@ std::optional<Interval> broadcast_in(const Names& names, const std::vector<Span>
 
 }  // namespace
 
-Findings find_buffer_broadcast(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   const Replay& replay = context.replay;
   const Profile& profile = context.profile;
   // On the CPU, the broadcast's time is mostly a wait for the other ranks.
@@ -65,4 +65,4 @@ Findings find_buffer_broadcast(const RuleContext& context) {
   return {finding};
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::buffer_broadcast

@@ -7,7 +7,7 @@
 #include "report/findings/evidence/repeated_calls.h"
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::changing_shapes {
 namespace {
 
 constexpr double kMinShare = 0.1;
@@ -86,7 +86,7 @@ std::string_view fix_for(std::string_view name) {
 
 }  // namespace
 
-Findings find_changing_shapes(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   const Profile& profile = context.profile;
   const std::vector<const Step*> steps = steps_in_time_order(profile.loop);
   Findings findings;
@@ -125,4 +125,4 @@ Findings find_changing_shapes(const RuleContext& context) {
   return findings;
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::changing_shapes

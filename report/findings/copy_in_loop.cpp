@@ -2,7 +2,7 @@
 #include "report/findings/evidence/blocking_calls.h"
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::copy_in_loop {
 namespace {
 
 constexpr double kMinShare = 0.05;
@@ -159,7 +159,7 @@ void add_uploads(const RuleContext& context, Findings& findings) {
 
 }  // namespace
 
-Findings find_copy_in_loop(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   Findings findings;
   const RuleContext measured = with_gpu_data_only(context);
   add_round_trips(measured, findings);
@@ -167,4 +167,4 @@ Findings find_copy_in_loop(const RuleContext& context) {
   return findings;
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::copy_in_loop

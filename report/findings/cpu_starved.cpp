@@ -3,7 +3,7 @@
 #include "report/findings/evidence/sampled_loop.h"
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::cpu_starved {
 namespace {
 
 constexpr double kMinThrottledShare = 0.15;
@@ -20,7 +20,7 @@ bool is_far_too_many(double wanted, double cores) {
 
 }  // namespace
 
-Findings find_cpu_starved(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   const Account& account = context.rank.account;
   if (!account.cpu || account.cpu->cores == 0 || account.loop_time < 2 * kMinSampledCost) return {};
   const CpuFigures& cpu = *account.cpu;
@@ -67,4 +67,4 @@ Findings find_cpu_starved(const RuleContext& context) {
   return {finding};
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::cpu_starved

@@ -2,7 +2,7 @@
 #include "report/findings/evidence/sampled_loop.h"
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::debug_mode {
 namespace {
 
 struct DebugVariable {
@@ -57,7 +57,7 @@ Findings find_anomaly_detection(const RuleContext& context) {
 
 }  // namespace
 
-Findings find_debug_mode(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   Findings findings = find_anomaly_detection(context);
   for (const std::string& assignment : context.profile.debug_variables) {
     const auto* known =
@@ -72,4 +72,4 @@ Findings find_debug_mode(const RuleContext& context) {
   return findings;
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::debug_mode

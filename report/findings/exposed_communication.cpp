@@ -2,7 +2,7 @@
 #include "report/findings/rules.h"
 #include "report/ranks/rank_comparison.h"
 
-namespace torchprof {
+namespace torchprof::rules::exposed_communication {
 namespace {
 
 using namespace std::chrono_literals;
@@ -152,7 +152,7 @@ Findings find_pipeline_bubble(const Summary& summary) {
 
 }  // namespace
 
-Findings find_exposed_communication(const Summary& summary) {
+Findings find(const Summary& summary) {
   Findings findings;
   const RankComparison& comparison = *summary.comparison;
   const bool has_all_ranks =
@@ -166,4 +166,4 @@ Findings find_exposed_communication(const Summary& summary) {
   return findings.empty() ? find_pipeline_bubble(summary) : findings;
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::exposed_communication

@@ -17,44 +17,44 @@ struct Rule {
 // Fixes are applied to the graph in this order, because a kernel's precision decides what the later ones
 // gain.
 constexpr auto kRankRules = std::to_array<Rule<RuleContext>>({
-    {"input-bound", find_input_bound},
-    {"tensor-cores-unused", find_tensor_cores_unused},
-    {"full-precision", find_full_precision},
-    {"misaligned-shape", find_misaligned_shape},
-    {"unfused-attention", find_unfused_attention},
-    {"layout-conversion", find_layout_conversion},
-    {"copy-in-loop", find_copy_in_loop},
-    {"unfused-optimizer", find_unfused_optimizer},
-    {"unfused-elementwise", find_unfused_elementwise},
-    {"launch-bound", find_launch_bound},
-    {"sync-in-loop", find_sync_in_loop},
-    {"pageable-copy", find_pageable_copy},
-    {"allocator-churn", find_allocator_churn},
-    {"changing-shapes", find_changing_shapes},
-    {"no-kv-cache", find_no_kv_cache},
-    {"exposed-communication", find_buffer_broadcast},
-    {"throttled", find_throttled},
-    {"recompilation", find_recompilation},
-    {"slow-step", find_slow_step},
-    {"host-bound", find_host_bound},
-    {"garbage-collection", find_garbage_collection},
-    {"gil-contention", find_gil_contention},
-    {"cpu-starved", find_cpu_starved},
-    {"slowing-down", find_slowing_down},
-    {"slow-start", find_slow_start},
-    {"validation-heavy", find_validation_heavy},
-    {"debug-mode", find_debug_mode},
-    {"memory-growth", find_memory_growth},
-    {"memory-near-limit", find_memory_near_limit},
-    {"unfinished", find_unfinished},
+    {"input-bound", rules::input_bound::find},
+    {"tensor-cores-unused", rules::tensor_cores_unused::find},
+    {"full-precision", rules::full_precision::find},
+    {"misaligned-shape", rules::misaligned_shape::find},
+    {"unfused-attention", rules::unfused_attention::find},
+    {"layout-conversion", rules::layout_conversion::find},
+    {"copy-in-loop", rules::copy_in_loop::find},
+    {"unfused-optimizer", rules::unfused_optimizer::find},
+    {"unfused-elementwise", rules::unfused_elementwise::find},
+    {"launch-bound", rules::launch_bound::find},
+    {"sync-in-loop", rules::sync_in_loop::find},
+    {"pageable-copy", rules::pageable_copy::find},
+    {"allocator-churn", rules::allocator_churn::find},
+    {"changing-shapes", rules::changing_shapes::find},
+    {"no-kv-cache", rules::no_kv_cache::find},
+    {"exposed-communication", rules::buffer_broadcast::find},
+    {"throttled", rules::throttled::find},
+    {"recompilation", rules::recompilation::find},
+    {"slow-step", rules::slow_step::find},
+    {"host-bound", rules::host_bound::find},
+    {"garbage-collection", rules::garbage_collection::find},
+    {"gil-contention", rules::gil_contention::find},
+    {"cpu-starved", rules::cpu_starved::find},
+    {"slowing-down", rules::slowing_down::find},
+    {"slow-start", rules::slow_start::find},
+    {"validation-heavy", rules::validation_heavy::find},
+    {"debug-mode", rules::debug_mode::find},
+    {"memory-growth", rules::memory_growth::find},
+    {"memory-near-limit", rules::memory_near_limit::find},
+    {"unfinished", rules::unfinished::find},
 });
 
 constexpr std::string_view kIdleId = "gpu-idle";
 
 constexpr auto kRunRules = std::to_array<Rule<Summary>>({
-    {"straggler", find_straggler},
-    {"straggler", find_late_pauses},
-    {"exposed-communication", find_exposed_communication},
+    {"straggler", rules::straggler::find},
+    {"straggler", rules::late_pauses::find},
+    {"exposed-communication", rules::exposed_communication::find},
 });
 
 // A job that died or hangs is listed first. A debugging aid comes next, because it distorts every other
@@ -187,7 +187,7 @@ std::vector<Finding> examine_rank(const Profile& profile, const Attribution& att
     }
   };
   for (const auto& rule : kRankRules) add(rule.id, rule.find(context));
-  add(kIdleId, find_gpu_idle(context, findings));
+  add(kIdleId, rules::gpu_idle::find(context, findings));
   // Two fixes must not take the same time off the graph.
   for (Finding& finding : findings) {
     if (std::ranges::any_of(findings,

@@ -5,7 +5,7 @@
 #include "report/findings/evidence/places.h"
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::full_precision {
 namespace {
 
 constexpr double kMinShare = 0.05;
@@ -56,7 +56,7 @@ void apply_autocast(Scenario& scenario) {
 
 }  // namespace
 
-Findings find_full_precision(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   const CallIndices wide = calls_that(context, [&](const DeviceCall& call) {
     return call.multiplies() && is_wide(call.precision) && call.time >= kMinKernelTime &&
            (has_tensor_cores(context, call) ||
@@ -92,4 +92,4 @@ Findings find_full_precision(const RuleContext& context) {
   return {finding};
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::full_precision

@@ -2,14 +2,14 @@
 #include "report/findings/evidence/sampled_loop.h"
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::garbage_collection {
 namespace {
 
 constexpr double kMinShare = 0.1;
 
 }  // namespace
 
-Findings find_garbage_collection(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   const SampledProcess* process = context.profile.samples.main();
   if (process == nullptr) return {};
   const RunPhases& phases = context.phases;
@@ -59,4 +59,4 @@ Findings find_garbage_collection(const RuleContext& context) {
   return {finding};
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::garbage_collection

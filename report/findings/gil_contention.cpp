@@ -2,9 +2,9 @@
 #include "report/findings/evidence/sampled_loop.h"
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::gil_contention {
 
-Findings find_gil_contention(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   constexpr double kMinShare = 0.15;
   // Threads that all run operators share the GIL by design, so the holders must mostly be plain Python.
   constexpr double kMaxOperatorShare = 0.1;
@@ -47,4 +47,4 @@ Findings find_gil_contention(const RuleContext& context) {
   return {finding};
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::gil_contention

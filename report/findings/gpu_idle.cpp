@@ -5,7 +5,7 @@
 #include "report/findings/evidence/places.h"
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::gpu_idle {
 namespace {
 
 constexpr double kMinShare = 0.25;
@@ -46,7 +46,7 @@ std::string_view fix_for(IdleReason reason) {
 
 }  // namespace
 
-Findings find_gpu_idle(const RuleContext& context, const Findings& others) {
+Findings find(const RuleContext& context, const Findings& others) {
   // A model that is split over several GPUs leaves each idle in turn, so the GPUs count as one.
   const std::vector<DeviceFigures>& devices = context.rank.devices;
   const auto busy_time = [](const DeviceFigures& device) {
@@ -99,4 +99,4 @@ Findings find_gpu_idle(const RuleContext& context, const Findings& others) {
   return {finding};
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::gpu_idle

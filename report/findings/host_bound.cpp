@@ -2,7 +2,7 @@
 #include "report/findings/evidence/sampled_loop.h"
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::host_bound {
 namespace {
 
 using namespace std::chrono_literals;
@@ -178,7 +178,7 @@ Findings find_long_gap(const RuleContext& context) {
 
 }  // namespace
 
-Findings find_host_bound(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   if (context.phases.thread() == nullptr) return find_long_gap(context);
   Findings findings;
   Findings known;  // with the lines of the loop's thread, even where a finding names another thread's
@@ -193,4 +193,4 @@ Findings find_host_bound(const RuleContext& context) {
   return findings;
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::host_bound

@@ -5,7 +5,7 @@
 #include "report/findings/evidence/sampled_loading.h"
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::input_bound {
 namespace {
 
 constexpr double kMinShare = 0.10;
@@ -397,7 +397,7 @@ Findings examine(const RuleContext& context, const Fetches& fetches) {
 
 }  // namespace
 
-Findings find_input_bound(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   const std::optional<Finding> restarts = find_worker_restarts(context);
   const std::vector<SpanPlace> all = loop_fetches(context);
   Findings findings;
@@ -412,4 +412,4 @@ Findings find_input_bound(const RuleContext& context) {
   return findings;
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::input_bound

@@ -4,7 +4,7 @@
 #include "report/findings/rules.h"
 #include "report/ranks/rank_comparison.h"
 
-namespace torchprof {
+namespace torchprof::rules::late_pauses {
 namespace {
 
 constexpr double kMinShare = 0.1;
@@ -53,7 +53,7 @@ Finding describe(const SharedLine& shared, Nanos delay) {
 
 }  // namespace
 
-Findings find_late_pauses(const Summary& summary) {
+Findings find(const Summary& summary) {
   std::map<std::pair<std::string, int>, SharedLine> lines;
   int64_t ranks = 0;
   for (const RankSummary& rank : summary.ranks) {
@@ -87,4 +87,4 @@ Findings find_late_pauses(const Summary& summary) {
   return findings;
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::late_pauses

@@ -6,7 +6,7 @@
 #include "report/findings/rules.h"
 #include "report/replay/task_origin.h"
 
-namespace torchprof {
+namespace torchprof::rules::launch_bound {
 namespace {
 
 using namespace std::chrono_literals;
@@ -120,7 +120,7 @@ void add_busiest_line(const RuleContext& context, const std::vector<Region>& reg
 
 }  // namespace
 
-Findings find_launch_bound(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   const Replay& replay = context.replay;
   if (!replay.graph().has_device_work) return {};
   const std::vector<Region> regions = find_regions(replay);
@@ -154,4 +154,4 @@ Findings find_launch_bound(const RuleContext& context) {
   return {finding};
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::launch_bound

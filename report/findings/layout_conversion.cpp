@@ -5,7 +5,7 @@
 #include "report/findings/evidence/places.h"
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::layout_conversion {
 namespace {
 
 constexpr double kMinShare = 0.05;
@@ -27,7 +27,7 @@ void put_channels_last(Scenario& scenario) {
 
 }  // namespace
 
-Findings find_layout_conversion(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   // A convolution of channels-last tensors may still convert a weight, or an input with three channels.
   const CallIndices conversions = calls_that(context, [&](const DeviceCall& call) {
     if (call.kind != WorkKind::kLayout) return false;
@@ -65,4 +65,4 @@ Findings find_layout_conversion(const RuleContext& context) {
   return {finding};
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::layout_conversion

@@ -3,7 +3,7 @@
 #include "report/findings/evidence/places.h"
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::memory_growth {
 namespace {
 
 // Gradients and optimizer state are allocated in the first steps.
@@ -163,7 +163,7 @@ std::optional<Finding> examine(const RuleContext& context, const DeviceMemoryFig
 
 }  // namespace
 
-Findings find_memory_growth(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   if (context.rank.memory.main.empty()) return {};
   const std::vector<const Step*> steps = settled_steps(context.profile.loop);
   if (steps.empty()) return {};
@@ -176,4 +176,4 @@ Findings find_memory_growth(const RuleContext& context) {
   return findings;
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::memory_growth

@@ -2,7 +2,7 @@
 #include "report/findings/evidence/places.h"
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::memory_near_limit {
 namespace {
 
 // Applies to allocated memory. The allocator's cache may fill a device, but is released on demand.
@@ -58,7 +58,7 @@ Finding describe_failure(const RuleContext& context, const DeviceMemoryFigures& 
 
 }  // namespace
 
-Findings find_memory_near_limit(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   Findings findings;
   for (const DeviceMemoryFigures& memory : context.rank.memory.main) {
     if (!memory.failures.empty()) {
@@ -83,4 +83,4 @@ Findings find_memory_near_limit(const RuleContext& context) {
   return findings;
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::memory_near_limit

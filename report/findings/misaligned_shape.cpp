@@ -7,7 +7,7 @@
 #include "report/findings/rules.h"
 #include "report/model/kernel_names.h"
 
-namespace torchprof {
+namespace torchprof::rules::misaligned_shape {
 namespace {
 
 constexpr double kMinShare = 0.05;
@@ -54,7 +54,7 @@ Finding describe(const RuleContext& context, int64_t size, const CallIndices& ca
 
 }  // namespace
 
-Findings find_misaligned_shape(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   constexpr size_t kMaxSizes = 2;
   std::map<int64_t, CallIndices> by_size;
   for (const size_t i : calls_that(context, [](const DeviceCall& call) {
@@ -73,4 +73,4 @@ Findings find_misaligned_shape(const RuleContext& context) {
   return transformed(sizes, [&](const auto& entry) { return describe(context, entry.first, entry.second); });
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::misaligned_shape

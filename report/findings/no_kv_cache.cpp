@@ -1,7 +1,7 @@
 // Finds text generation that runs the model on the whole prefix for each new token.
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::no_kv_cache {
 namespace {
 
 constexpr int64_t kMinTokens = 8;
@@ -112,7 +112,7 @@ std::map<StackIndex, Repeats> find_repeats(const Profile& profile, const Process
 }  // namespace
 
 // The run never computes one position alone, so it cannot show how long that takes, and no saving is given.
-Findings find_no_kv_cache(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   const Profile& profile = context.profile;
   const std::map<StackIndex, Repeats> found = find_repeats(profile, context.attribution.front());
   const auto most =
@@ -140,4 +140,4 @@ Findings find_no_kv_cache(const RuleContext& context) {
   return {finding};
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::no_kv_cache

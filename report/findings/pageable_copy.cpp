@@ -6,7 +6,7 @@
 #include "report/findings/evidence/places.h"
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::pageable_copy {
 namespace {
 
 constexpr double kMinShare = 0.05;
@@ -53,7 +53,7 @@ Edit pin(const Replay& replay, const CallIndices& copies, bool on_own_stream) {
 
 }  // namespace
 
-Findings find_pageable_copy(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   const Replay& replay = context.replay;
   const CallIndices copies = calls_that(context, is_large_and_pageable);
   // Without steps, loading a model's weights would look like this problem. Copies in only a few steps, such
@@ -97,4 +97,4 @@ Findings find_pageable_copy(const RuleContext& context) {
   return {finding};
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::pageable_copy

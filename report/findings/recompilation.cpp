@@ -1,7 +1,7 @@
 // Finds functions that torch.compile recompiles after the loop has warmed up.
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::recompilation {
 namespace {
 
 // Dynamo recompiles when it first sees a size change. In the first steps, that is part of warming up.
@@ -60,7 +60,7 @@ std::string describe(const Recompiled& recompiled, const std::vector<Compilation
 
 }  // namespace
 
-Findings find_recompilation(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   const Profile& profile = context.profile;
   // `rows` begins with the main process's compilations, so both vectors share their indices.
   const std::vector<Compilation>& compilations = profile.main().compilations;
@@ -110,4 +110,4 @@ Findings find_recompilation(const RuleContext& context) {
   return {finding};
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::recompilation

@@ -13,44 +13,53 @@ constexpr auto kKernelFixes = std::to_array<std::string_view>(
 
 inline std::string readable_size(int64_t bytes) { return readable_bytes(static_cast<double>(bytes)); }
 
+// Declares rules::NAME::find(). Each rule has a namespace, because the rules are compiled together and give
+// their thresholds the same names.
+#define TORCHPROF_RULE(name, ...) \
+  namespace rules::name {         \
+  Findings find(__VA_ARGS__);     \
+  }
+
 // These rules examine one rank. The caller sets the rank of their findings.
-Findings find_input_bound(const RuleContext& context);
-Findings find_launch_bound(const RuleContext& context);
-Findings find_sync_in_loop(const RuleContext& context);
-Findings find_copy_in_loop(const RuleContext& context);
-Findings find_pageable_copy(const RuleContext& context);
-Findings find_tensor_cores_unused(const RuleContext& context);
-Findings find_full_precision(const RuleContext& context);
-Findings find_misaligned_shape(const RuleContext& context);
-Findings find_unfused_attention(const RuleContext& context);
-Findings find_layout_conversion(const RuleContext& context);
-Findings find_unfused_optimizer(const RuleContext& context);
-Findings find_unfused_elementwise(const RuleContext& context);
-Findings find_allocator_churn(const RuleContext& context);
-Findings find_changing_shapes(const RuleContext& context);
-Findings find_no_kv_cache(const RuleContext& context);
-Findings find_buffer_broadcast(const RuleContext& context);
-Findings find_throttled(const RuleContext& context);
-Findings find_recompilation(const RuleContext& context);
-Findings find_slow_step(const RuleContext& context);
-Findings find_host_bound(const RuleContext& context);
-Findings find_garbage_collection(const RuleContext& context);
-Findings find_gil_contention(const RuleContext& context);
-Findings find_cpu_starved(const RuleContext& context);
-Findings find_slowing_down(const RuleContext& context);
-Findings find_slow_start(const RuleContext& context);
-Findings find_validation_heavy(const RuleContext& context);
-Findings find_debug_mode(const RuleContext& context);
-Findings find_memory_growth(const RuleContext& context);
-Findings find_memory_near_limit(const RuleContext& context);
-Findings find_unfinished(const RuleContext& context);
+TORCHPROF_RULE(input_bound, const RuleContext& context)
+TORCHPROF_RULE(launch_bound, const RuleContext& context)
+TORCHPROF_RULE(sync_in_loop, const RuleContext& context)
+TORCHPROF_RULE(copy_in_loop, const RuleContext& context)
+TORCHPROF_RULE(pageable_copy, const RuleContext& context)
+TORCHPROF_RULE(tensor_cores_unused, const RuleContext& context)
+TORCHPROF_RULE(full_precision, const RuleContext& context)
+TORCHPROF_RULE(misaligned_shape, const RuleContext& context)
+TORCHPROF_RULE(unfused_attention, const RuleContext& context)
+TORCHPROF_RULE(layout_conversion, const RuleContext& context)
+TORCHPROF_RULE(unfused_optimizer, const RuleContext& context)
+TORCHPROF_RULE(unfused_elementwise, const RuleContext& context)
+TORCHPROF_RULE(allocator_churn, const RuleContext& context)
+TORCHPROF_RULE(changing_shapes, const RuleContext& context)
+TORCHPROF_RULE(no_kv_cache, const RuleContext& context)
+TORCHPROF_RULE(buffer_broadcast, const RuleContext& context)
+TORCHPROF_RULE(throttled, const RuleContext& context)
+TORCHPROF_RULE(recompilation, const RuleContext& context)
+TORCHPROF_RULE(slow_step, const RuleContext& context)
+TORCHPROF_RULE(host_bound, const RuleContext& context)
+TORCHPROF_RULE(garbage_collection, const RuleContext& context)
+TORCHPROF_RULE(gil_contention, const RuleContext& context)
+TORCHPROF_RULE(cpu_starved, const RuleContext& context)
+TORCHPROF_RULE(slowing_down, const RuleContext& context)
+TORCHPROF_RULE(slow_start, const RuleContext& context)
+TORCHPROF_RULE(validation_heavy, const RuleContext& context)
+TORCHPROF_RULE(debug_mode, const RuleContext& context)
+TORCHPROF_RULE(memory_growth, const RuleContext& context)
+TORCHPROF_RULE(memory_near_limit, const RuleContext& context)
+TORCHPROF_RULE(unfinished, const RuleContext& context)
 
 // This rule runs after the rank's other rules.
-Findings find_gpu_idle(const RuleContext& context, const Findings& others);
+TORCHPROF_RULE(gpu_idle, const RuleContext& context, const Findings& others)
 
 // These rules run after the ranks have been compared.
-Findings find_straggler(const Summary& summary);
-Findings find_late_pauses(const Summary& summary);
-Findings find_exposed_communication(const Summary& summary);
+TORCHPROF_RULE(straggler, const Summary& summary)
+TORCHPROF_RULE(late_pauses, const Summary& summary)
+TORCHPROF_RULE(exposed_communication, const Summary& summary)
+
+#undef TORCHPROF_RULE
 
 }  // namespace torchprof

@@ -2,7 +2,7 @@
 #include "report/findings/evidence/sampled_loop.h"
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::slow_start {
 namespace {
 
 using namespace std::chrono_literals;
@@ -14,7 +14,7 @@ constexpr size_t kMaxLines = 3;
 
 }  // namespace
 
-Findings find_slow_start(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   const RunPhases& phases = context.phases;
   const IntervalSet& start_up = phases[RunPart::kStartUp];
   const std::optional<RunAccount>& run = context.rank.account.run;
@@ -63,4 +63,4 @@ Findings find_slow_start(const RuleContext& context) {
   return {finding};
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::slow_start

@@ -6,7 +6,7 @@
 #include "report/findings/evidence/step_contrast.h"
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::slow_step {
 namespace {
 
 constexpr size_t kMinSteps = 5;
@@ -152,7 +152,7 @@ std::string list_other_outliers(const std::vector<StepRow>& steps, const std::ve
 
 }  // namespace
 
-Findings find_slow_step(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   const std::vector<Step>& steps = context.profile.loop.steps;
   std::map<uint32_t, std::vector<size_t>> kinds;
   Nanos loop_time{};
@@ -188,4 +188,4 @@ Findings find_slow_step(const RuleContext& context) {
   return {finding};
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::slow_step

@@ -3,7 +3,7 @@
 #include "report/findings/evidence/sampled_loop.h"
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::slowing_down {
 namespace {
 
 constexpr size_t kStretches = 6;
@@ -69,7 +69,7 @@ void blame_growth(const RuleContext& context, const Stretch& first, const Stretc
 
 }  // namespace
 
-Findings find_slowing_down(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   const std::optional<LoopFigures>& loop = context.rank.loop;
   // Each token of a generation rightly costs more than the one before.
   if (!loop || context.phases.thread() == nullptr || loop->kinds.front().name.starts_with("decode"))
@@ -109,4 +109,4 @@ Findings find_slowing_down(const RuleContext& context) {
   return {finding};
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::slowing_down

@@ -5,7 +5,7 @@
 #include "report/ranks/rank_comparison.h"
 #include "report/ranks/time_breakdown.h"
 
-namespace torchprof {
+namespace torchprof::rules::straggler {
 namespace {
 
 using namespace std::chrono_literals;
@@ -233,6 +233,6 @@ class StragglerSearch {
 
 }  // namespace
 
-Findings find_straggler(const Summary& summary) { return StragglerSearch(summary).run(); }
+Findings find(const Summary& summary) { return StragglerSearch(summary).run(); }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::straggler

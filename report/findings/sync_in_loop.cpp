@@ -3,7 +3,7 @@
 #include "report/findings/evidence/device_evidence.h"
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::sync_in_loop {
 namespace {
 
 constexpr double kMinShare = 0.03;
@@ -162,8 +162,8 @@ Findings without_gpu_data(const RuleContext& context) {
 
 }  // namespace
 
-Findings find_sync_in_loop(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   return drives_gpu(context) ? on_gpu(with_gpu_data_only(context)) : without_gpu_data(context);
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::sync_in_loop

@@ -6,7 +6,7 @@
 #include "report/findings/rules.h"
 #include "report/model/kernel_names.h"
 
-namespace torchprof {
+namespace torchprof::rules::tensor_cores_unused {
 namespace {
 
 constexpr double kMinShare = 0.05;
@@ -20,7 +20,7 @@ bool has_tf32(const DeviceCall& call) { return call.peaks->generation >= kFirstW
 
 }  // namespace
 
-Findings find_tensor_cores_unused(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   const Names& names = context.profile.names;
   NameCache is_float32(names, is_float32_kernel);
   std::map<NameIndex, Nanos> by_kernel;
@@ -73,4 +73,4 @@ Findings find_tensor_cores_unused(const RuleContext& context) {
   return {finding};
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::tensor_cores_unused

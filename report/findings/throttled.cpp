@@ -1,7 +1,7 @@
 // Finds a busy GPU that is held below its clock. Reaching the default power limit under full load is normal.
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::throttled {
 namespace {
 
 constexpr int64_t kMinReadings = 3;
@@ -38,7 +38,7 @@ bool is_abnormal(const DeviceStateFigures& state, ClockLimit limit) {
 }  // namespace
 
 // The gain is not predicted, because a kernel that waits for memory does not follow the clock.
-Findings find_throttled(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   Findings findings;
   for (const DeviceStateFigures& state : context.rank.device_states) {
     const auto* wording =
@@ -62,4 +62,4 @@ Findings find_throttled(const RuleContext& context) {
   return findings;
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::throttled

@@ -9,7 +9,7 @@
 #include "report/findings/evidence/waiting_for_work.h"
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::unfinished {
 namespace {
 
 using std::chrono::seconds;
@@ -189,7 +189,7 @@ std::string_view fix_for(const ProcessState& state) {
 
 }  // namespace
 
-Findings find_unfinished(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   const Profile& profile = context.profile;
   const auto dead = std::ranges::find_if(context.attribution, [&](const ProcessAttribution& source) {
     return has_died(profile, source.process()) && !is_stopped_server(context, source.process());
@@ -227,4 +227,4 @@ Findings find_unfinished(const RuleContext& context) {
   return {finding};
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::unfinished

@@ -9,7 +9,7 @@
 #include "report/findings/evidence/places.h"
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::unfused_attention {
 namespace {
 
 constexpr double kMinShare = 0.05;
@@ -109,7 +109,7 @@ std::string fix_for(const Profile& profile, const DeviceCall& softmax) {
 
 }  // namespace
 
-Findings find_unfused_attention(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   const std::set<Scores> scores = find_scores(context);
   if (scores.empty()) return {};
   const CallIndices calls = calls_that(
@@ -142,4 +142,4 @@ Findings find_unfused_attention(const RuleContext& context) {
   return {finding};
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::unfused_attention

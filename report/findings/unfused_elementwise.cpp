@@ -6,7 +6,7 @@
 #include "report/findings/evidence/places.h"
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::unfused_elementwise {
 namespace {
 
 constexpr double kMinShare = 0.1;
@@ -93,7 +93,7 @@ IntervalSet python_in_models(const Replay& replay) {
 
 }  // namespace
 
-Findings find_unfused_elementwise(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   const std::vector<Chain> chains = find_chains(context);
   CallIndices calls;
   CallIndices fused_away;
@@ -131,4 +131,4 @@ Findings find_unfused_elementwise(const RuleContext& context) {
   return {finding};
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::unfused_elementwise

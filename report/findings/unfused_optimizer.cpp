@@ -6,7 +6,7 @@
 #include "report/findings/evidence/places.h"
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::unfused_optimizer {
 namespace {
 
 constexpr double kMinShare = 0.05;
@@ -71,7 +71,7 @@ OptimizerSteps find_steps(const RuleContext& context) {
 
 }  // namespace
 
-Findings find_unfused_optimizer(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   if (!context.replay.graph().has_device_work) return {};
   const OptimizerSteps steps = find_steps(context);
   if (steps.known == nullptr || steps.has_fused || (steps.has_foreach && !steps.known->has_fused)) return {};
@@ -114,4 +114,4 @@ Findings find_unfused_optimizer(const RuleContext& context) {
   return {finding};
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::unfused_optimizer

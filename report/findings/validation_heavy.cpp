@@ -2,9 +2,9 @@
 #include "report/findings/evidence/sampled_loop.h"
 #include "report/findings/rules.h"
 
-namespace torchprof {
+namespace torchprof::rules::validation_heavy {
 
-Findings find_validation_heavy(const RuleContext& context) {
+Findings find(const RuleContext& context) {
   constexpr std::chrono::seconds kMinTime(1);
   const RunPhases& phases = context.phases;
   const IntervalSet& validation = phases[RunPart::kValidation];
@@ -33,4 +33,4 @@ Findings find_validation_heavy(const RuleContext& context) {
   return {finding};
 }
 
-}  // namespace torchprof
+}  // namespace torchprof::rules::validation_heavy
