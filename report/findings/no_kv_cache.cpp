@@ -123,7 +123,9 @@ Findings find(const RuleContext& context) {
   const Interval rest{passes.front().start, profile.main().windows.back().end};
   if (share_of(total_length(passes), length_within(profile.main().windows, rest)) < kMinShare) return {};
 
-  Finding finding{.line = profile.stacks.users_line(stack), .location = repeats.location};
+  const Stacks& stacks = profile.stacks;
+  Finding finding{.line = stacks.find(stacks.own_frame(stack)), .location = repeats.location};
+  if (stacks.own_frame(stack) != stacks.users_frame(stack)) finding.library = stacks.users_line(stack);
   finding.title = fmt::format(
       "Each new token computes the whole prefix again: {} positions on average, where one is new.",
       repeats.positions / repeats.tokens);
@@ -133,7 +135,7 @@ Findings find(const RuleContext& context) {
   add_evidence(finding, "Most linear layers ran on all of those positions. A token takes {} on average.",
                readable_time(total_length(passes) / repeats.tokens));
   finding.fix =
-      finding.line && finding.line->package == "transformers"
+      stacks[stacks.users_frame(stack)].package == "transformers"
           ? "Pass use_cache=True to generate(), or pass past_key_values from each call of the model to the "
             "next."
           : "Keep each layer's keys and values between tokens, and give the model only the newest token.";
