@@ -223,6 +223,13 @@ void add_doctor(CLI::App& app, std::string& python, int& exit_status) {
   command->callback([&python, &exit_status] { exit_status = doctor(python); });
 }
 
+void add_kernel(CLI::App& app, std::string& python) {
+  CLI::App* command = add_command(app, "kernel", "Add a Jupyter kernel that is profiled",
+                                  {"kernel", "kernel /opt/venv/bin/python"});
+  add_value(command, "PYTHON", "PATH", python, "The kernel's Python (default: python3)");
+  command->callback([&python] { add_jupyter_kernel(python.empty() ? "python3" : python); });
+}
+
 // `engine` is docker or podman. CLI11 only prints the help of `run`, whose options are the engine's.
 void add_container_commands(CLI::App& app, const std::string& engine, DockerReportOptions& options) {
   const std::string run_example = engine + " run --rm IMAGE python train.py";
@@ -284,6 +291,7 @@ int run(int argc, char** argv) {
   add_env(app, env_options);
   std::string python;
   add_doctor(app, python, exit_status);
+  add_kernel(app, python);
   DockerReportOptions docker_options;
   for (const char* engine : {"docker", "podman"}) add_container_commands(app, engine, docker_options);
   try {

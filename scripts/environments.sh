@@ -156,6 +156,8 @@ need_third_party() {
   need_torch "$newest_torch" transformers
   uv pip install -p "$cache/torch-$newest_torch" --target "$cache/third-party" --no-deps \
     -r "$root/tests/third_party/requirements.txt"
+  uv pip install -p "$cache/torch-$newest_torch" --target "$cache/serving" \
+    -r "$root/tests/third_party/serving-requirements.txt"
   optional "the tests that load distilgpt2 will be skipped" need_distilgpt2
 }
 

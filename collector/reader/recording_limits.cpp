@@ -148,6 +148,7 @@ bool drop_impossible_records(Recording& recording) {
               }) +
       keep_if(recording.evicted,
               [&](const auto& time) { return life.has(time.begin) && life.has(time.end); }) +
+      keep_if(recording.requests, [&](const auto& request) { return life.has(request.time); }) +
       keep_if(recording.module_calls, [&](const auto& call) { return life.has(call.time); }) +
       keep_if(recording.compilations, [&](const auto& compilation) { return life.has(compilation.time); }) +
       keep_if(recording.samples,

@@ -188,6 +188,7 @@ class Reader {
     each_record(chunk, [&](const RecordHead& head, Bytes bytes) {
       if (const auto window = decode_if<WindowRecord>(Tag::kWindow, bytes))
         result_.windows.push_back({window->time, static_cast<WindowReason>(head.flags)});
+      add_if(Tag::kRequest, bytes, result_.requests);
       add_if(Tag::kGpuPause, bytes, result_.gpu.pauses);
       add_if(Tag::kStepDone, bytes, result_.gpu.steps_done);
       const auto record = decode_if<StepRecord>(Tag::kStep, bytes);
@@ -232,6 +233,8 @@ class Reader {
         auto& documents = result_.compiled_code;
         if (part != CompiledCodePart::kMore || documents.empty()) documents.emplace_back(part, "");
         documents.back().second += text();
+      } else if (head.tag == Tag::kNotebookCell) {
+        read_cell(text());
       } else if (head.tag == Tag::kPackageFolder) {
         result_.package_folders.push_back(text());
       } else if (head.tag == Tag::kDebugVariable) {
@@ -253,6 +256,16 @@ class Reader {
         read_gpu_record(head, bytes);
       }
     });
+  }
+
+  void read_cell(const std::string& text) {
+    const size_t file_end = text.find('\n');
+    const size_t number_end = text.find('\n', file_end + 1);
+    if (number_end == std::string::npos) return;
+    const std::string number = text.substr(file_end + 1, number_end - file_end - 1);
+    // Code that a front end runs silently gets the number of the cell that comes next.
+    std::erase_if(result_.cells, [&](const auto& cell) { return cell.second.number == number; });
+    result_.cells[text.substr(0, file_end)] = {number, text.substr(number_end + 1)};
   }
 
   void read_gpu_record(const RecordHead& head, Bytes bytes) {

@@ -50,6 +50,11 @@ struct RecordedWindow {
   WindowReason reason{};
 };
 
+struct NotebookCell {
+  std::string number;
+  std::string source;
+};
+
 struct RecordedGpu {
   std::vector<CudaCallRecord> calls;  // every call's and event's name is in Recording::names
   std::vector<DeviceEventRecord> events;
@@ -77,6 +82,8 @@ struct Recording {
   std::vector<RecordedSpan> spans;  // each span's name is in `names`, and its thread in `threads`
   std::vector<RecordedStep> steps;  // only those of the last numbering, sorted by index
   std::vector<RecordedWindow> windows;
+  std::vector<RequestRecord> requests;
+  std::map<std::string, NotebookCell> cells;  // by the file name in their frames
   std::vector<ModuleCallRecord> module_calls;
   std::unordered_map<InputsId, std::vector<int64_t>> inputs;
   std::map<StackId, FrameRecord> frames;

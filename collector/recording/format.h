@@ -226,6 +226,10 @@ enum class Tag : uint8_t {
   kCapturedNode = 49,
   // In the journal; see compiled_code_records.h.
   kCompiledCode = 50,
+  // In the timeline.
+  kRequest = 51,
+  // In the journal: a notebook cell's file name, its number and its source, separated by newlines.
+  kNotebookCell = 52,
 };
 
 // Every record starts with this, so that readers can skip unknown tags, except those that embed a ShortSpan.
@@ -412,6 +416,17 @@ struct RangeTotal {
   NameId name;
   uint32_t calls;  // calls that began in the step
   int64_t ticks;   // time spent in the range during the step
+};
+
+// A request that the process answered on a socket. It may be recorded twice, and the later end is the right
+// one. head.value is how many milliseconds it had waited in the kernel before time.begin. With kMarkerCall,
+// the record is instead a call of the STEP marker that began while its thread was in a step. kOutlastsStep
+// says that such a call has ended after that step, so the calls overlap and are not merely nested.
+constexpr uint8_t kMarkerCall = 1;
+constexpr uint8_t kOutlastsStep = 2;
+struct RequestRecord {
+  RecordHead head;
+  TickInterval time;
 };
 
 // A window that has closed. head.flags is its WindowReason.

@@ -9,6 +9,7 @@ namespace {
 constexpr std::chrono::seconds kFirstReport(60);
 constexpr uint64_t kNoChanges = 0;
 constexpr size_t kRecentWindows = 256;
+constexpr int kMaxNestedMarkerCalls = 1024;
 
 bool may_be_operator(const std::string& marker) {
   return !marker.empty() && !marker.starts_with(kPythonMarkerPrefix);
@@ -57,8 +58,24 @@ void ScheduleController::end(const SpanEdge& edge) {
   const std::lock_guard lock(mutex_);
   if (edge.role.marks_inside()) --inside_;
   read_cpu_time(edge.ended_elsewhere ? ThreadId::kNone : edge.thread, edge.end);
+  if (edge.role.marks_step()) record_overlapping_call(edge);
   steps_.end(edge);
   update(edge.end);
+}
+
+// A thread has one step at a time, but asyncio or gevent can give it many calls of the marker.
+void ScheduleController::record_overlapping_call(const SpanEdge& edge) {
+  const std::vector<OpenStep>& open = steps_.position().open;
+  const auto step = std::ranges::find(open, edge.thread, &OpenStep::thread);
+  if (step != open.end() && step->begin == edge.begin) return;
+  marker_calls_overlap_ |= step == open.end() || step->begin > edge.begin;
+  // A marker that only recurses must not fill the timeline.
+  if (!marker_calls_overlap_ && nested_marker_calls_ == kMaxNestedMarkerCalls) return;
+  nested_marker_calls_ += marker_calls_overlap_ ? 0 : 1;
+  const ErrnoGuard guard;
+  const auto flags = static_cast<uint8_t>(kMarkerCall | (marker_calls_overlap_ ? kOutlastsStep : 0));
+  recording_.timeline().append(
+      RequestRecord{head_of<RequestRecord>(Tag::kRequest, 0, flags), {edge.begin, edge.end}});
 }
 
 void ScheduleController::poll() {

@@ -76,6 +76,7 @@ class ScheduleController final : private StepSink {
   void step_begins(Ticks begin) override;
 
   void read_cpu_time(ThreadId thread, Ticks now);
+  void record_overlapping_call(const SpanEdge& edge);
   void update(Ticks now);
   [[nodiscard]] bool is_helper() const;
   [[nodiscard]] bool follows_leader() const;
@@ -124,6 +125,8 @@ class ScheduleController final : private StepSink {
   bool step_may_be_operator_;
   bool inside_may_be_operator_;
   bool operator_marker_seen_ = false;
+  int nested_marker_calls_ = 0;
+  bool marker_calls_overlap_ = false;
   int operator_needs_ = 0;
   std::deque<TickInterval> closed_windows_;
   std::optional<bool> operators_watched_;

@@ -72,6 +72,9 @@ void print_env(const EnvOptions& options);
 // If `python` is empty, a Python with PyTorch is searched for. Returns the exit status: 1 if a check failed.
 int doctor(const std::string& python);
 
+// torchprof kernel: adds a Jupyter kernel that runs this Python under the profiler, for the current user.
+void add_jupyter_kernel(const std::string& python);
+
 // torchprof docker run: profiles a container by adding three mounts, a label and some variables. The entry
 // point, command and user are unchanged. A container that cannot be profiled still runs, after a warning.
 // Exits with the status of the engine's client. Throws only before the container has been started.

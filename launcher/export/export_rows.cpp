@@ -239,6 +239,14 @@ void write_steps(RowBuilder row, const RankSummary& rank, Nanos started) {
   }
 }
 
+void write_requests(RowBuilder row, const Profile& profile, Nanos started) {
+  for (const Request& request : profile.requests) {
+    row.add(&request - profile.requests.data(), request.pid, request.start - started, request.length(),
+            request.queued);
+    row.finish();
+  }
+}
+
 void write_findings(RowBuilder row, const Summary& summary, int rank) {
   for (const Finding& finding : summary.findings) {
     if (finding.rank != rank) continue;
@@ -278,6 +286,7 @@ ExportResult export_rows(const Source& source, const std::set<TableId>& tables,
     if (wants(kTransfers)) events.write_work(rows_of(kTransfers), false);
     if (wants(kCudaCalls)) events.write_calls(rows_of(kCudaCalls));
     if (wants(kSamples)) events.write_samples(rows_of(kSamples));
+    if (wants(kRequests)) write_requests(rows_of(kRequests), profile, source.started);
   }
   if (tables.contains(kFindings)) {
     finish_summary(summary);

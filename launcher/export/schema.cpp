@@ -6,7 +6,8 @@ namespace torchprof {
 namespace {
 
 constexpr std::string_view kIntegerColumns =
-    " rank pid tid step line own_line library_line device stream bytes recorded warmup backward communicates "
+    " rank pid tid step request line own_line library_line device stream bytes recorded warmup backward "
+    "communicates "
     "exact in_operator ";
 constexpr std::string_view kOriginColumns = "file line function module backward own_file own_line";
 
@@ -38,6 +39,7 @@ const std::vector<ExportTable>& export_tables() {
       table_of("samples",
                {"pid tid start_us end_us dur_us exact step state cause in_operator file line function "
                 "library_file library_line library_function"}),
+      table_of("requests", {"request pid start_us dur_us queued_us"}),
       table_of("findings", {"id title evidence fix step file line recoverable_us step_recoverable_us"})};
   return tables;
 }

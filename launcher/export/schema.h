@@ -6,7 +6,16 @@
 
 namespace torchprof {
 
-enum class TableId : uint8_t { kSteps, kOps, kKernels, kTransfers, kCudaCalls, kSamples, kFindings };
+enum class TableId : uint8_t {
+  kSteps,
+  kOps,
+  kKernels,
+  kTransfers,
+  kCudaCalls,
+  kSamples,
+  kRequests,
+  kFindings
+};
 
 // Indexed by TableId. The first column of each table is `rank`.
 const std::vector<ExportTable>& export_tables();

@@ -13,7 +13,6 @@ namespace torchprof {
 namespace {
 
 namespace fs = std::filesystem;
-using httplib::Request;
 using httplib::Response;
 using Handling = httplib::Server::HandlerResponse;
 
@@ -123,7 +122,7 @@ void WebServer::open(LiveReport& report) {
   server_->set_default_headers({{"Cache-Control", "no-store"},
                                 {"X-Content-Type-Options", "nosniff"},
                                 {"Cross-Origin-Resource-Policy", "same-origin"}});
-  server_->set_pre_routing_handler([&report](const Request& request, Response& response) {
+  server_->set_pre_routing_handler([&report](const httplib::Request& request, Response& response) {
     try {
       if (!is_loopback_host(request.get_header_value("Host"))) {
         send_error(response, 403, "This report is served only as 127.0.0.1 or localhost.");

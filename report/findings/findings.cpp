@@ -36,6 +36,7 @@ constexpr auto kRankRules = std::to_array<Rule<RuleContext>>({
     {"throttled", rules::throttled::find},
     {"recompilation", rules::recompilation::find},
     {"slow-step", rules::slow_step::find},
+    {"slow-request", rules::slow_request::find},
     {"host-bound", rules::host_bound::find},
     {"garbage-collection", rules::garbage_collection::find},
     {"gil-contention", rules::gil_contention::find},
@@ -67,7 +68,7 @@ auto priority(const Finding& finding) {
 // says more.
 constexpr auto kMostSpecificFirst =
     std::to_array<std::string_view>({"straggler", "garbage-collection", "slowing-down", "recompilation",
-                                     "input-bound", "slow-step", "host-bound"});
+                                     "input-bound", "slow-request", "slow-step", "host-bound"});
 
 bool repeats(const Finding& finding, const Finding& other) {
   if (other.is_minor) return false;

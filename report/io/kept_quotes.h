@@ -14,6 +14,7 @@ namespace torchprof {
 class KeptQuotes {
  public:
   using Texts = std::vector<std::string>;
+  static constexpr const char* kWholeFile = "all";  // the place of a file that exists only in the recording
 
   explicit KeptQuotes(std::filesystem::path file);  // a missing or damaged file holds no quotes
 

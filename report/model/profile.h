@@ -139,6 +139,12 @@ std::vector<const Step*> steps_in_time_order(const Loop& loop);
 // The step that contains `time`, or null.
 const Step* step_at(const std::vector<const Step*>& in_time_order, Nanos time);
 
+// A request that a server answered. Unlike steps, requests can overlap on one thread.
+struct Request : Interval {
+  int64_t pid = 0;
+  Nanos queued{};  // the first part of its time, before the process read it
+};
+
 struct Profile {
   int rank = 0;
   std::optional<int> world_size;  // for a distributed job; 0 if unknown
@@ -147,9 +153,11 @@ struct Profile {
   std::deque<Name> exact_names;  // the names before fold_names(), if it changed any
   InternTable<Inputs, InputsIndex> inputs;
   Stacks stacks;
-  std::vector<Process> processes;  // the rank's main process first, then its helpers
-  Interval life;                   // the main process's lifetime, from its first operator
-  Loop loop;                       // of the main process
+  std::vector<Process> processes;   // the rank's main process first, then its helpers
+  Interval life;                    // the main process's lifetime, from its first operator
+  Loop loop;                        // of the main process
+  std::vector<Request> requests;    // of the whole run, by start
+  bool requests_are_named = false;  // they are the calls of the loop's marker
   // When the profiler slowed the main process: all windows, even those whose events were not kept, and the
   // time at which CUPTI was first used. Switching GPU tracing off does not give the speed back.
   IntervalSet observed;

@@ -8,9 +8,11 @@ const CHAPTERS = [
   { label: "Verdict", sections: [element("div", { class: "overview" },
     cardColumn(
       runSection("verdict", verdictSection),
+      rankSection("slow-requests", slowRequestsSection),
       runSection("endings", endingsSection),
       runSection("notices", noticesSection)),
     cardColumn(
+      rankSection("requests", requestTimesSection),
       rankSection("run-parts", runPartsSection),
       rankSection("step-parts", stepPartsSection),
       rankSection("gpu-figures", gpuFiguresSection),

@@ -65,7 +65,8 @@ std::string describe_bound(const RankSummary& rank) {
   if (const std::optional<double> busy = watched_busy_share(rank.loop, rank.device_states))
     return bound_on_watched_gpu(*rank.loop, *busy);
   const Account& account = rank.account;
-  if (account.sampled_time() >= kMinSampledTime) {
+  // A server's loop also holds the time between its requests.
+  if (account.sampled_time() >= kMinSampledTime && rank.requests.empty()) {
     const auto* largest = std::ranges::max_element(account.causes);
     const auto cause = static_cast<Cause>(largest - account.causes.begin());
     return fmt::format(

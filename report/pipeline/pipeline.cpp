@@ -144,6 +144,7 @@ void add_rank(const Profile& profile, const Attribution& attribution, Purpose pu
   add_mean_step(profile, attribution, rank);
   const RunPhases phases(profile, rank.loop, rank.steps);
   rank.account = make_account(profile, attribution, phases);
+  rank.requests = describe_requests(profile, phases.roles());
   rank.bound = describe_bound(rank);
   rank.code = describe_code(everything, typical, phases, rank.typical_steps());
   rank.memory = describe_memory(profile, attribution);
@@ -202,6 +203,7 @@ void drop_tables(RankSummary& rank) {
           .gap_between_steps = rank.gap_between_steps,
           .step_parts = rank.step_parts,
           .account = std::move(rank.account),
+          .requests = std::move(rank.requests),
           .bound = std::move(rank.bound),
           .recorded = rank.recorded,
           .in_operators = rank.in_operators,

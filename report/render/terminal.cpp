@@ -120,6 +120,22 @@ std::string run_line(const std::optional<RunAccount>& run) {
                             list_shares(kRunPartNames, run->parts));
 }
 
+std::string request_lines(const RankSummary& rank) {
+  if (rank.requests.empty()) return {};
+  const RequestFigures& requests = rank.requests.front();
+  std::string lines =
+      fmt::format("torchprof: {}: median {}, p90 {}, p99 {}\n", counted(requests.count, "request"),
+                  readable_time(requests.median), readable_time(requests.p90), readable_time(requests.p99));
+  // Of several requests with one cause, the longest stands for all.
+  std::set<RequestCause> causes;
+  for (const SlowRequest& request : requests.slowest) {
+    if (causes.size() < kMaxLines && request.lost > Nanos() && causes.insert(request.cause).second)
+      lines += fmt::format("torchprof:   request {} took {}. {}\n", request.index,
+                           readable_time(request.length()), readable_name(request.explanation, 300));
+  }
+  return lines;
+}
+
 std::string headline(const RankSummary& rank) {
   if (!rank.loop || !rank.loop->mean() || !rank.loop->kinds.front().median)
     return fmt::format("{} in {}", counted(static_cast<int64_t>(rank.spans), "span"),
@@ -233,8 +249,9 @@ std::string closing_lines(const Summary& summary, const std::filesystem::path& f
       transformed(first.devices, std::bind_front(device_line, std::cref(first)));
   const std::vector<std::string> peaks = transformed(first.memory.main, memory_line);
   const std::string kernels = top_kernels(first);
-  return top_findings(summary) + plan_line(first) + fmt::format("torchprof: {}{}\n", which, headline(first)) +
-         step_line(first) + run_line(first.account.run) + first_few_lines(devices) +
+  return top_findings(summary) + plan_line(first) + request_lines(first) +
+         fmt::format("torchprof: {}{}\n", which, headline(first)) + step_line(first) +
+         run_line(first.account.run) + first_few_lines(devices) +
          first_few_lines(transformed(first_n(first.device_states, 1), state_line)) +
          (kernels.empty() ? top_operators(first) : kernels) + top_lines(first) + top_host_lines(first) +
          first_few_lines(peaks) + first_few_lines(states) + first_few_lines(summary.notices) +

@@ -18,6 +18,7 @@
 #include "report/analyse/memory/memory.h"
 #include "report/analyse/roof/roof.h"
 #include "report/analyse/samples/account.h"
+#include "report/analyse/samples/requests.h"
 #include "report/io/readable.h"
 #include "report/replay/critical_path.h"
 #include "report/results/finding.h"
@@ -57,6 +58,7 @@ struct RankSummary {
   Nanos gap_between_steps{};  // see ReplayedSteps::gap
   std::optional<StepParts> step_parts;
   Account account;
+  std::vector<RequestFigures> requests;  // one entry for a server
   std::string bound;  // a sentence that says what limits the rank's speed; empty if that is unknown
   Nanos recorded{};
   std::optional<Nanos> in_operators;  // on the main process's main thread, and its autograd threads

@@ -60,7 +60,10 @@ std::optional<Excerpt> SourceText::around(const std::string& file, int line) {
   if (auto kept = kept_.find(file, std::to_string(line)))
     return Excerpt{excerpt.first_line, std::move(*kept)};
   const auto [entry, added] = files_.try_emplace(file);
-  if (added) {
+  if (const auto whole = added ? kept_.find(file, KeptQuotes::kWholeFile) : std::nullopt;
+      whole && !whole->empty()) {
+    entry->second = mask_literals(whole->front());
+  } else if (added) {
     entry->second = mask_literals(
         copies_.empty() ? read_if_quotable(file, run_began_)
                         : read_if_quotable(std::filesystem::absolute(copy_of(copies_, file)), Nanos::max()));

@@ -69,6 +69,25 @@ void write_host_line(RowWriter& out, const RankSummary& rank, const HostLine& ro
   out.field("source", excerpt != nullptr ? std::optional(excerpt->text_of(row.line.line)) : std::nullopt);
 }
 
+void write_requests(RowWriter& out, const RankSummary& /*rank*/, const RequestFigures& requests) {
+  out.field("source", requests.are_named ? "named" : "socket");
+  out.field("count", requests.count);
+  out.field("mean_us", requests.total / requests.count);
+  out.field("median_us", requests.median);
+  out.field("p90_us", requests.p90);
+  out.field("p99_us", requests.p99);
+  out.field("max_us", requests.longest);
+  out.field("period_us", requests.period);
+  out.field("most_at_once", requests.most_at_once);
+  out.list("slowest", requests.slowest, [](RowWriter& out, const SlowRequest& request) {
+    out.field("index", request.index);
+    out.field("dur_us", request.length());
+    out.field("cause", kRequestCauseNames.at(static_cast<size_t>(request.cause)));
+    out.field("explanation", request.explanation);
+    write_frame(out, "place", request.line);
+  });
+}
+
 }  // namespace
 
 void write_account(RowWriter& out, const RankSummary& rank) {
@@ -80,7 +99,8 @@ void write_account(RowWriter& out, const RankSummary& rank) {
 }
 
 RankTables account_tables() {
-  return {table("host_lines", write_host_line, &RankSummary::account, &Account::host_lines)};
+  return {table("host_lines", write_host_line, &RankSummary::account, &Account::host_lines),
+          table("requests", write_requests, &RankSummary::requests)};
 }
 
 }  // namespace torchprof

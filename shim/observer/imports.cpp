@@ -7,6 +7,8 @@
 #include "shim/gpu/gpu.h"
 #include "shim/observer/compilations.h"
 #include "shim/observer/compiled_code.h"
+#include "shim/observer/notebook_cells.h"
+#include "shim/observer/requests.h"
 #include "shim/python/calls.h"
 
 namespace torchprof {
@@ -36,6 +38,8 @@ PyObject* configure_cuspy(PyObject* function, PyObject* const* arguments, size_t
   const ssize_t seen = *count;
   const std::array settled = {hook_compiler(), hook_graphs(), cuspy_hook.set(configure_cuspy)};
   record_generated_files();
+  hook_sockets();
+  find_notebook();
   if (imported_modules().item("torch.profiler._cuspy.core")) make_way_for_cuspy();
   if (std::ranges::all_of(settled, std::identity())) modules_seen = seen;
 }
@@ -47,6 +51,7 @@ PyObject* configure_cuspy(PyObject* function, PyObject* const* arguments, size_t
   const ssize_t* count = module_count.load(std::memory_order_relaxed);
   if (count == nullptr || load_acquire(*count) != modules_seen.load(std::memory_order_relaxed))
     examine_modules();
+  record_new_cells();
 }
 
 }  // namespace torchprof

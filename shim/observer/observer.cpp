@@ -3,6 +3,7 @@
 #include "shim/observer/compilations.h"
 #include "shim/observer/imports.h"
 #include "shim/observer/python_marker.h"
+#include "shim/observer/requests.h"
 #include "shim/process/startup.h"
 #include "shim/python/modules.h"
 #include "shim/sampler/operator_site.h"
@@ -123,6 +124,7 @@ void observe_torch(const LibTorch& torch) {
         "FLOPs.");
   }
   prepare_python_markers();
+  hook_sockets_soon();
 }
 
 }  // namespace torchprof

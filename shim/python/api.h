@@ -92,6 +92,7 @@ struct BuiltinModule {
   X(PyExc_StopIteration, PyObject*)                                    \
   X(PyClassMethod_Type, PyObject)                                      \
   X(PyFunction_Type, PyObject)                                         \
+  X(PyMethodDescr_Type, PyObject)                                      \
   X(PyLong_Type, PyObject)                                             \
   X(PyProperty_Type, PyObject)                                         \
   X(PyType_Type, PyObject)                                             \

@@ -77,6 +77,20 @@ BuiltinCall* hook_builtin_calls(const Reference& function, BuiltinCall* hook) {
   return original;
 }
 
+// The definition is copied, because a method that is already bound is hashed by the function in its own.
+void hook_method_calls(const Reference& descriptor, MethodCall* hook, MethodCall*& original) {
+  constexpr size_t kDefinition = 40;
+  constexpr int kTakesClass = 0x200;  // METH_METHOD, which has a fourth argument
+  if (!descriptor || type_of(descriptor.get()) != python()->PyMethodDescr_Type) return;
+  auto*& definition =
+      *reinterpret_cast<PyMethodDef**>(reinterpret_cast<char*>(descriptor.get()) + kDefinition);
+  if ((definition->flags & kTakesClass) != 0) return;
+  auto* copy = new PyMethodDef(*definition);
+  original = reinterpret_cast<MethodCall*>(reinterpret_cast<void*>(copy->function));
+  copy->function = reinterpret_cast<decltype(PyMethodDef::function)>(reinterpret_cast<void*>(hook));
+  definition = copy;
+}
+
 Vectorcall* hook_calls(const Reference& function, Vectorcall* hook) {
   constexpr size_t kVectorcallOffset = 56;  // of PyTypeObject.tp_vectorcall_offset
   auto** pointer =

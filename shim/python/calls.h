@@ -16,6 +16,12 @@ using BuiltinCall = PyObject*(PyObject* module, void* arguments, ssize_t count);
 BuiltinCall* hook_builtin_calls(const Reference& function, BuiltinCall* hook);
 const PyObject* module_of_builtin(const Reference& function);
 
+// A method written in C. Whatever its calling convention, it has at most three arguments after `self`, and a
+// hook can pass them on without knowing what they are.
+using MethodCall = PyObject*(PyObject* self, void*, void*, void*);
+// Redirects calls of such a method, and stores the original first. Does nothing for any other object.
+void hook_method_calls(const Reference& descriptor, MethodCall* hook, MethodCall*& original);
+
 constexpr size_t kArgumentCountMask = SIZE_MAX >> 1;  // the top bit of a vectorcall's count is a flag
 
 inline Reference imported_modules() { return Reference::borrowed(python()->PyImport_GetModuleDict()); }

@@ -123,6 +123,7 @@ bool poll_schedule(ScheduleController& controller) {
   state.calls_until_poll = watching ? 0 : kCallsPerPoll;
   if (watching && !changed) return false;
   state.changes_seen = controller.changes();
+  polls_by_operators.fetch_add(1, std::memory_order_relaxed);
   controller.poll();
   look_for_cuda();
   apply_gpu_need();

@@ -22,6 +22,9 @@ constexpr int32_t kCallsPerPoll = 4096;
   return --state.calls_until_poll < 0 || controller.changes() != state.changes_seen ||
          controller.deadline_passed();
 }
+// Counts the polls that operators have made. After request_poll(), it changes as soon as any thread runs one.
+constinit inline std::atomic<uint64_t> polls_by_operators = 0;
+
 // Returns false if the controller was not polled, because only the grad mode was being watched.
 bool poll_schedule(ScheduleController& controller);
 

@@ -61,6 +61,21 @@ def write_sampled_job(folder):
     native.write(folder.with_name("native"))
 
 
+def write_server(folder):
+    """Has ten requests, one of which is blocked at a line for 300 ms."""
+
+    def step(job, index):
+        start = job.now
+        job.compute(10)
+        if index == 5:
+            job.spend(300, own(22), flags=BLOCKED)
+        job.recording.add(TIMELINE, 51, struct.pack("<QQ", START + start * 10**6, START + job.now * 10**6))
+
+    job = job_of(step, steps=10)
+    job.recording.span("aten::mm", 101 * 10**6, 102 * 10**6)
+    return job.report(folder)
+
+
 def write_watched_gpu(folder):
     """Has NVML's readings, the completions of steps, and a generated kernel with its sizes."""
     recording = Recording()
@@ -89,6 +104,7 @@ def write_watched_gpu(folder):
 def report_on_recordings(folder):
     write_watched_gpu(folder / "watched")
     write_sampled_job(folder / "sampled")
+    write_server(folder / "server")
     write_recording_with_source(folder / "with_source")
     for archive in RECORDINGS.glob("h200/*.tar.xz"):
         with tarfile.open(archive) as files:

@@ -3,6 +3,7 @@
 import struct
 
 import pytest
+import summary_samples
 import synthetic_trace
 from edited_page import edited_report
 from playwright.sync_api import expect
@@ -152,3 +153,13 @@ def test_kinds_of_step_are_told_apart(tab, run, tmp_path):
     assert other == pytest.approx(4 * first, abs=1)
     page.locator("#steps .chart").press("End")
     expect(page.locator(".step-detail")).to_contain_text("validation")
+
+
+def test_a_server_has_its_request_times_and_slowest_requests_on_the_first_screen(tab, tmp_path):
+    tab.page.set_viewport_size({"width": 1280, "height": 720})
+    page = tab.open(summary_samples.write_server(tmp_path).folder, chapter=None)
+    expect(page.locator("#requests")).to_be_in_viewport()
+    expect(page.locator("#requests td")).to_have_text(["40.0 ms", "10.0 ms", "10.0 ms", "310 ms", "310 ms"])
+    expect(page.locator("#slow-requests li")).to_contain_text(
+        "Request 5 at train.py:22310 msIt was blocked for 300 ms"
+    )

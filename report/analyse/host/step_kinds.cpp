@@ -202,8 +202,10 @@ StepGroups group_steps(const Profile& profile) {
   for (StepCluster& kind : kinds) set_median(kind, steps);
   add_timed_steps(kinds, works, steps);
   for (StepCluster& kind : kinds) set_median(kind, steps);
-  std::ranges::stable_sort(kinds, std::greater(), [](const StepCluster& kind) {
-    return std::tuple(kind.work.recorded, kind.members.size() > 1, kind.median * std::ssize(kind.members));
+  // A server's usual step is its most common one, even if a few large requests take more time.
+  std::ranges::stable_sort(kinds, std::greater(), [&](const StepCluster& kind) {
+    return std::tuple(kind.work.recorded, kind.members.size() > 1,
+                      (profile.requests.empty() ? kind.median : Nanos(1)) * std::ssize(kind.members));
   });
 
   std::map<std::string, int> uses;

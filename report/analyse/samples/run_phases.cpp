@@ -4,6 +4,7 @@
 
 #include "report/analyse/host/time_lists.h"
 #include "report/io/readable.h"
+#include "report/model/listening.h"
 
 namespace torchprof {
 namespace {
@@ -55,6 +56,13 @@ RunPhases::RunPhases(const Profile& profile, const std::optional<LoopFigures>& l
       return roles_.is_idle(sample) && roles_[sample].task == StackTask::kProgram &&
              sample.start >= first_work;
     });
+  }
+  if (const IntervalSet waiting = time_between_cells(profile); !waiting.empty()) {
+    // What a notebook does between two loops is the user's own work, and no part of a training job.
+    std::erase_if(of(kValidation), [&](const Interval& time) { return touches(waiting, time); });
+    of(kStartUp) = subtract(unite(of(kStartUp)), waiting);
+    of(kIdle) = unite(of(kIdle), waiting);
+    of(kShutDown) = intersect(unite(of(kShutDown)), unite({{waiting.back().end, profile.run->end}}));
   }
   of(kOther) = {*profile.run};
 

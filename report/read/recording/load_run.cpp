@@ -12,9 +12,11 @@
 #include "report/read/recording/attempts.h"
 #include "report/read/recording/recorded_gpu.h"
 #include "report/read/recording/recorded_memory.h"
+#include "report/read/recording/recorded_requests.h"
 #include "report/read/recording/recorded_samples.h"
 #include "report/read/recording/window_choice.h"
 #include "report/steps/complete_steps.h"
+#include "report/steps/notebook_steps.h"
 #include "report/symbolize/copied_files.h"
 
 namespace torchprof {
@@ -58,7 +60,7 @@ Profile load_rank(int rank, const std::vector<ProcessImages>& members,
   Profile profile{.rank = rank, .quotes = quotes};
   profile.trace_name = members.front().front().path.stem().string() + ".pt.trace.json.gz";
   profile.ran_operators = members.front().front().path.extension() != kSampleSuffix;
-  std::vector<std::string> library_folders;
+  FileFacts files;
   const auto leave_out = [&](const ProcessImages& images) {
     // Until the main process has ended, the rank's windows can change.
     const bool is_final =
@@ -78,12 +80,13 @@ Profile load_rank(int rank, const std::vector<ProcessImages>& members,
     Process& process = record.process;
     link_backward_spans(process);
     record.compiled_code.trace_to_source(process, profile);
+    keep_requests(record, profile);
     if (profile.processes.empty()) {
       complete_steps(step_evidence(record), record.loop, profile);
       process.windows = choose_windows(record, profile, profile.notices);
       profile.life = record.life;
       profile.debug_variables = transformed(record.debug_variables, short_name);
-      library_folders = record.library_folders;
+      files = {record.library_folders, std::move(record.cells)};
       profile.observed = record.recorded;
       if (!process.gpu.devices.empty() && !record.gpu_captured.empty())
         profile.gpu_traced_from = std::min(record.gpu_captured.front().start, record.cupti_touched);
@@ -107,7 +110,8 @@ Profile load_rank(int rank, const std::vector<ProcessImages>& members,
   }
   if (!profile.ran_operators)
     profile.notices = {"The job has run no PyTorch operator, so there are only Python samples."};
-  add_samples(sample_files, members.front(), library_folders, clocks, profile);
+  add_samples(sample_files, members.front(), files, clocks, profile);
+  separate_cells(profile);
   return profile;
 }
 

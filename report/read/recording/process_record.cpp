@@ -16,6 +16,7 @@
 #include "report/read/recording/recorded_gpu.h"
 #include "report/read/recording/recorded_inputs.h"
 #include "report/read/recording/recorded_memory.h"
+#include "report/read/recording/recorded_requests.h"
 
 namespace torchprof {
 namespace {
@@ -233,6 +234,8 @@ ProcessRecord read_process(const ProcessImages& images, const Clocks& clocks, Pr
     if (image.path.extension() != kSampleSuffix) add_notices(recording, profile);
     record.settings = settings_from(recording.settings);
     record.compiled_code.add(recording);
+    add_requests(recording, clock, record);
+    record.cells.merge(recording.cells);
     add_gpu_activity(recording, clock, stacks, record, profile);
     add_memory(recording, clock, stacks, record);
     record.library_folders = recording.library_folders;

@@ -38,6 +38,9 @@ struct ProcessRecord {
   Interval life = kNoTime;
   std::optional<Interval> open_step;  // an unfinished step, extended to the end of `life`
   std::vector<ModuleCall> module_calls;
+  std::vector<Request> requests;
+  std::vector<Request> marker_calls;  // those that were not steps; empty unless some outlasted a step
+  std::map<std::string, NotebookCell> cells;
   CompiledCode compiled_code;
   std::vector<DeviceReading> device_readings;
   bool wanted_cupti = false;  // CUDA started, with full GPU capture asked for

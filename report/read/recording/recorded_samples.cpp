@@ -44,7 +44,7 @@ class ForkedStacks {
 SampledProcess read_sampled_process(const Recording& recording, const ClockLine& clock, Profile& profile) {
   const FileHeader& header = recording.info.header;
   Samples& all = profile.samples;
-  const StackIndices stacks(recording, all.stacks, profile.notices);
+  const StackIndices stacks(recording, all.stacks, profile.notices, profile.quotes.get());
   ForkedStacks forked(all.stacks);
   SampledProcess process{.pid = header.pid,
                          .has_own_steps = header.steps_begun > 0,
@@ -129,8 +129,8 @@ const RecordingInfo* sample_file_of(const RecordingInfo& recording, const std::v
   return found == files.rend() ? nullptr : &*found;
 }
 
-void add_samples(const std::vector<RecordingInfo>& files, const ProcessImages& main,
-                 const std::vector<std::string>& library_folders, const Clocks& clocks, Profile& profile) {
+void add_samples(const std::vector<RecordingInfo>& files, const ProcessImages& main, const FileFacts& facts,
+                 const Clocks& clocks, Profile& profile) {
   const RecordingInfo* main_file = sample_file_of(main.back(), files);
   for (const RecordingInfo& file : files) {
     Recording recording;
@@ -141,7 +141,8 @@ void add_samples(const std::vector<RecordingInfo>& files, const ProcessImages& m
       if (error.code() != std::errc::no_such_file_or_directory || &file == main_file) throw;
       continue;
     }
-    recording.library_folders = library_folders;
+    recording.library_folders = facts.library_folders;
+    recording.cells = facts.cells;
     profile.samples.processes.push_back(read_sampled_process(recording, clocks.line(file), profile));
     profile.samples.processes.back().is_main = &file == main_file;
     add_sampling_notices(recording, profile);

@@ -24,6 +24,15 @@ std::string_view text_of(const Recording& recording, NameId id) {
   return found == recording.names.end() ? std::string_view() : found->second.text;
 }
 
+// A notebook's cell is named by its number. Its source is kept where the report looks for quotes.
+std::string name_of_file(const Recording& recording, std::string_view file, KeptQuotes* kept) {
+  const auto cell = recording.cells.find(std::string(file));
+  if (cell == recording.cells.end()) return short_name(file);
+  std::string name = short_name("<cell " + cell->second.number + ">");
+  if (kept != nullptr) kept->keep(name, KeptQuotes::kWholeFile, {valid_utf8(cell->second.source)});
+  return name;
+}
+
 // Relies on a module's record coming after its parent's record.
 std::map<ModuleId, ModuleIndex> add_modules(const Recording& recording, Stacks& stacks, bool& too_deep) {
   std::map<ModuleId, ModuleIndex> indices;
@@ -87,7 +96,7 @@ StackIndices::StackIndices(const Recording& recording, Stacks& stacks, std::vect
     } else {
       FrameIndex& frame = python_frames[{record.file, record.function, record.head.value}];
       if (frame == FrameIndex::kNone) {
-        const std::string file = short_name(text_of(recording, record.file));
+        const std::string file = name_of_file(recording, text_of(recording, record.file), kept);
         frame = stacks.intern(Frame{.file = file,
                                     .function = short_name(text_of(recording, record.function)),
                                     .line = static_cast<int>(record.head.value),

@@ -28,7 +28,7 @@ constexpr auto kCategories = std::to_array<std::pair<std::string_view, Category>
 // elsewhere, and the others repeat or describe events that are read.
 constexpr auto kRedundantCategories = std::to_array<std::string_view>(
     {"python_function", "gpu_user_annotation", "Trace", "cuda_event", "external_correlation",
-     "cuda_profiler_range", "nn_module", "python_sample", "python_gc"});
+     "cuda_profiler_range", "nn_module", "python_sample", "python_gc", "request"});
 
 // Old PyTorch versions gave ranges the same category as operators.
 bool is_really_a_range(std::string_view category, std::string_view name, const Fields& args) {

@@ -7,6 +7,7 @@
 #include "report/attribute/sample_spans.h"
 #include "report/io/json.h"
 #include "report/model/kineto_names.h"
+#include "report/write/trace/lanes.h"
 
 namespace torchprof {
 namespace {
@@ -107,6 +108,22 @@ void add_memory_events(TraceEvents& events, const Process& process, int64_t pid)
   }
 }
 
+// Requests that overlap get a track each.
+void add_requests(TraceEvents& events, const Profile& profile, const Process& process, int64_t pid) {
+  Lanes lanes;
+  std::vector<std::string> places;
+  for (const Request& request : profile.requests) {
+    if (request.pid != process.pid || !touches(process.windows, request)) continue;
+    const auto lane = static_cast<int64_t>(lanes.place_disjoint(request));
+    if (lane == std::ssize(places))
+      places.push_back(events.add_track(pid, 7 * kFirstSyntheticId + lane,
+                                        fmt::format("requests {}", lane + 1), lane - kFirstSyntheticId));
+    events.begin(event_prefix("request", fmt::format("request {}", &request - profile.requests.data())),
+                 places.at(lane), request);
+    events.end();
+  }
+}
+
 std::string title_of(const Module& module, bool backward) {
   const std::string title =
       module.path.empty() ? module.model + " (model)" : fmt::format("{} ({})", module.path, module.type);
@@ -181,6 +198,7 @@ HostTracks TraceWriter::add_process(const RankOutput& output, const ProcessAttri
   }
   add_modules(profile, source, host.pid);
   add_samples(profile, process, host.pid);
+  add_requests(events_, profile, process, host.pid);
   add_memory_events(events_, process, host.pid);
   return host;
 }

@@ -13,8 +13,8 @@
 namespace torchprof {
 
 // Larger than any Linux pid or tid. Tracks that are not real threads get tids at multiples of this base: 1
-// for overlapping ranges, 2 for steps, 3 for modules, 4 for CUPTI overhead, 5 for samples and 6 for
-// collections.
+// for overlapping ranges, 2 for steps, 3 for modules, 4 for CUPTI overhead, 5 for samples, 6 for
+// collections and 7 for requests.
 constexpr int64_t kFirstSyntheticId = 5'000'000;
 
 std::string event_prefix(std::string_view category, std::string_view name);

@@ -155,9 +155,8 @@ def test_a_query_that_is_wrong_or_would_write_is_refused(trace, tmp_path, query,
 
 def test_an_answer_comes_in_each_format(trace):
     query = """select 1234.5678 "=a", null as n, 2 "x""y", 3 "x""y" from OPS; -- a comment"""
-    assert torchprof("sql", trace, query, "-n1").stdout.split() == (
-        '=a n x"y x"y_2 1234.568 - 2 3 ... and 7 more; --limit 0 shows all'.split()
-    )
+    as_text = " ".join(torchprof("sql", trace, query, "-n1").stdout.split())
+    assert as_text == '=a n x"y x"y_2 1234.568 - 2 3 ... and 7 more; --limit 0 shows all'
     as_csv = torchprof("sql", query, trace, "-n1", "--format=csv").stdout
     assert list(csv.reader(io.StringIO(as_csv))) == [
         ["'=a", "n", 'x"y', 'x"y_2'],
@@ -186,9 +185,7 @@ def test_a_folder_has_a_part_for_each_rank_and_replaces_only_an_earlier_export(t
     traces, tables = tmp_path / "traces", tmp_path / "tables"
     traces.mkdir()
     for rank in 0, 3:
-        write(
-            traces / f"{rank}.json", [operator("aten::add", 0, 10 + rank)], distributedInfo={"rank": rank}
-        )
+        write(traces / f"{rank}.json", [operator("aten::add", 0, 10 + rank)], distributedInfo={"rank": rank})
 
     def parts():
         return sorted(path.name for path in (tables / "ops").iterdir())

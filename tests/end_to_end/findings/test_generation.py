@@ -1,51 +1,8 @@
-"""The findings of servers and of text generation."""
-
-import os
-import signal
-import socket
-import subprocess
-import time
+"""no-kv-cache, on small traces and on Hugging Face's generate()."""
 
 import pytest
-from harness import LAUNCHER, PYTHON, Run, environment, launch, script
+from harness import PYTHON, launch, script
 from synthetic_trace import annotation, findings, operator, report_on
-
-SERVER = """
-import asyncio, socket
-model = torch.nn.Linear(4, 4)
-listener = socket.create_server(("127.0.0.1", 0))
-
-def answer():
-    with torch.inference_mode():
-        model(torch.ones(4))
-    return b"ok"
-
-async def serve_with_asyncio():
-    server = await asyncio.start_server(lambda reader, writer: writer.write(answer()), sock=listener)
-    await server.serve_forever()
-
-print(listener.getsockname()[1], os.getpid(), flush=True)
-if sys.argv[1] == "asyncio":
-    asyncio.run(serve_with_asyncio())
-while True:
-    listener.accept()[0].sendall(answer())
-    if sys.argv[1] == "stuck":
-        time.sleep(600)
-"""
-
-
-@pytest.mark.parametrize(("kind", "expected"), [("asyncio", 0), ("socket", 0), ("stuck", 1)])
-def test_sigterm_is_a_normal_end_only_for_a_server_that_is_idle(tmp_path, kind, expected):
-    command = [LAUNCHER, PYTHON, script(tmp_path, SERVER), kind]
-    with subprocess.Popen(command, cwd=tmp_path, env=environment(), stdout=subprocess.PIPE) as job:
-        port, pid = map(int, job.stdout.readline().split())
-        with socket.create_connection(("127.0.0.1", port)) as client:
-            assert client.recv(2) == b"ok"
-        time.sleep(1.5)
-        os.kill(pid, signal.SIGTERM)
-    run = Run(tmp_path / "torchprof-out/latest")
-    assert len(findings(run, "unfinished")) == expected
-    assert "SIGTERM" in run.summary["processes"][0]["ending"]
 
 
 def generation(indices, rows):

@@ -1,0 +1,91 @@
+"""Measures what the default schedule costs a FastAPI server on loopback, once its first window has closed.
+
+Usage: scripts/benchmark server [TURNS]. A profiled and an unprofiled server stay alive, and one client loads
+them in turns. Exits with status 1 if a target is missed.
+"""
+
+import http.client
+import os
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from turns import HERE, LAUNCHER, check, interval_of_median, read_summary
+
+WARM_UP = 8000  # these requests run over a million operators
+PER_TURN = 200
+TOKENS = 128
+
+
+class Server:
+    def __init__(self, *command: str | Path) -> None:
+        packages = Path(sys.argv[1]).parents[2] / "serving"
+        self.job = subprocess.Popen(
+            [*command, HERE.parent / "tests/workloads/model_server.py", "fastapi"],
+            env={**os.environ, "PYTHONPATH": str(packages)},
+            stdout=subprocess.PIPE,
+        )
+        assert self.job.stdout is not None
+        self.port, self.pid = map(int, self.job.stdout.readline().split())
+        self.waits: list[float] = []
+
+    def load(self, tokens: int, count: int) -> list[float]:
+        """Returns the microseconds that each request took."""
+        waits = []
+        for _ in range(count):
+            connection = http.client.HTTPConnection("127.0.0.1", self.port)
+            start = time.monotonic()
+            connection.request("GET", f"/{tokens}")
+            connection.getresponse().read()
+            waits.append((time.monotonic() - start) * 1e6)
+            connection.close()
+        self.waits += waits
+        return waits
+
+    def stop(self) -> None:
+        os.kill(self.pid, signal.SIGTERM)
+        self.job.wait()
+
+
+def p99(waits: list[float]) -> float:
+    return statistics.quantiles(waits, n=100)[-1]
+
+
+def main() -> None:
+    ratios: dict[str, list[float]] = {"mean": [], "p99": []}
+    with tempfile.TemporaryDirectory() as folder:
+        plain = Server(sys.argv[1])
+        profiled = Server(LAUNCHER, "--quiet", f"--dir={folder}", sys.argv[1])
+        for server in plain, profiled:
+            server.load(1, WARM_UP)
+        for turn in range(int(sys.argv[2]) if len(sys.argv) > 2 else 40):
+            waits = {
+                server: server.load(TOKENS, PER_TURN)
+                for server in (plain, profiled)[:: 1 if turn % 2 else -1]
+            }
+            ratios["mean"].append(sum(waits[profiled]) / sum(waits[plain]))
+            ratios["p99"].append(p99(waits[profiled]) / p99(waits[plain]))
+        for server in plain, profiled:
+            server.stop()
+        [ours] = read_summary(Path(folder, "latest"))["requests"]
+    print(f"An unprofiled request takes {statistics.median(plain.waits[WARM_UP:]):.0f} us.")
+    print(f"The client sent {len(profiled.waits)} requests, and the report counts {ours['count']}.")
+    print(f"p99: {p99(profiled.waits):.0f} us for the client, and {ours['p99_us']:.0f} us in the report.")
+    for name, values in ratios.items():
+        low, high = interval_of_median(values)
+        print(f"The {name} grows by {statistics.median(values) - 1:.1%} ({low - 1:.1%} to {high - 1:.1%}).")
+    check(
+        {"every request is counted": ours["count"] == len(profiled.waits)}
+        | {
+            f"the {name} grows by under 2%": statistics.median(values) < 1.02
+            for name, values in ratios.items()
+        }
+    )
+
+
+if __name__ == "__main__":
+    main()
