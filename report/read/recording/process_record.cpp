@@ -129,8 +129,8 @@ void add_notices(const Recording& recording, Profile& profile) {
   }
   if (header.evicted_timeline_chunks != 0) {
     notices.push_back(fmt::format(
-        "The recording of process {} had no room for all its step times, and keeps the first and the latest.",
-        header.pid));
+        "The recording of process {} had no room for all its {}, and keeps the first and the latest.",
+        header.pid, recording.requests.empty() ? "step times" : "steps and requests"));
   }
   if (header.untracked_ranges != 0 && !recording.steps.empty()) {
     notices.push_back(
