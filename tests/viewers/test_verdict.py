@@ -159,7 +159,7 @@ def test_a_server_has_its_request_times_and_slowest_requests_on_the_first_screen
     tab.page.set_viewport_size({"width": 1280, "height": 720})
     page = tab.open(summary_samples.write_server(tmp_path).folder, chapter=None)
     expect(page.locator("#requests")).to_be_in_viewport()
-    expect(page.locator("#requests td")).to_have_text(["40.0 ms", "10.0 ms", "10.0 ms", "310 ms", "310 ms"])
+    expect(page.locator("#requests strong")).to_have_text(["40.0 ms", "10.0 ms", "10.0 ms", "310 ms"])
     expect(page.locator("#slow-requests li")).to_contain_text(
         "Request 5 at train.py:22310 msIt was blocked for 300 ms"
     )

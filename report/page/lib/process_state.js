@@ -11,9 +11,11 @@ function hasOpenSpans(process) {
  */
 function hasDied(process) {
   if (process.ending === null) return false;
-  // A forked main process, such as a pool's worker, ends that way too. The finding knows which is which.
-  const leftQuietly = process.state === "vanished" && !summary.findings.some((finding) => finding.id === "unfinished");
-  return (process.main && !leftQuietly) || hasOpenSpans(process) || process.state === "killed";
+    // A forked main process, such as a pool's worker, ends that way too, and a signal is how an idle server is stopped.
+  // The finding knows which is which.
+  const mayBeNormal = process.state === "vanished" || (process.main && /SIGTERM|SIGINT/.test(process.ending));
+  const wasNormal = mayBeNormal && !summary.findings.some((finding) => finding.id === "unfinished");
+  return hasOpenSpans(process) || (!wasNormal && (process.main || process.state === "killed"));
 }
 
 /** @param {ProcessRow} process */

@@ -8,9 +8,9 @@ function requestTimesSection(rank) {
     : "A request lasts from the arrival of its first bytes to the end of its reply.";
   return card(`${counted(requests.count, "request")} in ${formatTime(requests.period_us)}`,
     `${basis} At most ${formatCount(requests.most_at_once)} ran at once.`,
-    plainTable("Request times", ["Mean", "Median", "p90", "p99", "Slowest"],
-      [[requests.mean_us, requests.median_us, requests.p90_us, requests.p99_us, requests.max_us]
-        .map((time) => formatTime(time))]));
+        legend(Object.entries({
+      Mean: requests.mean_us, Median: requests.median_us, p90: requests.p90_us, p99: requests.p99_us,
+    }).map(([label, time]) => legendEntry("", label, formatTime(time)))));
 }
 
 /** @param {RankRow} rank */
@@ -18,7 +18,7 @@ function slowRequestsSection(rank) {
   const [requests] = rowsOfRank(summary.requests, rank);
   if (!requests || requests.slowest.length === 0) return null;
   return card("The slowest requests", `The median request takes ${formatTime(requests.median_us)}.`,
-    element("ol", { class: "plan" }, ...requests.slowest.map(({ index, dur_us: time, explanation, place }) =>
+    element("ul", { class: "plan slow-requests" }, ...requests.slowest.map(({ index, dur_us: time, explanation, place }) =>
       element("li", {},
         element("p", {},
           element("span", {}, element("strong", {}, `Request ${index}`),
