@@ -1,5 +1,7 @@
 """no-kv-cache, on small traces and on Hugging Face's generate()."""
 
+import re
+
 import pytest
 from harness import PYTHON, launch, script
 from synthetic_trace import annotation, findings, operator, report_on
@@ -50,4 +52,5 @@ def test_no_kv_cache_names_the_line_that_calls_generate(tmp_path):
     [finding] = findings(launch(tmp_path, PYTHON, script(tmp_path, source)), "no-kv-cache")
     assert "use_cache=False" in finding["source"]
     assert "use_cache=True" in finding["fix"]
-    assert "For 15 tokens" in finding["evidence"][0] and "31 to 45 tokens" in finding["evidence"][0]
+    # Recent versions of transformers make the first pass from another line, so the second is not counted.
+    assert re.findall(r"\d+", finding["evidence"][0]) in (["15", "31", "45"], ["14", "32", "45"])
