@@ -18,7 +18,8 @@ function slowRequestsSection(rank) {
   const [requests] = rowsOfRank(summary.requests, rank);
   if (!requests || requests.slowest.length === 0) return null;
   return card("The slowest requests", `The median request takes ${formatTime(requests.median_us)}.`,
-    element("ul", { class: "plan slow-requests" }, ...requests.slowest.map(({ index, dur_us: time, explanation, place }) =>
+    element("ul", { class: "plan slow-requests" },
+      ...requests.slowest.map(({ index, dur_us: time, explanation, place }) =>
       element("li", {},
         element("p", {},
           element("span", {}, element("strong", {}, `Request ${index}`),
