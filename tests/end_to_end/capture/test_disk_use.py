@@ -85,7 +85,8 @@ def test_a_spool_too_large_for_the_runs_disk_stays_and_the_report_is_written(tmp
     (tmp_path / "spool").mkdir()
     ranks = f"RANK=0 {STEPPER} 30000; RANK=1 {STEPPER} 2"
     job = f"{LAUNCHER} --schedule=all --step=step --spool=spool sh -c '{ranks}'"
-    done = with_own_disk(tmp_path, "size=16m", f"{job} && cp -rL disk/latest kept")
+    # The recording takes 5.3 MB. Making the report takes about 16 MB at its peak.
+    done = with_own_disk(tmp_path, "size=19m", f"{job} && cp -rL disk/latest kept")
     assert done.returncode == 0, done.stderr
     assert "needs over a quarter of the free space" in done.stderr
     assert [Run(tmp_path / "kept").loop(rank)["steps"] for rank in (0, 1)] == [30000, 2]
