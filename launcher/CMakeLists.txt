@@ -7,7 +7,7 @@ torchprof_layer(launcher/publish USES launcher/cli report/read/recording)
 torchprof_layer(launcher/runs USES launcher/publish report/read/trace report/render)
 torchprof_layer(launcher/events USES report/attribute)
 torchprof_layer(launcher/export
-  USES launcher/cli launcher/events report/pipeline report/write/trace LIBRARIES ${CMAKE_DL_LIBS})
+  USES launcher/cli launcher/events report/pipeline report/tables report/write/trace LIBRARIES ${CMAKE_DL_LIBS})
 torchprof_layer(launcher/inspect USES launcher/runs launcher/export)
 torchprof_layer(launcher/doctor USES launcher/supervise)
 torchprof_layer(launcher/containers USES launcher/runs launcher/supervise)

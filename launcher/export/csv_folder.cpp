@@ -47,7 +47,7 @@ void CsvFolder::add(std::span<const ExportValue> row) {
     }
     block_ += i + 1 < row.size() ? "," : "\n";
   }
-  if (file_ && block_.view().size() >= GzipFile::kBlockBytes)
+  if (block_.view().size() >= GzipFile::kBlockBytes)
     file_->write(std::exchange(block_, TextBlock(2 * GzipFile::kBlockBytes)));
 }
 

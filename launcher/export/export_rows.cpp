@@ -5,6 +5,7 @@
 #include "launcher/cli/messages.h"
 #include "launcher/events/event.h"
 #include "report/pipeline/pipeline.h"
+#include "report/tables/table.h"
 
 namespace torchprof {
 namespace {
@@ -47,17 +48,12 @@ class RowBuilder {
   std::vector<ExportValue> row_;
 };
 
-template <typename T>
-std::optional<T> only_if(bool known, T value) {
-  return known ? std::optional(value) : std::nullopt;
-}
-
 std::optional<int64_t> number_of(const Step* step) {
   return step != nullptr ? std::optional(step->index) : std::nullopt;
 }
 
 void add_line(RowBuilder& row, const Frame& frame) {
-  row.add(frame.file, only_if(frame.line > 0, frame.line));
+  row.add(frame.file, known_if(frame.line > 0, frame.line));
 }
 
 // Writes the tables whose rows are events of one rank.
@@ -68,8 +64,6 @@ class EventTables {
         profile_(selection.profile),
         started_(started),
         steps_(steps_in_time_order(profile_.loop)) {
-    for (uint32_t i = 0; i < profile_.stacks.module_count(); ++i)
-      modules_.push_back(profile_.stacks[ModuleIndex{i}].label());
     for (uint32_t i = 0; i < profile_.inputs.size(); ++i)
       shapes_.push_back(describe_inputs(profile_.inputs[InputsIndex{i}]));
   }
@@ -89,12 +83,12 @@ class EventTables {
       const std::string parent = span.parent != kNoParent ? parent_id.text() : "";
       const std::string_view exact = profile_.exact_name(span);
       const Nanos length = part.length(span);
-      row.add(
-          id, parent, part.process().pid, track.tid, name.text, only_if(exact != name.text, exact),
-          inspector::kind_of(name), span.start - started_, length, length - in_children[event.place.span],
-          step_of(part, span.start),
-          only_if(name.kind == SpanKind::kOperator, name_at(part, part.source().outermost_call(event.place))),
-          range_around(track, span), shapes_[static_cast<size_t>(span.inputs)]);
+      row.add(id, parent, part.process().pid, track.tid, name.text, known_if(exact != name.text, exact),
+              inspector::kind_of(name), span.start - started_, length, length - in_children[event.place.span],
+              step_of(part, span.start),
+              known_if(name.kind == SpanKind::kOperator,
+                       name_at(part, part.source().outermost_call(event.place))),
+              range_around(track, span), shapes_[static_cast<size_t>(span.inputs)]);
       add_origin(row, part.source().origin(event.place));
       row.finish();
     });
@@ -111,14 +105,14 @@ class EventTables {
       const std::string launcher = id_at(part, placed.launcher());
       row.add(id, part.process().pid, work.device, work.stream, profile_.names[work.name].text,
               work.start - started_, work.length(),
-              only_if(placed.launch != nullptr, placed.launched() - started_), number_of(placed.step),
+              known_if(placed.launch != nullptr, placed.launched() - started_), number_of(placed.step),
               placed.owner ? profile_.names[*placed.owner].text : std::string_view(), launcher,
               placed.launch != nullptr ? range_around(part, *placed.launch) : std::string_view());
       if (kernels) {
         if (short_names[work.name].empty()) short_names[work.name] = event.shown_name(profile_.names, true);
         row.add(short_names[work.name], work.communicates);
       } else {
-        row.add(inspector::kind_of(work), only_if(work.bytes != 0, work.bytes));
+        row.add(inspector::kind_of(work), known_if(work.bytes != 0, work.bytes));
       }
       const std::optional<Maker> maker = part.source().maker_of(placed);
       add_origin(row, maker ? origin_of_work(*maker->source, maker->place) : Origin());
@@ -152,8 +146,7 @@ class EventTables {
         for (const Sample& sample : thread.samples) {
           const bool has_step = sample.is_exact() && (process.is_main || !process.has_own_steps);
           row.add(process.pid, thread.tid, sample.start - started_, sample.end - started_, sample.time,
-                  sample.is_exact(),
-                  number_of(has_step ? step_at(steps_, sample.start + sample.length() / 2) : nullptr),
+                  sample.is_exact(), number_of(has_step ? step_at(steps_, sample.middle()) : nullptr),
                   kStates.at(static_cast<size_t>(sample.state)),
                   kCauseNames.at(static_cast<size_t>(roles.cause_of(sample))), roles.runs_operator(sample));
           const Frame& own = line_of(stacks, sample.stack);
@@ -217,7 +210,7 @@ class EventTables {
     const Stacks& stacks = profile_.stacks;
     const Frame& frame = stacks[stacks.users_frame(origin.stack)];
     add_line(row, frame);
-    row.add(frame.function, modules_[static_cast<size_t>(origin.module)], origin.backward);
+    row.add(frame.function, stacks[origin.module].label(), origin.backward);
     add_line(row, stacks[stacks.own_frame(origin.stack)]);
   }
 
@@ -225,15 +218,14 @@ class EventTables {
   const Profile& profile_;
   Nanos started_;
   std::vector<const Step*> steps_;
-  std::vector<std::string> modules_;  // by ModuleIndex
-  std::vector<std::string> shapes_;   // by InputsIndex
+  std::vector<std::string> shapes_;  // by InputsIndex
 };
 
 void write_steps(RowBuilder row, const RankSummary& rank, Nanos started) {
   if (!rank.loop) return;
   for (const StepRow& step : rank.steps) {
     row.add(step.index, rank.loop->kinds.at(step.kind).name,
-            only_if(step.length.has_value(), step.time.start - started), step.length, step.host_length,
+            known_if(step.length.has_value(), step.time.start - started), step.length, step.host_length,
             step.recorded, step.warmup);
     row.finish();
   }

@@ -15,7 +15,6 @@ struct Lookup {
 
 // The passes that repeated a prefix.
 struct Repeats {
-  int64_t tokens = 0;
   int64_t positions = 0;  // the sum of their sequences' lengths
   int64_t shortest = INT64_MAX;
   int64_t longest = 0;
@@ -98,7 +97,7 @@ std::map<StackIndex, Repeats> find_repeats(const Profile& profile, const Process
       if (!repeats.passes.empty() && repeats.location.tid == track.tid &&
           pass.start < repeats.passes.back().end)
         continue;
-      if (++repeats.tokens == 1) repeats.location.time = pass;
+      if (repeats.passes.empty()) repeats.location.time = pass;
       repeats.location = {process.pid, track.tid, repeats.location.time};
       repeats.positions += *length + 1;
       repeats.shortest = std::min(repeats.shortest, *length + 1);
@@ -116,9 +115,10 @@ Findings find(const RuleContext& context) {
   const Profile& profile = context.profile;
   const std::map<StackIndex, Repeats> found = find_repeats(profile, context.attribution.front());
   const auto most =
-      std::ranges::max_element(found, {}, [](const auto& entry) { return entry.second.tokens; });
-  if (most == found.end() || most->second.tokens < kMinTokens) return {};
+      std::ranges::max_element(found, {}, [](const auto& entry) { return entry.second.passes.size(); });
+  if (most == found.end() || std::ssize(most->second.passes) < kMinTokens) return {};
   const auto& [stack, repeats] = *most;
+  const int64_t tokens = std::ssize(repeats.passes);
   const IntervalSet passes = unite(repeats.passes);
   const Interval rest{passes.front().start, profile.main().windows.back().end};
   if (share_of(total_length(passes), length_within(profile.main().windows, rest)) < kMinShare) return {};
@@ -128,12 +128,12 @@ Findings find(const RuleContext& context) {
   if (stacks.own_frame(stack) != stacks.users_frame(stack)) finding.library = stacks.users_line(stack);
   finding.title = fmt::format(
       "Each new token computes the whole prefix again: {} positions on average, where one is new.",
-      repeats.positions / repeats.tokens);
+      repeats.positions / tokens);
   add_evidence(finding,
                "For {}, the model's input was one token longer than the one before, and had {} to {} tokens.",
-               counted(repeats.tokens, "token"), repeats.shortest, repeats.longest);
+               counted(tokens, "token"), repeats.shortest, repeats.longest);
   add_evidence(finding, "Most linear layers ran on all of those positions. A token takes {} on average.",
-               readable_time(total_length(passes) / repeats.tokens));
+               readable_time(total_length(passes) / tokens));
   finding.fix =
       stacks[stacks.users_frame(stack)].package == "transformers"
           ? "Pass use_cache=True to generate(), or pass past_key_values from each call of the model to the "

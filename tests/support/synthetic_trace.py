@@ -51,6 +51,15 @@ def kernel(correlation, name, start, end, stream=7, device=0, category="kernel",
     return event(category, name, start, end, correlation=correlation, **place, **args)
 
 
+def repeated_steps(length, body, count=4):
+    """`body` is given a step's start and its first correlation id."""
+    events = []
+    for index in range(count):
+        at = length * (index + 1)
+        events += [annotation(f"ProfilerStep#{index}", at, at + length), *body(at, 10_000 * index + 1)]
+    return events
+
+
 def training_step(index, pid=100):
     """A step of 1000 us. The device computes for 300 us and communicates for 200 (150 exposed)."""
     at, first, on = 1000 * (index + 1), 10 * index + 1, {"pid": pid, "tid": pid}

@@ -3,18 +3,19 @@
 import pytest
 import synthetic_ranks
 from harness import PYTHON, launch, script, torchprof, what_if
-from synthetic_trace import annotation, call, findings, kernel, operator, python_call, report_on, write
+from synthetic_trace import (
+    annotation,
+    call,
+    findings,
+    kernel,
+    operator,
+    python_call,
+    repeated_steps,
+    report_on,
+    write,
+)
 
 FETCH = "enumerate(DataLoader)#_{}DataLoaderIter.__next__"
-
-
-def steps(length, body, count=4):
-    """`body` is given a step's start and its first correlation id."""
-    events = []
-    for index in range(count):
-        at = length * (index + 1)
-        events += [annotation(f"ProfilerStep#{index}", at, at + length), *body(at, 10_000 * index + 1)]
-    return events
 
 
 def two_streams(at, n, records=False):
@@ -52,13 +53,13 @@ def two_streams(at, n, records=False):
     ],
 )
 def test_a_change_gains_what_the_dependencies_allow(tmp_path, records, scalings, expected):
-    trace = write(tmp_path / "trace.json", steps(10_000, lambda at, n: two_streams(at, n, records)))
+    trace = write(tmp_path / "trace.json", repeated_steps(10_000, lambda at, n: two_streams(at, n, records)))
     result = what_if(*(f"--scale={each}" for each in scalings), trace)
     assert (result["step_us"], result["predicted_step_us"]) == (10_000, pytest.approx(expected, abs=35))
 
 
 def test_the_critical_path_adds_up_and_a_kernel_beside_it_has_slack(tmp_path):
-    summary = report_on(tmp_path, steps(10_000, two_streams)).summary
+    summary = report_on(tmp_path, repeated_steps(10_000, two_streams)).summary
     path = [(row["kind"], row["name"], row["line"], row["step_us"]) for row in summary["critical_path"]]
     assert path[:3] == [
         ("kernel", "long", None, pytest.approx(6000, abs=2)),
@@ -80,7 +81,7 @@ def test_a_full_launch_queue_limits_how_much_of_a_pause_the_gpu_can_hide(tmp_pat
             yield call(n + i, end - (4 if i < 1200 else 39), end)
             yield kernel(n + i, "add", at + 6 + 40 * i, at + 46 + 40 * i)
 
-    trace = write(tmp_path / "trace.json", steps(40_970 + 60_000, step, count=3))
+    trace = write(tmp_path / "trace.json", repeated_steps(40_970 + 60_000, step, count=3))
     # If the host could run ahead freely, the GPU's speed would make no difference.
     assert what_if(trace, "--scale=gpu=0.5")["predicted_step_us"] == pytest.approx(
         1024 * 20 + 60_000, rel=0.02
@@ -92,7 +93,7 @@ def test_a_loop_that_waits_for_workers_goes_at_their_pace(tmp_path, loader, expe
     def step(at, _):
         return [annotation(FETCH.format(loader), at, at + 6000), operator("aten::mm", at + 6000, at + 10_000)]
 
-    trace = write(tmp_path / "trace.json", steps(10_000, step))
+    trace = write(tmp_path / "trace.json", repeated_steps(10_000, step))
     assert what_if(trace, "--scale=op:aten::mm=0.5")["predicted_step_us"] == expected
     assert what_if(trace, "--scale=op:aten::mm=0.5", "--fix=input-bound")["predicted_step_us"] == 2000
 
@@ -109,7 +110,7 @@ def test_a_replay_that_misses_a_dependency_predicts_nothing(tmp_path):
         yield from [call(n, at, at + 5), kernel(n, "late", at + 8000, at + 9990)]
         yield call(n + 1, at + 10, at + 10_000, "cudaStreamSynchronize")
 
-    run = report_on(tmp_path, steps(10_000, step))
+    run = report_on(tmp_path, repeated_steps(10_000, step))
     assert not run.summary["replays"][0]["trusted"]
     [idle] = findings(run, "gpu-idle")
     assert "waits for something that was not recorded" in idle["fix"]
@@ -132,7 +133,7 @@ def test_a_replay_that_misses_a_dependency_predicts_nothing(tmp_path):
     ],
 )
 def test_a_change_that_cannot_be_made_is_named(tmp_path, option, status, message):
-    done = torchprof("what-if", option, write(tmp_path / "trace.json", steps(10_000, two_streams)))
+    done = torchprof("what-if", option, write(tmp_path / "trace.json", repeated_steps(10_000, two_streams)))
     assert (done.returncode, message in done.stderr) == (status, True), done.stderr
 
 

@@ -11,21 +11,13 @@ from synthetic_trace import (
     needs_real_traces,
     operator,
     python_call,
+    repeated_steps,
     report,
     report_on,
 )
 
 RULES = "launch-bound", "pageable-copy", "tensor-cores-unused"
 FETCH = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"
-
-
-def loop(length, body, steps=4):
-    """`body` is given a step's start and its first correlation id."""
-    events = []
-    for index in range(steps):
-        at = length * (index + 1)
-        events += [annotation(f"ProfilerStep#{index}", at, at + length), *body(at, 1000 * index + 1)]
-    return events
 
 
 def small_kernels(at, first, every=20, length=4, count=50):
@@ -41,7 +33,7 @@ def small_kernels(at, first, every=20, length=4, count=50):
 
 
 def test_a_gpu_that_waits_between_short_kernels_is_launch_bound(tmp_path):
-    [found] = findings(report_on(tmp_path, loop(1000, small_kernels)), *RULES)
+    [found] = findings(report_on(tmp_path, repeated_steps(1000, small_kernels)), *RULES)
     assert (found["id"], found["file"], found["line"]) == ("launch-bound", "model.py", 7)
     # Once a graph's launch is all that the host does, the kernels' 200 us limit a step.
     assert found["step_recoverable_us"] == pytest.approx(1000 - 200, abs=10)
@@ -67,7 +59,7 @@ def graph_replay(at, first):
     ids=["busy", "loading", "one long pause", "a graph"],
 )
 def test_other_idle_time_is_not_for_want_of_launches(tmp_path, length, body):
-    assert findings(report_on(tmp_path, loop(length, body)), *RULES) == []
+    assert findings(report_on(tmp_path, repeated_steps(length, body)), *RULES) == []
 
 
 def copying(route="HtoD (Pageable -> Device)", size=24_000_000, compute=5000):
@@ -86,7 +78,7 @@ def copying(route="HtoD (Pageable -> Device)", size=24_000_000, compute=5000):
 def test_a_pinned_copy_hides_behind_as_much_compute_as_there_is(tmp_path, compute, after):
     """Pinned, the copy takes 1000 us."""
     step = 4220 + compute
-    [found] = findings(report_on(tmp_path, loop(step, copying(compute=compute))), *RULES)
+    [found] = findings(report_on(tmp_path, repeated_steps(step, copying(compute=compute))), *RULES)
     assert (found["id"], found["line"]) == ("pageable-copy", 3)
     assert step - found["step_recoverable_us"] == pytest.approx(after, abs=40)
     assert (
@@ -97,7 +89,9 @@ def test_a_pinned_copy_hides_behind_as_much_compute_as_there_is(tmp_path, comput
 
 
 def test_a_copy_to_the_host_has_its_own_fix(tmp_path):
-    [found] = findings(report_on(tmp_path, loop(10_000, copying("DtoH (Device -> Pageable)"))), *RULES)
+    [found] = findings(
+        report_on(tmp_path, repeated_steps(10_000, copying("DtoH (Device -> Pageable)"))), *RULES
+    )
     assert "from the GPU" in found["evidence"][0]
     assert "DataLoader" not in found["fix"]
 
@@ -105,9 +99,9 @@ def test_a_copy_to_the_host_has_its_own_fix(tmp_path):
 @pytest.mark.parametrize(
     "events",
     [
-        loop(10_000, copying("HtoD (Pinned -> Device)")),
-        loop(10_000, copying(size=8)),
-        loop(100_000, copying()),
+        repeated_steps(10_000, copying("HtoD (Pinned -> Device)")),
+        repeated_steps(10_000, copying(size=8)),
+        repeated_steps(100_000, copying()),
         copying()(1000, 1),
     ],
     ids=["pinned", "tiny", "4% of a step", "no loop"],
@@ -129,7 +123,7 @@ def multiplying(name="ampere_sgemm_128x64_nn", dtype="float", waits=True):
 
 @pytest.mark.parametrize(("waits", "gain"), [(True, 640), (False, 0)])
 def test_tensor_cores_win_only_if_the_host_waits(tmp_path, waits, gain):
-    [found] = findings(report_on(tmp_path, loop(1000, multiplying(waits=waits))), *RULES)
+    [found] = findings(report_on(tmp_path, repeated_steps(1000, multiplying(waits=waits))), *RULES)
     assert (found["id"], found["step_recoverable_us"]) == ("tensor-cores-unused", pytest.approx(gain, abs=1))
     assert "800 us a step (80%)" in found["title"]
     assert ("The host limits the step" in found["evidence"][0]) == (not waits)
@@ -148,7 +142,10 @@ def test_tensor_cores_win_only_if_the_host_waits(tmp_path, waits, gain):
     ],
 )
 def test_tensor_cores_that_are_in_use_or_absent_are_not_advised(tmp_path, body, device):
-    assert findings(report_on(tmp_path, loop(1000, body), deviceProperties=[A100 | device]), *RULES) == []
+    assert (
+        findings(report_on(tmp_path, repeated_steps(1000, body), deviceProperties=[A100 | device]), *RULES)
+        == []
+    )
 
 
 @needs_real_traces
