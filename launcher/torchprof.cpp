@@ -56,6 +56,7 @@ void add_report(CLI::App& app, ReportOptions& options) {
   command->add_flag("--job-ended", options.job_ended)->group("");
   command->add_option("--leaving", options.exiting_pid)->group("");
   command->add_option("--publish", options.destination)->group("");
+  command->add_option("--task", options.task)->group("");
   command->add_flag("--background", options.background)->group("");
   command->callback([&options] { report(options); });
 }

@@ -10,9 +10,9 @@ torchprof_layer(shim/torch OBJECT SEPARATE USES shim/process OPTIONS ${inside_th
 # shim/gpu is an interface, which shim/cuda or shim/no_cuda implements.
 torchprof_layer(shim/gpu OBJECT SEPARATE USES shim/process OPTIONS ${inside_the_job})
 torchprof_layer(shim/spans OBJECT SEPARATE USES shim/stacks shim/torch shim/gpu OPTIONS ${inside_the_job})
-torchprof_layer(shim/observer OBJECT SEPARATE USES shim/spans shim/sampler OPTIONS ${inside_the_job})
 torchprof_layer(shim/reporting OBJECT SEPARATE USES shim/gpu OPTIONS ${inside_the_job})
-torchprof_layer(shim/entry OBJECT SEPARATE USES shim/observer shim/reporting OPTIONS ${inside_the_job})
+torchprof_layer(shim/observer OBJECT SEPARATE USES shim/spans shim/sampler shim/reporting OPTIONS ${inside_the_job})
+torchprof_layer(shim/entry OBJECT SEPARATE USES shim/observer OPTIONS ${inside_the_job})
 if(TORCHPROF_CUDA)
   torchprof_layer(shim/cuda OBJECT SEPARATE USES shim/gpu LIBRARIES cuda_headers OPTIONS ${inside_the_job})
   torchprof_layer(shim/cuda_entry OBJECT SEPARATE USES shim/cuda shim/entry OPTIONS ${inside_the_job})

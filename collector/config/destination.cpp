@@ -109,6 +109,17 @@ std::optional<Destination> find_destination(const Settings& settings, const Run&
   return found;
 }
 
+Destination destination_of_task(std::string_view outputs, std::string_view raw_data,
+                                std::string_view python) {
+  const Runtime& flyte = kRuntimes.front();
+  return {.page = path_in(location_of(outputs), flyte.page),
+          .sdk = std::string(flyte.sdk),
+          .outputs = location_of(outputs),
+          .raw_data = location_of(raw_data),
+          .program = std::string(python),
+          .libraries = std::string(variable("LD_LIBRARY_PATH"))};
+}
+
 std::string describe_destination(const Destination& destination) {
   std::string text = std::to_string(destination.publisher);
   for (const auto field : kTextFields) text.append(1, kSeparator).append(destination.*field);

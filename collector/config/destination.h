@@ -33,6 +33,9 @@ enum class Viewpoint {
 std::optional<Destination> find_destination(const Settings& settings, const Run& run,
                                             const std::vector<std::string>& command, Viewpoint viewpoint);
 
+// For a task of a reusable Flyte container.
+Destination destination_of_task(std::string_view outputs, std::string_view raw_data, std::string_view python);
+
 // Serialises a destination for kDestinationVariable and `torchprof report --publish`.
 std::string describe_destination(const Destination& destination);
 std::optional<Destination> parse_destination(std::string_view text);

@@ -10,6 +10,7 @@
 #include "collector/base/text.h"
 #include "collector/reader/open_file.h"
 #include "collector/reader/recording_limits.h"
+#include "collector/reader/recording_period.h"
 #include "collector/recording/mapped_file.h"
 
 namespace torchprof {
@@ -86,6 +87,7 @@ class Reader {
     add_open_spans();
     find_evictions();
     damaged_ |= drop_impossible_records(result_);
+    if (result_.info.period) keep_period(result_, *result_.info.period);
     drop_invalid_spans();
     finish_timeline();
     if (damaged_) {
@@ -188,6 +190,8 @@ class Reader {
     each_record(chunk, [&](const RecordHead& head, Bytes bytes) {
       if (const auto window = decode_if<WindowRecord>(Tag::kWindow, bytes))
         result_.windows.push_back({window->time, static_cast<WindowReason>(head.flags)});
+      if (const auto name = decode_if<ExactNameRecord>(Tag::kExactName, bytes))
+        result_.exact_names[name->begin] = text_in(bytes.subspan(sizeof *name), head.value);
       add_if(Tag::kRequest, bytes, result_.requests);
       add_if(Tag::kGpuPause, bytes, result_.gpu.pauses);
       add_if(Tag::kStepDone, bytes, result_.gpu.steps_done);

@@ -20,9 +20,13 @@ namespace torchprof {
 struct RecordingInfo {
   std::filesystem::path path;
   FileHeader header{};
-  bool alive = false;  // the writing process still has the file mapped
-  Anchor last_anchor;  // if in_progress(), the time of the snapshot
+  bool alive = false;                  // the writing process still has the file mapped
+  Anchor last_anchor;                  // if in_progress(), the time of the snapshot
+  std::optional<TickInterval> period;  // if set, only what began in this time is read
 
+  [[nodiscard]] Ticks begin() const {
+    return std::max(header.first_anchor.ticks, period ? period->begin : Ticks{});
+  }
   // If true, the file may hold events later than `last_anchor`, which the snapshot leaves out.
   [[nodiscard]] bool in_progress() const { return alive || header.copied != 0; }
   [[nodiscard]] bool running() const { return alive && header.sealed == Ticks{}; }
@@ -83,7 +87,8 @@ struct Recording {
   std::vector<RecordedStep> steps;  // only those of the last numbering, sorted by index
   std::vector<RecordedWindow> windows;
   std::vector<RequestRecord> requests;
-  std::map<std::string, NotebookCell> cells;  // by the file name in their frames
+  std::unordered_map<Ticks, std::string> exact_names;  // see ExactNameRecord
+  std::map<std::string, NotebookCell> cells;           // by the file name in their frames
   std::vector<ModuleCallRecord> module_calls;
   std::unordered_map<InputsId, std::vector<int64_t>> inputs;
   std::map<StackId, FrameRecord> frames;

@@ -43,6 +43,7 @@ enum class ModuleId : uint32_t { kNone = 0 };
 enum class InputsId : uint64_t { kNone = 0 };
 
 // What marks the steps, from lowest priority to highest. Only the renderer ever chooses kModuleCall.
+// An inference server's steps are stored as kProfilerStep, and their marker's name tells them apart.
 enum class StepSource : uint32_t {
   kNone,
   kModuleCall,
@@ -230,6 +231,8 @@ enum class Tag : uint8_t {
   kRequest = 51,
   // In the journal: a notebook cell's file name, its number and its source, separated by newlines.
   kNotebookCell = 52,
+  // In the timeline.
+  kExactName = 53,
 };
 
 // Every record starts with this, so that readers can skip unknown tags, except those that embed a ShortSpan.
@@ -427,6 +430,13 @@ constexpr uint8_t kOutlastsStep = 2;
 struct RequestRecord {
   RecordHead head;
   TickInterval time;
+};
+
+// The whole name of the server's step that began at `begin`, whose span has a name without the numbers.
+// head.value bytes of text follow.
+struct ExactNameRecord {
+  RecordHead head;
+  Ticks begin;
 };
 
 // A window that has closed. head.flags is its WindowReason.

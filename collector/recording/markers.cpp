@@ -1,6 +1,7 @@
 #include "collector/recording/markers.h"
 
 #include "collector/base/text.h"
+#include "collector/recording/server_steps.h"
 
 namespace torchprof {
 namespace {
@@ -41,7 +42,7 @@ KnownName known_name_of(std::string_view range_name) {
   for (const auto& [pattern, known_name] : kKnownNames) {
     if (matches_pattern(pattern, range_name)) return known_name;
   }
-  return KnownName::kNone;
+  return server_step_of(range_name) != nullptr ? KnownName::kServerStep : KnownName::kNone;
 }
 
 bool is_compilers_frame(std::string_view file, std::string_view function) {

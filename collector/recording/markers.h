@@ -22,7 +22,8 @@ enum class KnownName : uint8_t {
   kProfilerStep,
   kCollective,
   kRoutine,
-  kCollectiveCall
+  kCollectiveCall,
+  kServerStep  // see server_steps.h
 };
 
 // What a name means to the schedule. Stored in bits 2 to 6 of the name record's flags.

@@ -38,6 +38,7 @@ class NameTable {
   }
 
   [[nodiscard]] NameRole role(NameId id) const { return NameRole(record(id).flags); }
+  [[nodiscard]] const Markers& markers() const { return markers_; }
 
  private:
   static constexpr size_t kEntries = 1 << 14;

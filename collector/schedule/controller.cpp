@@ -10,6 +10,8 @@ constexpr std::chrono::seconds kFirstReport(60);
 constexpr uint64_t kNoChanges = 0;
 constexpr size_t kRecentWindows = 256;
 constexpr int kMaxNestedMarkerCalls = 1024;
+// A job that never stops capturing graphs must still leave its opening window.
+constexpr uint64_t kMaxCapturedEvents = 2 * kOpeningEvents;
 
 bool may_be_operator(const std::string& marker) {
   return !marker.empty() && !marker.starts_with(kPythonMarkerPrefix);
@@ -51,6 +53,8 @@ void ScheduleController::begin(const SpanEdge& edge, SpanKind kind) {
   operator_marker_seen_ |= kind == SpanKind::kOperator;
   read_cpu_time(edge.thread, edge.begin);
   steps_.begin(edge);
+  if (edge.role.known_name() == KnownName::kServerStep && !is_serving_.exchange(true))
+    renew_budget(edge.begin);
   update(edge.begin);
 }
 
@@ -94,6 +98,44 @@ void ScheduleController::need_operators(int change) {
   const std::lock_guard lock(mutex_);
   operator_needs_ += change;
   switch_operators();
+}
+
+void ScheduleController::begin_serving() {
+  const std::lock_guard lock(mutex_);
+  // A training job's requests are for its metrics.
+  if (!is_serving_.exchange(true) && steps_.position().source != StepSource::kOptimizer)
+    renew_budget(read_ticks(clock_));
+}
+
+void ScheduleController::task_begins() {
+  const std::lock_guard lock(mutex_);
+  steps_.start_again();
+  renew_budget(read_ticks(clock_));
+}
+
+void ScheduleController::renew_budget(Ticks now) {
+  uncounted_events_ = recording_.pool().retired_events();
+  captured_events_ = 0;
+  events_before_capture_.reset();
+  plan_.open_again();
+  update(now);
+  if (settings_.schedule.kind == ScheduleKind::kAuto && recording()) retention_.restart_first_window(now);
+}
+
+void ScheduleController::set_graph_capture(bool on) {
+  const std::lock_guard lock(mutex_);
+  const uint64_t events = recording_.pool().retired_events();
+  if (events_before_capture_) {
+    captured_events_ += events - *events_before_capture_;
+    uncounted_events_ += events - *events_before_capture_;
+  }
+  events_before_capture_ = on && captured_events_ < kMaxCapturedEvents ? std::optional(events) : std::nullopt;
+  operator_needs_ += on ? 1 : -1;
+  switch_operators();
+}
+
+uint64_t ScheduleController::counted_events() const {
+  return events_before_capture_.value_or(recording_.pool().retired_events()) - uncounted_events_;
 }
 
 std::vector<TickInterval> ScheduleController::recent_windows() {
@@ -141,8 +183,7 @@ void ScheduleController::update(Ticks now) {
       commands_seen_ = commands;
     }
   }
-  const JobState job{time,        position,         recording_.pool().retired_events(),
-                     inside_ > 0, has_been_inside_, step_is_named_};
+  const JobState job{time, position, counted_events(), inside_ > 0, has_been_inside_, step_is_named_};
   WindowReason reason = plan_.decide(job);
   const bool following = follows_leader();
   if (following) {

@@ -44,7 +44,8 @@ class ScheduleController final : private StepSink {
   [[nodiscard]] bool cares_about(NameRole role, SpanKind kind, uint32_t depth) const {
     const KnownName known_name = role.known_name();
     if (role.marks_step() || role.marks_inside()) return true;
-    if (known_name != KnownName::kNone) return known_name < KnownName::kCollective && !step_is_named_;
+    if (known_name != KnownName::kNone)
+      return (known_name < KnownName::kCollective || known_name == KnownName::kServerStep) && !step_is_named_;
     return kind == SpanKind::kRange && depth < depth_of_interest_.load(std::memory_order_relaxed);
   }
 
@@ -54,9 +55,16 @@ class ScheduleController final : private StepSink {
   void request_poll() { ++switches_; }  // makes each thread poll before its next operator; takes no lock
   // Call at exit. Afterwards operator callbacks are never switched, because LibTorch may have been destroyed.
   void finish();
-  // Pass 1 to keep operator callbacks on outside windows, and -1 to release that request. Used while
-  // searching for a py: function, and while a CUDA graph is being captured.
+  // Pass 1 to keep operator callbacks on outside windows, and -1 to release that request.
   void need_operators(int change);
+
+  // The default schedule's budget is for the job's real work. These three say when that begins or pauses.
+  void request_arrives() {
+    if (!is_serving_.load(std::memory_order_relaxed)) begin_serving();
+    request_poll();
+  }
+  void task_begins();  // in a worker that runs one task after another; the task gets steps of its own
+  void set_graph_capture(bool on);  // also keeps operator callbacks on
 
   [[nodiscard]] GpuNeed gpu_need() const { return gpu_need_.load(std::memory_order_relaxed); }
   [[nodiscard]] Ticks last_step_end() const { return last_step_end_.load(std::memory_order_relaxed); }
@@ -77,6 +85,9 @@ class ScheduleController final : private StepSink {
 
   void read_cpu_time(ThreadId thread, Ticks now);
   void record_overlapping_call(const SpanEdge& edge);
+  void begin_serving();
+  void renew_budget(Ticks now);
+  [[nodiscard]] uint64_t counted_events() const;
   void update(Ticks now);
   [[nodiscard]] bool is_helper() const;
   [[nodiscard]] bool follows_leader() const;
@@ -104,6 +115,7 @@ class ScheduleController final : private StepSink {
   std::atomic<uint32_t> depth_of_interest_ = 0;
   std::atomic<GpuNeed> gpu_need_ = GpuNeed::kLater;
   std::atomic<Ticks> last_step_end_{};
+  std::atomic<bool> is_serving_ = false;
   RangeTotals range_totals_;
 
   std::mutex mutex_;
@@ -119,6 +131,9 @@ class ScheduleController final : private StepSink {
   CpuReading at_edge_;
   CpuReading at_step_begin_;
   uint64_t commands_seen_ = 0;
+  uint64_t uncounted_events_ = 0;
+  uint64_t captured_events_ = 0;  // those among the uncounted that ran while a graph was captured
+  std::optional<uint64_t> events_before_capture_;
   int inside_ = 0;
   bool has_been_inside_ = false;
   // A STEP or inside= name might be an operator's, so operators are watched until that name is first seen.

@@ -16,6 +16,8 @@ void RetentionPolicy::window_changed(WindowReason closing, WindowReason opening,
   has_first_window_ |= opening > WindowReason::kProvisional;
 }
 
+void RetentionPolicy::restart_first_window(Ticks when) { retention_.first_window = {when, kNever}; }
+
 void RetentionPolicy::step_recorded(uint32_t numbering, TickInterval step) {
   if (std::exchange(numbering_, numbering) != numbering) {
     retention_.slowest_steps = {};

@@ -15,6 +15,8 @@ class RetentionPolicy {
       : schedule_(schedule), retention_(retention) {}
 
   void window_changed(WindowReason closing, WindowReason opening, Ticks when);
+  // The open window, from `when` on, takes the place of the first window.
+  void restart_first_window(Ticks when);
   void step_recorded(uint32_t numbering, TickInterval step);
   void advance(const StepPosition& steps, Ticks now, const ClockLine& clock);
 

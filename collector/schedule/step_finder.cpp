@@ -47,6 +47,12 @@ void StepFinder::end(const SpanEdge& edge) {
   settle();
 }
 
+void StepFinder::start_again() {
+  const uint32_t numbering = position_.numbering + 1;
+  *this = StepFinder(*sink_, named_);
+  position_.numbering = numbering;
+}
+
 uint32_t StepFinder::depth_of_interest() const {
   if (named_ || position_.source > StepSource::kRepeatedRange) return 0;
   return position_.source == StepSource::kNone ? UINT32_MAX : marker_depth_ + 1;
@@ -55,7 +61,9 @@ uint32_t StepFinder::depth_of_interest() const {
 // Returns the span's StepSource if it is a marker whose every call is one step, and otherwise kNone.
 StepSource StepFinder::call_source(const SpanEdge& edge) const {
   if (named_) return edge.role.marks_step() ? StepSource::kNamed : StepSource::kNone;
-  if (edge.role.known_name() == KnownName::kProfilerStep) return StepSource::kProfilerStep;
+  const KnownName known_name = edge.role.known_name();
+  if (known_name == KnownName::kProfilerStep || known_name == KnownName::kServerStep)
+    return StepSource::kProfilerStep;
   const bool chosen = position_.source == StepSource::kRepeatedRange && edge.name == position_.marker;
   return chosen ? StepSource::kRepeatedRange : StepSource::kNone;
 }
@@ -73,14 +81,14 @@ void StepFinder::restart(StepSource source, NameId marker) {
 
 void StepFinder::open_step(Ticks begin, ThreadId thread) {
   observed_ = position_.open.empty();
-  if (observed_) sink_.step_begins(begin);
+  if (observed_) sink_->step_begins(begin);
   position_.open.push_back({position_.next++, begin, thread});
 }
 
 void StepFinder::close_step(size_t which, Ticks end) {
   const OpenStep step = position_.open[which];
   position_.open.erase(position_.open.begin() + static_cast<ptrdiff_t>(which));
-  sink_.step_ended(step, end, std::exchange(observed_, false));
+  sink_->step_ended(step, end, std::exchange(observed_, false));
 }
 
 void StepFinder::begin_fetch(const SpanEdge& edge) {
@@ -96,7 +104,7 @@ void StepFinder::begin_fetch(const SpanEdge& edge) {
     open_step(edge.begin, edge.thread);
   } else if (after_validation && position_.source == StepSource::kOptimizer) {
     position_.open[0].begin = edge.begin;
-    sink_.step_begins(edge.begin);
+    sink_->step_begins(edge.begin);
     observed_ = true;
   }
 }
@@ -156,7 +164,7 @@ void StepFinder::consider_range(const SpanEdge& edge) {
   restart(StepSource::kRepeatedRange, range.name);
   marker_depth_ = range.depth;
   for (const SpanEdge& call : range.first_calls)
-    sink_.step_ended({position_.next++, call.begin, call.thread}, call.end, false);
+    sink_->step_ended({position_.next++, call.begin, call.thread}, call.end, false);
   position_.next = range.calls;
 }
 

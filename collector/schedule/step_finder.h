@@ -55,10 +55,12 @@ class StepSink {
 class StepFinder {
  public:
   // If `named`, the user has set STEP, and only that marker counts.
-  StepFinder(StepSink& sink, bool named) : sink_(sink), named_(named) {}
+  StepFinder(StepSink& sink, bool named) : sink_(&sink), named_(named) {}
 
   void begin(const SpanEdge& edge);
   void end(const SpanEdge& edge);
+  // Forgets the marker, because the process now runs another program's loop.
+  void start_again();
 
   [[nodiscard]] const StepPosition& position() const { return position_; }
   // A range with no NameRole can affect the steps only if its depth is less than this value.
@@ -83,7 +85,7 @@ class StepFinder {
   void consider_range(const SpanEdge& edge);
   void settle();
 
-  StepSink& sink_;
+  StepSink* sink_;
   bool named_;
   StepPosition position_;
   bool observed_ = false;  // whether the open step has been observed since its begin

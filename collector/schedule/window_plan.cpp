@@ -28,6 +28,13 @@ void WindowPlan::apply(const ControlCommand& command, const StepPosition& steps)
   command_->first_step = std::max(command.first_step, steps.next);
 }
 
+void WindowPlan::open_again() {
+  opening_ = true;
+  last_opening_step_.reset();
+  active_time_ = {};
+  sample_until_events_ = 0;
+}
+
 WindowReason WindowPlan::decide(const JobState& job) {
   deadline_ = Nanos::max();
   const WindowReason planned = scheduled(job)     ? WindowReason::kScheduled

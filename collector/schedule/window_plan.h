@@ -11,7 +11,7 @@ namespace torchprof {
 struct JobState {
   Nanos now{};  // CLOCK_MONOTONIC
   const StepPosition& steps;
-  uint64_t events = 0;  // the number of events recorded so far
+  uint64_t events = 0;  // how many of the events recorded so far count towards the schedule's budgets
   bool inside = false;  // the range named by inside= is open
   bool has_been_inside = false;
   bool step_is_named = false;
@@ -24,6 +24,8 @@ class WindowPlan {
       : schedule_(schedule), origin_(origin), last_decision_(origin) {}
 
   void apply(const ControlCommand& command, const StepPosition& steps);
+  // Gives the `auto` schedule a new opening window. JobState::events must then count from 0 again.
+  void open_again();
   WindowReason decide(const JobState& job);
   // The time at which the last decision expires, or Nanos::max().
   [[nodiscard]] Nanos deadline() const { return deadline_; }

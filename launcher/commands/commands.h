@@ -21,6 +21,7 @@ struct ReportOptions {
   std::optional<int> exiting_pid;  // the exiting process that asks for the report
   bool background = false;
   std::string destination;  // from describe_destination(), or "inherited" (see kPublishAsInherited)
+  std::string task;         // from describe_task()
 };
 
 // torchprof report, as run by the user, by the launcher or by the library.

@@ -1,6 +1,7 @@
 #include "collector/base/environment.h"
 #include "launcher/commands/commands.h"
 #include "launcher/runs/make_report.h"
+#include "launcher/runs/task_report.h"
 
 namespace torchprof {
 namespace {
@@ -26,6 +27,8 @@ RenderRequest render_request_of(const ReportOptions& options, const std::optiona
 
 void report(const ReportOptions& options) {
   const std::optional<Destination> destination = destination_of(options);
+  if (const std::optional<TaskPeriod> task = parse_task(options.task); task && destination)
+    return publish_task_report(options.paths.at(0), *task, *destination);
   make_report(
       {options.paths, options.output, options.attempt, render_request_of(options, destination), destination});
 }

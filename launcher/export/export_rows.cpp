@@ -227,6 +227,8 @@ void write_steps(RowBuilder row, const RankSummary& rank, Nanos started) {
     row.add(step.index, rank.loop->kinds.at(step.kind).name,
             known_if(step.length.has_value(), step.time.start - started), step.length, step.host_length,
             step.recorded, step.warmup);
+    const Batch batch = step.batch != nullptr ? *step.batch : Batch();
+    row.add(batch.prefill_sequences, batch.prefill_tokens, batch.decode_tokens);
     row.finish();
   }
 }

@@ -7,8 +7,7 @@ namespace {
 
 constexpr std::string_view kIntegerColumns =
     " rank pid tid step request line own_line library_line device stream bytes recorded warmup backward "
-    "communicates "
-    "exact in_operator ";
+    "communicates exact in_operator prefill_sequences prefill_tokens decode_tokens ";
 constexpr std::string_view kOriginColumns = "file line function module backward own_file own_line";
 
 // Each of `parts` is a list of column names, separated by spaces. A name has one type in all tables.
@@ -29,7 +28,8 @@ const std::vector<ExportTable>& export_tables() {
   constexpr std::string_view kWork =
       "id pid device stream name start_us dur_us launch_us step op op_id range";
   static const std::vector<ExportTable> tables = {
-      table_of("steps", {"step name start_us dur_us host_us recorded warmup"}),
+      table_of("steps", {"step name start_us dur_us host_us recorded warmup prefill_sequences prefill_tokens "
+                         "decode_tokens"}),
       table_of("ops",
                {"id parent_id pid tid name exact_name kind start_us dur_us self_us step op range shapes",
                 kOriginColumns}),

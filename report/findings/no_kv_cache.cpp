@@ -22,19 +22,6 @@ struct Repeats {
   TimelineLocation location;
 };
 
-const TensorShape* tensor_at(const Profile& profile, const Span& span, size_t position) {
-  const Inputs& inputs = profile.inputs[span.inputs];
-  const bool known = position < inputs.size() && inputs[position].kind == Input::Kind::kTensor &&
-                     !inputs[position].tensors.empty();
-  return known ? inputs[position].tensors.data() : nullptr;
-}
-
-uint64_t product_of(std::span<const int64_t> sizes) {
-  uint64_t product = 1;
-  for (const int64_t size : sizes) product = plausible_product(product, static_cast<uint64_t>(size));
-  return product;
-}
-
 // Returns the length of the sequence, if the next lookup differs only by being one token longer. A first
 // dimension that grows may be a batch, so it counts only in the layout [length, 1].
 std::optional<int64_t> length_before_growth(const Lookup& lookup, const Lookup& next) {
@@ -58,11 +45,11 @@ bool layers_get_every_position(const Profile& profile, const Track& track, const
     if (is_addmm && span.parent != kNoParent &&
         profile.names[track.spans[span.parent].name].text == "aten::linear")
       continue;
-    const TensorShape* input = tensor_at(profile, span, is_addmm ? 1 : 0);
+    const TensorShape* input = tensor_at(profile.inputs[span.inputs], is_addmm ? 1 : 0);
     if (input == nullptr || input->sizes.empty()) continue;
     ++layers;
     with_every_position +=
-        product_of(first_n(input->sizes, input->sizes.size() - 1)) == product_of(lookup.sizes) ? 1 : 0;
+        element_count(first_n(input->sizes, input->sizes.size() - 1)) == element_count(lookup.sizes) ? 1 : 0;
   }
   return with_every_position * 2 > layers;
 }
@@ -80,8 +67,8 @@ std::map<StackIndex, Repeats> find_repeats(const Profile& profile, const Process
     for (uint32_t i = 0; i < track.spans.size(); ++i) {
       const Span& span = track.spans[i];
       if (!is_lookup[span.name]) continue;
-      const TensorShape* weight = tensor_at(profile, span, 0);
-      const TensorShape* indices = tensor_at(profile, span, 1);
+      const TensorShape* weight = tensor_at(profile.inputs[span.inputs], 0);
+      const TensorShape* indices = tensor_at(profile.inputs[span.inputs], 1);
       if (weight == nullptr || indices == nullptr || indices->sizes.empty()) continue;
       const StackIndex stack = source.origin({t, i}).stack;
       const Lookup next{&span, indices->sizes};

@@ -70,6 +70,13 @@ Nanos median_around(const std::vector<StepRow>& steps, const std::vector<size_t>
   return median(std::move(lengths));
 }
 
+// A step that has more tokens to process rightly takes longer. Returns 1 unless `step` has more than `usual`.
+double share_of_tokens(const Step& usual, const Step& step) {
+  if (usual.batch == nullptr || step.batch == nullptr || step.batch->tokens() <= usual.batch->tokens())
+    return 1;
+  return static_cast<double>(usual.batch->tokens()) / static_cast<double>(step.batch->tokens());
+}
+
 // `members` are the steps of one kind, in order.
 std::vector<Outlier> find_outliers(const RuleContext& context, const std::vector<size_t>& members) {
   const Profile& profile = context.profile;
@@ -108,6 +115,7 @@ std::vector<Outlier> find_outliers(const RuleContext& context, const std::vector
         if (rows[other].time.length() < median * kMinRatio) usual = other;
       }
     }
+    if (!stands_out(scaled(length, share_of_tokens(steps[usual], steps[i])), median)) continue;
     if (!is_evenly_slower(context, steps[i], steps[usual]))
       outliers.push_back({i, usual, median, length - median});
   }

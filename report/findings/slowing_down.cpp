@@ -71,8 +71,9 @@ void blame_growth(const RuleContext& context, const Stretch& first, const Stretc
 
 Findings find(const RuleContext& context) {
   const std::optional<LoopFigures>& loop = context.rank.loop;
-  // Each token of a generation rightly costs more than the one before.
-  if (!loop || context.phases.thread() == nullptr || loop->kinds.front().name.starts_with("decode"))
+  // Each token of a generation rightly costs more than the one before, and a server's load varies.
+  if (!loop || context.phases.thread() == nullptr || context.rank.steps.front().batch != nullptr ||
+      loop->kinds.front().name.starts_with("decode"))
     return {};
   std::vector<const StepRow*> steps;
   for (const StepRow& row : context.rank.steps) {

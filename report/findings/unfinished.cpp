@@ -59,14 +59,29 @@ bool has_died(const Profile& profile, const Process& process) {
          !open_spans(process).empty();
 }
 
+bool was_asked_to_stop(const ProcessState& state) {
+  return state.signal == SIGTERM || state.signal == SIGINT;
+}
+
 // A signal is the only way to stop a server.
 bool is_stopped_server(const RuleContext& context, const Process& process) {
-  const SampledProcess* sampled = context.profile.samples.main();
-  if (&process != &context.profile.main() || sampled == nullptr || !open_spans(process).empty() ||
-      (process.state.signal != SIGTERM && process.state.signal != SIGINT))
-    return false;
-  return time_waiting_for_work(context, {sampled->life.end - kLastMoments, sampled->life.end}) >=
-         kMinWaitingAtEnd;
+  const Profile& profile = context.profile;
+  const ProcessState& state = process.state;
+  if (&process != &profile.main() || !open_spans(process).empty()) return false;
+  // SGLang's own shut-down kills its scheduler, at any time between two batches.
+  if (!profile.loop.server.empty())
+    return state.is(Kind::kVanished) || state.signal == SIGKILL || was_asked_to_stop(state);
+  const SampledProcess* sampled = profile.samples.main();
+  if (sampled == nullptr) return false;
+  // The model may have a process of its own, which goes down with the process that answered the requests.
+  if (state.is(Kind::kVanished) && !profile.requests.empty()) {
+    const Request& last = profile.requests.back();
+    const auto front = std::ranges::find(profile.processes, last.pid, &Process::pid);
+    return front != profile.processes.end() && (front->finished || was_asked_to_stop(front->state)) &&
+           sampled->life.end >= last.end + kMinWaitingAtEnd;
+  }
+  return was_asked_to_stop(state) && time_waiting_for_work(context, {sampled->life.end - kLastMoments,
+                                                                     sampled->life.end}) >= kMinWaitingAtEnd;
 }
 
 // Returns the time since any span or step began or ended, if that is far longer than usual.

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "report/model/device.h"
@@ -45,6 +46,19 @@ int element_size(std::string_view dtype);  // in bytes; 0 if unknown
 // Multiplies sizes read from a file. Returns 0 (unknown) if the product is too large for any real tensor.
 inline uint64_t plausible_product(uint64_t a, uint64_t b) {
   return b != 0 && a > (uint64_t{1} << 50) / b ? 0 : a * b;
+}
+
+inline uint64_t element_count(std::span<const int64_t> sizes) {
+  uint64_t count = 1;
+  for (const int64_t size : sizes) count = plausible_product(count, static_cast<uint64_t>(size));
+  return count;
+}
+
+// Returns null unless that input is one tensor.
+inline const TensorShape* tensor_at(const Inputs& inputs, size_t position) {
+  const bool known = position < inputs.size() && inputs[position].kind == Input::Kind::kTensor &&
+                     !inputs[position].tensors.empty();
+  return known ? inputs[position].tensors.data() : nullptr;
 }
 
 }  // namespace torchprof

@@ -42,4 +42,27 @@ IntervalSet time_between_cells(const Profile& profile) {
   return unite(std::move(found));
 }
 
+// Some schedulers poll for work, so the samples cannot tell. But a sequence that is being decoded never waits
+// for a request, and so only a long gap before a prefill is such a wait.
+IntervalSet time_without_batches(const Profile& profile) {
+  constexpr int kLongGapRatio = 3;
+  const std::vector<Step>& steps = profile.loop.steps;
+  if (profile.loop.server.empty() || steps.empty()) return {};
+  std::vector<Nanos> gaps = {Nanos()};
+  for (size_t i = 1; i < steps.size(); ++i) gaps.push_back(steps[i].start - steps[i - 1].end);
+  std::ranges::sort(gaps);
+  std::vector<Interval> waits;
+  for (size_t i = 1; i < steps.size(); ++i) {
+    const Interval gap{steps[i - 1].end, steps[i].start};
+    const bool decodes = steps[i].batch != nullptr && steps[i].batch->decode_tokens > 0;
+    if (!decodes && steps[i - 1].index + 1 == steps[i].index &&
+        gap.length() > gaps[gaps.size() / 2] * kLongGapRatio)
+      waits.push_back(gap);
+  }
+  Nanos last = steps.back().end;
+  each_span(profile.main(), [&](const Span& span) { last = std::max(last, span.end); });
+  waits.push_back({last, profile.life.end});
+  return unite(std::move(waits));
+}
+
 }  // namespace torchprof

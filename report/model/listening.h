@@ -12,4 +12,7 @@ bool listens(const Stacks& stacks, StackIndex innermost, bool trains);
 // When a Jupyter kernel waited for its next cell. Empty for any other job.
 IntervalSet time_between_cells(const Profile& profile);
 
+// When an inference server's scheduler had no request to work on. Empty for any other job.
+IntervalSet time_without_batches(const Profile& profile);
+
 }  // namespace torchprof

@@ -8,6 +8,7 @@
 
 #include "collector/reader/process_state.h"
 #include "report/io/kept_quotes.h"
+#include "report/model/batch.h"
 #include "report/model/device_readings.h"
 #include "report/model/gpu.h"
 #include "report/model/inputs.h"
@@ -124,14 +125,17 @@ struct Step : Interval {
   int64_t tid = 0;
   bool start_known = true;  // if false, the step has zero length
   std::optional<std::vector<StepRange>> ranges;
-  std::optional<Nanos> cpu_time;  // of the step's thread
-  std::optional<Nanos> gpu_done;  // when the GPU finished the step, as a CUDA event showed
+  std::optional<Nanos> cpu_time;       // of the step's thread
+  std::optional<Nanos> gpu_done;       // when the GPU finished the step, as a CUDA event showed
+  std::shared_ptr<const Batch> batch;  // null unless the step generates text
 };
 
 struct Loop {
   StepSource source = StepSource::kNone;  // kNone with steps means they were inferred from operators
   std::string marker;
   std::vector<Step> steps;  // by index
+  std::string server;       // such as "vLLM", if the steps are an inference server's batches
+  bool steps_are_sequences = false;
 };
 
 // Leaves out steps whose start is unknown.
@@ -143,6 +147,22 @@ const Step* step_at(const std::vector<const Step*>& in_time_order, Nanos time);
 struct Request : Interval {
   int64_t pid = 0;
   Nanos queued{};  // the first part of its time, before the process read it
+};
+
+// One pass of a language model, up to the choice of the next token.
+struct Token : Interval {
+  Interval choice;  // the operators that chose it
+};
+
+// The tokens that one call of a generation loop made in a window. A batch of prompts is one Sequence.
+struct Sequence {
+  int64_t tid = 0;
+  int64_t batch_size = 0;
+  bool start_known = false;  // the first of `tokens` is the prefill, and was recorded whole
+  bool has_encoder = false;
+  std::vector<Token> tokens;
+
+  [[nodiscard]] Interval time() const { return {tokens.front().start, tokens.back().end}; }
 };
 
 struct Profile {
@@ -157,6 +177,7 @@ struct Profile {
   Interval life;                    // the main process's lifetime, from its first operator
   Loop loop;                        // of the main process
   std::vector<Request> requests;    // of the whole run, by start
+  std::vector<Sequence> sequences;  // of the main process, by start
   bool requests_are_named = false;  // they are the calls of the loop's marker
   // When the profiler slowed the main process: all windows, even those whose events were not kept, and the
   // time at which CUPTI was first used. Switching GPU tracing off does not give the speed back.

@@ -13,6 +13,7 @@ const CHAPTERS = [
       runSection("notices", noticesSection)),
     cardColumn(
       rankSection("requests", requestTimesSection),
+      rankSection("generation", generationSection),
       rankSection("run-parts", runPartsSection),
       rankSection("step-parts", stepPartsSection),
       rankSection("gpu-figures", gpuFiguresSection),

@@ -16,6 +16,17 @@ std::vector<CodeRow> code_rows(const Profile& profile, const ProcessAttribution&
     const std::string thread = tid == process.pid ? "main thread" : fmt::format("thread {}", tid);
     if (!slices.empty()) rows.push_back({{kind, process.pid, tid, title, thread}, std::move(slices)});
   };
+  std::vector<CodeRow> lanes;  // requests overlap, so each goes in the first row that is free
+  for (const Request& request : profile.requests) {
+    if (!touches({extent}, request)) continue;
+    auto lane = std::ranges::find_if(
+        lanes, [&](const CodeRow& row) { return row.slices.back().end <= request.start; });
+    if (lane == lanes.end())
+      lane = lanes.insert(lane, {{TimelineRow::Kind::kPath, request.pid, 0, "Requests"}});
+    lane->slices.push_back(
+        {request, SliceKind::kRange, fmt::format("request {}", &request - profile.requests.data())});
+  }
+  std::ranges::move(lanes, std::back_inserter(rows));
   for (uint32_t track = 0; track < process.tracks.size(); ++track) {
     std::vector<CodeSlice> slices;
     for (const ModuleSpan& span : module_spans(profile, source, track)) {

@@ -1,4 +1,5 @@
-// The timeline's rows that say which code was running: module calls, Python samples and garbage collections.
+// The timeline's rows that say which code was running: requests, module calls, Python samples and garbage
+// collections.
 #pragma once
 
 #include "report/pipeline/timeline.h"

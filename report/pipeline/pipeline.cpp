@@ -145,6 +145,7 @@ void add_rank(const Profile& profile, const Attribution& attribution, Purpose pu
   const RunPhases phases(profile, rank.loop, rank.steps);
   rank.account = make_account(profile, attribution, phases);
   rank.requests = describe_requests(profile, phases.roles());
+  rank.generation = describe_generation(profile, attribution.front(), rank.steps);
   rank.bound = describe_bound(rank);
   rank.code = describe_code(everything, typical, phases, rank.typical_steps());
   rank.memory = describe_memory(profile, attribution);
@@ -204,6 +205,7 @@ void drop_tables(RankSummary& rank) {
           .step_parts = rank.step_parts,
           .account = std::move(rank.account),
           .requests = std::move(rank.requests),
+          .generation = std::move(rank.generation),
           .bound = std::move(rank.bound),
           .recorded = rank.recorded,
           .in_operators = rank.in_operators,

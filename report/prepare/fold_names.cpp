@@ -6,6 +6,7 @@
 
 #include "collector/base/text.h"
 #include "collector/recording/markers.h"
+#include "collector/recording/server_steps.h"
 #include "report/io/readable.h"
 
 namespace torchprof {
@@ -148,6 +149,10 @@ void fold_patterns(const Names& names, const std::vector<NameIndex>& used, Renam
   if (!reported.empty()) renaming.notices.push_back(describe_families(std::move(reported)));
 }
 
+bool is_batch_name(const Name& name) {
+  return name.kind == SpanKind::kRange && server_step_of(name.text) != nullptr;
+}
+
 // Analyses recognize PyTorch's own names by their text, so those names have priority over others.
 bool is_pytorch_name(const Name& name) {
   const std::string_view text = name.text;
@@ -227,15 +232,22 @@ void rename(Profile& profile, Renaming& renaming) {
 void fold_names(Profile& profile) {
   const Names& names = profile.names;
   const size_t text_bytes = sum_of(names, [](const Name& name) { return name.text.size(); });
-  if (names.size() <= kMaxNamesOfPattern && text_bytes <= kMaxTextBytes) return;
-  const std::vector<NameIndex> used = names_on_host(profile);
+  const bool has_batches = std::ranges::any_of(names, is_batch_name);
+  if (names.size() <= kMaxNamesOfPattern && text_bytes <= kMaxTextBytes && !has_batches) return;
+  std::vector<NameIndex> used = names_on_host(profile);
   PerName<Nanos> times(names);
   each_span_of_rank(profile, [&](const Span& span) { times[span.name] += span.length(); });
   Renaming renaming(names);
+  // The numbers in these names are attributes of the steps.
+  std::erase_if(used, [&](NameIndex index) {
+    if (!is_batch_name(names[index])) return false;
+    renaming.to[index] = renaming.folded.intern(without_numbers(names[index].text), SpanKind::kRange);
+    return true;
+  });
   fold_patterns(names, used, renaming);
   for (const SpanKind kind : {SpanKind::kOperator, SpanKind::kRange})
     fold_rest(names, used, times, kind, renaming);
-  if (renaming.folded.size() == used.size() && renaming.notices.empty()) return;
+  if (renaming.folded.size() == used.size() && renaming.notices.empty() && !has_batches) return;
   rename(profile, renaming);
   std::ranges::move(renaming.notices, std::back_inserter(profile.notices));
 }

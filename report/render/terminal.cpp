@@ -136,6 +136,16 @@ std::string request_lines(const RankSummary& rank) {
   return lines;
 }
 
+std::string generation_line(const RankSummary& rank) {
+  if (rank.generation.empty()) return {};
+  const GenerationFigures& figures = rank.generation.front();
+  return fmt::format("torchprof: generation: {}{} per token, {:.{}f} tokens/s; {} of prefill, {} of decode\n",
+                     figures.first_token ? readable_time(*figures.first_token) + " to the first token, " : "",
+                     readable_time(figures.token), figures.tokens_per_second(),
+                     figures.tokens_per_second() < 100 ? 1 : 0, readable_time(figures.prefill),
+                     readable_time(figures.decode));
+}
+
 std::string headline(const RankSummary& rank) {
   if (!rank.loop || !rank.loop->mean() || !rank.loop->kinds.front().median)
     return fmt::format("{} in {}", counted(static_cast<int64_t>(rank.spans), "span"),
@@ -249,7 +259,7 @@ std::string closing_lines(const Summary& summary, const std::filesystem::path& f
       transformed(first.devices, std::bind_front(device_line, std::cref(first)));
   const std::vector<std::string> peaks = transformed(first.memory.main, memory_line);
   const std::string kernels = top_kernels(first);
-  return top_findings(summary) + plan_line(first) + request_lines(first) +
+  return top_findings(summary) + plan_line(first) + request_lines(first) + generation_line(first) +
          fmt::format("torchprof: {}{}\n", which, headline(first)) + step_line(first) +
          run_line(first.account.run) + first_few_lines(devices) +
          first_few_lines(transformed(first_n(first.device_states, 1), state_line)) +

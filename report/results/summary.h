@@ -11,6 +11,7 @@
 #include "report/analyse/gpu/devices.h"
 #include "report/analyse/gpu/kernels.h"
 #include "report/analyse/host/compiling.h"
+#include "report/analyse/host/generation.h"
 #include "report/analyse/host/operators.h"
 #include "report/analyse/host/step_parts.h"
 #include "report/analyse/host/steps.h"
@@ -58,7 +59,8 @@ struct RankSummary {
   Nanos gap_between_steps{};  // see ReplayedSteps::gap
   std::optional<StepParts> step_parts;
   Account account;
-  std::vector<RequestFigures> requests;  // one entry for a server
+  std::vector<RequestFigures> requests;       // one entry for a server
+  std::vector<GenerationFigures> generation;  // one entry for a job that generates text
   std::string bound;  // a sentence that says what limits the rank's speed; empty if that is unknown
   Nanos recorded{};
   std::optional<Nanos> in_operators;  // on the main process's main thread, and its autograd threads

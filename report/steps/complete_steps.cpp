@@ -7,6 +7,7 @@
 
 #include "collector/recording/markers.h"
 #include "report/steps/repetition.h"
+#include "report/steps/server_loop.h"
 
 namespace torchprof {
 namespace {
@@ -146,6 +147,8 @@ void infer_steps(const StepEvidence& evidence, Loop& loop, Profile& profile) {
   }
 }
 
+}  // namespace
+
 void total_ranges(const Process& process, const Names& names, const IntervalSet& intact, Loop& loop) {
   std::vector<Step*> pending;
   for (Step& step : loop.steps) {
@@ -174,9 +177,8 @@ void total_ranges(const Process& process, const Names& names, const IntervalSet&
   }
 }
 
-}  // namespace
-
 void complete_steps(const StepEvidence& evidence, Loop& loop, Profile& profile) {
+  describe_server_loop(evidence.process, profile.names, loop);
   if (loop.source == StepSource::kOptimizer && !loop.steps.empty())
     find_first_start(evidence.process, profile.names, evidence.intact, loop.steps);
   if (loop.source == StepSource::kFetch) close_last_fetch(evidence, loop.steps);

@@ -17,5 +17,7 @@ struct StepEvidence {
 };
 
 void complete_steps(const StepEvidence& evidence, Loop& loop, Profile& profile);
+// Adds the time per range to each step that lacks it and lies in `intact`.
+void total_ranges(const Process& process, const Names& names, const IntervalSet& intact, Loop& loop);
 
 }  // namespace torchprof

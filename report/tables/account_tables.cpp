@@ -88,6 +88,20 @@ void write_requests(RowWriter& out, const RankSummary& /*rank*/, const RequestFi
   });
 }
 
+void write_generation(RowWriter& out, const RankSummary& /*rank*/, const GenerationFigures& figures) {
+  out.field("source", figures.from_server ? "server" : "operators");
+  out.field("prefills", figures.sequences);
+  out.field("prefill_tokens", figures.prefill_tokens);
+  out.field("prefill_us", figures.prefill);
+  out.field("decode_tokens", figures.tokens);
+  out.field("decode_us", figures.decode);
+  out.field("first_token_us", figures.first_token);
+  out.field("first_token_p90_us", figures.first_token_p90);
+  out.field("token_us", figures.token);
+  out.field("token_p90_us", figures.token_p90);
+  out.field("tokens_per_s", figures.tokens_per_second());
+}
+
 }  // namespace
 
 void write_account(RowWriter& out, const RankSummary& rank) {
@@ -100,7 +114,8 @@ void write_account(RowWriter& out, const RankSummary& rank) {
 
 RankTables account_tables() {
   return {table("host_lines", write_host_line, &RankSummary::account, &Account::host_lines),
-          table("requests", write_requests, &RankSummary::requests)};
+          table("requests", write_requests, &RankSummary::requests),
+          table("generation", write_generation, &RankSummary::generation)};
 }
 
 }  // namespace torchprof

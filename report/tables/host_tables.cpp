@@ -103,6 +103,11 @@ void write_step(RowWriter& out, const RankSummary& rank, const StepRow& step) {
   out.field("cpu_us", step.on_cpu);
   out.field("waiting_us",
             step.on_cpu && step.host_length ? std::optional(*step.host_length - *step.on_cpu) : std::nullopt);
+  out.object("batch", step.batch != nullptr, [&](RowWriter& out) {
+    out.field("prefill_sequences", step.batch->prefill_sequences);
+    out.field("prefill_tokens", step.batch->prefill_tokens);
+    out.field("decode_tokens", step.batch->decode_tokens);
+  });
   if (!step.ranges) return out.field("ranges", std::nullopt);
   out.list("ranges", *step.ranges, [&](RowWriter& out, const StepRange& range) {
     out.field("name", rank.loop->range_names.at(range.name));

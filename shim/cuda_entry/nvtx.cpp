@@ -1,6 +1,6 @@
-// Records the program's NVTX ranges in the default domain; libraries such as NCCL use other domains. NVTX
-// lets the library named in NVTX_INJECTION64_PATH fill in its function table. Doing that, instead of using
-// CUPTI, makes these ordinary ranges: they need no GPU, can mark steps, and survive a kill.
+// Records the program's NVTX ranges. NVTX lets the library named in NVTX_INJECTION64_PATH fill in its
+// function table. Doing that, instead of using CUPTI, makes these ordinary ranges: they need no GPU, can mark
+// steps, and survive a kill.
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 
@@ -16,8 +16,30 @@
 namespace torchprof {
 namespace {
 
+// A domain's handle is a hash of its name. The default domain's is 0.
+using Domain = uintptr_t;
+constexpr Domain kIgnoredDomain = 1;
+
+// These libraries put a range around each of their calls, for which the operators and kernels already stand.
+constexpr auto kLibraryDomains =
+    std::to_array<std::string_view>({"nccl", "cccl", "cub", "thrust", "cublas*", "cudnn*", "cufft*",
+                                     "cusolver*", "cusparse*", "cufile*", "nvshmem*"});
+
+Domain domain_named(const char* name) {
+  const ErrnoGuard guard;
+  const std::string plain = lower_case(name != nullptr ? name : "");
+  const bool is_ignored = std::ranges::any_of(
+      kLibraryDomains, [&](std::string_view pattern) { return matches_pattern(pattern, plain); });
+  return is_ignored ? kIgnoredDomain : hash_text(name != nullptr ? name : "") | 2;
+}
+
+// The ranges of all domains share one stack, and a pop ends the latest range of its own domain.
 struct Stack {
-  std::array<OpenSpan*, 64> spans;  // ranges nested deeper than this are not recorded
+  struct Entry {
+    Domain domain;
+    OpenSpan* span;
+  };
+  std::array<Entry, 64> entries;  // ranges nested deeper than this are not recorded
   size_t depth;
 };
 [[gnu::tls_model("initial-exec")]] thread_local Stack pushed;
@@ -48,14 +70,24 @@ const char* text_of(const nvtxEventAttributes_t* event) {
 }
 
 // push() and pop() return what NVTX itself returns with no tool attached.
-int push(const char* text) {
-  if (pushed.depth < pushed.spans.size()) pushed.spans[pushed.depth] = begin(text);
+int push(const char* text, Domain domain = 0) {
+  if (domain == kIgnoredDomain) return NVTX_NO_PUSH_POP_TRACKING;
+  if (pushed.depth < pushed.entries.size()) pushed.entries[pushed.depth] = {domain, begin(text)};
   ++pushed.depth;
   return NVTX_NO_PUSH_POP_TRACKING;
 }
 
-int pop() {
-  if (pushed.depth > 0 && --pushed.depth < pushed.spans.size()) end_range(pushed.spans[pushed.depth]);
+int pop(Domain domain) {
+  if (domain != kIgnoredDomain && pushed.depth > pushed.entries.size()) {
+    --pushed.depth;
+    return NVTX_NO_PUSH_POP_TRACKING;
+  }
+  for (size_t i = std::min(pushed.depth, pushed.entries.size()); i-- > 0;) {
+    if (pushed.entries[i].domain != domain) continue;
+    end_range(pushed.entries[i].span);
+    for (--pushed.depth; i < pushed.depth; ++i) pushed.entries[i] = pushed.entries[i + 1];
+    break;
+  }
   return NVTX_NO_PUSH_POP_TRACKING;
 }
 
@@ -85,7 +117,6 @@ void end(nvtxRangeId_t id) {
   if (id != 0 && slot.id.compare_exchange_strong(id, 0)) end_range(span);
 }
 
-using Domain = nvtxDomainHandle_t;
 using Event = const nvtxEventAttributes_t*;
 
 template <typename Function>
@@ -96,10 +127,10 @@ void fill(NvtxFunctionTable table, unsigned size, unsigned id, Function* functio
 
 void fill_core(NvtxFunctionTable table, unsigned size) {
   const auto set = [&](unsigned id, auto function) { fill(table, size, id, +function); };
-  set(NVTX_CBID_CORE_RangePushA, push);
+  set(NVTX_CBID_CORE_RangePushA, [](const char* text) { return push(text); });
   set(NVTX_CBID_CORE_RangePushW, [](const wchar_t*) { return push(nullptr); });
   set(NVTX_CBID_CORE_RangePushEx, [](Event event) { return push(text_of(event)); });
-  set(NVTX_CBID_CORE_RangePop, pop);
+  set(NVTX_CBID_CORE_RangePop, [] { return pop(0); });
   set(NVTX_CBID_CORE_RangeStartA, start);
   set(NVTX_CBID_CORE_RangeStartEx, [](Event event) { return start(text_of(event)); });
   set(NVTX_CBID_CORE_RangeEnd, end);
@@ -107,20 +138,17 @@ void fill_core(NvtxFunctionTable table, unsigned size) {
 
 void fill_domains(NvtxFunctionTable table, unsigned size) {
   const auto set = [&](unsigned id, auto function) { fill(table, size, id, +function); };
-  const auto other_domain = [](const void*) { return reinterpret_cast<Domain>(&started); };
-  set(NVTX_CBID_CORE2_DomainCreateA, other_domain);
-  set(NVTX_CBID_CORE2_DomainCreateW, other_domain);
+  set(NVTX_CBID_CORE2_DomainCreateA, domain_named);
+  set(NVTX_CBID_CORE2_DomainCreateW, [](const wchar_t*) { return kIgnoredDomain; });
   // A registered string's handle is a copy of its text.
   set(NVTX_CBID_CORE2_DomainRegisterStringA, [](Domain domain, const char* text) {
-    return domain == nullptr && text != nullptr ? strdup(text) : nullptr;
+    return domain != kIgnoredDomain && text != nullptr ? strdup(text) : nullptr;
   });
-  set(NVTX_CBID_CORE2_DomainRangePushEx, [](Domain domain, Event event) {
-    return domain == nullptr ? push(text_of(event)) : NVTX_NO_PUSH_POP_TRACKING;
-  });
-  set(NVTX_CBID_CORE2_DomainRangePop,
-      [](Domain domain) { return domain == nullptr ? pop() : NVTX_NO_PUSH_POP_TRACKING; });
+  set(NVTX_CBID_CORE2_DomainRangePushEx,
+      [](Domain domain, Event event) { return push(text_of(event), domain); });
+  set(NVTX_CBID_CORE2_DomainRangePop, pop);
   set(NVTX_CBID_CORE2_DomainRangeStartEx,
-      [](Domain domain, Event event) { return domain == nullptr ? start(text_of(event)) : 0; });
+      [](Domain domain, Event event) { return domain != kIgnoredDomain ? start(text_of(event)) : 0; });
   set(NVTX_CBID_CORE2_DomainRangeEnd, [](Domain, nvtxRangeId_t id) { end(id); });
 }
 

@@ -2,6 +2,8 @@
 // in one of its constructors, and this file interposes that call.
 #include "collector/base/errno_guard.h"
 #include "shim/entry/lifecycle.h"
+#include "shim/observer/flyte_tasks.h"
+#include "shim/observer/requests.h"
 #include "shim/os/symbols.h"
 #include "shim/python/api.h"
 #include "shim/sampler/sampling.h"
@@ -18,7 +20,11 @@ void on_torch_loaded() {
   // begins the sampling.
   const Python* py = python();
   if (py == nullptr || py->Py_IsInitialized() == 0 || py->PyGILState_Check() == 0) return;
-  if (const GilGuard gil; gil) begin_sampling();
+  if (const GilGuard gil; gil) {
+    begin_sampling();
+    watch_flyte_tasks();
+    if (py->has_usual_objects) hook_sockets();
+  }
   register_exit_handler();
 }
 

@@ -19,16 +19,6 @@ namespace {
 std::array<FunctionHook, 2> hooks = {
     {{"torch._dynamo.convert_frame", "_compile"}, {"torch._inductor.compile_fx", "fx_codegen_and_compile"}}};
 
-// In a vectorcall, the values of the keyword arguments follow the positional ones.
-Reference keyword_argument(std::span<PyObject* const> positional, PyObject* keywords, std::string_view name) {
-  for (ssize_t i = 0; keywords != nullptr; ++i) {
-    const Reference keyword = Reference::borrowed(python()->PyTuple_GetItem(keywords, i));
-    if (!keyword) break;
-    if (keyword.text() == name) return Reference::borrowed(*(positional.data() + positional.size() + i));
-  }
-  return Reference();
-}
-
 // Returns a name such as "f (train.py:21) as 0/1", where 0/1 is the compile id that Dynamo's logs show.
 std::string range_name(std::span<PyObject* const> positional, PyObject* keywords) {
   const Reference code = Reference::borrowed(positional.empty() ? nullptr : positional.front());
@@ -39,7 +29,7 @@ std::string range_name(std::span<PyObject* const> positional, PyObject* keywords
       .append(" (")
       .append(base_name(code.attribute("co_filename").text()));
   name += ":" + std::to_string(*line) + ")";
-  const Reference id = keyword_argument(positional, keywords, "compile_id");
+  const Reference id = keyword_argument(positional.data(), positional.size(), keywords, "compile_id");
   const std::optional<long> frame = id.attribute("frame_id").integer();
   const std::optional<long> version = id.attribute("frame_compile_id").integer();
   return frame && version ? name + " as " + std::to_string(*frame) + "/" + std::to_string(*version) : name;

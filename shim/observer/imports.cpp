@@ -7,6 +7,8 @@
 #include "shim/gpu/gpu.h"
 #include "shim/observer/compilations.h"
 #include "shim/observer/compiled_code.h"
+#include "shim/observer/flyte_tasks.h"
+#include "shim/observer/inference_servers.h"
 #include "shim/observer/notebook_cells.h"
 #include "shim/observer/requests.h"
 #include "shim/python/calls.h"
@@ -36,10 +38,12 @@ PyObject* configure_cuspy(PyObject* function, PyObject* const* arguments, size_t
       reinterpret_cast<const char*>(imported_modules().leak()) + kDictionarySize);
   module_count = count;
   const ssize_t seen = *count;
-  const std::array settled = {hook_compiler(), hook_graphs(), cuspy_hook.set(configure_cuspy)};
+  const std::array settled = {hook_compiler(), hook_graphs(), cuspy_hook.set(configure_cuspy),
+                              hook_inference_servers()};
   record_generated_files();
   hook_sockets();
   find_notebook();
+  watch_flyte_tasks();
   if (imported_modules().item("torch.profiler._cuspy.core")) make_way_for_cuspy();
   if (std::ranges::all_of(settled, std::identity())) modules_seen = seen;
 }

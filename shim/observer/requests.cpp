@@ -84,7 +84,7 @@ void on_received(int descriptor, const Reference& result) {
                 .polls_at_begin = polls_by_operators.load(std::memory_order_relaxed),
                 .queued_ms = milliseconds_queued(descriptor)};
   // A forked worker has no controller until its first operator, which then polls.
-  if (ScheduleController* controller = this_controller) controller->request_poll();
+  if (ScheduleController* controller = this_controller) controller->request_arrives();
 }
 
 // The request is recorded as soon as its reply begins, because a kill may come before the connection ends.

@@ -103,9 +103,16 @@ Reference Reference::item(const char* key) const {
 }
 
 Reference Reference::element(ssize_t index) const {
-  if (object_ == nullptr) return Reference();
-  const Reference of_tuple = borrowed(python()->PyTuple_GetItem(object_, index));
-  return of_tuple ? of_tuple : borrowed(python()->PyList_GetItem(object_, index));
+  const Python& py = *python();
+  if (is_a(py.PyList_Type)) return borrowed(py.PyList_GetItem(object_, index));
+  return is_a(py.PyTuple_Type) ? borrowed(py.PyTuple_GetItem(object_, index)) : Reference();
+}
+
+ssize_t Reference::size() const {
+  const Python& py = *python();
+  if (is_a(py.PyList_Type)) return py.PyList_Size(object_);
+  if (is_a(py.PyTuple_Type)) return py.PyTuple_Size(object_);
+  return is_a(py.PyDict_Type) ? py.PyDict_Size(object_) : 0;
 }
 
 std::string_view Reference::text() const {

@@ -64,6 +64,10 @@ struct BuiltinModule {
   X(PyWeakref_NewRef, PyObject*(PyObject*, PyObject*))                 \
   X(PyTuple_GetItem, PyObject*(PyObject*, ssize_t))                    \
   X(PyList_GetItem, PyObject*(PyObject*, ssize_t))                     \
+  X(PyTuple_Size, ssize_t(PyObject*))                                  \
+  X(PyList_Size, ssize_t(PyObject*))                                   \
+  X(PyDict_Size, ssize_t(PyObject*))                                   \
+  X(PyContextVar_Get, int(PyObject*, PyObject*, PyObject**))           \
   X(PyCode_Addr2Line, int(const PyObject*, int))                       \
   X(PyUnicode_GetLength, ssize_t(const PyObject*))                     \
   X(PyUnicode_ReadChar, uint32_t(const PyObject*, ssize_t))            \
@@ -87,6 +91,10 @@ struct BuiltinModule {
   X(_PyRuntime, void)                                                  \
   X(PyBytes_Type, PyObject)                                            \
   X(PyCFunction_Type, PyObject)                                        \
+  X(PyList_Type, PyObject)                                             \
+  X(PyTuple_Type, PyObject)                                            \
+  X(PyDict_Type, PyObject)                                             \
+  X(PyCoro_Type, PyObject)                                             \
   X(PyCode_Type, PyObject)                                             \
   X(PyUnicode_Type, PyObject)                                          \
   X(PyExc_StopIteration, PyObject*)                                    \
@@ -154,6 +162,7 @@ class Reference {
   [[nodiscard]] std::optional<long> integer() const;
   [[nodiscard]] Reference item(const char* key) const;   // null unless the object is a dict
   [[nodiscard]] Reference element(ssize_t index) const;  // null unless the object is a tuple or a list
+  [[nodiscard]] ssize_t size() const;                    // 0 unless the object is a tuple, a list or a dict
   [[nodiscard]] std::string_view text() const;
   [[nodiscard]] Reference caller() const;  // for a frame, the calling frame
   // These two read f_code and __code__ without raising an audit event.

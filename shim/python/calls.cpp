@@ -114,8 +114,24 @@ bool FunctionHook::set(Vectorcall* hook) {
   if (!holder) return true;
   Reference found = holder;
   for (const std::string_view name : split(function, '.')) found = found.attribute(std::string(name).c_str());
+  if (const Reference inner = found.attribute("__wrapped__"); under_decorator && inner) {
+    found = inner;
+  } else if (under_decorator && found) {
+    make_all_calls_use_hooks();
+  }
   if (found.is_a(python()->PyFunction_Type)) original = hook_calls(found, hook);
   return original != nullptr || !is_being_imported(holder);
+}
+
+// The values of the keyword arguments follow the positional ones.
+Reference keyword_argument(PyObject* const* arguments, size_t count, PyObject* keywords,
+                           std::string_view name) {
+  const Reference names = Reference::borrowed(keywords);
+  for (ssize_t i = 0; i < names.size(); ++i) {
+    if (names.element(i).text() == name)
+      return Reference::borrowed(arguments[(count & kArgumentCountMask) + i]);
+  }
+  return Reference();
 }
 
 bool make_all_calls_use_hooks() {

@@ -30,12 +30,34 @@ bool is_being_imported(const Reference& module);
 // A hook on a function of a module that may not have been imported yet.
 struct FunctionHook {
   const char* module;
-  std::string_view function;       // may be "Class.method"
+  std::string_view function;  // may be "Class.method"
+  // Hook the function under the outermost decorator. A decorator calls it with *args, which reaches the hook
+  // on Python 3.11 too. Without a decorator, this falls back on make_all_calls_use_hooks().
+  bool under_decorator = false;
   Vectorcall* original = nullptr;  // null until the hook is set
 
   // Sets the hook if it can. Returns false if the module is still being imported.
   bool set(Vectorcall* hook);
 };
+
+// The value of a keyword argument in a vectorcall, or null.
+Reference keyword_argument(PyObject* const* arguments, size_t count, PyObject* keywords,
+                           std::string_view name);
+
+// Returns a weak reference to `object`. While that is kept, freeing the object calls `kOnFreed(data)`.
+template <void (*kOnFreed)(void*)>
+Reference call_when_freed(const Reference& object, void* data) {
+  constexpr int kOneArgument = 8;
+  static PyMethodDef method{"torchprof",
+                            [](PyObject* address, PyObject* /*weak_ref*/) {
+                              kOnFreed(python()->PyLong_AsVoidPtr(address));
+                              return Reference::borrowed(python()->_Py_NoneStruct).leak();
+                            },
+                            kOneArgument, nullptr};
+  const Reference address(python()->PyLong_FromVoidPtr(data));
+  const Reference callback(address ? python()->PyCFunction_NewEx(&method, address.get(), nullptr) : nullptr);
+  return Reference(callback ? python()->PyWeakref_NewRef(object.get(), callback.get()) : nullptr);
+}
 
 // Python 3.11 ignores the vectorcall pointer in a plain call from Python code, unless the interpreter has a
 // custom frame evaluator (PEP 523). So on 3.11 this installs one, which only calls the default evaluator.

@@ -9,6 +9,7 @@
 #include "collector/base/word_hash.h"
 #include "shim/process/process_recording.h"
 #include "shim/process/startup.h"
+#include "shim/python/calls.h"
 #include "shim/python/epoch.h"
 #include "shim/python/lookup.h"
 
@@ -54,8 +55,8 @@ void set_path(Entry& entry, const ModulePath* path) {
   begin_python_epoch();
 }
 
-PyObject* on_module_freed(PyObject* address, PyObject* /*weak_ref*/) {
-  Entry& entry = *static_cast<Entry*>(python()->PyLong_AsVoidPtr(address));
+void on_module_freed(void* address) {
+  Entry& entry = *static_cast<Entry*>(address);
   set_path(entry, nullptr);
   // Layers can outlive their model, as when it only wrapped them. They get new paths at their next call.
   if (std::exchange(entry.size, 0) > 0) {
@@ -67,7 +68,6 @@ PyObject* on_module_freed(PyObject* address, PyObject* /*weak_ref*/) {
   }
   entry.model = nullptr;
   // The weak reference is released when the address is next used, because Python may still be using it now.
-  return Reference::borrowed(python()->_Py_NoneStruct).leak();
 }
 
 bool is_module(const PyObject* object) {
@@ -75,14 +75,10 @@ bool is_module(const PyObject* object) {
 }
 
 Entry* watch(const Reference& module) {
-  constexpr int kOneArgument = 8;
-  static PyMethodDef method{"torchprof", on_module_freed, kOneArgument, nullptr};
   Entry* entry = entry_of(module.get());
   if (entry == nullptr) bucket_of(module.get()) = entry = new Entry{module.get(), bucket_of(module.get())};
   if (entry->model != nullptr) return entry;
-  const Reference address(python()->PyLong_FromVoidPtr(entry));
-  const Reference callback(address ? python()->PyCFunction_NewEx(&method, address.get(), nullptr) : nullptr);
-  Reference weak_ref(callback ? python()->PyWeakref_NewRef(module.get(), callback.get()) : nullptr);
+  Reference weak_ref = call_when_freed<on_module_freed>(module, entry);
   if (!weak_ref) return nullptr;
   python()->Py_DecRef(std::exchange(entry->weak_ref, weak_ref.leak()));
   return entry;

@@ -91,7 +91,8 @@ Renderer* Renderer::start(Options options) {
 void Renderer::prepare_words() {
   words_ = {"torchprof"};
   words_.insert(words_.end(), options_.arguments.begin(), options_.arguments.end());
-  const std::optional<Destination>& destination = startup().destination;
+  const std::optional<Destination>& destination =
+      options_.destination ? options_.destination : startup().destination;
   if (destination) words_.emplace_back(kPublishAsInherited);
   const size_t argument_count = words_.size();
   if (destination)

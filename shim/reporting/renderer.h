@@ -12,15 +12,17 @@
 #include <vector>
 
 #include "collector/base/clock.h"
+#include "collector/config/destination.h"
 
 namespace torchprof {
 
 class Renderer {
  public:
   struct Options {
-    std::vector<std::string> arguments;  // start() adds the job's destination, if there is one
-    std::chrono::seconds lifetime{};     // the renderer dies after this long, even if the job has ended
-    bool keep_stderr = false;            // share the job's standard error
+    std::vector<std::string> arguments;
+    std::optional<Destination> destination;  // by default the job's, if it has one
+    std::chrono::seconds lifetime{};         // the renderer dies after this long, even if the job has ended
+    bool keep_stderr = false;                // share the job's standard error
     bool own_process_group = false;
     int done_pipe = -1;  // becomes the renderer's kDoneDescriptor
   };

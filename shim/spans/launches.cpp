@@ -38,7 +38,7 @@ void record_captured_operator(const RecordFunction* function, ThreadBuffer& buff
 
 void record_captured_calls(bool on) {
   store_release(observer_config.in_graph_capture, on);
-  controller().need_operators(on ? 1 : -1);
+  controller().set_graph_capture(on);
 }
 
 CapturedCallId captured_call_of_launch() {

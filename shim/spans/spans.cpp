@@ -1,5 +1,7 @@
 #include "shim/spans/spans.h"
 
+#include "collector/base/errno_guard.h"
+#include "collector/recording/server_steps.h"
 #include "shim/spans/span_edges.h"
 #include "shim/torch/collectives.h"
 
@@ -24,9 +26,35 @@ OpenSpan* begin_marked_span(NameId name, const RecordFunction* function, ThreadB
 }
 template OpenSpan* begin_marked_span<SpanKind::kOperator>(NameId, const RecordFunction*, ThreadBuffer&);
 
+namespace {
+
+// The journal is never evicted, so the name goes there without its numbers, unless the user's markers ask for
+// those numbers. The whole name goes in the timeline.
+OpenSpan* begin_server_step(std::string_view text, const RecordFunction* function, ThreadBuffer& buffer) {
+  const ErrnoGuard guard;
+  NameTable& names = buffer.recording().names();
+  const std::string shared = without_numbers(text);
+  const auto role_of = [&](std::string_view name) {
+    return names.markers().role_of(name, SpanKind::kRange).bits();
+  };
+  const NameId name = names.intern(role_of(shared) == role_of(text) ? shared : text, SpanKind::kRange);
+  OpenSpan* span = begin_marked_span<SpanKind::kRange>(name, function, buffer);
+  if (span == nullptr || text.size() > kMaxTextLength) return span;
+  buffer.recording().timeline().append(
+      ExactNameRecord{head_of<ExactNameRecord>(Tag::kExactName, static_cast<uint32_t>(text.size())),
+                      span->slot->begin},
+      std::as_bytes(std::span(text)));
+  return span;
+}
+
+}  // namespace
+
 OpenSpan* begin_range(std::string_view text, const RecordFunction* function) {
   ThreadBuffer* buffer = thread_buffer();
   if (buffer == nullptr) return nullptr;
+  if (server_step_of(text) != nullptr) [[unlikely]] {
+    return begin_server_step(text, function, *buffer);
+  }
   const NameId name = buffer->recording().names().intern(text, SpanKind::kRange);
   return begin_marked_span<SpanKind::kRange>(name, function, *buffer);
 }

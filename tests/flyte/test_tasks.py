@@ -6,7 +6,7 @@ import signal
 import tarfile
 
 import pytest
-from flyte_pod import EXAMPLES, Page, Pod, our_lines, sdk_environment
+from flyte_pod import EXAMPLES, TASKS, Page, Pod, our_lines, sdk_environment
 from harness import LAUNCHER, LIBRARY, execute, wait_until
 from s3_server import free_ports
 
@@ -176,3 +176,38 @@ def test_the_page_is_found_from_the_command_and_the_setting(tmp_path, words, set
     env = sdk_environment("flyte") | {"LD_PRELOAD": LIBRARY, "TORCHPROF_PUBLISH": setting}
     handed_down = execute("python", "-S", "-c", show, *words.split(), env=env, cwd=tmp_path).stdout
     assert (handed_down.split("\x1f")[1] if handed_down else None) == (page and page.format(cwd=tmp_path))
+
+
+def test_each_task_of_a_reusable_container_gets_a_tab_with_its_own_work(tmp_path):
+    pod = Pod("flyte", tmp_path)
+    pod.command = lambda *_: [
+        "python",
+        TASKS / "reusable_worker.py",
+        pod.outputs,
+        "training",
+        "idle",
+        "failing",
+        "training",
+    ]
+    paths = [pod.outputs / f"{number}/report.html" for number in (0, 2, 3)]
+    with pod.start(None, None) as worker:
+        wait_until(
+            lambda: (
+                worker.poll() is not None
+                or all(path.exists() and "Torch Profile" in Page(path.read_text()).tabs for path in paths)
+            )
+        )
+        (tmp_path / "go").touch()
+        assert worker.wait() == 0, worker.stderr.read()
+    first, failed, last = (Page(path.read_text()) for path in paths)
+    assert not (pod.outputs / "1/report.html").exists()
+    assert failed.counts("aten::cos") == {}
+    assert failed.counts("step") == {0: 3}
+    assert [step["index"] for step in failed.summary["steps"]] == [0, 1, 2]
+    for page in first, last:
+        assert page.tabs[-2:] == ["Loss", "Torch Profile"]
+        assert page.counts("aten::cos") == {0: 4}
+        assert page.counts("step") == {}
+        assert [step["index"] for step in page.summary["steps"]] == [0, 1, 2, 3]
+        assert page.summary["processes"][0]["state"] == "finished"
+    assert last.summary["ranks"][0]["run"]["total_us"] < first.summary["ranks"][0]["run"]["total_us"]

@@ -131,6 +131,7 @@ def out_of_memory(pid):
 
 
 def report_on_traces(folder):
+    report_on(folder / "batches", [annotation(f"step[DECODE bs={i}]", 10 * i, 10 * i + 9) for i in (1, 2, 3)])
     report_on(folder / "stacks", synthetic_stacks.training())
     report_on(folder / "out_of_memory", training() + out_of_memory(100) + out_of_memory(101))
     # Rank 1 is a straggler, rank 2 is on a host whose clock is ahead, and rank 3 left no trace.

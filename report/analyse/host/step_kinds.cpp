@@ -184,12 +184,39 @@ std::string name_of(const StepCluster& kind, const std::vector<StepCluster>& kin
   return has_smaller ? "larger inputs" : "smaller inputs";
 }
 
+// Each step of text generation says what it worked on, recorded or not.
+StepGroups group_batches(const Profile& profile) {
+  const std::vector<Step>& steps = profile.loop.steps;
+  std::map<std::string, std::pair<bool, Nanos>> weights;
+  const auto kind_of = [](const Step& step) { return step.batch != nullptr ? step.batch->kind : "other"; };
+  std::map<std::string, std::vector<Nanos>> lengths;
+  for (const Step& step : steps) {
+    weights[kind_of(step)].first |= profile.recorded(step);
+    lengths[kind_of(step)].push_back(step.length());
+  }
+  StepGroups groups;
+  for (auto& [name, own] : lengths) {
+    std::ranges::sort(own);
+    weights[name].second = own.size() > 1 ? own[(own.size() - 1) / 2] * std::ssize(own) : Nanos();
+    groups.names.push_back(name);
+  }
+  keep_largest(groups.names, kMaxStepKinds, [&](const std::string& name) { return weights[name]; });
+  if (weights.size() > kMaxStepKinds) groups.names.back() = "(other kinds)";
+  groups.of_step = transformed(steps, [&](const Step& step) {
+    return static_cast<uint32_t>(std::find(groups.names.begin(), groups.names.end() - 1, kind_of(step)) -
+                                 groups.names.begin());
+  });
+  return groups;
+}
+
 }  // namespace
 
 StepGroups group_steps(const Profile& profile) {
   const std::vector<Step>& steps = profile.loop.steps;
   StepGroups groups{std::vector<uint32_t>(steps.size())};
   if (steps.empty()) return groups;
+  if (std::ranges::any_of(steps, [](const Step& step) { return step.batch != nullptr; }))
+    return group_batches(profile);
   StepScanner scanner(profile);
   const std::vector<StepWork> works = transformed(steps, [&](const Step& step) {
     StepWork work = scanner.work_of(step);

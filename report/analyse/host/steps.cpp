@@ -31,6 +31,14 @@ constexpr auto kExplanations = std::to_array<StepExplanation>({
     {StepSource::kNamed, "named", "A step is one call of {}, as set by TORCHPROF_STEP."},
 });
 
+std::string explain_steps(const Loop& loop, const StepExplanation& usual) {
+  if (loop.steps_are_sequences)
+    return fmt::format("A step is one generation of {}, from its encoder to its last token.", loop.marker);
+  if (!loop.server.empty() && loop.source != StepSource::kNamed)
+    return fmt::format("A step is one batch of {}'s scheduler.", loop.server);
+  return fmt::format(fmt::runtime(usual.sentence), loop.marker);
+}
+
 Overhead overhead_during(const Profile& profile, const Step& step) {
   if (profile.recorded(step) || touches(profile.observed, step)) return Overhead::kRecording;
   return step.end > profile.gpu_traced_from.value_or(Nanos::max()) ? Overhead::kGpuTracing : Overhead::kNone;
@@ -157,7 +165,8 @@ std::vector<StepRow> list_steps(const Profile& profile, const Attribution& attri
                                              .recorded = profile.recorded(step),
                                              .overhead = overhead_during(profile, step),
                                              .kind = groups.of_step[rows.size()],
-                                             .ranges = step.ranges});
+                                             .ranges = step.ranges,
+                                             .batch = step.batch});
     if (step.start_known) std::tie(row.length, row.host_length) = std::pair(row.time.length(), step.length());
     if (rows.size() > 1 && (&row - 1)->index + 1 == step.index)
       row.gap_before = std::max(row.time.start - (&row - 1)->time.end, Nanos());
@@ -188,7 +197,7 @@ std::optional<LoopFigures> describe_loop(const Profile& profile, const Attributi
   LoopFigures loop{
       .source = std::string(explanation.key),
       .marker = profile.loop.source == StepSource::kProfilerStep ? "ProfilerStep#*" : profile.loop.marker,
-      .explanation = fmt::format(fmt::runtime(explanation.sentence), profile.loop.marker),
+      .explanation = explain_steps(profile.loop, explanation),
       .steps = std::ssize(rows)};
   const Step& first = profile.loop.steps.front();
   if (first.index == 0 && first.start_known)

@@ -21,6 +21,7 @@ struct StepRow {
   Overhead overhead{};
   uint32_t kind = 0;                             // an index into LoopFigures::kinds
   std::optional<std::vector<StepRange>> ranges;  // longest first
+  std::shared_ptr<const Batch> batch;
 };
 
 struct WindowRow {

@@ -30,11 +30,8 @@ int64_t most_at_once(const std::vector<Request>& requests) {
 }
 
 uint64_t elements_at(const Inputs& inputs, size_t position) {
-  uint64_t elements = position < inputs.size() && !inputs[position].tensors.empty() ? 1 : 0;
-  if (elements == 0) return 0;
-  for (const int64_t size : inputs[position].tensors.front().sizes)
-    elements = plausible_product(elements, static_cast<uint64_t>(size));
-  return elements;
+  const bool has_tensor = position < inputs.size() && !inputs[position].tensors.empty();
+  return has_tensor ? element_count(inputs[position].tensors.front().sizes) : 0;
 }
 
 // Compares slow requests with the usual ones.

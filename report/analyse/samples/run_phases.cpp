@@ -57,6 +57,7 @@ RunPhases::RunPhases(const Profile& profile, const std::optional<LoopFigures>& l
              sample.start >= first_work;
     });
   }
+  of(kIdle) = unite(of(kIdle), time_without_batches(profile));
   if (const IntervalSet waiting = time_between_cells(profile); !waiting.empty()) {
     // What a notebook does between two loops is the user's own work, and no part of a training job.
     std::erase_if(of(kValidation), [&](const Interval& time) { return touches(waiting, time); });

@@ -5,6 +5,7 @@
 namespace torchprof {
 
 Nanos time_waiting_for_work(const RuleContext& context, const Interval& time) {
+  if (!context.profile.loop.server.empty()) return length_within(time_without_batches(context.profile), time);
   const SampledProcess* process = context.profile.samples.main();
   if (process == nullptr) return {};
   const RunPhases& phases = context.phases;

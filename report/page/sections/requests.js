@@ -8,7 +8,7 @@ function requestTimesSection(rank) {
     : "A request lasts from the arrival of its first bytes to the end of its reply.";
   return card(`${counted(requests.count, "request")} in ${formatTime(requests.period_us)}`,
     `${basis} At most ${formatCount(requests.most_at_once)} ran at once.`,
-        legend(Object.entries({
+    legend(Object.entries({
       Mean: requests.mean_us, Median: requests.median_us, p90: requests.p90_us, p99: requests.p99_us,
     }).map(([label, time]) => legendEntry("", label, formatTime(time)))));
 }

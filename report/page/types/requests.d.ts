@@ -1,7 +1,8 @@
-// summary.json's table of a server's requests.
+// summary.json's tables of a server's requests, and of text generation.
 
 interface Summary {
   requests: RequestsRow[];
+  generation: GenerationRow[];
 }
 
 interface RequestsRow {
@@ -24,4 +25,19 @@ interface SlowRequest {
   cause: string;
   explanation: string;
   place: Frame | null;
+}
+
+interface GenerationRow {
+  rank: number;
+  source: "operators" | "server";
+  prefills: number;
+  prefill_tokens: Stat;
+  prefill_us: number;
+  decode_tokens: number;
+  decode_us: number;
+  first_token_us: Stat;
+  first_token_p90_us: Stat;
+  token_us: number;
+  token_p90_us: number;
+  tokens_per_s: number;
 }

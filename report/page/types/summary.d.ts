@@ -114,6 +114,7 @@ interface StepRow {
   host_us: Stat;
   estimated: boolean;
   overhead: Overhead;
+  batch: { prefill_sequences: Stat; prefill_tokens: Stat; decode_tokens: Stat } | null;
   gap_us: Stat; // The time since the previous step ended.
   cpu_us: Stat;
   waiting_us: Stat;

@@ -17,6 +17,7 @@
 #include "report/read/recording/window_choice.h"
 #include "report/steps/complete_steps.h"
 #include "report/steps/notebook_steps.h"
+#include "report/steps/sequences.h"
 #include "report/symbolize/copied_files.h"
 
 namespace torchprof {
@@ -112,6 +113,7 @@ Profile load_rank(int rank, const std::vector<ProcessImages>& members,
     profile.notices = {"The job has run no PyTorch operator, so there are only Python samples."};
   add_samples(sample_files, members.front(), files, clocks, profile);
   separate_cells(profile);
+  find_sequences(profile);
   return profile;
 }
 
@@ -139,7 +141,7 @@ Source open_run(const RunFolder& run, const RunSelection& selection) {
     source.notices.push_back(valid_utf8("Left out " + reason + "."));
   const auto clocks = std::make_shared<Clocks>(run.all_files());
   for (const RecordingInfo& info : recordings)
-    source.started = std::min(source.started, clocks->line(info).unix_time(info.header.first_anchor.ticks));
+    source.started = std::min(source.started, clocks->line(info).unix_time(info.begin()));
   const Recording first = read_outline(recordings.front());
   source.settings = settings_from(first.settings);
   source.command = valid_utf8(first.run_command);

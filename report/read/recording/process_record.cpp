@@ -8,6 +8,7 @@
 #include "collector/base/text.h"
 #include "collector/recording/markers.h"
 #include "collector/recording/range_totals.h"
+#include "collector/recording/server_steps.h"
 #include "report/io/readable.h"
 #include "report/prepare/backward_links.h"
 #include "report/prepare/compilations.h"
@@ -66,6 +67,9 @@ void add_spans(Recording& recording, const ClockLine& clock, const StackIndices&
     const ThreadRecord& thread = *own.thread;
     Span span{{clock.unix_time(start.begin), clock.unix_time(std::min(recorded.end, recording.end))}};
     span.name = name_indices.at(start.name);
+    if (const auto exact = recording.exact_names.find(start.begin);
+        exact != recording.exact_names.end() && server_step_of(profile.names[span.name].text) != nullptr)
+      span.name = profile.names.intern(exact->second, SpanKind::kRange);
     span.sequence_number = start.sequence_number;
     span.backward = start.forward_thread != 0;
     span.autograd_thread = span.backward ? start.forward_thread : thread.autograd_thread;
@@ -161,6 +165,8 @@ Loop loop_of(const Recording& recording, const ClockLine& clock, Names& names) {
     if (record.cpu_time >= Nanos()) step.cpu_time = std::min(record.cpu_time, step.length());
     if (const auto done = gpu_done.find(record.end); done != gpu_done.end())
       step.gpu_done = clock.unix_time(done->second);
+    if (const auto exact = recording.exact_names.find(record.begin); exact != recording.exact_names.end())
+      step.batch = batch_named(valid_utf8(exact->second));
     if (!totals) continue;
     step.ranges.emplace();
     for (const RangeTotal& total : *totals) {
@@ -187,7 +193,7 @@ void add_timeline(const Recording& recording, const ClockLine& clock, ProcessRec
                                    type == recording.names.end() ? "" : short_name(type->second.text),
                                    (call.head.flags & kModuleCalledAgain) != 0});
   }
-  record.life = hull(record.life, unix_interval(clock, {header.first_anchor.ticks, recording.end}));
+  record.life = hull(record.life, unix_interval(clock, {recording.info.begin(), recording.end}));
   record.following = header.following != 0;
   // Steps restart at each exec, so use the steps of the program with the most reliable kind of marker.
   if (header.step_source == StepSource::kNone || header.step_source < record.loop.source) return;

@@ -48,7 +48,7 @@ SampledProcess read_sampled_process(const Recording& recording, const ClockLine&
   ForkedStacks forked(all.stacks);
   SampledProcess process{.pid = header.pid,
                          .has_own_steps = header.steps_begun > 0,
-                         .life = unix_interval(clock, {header.first_anchor.ticks, recording.end})};
+                         .life = unix_interval(clock, {recording.info.begin(), recording.end})};
   std::map<int64_t, SampledThread> threads;
   for (const SampleRecord& record : recording.samples) {
     const Interval time = unix_interval(clock, record.time);
@@ -162,6 +162,8 @@ void add_samples(const std::vector<RecordingInfo>& files, const ProcessImages& m
     return;
   Interval run{clocks.line(main.front()).unix_time(header.first_anchor.ticks) - before_anchor,
                profile.life.end};
+  if (const auto& period = main.front().period)
+    run.start = clocks.line(main.front()).unix_time(period->begin);
   if (const SampledProcess* sampled = samples.main()) run.end = std::max(run.end, sampled->life.end);
   if (run.length() > Nanos()) profile.run = run;
 }

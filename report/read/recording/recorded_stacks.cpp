@@ -67,6 +67,13 @@ std::map<NameId, Symbols> look_up_native_frames(const Recording& recording, std:
   return symbols;
 }
 
+// multiprocessing starts a process with `python -c`. That one-line program is not the user's.
+bool is_started_by_multiprocessing(const Stacks& stacks, StackIndex caller, FrameIndex frame) {
+  return stacks[caller].caller == StackIndex::kNone && stacks[stacks[caller].frame].file == "<string>" &&
+         (stacks[frame].file.ends_with("/multiprocessing/spawn.py") ||
+          stacks[frame].file.ends_with("/multiprocessing/forkserver.py"));
+}
+
 }  // namespace
 
 StackIndices::StackIndices(const Recording& recording, Stacks& stacks, std::vector<std::string>& notices,
@@ -103,6 +110,7 @@ StackIndices::StackIndices(const Recording& recording, Stacks& stacks, std::vect
                                     .users = is_users_file(file, recording.library_folders),
                                     .package = package_in(file, recording.package_folders)});
       }
+      if (is_started_by_multiprocessing(stacks, stack, frame)) stack = StackIndex::kNone;
       stack = stacks.intern(Call{stack, frame, modules[record.module]});
     }
     indices_[id] = stack;

@@ -7,14 +7,10 @@
 #include "report/io/readable.h"
 #include "report/steps/complete_steps.h"
 #include "report/steps/replay_markers.h"
+#include "report/steps/sequences.h"
 
 namespace torchprof {
 namespace {
-
-// Inference servers put a range around each forward pass, and write the batch into the range's name, so no
-// one name repeats often enough. SGLang's is "step[DECODE bs=16]", and vLLM's is
-// "execute_context_0(0)_generation_16(16)".
-constexpr auto kServerSteps = std::to_array<std::string_view>({"step[*]", "execute_*context_*_generation_*"});
 
 bool has_operators(const Profile& profile, const Interval& time) {
   return std::ranges::any_of(profile.main().tracks, [&](const Track& track) {
@@ -35,7 +31,11 @@ bool is_stub(const Profile& profile, const Interval& step, const Interval& befor
 
 Loop read_profiler_steps(const Profile& profile) {
   NameCache known_names(profile.names, known_name_of);
-  std::vector<Step> ranges;
+  struct Range : Interval {
+    int64_t index;
+    int64_t tid;
+  };
+  std::vector<Range> ranges;
   for (const Track& track : profile.main().tracks) {
     for (const Span& span : track.spans) {
       const Name& name = profile.names[span.name];
@@ -44,10 +44,10 @@ Loop read_profiler_steps(const Profile& profile) {
           {span, parse_number<int32_t>(name.text.substr(name.text.find('#') + 1)).value_or(0), track.tid});
     }
   }
-  std::ranges::sort(ranges, {}, &Step::start);
+  std::ranges::sort(ranges, {}, &Range::start);
   Loop loop{.source = StepSource::kProfilerStep};
   for (size_t i = 0; i < ranges.size(); ++i) {
-    Step step = ranges[i];
+    Step step{ranges[i], ranges[i].index, ranges[i].tid};
     const bool last_of_window =
         i + 1 == ranges.size() || !covers(profile.main().windows, hull(step, ranges[i + 1]));
     if (last_of_window && !loop.steps.empty() && is_stub(profile, step, loop.steps.back())) continue;
@@ -68,38 +68,6 @@ Loop replay_pattern(const Profile& profile, const std::string& pattern) {
   return loop;
 }
 
-// Prefill and decode steps take very different times, so figures over both describe neither.
-void notice_kinds_of_step(Profile& profile) {
-  std::map<std::string, size_t> kinds;  // by the name's start, such as "step[DECODE"
-  each_span(profile.main(), [&](const Span& span) {
-    const Name& name = profile.names[span.name];
-    if (name.kind == SpanKind::kRange && name.text.starts_with("step["))
-      ++kinds[name.text.substr(0, name.text.find_first_of(" ]"))];
-  });
-  constexpr size_t kMaxKinds = 8;  // with more, the names hold something else, such as the step's number
-  if (kinds.size() < 2 || kinds.size() > kMaxKinds) return;
-  std::vector<std::string> counts;
-  for (const auto& [start, count] : kinds)
-    counts.push_back(fmt::format("{} {}", count, readable_name(start.substr(start.find('[') + 1))));
-  profile.notices.push_back(
-      fmt::format("Rank {}: the step figures mix several kinds of step ({}). To see one kind, set "
-                  "TORCHPROF_STEP='{}*'.",
-                  profile.rank, fmt::join(counts, ", "), readable_name(largest_entry(kinds).first)));
-}
-
-Loop find_unnamed_steps(Profile& profile) {
-  Loop loop = replay_markers(profile.main(), profile.names, "");
-  if (!loop.steps.empty() && loop.source != StepSource::kRepeatedRange) return loop;
-  for (const std::string_view pattern : kServerSteps) {
-    Loop served = replay_pattern(profile, std::string(pattern));
-    if (served.steps.size() < 2) continue;  // one forward pass is not a loop
-    served.source = StepSource::kRepeatedRange;
-    notice_kinds_of_step(profile);
-    return served;
-  }
-  return loop;
-}
-
 }  // namespace
 
 void add_trace_steps(const std::string& marker, Profile& profile) {
@@ -114,11 +82,12 @@ void add_trace_steps(const std::string& marker, Profile& profile) {
                       readable_name(marker)));
   }
   if (loop.steps.empty()) loop = read_profiler_steps(profile);
-  if (loop.steps.empty()) loop = find_unnamed_steps(profile);
+  if (loop.steps.empty()) loop = replay_markers(main, profile.names, "");
   // A trace may hold a single step, in which the operators that repeat are the model's layers.
   complete_steps({.process = main, .intact = main.windows, .life = profile.life, .may_infer = false}, loop,
                  profile);
   profile.loop = std::move(loop);
+  find_sequences(profile);
 }
 
 }  // namespace torchprof

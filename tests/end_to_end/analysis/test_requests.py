@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import subprocess
+import textwrap
 import time
 from contextlib import closing, contextmanager
 
@@ -158,3 +159,37 @@ def test_calls_of_the_step_marker_that_overlap_are_requests_and_nested_ones_are_
     found = [(row["source"], row["count"], row["most_at_once"]) for row in run.summary["requests"]]
     assert found == [("named", 50, 5)] * overlapping
     assert any("All 50 are counted and timed as requests" in notice for notice in run.notices) == overlapping
+
+
+def test_a_model_in_a_process_of_its_own_ends_normally_with_its_server(tmp_path):
+    source = """
+        import multiprocessing, os, socket
+        import torch
+        def work(pipe):
+            model = torch.nn.Linear(4, 4)
+            try:
+                while True:
+                    pipe.send(model(torch.ones(pipe.recv())).tolist())
+            finally:
+                os._exit(1)
+        ours, theirs = multiprocessing.Pipe()
+        if not os.fork():
+            ours.close()
+            work(theirs)
+        ours.send(4), ours.recv()
+        listener = socket.create_server(("127.0.0.1", 0))
+        print(listener.getsockname()[1], os.getpid(), flush=True)
+        while True:
+            with listener.accept()[0] as connection:
+                connection.recv(4096)
+                ours.send(4)
+                torch.tensor(ours.recv())
+                connection.sendall(b"HTTP/1.1 200 OK\\r\\nContent-Length: 0\\r\\n\\r\\n")
+    """
+    program = tmp_path / "server.py"
+    program.write_text(textwrap.dedent(source))
+    with serving(tmp_path, program) as port:
+        for _ in range(4):
+            get(port, "")
+    run = Run(tmp_path / "torchprof-out/latest")
+    assert (run.summary["requests"][0]["count"], findings(run, "unfinished")) == (4, [])

@@ -1,4 +1,4 @@
-"""no-kv-cache, on small traces and on Hugging Face's generate()."""
+"""The speed of text generation, and no-kv-cache, on small traces and on Hugging Face's generate()."""
 
 import re
 
@@ -54,3 +54,54 @@ def test_no_kv_cache_names_the_line_that_calls_generate(tmp_path):
     assert "use_cache=True" in finding["fix"]
     # Recent versions of transformers make the first pass from another line, so the second is not counted.
     assert re.findall(r"\d+", finding["evidence"][0]) in (["15", "31", "45"], ["14", "32", "45"])
+
+
+def chosen(events, vocabulary=500, rows=(2,), name="aten::argmax"):
+    """Ends each of generation()'s tokens with a choice, 900 us after the token's start."""
+    shape = {"Input Dims": [[*rows, vocabulary]], "Input type": ["float"]}
+    return events + [operator(name, 1000 * token + 800, 1000 * token + 900, **shape) for token in range(12)]
+
+
+@pytest.mark.parametrize(
+    ("indices", "prefills"),
+    [
+        pytest.param(lambda n: [2, 7] if n in (20, 26) else [2, 1], 2, id="two prompts and a cache"),
+        pytest.param(lambda n: [2, n], 1, id="no cache"),
+    ],
+)
+def test_tokens_are_timed_from_one_choice_to_the_next(tmp_path, indices, prefills):
+    [figures] = report_on(tmp_path, chosen(generation(indices, indices))).summary["generation"]
+    assert (figures["prefills"], figures["decode_tokens"]) == (2 * prefills, 2 * (12 - prefills))
+    assert (figures["first_token_us"], figures["token_us"]) == (899, 1000)
+    assert figures["tokens_per_s"] == pytest.approx(2000)
+
+
+@pytest.mark.parametrize(
+    ("indices", "choice"),
+    [
+        pytest.param([2, 1], {"vocabulary": 3}, id="a classifier"),
+        pytest.param([2, 30], {"rows": (2, 30)}, id="accuracy at every position"),
+        pytest.param([1, 30], {"rows": (30,)}, id="accuracy on flattened scores"),
+    ],
+)
+def test_a_choice_after_an_embedding_is_not_always_generation(tmp_path, indices, choice):
+    events = chosen(generation(lambda _: indices, lambda _: indices), **choice)
+    assert report_on(tmp_path, events).summary["generation"] == []
+
+
+def test_an_encoder_is_part_of_its_generations_step_and_first_token(tmp_path):
+    source = """
+        from transformers import T5Config, T5ForConditionalGeneration
+        config = T5Config(num_layers=1, d_model=32, d_ff=32, vocab_size=100, decoder_start_token_id=0)
+        model = T5ForConditionalGeneration(config).eval()
+        model.encoder.final_layer_norm.register_forward_pre_hook(lambda *_: time.sleep(0.05))
+        for tokens in 6, 6, 6, 60, 6, 6:
+            model.generate(torch.full((2, 9), 2), min_new_tokens=tokens, max_new_tokens=tokens, num_beams=2)
+    """
+    run = launch(tmp_path, PYTHON, script(tmp_path, source))
+    assert [step["batch"]["decode_tokens"] for step in run.steps()] == [10, 10, 10, 118, 10, 10]
+    assert min(step["dur_us"] for step in run.steps()) > 50_000
+    [figures] = run.summary["generation"]
+    assert (figures["prefills"], figures["decode_tokens"]) == (12, 168)
+    assert figures["first_token_us"] > 50_000
+    assert findings(run, "slow-step") == []

@@ -95,24 +95,6 @@ def test_ranks_that_are_merged_without_labels_get_a_notice(tmp_path):
     assert "has steps in 2 processes" in run.notices[0]
 
 
-@pytest.mark.parametrize(
-    ("names", "marker", "notices"),
-    [
-        (["step[EXTEND bs=1 toks=9]", *(f"step[DECODE bs={n}]" for n in (4, 4, 4, 3))], "step[*]", 1),
-        (
-            [f"execute_context_0(0)_generation_{n}({n})" for n in range(5)],
-            "execute_*context_*_generation_*",
-            0,
-        ),
-    ],
-)
-def test_a_servers_ranges_are_steps_although_their_names_vary(tmp_path, names, marker, notices):
-    events = [annotation(name, 1000 * i, 1000 * i + 900) for i, name in enumerate(names, 1)]
-    run = report_on(tmp_path, events + [e for i in range(1, 6) for e in launch(i, 1000 * i + 10)])
-    assert (run.loop()["marker"], [step["dur_us"] for step in run.steps()]) == (marker, [900] * 5)
-    assert ["(4 DECODE, 1 EXTEND)" in notice for notice in run.notices] == [True] * notices
-
-
 def test_a_kernel_keeps_its_real_stream_when_the_trace_moves_it_to_a_lane(tmp_path):
     moved = kernel(1, "gemm", 120, 170, stream=7, original_stream=31)
     run = report_on(tmp_path, [*launch(1, 100, kernel_us=None), moved])
