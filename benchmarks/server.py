@@ -1,7 +1,8 @@
 """Measures what the default schedule costs a FastAPI server on loopback, once its first window has closed.
 
-Usage: scripts/benchmark server [TURNS]. A profiled and an unprofiled server stay alive, and one client loads
-them in turns. Exits with status 1 if a target is missed.
+Usage: scripts/benchmark server [PAIRS]. A profiled and an unprofiled server stay alive, and one client loads
+them in short turns. One process differs from the next by a percent or two, so this is repeated with fresh
+pairs of servers. Exits with status 1 if a target is missed.
 """
 
 import http.client
@@ -17,7 +18,7 @@ from pathlib import Path
 from turns import HERE, LAUNCHER, check, interval_of_median, read_summary
 
 WARM_UP = 8000  # these requests run over a million operators
-PER_TURN = 200
+TURNS, PER_TURN = 200, 20
 TOKENS = 128
 
 
@@ -55,36 +56,38 @@ def p99(waits: list[float]) -> float:
     return statistics.quantiles(waits, n=100)[-1]
 
 
-def main() -> None:
-    ratios: dict[str, list[float]] = {"mean": [], "p99": []}
+def compare() -> dict[str, float]:
+    """Returns the ratios of one pair of servers."""
     with tempfile.TemporaryDirectory() as folder:
         plain = Server(sys.argv[1])
         profiled = Server(LAUNCHER, "--quiet", f"--dir={folder}", sys.argv[1])
         for server in plain, profiled:
             server.load(1, WARM_UP)
-        for turn in range(int(sys.argv[2]) if len(sys.argv) > 2 else 40):
-            waits = {
-                server: server.load(TOKENS, PER_TURN)
-                for server in (plain, profiled)[:: 1 if turn % 2 else -1]
-            }
-            ratios["mean"].append(sum(waits[profiled]) / sum(waits[plain]))
-            ratios["p99"].append(p99(waits[profiled]) / p99(waits[plain]))
+        for turn in range(TURNS):
+            for server in (plain, profiled)[:: 1 if turn % 2 else -1]:
+                server.load(TOKENS, PER_TURN)
         for server in plain, profiled:
             server.stop()
         [ours] = read_summary(Path(folder, "latest"))["requests"]
-    print(f"An unprofiled request takes {statistics.median(plain.waits[WARM_UP:]):.0f} us.")
-    print(f"The client sent {len(profiled.waits)} requests, and the report counts {ours['count']}.")
-    print(f"p99: {p99(profiled.waits):.0f} us for the client, and {ours['p99_us']:.0f} us in the report.")
-    for name, values in ratios.items():
+    assert ours["count"] == len(profiled.waits), "every request is counted"
+    before, after = plain.waits[WARM_UP:], profiled.waits[WARM_UP:]
+    print(
+        f"An unprofiled request takes {statistics.median(before):.0f} us. The p99 of all requests is "
+        f"{p99(profiled.waits):.0f} us for the client, and {ours['p99_us']:.0f} us in the report.",
+        flush=True,
+    )
+    return {"mean": sum(after) / sum(before), "p99": p99(after) / p99(before)}
+
+
+def main() -> None:
+    pairs = [compare() for _ in range(int(sys.argv[2]) if len(sys.argv) > 2 else 8)]
+    targets = {}
+    for name in "mean", "p99":
+        values = [pair[name] for pair in pairs]
         low, high = interval_of_median(values)
         print(f"The {name} grows by {statistics.median(values) - 1:.1%} ({low - 1:.1%} to {high - 1:.1%}).")
-    check(
-        {"every request is counted": ours["count"] == len(profiled.waits)}
-        | {
-            f"the {name} grows by under 2%": statistics.median(values) < 1.02
-            for name, values in ratios.items()
-        }
-    )
+        targets[f"the {name} grows by under 2%"] = statistics.median(values) < 1.02
+    check(targets)
 
 
 if __name__ == "__main__":

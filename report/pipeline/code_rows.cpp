@@ -22,7 +22,7 @@ std::vector<CodeRow> code_rows(const Profile& profile, const ProcessAttribution&
     auto lane = std::ranges::find_if(
         lanes, [&](const CodeRow& row) { return row.slices.back().end <= request.start; });
     if (lane == lanes.end())
-      lane = lanes.insert(lane, {{TimelineRow::Kind::kPath, request.pid, 0, "Requests"}});
+      lane = lanes.insert(lane, CodeRow{{TimelineRow::Kind::kPath, request.pid, 0, "Requests"}});
     lane->slices.push_back(
         {request, SliceKind::kRange, fmt::format("request {}", &request - profile.requests.data())});
   }

@@ -115,3 +115,19 @@ def test_a_while_node_that_is_older_than_tracing_gets_a_notice(tmp_path, begin):
     run = on_gpu(tmp_path, WHILE_LOOP.format(begin=begin), **TWO_WINDOWS)
     assert run.kernels() == {}
     assert "WHILE node" in run.notices[0]
+
+
+def test_capturing_graphs_does_not_use_up_the_first_window(tmp_path):
+    source = """
+        gpu.start()
+        x = torch.ones(1)
+        with gpu.capture():
+            for _ in range(350_000):
+                x.view(1).t()
+        for step in range(14):
+            with record_function("step"):
+                x.sin()
+    """
+    run = on_gpu(tmp_path, source, step="step", schedule="auto", stack="off", shapes="off")
+    assert sum(run.counts().values()) > 1_250_000
+    assert run.recorded_steps() == list(range(14))
