@@ -1,12 +1,13 @@
 cmake_minimum_required(VERSION 3.24)
 project(torchprof VERSION 0.1.0 LANGUAGES C CXX ASM)
 
-if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  message(FATAL_ERROR "torchprof needs Linux on x86-64, and this is ${CMAKE_SYSTEM_NAME} on "
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
+  message(FATAL_ERROR "torchprof needs Linux on x86-64 or AArch64, and this is ${CMAKE_SYSTEM_NAME} on "
     "${CMAKE_SYSTEM_PROCESSOR}. Install it where the job runs, such as in the job's image.")
 endif()
 
 option(TORCHPROF_TESTS "Build the tests and benchmarks" OFF)
+option(TORCHPROF_FAKE_GPU "Without the tests, still build their fake GPU" OFF)
 option(TORCHPROF_CUDA "Record GPU activity; needs CUPTI's headers, but no GPU" ON)
 set(TORCHPROF_LIBTORCH "" CACHE PATH "LibTorch, or a wheel's torch folder: builds the C++ example")
 
@@ -28,7 +29,7 @@ endif()
 
 include_directories("${PROJECT_SOURCE_DIR}")
 add_compile_definitions(TORCHPROF_VERSION="${PROJECT_VERSION}")
-add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wconversion;-Wno-sign-conversion;-Wno-missing-field-initializers;-ffunction-sections;-fdata-sections>")
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fsigned-char;-Wall;-Wextra;-Wconversion;-Wno-sign-conversion;-Wno-missing-field-initializers;-ffunction-sections;-fdata-sections>")
 
 # What we install needs only glibc. A preloaded libstdc++.so would also displace the one that torch needs.
 add_library(self_contained INTERFACE)
@@ -53,4 +54,7 @@ if(TORCHPROF_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(benchmarks)
+endif()
+if(TORCHPROF_FAKE_GPU)
+  add_subdirectory(tests/fakes/cuda)
 endif()

@@ -1,6 +1,6 @@
 // A library to preload that shows the minimum cost of any RecordFunction profiler. At each span's start and
 // end, it stores the cycle counter and a pointer in a small ring buffer, which nothing reads.
-#include "collector/base/x86_64.h"
+#include "collector/base/processor.h"
 #include "shim/os/symbols.h"
 #include "shim/torch/record_function_abi.h"
 

@@ -1,7 +1,7 @@
 # CUPTI's and NVTX's headers, from CUDA 12 or later. Nothing is linked: libcupti is found at run time.
 find_path(TORCHPROF_CUDA_INCLUDE cuda.h
   HINTS ENV CUDA_HOME ENV CUDA_PATH ENV CONDA_PREFIX /usr/local/cuda
-  PATH_SUFFIXES nvidia/cu13/include include targets/x86_64-linux/include)
+  PATH_SUFFIXES nvidia/cu13/include include targets/x86_64-linux/include targets/sbsa-linux/include)
 add_library(cuda_headers INTERFACE)
 set(folders "${TORCHPROF_CUDA_INCLUDE}" "${TORCHPROF_CUDA_INCLUDE}/../extras/CUPTI/include")
 foreach(header cuda.h crt/host_defines.h cupti.h nvtx3/nvToolsExt.h)

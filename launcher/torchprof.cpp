@@ -53,6 +53,11 @@ void add_report(CLI::App& app, ReportOptions& options) {
       ->add_option("--attempt", options.attempt,
                    "Which attempt of a restarted job, from 1 (default: the latest)")
       ->type_name("N");
+  command
+      ->add_option(
+          "--part", options.part,
+          "Only reduce part I of the ranks, from 0, so that N commands can share the work of a wide job")
+      ->type_name("I/N");
   command->add_flag("--job-ended", options.job_ended)->group("");
   command->add_option("--leaving", options.exiting_pid)->group("");
   command->add_option("--publish", options.destination)->group("");

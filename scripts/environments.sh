@@ -65,7 +65,7 @@ check_version() {
 
 # Every script calls this first, so that an unsuitable machine is refused before any large download.
 need_compiler() {
-  [[ $(uname -sm) == "Linux x86_64" ]] || fail "torchprof needs Linux on x86-64, and this is $(uname -sm)."
+  [[ $(uname -sm) =~ ^Linux\ (x86_64|aarch64)$ ]] || fail "torchprof needs Linux on x86-64 or AArch64, and this is $(uname -sm)."
   need_packages ca-certificates git g++ ccache cmake ninja-build python3-venv \
     libfmt-dev rapidjson-dev zlib1g-dev libcli11-dev libgtest-dev
   check_version "${CXX:-g++}" 12
@@ -112,7 +112,13 @@ need_conda() {
   )
 }
 
-need_python() { need_conda "python-$1" "python=$1" python-gil; }
+# need_python VERSION takes a version such as 3.14, or 3.14t for the free-threaded build.
+need_python() {
+  local abi=cp${1/./}
+  # conda-forge's builds have had the ABI in their names since there has been a choice.
+  [[ $1 != 3.1[0-2] ]] || abi=cpython
+  need_conda "python-$1" "python=${1%t}.*=*_$abi"
+}
 
 need_tools() { uv pip install -p "$tools" -r "$root/tests/requirements.txt"; }
 
@@ -216,3 +222,31 @@ build() (
 
 # run_pytest ARGUMENT... runs one worker on each core, up to eight.
 run_pytest() { "$tools/bin/pytest" -n "$(($(nproc) < 8 ? $(nproc) : 8))" "$@"; }
+
+arm_root=$cache/arm/root
+
+# Debian's cross-compiler, and its arm64 packages unpacked into a folder. The system's own apt state is untouched.
+need_arm_root() {
+  need_packages g++-aarch64-linux-gnu
+  [[ ! -e $arm_root/complete ]] || return 0
+  local state=$cache/arm/apt package
+  local apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Dir::State="$state"
+    -o Dir::State::status="$state/status" -o Dir::Cache="$state" -o Debug::NoLocking=1 -o APT::Sandbox::User=root)
+  mkdir -p "$state"/{lists,archives}/partial "$arm_root"
+  touch "$state/status"
+  "${apt[@]}" update
+  "${apt[@]}" install -y --download-only --no-install-recommends python3 libstdc++6 libgomp1 zlib1g-dev >/dev/null
+  for package in "$state"/archives/*.deb; do dpkg-deb -x "$package" "$arm_root"; done
+  touch "$arm_root/complete"
+}
+
+# build_for_arm TARGET COMPILER_FLAGS [LINKER_FLAGS] cross-compiles into build/arm.
+build_for_arm() {
+  need_arm_root
+  need_torch "$newest_torch" 'nvidia-cuda-crt==13.2.*'
+  configure arm -DCMAKE_CXX_FLAGS="$2" -DCMAKE_{SHARED,EXE}_LINKER_FLAGS="${3-}" \
+    -DTORCHPROF_CUDA_INCLUDE="$(newest_package nvidia)/cu13/include" \
+    -DZLIB_LIBRARY="$arm_root/usr/lib/aarch64-linux-gnu/libz.a" -DZLIB_INCLUDE_DIR=/usr/include \
+    -Dfmt_DIR="/usr/lib/$(uname -m)-linux-gnu/cmake/fmt"
+  cmake --build "$root/build/arm" --target "$1"
+}

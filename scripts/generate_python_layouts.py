@@ -12,7 +12,8 @@ def main() -> None:
     for python in sys.argv[1:]:
         folder = output_of(python, "-c", INCLUDE).strip()
         probe = ROOT / "scripts/python_layout_probe.c"
-        print(f"{{{row_of(output_of('gcc', '-S', '-o', '-', '-DNDEBUG', f'-I{folder}', str(probe)))}}},")
+        row = row_of(output_of("gcc", "-S", "-o", "-", "-DNDEBUG", f"-I{folder}", str(probe)))
+        print(f"{{{row.replace('is_free_threaded = 1', 'is_free_threaded = true')}}},")
 
 
 if __name__ == "__main__":

@@ -19,18 +19,29 @@
   FIELD(position, offsetof(type, position_field));                          \
   FIELD(locals, offsetof(type, locals_field))
 
-_Static_assert(offsetof(PyObject, ob_type) == 8 && offsetof(PyTypeObject, tp_name) == 24, "");
-_Static_assert(offsetof(PyTypeObject, tp_dealloc) == 48 && Py_tp_dealloc == 52, "");
-_Static_assert(offsetof(PyTypeObject, tp_vectorcall_offset) == 56, "");
-_Static_assert(offsetof(PyVarObject, ob_size) == 16 && offsetof(PyBytesObject, ob_sval) == 32, "");
-_Static_assert(offsetof(PyASCIIObject, length) == 16 && offsetof(PyASCIIObject, state) == 32, "");
+#ifdef Py_GIL_DISABLED
+#define AT(type, field) (offsetof(type, field) - 16)
+#else
+#define AT(type, field) offsetof(type, field)
+#endif
+
+_Static_assert(AT(PyObject, ob_type) == 8 && AT(PyTypeObject, tp_name) == 24, "");
+_Static_assert(AT(PyTypeObject, tp_dealloc) == 48 && Py_tp_dealloc == 52, "");
+_Static_assert(AT(PyTypeObject, tp_vectorcall_offset) == 56, "");
+_Static_assert(AT(PyVarObject, ob_size) == 16 && AT(PyBytesObject, ob_sval) == 32, "");
+_Static_assert(AT(PyASCIIObject, length) == 16 && AT(PyASCIIObject, state) == 32, "");
+_Static_assert(AT(PyCFunctionObject, m_ml) == 16 && AT(PyCFunctionObject, m_self) == 24, "");
+_Static_assert(AT(PyMethodDescrObject, d_method) == 40, "");
 _Static_assert(Py_tp_descr_get == 54 && Py_TPFLAGS_IMMUTABLETYPE == 1 << 8, "");
 _Static_assert(offsetof(PyThreadState, prev) == 0 && offsetof(PyThreadState, next) == 8, "");
 _Static_assert(offsetof(PyThreadState, interp) == 16, "");
-_Static_assert(offsetof(PyDictObject, ma_used) == 16, "");
+_Static_assert(AT(PyDictObject, ma_used) == 16, "");
 
 void probe(void) {
   FIELD(minor_version, PY_MINOR_VERSION);
+#ifdef Py_GIL_DISABLED
+  FIELD(is_free_threaded, 1);
+#endif
 #if PY_MINOR_VERSION == 10
   FIELD(frame, offsetof(PyThreadState, frame));
   FRAME(PyFrameObject, f_back, f_code, f_lasti, f_localsplus);
@@ -43,7 +54,7 @@ void probe(void) {
   FRAME(_PyInterpreterFrame, previous, f_executable, instr_ptr, localsplus);
 #endif
 #if PY_MINOR_VERSION >= 12
-  _Static_assert(FRAME_OWNED_BY_FRAME_OBJECT == 2 && FRAME_OWNED_BY_CSTACK > 2, "");
+  _Static_assert(FRAME_OWNED_BY_FRAME_OBJECT == 2, "");
   FIELD(owner, offsetof(_PyInterpreterFrame, owner));
 #endif
   FIELD(file, offsetof(PyCodeObject, co_filename));
@@ -60,4 +71,17 @@ void probe(void) {
   FIELD(characters, sizeof(PyASCIIObject));
   FIELD(wide_characters, sizeof(PyCompactUnicodeObject));
   FIELD(thread_id, offsetof(PyThreadState, thread_id));
+#if defined(Py_GIL_DISABLED) && PY_MINOR_VERSION >= 14
+  FIELD(string_kind_bit, 8);
+#else
+  FIELD(string_kind_bit, 2);
+#endif
+#ifdef Py_GIL_DISABLED
+  FIELD(thread_status, offsetof(PyThreadState, state));
+#if PY_MINOR_VERSION >= 14
+  _Static_assert(offsetof(_PyCodeArray, entries) == 8, "");
+  FIELD(copy_index, offsetof(_PyInterpreterFrame, tlbc_index));
+  FIELD(copies, offsetof(PyCodeObject, co_tlbc));
+#endif
+#endif
 }

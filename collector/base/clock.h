@@ -8,7 +8,7 @@
 #include <ctime>
 #include <utility>
 
-#include "collector/base/x86_64.h"
+#include "collector/base/processor.h"
 
 namespace torchprof {
 

@@ -118,6 +118,13 @@ bool is_possible(const RecordedStep& step, const Lifetime& life) {
          life.has(step.record.end) && (!step.totals || std::ranges::all_of(*step.totals, can_last));
 }
 
+bool is_possible(const GroupRecord& group, const Lifetime& life) {
+  const auto in_life = [&](const GroupCall& call) {
+    return life.has_if_known(call.begin) && life.has_if_known(call.end) && call.number <= uint64_t{kMaxSteps};
+  };
+  return in_life(group.message) && std::ranges::all_of(group.latest, in_life);
+}
+
 }  // namespace
 
 bool has_possible_header(const RecordingInfo& info) {
@@ -148,6 +155,7 @@ bool drop_impossible_records(Recording& recording) {
               }) +
       keep_if(recording.evicted,
               [&](const auto& time) { return life.has(time.begin) && life.has(time.end); }) +
+      keep_if(recording.groups, [&](const auto& group) { return is_possible(group.second, life); }) +
       keep_if(recording.requests, [&](const auto& request) { return life.has(request.time); }) +
       keep_if(recording.module_calls, [&](const auto& call) { return life.has(call.time); }) +
       keep_if(recording.compilations, [&](const auto& compilation) { return life.has(compilation.time); }) +

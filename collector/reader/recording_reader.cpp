@@ -112,17 +112,26 @@ class Reader {
     for (size_t index = 1; index <= file_header.chunk_count; ++index) {
       const size_t offset = index * kChunkBytes;
       ChunkHeader header{};
+      // The kernel may copy one read's bytes in any order, so a live chunk's serial is read on its own, both
+      // before and after the rest.
+      const auto live_serial = [&] {
+        uint64_t serial = 0;
+        std::atomic_thread_fence(std::memory_order_acquire);
+        if (result_.info.alive) file_.read_at(offset, &serial, sizeof serial);
+        std::atomic_thread_fence(std::memory_order_acquire);
+        return serial;
+      };
+      const uint64_t serial = live_serial();
       if (file_.read_at(offset, &header, sizeof header) < sizeof header) {
         damaged_ = true;
         return;
       }
       if (header.serial == 0 || header.kind != kind) continue;
+      std::atomic_thread_fence(std::memory_order_acquire);
       const size_t wanted = std::min<size_t>(header.used, kChunkPayload);
       const size_t got = file_.read_at(offset + sizeof header, payload.data(), wanted);
       damaged_ |= got < header.used;
-      uint64_t serial = header.serial;
-      if (result_.info.alive) file_.read_at(offset, &serial, sizeof serial);
-      if (serial == header.serial)
+      if (!result_.info.alive || (serial == header.serial && live_serial() == serial))
         (this->*visit)({header, offset + sizeof header, Bytes(payload).first(got)});
     }
   }
@@ -237,6 +246,8 @@ class Reader {
         auto& documents = result_.compiled_code;
         if (part != CompiledCodePart::kMore || documents.empty()) documents.emplace_back(part, "");
         documents.back().second += text();
+      } else if (const auto group = decode_if<GroupRecord>(kGroupTag, bytes)) {
+        result_.groups[head.value] = *group;
       } else if (head.tag == Tag::kNotebookCell) {
         read_cell(text());
       } else if (head.tag == Tag::kPackageFolder) {

@@ -11,6 +11,7 @@
 
 #include "collector/recording/compiled_code_records.h"
 #include "collector/recording/gpu_records.h"
+#include "collector/recording/group_records.h"
 #include "collector/recording/memory_records.h"
 #include "collector/recording/sample_records.h"
 
@@ -87,6 +88,7 @@ struct Recording {
   std::vector<RecordedStep> steps;  // only those of the last numbering, sorted by index
   std::vector<RecordedWindow> windows;
   std::vector<RequestRecord> requests;
+  std::map<uint32_t, GroupRecord> groups;              // by their order of creation
   std::unordered_map<Ticks, std::string> exact_names;  // see ExactNameRecord
   std::map<std::string, NotebookCell> cells;           // by the file name in their frames
   std::vector<ModuleCallRecord> module_calls;

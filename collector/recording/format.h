@@ -233,6 +233,7 @@ enum class Tag : uint8_t {
   kNotebookCell = 52,
   // In the timeline.
   kExactName = 53,
+  // 54 is in group_records.h.
 };
 
 // Every record starts with this, so that readers can skip unknown tags, except those that embed a ShortSpan.

@@ -26,6 +26,7 @@ struct OpenSpan {
   uint16_t totals_slot = RangeTotals::kNoSlot;
   bool is_marker = false;  // whether the ScheduleController is told when the span begins and ends
   uint64_t optimizer = 0;
+  Ticks* copy_of_end = nullptr;  // another place in the recording that gets the span's end
 };
 
 constexpr Nanos kUnknownCpuTime(-1);

@@ -16,6 +16,7 @@ struct ReportOptions {
   std::vector<std::string> paths;
   std::string output;
   std::optional<size_t> attempt;
+  std::optional<std::string> part;
   // The remaining flags are hidden from --help. RenderRequest explains the first three.
   bool job_ended = false;
   std::optional<int> exiting_pid;  // the exiting process that asks for the report

@@ -1,4 +1,5 @@
 #include "collector/base/environment.h"
+#include "launcher/cli/messages.h"
 #include "launcher/commands/commands.h"
 #include "launcher/runs/make_report.h"
 #include "launcher/runs/task_report.h"
@@ -23,14 +24,25 @@ RenderRequest render_request_of(const ReportOptions& options, const std::optiona
   return {Trigger::kUserRequest};
 }
 
+std::optional<ReportPart> part_of(const ReportOptions& options) {
+  if (!options.part) return std::nullopt;
+  const std::vector<std::string_view> numbers = split(*options.part, '/');
+  const auto index = numbers.size() == 2 ? parse_number<size_t>(numbers[0]) : std::nullopt;
+  const auto count = index ? parse_number<size_t>(numbers[1]) : std::nullopt;
+  if (!index || !count || *index >= *count)
+    throw UsageError("--part cannot be '" + printable(*options.part) +
+                     "'; it takes I/N, where I is from 0 to N - 1");
+  return ReportPart{*index, *count};
+}
+
 }  // namespace
 
 void report(const ReportOptions& options) {
   const std::optional<Destination> destination = destination_of(options);
   if (const std::optional<TaskPeriod> task = parse_task(options.task); task && destination)
     return publish_task_report(options.paths.at(0), *task, *destination);
-  make_report(
-      {options.paths, options.output, options.attempt, render_request_of(options, destination), destination});
+  make_report({options.paths, options.output, options.attempt, render_request_of(options, destination),
+               destination, part_of(options)});
 }
 
 }  // namespace torchprof

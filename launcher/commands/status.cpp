@@ -5,8 +5,10 @@
 #include "launcher/commands/commands.h"
 #include "launcher/runs/find_run.h"
 #include "report/io/readable.h"
+#include "report/ranks/hang.h"
 #include "report/read/recording/attempts.h"
 #include "report/read/recording/process_record.h"
+#include "report/read/recording/recorded_groups.h"
 #include "report/read/recording/recorded_samples.h"
 #include "report/read/recording/recorded_stacks.h"
 #include "report/read/recording/run_folder.h"
@@ -15,6 +17,7 @@ namespace torchprof {
 namespace {
 
 constexpr size_t kStepsForRate = 20;
+constexpr std::chrono::seconds kMinWaitShown(1);
 
 std::string activity_of(const RecordingInfo& info) {
   if (info.running())
@@ -23,7 +26,7 @@ std::string activity_of(const RecordingInfo& info) {
   return state_of(info).has_ended() ? "dead" : "on another host, as last seen";
 }
 
-std::string progress_of(const Recording& recording, const ClockLine& clock) {
+std::string describe_steps(const Recording& recording, const ClockLine& clock) {
   const FileHeader& header = recording.info.header;
   if (header.steps_begun == 0) return "no step yet";
   const std::vector<RecordedStep>& steps = recording.steps;
@@ -58,9 +61,9 @@ void print_threads(const Recording& recording, const ClockLine& clock, std::stri
              recording.info.header.window == WindowReason::kNone ? "a range" : "a range or an operator");
 }
 
-// Prints where each Python thread was at its latest sample.
+// Prints where each Python thread was at its latest sample, and notes the main thread's line in `progress`.
 void print_lines(const RecordingInfo& file, const std::vector<std::string>& library_folders,
-                 const ClockLine& clock, std::string_view indent) {
+                 const ClockLine& clock, std::string_view indent, RankProgress& progress) {
   constexpr std::array kStates = {"running", "blocked", "waiting for the GIL", "waiting for a core"};
   Recording recording = read_outline(file);
   recording.library_folders = library_folders;
@@ -72,6 +75,8 @@ void print_lines(const RecordingInfo& file, const std::vector<std::string>& libr
     if (now.head.tag != Tag::kThreadNow || stack == StackIndex::kNone) continue;
     const Frame& innermost = stacks[stacks[stack].frame];
     const Frame own = stacks.find(stacks.own_frame(stack)).value_or(innermost);
+    progress.last_seen = std::max(progress.last_seen, clock.unix_time(now.time.end));
+    if (std::cmp_equal(now.tid, file.header.pid)) progress.line = own;
     fmt::print("{}thread {} {} {} at {} for {}{}\n", indent, now.tid, file.running() ? "is" : "was",
                kStates.at(now.head.flags & kThreadStateMask), readable_frame(own),
                readable_time(clock.length(now.time.end - now.time.begin)),
@@ -79,11 +84,29 @@ void print_lines(const RecordingInfo& file, const std::vector<std::string>& libr
   }
 }
 
-void print_lagging_ranks(const std::map<int, uint64_t>& collectives, int world_size) {
-  using Entry = std::pair<const int, uint64_t>;
-  const auto& [furthest_rank, max_count] = *std::ranges::max_element(collectives, {}, &Entry::second);
+void print_hang(const std::vector<RankProgress>& ranks) {
+  const Hang hang =
+      diagnose_hang(transformed(ranks, [](const RankProgress& rank) { return &rank; }), kMinWaitShown);
+  for (const std::string& sentence : hang.waits) fmt::print("{}\n", sentence);
+  for (const std::string& sentence : hang.disagreements) fmt::print("{}\n", sentence);
+  if (hang.culprits.empty()) return;
+  if (hang.disagreements.empty()) fmt::print("{}\n", hang.verdict);
+  const RankProgress& culprit = *hang.culprits.front();
+  if (culprit.line)
+    fmt::print("Rank {} {} at {}.\n", culprit.rank, culprit.state.has_ended() ? "was" : "is",
+               readable_frame(*culprit.line));
+}
+
+// Counting all groups together is right only if every rank is in every group, or if the groups are unknown.
+void print_lagging_ranks(const std::map<int, uint64_t>& collectives, const std::vector<RankProgress>& ranks,
+                         int world_size) {
+  const bool has_subgroups = std::ranges::any_of(ranks, [&](const RankProgress& rank) {
+    return std::ranges::any_of(rank.groups,
+                               [&](const GroupProgress& group) { return group.size != world_size; });
+  });
+  const auto [furthest_rank, max_count] = largest_entry(collectives);
   for (const auto& [rank, count] : collectives) {
-    if (count == max_count) continue;
+    if (count == max_count || has_subgroups) continue;
     fmt::print("rank {} is missing from a collective: it has entered {}, and rank {} has entered {}\n", rank,
                count, furthest_rank, max_count);
   }
@@ -105,6 +128,7 @@ void status(const std::string& path) {
   fmt::print("{}{}\n", printable(run.path.filename().string()),
              attempts.size() > 1 ? fmt::format(", attempt {}", attempts.size()) : "");
   std::map<int, uint64_t> collectives;
+  std::vector<RankProgress> ranks;
   int world_size = 0;
   for (const auto& [rank, members] : group_by_rank(attempts.back())) {
     for (const ProcessImages& images : members) {
@@ -113,22 +137,26 @@ void status(const std::string& path) {
       if (!main && !info.running()) continue;
       const Recording recording = read_outline(info);
       const ClockLine clock = clocks.line(info);
+      RankProgress progress{rank, read_groups(recording, clock), state_of(info),
+                            clock.unix_time(recording.end)};
       if (main) {
         collectives[rank] = info.header.collectives;
         world_size = std::max(world_size, info.header.world_size);
         fmt::print("rank {}, pid {} on {}: {}; {}; {} collectives entered\n", rank, info.header.pid,
-                   printable(field_text(info.header.host)), activity_of(info), progress_of(recording, clock),
-                   info.header.collectives);
+                   printable(field_text(info.header.host)), activity_of(info),
+                   describe_steps(recording, clock), info.header.collectives);
       } else {
         fmt::print("  helper, pid {}: {}\n", info.header.pid, activity_of(info));
       }
       print_threads(recording, clock, main ? "  " : "    ");
       if (const RecordingInfo* file = sample_file_of(info, run.sample_files);
           file != nullptr && info.header.sealed == Ticks{})
-        print_lines(*file, recording.library_folders, clocks.line(*file), main ? "  " : "    ");
+        print_lines(*file, recording.library_folders, clocks.line(*file), main ? "  " : "    ", progress);
+      if (main) ranks.push_back(std::move(progress));
     }
   }
-  print_lagging_ranks(collectives, world_size);
+  print_lagging_ranks(collectives, ranks, world_size);
+  print_hang(ranks);
   if (!run.unseen_hosts.empty()) fmt::print("{}\n", printable(advice_on_unseen_hosts(run)));
 }
 

@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <fmt/format.h>
 
+#include "collector/base/processor.h"
 #include "collector/base/text.h"
 #include "collector/reader/open_file.h"
 #include "launcher/containers/fetch.h"
@@ -12,8 +13,7 @@ namespace {
 
 constexpr size_t kMaxLibcBytes = 64 << 20;
 constexpr auto kLibcFolders = std::to_array<std::string_view>(
-    {"/usr/lib/x86_64-linux-gnu", "/lib/x86_64-linux-gnu", "/usr/lib64", "/lib64", "/usr/lib", "/lib"});
-constexpr const char* kMuslLoader = "/lib/ld-musl-x86_64.so.1";
+    {"/usr/lib/{}-linux-gnu", "/lib/{}-linux-gnu", "/usr/lib64", "/lib64", "/usr/lib", "/lib"});
 
 // Returns the highest number that follows any occurrence of `prefix` in `file`, or 0.
 int highest_number(std::string_view file, std::string_view prefix) {
@@ -27,10 +27,10 @@ int highest_number(std::string_view file, std::string_view prefix) {
   return highest;
 }
 
-bool is_x86_64_elf(std::string_view file) {
+bool is_for_this_processor(std::string_view file) {
   Elf64_Ehdr header{};
   std::memcpy(&header, file.data(), std::min(file.size(), sizeof header));
-  return file.starts_with(ELFMAG) && header.e_machine == EM_X86_64;
+  return file.starts_with(ELFMAG) && header.e_machine == kElfMachine;
 }
 
 // Returns the string table that names the symbol versions that `library` needs. Searching the whole file
@@ -56,15 +56,17 @@ std::string libc_problem(const Container& container, const std::string& library)
   const std::string need = fmt::format(", and this build of torchprof needs glibc 2.{} or later", needed);
   for (const std::string_view folder : kLibcFolders) {
     int found = 0;
-    visit_file(container, std::string(folder) + "/libc.so.6", [&](const ArchiveMember&, Archive& archive) {
-      const std::string libc = archive.text(kMaxLibcBytes);
-      if (is_x86_64_elf(libc)) found = highest_number(libc, " release version 2.");
-    });
+    visit_file(container, fmt::format(fmt::runtime(folder), kProcessor) + "/libc.so.6",
+               [&](const ArchiveMember&, Archive& archive) {
+                 const std::string libc = archive.text(kMaxLibcBytes);
+                 if (is_for_this_processor(libc)) found = highest_number(libc, " release version 2.");
+               });
     if (found > 0) return found >= needed ? "" : fmt::format("has glibc 2.{}{}", found, need);
   }
   bool musl = false;
-  visit_file(container, kMuslLoader, [&](const ArchiveMember&, Archive&) { musl = true; });
-  return (musl ? "has musl as its libc" : "has no glibc for x86-64") + need;
+  visit_file(container, fmt::format("/lib/ld-musl-{}.so.1", kProcessor),
+             [&](const ArchiveMember&, Archive&) { musl = true; });
+  return (musl ? "has musl as its libc" : fmt::format("has no glibc for {}", kProcessor)) + need;
 }
 
 }  // namespace torchprof

@@ -261,6 +261,7 @@ ExportResult export_rows(const Source& source, const std::set<TableId>& tables,
   ExportResult result;
   Summary summary = start_summary(source, with_environment(source.settings));
   for (size_t position = 0; position < source.ranks.size(); ++position) {
+    if (!wants_rank(source.ranks[position].rank) && !tables.contains(kFindings)) continue;
     const Profile profile = load_with_folded_names(source, position);
     const Attribution attribution = attribute(profile);
     const auto wants = [&](TableId table) { return tables.contains(table) && wants_rank(profile.rank); };

@@ -14,7 +14,6 @@ namespace {
 constexpr size_t kMaxCandidates = 30;
 constexpr size_t kMaxNameWidth = 200;
 constexpr size_t kMaxRunsOfNumbers = 30;
-constexpr int kMaxRanks = 1 << 22;
 
 RankSet parse_numbers(const std::string& flag, const std::string& text) {
   if (const std::optional<RankSet> set = RankSet::parse(text)) return *set;
@@ -82,27 +81,9 @@ void Query::export_to(TableSink& sink, const std::set<TableId>& tables) {
   if (result.ranks == 0) throw_no_match();
 }
 
-// A rank's number is known only once the rank is loaded. Ranks are sorted, so the position of the next wanted
-// rank can be predicted. If a prediction overshoots, some ranks are missing, and the rest are loaded in turn.
 void Query::load_wanted_ranks(const Visit& visit) {
-  const size_t count = source_.ranks.size();
-  bool may_skip = !ranks_text_.empty();
-  int min_rank = 0;  // the lowest number that the rank at position `next` can have
-  for (size_t next = 0; next < count;) {
-    int wanted = min_rank;
-    while (wanted < kMaxRanks && !ranks_.contains(wanted)) ++wanted;
-    if (wanted == kMaxRanks) return;
-    const size_t position =
-        may_skip ? std::min(next + static_cast<size_t>(wanted - min_rank), count - 1) : next;
-    const Profile profile = source_.ranks[position]();
-    loaded_[position] = profile.rank;
-    if (position > next && profile.rank > wanted) {
-      may_skip = false;
-      continue;
-    }
-    if (ranks_.contains(profile.rank)) select(profile, visit);
-    next = position + 1;
-    min_rank = std::min(profile.rank, kMaxRanks - 2) + 1;
+  for (const RankLoader& rank : source_.ranks) {
+    if (ranks_.contains(rank.rank)) select(rank.load(), visit);
   }
 }
 
@@ -170,13 +151,8 @@ void Query::note_gaps_in_gpu_data(const Selection& selection, const IntervalSet&
 
 void Query::throw_no_match() {
   if (wanted_.empty()) {
-    const size_t count = source_.ranks.size();
-    const auto rank_at = [&](size_t position) {
-      return loaded_.contains(position) ? loaded_[position] : source_.ranks[position]().rank;
-    };
-    const bool none_missing = rank_at(count - 1) == static_cast<int>(count - 1);
     std::set<int64_t> ranks;
-    for (size_t i = 0; i < count; ++i) ranks.insert(none_missing ? static_cast<int>(i) : rank_at(i));
+    for (const RankLoader& rank : source_.ranks) ranks.insert(rank.rank);
     throw NoMatch("there is no rank " + ranks_text_ + "; " + source_.name + " has " + list_of("rank", ranks));
   }
   if (steps_ && chosen_steps_.empty()) {

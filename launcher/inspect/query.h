@@ -68,8 +68,7 @@ class Query {
   std::vector<const Step*> rank_steps_;
   std::vector<std::string> notices_;
 
-  std::map<size_t, int> loaded_;  // rank numbers, by position in the source
-  std::set<int64_t> wanted_;      // the loaded ranks that --rank allows
+  std::set<int64_t> wanted_;  // the loaded ranks that --rank allows
   std::set<int64_t> visited_;
   std::set<int64_t> all_steps_;
   std::set<int64_t> recorded_steps_;

@@ -1,5 +1,6 @@
 #include "launcher/runs/collect_spool.h"
 
+#include <fmt/format.h>
 #include <sys/file.h>
 
 #include "collector/base/host.h"
@@ -8,6 +9,7 @@
 #include "collector/recording/disk_budget.h"
 #include "collector/recording/recording_files.h"
 #include "collector/schedule/control.h"
+#include "launcher/cli/messages.h"
 #include "report/io/atomic_file.h"
 #include "report/read/recording/run_folder.h"
 
@@ -58,7 +60,7 @@ void collect_spool(const fs::path& run) {
   flock(lock.descriptor(), LOCK_EX);
   uint64_t bytes_left = share_of_disk(destination, 0);
   std::exception_ptr failure;
-  for (const RecordingInfo& info : list_run(run).all_files()) {
+  for (const RecordingInfo& info : list_run(run, Listing::kThisHost).all_files()) {
     try {
       if (info.path.parent_path() == spool) collect(info, destination, bytes_left);
     } catch (const std::system_error&) {
@@ -67,6 +69,17 @@ void collect_spool(const fs::path& run) {
   }
   remove_if_empty(run, spool);
   if (failure) std::rethrow_exception(failure);
+}
+
+void try_to_collect_spool(const fs::path& run, bool quietly) {
+  try {
+    collect_spool(run);
+  } catch (const std::system_error& error) {
+    if (quietly) return;
+    complain(
+        fmt::format("a recording stays in this host's spool, until `torchprof report` here can copy it: {}",
+                    error.what()));
+  }
 }
 
 }  // namespace torchprof

@@ -11,4 +11,7 @@ namespace torchprof {
 // cannot be copied stays in the spool, and std::system_error is thrown after the others have been copied.
 void collect_spool(const std::filesystem::path& run);
 
+// A failure is not fatal, because a folder without room for the recordings may have room for the report.
+void try_to_collect_spool(const std::filesystem::path& run, bool quietly);
+
 }  // namespace torchprof

@@ -8,7 +8,9 @@
 #include "launcher/runs/find_run.h"
 #include "launcher/runs/open_input.h"
 #include "launcher/runs/render_lock.h"
+#include "launcher/runs/wide_job.h"
 #include "report/io/async.h"
+#include "report/io/readable.h"
 #include "report/read/recording/load_run.h"
 #include "report/read/trace/load_traces.h"
 
@@ -65,7 +67,8 @@ RenderedReport render_in_new_folder(const ReportRequest& request, const std::vec
   fs::path folder = request.output.empty() ? "" : fs::weakly_canonical(fs::absolute(request.output));
   if (!folder.empty()) check_output_folder(folder, files);
   const Source source = files.empty() ? open_input(request.paths, request.attempt)
-                                      : open_traces(files, step_marker_from_environment());
+                                      : open_traces(files, step_marker_from_environment(),
+                                                    {folder.empty() ? folder : digest_folder(folder)});
   const Settings settings = with_environment(source.settings);
   try {
     if (folder.empty()) folder = make_new_folder(with_environment(default_settings()), source.name);
@@ -74,6 +77,49 @@ RenderedReport render_in_new_folder(const ReportRequest& request, const std::vec
     throw std::runtime_error(fmt::format("cannot write the report in {}: {}. `-o DIR` writes elsewhere.",
                                          folder.empty() ? settings.dir : folder.string(),
                                          error.code().message()));
+  }
+}
+
+// The files of one rank must be in one part, and their names normally differ only after the first dot.
+std::vector<TracePath> files_of_part(const std::vector<TracePath>& files, const ReportPart& part) {
+  const auto start_of = [](const TracePath& file) {
+    const std::string name = file.path.filename().string();
+    return name.substr(0, name.find('.'));
+  };
+  std::map<std::string, size_t> numbers;
+  for (const TracePath& file : files) numbers.try_emplace(start_of(file), numbers.size());
+  std::vector<TracePath> own;
+  for (size_t i = 0; i < files.size(); ++i) {
+    if ((numbers.size() >= part.count ? numbers[start_of(files[i])] : i) % part.count == part.index)
+      own.push_back(files[i]);
+  }
+  return own;
+}
+
+void reduce_part(const ReportRequest& request, const ReportPart& part) {
+  const bool traces = are_traces(request.paths);
+  if (request.output.empty() && (traces || request.paths.size() > 1))
+    throw UsageError("--part needs -o, with the same folder for every part and for the merge");
+  const fs::path folder = !request.output.empty()
+                              ? fs::weakly_canonical(fs::absolute(request.output))
+                              : find_run(request.paths.empty() ? "" : request.paths.front());
+  Source source;
+  if (traces) {
+    const std::vector<TracePath> all = list_traces(request.paths);
+    check_output_folder(folder, all);
+    fs::create_directories(digest_folder(folder));
+    if (const std::vector<TracePath> files = files_of_part(all, part); !files.empty())
+      source = open_traces(files, step_marker_from_environment(), {digest_folder(folder), true});
+  } else {
+    source = open_input(request.paths, request.attempt);
+    std::erase_if(source.ranks, [&](const RankLoader& rank) { return rank.rank % part.count != part.index; });
+  }
+  const Settings settings = with_environment(source.settings);
+  reduce_ranks(source, settings, folder, {});
+  if (!settings.quiet) {
+    complain(
+        fmt::format("part {} of {} has reduced {}. Once all parts are done, run the command without --part.",
+                    part.index, part.count, counted(std::ssize(source.ranks), "rank")));
   }
 }
 
@@ -86,6 +132,7 @@ std::optional<Destination> destination_from_environment() {
 void make_report(const ReportRequest& request) {
   if (request.attempt && are_traces(request.paths))
     throw UsageError("--attempt is for runs, and these are traces");
+  if (request.part) return reduce_part(request, *request.part);
   if (const bool traces = are_traces(request.paths); traces || request.paths.size() > 1) {
     const RenderedReport report =
         render_in_new_folder(request, traces ? list_traces(request.paths) : std::vector<TracePath>());
@@ -103,8 +150,9 @@ void make_report(const ReportRequest& request) {
     // A background rendering lowers its thread's priority for good, and at that priority a busy job would
     // starve the upload. So a report that will be published is rendered on a separate thread.
     const auto work = [&]() -> std::optional<RenderedReport> {
-      if (folder == run) return render_run(run, request.render);
-      return render_into(folder, open_run(list_run(run), {request.attempt}));
+      if (folder != run) return render_into(folder, open_run(list_run(run), {request.attempt}));
+      const std::optional<RenderRequest> merge = do_this_hosts_part(run, request.render);
+      return merge ? render_run(run, *merge) : std::nullopt;
     };
     report = background && request.destination ? run_async(work).get() : work();
   } catch (const std::system_error& error) {

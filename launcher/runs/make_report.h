@@ -5,12 +5,19 @@
 
 namespace torchprof {
 
+// One of several commands that each reduce some of the ranks, and write no report.
+struct ReportPart {
+  size_t index = 0;
+  size_t count = 1;
+};
+
 struct ReportRequest {
   std::vector<std::string> paths;  // runs or traces; with no path, the latest run
   std::string output;              // by default the run's folder, or else a new folder
   std::optional<size_t> attempt;   // which attempt of a restarted job, counted from 1
   RenderRequest render;
   std::optional<Destination> destination;  // where to publish the report, if anywhere
+  std::optional<ReportPart> part;
 };
 
 void make_report(const ReportRequest& request);

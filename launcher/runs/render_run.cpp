@@ -6,6 +6,7 @@
 #include <set>
 
 #include "collector/base/host.h"
+#include "collector/base/text.h"
 #include "collector/config/run.h"
 #include "collector/reader/process_state.h"
 #include "collector/recording/disk_budget.h"
@@ -45,6 +46,41 @@ bool is_running_here(const RunFolder& run) {
   return std::ranges::any_of(run.recordings, &RecordingInfo::running);
 }
 
+std::set<fs::path> ended_ranks(const RunFolder& run) {
+  std::set<fs::path> names;
+  for (const RecordingInfo& info : run.recordings) {
+    if (info.header.helper_of == 0 && state_of(info).has_ended()) names.insert(info.path.filename());
+  }
+  return names;
+}
+
+RenderedReport render_once(RunFolder run, Trigger trigger) {
+  std::mutex mutex;
+  std::set<fs::path> unused;
+  RunSelection selection;
+  if (trigger != Trigger::kUserRequest) {
+    selection.on_unused = [&](const RecordingInfo& info) {
+      const std::lock_guard lock(mutex);
+      unused.insert(info.path);
+    };
+  }
+  const Source source = open_run(run, selection);
+  const bool background = trigger == Trigger::kBackground;
+  const bool has_other_hosts = std::ranges::any_of(
+      run.recordings, [](const RecordingInfo& info) { return field_text(info.header.host) != host_name(); });
+  RenderedReport report = render_report(
+      source, run.path,
+      {.uses_all_cores = !background,
+       .takes_old_digests = background && source.ranks.size() > kMaxRanksInMergedTrace && has_other_hosts});
+  source.quotes->save();
+  for (const fs::path& path : unused) remove_recording(path);
+  std::erase_if(run.recordings, [&](const RecordingInfo& info) { return unused.contains(info.path); });
+  mark_rendered(run);
+  return report;
+}
+
+}  // namespace
+
 bool needs_report(const RunFolder& run, const RenderRequest& request) {
   if (request.trigger == Trigger::kBackground) return is_running_here(run);
   if (request.exiting_pid != 0 && run.recordings.empty()) return false;
@@ -56,44 +92,9 @@ bool needs_report(const RunFolder& run, const RenderRequest& request) {
   return !another_will_report && !is_rendered(run);
 }
 
-std::set<fs::path> ended_ranks(const RunFolder& run) {
-  std::set<fs::path> names;
-  for (const RecordingInfo& info : run.recordings) {
-    if (info.header.helper_of == 0 && state_of(info).has_ended()) names.insert(info.path.filename());
-  }
-  return names;
-}
-
-RenderedReport render_once(RunFolder run, bool may_remove_helpers) {
-  std::set<fs::path> unused;
-  RunSelection selection;
-  if (may_remove_helpers) selection.on_unused = [&](const RecordingInfo& info) { unused.insert(info.path); };
-  const Source source = open_run(run, selection);
-  RenderedReport report = render_report(source, run.path);
-  source.quotes->save();
-  for (const fs::path& path : unused) remove_recording(path);
-  std::erase_if(run.recordings, [&](const RecordingInfo& info) { return unused.contains(info.path); });
-  mark_rendered(run);
-  return report;
-}
-
-// A failure is not fatal, because a folder without room for the recordings may have room for the report.
-void try_to_collect(const fs::path& run, bool quietly) {
-  try {
-    collect_spool(run);
-  } catch (const std::system_error& error) {
-    if (quietly) return;
-    complain(
-        fmt::format("a recording stays in this host's spool, until `torchprof report` here can copy it: {}",
-                    error.what()));
-  }
-}
-
-}  // namespace
-
-RenderedReport render_report(const Source& source, const fs::path& folder) {
+RenderedReport render_report(const Source& source, const fs::path& folder, const ReduceOptions& options) {
   const Settings settings = with_environment(source.settings);
-  const Summary summary = render(source, settings, folder);
+  const Summary summary = render(source, settings, folder, options);
   return {.folder = folder,
           .settings = settings,
           .title = summary.title,
@@ -116,14 +117,14 @@ std::optional<RenderedReport> render_run(const fs::path& path, const RenderReque
     AtomicFile::limit_total_bytes(share_of_disk(path, 0));
   }
   const Nanos began = system_time(CLOCK_REALTIME);
-  try_to_collect(path, background);
+  try_to_collect_spool(path, background);
   if (!lock) lock = acquire_render_lock(path);
   RunFolder run = list_run(path);
   std::optional<RenderedReport> rendering;
   for (int pass = 1; pass > 1 || needs_report(run, request); ++pass) {
     const std::set<fs::path> ended = ended_ranks(run);
     try {
-      rendering = render_once(std::move(run), request.trigger != Trigger::kUserRequest);
+      rendering = render_once(std::move(run), request.trigger);
     } catch (const std::system_error& error) {
       // Another renderer may have moved a recording out of the spool.
       if (error.code() != std::errc::no_such_file_or_directory || pass == kMaxPasses) throw;

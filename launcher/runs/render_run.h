@@ -9,8 +9,8 @@
 #include <optional>
 
 #include "launcher/publish/publish.h"
-#include "report/model/source.h"
 #include "report/read/recording/run_folder.h"
+#include "report/render/reduce.h"
 
 namespace torchprof {
 
@@ -26,12 +26,15 @@ struct RenderRequest {
 };
 
 // Writes the report of `source` into `folder`, with the source's settings as overridden by the environment.
-RenderedReport render_report(const Source& source, const std::filesystem::path& folder);
+RenderedReport render_report(const Source& source, const std::filesystem::path& folder,
+                             const ReduceOptions& options = {});
 void print_closing_lines(const RenderedReport& report);
 
 // Writes the report into the run's folder, and prints the closing lines. Returns nothing if no report was
 // needed. Throws std::system_error if the folder cannot be written.
 std::optional<RenderedReport> render_run(const std::filesystem::path& run, const RenderRequest& request);
+
+bool needs_report(const RunFolder& run, const RenderRequest& request);
 
 // Whether the report in the run's folder includes everything that `run` holds.
 bool is_rendered(const RunFolder& run);

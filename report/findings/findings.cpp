@@ -53,6 +53,7 @@ constexpr auto kRankRules = std::to_array<Rule<RuleContext>>({
 constexpr std::string_view kIdleId = "gpu-idle";
 
 constexpr auto kRunRules = std::to_array<Rule<Summary>>({
+    {"unfinished", rules::hang::find},
     {"straggler", rules::straggler::find},
     {"straggler", rules::late_pauses::find},
     {"exposed-communication", rules::exposed_communication::find},
@@ -210,7 +211,11 @@ std::vector<Finding> examine_run(const Summary& summary) {
   for (const RankSummary& rank : summary.ranks)
     std::ranges::copy(rank.findings, std::back_inserter(findings));
   for (const auto& rule : kRunRules) {
-    for (Finding& finding : rule.find(summary)) findings.emplace_back(std::move(finding)).id = rule.id;
+    Findings found = rule.find(summary);
+    // The diagnosis of a hang replaces what each rank saw of it.
+    if (rule.id == "unfinished" && !found.empty())
+      std::erase_if(findings, [&](const Finding& finding) { return finding.id == rule.id; });
+    for (Finding& finding : found) findings.emplace_back(std::move(finding)).id = rule.id;
   }
   std::vector<Finding> distinct;
   std::ranges::copy_if(findings, std::back_inserter(distinct), [&](const Finding& finding) {

@@ -57,6 +57,7 @@ TORCHPROF_RULE(unfinished, const RuleContext& context)
 TORCHPROF_RULE(gpu_idle, const RuleContext& context, const Findings& others)
 
 // These rules run after the ranks have been compared.
+TORCHPROF_RULE(hang, const Summary& summary)
 TORCHPROF_RULE(straggler, const Summary& summary)
 TORCHPROF_RULE(late_pauses, const Summary& summary)
 TORCHPROF_RULE(exposed_communication, const Summary& summary)

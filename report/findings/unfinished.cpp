@@ -236,9 +236,6 @@ Findings find(const RuleContext& context) {
         process.state.predicate(), !where.empty() && process.state.is(Kind::kExited) ? "," : "", where);
     finding.fix = fix_for(process.state);
   }
-  if (profile.world_size)
-    finding.fix +=
-        " `torchprof status` counts each rank's collectives, which shows the rank that fell behind.";
   return {finding};
 }
 

@@ -11,6 +11,7 @@
 #include "report/model/batch.h"
 #include "report/model/device_readings.h"
 #include "report/model/gpu.h"
+#include "report/model/groups.h"
 #include "report/model/inputs.h"
 #include "report/model/intervals.h"
 #include "report/model/memory.h"
@@ -173,12 +174,13 @@ struct Profile {
   std::deque<Name> exact_names;  // the names before fold_names(), if it changed any
   InternTable<Inputs, InputsIndex> inputs;
   Stacks stacks;
-  std::vector<Process> processes;   // the rank's main process first, then its helpers
-  Interval life;                    // the main process's lifetime, from its first operator
-  Loop loop;                        // of the main process
-  std::vector<Request> requests;    // of the whole run, by start
-  std::vector<Sequence> sequences;  // of the main process, by start
-  bool requests_are_named = false;  // they are the calls of the loop's marker
+  std::vector<Process> processes;     // the rank's main process first, then its helpers
+  Interval life;                      // the main process's lifetime, from its first operator
+  Loop loop;                          // of the main process
+  std::vector<Request> requests;      // of the whole run, by start
+  std::vector<GroupProgress> groups;  // of the main process
+  std::vector<Sequence> sequences;    // of the main process, by start
+  bool requests_are_named = false;    // they are the calls of the loop's marker
   // When the profiler slowed the main process: all windows, even those whose events were not kept, and the
   // time at which CUPTI was first used. Switching GPU tracing off does not give the speed back.
   IntervalSet observed;

@@ -2,11 +2,25 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "collector/config/settings.h"
 #include "report/model/profile.h"
 
 namespace torchprof {
+
+// What a rank is loaded from. A result that was made from the same state, and from at least these files,
+// still holds.
+struct RankInputs {
+  uint64_t state = 0;
+  std::set<uint64_t> files;  // hashes of their names
+};
+
+struct RankLoader {
+  int rank = 0;
+  RankInputs inputs;
+  std::function<Profile()> load;  // may be called for several ranks at once
+};
 
 struct Source {
   std::string name;
@@ -17,7 +31,7 @@ struct Source {
   std::string copies;                      // the folder with copies of a container job's files
   std::shared_ptr<KeptQuotes> quotes;      // null for traces
   std::vector<std::string> notices;
-  std::vector<std::function<Profile()>> ranks;  // in rank order
+  std::vector<RankLoader> ranks;  // in rank order
 };
 
 }  // namespace torchprof

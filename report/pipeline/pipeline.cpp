@@ -9,6 +9,7 @@
 #include "report/pipeline/prediction.h"
 #include "report/pipeline/timeline.h"
 #include "report/prepare/fold_names.h"
+#include "report/ranks/hang.h"
 #include "report/ranks/rank_comparison.h"
 
 namespace torchprof {
@@ -111,7 +112,7 @@ Summary start_summary(const Source& source, const Settings& settings) {
 }
 
 Profile load_with_folded_names(const Source& source, size_t position) {
-  Profile profile = source.ranks.at(position)();
+  Profile profile = source.ranks.at(position).load();
   fold_names(profile);
   return profile;
 }
@@ -153,8 +154,9 @@ void add_rank(const Profile& profile, const Attribution& attribution, Purpose pu
   rank.compiled_kernels = total_compiled_kernels(profile, attribution, typical);
   rank.flops = count_flops(profile, attribution, typical, rank.operators);
   add_collectives(profile, attribution, rank);
+  rank.collectives->progress = progress_of(profile, phases);
   // Source is never read for an imported trace, because an untrusted trace could name any local file.
-  if (purpose == Purpose::kReport && summary.is_recording) add_excerpts(summary, rank);
+  if (purpose != Purpose::kComparison && summary.is_recording) add_excerpts(summary, rank);
 
   const DeviceCalls calls = list_device_calls(profile, attribution, rank.device_states, summary.peaks);
   rank.roofs = describe_roofs(profile, calls, GpuSteps(profile, typical), summary.peaks, rank.flops);

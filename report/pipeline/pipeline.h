@@ -7,8 +7,8 @@
 
 namespace torchprof {
 
-// A comparison of two runs shows no timeline and no source text, so it skips both.
-enum class Purpose { kReport, kComparison };
+// A digest has no timeline. A comparison of two runs has neither a timeline nor source text.
+enum class Purpose { kReport, kDigest, kComparison };
 
 // A summary with the facts about the run, and no ranks yet. `settings` are those of the report.
 Summary start_summary(const Source& source, const Settings& settings);

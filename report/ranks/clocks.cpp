@@ -7,6 +7,7 @@ namespace {
 
 // If the ends of paired collectives disagree by more than this, the pairing is wrong.
 constexpr std::chrono::milliseconds kMaxSpread(20);
+constexpr int kMaxAttempts = 16;
 
 std::optional<ClockOffset> offset_from(RankCollectives& reference, RankCollectives& rank) {
   std::vector<Nanos> differences;
@@ -38,22 +39,32 @@ void align_clock(std::span<RankSummary> earlier, RankSummary& rank) {
     return;
   }
   if (earlier.empty()) own.clock.emplace();
+  // Most ranks of a wide job share no group with this one. If a few that do cannot align it, the rest cannot.
+  int attempts = 0;
   for (RankSummary& other : earlier) {
-    if (!own.clock && other.collectives->clock) own.clock = offset_from(*other.collectives, own);
+    if (own.clock || attempts == kMaxAttempts) break;
+    const bool shares_kind = std::ranges::any_of(own.kinds, [&](const CollectiveKind& kind) {
+      return kind.sync == SyncKind::kAll && std::ranges::count(other.collectives->kinds, kind) != 0;
+    });
+    if (!other.collectives->clock || !shares_kind) continue;
+    own.clock = offset_from(*other.collectives, own);
+    ++attempts;
   }
 }
 
 }  // namespace
 
-Nanos align_clocks(Summary& summary) {
+void align_clocks(Summary& summary) {
   for (size_t i = 0; i < summary.ranks.size(); ++i) {
     if (!summary.ranks[i].collectives->clock_checked)
       align_clock({summary.ranks.data(), i}, summary.ranks[i]);
   }
-  // A trace that names no host may be from the same one.
-  const RankSummary& latest = summary.ranks.back();
-  if (host_of(latest).empty() || host_of(summary.ranks.front()).empty()) return {};
-  return latest.collectives->clock.value_or(ClockOffset()).offset;
+}
+
+// A trace that names no host may be from the same one.
+Nanos clock_shift(const Summary& summary, const RankSummary& rank) {
+  if (host_of(rank).empty() || host_of(summary.ranks.front()).empty()) return {};
+  return rank.collectives->clock.value_or(ClockOffset()).offset;
 }
 
 }  // namespace torchprof

@@ -6,8 +6,9 @@
 
 namespace torchprof {
 
-// Returns what to add to the latest rank's times to put them on the first host's clock. A host's first rank
-// settles the host's offset, because each rank's trace is written before the next rank is read.
-Nanos align_clocks(Summary& summary);
+// Gives a clock to each rank that was added since the last call, from the ranks before it.
+void align_clocks(Summary& summary);
+// What the merged trace adds to an aligned rank's times.
+Nanos clock_shift(const Summary& summary, const RankSummary& rank);
 
 }  // namespace torchprof

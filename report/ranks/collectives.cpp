@@ -11,6 +11,7 @@ namespace {
 // These limits bound the memory kept per rank, because a job may have hundreds of ranks.
 constexpr size_t kMaxCalls = 2000;
 constexpr size_t kMaxSteps = 200;
+constexpr size_t kMaxStepTimes = 64;
 constexpr size_t kMinSteps = 3;
 constexpr size_t kRoundsWithoutSteps = 8;
 
@@ -215,6 +216,34 @@ class CollectiveFinder {
 // Sorting by a hash of the index makes every rank sample the same steps, whichever steps it recorded.
 uint64_t sampling_key(const Step* step) { return hash_text(std::to_string(step->index)); }
 
+std::map<int64_t, Nanos> sample_step_times(const Profile& profile, const RankSummary& rank) {
+  std::map<uint64_t, const StepRow*> sample;
+  for (size_t i = 0; i < rank.steps.size(); ++i) {
+    if (!rank.steps[i].length || rank.steps[i].warmup) continue;
+    sample[sampling_key(&profile.loop.steps[i])] = &rank.steps[i];
+    if (sample.size() > kMaxStepTimes) sample.erase(std::prev(sample.end()));
+  }
+  std::map<int64_t, Nanos> times;
+  for (const auto& [key, step] : sample) times[step->index] = step->time.length();
+  return times;
+}
+
+// DeviceMesh describes the group of a dimension named "pp" as "mesh_pp", and Megatron has
+// "PIPELINE_MODEL_PARALLEL_GROUP". In both, a rank's place in the group is its stage.
+std::optional<int> stage_from_groups(const Profile& profile) {
+  for (const Collective& call : profile.main().gpu.collectives) {
+    const auto found = std::ranges::find(call.arguments, "Process Group Description", &Argument::key);
+    const std::string description = found != call.arguments.end() ? lower_case(found->value) : "";
+    if ((description != "mesh_pp" && !description.starts_with("pipeline")) || group_size_of(call) < 2 ||
+        call.members.size() < 2 || call.members.find("...") != std::string::npos)
+      continue;
+    const auto members = split(std::string_view(call.members).substr(1, call.members.size() - 2), ',');
+    const auto own = std::ranges::find(members, std::to_string(profile.rank), trim);
+    if (own != members.end()) return static_cast<int>(own - members.begin());
+  }
+  return std::nullopt;
+}
+
 IntervalSet keep_steps(const Profile& profile, const RankSummary& rank, const std::vector<LocatedCall>& calls,
                        RankCollectives& kept) {
   const GpuSteps gpu_steps(profile, rank.loop->typical);
@@ -284,6 +313,8 @@ void add_collectives(const Profile& profile, const Attribution& attribution, Ran
   rank.collectives = std::make_shared<RankCollectives>();
   RankCollectives& kept = *rank.collectives;
   kept.world_size = profile.world_size.value_or(0);
+  kept.step_times = sample_step_times(profile, rank);
+  kept.stage = stage_from_groups(profile);
   const CollectiveFinder finder(profile, attribution.front());
   if (finder.calls.empty()) return;
   kept.has_steps = rank.typical_steps() > 0;

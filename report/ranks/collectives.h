@@ -83,6 +83,10 @@ struct RankCollectives {
   std::optional<TimelineLocation> location;
   std::optional<int64_t> shown_step;
 
+  std::map<int64_t, Nanos> step_times;  // of a sample of the steps, recorded or not
+  std::optional<int> stage;             // the rank's place in a group that is described as a pipeline
+  RankProgress progress;
+
   bool clock_checked = false;  // alignment was attempted, even if `clock` is empty
   std::optional<ClockOffset> clock;
 

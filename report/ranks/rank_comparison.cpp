@@ -6,6 +6,7 @@
 
 #include "report/ranks/clocks.h"
 #include "report/ranks/matching.h"
+#include "report/ranks/overview.h"
 
 namespace torchprof {
 namespace {
@@ -121,6 +122,7 @@ void compare_ranks(Summary& summary) {
     if (comparison.rounds == 0 || total.compared) listed.push_back(summary.ranks[i].collectives.get());
   }
   comparison.kinds = total_kinds(listed);
+  add_overview(summary);
 }
 
 }  // namespace torchprof

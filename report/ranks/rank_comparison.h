@@ -17,6 +17,7 @@ struct RankTotals {
   Nanos lateness{};  // how much longer the other ranks in its groups waited, on average
   int64_t calls = 0;
   int64_t last_arrivals = 0;
+  std::optional<int> stage;  // of a pipeline, from 0
 };
 
 struct KindTotals {
@@ -51,12 +52,39 @@ struct HostClock {
   std::optional<ClockOffset> clock;
 };
 
+// One column of the heat map.
+struct ComparedStep {
+  int64_t index = 0;
+  std::vector<std::optional<Nanos>> times;  // in the same order as the summary's ranks
+};
+
+// Times are per step, and medians over the stage's ranks.
+struct PipelineStage {
+  int stage = 0;
+  std::vector<int> ranks;
+  Nanos step{};
+  Nanos own_work{};
+  Nanos bubble{};  // in sends and receives that no compute overlaps
+};
+
+struct HostFigures {
+  std::string host;
+  std::vector<int> ranks;
+  Nanos time{};    // the mean of its ranks' times in the heat map
+  Nanos excess{};  // over the median rank of the same stage
+  bool is_outlier = false;
+};
+
 struct RankComparison {
   std::vector<RankTotals> ranks;  // in the same order as the summary's ranks
   int64_t rounds = 0;             // the number of rounds compared
   std::vector<int> missing;
   std::vector<HostClock> hosts;  // empty unless there are several
   std::vector<KindTotals> kinds;
+  std::vector<ComparedStep> steps;
+  bool steps_are_own_work = false;  // their times leave out exposed communication
+  std::vector<PipelineStage> stages;
+  std::vector<HostFigures> host_figures;  // slowest first; empty unless there are several hosts
 };
 
 // Returns totals for each kind of collective, the most exposed first.

@@ -62,7 +62,8 @@ bool limit_processes(RankSummary& rank) {
   return removed > 0;
 }
 
-// For a rank whose tables were dropped, the page shows only how its processes ended and their open spans.
+}  // namespace
+
 void keep_only_endings(RankSummary& rank) {
   for (ProcessSummary& row : rank.processes) std::erase_if(row.threads, std::not_fn(is_inside_span));
   const auto uneventful = std::remove_if(
@@ -71,15 +72,12 @@ void keep_only_endings(RankSummary& rank) {
   rank.processes.erase(uneventful, rank.processes.end());
 }
 
-}  // namespace
-
 void limit_for_page(Summary& summary) {
   if (const size_t count = summary.notices.size(); count > kMaxNotices) {
     summary.notices.resize(kMaxNotices);
     summary.notices.push_back(fmt::format("summary.json has {} more notices.", count - kMaxNotices));
   }
   for (RankSummary& rank : summary.ranks) {
-    if (!rank.has_tables) keep_only_endings(rank);
     limit_steps(rank);
     if (limit_processes(rank)) {
       summary.add_notice(

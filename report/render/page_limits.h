@@ -9,4 +9,7 @@ namespace torchprof {
 // Removes rows from the summary, and adds a notice wherever a reader of the page would miss them.
 void limit_for_page(Summary& summary);
 
+// For a rank whose tables were dropped, the page shows only how its processes ended and their open spans.
+void keep_only_endings(RankSummary& rank);
+
 }  // namespace torchprof

@@ -4,11 +4,14 @@
 
 #include <filesystem>
 
-#include "report/model/source.h"
-#include "report/results/summary.h"
+#include "report/render/reduce.h"
 
 namespace torchprof {
 
-Summary render(const Source& source, const Settings& settings, const std::filesystem::path& folder);
+// The merged trace of a wider job has only the ranks that the page shows in detail.
+constexpr size_t kMaxRanksInMergedTrace = 64;
+
+Summary render(const Source& source, const Settings& settings, const std::filesystem::path& folder,
+               const ReduceOptions& options = {});
 
 }  // namespace torchprof

@@ -89,6 +89,8 @@ struct RankSummary {
   std::vector<Finding> findings;
   std::shared_ptr<RankCollectives> collectives;
   std::shared_ptr<Timeline> timeline;
+  std::map<std::string, std::string>
+      page_rows;  // in a digest, the page's rows for this rank as JSON, by table
 
   [[nodiscard]] const Excerpt* excerpt_at(const std::string& file, int line) const {
     const auto found = excerpts.find({file, line});

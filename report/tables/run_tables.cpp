@@ -8,6 +8,7 @@ namespace {
 void write_rank_totals(RowWriter& out, const RankSummary& rank, const RankTotals& total) {
   out.field("rank", rank.rank);
   out.field("detailed", rank.has_tables);
+  out.field("stage", total.stage);
   out.field("steps", known_if(rank.collectives->has_steps && total.rounds > 0, total.rounds));
   out.field("dur_us", known_if(total.rounds > 0, total.length));
   out.field("exposed_comm_us", known_if(total.rounds > 0, total.waiting + total.transfer));
@@ -85,6 +86,40 @@ void each_clock(const Summary& summary, const RowVisitor& visit) {
     visit([&](RowWriter& out) { write_host_clock(out, row); });
 }
 
+void each_compared_step(const Summary& summary, const RowVisitor& visit) {
+  for (const ComparedStep& step : summary.comparison->steps) {
+    visit([&](RowWriter& out) {
+      out.field("step", step.index);
+      out.field("measure", summary.comparison->steps_are_own_work ? "own_work" : "step");
+      out.field("times_us", step.times);
+    });
+  }
+}
+
+void each_stage(const Summary& summary, const RowVisitor& visit) {
+  for (const PipelineStage& stage : summary.comparison->stages) {
+    visit([&](RowWriter& out) {
+      out.field("stage", stage.stage);
+      out.field("ranks", stage.ranks);
+      out.field("step_us", stage.step);
+      out.field("own_work_us", stage.own_work);
+      out.field("bubble_us", stage.bubble);
+    });
+  }
+}
+
+void each_host(const Summary& summary, const RowVisitor& visit) {
+  for (const HostFigures& host : summary.comparison->host_figures) {
+    visit([&](RowWriter& out) {
+      out.field("host", host.host);
+      out.field("ranks", host.ranks);
+      out.field("time_us", host.time);
+      out.field("excess_us", host.excess);
+      out.field("outlier", host.is_outlier);
+    });
+  }
+}
+
 void each_finding(const Summary& summary, const RowVisitor& visit) {
   for (const Finding& finding : summary.findings) visit([&](RowWriter& out) { write_finding(out, finding); });
 }
@@ -93,6 +128,9 @@ void each_finding(const Summary& summary, const RowVisitor& visit) {
 
 const std::vector<RunTable>& run_tables() {
   static const std::vector<RunTable> tables = {{"rank_comparison", each_compared_rank},
+                                               {"compared_steps", each_compared_step},
+                                               {"stages", each_stage},
+                                               {"hosts", each_host},
                                                {"collectives", each_collective},
                                                {"clocks", each_clock},
                                                {"findings", each_finding}};

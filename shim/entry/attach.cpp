@@ -51,25 +51,23 @@ void attach_once() {
   profiling = true;
 }
 
-[[gnu::noinline]] void* poll_and_call(const std::atomic<GetCallbacks*>& real, void* result, uint8_t scope) {
+[[gnu::noinline]] void poll_and_call(const std::atomic<GetCallbacks*>& real, void* result, uint8_t scope) {
   if (&real == &real_step_callbacks) confirm_interposition();
   ScheduleController* controller = attach() && open_recording() != nullptr ? this_controller.load() : nullptr;
-  if (controller == nullptr || !poll_schedule(*controller)) return real.load()(result, scope);
+  if (controller == nullptr || !poll_schedule(*controller)) return call_into(result, real.load(), scope);
   // After callbacks are switched, this call takes a PyTorch lock. Our mutex prevents a fork while it is held.
   controller->mutex().lock();
-  real.load()(result, scope);
+  call_into(result, real.load(), scope);
   controller->mutex().unlock();
-  return result;
 }
 
-[[gnu::always_inline]] inline void* call(const std::atomic<GetCallbacks*>& real, void* result,
-                                         uint8_t scope) {
+[[gnu::always_inline]] inline void call(const std::atomic<GetCallbacks*>& real, void* result, uint8_t scope) {
   const ScheduleController* controller = this_controller.load(std::memory_order_acquire);
   note_operator_site();
   if (controller == nullptr || is_poll_due(*controller)) [[unlikely]] {
     return poll_and_call(real, result, scope);
   }
-  return real.load(std::memory_order_relaxed)(result, scope);
+  call_into(result, real.load(std::memory_order_relaxed), scope);
 }
 
 }  // namespace
@@ -96,19 +94,20 @@ bool attach() {
 }
 
 // These functions only add to PyTorch's result, because the program's own observers depend on the rest of it.
-void* step_callbacks(void* result, uint8_t scope) TORCHPROF_INTERPOSE(STEP_CALLBACKS);
-[[gnu::hot]] void* step_callbacks(void* result, uint8_t scope) {
-  call(real_step_callbacks, result, scope);
-  if (injector.wants(scope)) injector.inject(*static_cast<StepCallbacks*>(result), scope);
-  return result;
+HiddenResult step_callbacks(uint8_t scope) TORCHPROF_INTERPOSE(STEP_CALLBACKS);
+[[gnu::hot]] HiddenResult step_callbacks(uint8_t scope) {
+  return HiddenResult([scope](void* result) {
+    call(real_step_callbacks, result, scope);
+    if (injector.wants(scope)) injector.inject(*static_cast<StepCallbacks*>(result), scope);
+  });
 }
 
-void* step_callbacks_unless_empty(void* result, uint8_t scope)
-    TORCHPROF_INTERPOSE(STEP_CALLBACKS_UNLESS_EMPTY);
-[[gnu::hot]] void* step_callbacks_unless_empty(void* result, uint8_t scope) {
-  call(real_step_callbacks_unless_empty, result, scope);
-  if (injector.wants(scope)) injector.inject_optional(result, scope);
-  return result;
+HiddenResult step_callbacks_unless_empty(uint8_t scope) TORCHPROF_INTERPOSE(STEP_CALLBACKS_UNLESS_EMPTY);
+[[gnu::hot]] HiddenResult step_callbacks_unless_empty(uint8_t scope) {
+  return HiddenResult([scope](void* result) {
+    call(real_step_callbacks_unless_empty, result, scope);
+    if (injector.wants(scope)) injector.inject_optional(result, scope);
+  });
 }
 
 // Some extensions call at::hasCallbacks() to decide whether to create a range.

@@ -2,33 +2,33 @@
 #include <atomic>
 
 #include "shim/entry/attach.h"
+#include "shim/os/hidden_result.h"
 #include "shim/os/symbols.h"
 #include "shim/spans/span_edges.h"
 
 namespace torchprof {
 namespace {
 
-// Tensor step(std::function<Tensor()>): the result and the closure are both passed by hidden pointers.
-using Step = void*(void* result, void* optimizer, void* closure);
+// Tensor step(std::function<Tensor()>), whose closure is passed by its address.
+using Step = HiddenResult(void* optimizer, void* closure);
 
-void* step(std::atomic<Step*>& real, const char* symbol, const char* name, void* result, void* optimizer,
-           void* closure) {
+HiddenResult step(std::atomic<Step*>& real, const char* symbol, const char* name, void* optimizer,
+                  void* closure) {
   if (real == nullptr) real = reinterpret_cast<Step*>(original_definition(symbol));
-  real.load()(result, optimizer, closure);
-  if (attach()) optimizer_stepped(optimizer, name);
-  return result;
+  return HiddenResult([&](void* result) {
+    call_into(result, real.load(), optimizer, closure);
+    if (attach()) optimizer_stepped(optimizer, name);
+  });
 }
 
 }  // namespace
 
 #define STEP_SYMBOL(Name, length) "_ZN5torch5optim" #length #Name "4stepESt8functionIFN2at6TensorEvEE"
-#define INTERPOSE_STEP(Name, length)                                                                 \
-  void* step_##Name(void* result, void* optimizer, void* closure)                                    \
-      TORCHPROF_INTERPOSE(STEP_SYMBOL(Name, length));                                                \
-  void* step_##Name(void* result, void* optimizer, void* closure) {                                  \
-    static constinit std::atomic<Step*> real = nullptr;                                              \
-    return step(real, STEP_SYMBOL(Name, length), "torch::optim::" #Name "::step", result, optimizer, \
-                closure);                                                                            \
+#define INTERPOSE_STEP(Name, length)                                                                       \
+  HiddenResult step_##Name(void* optimizer, void* closure) TORCHPROF_INTERPOSE(STEP_SYMBOL(Name, length)); \
+  HiddenResult step_##Name(void* optimizer, void* closure) {                                               \
+    static constinit std::atomic<Step*> real = nullptr;                                                    \
+    return step(real, STEP_SYMBOL(Name, length), "torch::optim::" #Name "::step", optimizer, closure);     \
   }
 
 INTERPOSE_STEP(Adagrad, 7)

@@ -23,7 +23,7 @@ void on_torch_loaded() {
   if (const GilGuard gil; gil) {
     begin_sampling();
     watch_flyte_tasks();
-    if (py->has_usual_objects) hook_sockets();
+    hook_sockets();
   }
   register_exit_handler();
 }

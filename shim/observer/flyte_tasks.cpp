@@ -88,7 +88,7 @@ void on_task_begin(const Reference& lasts_as_long, const Reference& outputs, con
 
 PyObject* begin_task(PyObject* function, PyObject* const* arguments, size_t count, PyObject* keywords) {
   PyObject* coroutine = run_task.original(function, arguments, count, keywords);
-  if (coroutine != nullptr) {
+  if (const HookLock lock; coroutine != nullptr) {
     on_task_begin(Reference::borrowed(coroutine), keyword_argument(arguments, count, keywords, "output_path"),
                   keyword_argument(arguments, count, keywords, "raw_data_path"));
   }

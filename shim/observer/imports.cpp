@@ -12,6 +12,7 @@
 #include "shim/observer/notebook_cells.h"
 #include "shim/observer/requests.h"
 #include "shim/python/calls.h"
+#include "shim/python/layout.h"
 
 namespace torchprof {
 namespace {
@@ -28,14 +29,13 @@ PyObject* configure_cuspy(PyObject* function, PyObject* const* arguments, size_t
 }
 
 [[gnu::noinline]] void examine_modules() {
-  if (python() == nullptr || !python()->has_usual_objects) return;
+  if (python() == nullptr) return;
   const ErrnoGuard guard;
   const GilGuard gil;
   if (!gil) return;
   // Leak the reference to sys.modules, so that its size can be read even after Python is finalised.
-  constexpr size_t kDictionarySize = 16;
   const auto* count = reinterpret_cast<const ssize_t*>(
-      reinterpret_cast<const char*>(imported_modules().leak()) + kDictionarySize);
+      reinterpret_cast<const char*>(imported_modules().leak()) + in_object(kObjectLength));
   module_count = count;
   const ssize_t seen = *count;
   const std::array settled = {hook_compiler(), hook_graphs(), cuspy_hook.set(configure_cuspy),

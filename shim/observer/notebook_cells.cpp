@@ -34,9 +34,10 @@ std::string masked_source(const std::string& file) {
   const GilGuard gil;
   RecordingWriter* recording = existing_recording();
   if (!gil || recording == nullptr) return;
+  const Reference cells = Reference::borrowed(numbers).for_iterating();
   PyObject* key = nullptr;
   PyObject* value = nullptr;
-  for (ssize_t at = 0, count = 0; python()->PyDict_Next(numbers, &at, &key, &value) != 0;) {
+  for (ssize_t at = 0, count = 0; cells && python()->PyDict_Next(cells.get(), &at, &key, &value) != 0;) {
     if (++count <= cells_recorded) continue;
     cells_recorded = count;
     const std::string file(Reference::borrowed(key).text());
@@ -63,7 +64,7 @@ void find_notebook() {
   PyObject* numbers = cell_numbers.load(std::memory_order_relaxed);
   if (numbers == nullptr) return;
   const auto* count =
-      reinterpret_cast<const ssize_t*>(reinterpret_cast<const char*>(numbers) + kObjectLength);
+      reinterpret_cast<const ssize_t*>(reinterpret_cast<const char*>(numbers) + in_object(kObjectLength));
   if (load_acquire(*count) > cells_recorded.load(std::memory_order_relaxed)) record_cells(numbers);
 }
 

@@ -45,6 +45,7 @@ Reference outermost_frame_of(const PyObject* code) {
 }
 
 void end_running_call(Marker& marker) {
+  const HookLock lock;
   if (const std::optional<RunningCall> call = std::exchange(marker.running_call, std::nullopt))
     end_range(call->span);
 }
@@ -70,14 +71,19 @@ void watch_running_call(const Reference& code, Marker& marker) {
     py.PyErr_Clear();
 }
 
-template <size_t kWhich>
-PyObject* call_in_range(PyObject* function, PyObject* const* arguments, size_t count, PyObject* keywords) {
-  Marker& marker = markers()[kWhich];
+void end_call_that_returned_unseen(Marker& marker) {
+  const HookLock lock;
   // The earlier call's range is still open if a traceback kept its frame or a debugger owned f_trace.
   if (const std::optional<RunningCall> earlier = marker.running_call;
       earlier && earlier->thread == pthread_self() &&
       outermost_frame_of(earlier->code).get() != earlier->frame)
     end_running_call(marker);
+}
+
+template <size_t kWhich>
+PyObject* call_in_range(PyObject* function, PyObject* const* arguments, size_t count, PyObject* keywords) {
+  Marker& marker = markers()[kWhich];
+  end_call_that_returned_unseen(marker);
   OpenSpan* span = begin_range(marker.name);
   PyObject* result = marker.original(function, arguments, count, keywords);
   end_range(span);
@@ -95,7 +101,7 @@ bool look_for(size_t which) {
   if (const std::string_view problem = why_not_a_marker(function); !problem.empty()) {
     add_notice(marker.name + " cannot be used as a marker: " + std::string(problem) + ".");
   } else {
-    marker.original = hook_calls(function, which == 0 ? call_in_range<0> : call_in_range<1>);
+    hook_calls(function, which == 0 ? call_in_range<0> : call_in_range<1>, marker.original);
     watch_running_call(innermost_code(function), marker);
   }
   return true;

@@ -73,8 +73,9 @@ void on_received(int descriptor, const Reference& result) {
   if (found == connections->end()) return;
   Connection& connection = found->second;
   if (connection.request.begin != Ticks{} && connection.request.end == Ticks{}) return;
-  const long bytes = result.is_a(python()->PyBytes_Type) ? field_at<long>(result.get(), kObjectLength)
-                                                         : result.integer().value_or(0);
+  const long bytes = result.is_a(python()->PyBytes_Type)
+                         ? field_at<long>(result.get(), in_object(kObjectLength))
+                         : result.integer().value_or(0);
   // A client may close its own direction, and go on reading the reply.
   if (bytes == 0) return;
   if (inode_of(descriptor) != connection.inode) return on_closed(descriptor, result);
@@ -115,8 +116,9 @@ std::array<MethodCall*, kSocketMethods.size()> original_methods;
 template <size_t kWhich>
 PyObject* call_socket_method(PyObject* socket, void* first, void* second, void* third) {
   constexpr size_t kDescriptor = 16;
-  const int descriptor = field_at<int>(socket, kDescriptor);
+  const int descriptor = field_at<int>(socket, in_object(kDescriptor));
   PyObject* result = original_methods[kWhich](socket, first, second, third);
+  const HookLock lock;
   if (result == nullptr || (kWhich != 0 && connections->empty())) return result;
   const ErrnoGuard guard;
   kSocketMethods[kWhich].after(descriptor, Reference::borrowed(result));
@@ -140,7 +142,7 @@ void hook_sockets() {
 }
 
 void hook_sockets_soon() {
-  if (python() == nullptr || !python()->has_usual_objects || python()->Py_IsInitialized() == 0) return;
+  if (python() == nullptr || python()->Py_IsInitialized() == 0) return;
   const auto hook = [](void*) {
     const ErrnoGuard guard;
     if (const GilGuard gil; gil) hook_sockets();

@@ -1,5 +1,7 @@
 #include "shim/python/api.h"
 
+#include <pthread.h>
+
 #include "collector/base/field_at.h"
 #include "collector/base/text.h"
 #include "shim/os/symbols.h"
@@ -20,11 +22,21 @@ bool getter_may_run_python(const Reference& descriptor) {
           descriptor.is_a(py.PyClassMethod_Type));
 }
 
+uint8_t hook_mutex;  // a PyMutex
+[[gnu::tls_model("initial-exec")]] thread_local int hook_lock_depth;
+
+Reference class_attribute(const void* type, const Reference& name) {
+  const Python& py = *python();
+  return py.is_free_threaded() ? Reference(py.owned_class_attribute(type, name.get()))
+                               : Reference::borrowed(py._PyType_Lookup(type, name.get()));
+}
+
 }  // namespace
 
 constinit std::atomic<const Python*> found_python = nullptr;
 
 void find_python() {
+  if (python() != nullptr) return;
   // The interpreter is the program itself, or a library that the program embeds.
   void* library = main_program();
   if (symbol_in(library, "Py_IsInitialized") == nullptr) library = loaded_library("libpython3");
@@ -44,8 +56,29 @@ void find_python() {
       version.size() > 1 && version[0] == "3" ? parse_number<int>(version[1]).value_or(0) : 0;
   // From 3.13, tracing references no longer enlarges objects.
   const bool traced = functions.minor_version < 13 && symbol_in(library, "_Py_ForgetReference") != nullptr;
-  functions.has_usual_objects = !traced && symbol_in(library, "_Py_DecRefShared") == nullptr;
-  if (functions.minor_version >= 10) found_python = new Python(functions);
+  if (functions.minor_version < 10 || traced) return;
+  if (symbol_in(library, "_Py_DecRefShared") != nullptr) {
+    if (!bind(functions.lock_mutex, library, "PyMutex_Lock") ||
+        !bind(functions.unlock_mutex, library, "PyMutex_Unlock") ||
+        !bind(functions.owned_item, library, "PyDict_GetItemStringRef") ||
+        !bind(functions.owned_element, library, "PyList_GetItemRef") ||
+        !bind(functions.owned_class_attribute, library, "_PyType_LookupRef"))
+      return;
+    constexpr size_t kFreeThreadedGrowth = 16;
+    header_growth = kFreeThreadedGrowth;
+    // The thread that held the lock does not exist in a forked child.
+    pthread_atfork(nullptr, nullptr, [] { hook_mutex = hook_lock_depth > 0 ? 1 : 0; });
+  }
+  found_python = new Python(functions);
+}
+
+// A thread that waits for a PyMutex lets a garbage collection stop the world, which our own mutex would not.
+HookLock::HookLock() {
+  if (python()->is_free_threaded() && hook_lock_depth++ == 0) python()->lock_mutex(&hook_mutex);
+}
+
+HookLock::~HookLock() {
+  if (python()->is_free_threaded() && --hook_lock_depth == 0) python()->unlock_mutex(&hook_mutex);
 }
 
 GilGuard::GilGuard() {
@@ -54,12 +87,14 @@ GilGuard::GilGuard() {
   entered_ = py != nullptr && py->Py_IsInitialized() != 0 && py->PyGILState_GetThisThreadState() != nullptr;
   if (!entered_) return;
   gil_state_ = py->PyGILState_Ensure();
+  lock_.emplace();
   py->PyErr_Fetch(&error_type_, &error_, &traceback_);
 }
 
 GilGuard::~GilGuard() {
   if (!entered_) return;
   python()->PyErr_Restore(error_type_, error_, traceback_);
+  lock_.reset();
   python()->PyGILState_Release(gil_state_);
 }
 
@@ -79,8 +114,8 @@ Reference Reference::borrowed(PyObject* object) {
 Reference Reference::attribute(const char* name) const {
   const Reference key(python()->PyUnicode_InternFromString(name));
   if (object_ == nullptr || !key) return Reference();
-  if (is_a(python()->PyType_Type)) return borrowed(python()->_PyType_Lookup(object_, key.get()));
-  Reference of_class = borrowed(python()->_PyType_Lookup(type_of(object_), key.get()));
+  if (is_a(python()->PyType_Type)) return class_attribute(object_, key);
+  Reference of_class = class_attribute(type_of(object_), key);
   if (!getter_may_run_python(of_class))
     return Reference(python()->PyObject_GenericGetAttr(object_, key.get()));
   // A functools.cached_property keeps its value in the instance.
@@ -99,12 +134,24 @@ std::optional<long> Reference::integer() const {
 }
 
 Reference Reference::item(const char* key) const {
-  return borrowed(object_ != nullptr ? python()->PyDict_GetItemString(object_, key) : nullptr);
+  if (!is_a(python()->PyDict_Type)) return Reference();
+  if (!python()->is_free_threaded()) return borrowed(python()->PyDict_GetItemString(object_, key));
+  PyObject* found = nullptr;
+  python()->owned_item(object_, key, &found);
+  return Reference(found);
+}
+
+Reference Reference::for_iterating() const {
+  return python()->is_free_threaded() && is_a(python()->PyDict_Type)
+             ? Reference(python()->PyDict_Copy(object_))
+             : *this;
 }
 
 Reference Reference::element(ssize_t index) const {
   const Python& py = *python();
-  if (is_a(py.PyList_Type)) return borrowed(py.PyList_GetItem(object_, index));
+  if (is_a(py.PyList_Type))
+    return py.is_free_threaded() ? Reference(py.owned_element(object_, index))
+                                 : borrowed(py.PyList_GetItem(object_, index));
   return is_a(py.PyTuple_Type) ? borrowed(py.PyTuple_GetItem(object_, index)) : Reference();
 }
 
@@ -133,7 +180,7 @@ Reference Reference::code_of_function() const {
   return borrowed(is_a(python()->PyFunction_Type) ? python()->PyFunction_GetCode(object_) : nullptr);
 }
 
-const void* type_of(const PyObject* object) { return field_at<const void*>(object, kObjectType); }
+const void* type_of(const PyObject* object) { return field_at<const void*>(object, in_object(kObjectType)); }
 
 std::optional<uint64_t> running_optimizer() {
   const GilGuard gil;

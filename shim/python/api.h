@@ -66,6 +66,7 @@ struct BuiltinModule {
   X(PyList_GetItem, PyObject*(PyObject*, ssize_t))                     \
   X(PyTuple_Size, ssize_t(PyObject*))                                  \
   X(PyList_Size, ssize_t(PyObject*))                                   \
+  X(PyDict_Copy, PyObject*(PyObject*))                                 \
   X(PyDict_Size, ssize_t(PyObject*))                                   \
   X(PyContextVar_Get, int(PyObject*, PyObject*, PyObject**))           \
   X(PyCode_Addr2Line, int(const PyObject*, int))                       \
@@ -117,15 +118,33 @@ struct Python {
   void (*set_evaluator)(void* interpreter, FrameEvaluator*) = nullptr;
   FrameEvaluator* default_evaluator = nullptr;
   int minor_version = 0;
-  bool has_usual_objects = false;  // false in free-threaded and Py_TRACE_REFS builds
+  // Only for free-threaded builds, where another thread could free an object that was merely borrowed.
+  void (*lock_mutex)(uint8_t*) = nullptr;
+  void (*unlock_mutex)(uint8_t*) = nullptr;
+  int (*owned_item)(PyObject*, const char*, PyObject**) = nullptr;
+  PyObject* (*owned_element)(PyObject*, ssize_t) = nullptr;
+  PyObject* (*owned_class_attribute)(const void*, PyObject*) = nullptr;
+
+  [[nodiscard]] bool is_free_threaded() const { return lock_mutex != nullptr; }
 };
 
 void find_python();  // takes the dynamic loader's lock, so the caller must hold no lock
-// Null unless the process is CPython 3.10 or later.
+// Null unless the process is CPython 3.10 or later, and not a debug build that enlarges its objects.
 extern constinit std::atomic<const Python*> found_python;
 inline const Python* python() { return found_python.load(std::memory_order_acquire); }
 
-// Holds the GIL and saves the pending Python error. False on a non-Python thread, and during finalisation.
+// Our hooks' own state is guarded by the GIL. In a free-threaded build, this lock takes the GIL's place, and
+// in any other it does nothing. The thread must be running Python, and may hold the lock already.
+class HookLock {
+ public:
+  HookLock();
+  HookLock(const HookLock&) = delete;
+  HookLock& operator=(const HookLock&) = delete;
+  ~HookLock();
+};
+
+// Holds the GIL and a HookLock, and saves the pending Python error. False on a non-Python thread, and during
+// finalisation.
 class GilGuard {
  public:
   GilGuard();
@@ -137,6 +156,7 @@ class GilGuard {
  private:
   bool entered_ = false;
   int gil_state_ = 0;
+  std::optional<HookLock> lock_;
   PyObject* error_type_ = nullptr;
   PyObject* error_ = nullptr;
   PyObject* traceback_ = nullptr;
@@ -162,7 +182,9 @@ class Reference {
   [[nodiscard]] std::optional<long> integer() const;
   [[nodiscard]] Reference item(const char* key) const;   // null unless the object is a dict
   [[nodiscard]] Reference element(ssize_t index) const;  // null unless the object is a tuple or a list
-  [[nodiscard]] ssize_t size() const;                    // 0 unless the object is a tuple, a list or a dict
+  [[nodiscard]] Reference for_iterating()
+      const;                           // for a dict: the same items, which no other thread will change
+  [[nodiscard]] ssize_t size() const;  // 0 unless the object is a tuple, a list or a dict
   [[nodiscard]] std::string_view text() const;
   [[nodiscard]] Reference caller() const;  // for a frame, the calling frame
   // These two read f_code and __code__ without raising an audit event.

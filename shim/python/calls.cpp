@@ -5,6 +5,8 @@
 #include "collector/base/errno_guard.h"
 #include "collector/base/field_at.h"
 #include "collector/base/text.h"
+#include "collector/recording/format.h"
+#include "shim/python/layout.h"
 
 namespace torchprof {
 namespace {
@@ -60,7 +62,7 @@ PyObject* evaluate(void* thread, void* frame, int throwing);
 
 const PyObject* module_of_builtin(const Reference& function) {
   constexpr size_t kSelf = 24;
-  return field_at<const PyObject*>(function.get(), kSelf);
+  return field_at<const PyObject*>(function.get(), in_object(kSelf));
 }
 
 // Python's specialised calls read the method's definition each time, but bypass the vectorcall pointer.
@@ -69,7 +71,8 @@ BuiltinCall* hook_builtin_calls(const Reference& function, BuiltinCall* hook) {
   constexpr int kTuple = 0x1;
   constexpr int kArray = 0x80;
   if (type_of(function.get()) != python()->PyCFunction_Type) return nullptr;
-  auto*& definition = *reinterpret_cast<PyMethodDef**>(reinterpret_cast<char*>(function.get()) + kDefinition);
+  auto*& definition =
+      *reinterpret_cast<PyMethodDef**>(reinterpret_cast<char*>(function.get()) + in_object(kDefinition));
   auto* original = reinterpret_cast<BuiltinCall*>(reinterpret_cast<void*>(definition->function));
   if (original == hook || (definition->flags != kTuple && definition->flags != kArray)) return nullptr;
   definition = new PyMethodDef(*definition);
@@ -83,26 +86,25 @@ void hook_method_calls(const Reference& descriptor, MethodCall* hook, MethodCall
   constexpr int kTakesClass = 0x200;  // METH_METHOD, which has a fourth argument
   if (!descriptor || type_of(descriptor.get()) != python()->PyMethodDescr_Type) return;
   auto*& definition =
-      *reinterpret_cast<PyMethodDef**>(reinterpret_cast<char*>(descriptor.get()) + kDefinition);
+      *reinterpret_cast<PyMethodDef**>(reinterpret_cast<char*>(descriptor.get()) + in_object(kDefinition));
   if ((definition->flags & kTakesClass) != 0) return;
   auto* copy = new PyMethodDef(*definition);
   original = reinterpret_cast<MethodCall*>(reinterpret_cast<void*>(copy->function));
   copy->function = reinterpret_cast<decltype(PyMethodDef::function)>(reinterpret_cast<void*>(hook));
-  definition = copy;
+  store_release(definition, copy);
 }
 
-Vectorcall* hook_calls(const Reference& function, Vectorcall* hook) {
+void hook_calls(const Reference& function, Vectorcall* hook, Vectorcall*& original) {
   constexpr size_t kVectorcallOffset = 56;  // of PyTypeObject.tp_vectorcall_offset
-  auto** pointer =
-      reinterpret_cast<Vectorcall**>(reinterpret_cast<char*>(function.get()) +
-                                     field_at<ssize_t>(python()->PyFunction_Type, kVectorcallOffset));
-  Vectorcall* original = *pointer;
+  auto** pointer = reinterpret_cast<Vectorcall**>(
+      reinterpret_cast<char*>(function.get()) +
+      field_at<ssize_t>(python()->PyFunction_Type, in_object(kVectorcallOffset)));
+  original = *pointer;
   if (python()->set_vectorcall != nullptr) {
     python()->set_vectorcall(function.get(), hook);
   } else {
     *pointer = hook;
   }
-  return original;
 }
 
 bool is_being_imported(const Reference& module) {
@@ -119,7 +121,7 @@ bool FunctionHook::set(Vectorcall* hook) {
   } else if (under_decorator && found) {
     make_all_calls_use_hooks();
   }
-  if (found.is_a(python()->PyFunction_Type)) original = hook_calls(found, hook);
+  if (found.is_a(python()->PyFunction_Type)) hook_calls(found, hook, original);
   return original != nullptr || !is_being_imported(holder);
 }
 

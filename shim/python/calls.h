@@ -7,8 +7,9 @@
 
 namespace torchprof {
 
-// Redirects calls of `function`, which must be written in Python, to `hook`. Returns the original to call.
-Vectorcall* hook_calls(const Reference& function, Vectorcall* hook);
+// Redirects calls of `function`, which must be written in Python, to `hook`. Stores the original first,
+// because without a GIL another thread may call the hook at once.
+void hook_calls(const Reference& function, Vectorcall* hook, Vectorcall*& original);
 
 // A function written in C, with positional arguments. If those are a tuple, `count` means nothing.
 using BuiltinCall = PyObject*(PyObject* module, void* arguments, ssize_t count);
@@ -50,6 +51,7 @@ Reference call_when_freed(const Reference& object, void* data) {
   constexpr int kOneArgument = 8;
   static PyMethodDef method{"torchprof",
                             [](PyObject* address, PyObject* /*weak_ref*/) {
+                              const HookLock lock;
                               kOnFreed(python()->PyLong_AsVoidPtr(address));
                               return Reference::borrowed(python()->_Py_NoneStruct).leak();
                             },

@@ -1,5 +1,7 @@
 #include "shim/python/epoch.h"
 
+#include "shim/python/layout.h"
+
 namespace torchprof {
 
 constinit std::atomic<uint64_t> python_epoch = 0;
@@ -20,8 +22,8 @@ void free_watched_code(PyObject* code) {
 bool watch_code(const void* code_type) {
   constexpr int kDestructorSlot = 52;
   constexpr size_t kDestructor = 48;
-  auto& destructor =
-      *reinterpret_cast<Destructor**>(static_cast<char*>(const_cast<void*>(code_type)) + kDestructor);
+  auto& destructor = *reinterpret_cast<Destructor**>(static_cast<char*>(const_cast<void*>(code_type)) +
+                                                     in_object(kDestructor));
   if (free_code != nullptr) return true;
   if (reinterpret_cast<void*>(destructor) != python()->PyType_GetSlot(code_type, kDestructorSlot))
     return false;

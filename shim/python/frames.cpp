@@ -6,7 +6,9 @@
 #include "collector/base/field_at.h"
 #include "collector/base/text.h"
 #include "collector/base/word_hash.h"
+#include "collector/recording/format.h"
 #include "shim/python/layout.h"
+#include "shim/python/line_table.h"
 
 namespace torchprof {
 namespace {
@@ -29,7 +31,8 @@ std::string_view stored_characters(const void* string) {
 }
 
 std::string_view stored_bytes(const void* bytes) {
-  return {static_cast<const char*>(bytes) + kBytesContents, field_at<size_t>(bytes, kObjectLength)};
+  return {static_cast<const char*>(bytes) + in_object(kBytesContents),
+          field_at<size_t>(bytes, in_object(kObjectLength))};
 }
 
 std::string utf8_of(const PyObject* string) {
@@ -39,18 +42,37 @@ std::string utf8_of(const PyObject* string) {
   return text;
 }
 
+// Another thread may replace the array of copies and free the old one, so the array is read until it holds
+// still.
+[[gnu::noinline]] uint32_t position_in_original(const PyObject* code, int32_t index, uint32_t position) {
+  const auto& array =
+      *reinterpret_cast<const void* const*>(reinterpret_cast<const char*>(code) + layout->copies);
+  while (index != 0) {
+    const void* copies = load_acquire(array);
+    const auto copy = field_at<uintptr_t>(copies, kFirstCopy + sizeof(void*) * index);
+    std::atomic_thread_fence(std::memory_order_acquire);
+    if (copies == load_acquire(array))
+      return position_outside_copy(reinterpret_cast<uintptr_t>(code), copy, position);
+  }
+  return position;
+}
+
 }  // namespace
+
+uint32_t position_outside_copy(uintptr_t code, uintptr_t copy, uint32_t position) {
+  return position + static_cast<uint32_t>(code + layout->instructions.value_or(0) - copy);
+}
 
 const PythonLayout& python_layout() { return *layout; }
 
 std::optional<StoredCharacters> find_characters(const void* string) {
-  const auto state = field_at<uint8_t>(string, kStringState);
-  const size_t width = state >> 2 & 7;
-  const bool compact = (state & 32) != 0;
-  const bool ascii = (state & 64) != 0;
+  const unsigned state = field_at<uint16_t>(string, in_object(kStringState)) >> layout->string_kind_bit;
+  const size_t width = state & 7;
+  const bool compact = (state & 8) != 0;
+  const bool ascii = (state & 16) != 0;
   if (!compact || width == 0 || width > sizeof(uint32_t)) return std::nullopt;
   return StoredCharacters{ascii ? layout->characters : layout->wide_characters, width,
-                          field_at<size_t>(string, kObjectLength)};
+                          field_at<size_t>(string, in_object(kObjectLength))};
 }
 
 // Python keeps a file name's undecodable bytes as surrogates.
@@ -86,12 +108,22 @@ std::string PythonFrame::function() const {
 
 int PythonFrame::line() const {
   const uint32_t offset = instruction_offset(reinterpret_cast<uintptr_t>(code), position);
+  // Without a GIL, CPython's own function takes a lock, which needs a thread that is running Python.
+  if (layout->is_free_threaded) {
+    const int line = line_at(stored_bytes(field_at<const void*>(code, layout->line_table)),
+                             layout->minor_version, field_at<int>(code, layout->first_line), offset)
+                         .value_or(0);
+    return line > 0 ? line : -1;
+  }
   return python()->PyCode_Addr2Line(code, static_cast<int>(offset));
 }
 
 bool prepare_python_frames() {
-  const auto* known = std::ranges::find(kLayouts, python()->minor_version, &PythonLayout::minor_version);
-  if (known == kLayouts.end() || !python()->has_usual_objects) return false;
+  const auto* known = std::ranges::find_if(kLayouts, [](const PythonLayout& each) {
+    return each.minor_version == python()->minor_version &&
+           each.is_free_threaded == python()->is_free_threaded();
+  });
+  if (known == kLayouts.end()) return false;
   layout = known;
   const Reference frame = Reference::borrowed(python()->PyEval_GetFrame());
   const Reference code = frame.code_of_frame();
@@ -122,8 +154,12 @@ std::optional<PythonFrame> FrameWalk::next() {
   while (frame_ != nullptr) {
     const void* frame = std::exchange(frame_, field_at<const void*>(frame_, layout->caller));
     if (layout->owner && field_at<uint8_t>(frame, *layout->owner) > kLastOwnerWithCode) continue;
-    return PythonFrame{reference_at(frame, layout->code), field_at<uint32_t>(frame, layout->position),
-                       static_cast<const char*>(frame) + layout->locals};
+    const PyObject* code = reference_at(frame, layout->code);
+    auto position = field_at<uint32_t>(frame, layout->position);
+    if (layout->copy_index) [[unlikely]] {
+      position = position_in_original(code, field_at<int32_t>(frame, *layout->copy_index), position);
+    }
+    return PythonFrame{code, position, static_cast<const char*>(frame) + layout->locals};
   }
   return std::nullopt;
 }
@@ -144,7 +180,7 @@ const char* type_name(const PyObject* object) { return name_of_type(type_of(obje
 
 const char* name_of_type(const void* type) {
   constexpr size_t kName = 24;
-  return field_at<const char*>(type, kName);
+  return field_at<const char*>(type, in_object(kName));
 }
 
 }  // namespace torchprof

@@ -72,4 +72,7 @@ void append_utf8(uint32_t point, std::string& text);
 // Converts a frame's position to an offset in bytes within its code.
 uint32_t instruction_offset(uintptr_t code, uint32_t position);
 
+// Converts a position in a thread's copy of the bytecode to the same position in the code object itself.
+uint32_t position_outside_copy(uintptr_t code, uintptr_t copy, uint32_t position);
+
 }  // namespace torchprof

@@ -86,7 +86,7 @@ Entry* watch(const Reference& module) {
 
 template <typename Visit>
 void each_child(const Reference& module, Visit visit) {
-  const Reference children = module.attribute("_modules");
+  const Reference children = module.attribute("_modules").for_iterating();
   PyObject* name = nullptr;
   PyObject* child = nullptr;
   for (ssize_t at = 0; children && python()->PyDict_Next(children.get(), &at, &name, &child) != 0;) {

@@ -6,7 +6,7 @@
 #include "shim/python/epoch.h"
 #include "shim/python/frames.h"
 #include "shim/python/layout.h"
-#include "shim/sampler/line_table.h"
+#include "shim/python/line_table.h"
 
 namespace torchprof {
 namespace {
@@ -18,21 +18,21 @@ constexpr size_t kMaxTableBytes = 4 << 20;
 std::optional<std::string> copy_object(Address object, const PyObject* type, size_t bytes) {
   std::string copy(bytes, '\0');
   const bool valid = copy_memory(object, copy.data(), bytes) == 0 &&
-                     field_at<const PyObject*>(copy.data(), kObjectType) == type;
+                     field_at<const PyObject*>(copy.data(), in_object(kObjectType)) == type;
   return valid ? std::optional(std::move(copy)) : std::nullopt;
 }
 
 std::optional<std::string> copy_bytes(Address object) {
-  const auto head = copy_object(object, python()->PyBytes_Type, kBytesContents);
-  if (!head || field_at<size_t>(head->data(), kObjectLength) > kMaxTableBytes) return std::nullopt;
-  std::string bytes(field_at<size_t>(head->data(), kObjectLength), '\0');
-  if (!bytes.empty() && copy_memory(object + kBytesContents, bytes.data(), bytes.size()) != 0)
+  const auto head = copy_object(object, python()->PyBytes_Type, in_object(kBytesContents));
+  if (!head || field_at<size_t>(head->data(), in_object(kObjectLength)) > kMaxTableBytes) return std::nullopt;
+  std::string bytes(field_at<size_t>(head->data(), in_object(kObjectLength)), '\0');
+  if (!bytes.empty() && copy_memory(object + in_object(kBytesContents), bytes.data(), bytes.size()) != 0)
     return std::nullopt;
   return bytes;
 }
 
 std::optional<std::string> copy_text(Address object) {
-  const auto head = copy_object(object, python()->PyUnicode_Type, kStringState + 1);
+  const auto head = copy_object(object, python()->PyUnicode_Type, in_object(kStringState) + sizeof(uint16_t));
   if (!head) return std::nullopt;
   const std::optional<StoredCharacters> stored = find_characters(head->data());
   if (!stored || stored->count > kMaxCharacters) return std::nullopt;

@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "collector/base/field_at.h"
+#include "collector/base/processor.h"
 #include "shim/python/api.h"
 #include "shim/python/layout.h"
 
@@ -44,7 +45,7 @@ size_t find_tid_offset() {
   constexpr size_t kSearched = 1024;
   const auto* self = reinterpret_cast<const void*>(pthread_self());  // NOLINT(performance-no-int-to-ptr)
   const auto tid = static_cast<pid_t>(syscall(SYS_gettid));
-  for (size_t at = kSearched / 2; at < kSearched; at += 8) {
+  for (size_t at = kLeastTidOffset; at < kSearched; at += 8) {
     if (field_at<pid_t>(self, at) == tid) return at;
   }
   return 0;
@@ -57,11 +58,12 @@ std::optional<Interpreter> Interpreter::find() {
   if (field_at<pthread_t>(state, python_layout().thread_id) != pthread_self()) return std::nullopt;
   Interpreter found;
   found.interpreter_ = field_at<Address>(state, kThreadsInterpreter);
-  found.gil_ = find_gil(state);
+  found.gil_ = python()->is_free_threaded() ? 0 : find_gil(state);
   found.tid_offset_ = find_tid_offset();
   while (const auto* older = field_at<const void*>(state, kOlderThread)) state = older;
   found.oldest_thread_ = address_of(state);
-  return found.gil_ != 0 && found.tid_offset_ != 0 ? std::optional(found) : std::nullopt;
+  return (found.gil_ != 0 || python()->is_free_threaded()) && found.tid_offset_ != 0 ? std::optional(found)
+                                                                                     : std::nullopt;
 }
 
 std::optional<std::vector<PythonThread>> Interpreter::threads(MemoryCopy& memory,
@@ -87,14 +89,22 @@ std::optional<std::vector<PythonThread>> Interpreter::threads(MemoryCopy& memory
 }
 
 bool Interpreter::holds_gil(const PythonThread& thread, MemoryCopy& memory) const {
+  constexpr int kAttached = 1;
+  if (const std::optional<size_t> status = python_layout().thread_status)
+    return memory.at<int>(thread.state + *status) == kAttached;
   return memory.at<Address>(gil_ + kGilHolder) == thread.state && memory.at<int>(gil_ + kGilIsHeld) == 1;
 }
 
-bool Interpreter::is_gil(Address futex) const { return futex - gil_ < kGilBytes; }
+bool Interpreter::is_gil(Address futex) const { return gil_ != 0 && futex - gil_ < kGilBytes; }
 
 std::optional<Address> innermost_frame(Address thread_state, MemoryCopy& memory) {
   const PythonLayout& layout = python_layout();
   const auto frame = memory.at<Address>(thread_state + layout.frame);
+  // From Python 3.15, a thread always has an outermost frame that has no code.
+  constexpr int kFirstWithBaseFrame = 15;
+  if (layout.minor_version >= kFirstWithBaseFrame && frame &&
+      memory.at<Address>(*frame + layout.caller) == Address{0})
+    return 0;
   return frame && layout.then ? memory.at<Address>(*frame + *layout.then) : frame;
 }
 

@@ -24,6 +24,7 @@ class Interpreter {
   // list changed while it was being read.
   std::optional<std::vector<PythonThread>> threads(MemoryCopy& memory,
                                                    const std::vector<PythonThread>& known) const;
+  // In a free-threaded build, whether the thread is running Python, and would hold the GIL if there were one.
   [[nodiscard]] bool holds_gil(const PythonThread& thread, MemoryCopy& memory) const;
   [[nodiscard]] bool is_oldest(const void* thread_state) const {
     return address_of(thread_state) == oldest_thread_;

@@ -53,8 +53,17 @@ bool StackReader::copy_frames(const PythonThread& thread, SampledStack& found) {
     const auto position = memory_.at<uint32_t>(*frame + layout.position);
     if (!code || !position) return false;
     if (seen == 0) found.calls_operator = site == location_of(*frame, *position);
-    if (!layout.owner || memory_.at<uint8_t>(*frame + *layout.owner) <= kLastOwnerWithCode)
-      frames_.push_back({*code & ~Address{3}, *position});  // since Python 3.14, the low bits are tags
+    if (!layout.owner || memory_.at<uint8_t>(*frame + *layout.owner) <= kLastOwnerWithCode) {
+      Frame& own = frames_.emplace_back(
+          Frame{*code & ~Address{3}, *position});  // since Python 3.14, the low bits are tags
+      if (const int32_t index =
+              layout.copy_index ? memory_.at<int32_t>(*frame + *layout.copy_index).value_or(0) : 0) {
+        const Address copies = memory_.at<Address>(own.code + layout.copies).value_or(0);
+        const auto copy = memory_.at<Address>(copies + kFirstCopy + sizeof(Address) * index);
+        if (!copy) return false;
+        own.position = position_outside_copy(own.code, *copy, own.position);
+      }
+    }
     frame = memory_.at<Address>(*frame + layout.caller);
   }
   std::ranges::reverse(frames_);

@@ -2,6 +2,7 @@
 
 #include "collector/base/errno_guard.h"
 #include "collector/recording/server_steps.h"
+#include "shim/spans/process_groups.h"
 #include "shim/spans/span_edges.h"
 #include "shim/torch/collectives.h"
 
@@ -13,9 +14,12 @@ OpenSpan* begin_marked_span(NameId name, const RecordFunction* function, ThreadB
   OpenSpan* span = buffer.begin(name, details);
   if (span == nullptr) return nullptr;
   on_span_begin(*span, kKind, controller());
-  if (buffer.recording().names().role(name).known_name() == KnownName::kCollectiveCall &&
-      observer_config.layout != nullptr)
+  const KnownName known_name = buffer.recording().names().role(name).known_name();
+  if (known_name == KnownName::kCollectiveCall && observer_config.layout != nullptr)
     describe_collective(*span, *function);
+  if (known_name == KnownName::kCollective ||
+      (known_name == KnownName::kRoutine && backend_in_use.peer != kNoPeer))
+    log_group_call(*span, observer_config.with_inputs ? function : nullptr);
   // Check only now, because this span may itself have opened a window.
   if (!controller().recording()) return span;
   describe_call<kKind>(details, function, buffer);
@@ -73,6 +77,7 @@ void end_any_span(OpenSpan* span) {
   }
   const Ticks end = buffer->now();
   if (kKind == SpanKind::kOperator && !span->is_marker) return buffer->end(*span, end);
+  if (span->copy_of_end != nullptr) store_release(*std::exchange(span->copy_of_end, nullptr), end);
   // Check before telling the controller: keep a span whose end closes a window, but not one that opens it.
   const bool was_wanted = controller().wants(span->slot->begin);
   on_span_end(*span, kKind, end, controller());

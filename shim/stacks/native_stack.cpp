@@ -1,5 +1,6 @@
-// Unwinding is slower than a small operator, so each distinct stack is unwound only once. That caches the
-// frame size for each return address, and later calls walk the stack quickly by adding the cached sizes.
+// Unwinding is slower than a small operator, so each distinct stack is unwound only once, and later calls
+// find it by a hash of its return addresses. On AArch64 those are in a list of frame records. On x86-64,
+// unwinding caches the frame size for each return address, and the walk adds the cached sizes.
 #include "shim/stacks/native_stack.h"
 
 #include <link.h>
@@ -8,7 +9,8 @@
 #include <climits>
 
 #include "collector/base/errno_guard.h"
-#include "collector/base/x86_64.h"
+#include "collector/base/field_at.h"
+#include "collector/base/processor.h"
 #include "shim/os/loader_lock.h"
 #include "shim/process/startup.h"
 
@@ -37,13 +39,28 @@ std::atomic<uint64_t>& slot_of(uintptr_t address) {
 std::optional<uint64_t> hash_by_sizes(const char* frame) {
   uint64_t hash = 0;
   for (size_t count = 0; frame < outermost_frame && count < kMaxFrames; ++count) {
-    const uintptr_t address = return_address_below(frame);
+    const uintptr_t address = field_at<uintptr_t>(frame - sizeof(uintptr_t), 0);
     const uint64_t entry = slot_of(address).load(std::memory_order_relaxed);
     if (entry >> kSizeBits != address) return std::nullopt;
     hash = hash_word(hash, address);
     frame += entry % (1 << kSizeBits) * sizeof(uintptr_t);
   }
   return frame == outermost_frame ? std::optional(hash) : std::nullopt;
+}
+
+// If a function keeps no frame record, the hash differs from the unwound stack's, which only costs time.
+std::optional<uint64_t> hash_by_records(const char* record) {
+  constexpr uintptr_t kAddressBits = (uintptr_t{1} << 48) - 1;  // the rest may hold a signature
+  constexpr size_t kRecordBytes = 2 * sizeof(uintptr_t);
+  uint64_t hash = 0;
+  for (size_t count = 0; record + kRecordBytes <= outermost_frame && count < kMaxFrames; ++count) {
+    const auto* caller = field_at<const char*>(record, 0);
+    if (caller == nullptr) return hash;
+    if (caller <= record) break;
+    hash = hash_word(hash, field_at<uintptr_t>(record, sizeof caller) & kAddressBits);
+    record = caller;
+  }
+  return std::nullopt;
 }
 
 struct NativeFrame {
@@ -124,7 +141,8 @@ StackId intern(const std::vector<NativeFrame>& frames, RecordingWriter& recordin
   for (size_t i = 0; i + 1 < frames.size(); ++i) {
     hash = hash_word(hash, frames[i].address);
     const uint64_t words = (frames[i + 1].stack_pointer - frames[i].stack_pointer) / sizeof(uintptr_t);
-    if (words < 1 << kSizeBits) slot_of(frames[i].address) = frames[i].address << kSizeBits | words;
+    if (!kHasFrameRecords && words < 1 << kSizeBits)
+      slot_of(frames[i].address) = frames[i].address << kSizeBits | words;
   }
   outermost_frame = first + (frames.back().stack_pointer - reinterpret_cast<uintptr_t>(first));
   if (const std::optional<StackId> known = recording.stacks().find(hash)) return *known;
@@ -137,7 +155,9 @@ StackId intern(const std::vector<NativeFrame>& frames, RecordingWriter& recordin
 
 [[gnu::noinline]] StackId native_stack(RecordingWriter& recording) {
   const auto* first = static_cast<const char*>(__builtin_dwarf_cfa());
-  const std::optional<uint64_t> hash = hash_by_sizes(first);
+  const std::optional<uint64_t> hash =
+      kHasFrameRecords ? hash_by_records(static_cast<const char*>(__builtin_frame_address(0)))
+                       : hash_by_sizes(first);
   const std::optional<StackId> known = hash ? recording.stacks().find(*hash) : std::nullopt;
   return known ? *known : unwind_and_learn(first, recording);
 }

@@ -51,9 +51,9 @@ bool CallbackInjector::detect_optional_layout(const LibTorch& torch) {
   empty.fill(1);
   const CallbackPair idle{.end = [](const RecordFunction&, ObserverContext*) {}};
   const uint64_t handle = register_pair(idle, 1 << kRareScope, true);
-  torch.step_callbacks_unless_empty(&full, kRareScope);
+  call_into(&full, torch.step_callbacks_unless_empty, kRareScope);
   torch.remove_callback(handle);
-  torch.step_callbacks_unless_empty(&empty, kRareScope);
+  call_into(&empty, torch.step_callbacks_unless_empty, kRareScope);
 
   const bool flag_is_first = full[0] == 1;  // a list starts with an aligned pointer
   list_offset_ = flag_is_first ? alignof(StepCallbacks) : 0;

@@ -42,7 +42,7 @@ constexpr auto kVariants = std::to_array<Variant>({
 
 struct Functions {
   const Variant* variant;
-  void (*save)(StringMap* result, const RecordFunction*, uintptr_t options);
+  HiddenResult (*save)(const RecordFunction*, uintptr_t options);
   void (*destroy_string)(void*);
   void (*free)(void*);
 };
@@ -109,7 +109,8 @@ void describe_collective(const OpenSpan& span, const RecordFunction& function) {
   static constexpr std::array<bool, 32> kConfig = {true, true};
   std::array<StringMap, 16> result{};  // oversized, in case a later PyTorch release returns a larger type
   StringMap& map = result.front();
-  torch->save(&map, &function, torch->variant->takes_config ? reinterpret_cast<uintptr_t>(&kConfig) : 1);
+  call_into(&map, torch->save, &function,
+            torch->variant->takes_config ? reinterpret_cast<uintptr_t>(&kConfig) : 1);
   if (!holds_strings(map, *torch->variant)) return disable_metadata();
 
   const size_t string_bytes = torch->variant->new_strings ? 32 : 8;

@@ -94,10 +94,10 @@ void add_inputs(const RecordFunction& function, auto& values) {
 }  // namespace
 
 bool prepare_inputs(const LibTorch& torch) {
-  const TorchLayout* found = match_layout_of_values(torch);
-  if (found != nullptr) layout = *found;
+  const std::optional<TorchLayout> found = match_layout_of_values(torch);
+  if (found) layout = *found;
   is_tensor_list = torch.is_tensor_list;
-  return found != nullptr;
+  return found.has_value();
 }
 
 [[gnu::hot, gnu::flatten]] InputsId record_inputs(const RecordFunction& function, ThreadBuffer& buffer) {
@@ -106,6 +106,29 @@ bool prepare_inputs(const LibTorch& torch) {
   const InputsId id{values.hash};
   const bool is_known = id == InputsId::kNone || buffer.inputs().has_stored(id, buffer.events());
   return is_known ? id : store_inputs(function, buffer);
+}
+
+TensorTotal total_tensors(const RecordFunction& function) {
+  struct {
+    TensorTotal total;
+    uint32_t sizes_left = 0;
+    uint64_t elements = 0;
+
+    void add(const ValueHead& head) {
+      if (head.kind != ValueKind::kTensor && head.kind != ValueKind::kTensorWithoutStrides) return;
+      total.dtype = head.dtype;
+      sizes_left = head.count;
+      elements = 1;
+      total.elements += sizes_left == 0 ? 1 : 0;
+    }
+    void add(int64_t word) {
+      if (sizes_left == 0) return;
+      elements *= static_cast<uint64_t>(word);
+      if (--sizes_left == 0) total.elements += elements;
+    }
+  } values;
+  add_inputs(function, values);
+  return values.total;
 }
 
 InputsId record_inputs_for_good(const RecordFunction& function, Journal& journal) {

@@ -14,4 +14,10 @@ InputsId record_inputs(const RecordFunction& function, ThreadBuffer& buffer);
 // Like record_inputs(), but stores the values in the journal, from which they are never evicted.
 InputsId record_inputs_for_good(const RecordFunction& function, Journal& journal);
 
+struct TensorTotal {
+  uint64_t elements = 0;
+  int32_t dtype = -1;  // of the last tensor; -1 if there is none
+};
+TensorTotal total_tensors(const RecordFunction& function);
+
 }  // namespace torchprof

@@ -57,33 +57,63 @@ bool tensor_matches(const TorchLayout& layout, const LibTorch& torch) {
   return matches;
 }
 
+const void* tensor_type_of(const LibTorch& torch) {
+  std::array<const void*, 2> by_value{};
+  call_into(&by_value, torch.tensor_type);
+  if (by_value[0] != nullptr) return by_value[0];
+  return *reinterpret_cast<const void* const* (*)()>(reinterpret_cast<void*>(torch.tensor_type))();
+}
+
 // The list tag is the highest of the tags that we read, so if it is unchanged, the others are too.
 bool tags_match(const TorchLayout& layout, const LibTorch& torch) {
-  Scratch space;
   std::array<const void*, 32> list_of_tensors{};
-  list_of_tensors.fill(*torch.tensor_type(&space));
+  list_of_tensors.fill(tensor_type_of(torch));
   Value list{.tag = layout.list_tag};
   list.object = list_of_tensors.data();
   return torch.is_tensor_list(&list);
 }
 
-template <typename Test>
-const TorchLayout* first_that(Test test) {
-  const auto* found = std::ranges::find_if(kLayouts, test);
-  return found == kLayouts.end() ? nullptr : found;
+// Releases have added and removed TensorImpl's fields, and added tags for scalars, without changing the order
+// of those that we read. So for an unknown release, look for the known fields a little way from their old
+// places.
+std::optional<TorchLayout> match_moved_values(TorchLayout layout, const LibTorch& torch) {
+  constexpr int kMaxNewTags = 4;
+  constexpr std::array<size_t, 9> kMoves = {0, -8UL, 8, -16UL, 16, -24UL, 24, -32UL, 32};
+  for (int added = 0; !tags_match(layout, torch); ++layout.list_tag, ++layout.boolean_tag) {
+    if (++added > kMaxNewTags) return std::nullopt;
+  }
+  for (const size_t before_sizes : kMoves) {
+    for (const size_t before_dtype : kMoves) {
+      for (const size_t before_end : kMoves) {
+        TorchLayout moved = layout;
+        moved.sizes += before_sizes;
+        for (size_t* field : {&moved.dtype, &moved.device, &moved.has_device}) *field += before_dtype;
+        moved.size_policy_bit += 8 * before_dtype;
+        moved.tensor_size += before_end;
+        if (tensor_matches(moved, torch)) return moved;
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
 const TorchLayout* match_layout(const LibTorch& torch) {
-  return first_that([&](const TorchLayout& known) { return record_function_matches(known, torch); });
+  const auto* found = std::ranges::find_if(
+      kLayouts, [&](const TorchLayout& known) { return record_function_matches(known, torch); });
+  return found == kLayouts.end() ? nullptr : found;
 }
 
-const TorchLayout* match_layout_of_values(const LibTorch& torch) {
-  return first_that([&](const TorchLayout& known) {
-    return torch.construct_tensor != nullptr && record_function_matches(known, torch) &&
-           tensor_matches(known, torch) && tags_match(known, torch);
-  });
+std::optional<TorchLayout> match_layout_of_values(const LibTorch& torch) {
+  if (torch.construct_tensor == nullptr) return std::nullopt;
+  const TorchLayout* newest = nullptr;
+  for (const TorchLayout& known : kLayouts) {
+    if (!record_function_matches(known, torch)) continue;
+    if (tensor_matches(known, torch) && tags_match(known, torch)) return known;
+    newest = &known;
+  }
+  return newest != nullptr ? match_moved_values(*newest, torch) : std::nullopt;
 }
 
 }  // namespace torchprof

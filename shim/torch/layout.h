@@ -35,8 +35,9 @@ struct TorchLayout {
   }
 };
 
-// Both return null if no layout matches. The first checks only RecordFunction's fields, and the second all.
+// The first checks only RecordFunction's fields, and returns null if no layout matches. The second checks
+// all.
 const TorchLayout* match_layout(const LibTorch& torch);
-const TorchLayout* match_layout_of_values(const LibTorch& torch);
+std::optional<TorchLayout> match_layout_of_values(const LibTorch& torch);
 
 }  // namespace torchprof

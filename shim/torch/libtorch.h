@@ -27,8 +27,8 @@ struct LibTorch {
 
   // Needed only for recording inputs. If one is missing, all are null.
   bool (*is_tensor_list)(const Value*) = nullptr;
-  // Returns the address of a shared_ptr: `space` in versions that return by value, otherwise a reference.
-  const void* const* (*tensor_type)(void* space) = nullptr;
+  // Returns a shared_ptr: by value in some versions, and by reference in others.
+  HiddenResult (*tensor_type)() = nullptr;
   void (*construct_tensor)(void* tensor, uint64_t keys, uint16_t dtype, uint32_t optional_device) = nullptr;
   void (*destroy_tensor)(void* tensor) = nullptr;
   const void* undefined_tensor = nullptr;

@@ -7,6 +7,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "shim/os/hidden_result.h"
+
 namespace torchprof {
 
 constexpr int kScopeCount = 10;
@@ -71,8 +73,8 @@ struct ThreadCallbacks {
   bool enabled;
 };
 
-// at::getStepCallbacks and at::getStepCallbacksUnlessEmpty, which return through a hidden pointer.
-using GetCallbacks = void*(void* result, uint8_t scope);
+// at::getStepCallbacks and at::getStepCallbacksUnlessEmpty.
+using GetCallbacks = HiddenResult(uint8_t scope);
 #define STEP_CALLBACKS "_ZN2at16getStepCallbacksENS_11RecordScopeE"
 #define STEP_CALLBACKS_UNLESS_EMPTY "_ZN2at27getStepCallbacksUnlessEmptyENS_11RecordScopeE"
 

@@ -166,7 +166,7 @@ def static_program(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("libc", "cause"),
-    [(musl, "has musl as its libc"), (old_glibc, "has glibc 2.17"), (list, "has no glibc for x86-64")],
+    [(musl, "has musl as its libc"), (old_glibc, "has glibc 2.17"), (list, "has no glibc for x86_64")],
 )
 def test_an_image_with_the_wrong_libc_is_named_and_runs_unprofiled(
     podman, tmp_path, static_program, libc, cause

@@ -1,5 +1,6 @@
 # scripts/fuzz builds each NAME.cpp with libFuzzer. Other builds replay the files in inputs/NAME/ as a test.
-set(targets recording settings trace)
+set(targets digest recording settings trace)
+set(layers_of_digest report_render)
 set(layers_of_recording report_read_recording report_render)
 set(layers_of_settings collector_schedule)
 set(layers_of_trace report_read_trace)

@@ -37,7 +37,7 @@ void report(std::string_view input) {
   unpack(input, recording_folder(run.path()) + "/host_1.1.tprec");
   try {
     Source source = open_run(list_run(run.path()));
-    for (auto& load : source.ranks) {
+    for (auto& [rank, inputs, load] : source.ranks) {
       load = [unchecked = load] {
         Profile profile = unchecked();
         check(profile);

@@ -42,7 +42,7 @@ void load_all(std::string_view input) {
     require(read(path, 0) == read(path, 200 + input.size() % 300), "parsing in pieces changes nothing");
   try {
     const Source source = open_traces({{path, true}});
-    for (const auto& load : source.ranks) check_imported(load());
+    for (const RankLoader& rank : source.ranks) check_imported(rank.load());
   } catch (const std::runtime_error& error) {
     require(std::string_view(error.what()).find(path.string()) != std::string_view::npos,
             "an error message names the file");

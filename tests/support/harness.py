@@ -16,7 +16,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-BUILD = ROOT / "build/release"
+BUILD = Path(os.environ.get("BUILD_UNDER_TEST") or ROOT / "build/release")
+COMPILER = os.environ.get("COMPILER_UNDER_TEST") or "g++"
 LAUNCHER = BUILD / "bin/torchprof-run"
 LIBRARY = BUILD / "lib/libtorchprof.so"
 STEPPER = BUILD / "tests/stepper"
@@ -177,6 +178,10 @@ def install_with_renderer(folder, shell_script):
 def need_namespaces():
     if execute("unshare", "-Urmunpf", "true").returncode != 0:
         pytest.skip("this machine does not allow new namespaces")
+
+
+def on_host(name, *command):
+    return ["unshare", "-Uru", "sh", "-c", f'hostname {name} && exec "$@"', "sh", *map(str, command)]
 
 
 def need_installed(name):

@@ -139,6 +139,7 @@ def report_on_traces(folder):
     changes = {2: {"clock": 5000}, 3: None}
     traces = synthetic_ranks.write_job(folder / "ranks", [0, 3000, 0, 0], changes, hosts="aabb")
     report(folder / "ranks/out", traces)
+    report(folder / "pipeline/out", synthetic_ranks.write_pipeline(folder / "pipeline"))
 
 
 if __name__ == "__main__":

@@ -49,3 +49,31 @@ def write_job(folder, delays, changes=None, hosts=None, **options):
             about["host_name"] = hosts[rank] if hosts else "node"
             write(folder / f"in/{rank}.json", rank_events(rank, delays, **(options | own)), **about)
     return folder / "in"
+
+
+def write_pipeline(folder, name_peers=True):
+    """In a step of 6000 us, rank 0 computes for 2000 and then rank 1 for 3000. Each message takes 100."""
+    work = [
+        [("gemm", 100, 2100), ("send", 2100, 2200), ("recv", 2200, 5300)],
+        [("recv", 100, 2200), ("gemm", 2200, 5200), ("send", 5200, 5300)],
+    ]
+    for rank, kernels in enumerate(work):
+        events = []
+        for step in range(1, 6):
+            at = 6000 * step
+            events.append(annotation(f"ProfilerStep#{step}", at, at + 6000))
+            for place, (name, start, end) in enumerate(kernels):
+                number, launched = 3 * step + place, at + 20 * place + 10
+                metadata = {"Collective name": name, "dtype": "Float", "In msg nelems": 250_000}
+                if name_peers:
+                    metadata["Dst Rank" if name == "send" else "Src Rank"] = 1 - rank
+                if name != "gemm":
+                    events.append(operator("record_param_comms", launched, launched + 15, **metadata))
+                events += [
+                    call(number, launched + 5, launched + 10),
+                    kernel(
+                        number, name if name == "gemm" else "ncclDevKernel_SendRecv", at + start, at + end
+                    ),
+                ]
+        write(folder / f"in/{rank}.json", events, distributedInfo={"rank": rank, "world_size": 2})
+    return folder / "in"

@@ -88,7 +88,7 @@ def text_of(events, **after):
 
 
 def write(path, events, **after):
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text_of(events, **after))
     return path
 

@@ -99,6 +99,9 @@ function clocksCard() {
 
 function ranksSection() {
   const cards = [
+    summary.compared_steps.length > 0 && heatMapCard(),
+    summary.hosts.length > 0 && hostsCard(),
+    summary.stages.length > 0 && stagesCard(),
     summary.ranks.length > 1 && comparisonCard(),
     summary.collectives.length > 0 && collectivesCard(),
     summary.clocks.length > 0 && clocksCard(),

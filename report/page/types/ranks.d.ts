@@ -2,6 +2,9 @@
 
 interface Summary {
   rank_comparison: ComparedRank[]; // Has one row for each row of `ranks`, in the same order.
+  compared_steps: { step: number; measure: "own_work" | "step"; times_us: Stat[] }[]; // Times are in that order too.
+  stages: { stage: number; ranks: number[]; step_us: number; own_work_us: number; bubble_us: number }[];
+  hosts: { host: string; ranks: number[]; time_us: number; excess_us: number; outlier: boolean }[];
   collectives: CollectiveRow[];
   clocks: { host: string; ranks: number[]; offset_us: Stat; spread_us: Stat; collectives: number }[];
   missing_ranks: number[];
@@ -12,6 +15,7 @@ interface ComparedRank {
   rank: number;
   detailed: boolean; // Whether the page includes the rank's tables.
   straggler: boolean;
+  stage: Stat;
   steps: Stat;
   dur_us: Stat;
   exposed_comm_us: Stat;

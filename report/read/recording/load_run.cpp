@@ -86,6 +86,7 @@ Profile load_rank(int rank, const std::vector<ProcessImages>& members,
       complete_steps(step_evidence(record), record.loop, profile);
       process.windows = choose_windows(record, profile, profile.notices);
       profile.life = record.life;
+      profile.groups = std::move(record.groups);
       profile.debug_variables = transformed(record.debug_variables, short_name);
       files = {record.library_folders, std::move(record.cells)};
       profile.observed = record.recorded;
@@ -115,6 +116,22 @@ Profile load_rank(int rank, const std::vector<ProcessImages>& members,
   separate_cells(profile);
   find_sequences(profile);
   return profile;
+}
+
+// A helper that has ended never changes, and its recording may be deleted, so it is no part of the state.
+RankInputs inputs_of(const std::vector<ProcessImages>& members,
+                     const std::vector<RecordingInfo>& sample_files) {
+  RankInputs inputs;
+  for (const ProcessImages& images : members) {
+    for (const RecordingInfo& info : images) {
+      inputs.files.insert(hash_text(info.path.filename().string()));
+      if (&images == members.data() || !state_of(info).has_ended())
+        inputs.state = hash_state(info, inputs.state);
+    }
+  }
+  for (const RecordingInfo& info : sample_files)
+    inputs.files.insert(hash_text(info.path.filename().string()));
+  return inputs;
 }
 
 }  // namespace
@@ -148,9 +165,11 @@ Source open_run(const RunFolder& run, const RunSelection& selection) {
   const auto ranks = group_by_rank(recordings);
   auto sample_files = assign_sample_files(run.sample_files, ranks);
   for (const auto& [rank, members] : ranks) {
-    source.ranks.emplace_back(
-        [rank = rank, members = members, files = sample_files[rank], clocks, selection,
-         quotes = source.quotes] { return load_rank(rank, members, files, *clocks, selection, quotes); });
+    const auto load = [rank = rank, members = members, files = sample_files[rank], clocks, selection,
+                       quotes = source.quotes] {
+      return load_rank(rank, members, files, *clocks, selection, quotes);
+    };
+    source.ranks.push_back({rank, inputs_of(members, sample_files[rank]), load});
   }
   return source;
 }

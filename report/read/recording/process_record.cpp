@@ -15,6 +15,7 @@
 #include "report/prepare/gpu_facts.h"
 #include "report/prepare/nesting.h"
 #include "report/read/recording/recorded_gpu.h"
+#include "report/read/recording/recorded_groups.h"
 #include "report/read/recording/recorded_inputs.h"
 #include "report/read/recording/recorded_memory.h"
 #include "report/read/recording/recorded_requests.h"
@@ -241,6 +242,7 @@ ProcessRecord read_process(const ProcessImages& images, const Clocks& clocks, Pr
     record.settings = settings_from(recording.settings);
     record.compiled_code.add(recording);
     add_requests(recording, clock, record);
+    record.groups = read_groups(recording, clock);
     record.cells.merge(recording.cells);
     add_gpu_activity(recording, clock, stacks, record, profile);
     add_memory(recording, clock, stacks, record);

@@ -38,6 +38,7 @@ struct ProcessRecord {
   Interval life = kNoTime;
   std::optional<Interval> open_step;  // an unfinished step, extended to the end of `life`
   std::vector<ModuleCall> module_calls;
+  std::vector<GroupProgress> groups;
   std::vector<Request> requests;
   std::vector<Request> marker_calls;  // those that were not steps; empty unless some outlasted a step
   std::map<std::string, NotebookCell> cells;

@@ -58,15 +58,17 @@ bool is_run_folder(const fs::path& path) {
   return fs::is_directory(recording_folder(path), ignored);
 }
 
-RunFolder list_run(const fs::path& path) {
+RunFolder list_run(const fs::path& path, Listing listing) {
   // Prefer the original in the spool, which is newer than its copy in the run folder.
   std::map<std::string, fs::path> files;
   const fs::path home = recording_folder(path);
   // If hosts share a spool, only a recording's own host can tell whether its process runs.
   const fs::path spool = read_small_file(spool_link(path));
-  for (const std::string& name : recorded_file_names(spool, host_name()))
-    files.try_emplace(name, spool / name);
-  for (const std::string& name : recorded_file_names(home)) files.try_emplace(name, home / name);
+  for (const std::string& name : recorded_file_names(spool, host_name())) {
+    if (listing != Listing::kThisHostsCopies) files.try_emplace(name, spool / name);
+  }
+  for (const std::string& name : recorded_file_names(home, listing == Listing::kAll ? "" : host_name()))
+    files.try_emplace(name, home / name);
   RunFolder run{.path = path};
   for (auto& [name, file] : files) {
     // Another torchprof process may have moved the file out of the spool since it was listed.
@@ -82,7 +84,7 @@ RunFolder list_run(const fs::path& path) {
   sort_by_age(run.recordings);
   sort_by_age(run.sample_files);
   if (run.recordings.empty() && run.unreadable.empty()) run.recordings = run.sample_files;
-  run.unseen_hosts = hosts_with_nothing_copied(run);
+  if (listing == Listing::kAll) run.unseen_hosts = hosts_with_nothing_copied(run);
   return run;
 }
 
@@ -113,16 +115,18 @@ RunFolder list_runs(const std::vector<fs::path>& paths) {
   return all;
 }
 
+uint64_t hash_state(const RecordingInfo& info, uint64_t seed) {
+  const FileHeader& header = info.header;
+  const uint64_t hash = hash_text(info.path.filename().string(), seed);
+  // Keep the first release's hash (file names only) for its finished runs, so their reports stay current.
+  if (header.created == Ticks{} && !info.running()) return hash;
+  const Ticks last_seen = header.sealed != Ticks{} ? header.sealed : info.last_anchor.ticks;
+  return hash + static_cast<uint64_t>(last_seen) + static_cast<uint64_t>(header.reaped);
+}
+
 std::string recorded_state(const RunFolder& run) {
   uint64_t hash = run.unseen_hosts.size();
-  for (const RecordingInfo& info : run.recordings) {
-    const FileHeader& header = info.header;
-    hash = hash_text(info.path.filename().string(), hash);
-    // Keep the first release's hash (file names only) for its finished runs, so their reports stay current.
-    if (header.created == Ticks{} && !info.running()) continue;
-    const Ticks last_seen = header.sealed != Ticks{} ? header.sealed : info.last_anchor.ticks;
-    hash += static_cast<uint64_t>(last_seen) + static_cast<uint64_t>(header.reaped);
-  }
+  for (const RecordingInfo& info : run.recordings) hash = hash_state(info, hash);
   return hexadecimal(hash);
 }
 

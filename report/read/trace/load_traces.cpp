@@ -7,6 +7,7 @@
 #include "report/prepare/nesting.h"
 #include "report/read/trace/launch_notices.h"
 #include "report/read/trace/load_events.h"
+#include "report/read/trace/saved_surveys.h"
 #include "report/read/trace/trace_files.h"
 #include "report/read/trace/trace_steps.h"
 #include "report/read/trace/trace_stream.h"
@@ -183,14 +184,22 @@ std::vector<TracePath> list_traces(const std::vector<std::string>& paths) {
   return files;
 }
 
-Source open_traces(const std::vector<TracePath>& files, const std::string& step_marker) {
+Source open_traces(const std::vector<TracePath>& files, const std::string& step_marker,
+                   const SurveyFolder& surveys) {
   Source source{.started = Nanos::max()};
   std::vector<TracePart> parts;
   std::string skip_reason;
   size_t room = kRecordCacheBytes;
   for (const auto& [path, named] : files) {
     try {
-      std::ranges::move(survey_trace(path, source.notices, room), std::back_inserter(parts));
+      std::optional<FileSurvey> survey = saved_survey(surveys.path, path);
+      if (!survey) {
+        survey.emplace();
+        survey->parts = survey_trace(path, survey->notices, room);
+        if (surveys.saves) save_survey(surveys.path, path, *survey);
+      }
+      std::ranges::move(survey->parts, std::back_inserter(parts));
+      std::ranges::move(survey->notices, std::back_inserter(source.notices));
     } catch (const NotATrace& cause) {
       if (named) throw;
       skip_reason = cause.what();
@@ -204,9 +213,11 @@ Source open_traces(const std::vector<TracePath>& files, const std::string& step_
   notice_mixed_jobs(ranks, source.notices);
   for (auto& [rank, own] : ranks) {
     source.started = std::min(source.started, own.front().extent.start);
-    source.ranks.emplace_back([rank = rank, own = std::move(own), step_marker]() mutable {
-      return load_rank(rank, own, step_marker);
-    });
+    RankInputs inputs{hash_text(step_marker)};
+    for (const TracePart& part : own) inputs.state += hash_trace_file(part.path);
+    source.ranks.push_back({rank, inputs, [rank = rank, own = std::move(own), step_marker]() mutable {
+                              return load_rank(rank, own, step_marker);
+                            }});
   }
   return source;
 }

@@ -15,7 +15,13 @@ struct TracePath {
 // `paths` are files, or folders of them. Throws std::runtime_error if one is neither, or a folder has none.
 std::vector<TracePath> list_traces(const std::vector<std::string>& paths);
 
+struct SurveyFolder {
+  std::filesystem::path path;  // where the first passes over the files may have been saved; empty for nowhere
+  bool saves = false;
+};
+
 // `step_marker` is the value of TORCHPROF_STEP. Throws std::runtime_error naming any unreadable file.
-Source open_traces(const std::vector<TracePath>& files, const std::string& step_marker = "");
+Source open_traces(const std::vector<TracePath>& files, const std::string& step_marker = "",
+                   const SurveyFolder& surveys = {});
 
 }  // namespace torchprof

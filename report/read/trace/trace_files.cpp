@@ -38,7 +38,7 @@ bool looks_like_trace(const fs::path& file) {
 
 bool is_torchprof_output(const fs::path& folder) {
   std::error_code error;
-  return fs::is_directory(folder / "recording", error) ||
+  return fs::is_directory(folder / "recording", error) || fs::is_directory(folder / "digests", error) ||
          (fs::exists(folder / "summary.json", error) && fs::is_directory(folder / "traces", error));
 }
 

@@ -1,6 +1,7 @@
 """Kernels of any library count as communication if they exchange data, and get their collective's name."""
 
 import pytest
+from synthetic_ranks import write_pipeline
 from synthetic_trace import annotation, call, findings, kernel, operator, report, report_on, write
 
 COLLECTIVES = {
@@ -129,31 +130,14 @@ def test_bus_bandwidth_follows_the_collective_and_the_groups_size(tmp_path, name
 
 
 def pipeline(folder, name_peers=True):
-    """In a step of 6000 us, rank 0 computes for 2000 and then rank 1 for 3000. Each message takes 100."""
-    work = [
-        [("gemm", 100, 2100), ("send", 2100, 2200), ("recv", 2200, 5300)],
-        [("recv", 100, 2200), ("gemm", 2200, 5200), ("send", 5200, 5300)],
-    ]
-    for rank, kernels in enumerate(work):
-        events = []
-        for step in range(1, 6):
-            at = 6000 * step
-            events.append(annotation(f"ProfilerStep#{step}", at, at + 6000))
-            for place, (name, start, end) in enumerate(kernels):
-                number, launched = 3 * step + place, at + 20 * place + 10
-                metadata = {"Collective name": name, "dtype": "Float", "In msg nelems": 250_000}
-                if name_peers:
-                    metadata["Dst Rank" if name == "send" else "Src Rank"] = 1 - rank
-                if name != "gemm":
-                    events.append(operator("record_param_comms", launched, launched + 15, **metadata))
-                events += [
-                    call(number, launched + 5, launched + 10),
-                    kernel(
-                        number, name if name == "gemm" else "ncclDevKernel_SendRecv", at + start, at + end
-                    ),
-                ]
-        write(folder / f"in/{rank}.json", events, distributedInfo={"rank": rank, "world_size": 2})
-    return report(folder / "out", folder / "in")
+    return report(folder / "out", write_pipeline(folder, name_peers))
+
+
+def test_a_pipelines_stages_have_their_work_and_their_bubbles(tmp_path):
+    run = pipeline(tmp_path)
+    stages = [(row["stage"], row["ranks"], row["step_us"], row["bubble_us"]) for row in run.summary["stages"]]
+    assert stages == [(0, [0], 6000, 3200), (1, [1], 6000, 2200)]
+    assert [row["stage"] for row in run.summary["rank_comparison"]] == [0, 1]
 
 
 def test_waiting_for_a_peer_is_told_from_transfer(tmp_path):

@@ -9,6 +9,7 @@ from fake_gpu_runs import FAKES, device_time_by_line, line_with, on_gpu
 from harness import (
     BUILD,
     CACHE,
+    COMPILER,
     PYTHON,
     ROOT,
     Run,
@@ -318,7 +319,7 @@ def test_a_collectives_metadata_is_read_from_real_pytorch(tmp_path):
     flags = f"-std=c++20 -w -DNDEBUG -D_GLIBCXX_USE_CXX11_ABI={abi} -I{folder}/include"
     flags += f" -L{folder}/lib -Wl,-rpath,{folder}/lib"
     built = execute(
-        "g++",
+        COMPILER,
         "collective.cpp",
         *flags.split(),
         "-ltorch_cpu",
@@ -353,8 +354,9 @@ def test_a_collectives_metadata_is_read_from_real_pytorch(tmp_path):
     """)
     typed = tmp_path / "libtorch_cpu_typed.so"
     link = f"-shared -fPIC -Wl,--no-as-needed {flags} -ltorch_cpu".split()
-    assert execute("g++", "typed.cpp", "-o", typed, *link, cwd=tmp_path).returncode == 0
-    run = launch(tmp_path, "./a.out", env={"LD_PRELOAD": typed})
+    assert execute(COMPILER, "typed.cpp", "-o", typed, *link, cwd=tmp_path).returncode == 0
+    # With larger pages, qemu cannot preload two libraries.
+    run = launch(tmp_path, "./a.out", env={"LD_PRELOAD": typed, "QEMU_PAGESIZE": 4096})
     assert (run.status, run.counts()["record_param_comms"]) == (0, 1)
     assert ["Collectives have no sizes" in notice for notice in run.notices] == [True]
 

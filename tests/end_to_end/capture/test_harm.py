@@ -23,7 +23,7 @@ either_way = pytest.mark.parametrize("start", [launch, preload])
 
 def test_the_library_needs_only_glibc_and_exports_only_what_it_interposes():
     needed = re.findall(r"NEEDED.*\[(\w[\w+-]*)", execute("readelf", "-d", LIBRARY).stdout)
-    assert set(needed) <= {"libc", "libm", "libdl", "libpthread", "ld-linux-x86-64"}
+    assert set(needed) <= {"libc", "libm", "libdl", "libpthread", "ld-linux-x86-64", "ld-linux-aarch64"}
     exported = execute("nm", "-DC", "--defined-only", "--format=just-symbols", LIBRARY).stdout.splitlines()
     assert {name.split("(")[0] for name in exported} == {
         "at::getStepCallbacks",
@@ -36,6 +36,8 @@ def test_the_library_needs_only_glibc_and_exports_only_what_it_interposes():
         "c10::reportOutOfMemoryToProfiler",
         "c10::SetAllocator",
         "c10d::Backend::Backend",
+        *(f"c10d::ProcessGroup::{name}" for name in ("getBackend", "setGroupName")),
+        *(f"c10d::ProcessGroupGloo::{name}" for name in ("runLoop", "send", "recv")),
         "setns",
         "unshare",
         "InitializeInjection",

@@ -1,11 +1,14 @@
 """What is recorded equals what ran."""
 
+import re
 import shutil
+import struct
 from collections import Counter
 
 import pytest
 from harness import (
     BUILD,
+    LIBRARY,
     PYTHON,
     ROOT,
     WORKLOADS,
@@ -15,6 +18,7 @@ from harness import (
     load_trace,
     need_installed,
     nest,
+    preload,
     script,
 )
 
@@ -144,6 +148,30 @@ def test_times_agree_with_the_programs_own_clock(tmp_path):
     assert before - slack < base + nap["ts"] * 1000 < began + slack
     assert woke - slack < base + end(nap) * 1000 < after + slack
     assert run.summary["ranks"][0]["outside_us"] >= 300_000
+
+
+def test_a_pytorch_that_is_newer_than_the_tables_keeps_its_shapes_and_lines(tmp_path):
+    # The library's copy loses its last layout, which is that of the newest releases.
+    newest = (ROOT / "shim/torch/layouts.inc").read_text().splitlines()[-1]
+    row = struct.pack("<6Q2I8Q", *map(int, re.findall(r"= (\d+)", newest)))
+    assert row in LIBRARY.read_bytes()
+    (older := tmp_path / "libtorchprof.so").write_bytes(LIBRARY.read_bytes().replace(row, bytes(len(row))))
+    program = script(tmp_path, "torch.cat([torch.ones(2, 3, dtype=torch.half).t()] * 2).sum(1, True)\n")
+
+    def recorded(library):
+        run = preload(tmp_path, PYTHON, program, library=library)
+        assert run.notices == []
+        inputs = [
+            (span["name"], {key: value for key, value in span["args"].items() if "Input" in key})
+            for span in run.spans()
+            if span["cat"] == "cpu_op"
+        ]
+        return inputs, {(row["line"], row["count"]) for row in run.summary["lines"]}
+
+    inputs, lines = recorded(older)
+    assert (inputs, lines) == recorded(LIBRARY)
+    assert dict(inputs)["aten::sum"]["Input Dims"][0] == [6, 2]
+    assert [line for line, _ in lines] == [3]
 
 
 def test_an_unknown_layout_gets_names_times_and_a_notice(tmp_path):

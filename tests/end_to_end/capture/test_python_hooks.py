@@ -12,7 +12,9 @@ def unchanged_with_marker(tmp_path, source, marker, *options):
     plain = execute(PYTHON, program, env=env)
     assert plain.returncode == 0, plain.stderr
     run = launch(tmp_path, PYTHON, program, options=["--quiet=on", f"--step=py:{marker}", *options], env=env)
-    assert (run.status, run.stdout, run.stderr) == (0, plain.stdout, plain.stderr)
+    # On a free-threaded Python, Triton ends by listing the addresses of objects that it has leaked.
+    errors, plain_errors = (text.split("nanobind: leaked")[0] for text in (run.stderr, plain.stderr))
+    assert (run.status, run.stdout, errors) == (0, plain.stdout, plain_errors)
     return run
 
 
@@ -34,7 +36,8 @@ def test_a_marked_function_keeps_its_code_defaults_frames_and_pickles(tmp_path):
             step(x, fail=True)
         except ValueError:
             print(traceback.format_exc())
-        for module in pickle, cloudpickle, dill:
+        # dill cannot pickle a function on Python 3.15.
+        for module in pickle, cloudpickle, dill if sys.version_info < (3, 15) else cloudpickle:
             print(module.loads(module.dumps(step))(x))
         step.__code__ = (lambda x, scale, *, fail: "reloaded").__code__
         print(step(x))
@@ -138,11 +141,13 @@ def test_a_missing_marker_swallows_no_exception_of_a_signal_handler(tmp_path):
             raised += 1
             raise KeyboardInterrupt
         signal.signal(signal.SIGALRM, interrupt)
+        def spin(attempt):  # Python 3.13 leaves a loop's last jump outside a `try` of the same function.
+            signal.setitimer(signal.ITIMER_REAL, 0.001)
+            while raised < attempt:
+                x.neg_()
         for attempt in range(1, 201):
             try:
-                signal.setitimer(signal.ITIMER_REAL, 0.001)
-                while raised < attempt:
-                    x.neg_()
+                spin(attempt)
             except KeyboardInterrupt:
                 caught += 1
         print(caught)

@@ -1,6 +1,7 @@
 """The sampler, in real Python programs."""
 
 import json
+import os
 import signal
 import subprocess
 
@@ -54,7 +55,7 @@ def test_samples_have_the_line_state_and_thread_and_agree_with_the_programs_time
         threading.Thread(target=spin).start()
         for _ in range(60): time.sleep(1e-4)  # contends
         done = True
-        print(json.dumps(times))
+        print(json.dumps(times | {"has_gil": getattr(sys, "_is_gil_enabled", lambda: True)()}))
     """
     program = script(tmp_path, source)
     run = launch(
@@ -81,7 +82,9 @@ def test_samples_have_the_line_state_and_thread_and_agree_with_the_programs_time
         "thread",
     ]
     contends = host_line(run, program, "# contends")
-    assert contends["gil_us"] > contends["blocked_us"] + contends["running_us"]
+    # Under qemu, /proc shows the host's number for the system call that waits.
+    sees_gil = times["has_gil"] and "QEMU_CPU" not in os.environ
+    assert (contends["gil_us"] > contends["blocked_us"] + contends["running_us"]) == sees_gil
 
     [rank] = run.summary["ranks"]
     assert sum(part["total_us"] for part in rank["run"]["parts"]) == pytest.approx(rank["run"]["total_us"])
@@ -147,6 +150,7 @@ def test_the_program_cannot_tell_that_it_is_sampled(tmp_path):
     assert len(list(run.folder.glob("recording/*.tpsam"))) >= 1
 
 
+@pytest.mark.native  # qemu has no seccomp
 @pytest.mark.parametrize(("action", "name"), [(0x50001, "refuses"), (0x80000000, "kills")])
 def test_a_sandbox_that_forbids_reading_memory_gets_a_notice(tmp_path, action, name):
     program = tmp_path / "program.py"

@@ -55,6 +55,7 @@ def test_a_range_that_windows_cut_is_marked_and_counts_only_inside_them(tmp_path
 
 
 @pytest.mark.every_torch
+@pytest.mark.native  # ctypes can pass the address of a result only on x86-64
 def test_operator_callbacks_run_only_in_a_window_and_are_never_registered(tmp_path):
     source = """
         import ctypes

@@ -22,6 +22,7 @@ from harness import (
     install_with_renderer,
     launch,
     need_namespaces,
+    on_host,
     runs_in,
     torchprof,
     wait_until,
@@ -29,10 +30,6 @@ from harness import (
 
 STARTERS = {"launcher": [LAUNCHER], "library": ["env", f"LD_PRELOAD={LIBRARY}"]}
 either_way = pytest.mark.parametrize("how", STARTERS)
-
-
-def on_host(name, *command):
-    return ["unshare", "-Uru", "sh", "-c", f'hostname {name} && exec "$@"', "sh", *map(str, command)]
 
 
 class Node:

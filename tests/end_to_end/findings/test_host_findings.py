@@ -70,6 +70,7 @@ def test_sleeping_workers_are_named_as_the_cause(profile):
 
 
 @pytest.mark.every_torch
+@pytest.mark.native  # emulated arithmetic is so slow that the copies do not matter
 def test_reads_and_round_trips_in_layers_have_their_lines(profile):
     findings = found(profile("item_per_layer.py", env=ONE_THREAD))
     assert {name: finding["line"] for name, finding in findings.items()} == {

@@ -5,7 +5,7 @@ import gzip
 import harness
 import pytest
 from synthetic_ranks import rank_events
-from synthetic_trace import annotation, call, event, kernel, operator, report, report_on, training, write
+from synthetic_trace import call, event, kernel, operator, report, report_on, training, write
 
 
 def launch(correlation, at, call_us=5, kernel_us=50):

@@ -9,7 +9,12 @@ from harness import ROOT, Run, nest, torchprof
 
 STEPS = 5
 # With each one's pid. Between them they have every kind of span record.
-RECORDINGS = {"version_1": 18521, "version_1_short_spans": 10832, "version_1_no_shapes": 10840}
+RECORDINGS = {
+    "version_1": 18521,
+    "version_1_short_spans": 10832,
+    "version_1_no_shapes": 10840,
+    "version_1_aarch64": 10646,  # PyTorch 2.10, under qemu
+}
 
 
 @pytest.fixture(scope="module", params=RECORDINGS)
@@ -54,7 +59,7 @@ def test_version_1_has_its_times(run):
     assert [step["dur_us"] for step in run.steps()[1:]] == pytest.approx(times, abs=0.002)
 
 
-@pytest.mark.parametrize("name", ["version_1", "version_1_short_spans"], indirect=True)
+@pytest.mark.parametrize("name", ["version_1", "version_1_short_spans", "version_1_aarch64"], indirect=True)
 def test_version_1_has_its_shapes(run):
     shapes = Counter(str(span["args"]["Input Dims"][1:3]) for span in run.spans("aten::addmm"))
     assert shapes == {"[[8, 16], [16, 32]]": STEPS, "[[8, 32], [32, 4]]": STEPS}

@@ -14,6 +14,9 @@ foreach(age new old)
   target_link_options(cupti_${age} PRIVATE -Wl,-Bsymbolic)
 endforeach()
 
+if(NOT TORCHPROF_TESTS)
+  return()
+endif()
 set(shim "${PROJECT_SOURCE_DIR}/shim")
 add_executable(decode_with_real_cupti decode_with_real_cupti.cpp
   "${shim}/cuda/activity_decoder.cpp" "${shim}/cuda/cuda_calls.cpp" "${shim}/cuda/cupti_library.cpp")

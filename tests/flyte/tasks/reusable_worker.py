@@ -1,4 +1,4 @@
-"""Runs tasks one after another as a reusable container's worker does, through the SDK's own entry point for it.
+"""Runs tasks in turn as a reusable container's worker does, through the SDK's own entry point for it.
 
 Usage: reusable_worker.py OUTPUTS TASK... The worker itself needs Union's backend, so it cannot run here.
 """

@@ -1,4 +1,4 @@
-#include "shim/sampler/line_table.h"
+#include "shim/python/line_table.h"
 
 #include <cstdint>
 
