@@ -1,4 +1,7 @@
-"""Makes an input for tests/fuzz/recording.cpp. Usage: pack_recording.py < FILE.tprec > INPUT"""
+"""Makes an input for tests/fuzz/recording.cpp. Usage: pack_recording.py < FILE.tprec > INPUT
+
+To add the process's sample file, run it again: pack_recording.py < FILE.tpsam >> INPUT
+"""
 
 import sys
 

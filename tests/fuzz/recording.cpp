@@ -1,5 +1,6 @@
 // Fuzzes the whole path from a recording to its report. An input is a recording without its unused space, as
-// scripts/pack_recording.py writes it: the first 1024 bytes, then the used part of each chunk.
+// scripts/pack_recording.py writes it: the first 1024 bytes, then the used part of each chunk. A sample file
+// may follow, packed in the same way.
 #include <cstring>
 
 #include "collector/config/run.h"
@@ -34,7 +35,11 @@ void report(std::string_view input) {
   fs::create_directories(recording_folder(run.path()));
   // When this folder exists, files that the recording names are looked up only inside it.
   fs::create_directories(copies_folder(run.path()));
-  unpack(input, recording_folder(run.path()) + "/host_1.1.tprec");
+  const size_t samples = input.find({reinterpret_cast<const char*>(&kMagic), sizeof kMagic}, 1);
+  const fs::path sample_file = recording_folder(run.path()) + "/host_1.1.tpsam";
+  unpack(input.substr(0, samples), recording_folder(run.path()) + "/host_1.1.tprec");
+  fs::remove(sample_file);
+  if (samples != std::string_view::npos) unpack(input.substr(samples), sample_file);
   try {
     Source source = open_run(list_run(run.path()));
     for (auto& [rank, inputs, load] : source.ranks) {
