@@ -18,8 +18,9 @@ constexpr size_t kMaxInferredSteps = 50'000;
 using Operators = std::span<const Span* const>;
 
 Operators starting_in(Operators operators, const Interval& time) {
-  return {std::ranges::lower_bound(operators, time.start, {}, &Span::start),
-          std::ranges::lower_bound(operators, time.end, {}, &Span::start)};
+  // A step's forward pass may lie in an earlier step, so `time` may end before it starts.
+  operators = {std::ranges::lower_bound(operators, time.start, {}, &Span::start), operators.end()};
+  return {operators.begin(), std::ranges::lower_bound(operators, time.end, {}, &Span::start)};
 }
 
 // Takes the last `max_links` backward operators in `time`. Returns the earliest start of their forward
