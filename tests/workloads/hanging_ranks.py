@@ -38,7 +38,7 @@ def train(rank):
         optimizer.step()
 
 
-torch.optim.SGD([torch.ones(1)])  # The first optimizer imports much, which is done once here for all ranks.
+torch.optim.Adam([torch.ones(1)])  # The first optimizer imports much. Here that is done once for all ranks.
 for rank in range(RANKS):
     if os.fork() == 0:
         train(rank)
