@@ -35,9 +35,10 @@ std::vector<GroupProgress> read_groups(const Recording& recording, const ClockLi
   std::map<std::string, int> uses;
   for (const auto& [order, record] : recording.groups) {
     const auto name = recording.names.find(record.name);
-    if (name == recording.names.end()) continue;
-    const std::string text = short_name(name->second.text);
+    const std::string text = name == recording.names.end() ? "" : short_name(name->second.text);
     GroupProgress& group = groups.emplace_back(GroupProgress{text, uses[text]++, record.rank, record.size});
+    // PyTorch 2.1 does not name its groups, so their calls cannot be compared between ranks.
+    if (text.empty()) continue;
     group.message = read_call(recording, clock, record.message);
     for (const GroupCall& call : record.latest) {
       if (std::optional<LoggedCall> logged = read_call(recording, clock, call))

@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import LAUNCHER, PYTHON, WORKLOADS, Run, environment, launch, torchprof, wait_until
+from harness import LAUNCHER, PYTHON, WORKLOADS, Run, environment, execute, launch, torchprof, wait_until
 
 PROGRAM = WORKLOADS / "hanging_ranks.py"
 
@@ -63,6 +63,8 @@ def test_one_of_eight_ranks_in_two_groups_skips_a_collective(tmp_path):
 
 @pytest.mark.every_torch
 def test_the_chain_of_waits_ends_at_the_rank_that_sleeps(tmp_path):
+    if execute(PYTHON, "-c", "import torch; print(torch.__version__)").stdout.startswith("2.1."):
+        pytest.skip("PyTorch 2.1 does not name its process groups")
     status, finding = hang_and_kill(tmp_path, 4, "sleeps", waits=2)
     assert finding["title"] == "Rank 1 holds up ranks 0, 2-3, and is itself waiting in no collective."
     assert (finding["rank"], finding["line"]) == (1, line_with("# the sleep"))
