@@ -15,10 +15,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from turns import HERE, LAUNCHER, check, interval_of_median, read_summary
+from turns import HERE, LAUNCHER, TORCHPROF, check, interval_of_median, read_summary
 
-WARM_UP = 8000  # these requests run over a million operators
-TURNS, PER_TURN = 200, 20
+WARM_UP = 500
+TURNS, PER_TURN = 200, 10
 TOKENS = 128
 
 
@@ -56,6 +56,14 @@ def p99(waits: list[float]) -> float:
     return statistics.quantiles(waits, n=100)[-1]
 
 
+def finish_first_window(server: Server, run: Path) -> None:
+    """Sends small requests until the window has closed, and its report is written."""
+    while "outside a window" not in subprocess.check_output([TORCHPROF, "status", run], text=True):
+        server.load(1, WARM_UP)
+    while not (run / "report.html").exists():
+        time.sleep(0.2)
+
+
 def compare() -> dict[str, float]:
     """Returns the ratios of one pair of servers."""
     with tempfile.TemporaryDirectory() as folder:
@@ -63,14 +71,17 @@ def compare() -> dict[str, float]:
         profiled = Server(LAUNCHER, "--quiet", f"--dir={folder}", sys.argv[1])
         for server in plain, profiled:
             server.load(1, WARM_UP)
+        finish_first_window(profiled, Path(folder, "latest"))
         for turn in range(TURNS):
             for server in (plain, profiled)[:: 1 if turn % 2 else -1]:
                 server.load(TOKENS, PER_TURN)
         for server in plain, profiled:
             server.stop()
-        [ours] = read_summary(Path(folder, "latest"))["requests"]
+        summary = read_summary(Path(folder, "latest"))
+    [ours] = summary["requests"]
     assert ours["count"] == len(profiled.waits), "every request is counted"
-    before, after = plain.waits[WARM_UP:], profiled.waits[WARM_UP:]
+    assert len(summary["windows"]) == 1, "no window opened during the turns"
+    before, after = plain.waits[-TURNS * PER_TURN :], profiled.waits[-TURNS * PER_TURN :]
     print(
         f"An unprofiled request takes {statistics.median(before):.0f} us. The p99 of all requests is "
         f"{p99(profiled.waits):.0f} us for the client, and {ours['p99_us']:.0f} us in the report.",
