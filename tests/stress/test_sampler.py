@@ -19,4 +19,6 @@ def test_sampling_changes_nothing_while_threads_generators_and_greenlets_come_an
     check_unchanged(run, execute(*program, 0, env=env))
     assert run.stdout.startswith(f"alone {7 << 8}\n")
     functions = {row["function"] for row in run.summary["host_lines"]}
-    assert {"recurse", "numbers", "compile_and_run"} <= functions
+    assert {"recurse", "compile_and_run"} <= functions
+    # The generator runs for about 0.1 s in all, so the lowest rate can miss it.
+    assert "numbers" in functions or settings["TORCHPROF_SAMPLE_HZ"] == 100
